@@ -1,0 +1,55 @@
+"""Options and output that several commands share."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from webhook.model import Json
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def policies(**settings: Any) -> Callable[[F], F]:
+    settings.setdefault("default", ["builtin"])
+    settings.setdefault("help", "A policy folder or file, or `builtin`; may be repeated.")
+    return click.option("--policies", multiple=True, metavar="DIR", show_default=True, **settings)
+
+
+def inventory(**settings: Any) -> Callable[[F], F]:
+    return click.option(
+        "--inventory",
+        multiple=True,
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="An inventory file; may be repeated.  [default: the built-in sample]",
+        **settings,
+    )
+
+
+def engine(*more: str, **settings: Any) -> Callable[[F], F]:
+    return click.option(
+        "--engine",
+        type=click.Choice(["native", "portable", *more], case_sensitive=False),
+        help="The CEL engine.  [default: native, where it is installed]",
+        **settings,
+    )
+
+
+def token() -> Callable[[F], F]:
+    return click.option("--token", metavar="T", help="Call as this token of the inventory.")
+
+
+def output_format(*more: str) -> Callable[[F], F]:
+    choices = click.Choice(["text", "json", *more], case_sensitive=False)
+    return click.option("--format", "output", type=choices, default="text", show_default=True)
+
+
+def echo_json(value: Json) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def printable(text: str) -> str:
+    """Users' text as one line that cannot steer a terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -1,0 +1,57 @@
+"""Read, gather, decide: the one path that every door and command takes."""
+
+import uuid
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from webhook.compute import DEFAULT_REDACTION, EVERYTHING, Redaction, gather, read
+from webhook.model import READ, Call, Caller, Decision, Facts, LiveSource, Request, Source
+from webhook.policy import PolicySet, decide
+
+_NO_FACTS = Facts(None, {}, {}, {})
+
+
+def new_request_id() -> str:
+    return f"req-{uuid.uuid4()}"
+
+
+@dataclass(frozen=True)
+class Judge:
+    """A policy set and the settings that bear on its verdicts. A reload makes a new one."""
+
+    policies: PolicySet
+    shadow: PolicySet | None = None
+    redaction: Redaction = DEFAULT_REDACTION
+    gather_all: bool = False  # also look up what no rule reads, for a later replay
+
+    def judge(self, call: Call, source: Source, now: datetime | None = None) -> Decision:
+        """Decide on a call, with facts that are at hand."""
+        request = read(call, self.redaction)
+        return self._decide(request, self._gather(call, request, source), now)
+
+    async def judge_live(self, call: Call, source: LiveSource) -> Decision:
+        """Decide on a call, asking a cloud until no answer leads to another question."""
+        request = read(call, self.redaction)
+        facts = self._gather(call, request, source)
+        while await source.fetch(fresh=request.operation.startswith("flavor-")):
+            facts = self._gather(call, request, source)
+        return self._decide(request, facts, None)
+
+    def _needs(self, request: Request) -> frozenset[str] | None:
+        if self.gather_all:
+            return EVERYTHING
+        needs = self.policies.needs(request.service, request.operation)
+        more = self.shadow.needs(request.service, request.operation) if self.shadow else None
+        return needs if more is None else more.union(needs or ())
+
+    def _gather(self, call: Call, request: Request, source: Source) -> Facts:
+        if request.operation == READ or request.fault or (needs := self._needs(request)) is None:
+            return _NO_FACTS
+        caller = call.caller if isinstance(call.caller, Caller) else source.identify(call.token)
+        return gather(request, caller, needs, source)
+
+    def _decide(self, request: Request, facts: Facts, now: datetime | None) -> Decision:
+        now = now or datetime.now(UTC)
+        verdict = decide(self.policies, request, facts, now)
+        shadow = decide(self.shadow, request, facts, now) if self.shadow else None
+        return Decision(new_request_id(), now, request, facts, verdict, shadow)

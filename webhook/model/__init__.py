@@ -1,0 +1,31 @@
+"""The frozen values that every other part passes around."""
+
+from webhook.model.diagnostics import Diagnostic, LoadError, UserError, did_you_mean, nearest
+from webhook.model.facts import Fact, Facts, Gap, LiveSource, Source
+from webhook.model.request import OPERATIONS, READ, SERVICES, Call, Caller, Json, Request
+from webhook.model.verdict import Decision, ExceptionUse, Outcome, Verdict, Violation
+
+__all__ = [
+    "OPERATIONS",
+    "READ",
+    "SERVICES",
+    "Call",
+    "Caller",
+    "Decision",
+    "Diagnostic",
+    "ExceptionUse",
+    "Fact",
+    "Facts",
+    "Gap",
+    "Json",
+    "LiveSource",
+    "LoadError",
+    "Outcome",
+    "Request",
+    "Source",
+    "UserError",
+    "Verdict",
+    "Violation",
+    "did_you_mean",
+    "nearest",
+]

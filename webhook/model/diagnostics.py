@@ -1,0 +1,58 @@
+"""Faults in what a user gave us, as values that are rendered only at the edge."""
+
+import difflib
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+
+class Diagnostic(NamedTuple):
+    """One fault. Lines and columns count from 1; sorting orders by place."""
+
+    file: str
+    line: int
+    column: int
+    message: str
+    hint: str = ""
+    excerpt: str = ""  # the line of the file
+    severity: Literal["error", "warning"] = "error"
+
+    def __str__(self) -> str:
+        label = "warning: " if self.severity == "warning" else ""
+        lines = [f"{self.file}:{self.line}:{self.column}: {label}{self.message}"]
+        if self.excerpt:
+            start = max(0, self.column - 120)  # a minified file is one long line
+            shown = "".join(c if c.isprintable() else " " for c in self.excerpt[start:][:200])
+            lines += [f"  | {shown}", "  | " + "^".rjust(self.column - start)]
+        if self.hint:
+            lines.append(f"  hint: {self.hint}")
+        return "\n".join(lines)
+
+
+class UserError(Exception):
+    """The job cannot be done, for a reason that the message tells the user."""
+
+
+class LoadError(UserError):
+    """Files did not load. Holds every fault once, in order of place."""
+
+    def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
+        self.diagnostics = tuple(sorted(set(diagnostics)))
+        super().__init__(self.diagnostics)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.diagnostics))
+
+
+def nearest(word: str, names: Iterable[str], *, cutoff: float = 0.6) -> str:
+    """The name most like `word`, whatever its letter case, or "" when none is close."""
+    by_folded = {name.casefold(): name for name in sorted(names, reverse=True)}
+    matches = difflib.get_close_matches(word[:255].casefold(), by_folded, n=1, cutoff=cutoff)
+    return by_folded[matches[0]] if matches else ""
+
+
+def did_you_mean(word: str, names: Iterable[str]) -> str:
+    """A hint for an unknown name: the nearest one, else all of them."""
+    known = sorted(names)
+    if match := nearest(word, known):
+        return f"Did you mean {match}?"
+    return f"Use one of: {', '.join(known)}." if known else ""

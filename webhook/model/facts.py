@@ -1,0 +1,42 @@
+"""What is known about a request, and where it comes from."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, Protocol, TypeAlias
+
+from webhook.model.gap import Gap
+from webhook.model.request import Caller, Json
+
+__all__ = ["Fact", "Facts", "Gap", "LiveSource", "Source"]
+
+# One answer to a lookup: a JSON object in the shape that compute/resources.py gives its kind.
+# It is redacted, shared between requests, and never changed.
+Fact: TypeAlias = dict[str, Json]
+
+
+class Facts(NamedTuple):
+    """The normal form of one request."""
+
+    caller: Caller | Gap | None  # None when no rule governs the call, so nobody was asked
+    values: Mapping[str, Json]  # by variable name; what is unavailable is left out
+    gaps: Mapping[str, Gap]  # by dotted path: "flavor", "boot.disks", "boot.disks.image"
+    answers: Mapping[str, Fact | Gap]  # every lookup that was made, by "kind/key"
+
+
+class Source(Protocol):
+    """Answers lookups at once: an inventory, a log record, or what a cloud has said so far."""
+
+    def identify(self, token: str | None) -> Caller | Gap:
+        """Whose token this is: a 401 gap for a bad one, a 503 gap for an outage."""
+
+    def look(self, kind: str, key: str, caller: Caller) -> Fact | Gap | None:
+        """The fact as `caller` may see it: None if there is none, a gap if the lookup failed."""
+
+
+class LiveSource(Source, Protocol):
+    """One request's view of a cloud. It answers with a gap until `fetch` has asked the cloud."""
+
+    async def fetch(self, *, fresh: bool) -> bool:
+        """Make every lookup that has no answer yet, together. False if there was none.
+
+        With `fresh`, flavors do not come from a cache.
+        """

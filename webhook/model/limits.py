@@ -1,0 +1,21 @@
+"""Every bound on input, with its unit and its reason."""
+
+# Requests
+MAX_BODY_BYTES = 256 * 1024  # over twice Nova's own default limit
+MAX_BODY_DEPTH = 32  # Nova's deepest body has 5 levels; the native engine crashes on thousands
+MAX_COLLECTION_ITEMS = 1000  # in one list or object of a body
+MAX_BODY_VALUES = 5000  # in a whole body, so that walking one takes milliseconds
+MAX_DISKS = 128  # mappings in one boot; each may cost a lookup
+
+# Evaluation
+MAX_ITERATIONS = 10_000  # macro steps in one expression: the native engine's own budget
+MAX_VIOLATIONS_PER_RULE = 20  # the rest are counted in one more line
+MAX_MESSAGE_CHARS = 2000  # of one rendered message, hint or field
+MAX_VALUE_CHARS = 500  # of one ${...} within it
+
+# Policy files
+MAX_POLICY_FILE_BYTES = 1024 * 1024
+MAX_YAML_DEPTH = 64
+MAX_YAML_ALIAS_VALUES = 100_000  # values that aliases may add to one file
+MAX_EXPRESSION_DEPTH = 100  # of a syntax tree, with its variables written out
+MAX_EXPRESSION_NODES = 5000  # likewise

@@ -1,0 +1,67 @@
+"""A call as it arrived, who made it, and what it means."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypeAlias
+
+from webhook.model.gap import Gap
+
+Json: TypeAlias = Any
+
+SERVICES = ("nova", "mogan")
+OPERATIONS = (
+    "boot",
+    "resize",
+    "rebuild",
+    "rescue",
+    "unshelve",
+    "server-metadata",
+    "flavor-create",
+    "flavor-update",
+    "flavor-delete",
+    "other",
+)
+READ = "read"  # the operation of a call that changes nothing; no rule can select it
+
+
+class Caller(NamedTuple):
+    """Who is calling. Role names are lower case."""
+
+    user_id: str = ""
+    project_id: str = ""
+    project_name: str = ""
+    domain_id: str = ""
+    system_scope: str = ""
+    roles: tuple[str, ...] = ()
+
+
+class Call(NamedTuple):
+    """An HTTP call to Nova. It may hold secrets, so it is never logged."""
+
+    method: str
+    path: str  # undecoded, with its query string
+    headers: Mapping[str, str]  # lower-case names; repeated headers joined with commas
+    body: Json = None  # bytes as they were sent, a JSON value already parsed, or None
+    caller: Caller | None = None  # set when the sender is trusted to say who is calling
+    fault: Gap | None = None  # set when the body could not be had, such as one over the limit
+
+    @property
+    def token(self) -> str | None:
+        return self.headers.get("x-auth-token", self.headers.get("x-storage-token"))
+
+
+class Request(NamedTuple):
+    """What a call means, before any lookup. It holds no secret.
+
+    Reading `call` again gives an equal Request, which is what replay relies on.
+    """
+
+    service: str
+    operation: str
+    method: str  # the one Nova routes on, after `?_method=`
+    path: str  # decoded, without the version and project prefix
+    action: str  # the key of an action body, else ""
+    microversion: int
+    target: str  # the id of the server or flavor in the path, else ""
+    body: Json  # redacted and safe for both CEL engines; {} when there is none
+    call: Call  # the redacted body, and only the headers and query that bear on the reading
+    fault: Gap | None = None

@@ -1,0 +1,77 @@
+"""What the rules said about a request."""
+
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from webhook.model.facts import Facts
+from webhook.model.request import Json, Request
+
+Mode = Literal["deny", "warn", "audit", "off"]
+Result = Literal["passed", "failed", "errored", "skipped"]
+
+
+class Violation(NamedTuple):
+    """One reason. `rule` is "policy/id", or "request" when the call itself is at fault."""
+
+    rule: str
+    message: str
+    hint: str = ""
+    field: str = ""
+
+
+class ExceptionUse(NamedTuple):
+    """An Exception that lifted a rule."""
+
+    name: str
+    rule: str
+    reason: str
+    expires: str
+
+
+class Outcome(NamedTuple):
+    """What one rule yielded, apart from what its mode then did with it."""
+
+    rule: str
+    mode: Mode
+    result: Result
+    violations: tuple[Violation, ...] = ()  # in every mode, exempt or not
+    exception: str = ""  # the name of the Exception that lifted it
+    gap: str = ""  # the kind of Gap that made it err, if one did
+    error: str = ""  # the engine's words, for operators; replay does not compare them
+
+
+class Verdict(NamedTuple):
+    """The result of `decide`: equal inputs give an equal one."""
+
+    allowed: bool
+    status: int
+    operation: str
+    policy_set: str
+    violations: tuple[Violation, ...] = ()
+    warnings: tuple[Violation, ...] = ()
+    exceptions: tuple[ExceptionUse, ...] = ()
+    outcomes: tuple[Outcome, ...] = ()  # each rule of the operation that is not off, in order
+
+    def to_json(self, request_id: str) -> dict[str, Json]:
+        """The verdict as callers get it. Outcomes are for the log alone."""
+        return {
+            "allowed": self.allowed,
+            "status": self.status,
+            "operation": self.operation,
+            "violations": [violation._asdict() for violation in self.violations],
+            "warnings": [warning._asdict() for warning in self.warnings],
+            "exceptions": [use._asdict() for use in self.exceptions],
+            "id": request_id,
+            "policy_set": self.policy_set,
+        }
+
+
+class Decision(NamedTuple):
+    """A verdict with all that it was made from."""
+
+    id: str
+    time: datetime
+    request: Request
+    facts: Facts
+    verdict: Verdict
+    shadow: Verdict | None = None  # what the candidate set said
