@@ -1,0 +1,110 @@
+"""One document of a file: its data, and the place of each value."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeAlias
+
+from webhook.documents.schema import Schema
+from webhook.model import Diagnostic, Json
+
+DocumentPath: TypeAlias = tuple[str | int, ...]
+
+_ESCAPE = re.compile(r"\\(?:x..|u....|U........|.|$)")
+
+
+class Place(NamedTuple):
+    """Where a value starts (from 0), and where it stands in its parent."""
+
+    line: int
+    column: int
+    key: Place | None = None
+    children: Mapping[str | int, Place] | None = None
+    style: str = ""  # how a scalar is written: one of ' " | > or plain
+
+
+@dataclass(frozen=True, eq=False)
+class Document:
+    file: str
+    data: Json
+    root: Place = field(default=Place(0, 0), repr=False)
+    lines: Sequence[str] = field(default=(), repr=False)
+
+    def position(
+        self, path: DocumentPath, *, key: bool = False, offset: int | None = None
+    ) -> tuple[int, int]:
+        """The line and column of a value, of its key, or of a character within a string.
+
+        A path that leads nowhere gives the last place that it reached.
+        """
+        place, value = self.root, self.data
+        for step in path:
+            if not place.children or step not in place.children:
+                place, offset = place.key or place, None
+                break
+            place, value = place.children[step], value[step]
+        if key and place.key:
+            place = place.key
+        elif offset is not None and isinstance(value, str):
+            return self._within(place, value, offset)
+        return place.line + 1, place.column + 1
+
+    def fault(
+        self,
+        path: DocumentPath,
+        message: str,
+        hint: str = "",
+        *,
+        key: bool = False,
+        offset: int | None = None,
+        severity: Literal["error", "warning"] = "error",
+    ) -> Diagnostic:
+        line, column = self.position(path, key=key, offset=offset)
+        excerpt = self.lines[line - 1] if line <= len(self.lines) else ""
+        return Diagnostic(self.file, line, column, message, hint, excerpt, severity)
+
+    def check(self, schema: Json, at: DocumentPath = ()) -> list[Diagnostic]:
+        """How the document, or the value at a path within it, departs from a JSON Schema."""
+        value = self.data
+        for step in at:
+            value = value[step]
+        return [
+            self.fault(problem.path, problem.message, problem.hint, key=problem.at_key)
+            for problem in Schema(schema).problems(value, at, whole="the document")
+        ]
+
+    def _within(self, place: Place, value: str, offset: int) -> tuple[int, int]:
+        """Find a character of a string in the file.
+
+        Quoting and folding change only white space, so the nth visible character of the value
+        is the nth visible one of its source, once escapes are undone.
+        """
+        wanted = sum(not character.isspace() for character in value[:offset])
+        at_end = not value[offset:].strip()
+        last = place.line + 1, place.column + 1
+        for count, (line, column) in enumerate(self._visible(place)):
+            if count == wanted:
+                return last if at_end else (line + 1, column + 1)
+            last = line + 1, column + 2
+        return last
+
+    def _visible(self, place: Place) -> Iterator[tuple[int, int]]:
+        line, column = place.line, place.column
+        if place.style in ("|", ">"):
+            line, column = line + 1, 0
+        elif place.style:
+            column += 1
+        for number in range(line, len(self.lines)):
+            text = self.lines[number]
+            while column < len(text):
+                width, blank = 1, text[column].isspace()
+                if place.style == "'" and text.startswith("''", column):
+                    width = 2
+                elif place.style == '"' and (escape := _ESCAPE.match(text, column)):
+                    width, blank = len(escape[0]), escape[0][1:] in ("", "n", "t", "r", " ")
+                if not blank:
+                    yield number, column
+                column += width
+            column = 0

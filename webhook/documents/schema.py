@@ -1,0 +1,223 @@
+"""JSON Schema 2020-12 with patterns on RE2, no network, and faults that read as sentences."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import re2
+from jsonschema import Draft202012Validator, ValidationError, validators
+from jsonschema.exceptions import best_match
+from referencing import Registry
+
+from webhook.model import Json, did_you_mean
+
+_TYPES = {
+    "string": "a string",
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "true or false",
+    "object": "a map",
+    "array": "a list",
+    "null": "null",
+}
+_BOUNDS = {
+    "minimum": "must be at least {}",
+    "maximum": "must be at most {}",
+    "exclusiveMinimum": "must be above {}",
+    "exclusiveMaximum": "must be below {}",
+    "multipleOf": "must be a multiple of {}",
+    "const": "must be {}",
+}
+_SIZES = {
+    "minLength": "must have at least {} characters",
+    "maxLength": "must have at most {} characters",
+    "minItems": "must have at least {} items",
+    "maxItems": "must have at most {} items",
+    "minProperties": "must have at least {} keys",
+    "maxProperties": "must have at most {} keys",
+}
+_QUIET = re2.Options()
+_QUIET.log_errors = False
+
+
+class Problem(NamedTuple):
+    path: tuple[str | int, ...]
+    message: str
+    hint: str = ""
+    at_key: bool = False  # the key is at fault, not its value
+
+
+@lru_cache(maxsize=1024)
+def searcher(pattern: str) -> Callable[[str], object]:
+    """RE2 never backtracks, and its `$` does not match before a final newline as Python's does."""
+    search: Callable[[str], object] = re2.compile(pattern, _QUIET).search
+    return search
+
+
+def _pattern(_: Any, pattern: str, value: Json, schema: Json) -> Iterator[ValidationError]:
+    if isinstance(value, str) and not searcher(pattern)(value):
+        yield ValidationError("pattern")
+
+
+def _pattern_properties(
+    validator: Any, patterns: Json, value: Json, schema: Json
+) -> Iterator[ValidationError]:
+    for pattern, subschema in patterns.items() if isinstance(value, dict) else ():
+        for key in filter(searcher(pattern), value):
+            yield from validator.descend(value[key], subschema, path=key, schema_path=pattern)
+
+
+def _additional_properties(
+    validator: Any, subschema: Json, value: Json, schema: Json
+) -> Iterator[ValidationError]:
+    named, patterns = schema.get("properties", ()), schema.get("patternProperties", ())
+    for key in value if isinstance(value, dict) else ():
+        if key in named or any(searcher(pattern)(key) for pattern in patterns):
+            continue
+        if subschema is False:
+            yield ValidationError("additional", path=[key])
+        else:
+            yield from validator.descend(value[key], subschema, path=key)
+
+
+def _properties(
+    validator: Any, properties: Json, value: Json, schema: Json
+) -> Iterator[ValidationError]:
+    """As the library's, which forgets the path of a key whose schema is `false`."""
+    for key, subschema in properties.items() if isinstance(value, dict) else ():
+        if key in value:
+            subschema = {"not": {}} if subschema is False else subschema
+            yield from validator.descend(value[key], subschema, path=key, schema_path=key)
+
+
+def _required(_: Any, keys: Json, value: Json, schema: Json) -> Iterator[ValidationError]:
+    for key in keys if isinstance(value, dict) else ():
+        if key not in value:
+            yield ValidationError("required", path=[key])
+
+
+_Validator = validators.extend(  # type: ignore[no-untyped-call]
+    Draft202012Validator,
+    {
+        "pattern": _pattern,
+        "patternProperties": _pattern_properties,
+        "additionalProperties": _additional_properties,
+        "properties": _properties,
+        "required": _required,
+    },
+)
+
+
+class Schema:
+    """A schema, ready to check values."""
+
+    def __init__(self, schema: Json) -> None:
+        if isinstance(schema, dict):  # it would bring back the stock validator at `$ref: "#"`
+            schema = {key: value for key, value in schema.items() if key != "$schema"}
+        self._validator = _Validator(schema, registry=Registry())
+
+    def problems(
+        self, value: Json, at: tuple[str | int, ...] = (), *, whole: str = "the body"
+    ) -> Iterator[Problem]:
+        """Each fault of `value`, which stands at the path `at` in something called `whole`."""
+        for error in self._validator.iter_errors(value):
+            for cause in _causes(error):
+                yield describe(cause, at, whole)
+
+
+def _causes(error: ValidationError) -> Iterator[ValidationError]:
+    """Of alternatives, report the one that the value's type shows was meant."""
+    branches: dict[object, list[ValidationError]] = {}
+    for inner in error.context or ():
+        branches.setdefault(inner.relative_schema_path[0] if inner.schema_path else 0, []).append(
+            inner
+        )
+    meant = [
+        branch
+        for branch in branches.values()
+        if not any(inner.validator == "type" and not inner.path for inner in branch)
+    ]
+    if len(meant) != 1:
+        yield error
+        return
+    for inner in meant[0]:
+        yield from _causes(inner)
+
+
+def path_text(path: Sequence[str | int]) -> str:
+    """A path as `flavor.resources[0]`."""
+    parts = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+    return "".join(parts).removeprefix(".")
+
+
+def _shown(value: Json) -> str:
+    if isinstance(value, dict | list):
+        return "a map" if isinstance(value, dict) else "a list"
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def describe(error: ValidationError, at: tuple[str | int, ...], whole: str) -> Problem:
+    """A validator's error as a sentence about a field."""
+    path = (*at, *error.absolute_path)
+    subject = path_text(path) or whole
+    schema = error.schema if isinstance(error.schema, dict) else {}
+    if error.validator == "additionalProperties":
+        known = schema.get("properties", ())
+        inside = f" in {path_text(path[:-1])}" if path[:-1] else ""
+        hint = did_you_mean(str(path[-1]), known)
+        return Problem(path, f"unknown key {path[-1]!r}{inside}", hint, at_key=True)
+    if error.validator == "required":
+        about = schema.get("properties", {}).get(path[-1])
+        hint = about.get("description", "") if isinstance(about, dict) else ""
+        return Problem(path, f"{subject} is required", hint)
+    complaint, hint = _complaint(error, schema)
+    if "propertyNames" in error.absolute_schema_path and isinstance(error.instance, str):
+        message = f"the key {_shown(error.instance)} in {subject} {complaint}"
+        return Problem((*path, error.instance), message, hint, at_key=True)
+    return Problem(path, f"{subject} {complaint}", hint)
+
+
+def _complaint(error: ValidationError, schema: Json) -> tuple[str, str]:
+    keyword, value, about = str(error.validator), error.instance, schema.get("description", "")
+    limit: Json = error.validator_value
+    if keyword == "type":
+        return _wrong_type([limit] if isinstance(limit, str) else limit, value, about)
+    if keyword in ("anyOf", "oneOf") and error.context:
+        if all(inner.validator == "type" and not inner.path for inner in error.context):
+            types: list[Json] = [inner.validator_value for inner in error.context]
+            names = [name for kind in types for name in ([kind] if isinstance(kind, str) else kind)]
+            return _wrong_type(names, value, about)
+        closest = describe(best_match(error.context), (), "it")
+        return "has none of the allowed forms", about or f"For one of them, {closest.message}."
+    if keyword == "enum":
+        words = [word for word in limit if isinstance(word, str)]
+        hint = did_you_mean(value, words) if isinstance(value, str) else about
+        choices = ", ".join(word if isinstance(word, str) else _shown(word) for word in limit)
+        return f"must be one of {choices}, not {_shown(value)}", hint
+    if keyword in _BOUNDS:
+        return f"{_BOUNDS[keyword].format(_shown(limit))}, not {_shown(value)}", about
+    if keyword in _SIZES:
+        if keyword.startswith("min") and limit == 1:
+            return "must not be empty", about
+        return f"{_SIZES[keyword].format(limit)}, not {len(value)}", about  # type: ignore[arg-type]
+    if keyword == "pattern":
+        return f"must match {limit}, and {_shown(value)} does not", about
+    if keyword == "uniqueItems":
+        return "must not repeat an item", about
+    if keyword in ("not", "None"):
+        return "is not allowed", about
+    if keyword == "oneOf":
+        return "has more than one of the allowed forms", about
+    return f"is not valid: {error.message[:200]}", about
+
+
+def _wrong_type(names: list[str], value: Json, about: str) -> tuple[str, str]:
+    if names == ["string"] and isinstance(value, bool | int | float):
+        text = _shown(value)
+        return f'must be the string "{text}", not {text}', "Put it in quotes."
+    wanted = " or ".join(_TYPES.get(name, name) for name in dict.fromkeys(names))
+    if "array" in names and isinstance(value, str):
+        about = f"Write it as a list: [{value[:60]}]"
+    return f"must be {wanted}, not {_shown(value)}", about

@@ -1,0 +1,228 @@
+"""Read YAML 1.2, and so JSON, into Documents, carrying on past as many faults as it can."""
+
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import ScalarNode
+from ruamel.yaml.reader import ReaderError
+
+from webhook.documents.document import Document, Place
+from webhook.documents.quoting import find_misread
+from webhook.documents.text import read_text
+from webhook.model import Diagnostic, Json, LoadError
+from webhook.model.limits import MAX_POLICY_FILE_BYTES, MAX_YAML_ALIAS_VALUES, MAX_YAML_DEPTH
+
+_MAX_MENDS = 50  # each one parses the file again
+_CORE = "tag:yaml.org,2002:"
+_TAGS = {_CORE + name for name in ("str", "int", "float", "bool", "null", "map", "seq")}
+_HINTS = {
+    "'\\t'": "Indent with spaces, not tabs.",
+    "unknown escape": "In double quotes a backslash starts an escape: use single quotes, or \\\\.",
+    "mapping values": "Check the indentation, and quote text that holds ': '.",
+    "block end": "Check the indentation of this line and the one before it.",
+    "quoted scalar": "Close the quote.",
+}
+
+
+class _Stop(Exception):
+    """Parsing cannot go on from this place."""
+
+    def __init__(self, line: int, column: int, message: str, hint: str = "") -> None:
+        self.line, self.column, self.message, self.hint = line, column, message, hint
+
+
+class _Value(NamedTuple):
+    data: Json
+    place: Place
+    size: int = 1  # values, with aliases written out
+    height: int = 0
+
+
+def load(
+    path: Path, max_bytes: int | None = MAX_POLICY_FILE_BYTES, *, yaml_1_1: bool = False
+) -> tuple[list[Document], list[Diagnostic]]:
+    """Read and parse a file."""
+    try:
+        return parse(read_text(path, max_bytes), str(path), yaml_1_1=yaml_1_1)
+    except LoadError as error:
+        return [], list(error.diagnostics)
+
+
+def parse(
+    text: str, name: str, *, yaml_1_1: bool = False
+) -> tuple[list[Document], list[Diagnostic]]:
+    """The documents that are not empty, and every fault.
+
+    With `yaml_1_1` the text is read as Heat reads it: `yes` and `off` are booleans, and a
+    repeated key is no fault: the last one wins.
+    """
+    lines = [line.removeprefix("\ufeff") for line in re.split(r"\r\n|\r|\n", text)]
+    # Inside JSON a tab is only white space, but YAML refuses it at the start of a line.
+    is_json = text.lstrip("\ufeff \t\r\n").startswith(("{", "["))
+    mended = [line.replace("\t", " ") if is_json or line.isspace() else line for line in lines]
+    misreads: list[Diagnostic] = []
+    while True:
+        builder = _Builder(name, lines, mended, yaml_1_1)
+        try:
+            builder.run()
+        except _Stop as stop:
+            misread = find_misread(mended, stop.line, stop.column)
+            if misread and len(misreads) < _MAX_MENDS:
+                hint = f"Quote it: {misread.mended[0].strip()}"
+                misreads.append(builder.fault(misread.line, misread.column, misread.cause, hint))
+                mended[misread.line : misread.line + len(misread.mended)] = misread.mended
+                continue
+            builder.faults.append(builder.fault(stop.line, stop.column, stop.message, stop.hint))
+        return builder.documents, misreads + builder.faults
+
+
+class _Builder:
+    """Turns the parser's events into data and places."""
+
+    def __init__(self, name: str, lines: list[str], mended: list[str], yaml_1_1: bool) -> None:
+        self.name, self.lines, self.mended, self.yaml_1_1 = name, lines, mended, yaml_1_1
+        self.documents: list[Document] = []
+        self.faults: list[Diagnostic] = []
+        self.anchors: dict[str, _Value] = {}
+        self.aliased = 0
+        self.yaml = YAML(typ="safe", pure=True)
+        if yaml_1_1:
+            self.yaml.version = (1, 1)
+
+    def fault(self, line: int, column: int, message: str, hint: str = "") -> Diagnostic:
+        line = min(line, len(self.lines) - 1)
+        return Diagnostic(self.name, line + 1, column + 1, message, hint, self.lines[line])
+
+    def run(self) -> None:
+        text = "\n".join(self.mended)
+        try:
+            stream = self.yaml.parse(text)
+            for event in stream:
+                if isinstance(event, events.DocumentStartEvent):
+                    self.anchors = {}
+                    value = self._value(next(stream), stream, 0)
+                    if value.data is not None:
+                        document = Document(self.name, value.data, value.place, self.lines)
+                        self.documents.append(document)
+        except MarkedYAMLError as error:
+            said = f"{error.problem} {error.context or ''}".strip()
+            unclosed = "quoted scalar" in said and "escape" not in said
+            mark = error.context_mark if unclosed else error.problem_mark
+            hint = next((hint for words, hint in _HINTS.items() if words in said), "")
+            raise _Stop(mark.line, mark.column, f"not valid YAML: {said}", hint) from None
+        except ReaderError as error:
+            before = text[: error.position].split("\n")
+            message = f"the control character U+{error.character:04X} is not allowed"
+            raise _Stop(len(before) - 1, len(before[-1]), message, "Remove it.") from None
+        except (YAMLError, ValueError, OverflowError, AssertionError) as error:
+            raise _Stop(0, 0, f"not valid YAML: {error}") from None
+
+    def _value(self, event: Any, stream: Iterator[Any], depth: int) -> _Value:
+        line, column = event.start_mark.line, event.start_mark.column
+        if isinstance(event, events.AliasEvent):
+            value = self._alias(event.anchor, line, column)
+        elif event.tag is not None and str(event.tag) not in _TAGS:
+            hint = "Put the value in quotes."
+            raise _Stop(line, column, "YAML reads a leading ! as a tag, not as text", hint)
+        elif isinstance(event, events.ScalarEvent):
+            # A mended value has quotes that the file lacks.
+            style = event.style or "" if self.mended[line] == self.lines[line] else ""
+            value = _Value(self._scalar(event), Place(line, column, style=style))
+        elif depth >= MAX_YAML_DEPTH:
+            value = _Value(None, Place(line, column), height=1)
+        elif isinstance(event, events.SequenceStartEvent):
+            value = self._sequence(Place(line, column), stream, depth + 1)
+        else:
+            value = self._mapping(Place(line, column), stream, depth + 1)
+        if depth + value.height > MAX_YAML_DEPTH:
+            raise _Stop(line, column, f"values are nested more than {MAX_YAML_DEPTH} deep")
+        if event.anchor:
+            self.anchors[event.anchor] = value
+        return value
+
+    def _alias(self, anchor: str, line: int, column: int) -> _Value:
+        if anchor not in self.anchors:
+            hint = "Define it first, or quote text that starts with *."
+            raise _Stop(line, column, f"the alias *{anchor} has no anchor before it", hint)
+        value = self.anchors[anchor]
+        self.aliased += value.size
+        if self.aliased > MAX_YAML_ALIAS_VALUES:
+            message = f"aliases expand to more than {MAX_YAML_ALIAS_VALUES:,} values"
+            raise _Stop(line, column, message, "Use fewer aliases, or a param.")
+        return value
+
+    def _scalar(self, event: Any) -> Json:
+        text: str = event.value
+        line, column = event.start_mark.line, event.start_mark.column
+        tag = str(event.tag or self.yaml.resolver.resolve(ScalarNode, text, event.implicit))
+        kind = tag.removeprefix(_CORE)
+        try:
+            if kind not in ("int", "float", "bool", "null"):
+                if "\0" in text:
+                    raise ValueError
+                return text.encode("utf-16", "surrogatepass").decode("utf-16")  # JSON's pairs
+            construct = getattr(self.yaml.constructor, f"construct_yaml_{kind}")
+            value = construct(ScalarNode(tag, text, event.start_mark, event.end_mark))
+            if kind in ("int", "float") and not (math.isfinite(value) and abs(value) < 2**63):
+                raise OverflowError
+        except (OverflowError, ValueError, KeyError, IndexError):
+            if kind == "str":
+                problem = "this text holds a NUL or half a surrogate pair", "Remove it."
+            else:
+                problem = f"{text[:40]} is not a usable {kind}", "If it is text, put it in quotes."
+            self.faults.append(self.fault(line, column, *problem))
+            return text.encode(errors="replace").decode().replace("\0", "?")
+        return value
+
+    def _sequence(self, place: Place, stream: Iterator[Any], depth: int) -> _Value:
+        items = []
+        while not isinstance(event := next(stream), events.SequenceEndEvent):
+            items.append(self._value(event, stream, depth))
+        children: dict[str | int, Place] = {n: item.place for n, item in enumerate(items)}
+        return _parent([item.data for item in items], place._replace(children=children), items)
+
+    def _mapping(self, place: Place, stream: Iterator[Any], depth: int) -> _Value:
+        data: dict[str, Json] = {}
+        children: dict[str | int, Place] = {}
+        stated: dict[str, int] = {}
+        values = []
+        while not isinstance(event := next(stream), events.MappingEndEvent):
+            line, column = event.start_mark.line, event.start_mark.column
+            if not isinstance(event, events.ScalarEvent):
+                hint = "Quote text that starts with { or [."
+                raise _Stop(line, column, "a key must be plain text", hint)
+            is_merge = event.value == "<<" and not event.style
+            event.implicit = (False, True)  # a key is text, even `10` or `on`
+            key = self._value(event, stream, depth).data
+            value = self._value(next(stream), stream, depth)
+            values.append(value)
+            if is_merge:
+                self._merge(value, data, children)
+            elif key in stated and not self.yaml_1_1:
+                hint = f"It is also on line {stated[key] + 1}: keep one."
+                self.faults.append(self.fault(line, column, f"duplicate key {key!r}", hint))
+            else:
+                stated[key], data[key] = line, value.data
+                children[key] = value.place._replace(key=Place(line, column))
+        return _parent(data, place._replace(children=children), values)
+
+    def _merge(self, value: _Value, data: dict[str, Json], places: dict[str | int, Place]) -> None:
+        sources = [(value.data, value.place)]
+        if isinstance(value.data, list):
+            sources = list(zip(value.data, (value.place.children or {}).values(), strict=True))
+        for source, place in sources:
+            if not isinstance(source, dict):
+                raise _Stop(place.line, place.column, "<< can merge only maps")
+            for key, child in (place.children or {}).items():
+                data.setdefault(str(key), source[key])
+                places.setdefault(key, child)
+
+
+def _parent(data: Json, place: Place, children: list[_Value]) -> _Value:
+    size = 1 + sum(child.size for child in children)
+    return _Value(data, place, size, 1 + max((child.height for child in children), default=0))
