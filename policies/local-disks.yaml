@@ -1,0 +1,161 @@
+# Keeps the servers of a flavor without local disks off the hypervisors' storage.
+#
+# A flavor has no local disks when it was created with "local_disks": false, or when it carries
+# the extra spec admission:local_disks=false. Other flavors boot and resize as they always did.
+#
+# New to the format? Read this file first: its comments explain each key where it first appears.
+apiVersion: nova-admission/v1
+kind: Policy
+name: local-disks
+description: Servers of a flavor without local disks keep every disk on a volume.
+
+# Params are a policy's settings. Change them from a `kind: Config` file, so that an upgrade of
+# this file is no merge. `nova-admission init DIR` writes one for each shipped policy.
+params:
+  # Treat every flavor with disk 0 as having no local disks, whether it is marked or not.
+  zero_disk_is_diskless: false
+  # Let a volume-backed server that has no local disk resize to a flavor without local disks.
+  allow_volume_backed_resize: false
+
+# Variables are named CEL expressions, read as variables.NAME. Quote an expression that starts
+# with `!` or a quote, or write it after `>-`, since YAML would take those for its own.
+variables:
+  diskless: >-
+    !flavor.local_disks || (params.zero_disk_is_diskless && flavor.disk_gb == 0)
+  was_diskless: >-
+    !server.flavor.local_disks || (params.zero_disk_is_diskless && server.flavor.disk_gb == 0)
+  only_on_volumes: >-
+    server.volume_backed && server.flavor.ephemeral_gb == 0 && server.flavor.swap_mb == 0
+  local_sizes: >-
+    {'disk': flavor.disk_gb,
+     'OS-FLV-EXT-DATA:ephemeral': flavor.ephemeral_gb,
+     'swap': flavor.swap_mb}
+  marks: change.set.filter(key, key.trim().lowerAscii() == 'admission:local_disks')
+  gib: "1073741824"
+
+rules:
+  # Booting a server
+
+  - id: mapping-required        # its full name is local-disks/mapping-required
+    operations: [boot]          # the calls that it judges
+    when: variables.diskless    # it is skipped unless this is true
+    require: boot.has_mapping   # the call is denied, with a 400, unless this is true
+    field: server.block_device_mapping_v2
+    # The message says what is wrong, and the hint what to do. ${...} holds any expression.
+    message: >-
+      Flavor ${flavor.name} has no local disks, and the request has no block device mapping.
+    hint: &root-volume >-
+      Put the root disk on a volume, with `openstack server create --image IMAGE
+      --boot-from-volume SIZE_GB` or `--volume VOLUME`, or choose a flavor with local disks.
+
+  - id: root-is-volume
+    operations: [boot]
+    when: variables.diskless && boot.has_mapping
+    require: boot.volume_backed
+    field: server.block_device_mapping_v2
+    message: Flavor ${flavor.name} has no local disks, and the root disk is not a volume.
+    hint: *root-volume
+
+  # With `each`, every item that fails is a violation of its own. boot.disks holds all that the
+  # server would get, whether the request, the image or the flavor brings it.
+  - id: no-local-disk
+    operations: [boot]
+    each: {disk: boot.disks}
+    when: variables.diskless && disk.role != 'root'   # the two rules above speak for the root
+    require: disk.destination == 'volume'
+    field: ${disk.field}
+    message: >-
+      Flavor ${flavor.name} has no local disks, but the ${disk.origin} adds a local
+      ${disk.role} disk.
+    hint: >-
+      ${disk.origin == 'request' ? 'Drop --ephemeral and --swap' : 'Use another ' + disk.origin},
+      or choose a flavor with local disks. For more space, add a volume with `openstack server create
+      --block-device source_type=blank,destination_type=volume,volume_size=SIZE_GB`.
+
+  # Nova checks only min_disk, and only for the root, so the rest would fail later, in Cinder.
+  - id: image-fits-volume
+    operations: [boot]
+    each: {disk: boot.disks}
+    when: variables.diskless && disk.source == 'image' && disk.destination == 'volume'
+    require: >-
+      disk.size_gb >= disk.image.min_disk_gb
+      && disk.size_gb * variables.gib >= disk.image.size_bytes
+      && disk.size_gb * variables.gib >= disk.image.virtual_size_bytes
+    field: ${disk.field}
+    message: >-
+      Image ${disk.image.name} needs ${sorted([
+        disk.image.min_disk_gb,
+        (disk.image.size_bytes + variables.gib - 1) / variables.gib,
+        (disk.image.virtual_size_bytes + variables.gib - 1) / variables.gib
+      ])[2]} GiB, but the ${disk.role} volume that it would be written to has ${disk.size_gb} GiB.
+    hint: >-
+      Ask for a volume of at least that size, with `openstack server create --boot-from-volume
+      SIZE_GB` or `--block-device ...,volume_size=SIZE_GB`.
+
+  # Resizing a server
+
+  - id: resize-keeps-local-disks
+    operations: [resize]
+    when: variables.diskless
+    require: >-
+      variables.was_diskless || (params.allow_volume_backed_resize && variables.only_on_volumes)
+    field: resize.flavorRef
+    message: >-
+      The server's flavor ${server.flavor.name} has local disks and flavor ${flavor.name} has
+      none, so the server cannot be resized to it.
+    hint: >-
+      Resize to a flavor with local disks, or make a new server on ${flavor.name} with
+      `openstack server create --volume VOLUME`.
+
+  # Creating a flavor. request.body is the body as it was sent; `flavor` is what Nova makes of it.
+
+  - id: flag-is-boolean
+    operations: [flavor-create]
+    when: has(request.body.flavor.local_disks)
+    require: type(request.body.flavor.local_disks) == bool
+    field: flavor.local_disks
+    message: local_disks must be a boolean.
+    hint: Send true or false, without quotes.
+
+  - id: disk-required
+    operations: [flavor-create]
+    when: flavor.local_disks
+    require: has(request.body.flavor.disk)
+    field: flavor.disk
+    message: disk is required for a flavor with local disks.
+    hint: Give the root disk's size in GiB, or set local_disks to false.
+
+  - id: no-local-size
+    operations: [flavor-create]
+    each: {key: variables.local_sizes}   # over a map, `each` gives the keys
+    when: variables.diskless
+    require: variables.local_sizes[key] == 0
+    field: flavor.${key}
+    message: >-
+      ${key} is ${variables.local_sizes[key]}, but it must be 0 or absent for a flavor without
+      local disks.
+    hint: Leave ${key} out, or make a flavor with local disks.
+
+  # Marking a flavor that exists
+
+  - id: spec-is-boolean
+    operations: [flavor-update]
+    each: {key: variables.marks}
+    require: change.set[key].lowerAscii() in ['true', 'false']
+    field: extra_specs.${key}
+    message: The extra spec ${key} must be a boolean, not "${change.set[key]}".
+    hint: Set it to true or false.
+
+  - id: spec-matches-sizes
+    operations: [flavor-update]
+    each: {key: variables.marks}
+    when: change.set[key].lowerAscii() == 'false'
+    require: flavor.disk_gb == 0 && flavor.ephemeral_gb == 0 && flavor.swap_mb == 0
+    field: extra_specs.${key}
+    message: >-
+      Flavor ${flavor.name} has local disks (disk ${flavor.disk_gb} GiB, ephemeral
+      ${flavor.ephemeral_gb} GiB, swap ${flavor.swap_mb} MiB), so it cannot be marked
+      ${key}=false.
+    hint: >-
+      A flavor's sizes cannot change. Make a new one with `openstack flavor create --disk 0
+      --property admission:local_disks=false`.
