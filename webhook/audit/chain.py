@@ -1,0 +1,67 @@
+"""The hash chain: how a record is sealed, and how its seal is read back.
+
+A sealed line ends with its link. The hash covers every byte before `,"hash"`, the previous
+record's hash included, so checking it needs no canonical form of JSON.
+"""
+
+import hashlib
+import hmac
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from webhook.model import UserError
+
+_HASH_BYTES = len(b',"hash":""}') + 64
+_MAX_LINK_BYTES = 256
+_LINK = re.compile(
+    rb',"chain":"([0-9a-f]{16})","seq":([1-9][0-9]{0,17}),"key_id":"([0-9a-f]{8}|)",'
+    rb'"prev":"([0-9a-f]{64}|)","hash":"([0-9a-f]{64})"\}\Z'
+)
+
+
+class Link(NamedTuple):
+    """A record's place in its chain."""
+
+    chain: str
+    seq: int  # counts from 1
+    key_id: str  # "" when the record is not keyed
+    prev: str  # "" in the first record
+    hash: str
+
+
+def read_key(path: Path) -> bytes:
+    """The key in a file, without the BOM and white space that editors add."""
+    key = path.read_bytes().removeprefix(b"\xef\xbb\xbf").strip()
+    if not key:
+        raise UserError(f"{path}: the key file is empty. Make a key with `openssl rand -hex 32`.")
+    return key
+
+
+def key_id(key: bytes | None) -> str:
+    """Names a key, so that a wrong key can be told from an edited record."""
+    return _digest(b"nova-admission key id", key)[:8] if key else ""
+
+
+def _digest(data: bytes, key: bytes | None) -> str:
+    return hmac.digest(key, data, "sha256").hex() if key else hashlib.sha256(data).hexdigest()
+
+
+def seal(record: bytes, key: bytes | None) -> tuple[bytes, str]:
+    """The line for a JSON object whose last fields are its link, and the line's hash."""
+    covered = record[:-1]
+    digest = _digest(covered, key)
+    return b'%b,"hash":"%b"}\n' % (covered, digest.encode()), digest
+
+
+def link_of(line: bytes) -> Link | None:
+    """The link that ends a stripped line, if it has one."""
+    match = _LINK.search(line[-_MAX_LINK_BYTES:])
+    if not match:
+        return None
+    chain, seq, key, prev, digest = (group.decode() for group in match.groups())
+    return Link(chain, int(seq), key, prev, digest)
+
+
+def is_intact(line: bytes, link: Link, key: bytes | None) -> bool:
+    return hmac.compare_digest(_digest(line[:-_HASH_BYTES], key), link.hash)

@@ -1,0 +1,131 @@
+"""The writer of the decision log."""
+
+import os
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import structlog
+from structlog.typing import EventDict, WrappedLogger
+
+from webhook import __version__
+from webhook.audit import chain, kept
+from webhook.audit.record import DECISION, FORMAT, dumps, to_fields
+from webhook.audit.sinks import Folder, Stream
+from webhook.model import READ, Decision, UserError
+
+if TYPE_CHECKING:
+    from webhook.policy import PolicySet
+
+DEFAULT_MAX_BYTES = 128 * 1024 * 1024  # of one file
+STDOUT = 1
+
+# Container runtimes rotate stdout at about 10 MB, so a stream repeats its policy set this often.
+_STREAM_SECTION_BYTES = 4 * 1024 * 1024
+
+
+class LogError(UserError):
+    """A record or a policy set could not be written. A later call may succeed."""
+
+
+class DecisionLog:
+    """One worker's chain of records, in files under `directory` or, with None, on stdout.
+
+    Make it in the process that will write, and write from one thread. Any thread may `keep`.
+    """
+
+    def __init__(
+        self,
+        directory: Path | None,
+        *,
+        worker: int = 0,
+        key: bytes | None = None,
+        max_bytes: int = DEFAULT_MAX_BYTES,
+    ) -> None:
+        self._directory = directory
+        self._key, self._key_id = key, chain.key_id(key)
+        self._max_bytes = max_bytes if directory else _STREAM_SECTION_BYTES
+        try:
+            self._sink = Folder(directory, worker) if directory else Stream(STDOUT)
+            head = self._sink.head() if isinstance(self._sink, Folder) else None
+        except OSError as error:
+            raise self._error(error) from error
+        self._chain = head.chain if head else os.urandom(8).hex()
+        self._seq = head.seq if head else 0
+        self._prev = head.hash if head else ""
+        self._day: date | None = None
+        self._size = 0
+        self._kept: set[str] = set()
+        self._logger = structlog.BoundLogger(structlog.ReturnLogger(), [self._render], {})
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._sink.close()
+
+    @property
+    def head(self) -> str:
+        """The last record as CHAIN:SEQ:HASH, which `verify --head` takes; "" before the first."""
+        return f"{self._chain}:{self._seq}:{self._prev}" if self._seq else ""
+
+    def keep(self, policies: "PolicySet") -> None:
+        """Store a policy set under its hash, for replay."""
+        try:
+            if self._directory:
+                kept.keep_file(self._directory, policies.hash, policies.snapshot())
+            elif policies.hash not in self._kept:
+                self._sink.write(kept.to_line(policies.hash, policies.snapshot()))
+        except OSError as error:
+            raise self._error(error) from error
+        self._kept.add(policies.hash)
+
+    def write(self, decision: Decision, policies: "PolicySet", *, dry_run: bool = False) -> None:
+        """Return once the record is with the OS. After a LogError the chain is as it was."""
+        if decision.request.operation == READ:
+            return
+        record = self._logger.msg(DECISION, decision=decision, policies=policies, dry_run=dry_run)
+        line, digest = chain.seal(record, self._key)
+        try:
+            self._make_room(decision.time.date(), len(line))
+            if policies.hash not in self._kept:
+                self.keep(policies)
+            self._sink.write(line)
+        except OSError as error:
+            raise self._error(error) from error
+        self._size += len(line)
+        self._seq += 1
+        self._prev = digest
+
+    def _render(self, _logger: WrappedLogger, _method: str, event: EventDict) -> bytes:
+        return dumps(
+            {
+                "event": event["event"],
+                "format": FORMAT,
+                **to_fields(event["decision"]),
+                "dry_run": event["dry_run"],
+                "engine": event["policies"].engine,
+                "version": __version__,
+                "chain": self._chain,
+                "seq": self._seq + 1,
+                "key_id": self._key_id,
+                "prev": self._prev,
+            }
+        )
+
+    def _make_room(self, day: date, size: int) -> None:
+        """Start a new file, or a new section of the stream, when it is time."""
+        due = day != self._day or (self._size > 0 and self._size + size > self._max_bytes)
+        if isinstance(self._sink, Folder) and (due := due or not self._sink.is_open()):
+            self._sink.rotate(day)
+        if due:
+            if self._size or self._directory:
+                self._kept.clear()  # the sets may have gone with what came before
+            self._day, self._size = day, 0
+
+    def _error(self, error: OSError) -> LogError:
+        place = error.filename or self._directory or "standard output"
+        return LogError(f"The decision log cannot be written: {place}: {error.strerror or error}.")

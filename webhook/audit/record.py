@@ -1,0 +1,133 @@
+"""A Decision as the fields of a log record. decision.schema.json describes them."""
+
+import json
+import zlib
+from collections.abc import Iterable
+from datetime import datetime
+
+import orjson
+
+from webhook.model import (
+    Caller,
+    Decision,
+    ExceptionUse,
+    Gap,
+    Json,
+    Outcome,
+    Verdict,
+    Violation,
+)
+
+FORMAT = 1
+DECISION = "decision"  # the `event` of a record
+CALLER = "caller"  # the key in `gaps` of a failure to identify the caller
+
+_MAX_RENDERED_OUTCOMES = 10_000  # a few for each rule, over many reloads
+
+
+def dumps(value: Json, option: int = orjson.OPT_UTC_Z) -> bytes:
+    try:
+        return orjson.dumps(value, option=option)
+    except TypeError:  # a lone surrogate or a huge integer must not cost us the record
+        return json.dumps(value, separators=(",", ":"), default=_plain).encode()
+
+
+def _plain(value: object) -> Json:
+    if isinstance(value, datetime):
+        return value.isoformat().replace("+00:00", "Z")
+    return json.loads(orjson.dumps(value))
+
+
+def to_fields(decision: Decision) -> dict[str, Json]:
+    """What `decide` saw and said."""
+    request, facts, verdict = decision.request, decision.facts, decision.verdict
+    call, caller = request.call, facts.caller
+    found, gaps = {}, {}
+    for lookup, answer in facts.answers.items():
+        if isinstance(answer, Gap):
+            gaps[lookup] = answer._asdict()
+        else:
+            found[lookup] = answer
+    if isinstance(caller, Gap):
+        gaps[CALLER] = caller._asdict()
+    return {
+        "id": decision.id,
+        "time": decision.time,
+        "service": request.service,
+        "operation": verdict.operation,
+        "project_id": project_of(decision),
+        "allowed": verdict.allowed,
+        "status": verdict.status,
+        "violations": verdict.violations and _objects(verdict.violations),
+        "warnings": verdict.warnings and _objects(verdict.warnings),
+        "exceptions": verdict.exceptions and _objects(verdict.exceptions),
+        "caller": caller._asdict() if isinstance(caller, Caller) else None,
+        "call": {
+            "method": call.method,
+            "path": call.path,
+            "headers": call.headers,
+            "body": call.body,
+            "fault": call.fault and call.fault._asdict(),
+        },
+        "facts": found,
+        "gaps": gaps,
+        "reading": reading_of(decision),
+        "outcomes": orjson.Fragment(render_outcomes(verdict.outcomes)),
+        "shadow": decision.shadow and _shadow(verdict, decision.shadow),
+        "policy_set": verdict.policy_set,
+    }
+
+
+def project_of(decision: Decision) -> str:
+    """Whose request it is: the server's project when that is known, else the caller's."""
+    facts = decision.facts
+    project: str = facts.values.get("request", {}).get("project_id", "")
+    return project or (facts.caller.project_id if isinstance(facts.caller, Caller) else "")
+
+
+def reading_of(decision: Decision) -> str:
+    """A checksum of the normal form: it tells when another version reads a call differently."""
+    form = decision.request.operation, decision.facts.values
+    return f"{zlib.crc32(dumps(form, orjson.OPT_SORT_KEYS)):08x}"
+
+
+def _objects(items: Iterable[Violation | ExceptionUse]) -> list[Json]:
+    return [item._asdict() for item in items]
+
+
+def _shadow(verdict: Verdict, shadow: Verdict) -> Json:
+    same = (
+        shadow.allowed == verdict.allowed
+        and shadow.status == verdict.status
+        and shadow.violations == verdict.violations
+        and shadow.warnings == verdict.warnings
+    )
+    return {
+        "policy_set": shadow.policy_set,
+        "differs": not same,
+        "allowed": shadow.allowed,
+        "status": shadow.status,
+        "violations": _objects(shadow.violations),
+        "warnings": _objects(shadow.warnings),
+    }
+
+
+class _Rendered(dict[Outcome, bytes]):
+    """Outcomes as JSON. Most are the same few passes and skips, so those are made once."""
+
+    def __missing__(self, outcome: Outcome) -> bytes:
+        fields = {name: value for name, value in outcome._asdict().items() if value}
+        if outcome.violations:
+            return dumps({**fields, "violations": _objects(outcome.violations)})
+        if outcome.error:
+            return dumps(fields)
+        if len(self) >= _MAX_RENDERED_OUTCOMES:
+            self.clear()
+        return self.setdefault(outcome, dumps(fields))
+
+
+_rendered = _Rendered()
+
+
+def render_outcomes(outcomes: Iterable[Outcome]) -> bytes:
+    return b"[%b]" % b",".join(map(_rendered.__getitem__, outcomes))
