@@ -1,0 +1,1 @@
+"""Operators' offline tools: policy tests, a starter folder and Heat preflight."""
