@@ -1,0 +1,41 @@
+"""Fixtures for the tests that need a real cloud. Run tests/cloud/setup.sh first."""
+
+import contextlib
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.cloud.rig.admission import serving
+from tests.cloud.rig.cloud import Cloud, running_cloud
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.is_relative_to(Path(__file__).parent):
+            item.add_marker(pytest.mark.cloud)
+
+
+@pytest.fixture(scope="session")
+def shared_cloud(tmp_path_factory):
+    """The one cloud of this run, in whatever state the last test left it."""
+    if folder := os.environ.get("TEST_CLOUD"):  # started by hand: python -m tests.cloud.rig
+        yield Cloud(folder)
+    else:
+        with running_cloud(tmp_path_factory.mktemp("cloud")) as cloud:
+            yield cloud
+
+
+@pytest.fixture
+def cloud(shared_cloud):
+    """The cloud, with Nova as it was seeded."""
+    shared_cloud.reset()
+    return shared_cloud
+
+
+@pytest.fixture
+def serve(cloud, tmp_path):
+    """serve(*flags) starts `nova-admission serve --os-cloud service` and gives its URL."""
+    with contextlib.ExitStack() as stack:
+        yield lambda *flags, **more: stack.enter_context(serving(cloud, tmp_path, *flags, **more))

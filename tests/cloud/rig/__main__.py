@@ -1,0 +1,21 @@
+"""Run the cloud until Ctrl-C or SIGTERM: python -m tests.cloud.rig"""
+
+import contextlib
+import signal
+import tempfile
+from pathlib import Path
+
+from .accounts import ACCOUNTS
+from .cloud import running_cloud
+
+signal.signal(signal.SIGTERM, signal.default_int_handler)
+with (
+    contextlib.suppress(KeyboardInterrupt),
+    tempfile.TemporaryDirectory(prefix="test-cloud-") as folder,
+    running_cloud(Path(folder)) as cloud,
+):
+    print(f"# Nova is at {cloud.nova_url} and Keystone at {cloud.keystone_url}.")
+    print(f"# Names for --os-cloud: {', '.join(ACCOUNTS)}.")
+    print(f"export OS_CLIENT_CONFIG_FILE={cloud.clouds_yaml}")
+    print(f"export TEST_CLOUD={folder}  # pytest -m cloud then uses this cloud", flush=True)
+    signal.pause()

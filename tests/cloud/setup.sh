@@ -1,0 +1,63 @@
+#!/usr/bin/env bash
+# Install what `pytest -m cloud` needs. Safe to run again: what is there is left alone.
+#
+#   ~/.cache/real-nova       Nova and Placement
+#   ~/.cache/real-keystone   Keystone and the `openstack` client
+#   ~/.cache/real-gateways   Traefik and Caddy, from conda-forge
+#   the system               nginx with its njs module, and HAProxy, from Debian
+#
+# $XDG_CACHE_HOME replaces ~/.cache. $PYTHON (default: python3) builds the two virtual
+# environments; the pins were made on Python 3.11.
+set -euo pipefail
+
+here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}
+conda_pins="traefik=3.7.1 caddy=2.11.2"
+debian_packages=(nginx libnginx-mod-http-js haproxy)
+PATH=$PATH:/usr/sbin
+
+fail() {
+    echo "setup.sh: $*" >&2
+    exit 1
+}
+
+# In each folder a copy of the pins marks a finished install, so an interrupted or outdated
+# one is redone.
+install_python() {
+    local venv=$cache/real-$1 pins=$here/rig/$1.requirements.txt
+    cmp -s "$pins" "$venv/installed-pins.txt" && return
+    echo "Installing $1 in $venv"
+    "${PYTHON:-python3}" -m venv --clear "$venv"
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check \
+        --no-compile --no-deps --requirement "$pins"
+    cp "$pins" "$venv/installed-pins.txt"
+}
+
+install_conda() {
+    local prefix=$cache/real-gateways
+    [[ -f $prefix/installed-pins.txt && $(<"$prefix/installed-pins.txt") == "$conda_pins" ]] && return
+    command -v micromamba >/dev/null ||
+        fail "Traefik and Caddy come from conda-forge. Install micromamba and run this again."
+    echo "Installing Traefik and Caddy in $prefix"
+    rm -rf "$prefix"
+    # shellcheck disable=SC2086  # one argument for each pin
+    micromamba create --quiet --yes --prefix "$prefix" --override-channels \
+        --channel conda-forge $conda_pins >/dev/null
+    echo "$conda_pins" >"$prefix/installed-pins.txt"
+}
+
+install_debian() {
+    command -v nginx >/dev/null && command -v haproxy >/dev/null &&
+        [[ -f /usr/lib/nginx/modules/ngx_http_js_module.so ]] && return
+    [[ $EUID -eq 0 ]] && command -v apt-get >/dev/null ||
+        fail "nginx or HAProxy is missing. On Debian: sudo apt-get install ${debian_packages[*]}"
+    echo "Installing ${debian_packages[*]}"
+    apt-get update --quiet=2
+    DEBIAN_FRONTEND=noninteractive apt-get install --quiet=2 --no-install-recommends \
+        "${debian_packages[@]}" >/dev/null
+}
+
+install_debian
+install_conda
+install_python nova
+install_python keystone
