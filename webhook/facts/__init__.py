@@ -1,0 +1,1 @@
+"""Where facts come from: an inventory file, or a live cloud."""
