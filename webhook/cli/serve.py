@@ -1,0 +1,143 @@
+"""`nova-admission serve`: the webhook itself."""
+
+import re
+import signal
+from collections.abc import Sequence
+from pathlib import Path
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from webhook.audit.chain import read_key
+from webhook.audit.log import DecisionLog
+from webhook.cli.serve_flags import serve_flags
+from webhook.compute import DEFAULT_REDACTION, Redaction
+from webhook.facts.inventory import Inventory, load_inventory
+from webhook.model import UserError
+from webhook.policy import PolicySet, load, policy_files
+from webhook.server.events import send_events_to_stderr
+from webhook.server.limits import Limits
+from webhook.server.reload import Watched
+from webhook.server.run import Address, run
+from webhook.server.service import Service
+from webhook.server.tally import Tally
+from webhook.server.trust import TlsFiles, Trust
+
+if TYPE_CHECKING:
+    from webhook.facts.cloud import Cloud
+    from webhook.server.proxy import Proxy
+
+# Each flag that does nothing without another.
+_NEEDS = {
+    "tls_key": "tls_cert",
+    "tls_client_ca": "tls_cert",
+    "os_region_name": "os_cloud",
+    "os_interface": "os_cloud",
+}
+
+
+@click.command("serve")
+@serve_flags
+def command(**values: Any) -> None:
+    """Answer gateways' questions about Nova requests.
+
+    Decisions go to stdout, or under --log; all else goes to stderr. SIGHUP reloads the files,
+    and SIGTERM stops the service once it has answered what is in flight.
+    """
+    flags = SimpleNamespace(**values)
+    address = Address.resolve(flags.host, flags.port)
+    _check(flags, address)
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a reload asked for this early must not kill
+    service = _service(flags)
+    send_events_to_stderr()
+    run(service, address)
+
+
+def _check(flags: SimpleNamespace, address: Address) -> None:
+    for flag, needed in _NEEDS.items():
+        if getattr(flags, flag) and not getattr(flags, needed):
+            raise UserError(f"--{flag} needs --{needed}.".replace("_", "-"))
+    if flags.inventory and flags.os_cloud:
+        raise UserError("Give --inventory or --os-cloud, not both.")
+    if flags.accel_redirect and not re.fullmatch(r"[@/][!-~]+", flags.accel_redirect):
+        raise UserError("--accel-redirect takes an nginx location, such as @nova.")
+    proven = flags.secret_file or flags.tls_client_ca
+    if flags.trust_identity and not proven:
+        raise UserError(
+            "--trust-identity lets a sender say who is calling, so senders must prove "
+            "themselves: add --secret-file or --tls-client-ca."
+        )
+    if address.is_loopback:
+        return
+    if not (flags.inventory or flags.os_cloud):
+        raise UserError(
+            f"The built-in sample has public tokens, so it is served on loopback only. "
+            f"To listen on {address.ip}, give --inventory or --os-cloud."
+        )
+    if not (proven or flags.allow_unauthenticated):
+        raise UserError(
+            f"Anyone who can reach {address.ip} could use this service. Make senders prove "
+            f"themselves with --secret-file or --tls-client-ca, or give --allow-unauthenticated."
+        )
+
+
+def _service(flags: SimpleNamespace) -> Service:
+    redaction = DEFAULT_REDACTION.without(flags.no_redact).adding(flags.redact)
+    key = read_key(flags.log_key_file) if flags.log_key_file else None
+    tls = TlsFiles(flags.tls_cert, flags.tls_key, flags.tls_client_ca) if flags.tls_cert else None
+    policies = _policies("policies", flags.policies, flags.engine)
+    cloud = _cloud(flags, redaction) if flags.os_cloud else None
+    return Service(
+        policies=policies,
+        shadow=_policies("shadow", flags.shadow, flags.engine) if flags.shadow else None,
+        facts=cloud or _inventory(flags.inventory, redaction),
+        proxy=_proxy(flags, cloud) if flags.upstream else None,
+        redaction=redaction,
+        gather_all=flags.gather == "all",
+        dry_run=flags.dry_run,
+        open_log=lambda worker: DecisionLog(
+            flags.log, worker=worker, key=key, max_bytes=flags.log_max_bytes
+        ),
+        answer_unlogged=flags.on_log_failure == "answer",
+        trust=Trust(flags.secret_file, tls),
+        trust_identity=flags.trust_identity,
+        accel_redirect=flags.accel_redirect,
+        limits=Limits(
+            body_bytes=flags.max_body_bytes,
+            in_flight=flags.max_in_flight,
+            client_seconds=flags.client_timeout,
+            idle_seconds=flags.idle_timeout,
+            drain_seconds=flags.drain_timeout,
+        ),
+        reload_seconds=flags.reload_interval,
+        tallies=tuple(Tally() for _ in range(flags.workers)),
+    )
+
+
+def _policies(name: str, sources: Sequence[str], engine: str | None) -> Watched[PolicySet]:
+    return Watched(name, lambda: policy_files(sources), lambda: load(sources, engine))
+
+
+def _inventory(paths: Sequence[Path], redaction: Redaction) -> Watched[Inventory]:
+    return Watched("inventory", lambda: paths, lambda: load_inventory(paths, redaction))
+
+
+def _cloud(flags: SimpleNamespace, redaction: Redaction) -> "Cloud":
+    from webhook.facts.cloud import Cloud
+
+    return Cloud.configure(
+        flags.os_cloud,
+        redaction,
+        region=flags.os_region_name,
+        interface=flags.os_interface,
+        timeout=flags.lookup_timeout,
+        cache_entries=flags.cache_entries,
+        nova_url=flags.upstream,
+    )
+
+
+def _proxy(flags: SimpleNamespace, cloud: "Cloud | None") -> "Proxy":
+    from webhook.server.proxy import Proxy
+
+    return Proxy(flags.upstream, cloud, timeout=flags.upstream_timeout)

@@ -1,0 +1,87 @@
+"""The flags of `serve`. Each can also be set by its NOVA_ADMISSION_* variable."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from webhook.audit.log import DEFAULT_MAX_BYTES
+from webhook.cli import options
+from webhook.server.limits import DEFAULT_LIMITS
+from webhook.server.trust import SECRET
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_COUNT = click.IntRange(min=1)
+_SECONDS = click.FloatRange(min=0, min_open=True, max=86400)
+
+
+def _variable(flag: str) -> dict[str, Any]:
+    name = flag.removeprefix("--").replace("-", "_").upper()
+    return {"envvar": f"NOVA_ADMISSION_{name}", "show_envvar": True}
+
+
+def _flag(
+    flag: str, metavar: str | None, meaning: str, kind: Any = str, default: Any = None, **more: Any
+) -> Callable[[options.F], options.F]:
+    if default is not None:
+        more.update(default=default, show_default=True)
+    more.update({"is_flag": True} if kind is bool else {"type": kind})
+    return click.option(flag, metavar=metavar, help=meaning, **_variable(flag), **more)
+
+
+def _choice(*words: str) -> click.Choice[str]:
+    return click.Choice(words, case_sensitive=False)
+
+
+_FLAGS: list[Callable[[Any], Any]] = [
+    options.policies(type=click.Path(), **_variable("--policies")),
+    options.engine(**_variable("--engine")),
+    _flag("--shadow", "DIR", "Also judge by this candidate set, and log where it differs.",
+          click.Path(), multiple=True),
+    _flag("--dry-run", None, "Allow everything, and log what would have been refused.", bool),
+    _flag("--reload-interval", "SECONDS", "Between looks for changed files; 0: only on SIGHUP.",
+          click.FloatRange(min=0, max=86400), 0.5),
+    options.inventory(**_variable("--inventory")),
+    _flag("--os-cloud", "NAME", "A cloud of clouds.yaml to ask, or `envvars` for OS_* variables."),
+    _flag("--os-region-name", "NAME", "The cloud's region."),
+    _flag("--os-interface", None, "The cloud's endpoints.", _choice("public", "internal", "admin")),
+    _flag("--lookup-timeout", "SECONDS", "For all the lookups of one request.", _SECONDS, 5.0),
+    _flag("--cache-entries", "N", "Cloud answers a worker keeps.", click.IntRange(min=0), 10_000),
+    _flag("--gather", None, "`all` also looks up what no rule reads, for a later replay.",
+          _choice("needed", "all"), "needed"),
+    _flag("--host", "HOST", "The address to listen on.", default="127.0.0.1"),
+    _flag("--port", "N", "0 takes a free one.", click.IntRange(0, 65535), 8080),
+    _flag("--workers", "N", "Processes that share the port.", click.IntRange(1, 256), 1),
+    _flag("--upstream", "URL", "Be an inline proxy in front of this Nova."),
+    _flag("--upstream-timeout", "SECONDS", "How long Nova may keep silent.", _SECONDS, 120.0),
+    _flag("--accel-redirect", "@NAME", "For nginx: an allow on /v1/forward names this location."),
+    _flag("--tls-cert", "FILE", "Serve HTTPS with this PEM certificate chain.", _FILE),
+    _flag("--tls-key", "FILE", "Its private key.", _FILE),
+    _flag("--tls-client-ca", "FILE", "Senders must show a certificate from this authority.", _FILE),
+    _flag("--secret-file", "FILE", f"Senders must give a line of this file in {SECRET}.", _FILE),
+    _flag("--allow-unauthenticated", None, "Listen beyond loopback for unproven senders.", bool),
+    _flag("--trust-identity", None, "Believe proven senders' identity headers and `caller`.", bool),
+    _flag("--log", "DIR", "Write decisions here, not to stdout.",
+          click.Path(file_okay=False, path_type=Path)),
+    _flag("--log-key-file", "FILE", "Key the log's hash chain with this secret.", _FILE),
+    _flag("--log-max-bytes", "N", "Start a new log file at this size.", _COUNT, DEFAULT_MAX_BYTES),
+    _flag("--on-log-failure", None, "If a decision cannot be logged: 503, or answer anyway.",
+          _choice("refuse", "answer"), "refuse"),
+    _flag("--redact", "PATTERN", "Add to the redaction list.", multiple=True),
+    _flag("--no-redact", "PATTERN", "Take from the redaction list.", multiple=True),
+    _flag("--max-body-bytes", "N", "A larger body is a 413.", _COUNT, DEFAULT_LIMITS.body_bytes),
+    _flag("--max-in-flight", "N", "A worker's; more are a 503.", _COUNT, DEFAULT_LIMITS.in_flight),
+    _flag("--client-timeout", "SECONDS", "For a client's headers, and again for its body.",
+          _SECONDS, DEFAULT_LIMITS.client_seconds),
+    _flag("--idle-timeout", "SECONDS", "An unused connection is closed after this.",
+          _SECONDS, DEFAULT_LIMITS.idle_seconds),
+    _flag("--drain-timeout", "SECONDS", "For requests in flight at SIGTERM.",
+          _SECONDS, DEFAULT_LIMITS.drain_seconds),
+]  # fmt: skip
+
+
+def serve_flags(function: options.F) -> options.F:
+    for flag in reversed(_FLAGS):
+        function = flag(function)
+    return function

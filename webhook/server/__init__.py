@@ -1,0 +1,1 @@
+"""The HTTP service: its doors, reloads, metrics and processes."""

@@ -1,0 +1,105 @@
+"""What the service counts, and its Prometheus text. No label holds a caller's text."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
+
+from prometheus_client import generate_latest
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
+from prometheus_client.registry import Collector
+
+from webhook import __version__
+from webhook.model import OPERATIONS, READ, Verdict
+from webhook.policy import PolicySet
+from webhook.server.tally import Key, Tally, total
+
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+
+_PREFIX = "nova_admission_"
+_COUNTERS = {
+    "decisions": ("Decisions, as they were before any dry run.", ["operation", "verdict"]),
+    "rule_outcomes": ("Rules that failed, errored or were lifted.", ["rule", "mode", "result"]),
+    "shadow_differences": ("Verdicts that the shadow set would change.", ["operation", "change"]),
+    "refusals": ("Requests that the service itself refused.", ["reason"]),
+    "log_failures": ("Decisions that could not be written to the log.", []),
+    "lookups": ("Lookups in the cloud, and answers from its cache.", ["kind", "result"]),
+    "proxied": ("Calls passed on to Nova by --upstream.", ["result"]),
+    "reloads": ("Reloads, counted in each worker.", ["source", "result"]),
+    "worker_restarts": ("Workers that died and were replaced.", []),
+}
+_GAUGES = {
+    "in_flight": ("Requests that wait for their body or for the cloud.", []),
+    "cache_entries": ("Answers of the cloud that are cached.", []),
+    "reload_failing": ("Workers that serve an older state than the files hold.", ["source"]),
+}
+_REFUSALS = ("internal", "log", "malformed", "overloaded", "slow", "unproven")
+_BOUNDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10)
+_BUCKETS = [("seconds", str(bound)) for bound in (*_BOUNDS, "+Inf")]
+_SECONDS = ("seconds", "sum")
+
+
+def start_counting(tally: Tally) -> None:
+    tally.take_over()
+    tally.add(("worker_restarts",), any(tally.items()))  # numbers are there only if one died
+    # A series that starts at zero shows its first event as an increase, which alerts need.
+    tally.add(("log_failures",), 0)
+    for reason in _REFUSALS:
+        tally.add(("refusals", reason), 0)
+    for operation in (*OPERATIONS, READ):
+        for verdict in ("allowed", "denied", "unavailable"):
+            tally.add(("decisions", operation, verdict), 0)
+
+
+def count_decision(tally: Tally, verdict: Verdict, seconds: float) -> None:
+    word = "allowed" if verdict.allowed else "unavailable" if verdict.status == 503 else "denied"
+    tally.add(("decisions", verdict.operation, word))
+    tally.add(_BUCKETS[bisect_left(_BOUNDS, seconds)])
+    tally.add(_SECONDS, seconds)
+    for outcome in verdict.outcomes:
+        if outcome.result in ("failed", "errored"):
+            result = "exempt" if outcome.exception else outcome.result
+            tally.add(("rule_outcomes", outcome.rule, outcome.mode, result))
+
+
+class Report(Collector):
+    """Every worker's numbers, summed, with what the answering worker serves."""
+
+    def __init__(self, tallies: Sequence[Tally], policies: PolicySet, *, dry_run: bool) -> None:
+        self._sums = total(tallies)
+        self._policies = policies
+        self._dry_run = dry_run
+
+    def text(self) -> bytes:
+        return generate_latest(self)
+
+    def collect(self) -> Iterator[Metric]:
+        sums = sorted(self._sums.items())
+        for kind, table in ((CounterMetricFamily, _COUNTERS), (GaugeMetricFamily, _GAUGES)):
+            for name, (meaning, labels) in table.items():
+                family = kind(_PREFIX + name, meaning, labels=labels)
+                for key, number in sums:
+                    if key[0] == name:
+                        family.add_metric(key[1:], number)
+                yield family
+        yield _latency(self._sums)
+        yield GaugeMetricFamily(f"{_PREFIX}dry_run", "1 if nothing is enforced.", self._dry_run)
+        info = GaugeMetricFamily(
+            f"{_PREFIX}info", "What is serving.", labels=["version", "engine", "policy_set"]
+        )
+        info.add_metric([__version__, self._policies.engine, self._policies.hash], 1)
+        yield info
+
+
+def _latency(sums: Mapping[Key, float]) -> Metric:
+    counts = accumulate(sums.get(key, 0) for key in _BUCKETS)
+    return HistogramMetricFamily(
+        f"{_PREFIX}decision_seconds",
+        "Time from a whole request to its logged decision, lookups included.",
+        buckets=[(key[1], count) for key, count in zip(_BUCKETS, counts, strict=True)],
+        sum_value=sums.get(_SECONDS, 0),
+    )

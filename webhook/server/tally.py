@@ -1,0 +1,67 @@
+"""Numbers that one process writes and all can read, and that outlive their writer.
+
+They lie in shared memory made before workers fork, so a sum is exact at every moment and needs
+no file, lock or message. Adding to one costs a dictionary lookup.
+"""
+
+import mmap
+from collections import defaultdict
+from collections.abc import Iterable
+
+import orjson
+
+from webhook.server.limits import MAX_SERIES
+
+Key = tuple[str, ...]  # a metric's name, then the values of its labels
+
+_NAME_BYTES = MAX_SERIES * 256  # pages that are never touched take no memory
+
+
+class Tally:
+    """One worker's numbers. The key of the Nth is the Nth line of `_names`."""
+
+    def __init__(self) -> None:
+        self._names = mmap.mmap(-1, _NAME_BYTES)
+        self._numbers = memoryview(mmap.mmap(-1, (MAX_SERIES + 1) * 8)).cast("d")
+        self._places: dict[Key, int] = {}
+
+    def take_over(self) -> None:
+        """Become the writer, going on from where an earlier one stopped."""
+        self._places = {key: place for place, key in enumerate(self._keys())}
+        self._names.seek(self._end())
+
+    def add(self, key: Key, amount: float = 1) -> None:
+        try:
+            self._numbers[self._places[key]] += amount
+        except KeyError:
+            self._numbers[self._place(key)] += amount
+
+    def set(self, key: Key, value: float) -> None:
+        self._numbers[self._place(key)] = value
+
+    def items(self) -> Iterable[tuple[Key, float]]:
+        return zip(self._keys(), self._numbers, strict=False)
+
+    def _place(self, key: Key) -> int:
+        if key not in self._places:
+            line = orjson.dumps(key) + b"\n"
+            if len(self._places) >= MAX_SERIES or self._names.tell() + len(line) >= _NAME_BYTES:
+                return MAX_SERIES  # a spare number that nobody reads
+            self._names.write(line)
+            self._places[key] = len(self._places)
+        return self._places[key]
+
+    def _end(self) -> int:
+        """Where the last whole line ends."""
+        return self._names.rfind(b"\n", 0, self._names.find(b"\0", 0)) + 1
+
+    def _keys(self) -> list[Key]:
+        return [tuple(orjson.loads(line)) for line in self._names[: self._end()].splitlines()]
+
+
+def total(tallies: Iterable[Tally]) -> dict[Key, float]:
+    sums: dict[Key, float] = defaultdict(float)
+    for tally in tallies:
+        for key, number in tally.items():
+            sums[key] += number
+    return sums
