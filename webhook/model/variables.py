@@ -101,7 +101,9 @@ FLAVOR = Struct(
         ),
         "in_use": Field("bool", "A server of any project uses it.", looked_up=True),
         "name_taken": Field(
-            "bool", "A flavor is known to have this name already.", ("flavor-create",)
+            "bool",
+            "Another flavor is known to have the name that the call gives it.",
+            ("flavor-create", "flavor-update"),
         ),
         "id_taken": Field("bool", "A flavor is known to have this id already.", ("flavor-create",)),
     },
@@ -171,6 +173,7 @@ SERVER = Struct(
         "availability_zone": Field("string", "Its zone."),
         "metadata": Field(_STRING_MAP, "Its metadata before this call."),
         "volume_backed": Field("bool", "False unless the API proves that its root is a volume."),
+        "image_id": Field("string", "The image that it was booted from, if the API shows one."),
         "flavor": Field(FLAVOR_COPY, "The flavor that it has now.", looked_up=True),
     },
 )
@@ -199,7 +202,11 @@ VARIABLES: Mapping[str, Field] = {
     "old_flavor": Field(
         FLAVOR_COPY, "The flavor before an update.", ("flavor-update",), looked_up=True
     ),
-    "change": Field(CHANGE, "What an update changes.", ("flavor-update", "server-metadata")),
+    "change": Field(
+        CHANGE,
+        "What the call changes in a flavor, or in a server's metadata.",
+        ("rebuild", "server-metadata", "flavor-update"),
+    ),
     "boot": Field(BOOT, "The server asked for.", ("boot",)),
     "image": Field(
         IMAGE,

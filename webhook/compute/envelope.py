@@ -1,0 +1,172 @@
+"""Calls written down as JSON: envelopes, bare payloads and callers."""
+
+import base64
+import codecs
+from collections.abc import Mapping
+from urllib.parse import quote
+
+from webhook.compute.routes import LATEST_MICROVERSION, VERSION_HEADER
+from webhook.compute.values import Unreadable, clean_text, loads
+from webhook.model import Call, Caller, Gap, Json, UserError, did_you_mean
+
+_EXAMPLE = '{"method": "POST", "path": "/v2.1/servers", "headers": {...}, "body": {...}}'
+_ACTIONS = ("resize", "rebuild", "rescue", "unshelve")
+
+
+def parse_json(raw: bytes) -> Json:
+    """Parse a document that holds a call. `read` bounds and cleans the body within it."""
+    try:
+        if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raw = raw.decode("utf-16", "replace").encode()
+        return loads(raw)
+    except Unreadable as error:
+        raise UserError(f"The request {error if raw.strip() else 'is empty'}.") from None
+
+
+def from_document(data: Json, *, server: str | None = None) -> Call:
+    """An envelope or a bare payload, from a user who may say who is calling."""
+    if isinstance(data, dict) and ("method" in data or "path" in data):
+        return from_envelope(data, trust_caller=True)
+    return from_payload(data, server=server)
+
+
+def from_envelope(data: Json, *, trust_caller: bool = False) -> Call:
+    if not isinstance(data, dict):
+        raise UserError(f"An envelope is a JSON object: {_EXAMPLE}")
+    method, path = data.get("method"), data.get("path")
+    if not (method and isinstance(method, str) and path and isinstance(path, str)):
+        raise UserError(f"An envelope needs a method and a path, as strings: {_EXAMPLE}")
+    caller = fault = None
+    if trust_caller:
+        caller = None if data.get("caller") is None else caller_from_json(data["caller"])
+        fault = None if data.get("fault") is None else _fault(data["fault"])
+    return Call(method, path, _headers(data.get("headers")), _body(data), caller, fault)
+
+
+def from_payload(data: Json, *, server: str | None = None) -> Call:
+    """The call that a body alone stands for. `server` is the id that an action is sent to."""
+    if not isinstance(data, dict):
+        raise UserError("A request is a JSON object: a Nova payload, or an envelope.")
+    if "server" in data:
+        is_mogan = isinstance(data["server"], dict) and "flavor_uuid" in data["server"]
+        return Call("POST", "/v1/servers" if is_mogan else "/v2.1/servers", {}, data)
+    if "flavor" in data:
+        return Call("POST", "/v2.1/flavors", {}, data)
+    if "resources" in data:
+        return Call("POST", "/v1/flavors", {}, data)
+    if server:
+        route = "metadata" if "metadata" in data else "action"
+        # Only an unshelve means something else at Nova's default microversion.
+        headers = {VERSION_HEADER: f"compute 2.{LATEST_MICROVERSION}"} if "unshelve" in data else {}
+        server_id = quote(clean_text(server), safe="")
+        return Call("POST", f"/v2.1/servers/{server_id}/{route}", headers, data)
+    for key in (*_ACTIONS, "metadata"):
+        if key in data:
+            raise UserError(
+                f"A {key} payload does not say which server it is for. "
+                "Give the server's id, or use an envelope with the call's path."
+            )
+    raise UserError(
+        f"This is no payload that can be placed: it has none of the keys server, flavor, "
+        f"{', '.join(_ACTIONS)}. Put any other call in an envelope: {_EXAMPLE}"
+    )
+
+
+def to_envelope(call: Call) -> Json:
+    """What `from_envelope` reads back. It holds whatever secrets the call does."""
+    envelope = {"method": call.method, "path": call.path, "headers": dict(call.headers)}
+    fields: dict[str, Json] = {}
+    if isinstance(call.body, bytes):
+        try:
+            fields["body"] = call.body.decode()
+        except UnicodeDecodeError:
+            fields["body_base64"] = base64.b64encode(call.body).decode()
+    elif call.body is not None:
+        fields["body"] = call.body
+    if call.caller:
+        fields["caller"] = call.caller._asdict() | {"roles": list(call.caller.roles)}
+    if call.fault:
+        fields["fault"] = call.fault._asdict()
+    return envelope | fields
+
+
+def caller_from_json(data: Json) -> Caller:
+    if not isinstance(data, dict):
+        raise UserError("A caller is an object with user_id, project_id and roles.")
+    fields = {}
+    for key, value in data.items():
+        if key not in Caller._fields:
+            name = clean_text(str(key))[:80]
+            raise UserError(f"A caller has no {name!r}. {did_you_mean(name, Caller._fields)}")
+        if key != "roles" and value is not None:
+            if type(value) not in (str, int):
+                raise UserError(f"A caller's {key} must be a string.")
+            fields[key] = clean_text(str(value))
+    roles = [] if data.get("roles") is None else data["roles"]
+    if not isinstance(roles, (list, tuple)) or not all(isinstance(role, str) for role in roles):
+        raise UserError("A caller's roles must be a list of strings.")
+    return Caller(**fields, roles=tuple(clean_text(role).strip().lower() for role in roles))
+
+
+def caller_from_headers(headers: Mapping[str, str]) -> Caller | None:
+    """The identity that keystonemiddleware puts in headers, or None when there is none."""
+    get = headers.get
+    if get("x-identity-status", "confirmed").lower() != "confirmed":
+        return None
+    if not (get("x-user-id") or get("x-project-id") or get("x-roles")):
+        return None
+    return caller_from_json(
+        {
+            "user_id": get("x-user-id"),
+            "project_id": get("x-project-id"),
+            "project_name": get("x-project-name"),
+            "domain_id": get("x-project-domain-id") or get("x-domain-id"),
+            "system_scope": get("openstack-system-scope"),
+            "roles": [role for role in get("x-roles", "").split(",") if role.strip()],
+        }
+    )
+
+
+def _headers(given: Json) -> dict[str, str]:
+    if given is None:
+        return {}
+    if not isinstance(given, dict):
+        raise UserError("An envelope's headers must be an object.")
+    headers: dict[str, str] = {}
+    for key, value in given.items():
+        if type(value) is not str:
+            value = _header_text(value)
+        name = str(key).lower()
+        headers[name] = f"{headers[name]},{value}" if name in headers else value
+    return headers
+
+
+def _header_text(value: Json) -> str:
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return ",".join(value)
+    if type(value) is int:
+        return str(value)
+    # A float is refused, since the microversion 2.10 would arrive as 2.1.
+    raise UserError("Each of an envelope's headers must be a string or a list of strings.")
+
+
+def _body(envelope: Json) -> Json:
+    body, encoded = envelope.get("body"), envelope.get("body_base64")
+    if encoded is None:
+        return body.encode(errors="surrogatepass") if isinstance(body, str) else body
+    if body is not None:
+        raise UserError("An envelope has body or body_base64, not both.")
+    try:
+        return base64.b64decode(encoded, validate=True)
+    except (TypeError, ValueError):
+        raise UserError("An envelope's body_base64 must be a base64 string.") from None
+
+
+def _fault(data: Json) -> Gap:
+    match data:
+        case {"kind": "invalid" | "refused", "status": int(status), "message": str(message)} if (
+            400 <= status < 500
+        ):
+            field = clean_text(str(data.get("field", "")))
+            return Gap(data["kind"], status, clean_text(message), field)
+    raise UserError("An envelope's fault needs a kind, a 4xx status and a message.")

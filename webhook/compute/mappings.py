@@ -1,0 +1,188 @@
+"""Block device mappings: those of a request and of its image, merged as Nova merges them."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from webhook.compute.values import Unreadable, amount, clean_text, integer, loads
+from webhook.model import Json
+from webhook.model.limits import MAX_DISKS
+
+DEFAULT_ROOT_DEVICE = "/dev/vda"
+
+_EPHEMERAL = re.compile(r"ephemeral(\d|[1-9]\d+)\n?")
+_DEVICE_PREFIX = re.compile(r"^(/dev/)?((x?v|s|h)d)?|\d+")
+
+
+@dataclass(slots=True)
+class Device:
+    """One mapping, whichever syntax it came in. `size` is in MiB for swap, else in GiB."""
+
+    origin: str
+    field: str
+    source: str = ""
+    destination: str = ""
+    is_root: bool = False
+    name: str = ""
+    size: int | None = None
+    swap_format: bool = False
+    no_device: bool = False
+    volume_type: str = ""
+    image_id: str = ""
+    volume_id: str = ""
+    snapshot_id: str = ""
+    optional: bool = False  # it is there only if the flavor has space of its kind
+
+    @property
+    def scratch(self) -> str:
+        """`swap` or `ephemeral` when it draws on that space of the flavor, else ""."""
+        if self.source != "blank" or self.destination != "local":
+            return ""
+        return "swap" if self.swap_format else "ephemeral"
+
+
+def requested(server: Json) -> list[Device]:
+    """The request's own mappings. Legacy ones have no root until `merge` finds it."""
+    if entries := server.get("block_device_mapping_v2"):
+        return [
+            _current(entry, "request", f"server.block_device_mapping_v2[{index}]")
+            for index, entry in enumerate(entries)
+        ]
+    return [
+        _legacy(entry, "request", f"server.block_device_mapping[{index}]")
+        for index, entry in enumerate(server.get("block_device_mapping", ()))
+    ]
+
+
+def boot_source(server: Json, devices: list[Device]) -> Device | None:
+    """The mapping that stands in for a missing imageRef, with its image or its volume's."""
+    if server.get("block_device_mapping_v2"):
+        for device in devices:
+            if device.is_root and (device.image_id or device.volume_id or device.snapshot_id):
+                return device
+        return None
+    for device in devices:
+        is_first_disk = _DEVICE_PREFIX.sub("", device.name).removesuffix("\n") == "a"
+        if is_first_disk and (device.volume_id or device.snapshot_id):
+            return device
+    return None
+
+
+def carried(properties: Mapping[str, str], field: str) -> tuple[list[Device], str]:
+    """The mappings in an image's properties, and its root device. Raises Unreadable."""
+    root_name = properties.get("root_device_name")
+    if "block_device_mapping" not in properties and "mappings" not in properties:
+        return [], _device_name(root_name) or DEFAULT_ROOT_DEVICE
+
+    virtual = _entries(properties, "mappings")
+    if root_name is None:
+        roots = (entry.get("device") for entry in virtual[::-1] if entry.get("virtual") == "root")
+        root_name = next(roots, None)
+    root_name = _device_name(root_name) or DEFAULT_ROOT_DEVICE
+
+    entries = _entries(properties, "block_device_mapping")
+    if properties.get("bdm_v2"):  # any text counts, even "False"
+        devices = [_current(entry, "image", field) for entry in entries]
+    else:
+        devices = [_legacy(entry, "image", field) for entry in entries]
+        _mark_root(devices, root_name)
+    scratch = [
+        Device(
+            "image",
+            field,
+            "blank",
+            "local",
+            name=_device_name(entry.get("device")),
+            swap_format="swap" in (entry["virtual"], entry.get("guest_format")),
+            optional=True,
+        )
+        for entry in virtual
+        if _is_scratch_name(entry.get("virtual"))
+    ]
+    return _overlay(devices, scratch), root_name
+
+
+def merge(
+    server: Json, asked: list[Device], from_image: list[Device], root_name: str
+) -> list[Device]:
+    """Every mapping but the flavor's. With no root among them, the root is local."""
+    if any(device.is_root for device in from_image):
+        asked = [device for device in asked if not (device.is_root and device.source == "image")]
+    elif not server.get("block_device_mapping_v2"):
+        _mark_root(asked, root_name)
+    return _overlay(asked, from_image) if from_image else asked
+
+
+def _overlay(upper: list[Device], lower: list[Device]) -> list[Device]:
+    taken = {device.name for device in upper if device.name}
+    return upper + [device for device in lower if device.name not in taken]
+
+
+def _mark_root(devices: list[Device], root_name: str) -> None:
+    for device in devices:
+        device.is_root = device.destination == "volume" and device.name == root_name
+
+
+def _current(entry: Json, origin: str, field: str) -> Device:
+    get = entry.get
+    source, index = get("source_type"), get("boot_index")
+    device = Device(
+        origin,
+        field,
+        source if source in ("image", "volume", "snapshot", "blank") else "",
+        _text(get("destination_type")),
+        index == 0 or (type(index) is str and integer(index) == 0),
+        _device_name(get("device_name")),
+        amount(entry["volume_size"]) if "volume_size" in entry else None,
+        get("guest_format") == "swap",
+        bool(get("no_device")),
+        _text(get("volume_type")),
+        _text(get("image_id")),
+        _text(get("volume_id")),
+        _text(get("snapshot_id")),
+    )
+    if origin == "request" and not device.no_device and device.source not in ("", "blank"):
+        setattr(device, f"{source}_id", get("uuid", ""))
+    return device
+
+
+def _legacy(entry: Json, origin: str, field: str) -> Device:
+    device = Device(
+        origin,
+        field,
+        name=_device_name(entry.get("device_name")),
+        size=amount(entry.get("volume_size")),
+        no_device=bool(entry.get("no_device")),
+        volume_id=_text(entry.get("volume_id")),
+        snapshot_id=_text(entry.get("snapshot_id")),
+    )
+    if _is_scratch_name(entry.get("virtual_name")):
+        device.source, device.destination = "blank", "local"
+        device.swap_format = entry["virtual_name"] == "swap"
+    elif device.snapshot_id or device.volume_id:
+        device.source, device.destination = "snapshot" if device.snapshot_id else "volume", "volume"
+    return device
+
+
+def _is_scratch_name(name: Json) -> bool:
+    return name == "swap" or (isinstance(name, str) and bool(_EPHEMERAL.fullmatch(name)))
+
+
+def _device_name(name: Json) -> str:
+    return "/dev/" + name.removeprefix("/dev/") if name and isinstance(name, str) else ""
+
+
+def _text(value: Json) -> str:
+    return clean_text(value) if value and type(value) is str else ""
+
+
+def _entries(properties: Mapping[str, str], key: str) -> list[Json]:
+    try:
+        entries = loads(properties.get(key, "[]").encode()) or []
+    except Unreadable as error:
+        raise Unreadable(f"has a {key} property that {error}") from None
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise Unreadable(f"has a {key} property that is not a list of objects")
+    if len(entries) > MAX_DISKS:
+        raise Unreadable(f"has more than {MAX_DISKS} entries in its {key} property")
+    return entries

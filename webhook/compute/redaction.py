@@ -1,0 +1,57 @@
+"""Which keys hold secrets."""
+
+import fnmatch
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+# These extra specs name a class or trait, such as CUSTOM_HSM_TOKEN, and hold no secret.
+_PLACEMENT_SPEC = re.compile(r"(resources|trait)[\w-]{0,64}:[A-Z0-9_]+")
+
+
+@dataclass(frozen=True)
+class Redaction:
+    """Shell-style patterns for whole keys, in any letter case and at any depth."""
+
+    patterns: tuple[str, ...] = ()
+    # A cache for `values.clean`: keys that it has found to need no work.
+    plain_keys: set[str] = field(default_factory=set, init=False, compare=False, repr=False)
+    _matcher: re.Pattern[str] = field(init=False, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        either = "|".join(fnmatch.translate(pattern.lower()) for pattern in self.patterns)
+        object.__setattr__(self, "_matcher", re.compile(either or "(?!)"))
+
+    def adding(self, patterns: Iterable[str]) -> "Redaction":
+        return Redaction(tuple(dict.fromkeys((*self.patterns, *patterns))))
+
+    def without(self, patterns: Iterable[str]) -> "Redaction":
+        dropped = {pattern.lower() for pattern in patterns}
+        return Redaction(tuple(kept for kept in self.patterns if kept.lower() not in dropped))
+
+    def hides(self, key: str) -> bool:
+        return bool(self._matcher.match(key.strip().lower())) and not _PLACEMENT_SPEC.fullmatch(key)
+
+
+NO_REDACTION = Redaction()
+DEFAULT_REDACTION = Redaction(
+    (
+        "adminPass",
+        "user_data",
+        "personality",
+        "connection_info",
+        "*password*",
+        "*passwd*",
+        "*passphrase*",
+        "pass",
+        "*[-_.: ]pass",
+        "*pwd",
+        "*secret*",
+        "*token*",
+        "*credential*",
+        "authorization",
+        "*private*key*",
+        "*api*key*",
+        "*access*key*",
+    )
+)

@@ -1,0 +1,159 @@
+"""JSON as Nova parses it, made safe for rules and logs."""
+
+import codecs
+import json
+import math
+import re
+
+import orjson
+
+from webhook.compute.redaction import Redaction
+from webhook.model import Json
+from webhook.model.limits import MAX_BODY_DEPTH, MAX_BODY_VALUES, MAX_COLLECTION_ITEMS
+
+MAX_INT = 2**63 - 1
+REPLACEMENT = "\ufffd"
+
+_UNSAFE = re.compile("[\0\ud800-\udfff]")
+_DIGITS_TO_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_LONG_NUMBER = b"0" * len(str(MAX_INT))
+_CACHED_KEYS = 4096
+_CACHED_KEY_CHARS = 64
+
+
+class Unreadable(ValueError):
+    """Its text completes the sentence "The body ...", and quotes nothing from it."""
+
+    def __init__(self, problem: str, place: tuple[int, int] = (1, 1)) -> None:
+        super().__init__(problem)
+        self.place = place  # line and column
+
+
+def loads(raw: bytes) -> Json:
+    """Parse as Python's `json` does: NaN, huge integers and lone surrogates all pass."""
+    if _LONG_NUMBER not in raw.translate(_DIGITS_TO_ZEROS):  # orjson would round it to a float
+        try:
+            return orjson.loads(raw)
+        except orjson.JSONDecodeError:
+            pass
+    try:
+        return json.loads(raw.removeprefix(codecs.BOM_UTF8).decode())
+    except UnicodeDecodeError as error:
+        raise Unreadable(f"is not UTF-8 text (at byte {error.start})") from None
+    except json.JSONDecodeError as error:
+        cause = error.msg.removesuffix(" at")
+        place = f"line {error.lineno}, column {error.colno}"
+        raise Unreadable(
+            f"is not valid JSON: {cause} at {place}", (error.lineno, error.colno)
+        ) from None
+    except RecursionError:
+        raise Unreadable(f"is nested more than {MAX_BODY_DEPTH} levels deep") from None
+    except ValueError:
+        raise Unreadable("holds a number with too many digits") from None
+
+
+def clean_text(text: str) -> str:
+    """Replace NUL and lone surrogates, which CEL engines and JSON writers cannot carry."""
+    return text if text.isascii() and "\0" not in text else _UNSAFE.sub(REPLACEMENT, text)
+
+
+def mask(text: str) -> str:
+    """Hide a secret but keep its size. Masking twice changes nothing."""
+    return "*" * len(text)
+
+
+def clean(value: Json, redaction: Redaction, *, secret: bool = False) -> Json:
+    """A bounded, redacted copy that holds only plain JSON values. Raises Unreadable."""
+    return _Cleaner(redaction).copy(value, 1, secret)
+
+
+class _Cleaner:
+    __slots__ = ("budget", "redaction")
+
+    def __init__(self, redaction: Redaction) -> None:
+        self.redaction = redaction
+        self.budget = MAX_BODY_VALUES
+
+    def copy(self, value: Json, depth: int, secret: bool) -> Json:
+        if not isinstance(value, (dict, list, tuple)):
+            return _scalar(value, secret)
+        self.budget -= len(value)
+        if depth > MAX_BODY_DEPTH:
+            raise Unreadable(f"is nested more than {MAX_BODY_DEPTH} levels deep")
+        if len(value) > MAX_COLLECTION_ITEMS:
+            raise Unreadable(f"has a list or object of more than {MAX_COLLECTION_ITEMS} items")
+        if self.budget < 0:
+            raise Unreadable(f"holds more than {MAX_BODY_VALUES} values")
+        if not isinstance(value, dict):
+            return [self.copy(item, depth + 1, secret) for item in value]
+
+        plain_keys = self.redaction.plain_keys
+        copied = {}
+        for key, item in value.items():
+            hidden = secret
+            if key not in plain_keys:
+                key = clean_text(str(key))
+                hidden = secret or self._hides(key, item)
+            if type(item) is str and not hidden and item.isascii() and "\0" not in item:
+                copied[key] = item  # most values, so worth sparing a call
+            else:
+                copied[key] = self.copy(item, depth + 1, hidden)
+        return copied
+
+    def _hides(self, key: str, item: Json) -> bool:
+        if self.redaction.hides(key):
+            return not (key.startswith("CUSTOM_") and type(item) is int)  # a Mogan resource class
+        if len(key) <= _CACHED_KEY_CHARS:
+            if len(self.redaction.plain_keys) >= _CACHED_KEYS:
+                self.redaction.plain_keys.clear()
+            self.redaction.plain_keys.add(key)
+        return False
+
+
+def _scalar(value: Json, secret: bool) -> Json:
+    if value is None or value is True or value is False:
+        return value
+    if secret:
+        return mask(str(value))
+    if type(value) is int and -MAX_INT <= value <= MAX_INT:
+        return value
+    if type(value) is float and math.isfinite(value):
+        return value
+    # NaN and huge integers become the text that Nova would make of them.
+    return clean_text(str(value))
+
+
+def integer(value: Json) -> int | None:
+    """The whole number that a number or a string of digits stands for, if it fits in 64 bits."""
+    if isinstance(value, bool) or (isinstance(value, float) and not value.is_integer()):
+        return None
+    try:
+        number = int(value)
+    except (TypeError, ValueError):
+        return None
+    return number if -MAX_INT <= number <= MAX_INT else None
+
+
+def amount(value: Json) -> int | None:
+    """Like `integer`, but never below zero."""
+    number = integer(value)
+    return None if number is None or number < 0 else number
+
+
+def real(value: Json) -> float | None:
+    """The finite number that a number or a string stands for."""
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return number if math.isfinite(number) and not isinstance(value, bool) else None
+
+
+_BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "on", "1"), True) | dict.fromkeys(
+    ("false", "f", "no", "n", "off", "0"), False
+)
+
+
+def boolean(value: Json) -> bool | None:
+    """A boolean in any of OpenStack's spellings."""
+    return _BOOLEANS.get(str(value).strip().lower())

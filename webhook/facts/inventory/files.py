@@ -1,0 +1,98 @@
+"""Inventory files, in JSON or YAML."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from webhook import documents
+from webhook.compute import DEFAULT_REDACTION, Redaction
+from webhook.compute.values import Unreadable, loads
+from webhook.documents import DocumentPath
+from webhook.facts.inventory.entries import Contents, Problem, Reader
+from webhook.facts.inventory.store import UNKNOWN_DEFAULT_TOKEN, Inventory
+from webhook.model import Diagnostic, Json, LoadError
+
+SAMPLE = Path(__file__).parent.parent / "sample.json"
+
+_MAX_FAULTS = 50  # of one file: a mistake in an export repeats for every server
+_PUNCTUATION = re.compile(r"[\s,:]*")
+
+
+class _Document(NamedTuple):
+    file: str
+    data: Json
+    position: Callable[[DocumentPath], tuple[int, int]]
+
+    def fault(self, problem: Problem) -> Diagnostic:
+        """It has no excerpt, because the line may hold a token."""
+        return Diagnostic(self.file, *self.position(problem.path), problem.message, problem.hint)
+
+
+def load_inventory(paths: Sequence[Path], redaction: Redaction = DEFAULT_REDACTION) -> Inventory:
+    """Load files, each laid over those before it; with none, the sample. Raises LoadError."""
+    contents, unknown_default = Contents(), None
+    faults: list[Diagnostic] = []
+    for path in paths or [SAMPLE]:
+        try:
+            for document in _documents(Path(path)):
+                reader = Reader(redaction)
+                faults += map(document.fault, islice(reader.problems(document.data), _MAX_FAULTS))
+                contents = contents.under(reader.contents)
+                if reader.contents.default_token:
+                    unknown_default = document, Problem(("default_token",), UNKNOWN_DEFAULT_TOKEN)
+        except LoadError as error:
+            faults += error.diagnostics
+    if unknown_default and not faults and contents.default_token not in contents.tokens:
+        faults.append(_Document.fault(*unknown_default))
+    if faults:
+        raise LoadError(faults)
+    return Inventory(contents, redaction, is_sample=not paths)
+
+
+def _documents(path: Path) -> Iterator[_Document]:
+    text = documents.read_text(path)
+    try:
+        data = loads(text.encode())
+    except Unreadable as error:
+        if path.suffix.lower() == ".json" and text.strip():
+            raise LoadError([Diagnostic(str(path), *error.place, f"the file {error}")]) from None
+    else:
+        yield _Document(str(path), data, lambda steps: _json_position(text, steps))
+        return
+
+    parsed, faults = documents.parse(text, str(path))
+    if not parsed and not faults:  # often a file that is being rewritten
+        faults = [Diagnostic(str(path), 1, 1, "the inventory is empty", "Write {} if you mean it.")]
+    if faults:
+        raise LoadError(fault._replace(excerpt="") for fault in faults)
+    for document in parsed:
+        yield _Document(str(path), document.data, document.position)
+
+
+def _json_position(text: str, path: DocumentPath) -> tuple[int, int]:
+    """Where a path leads in valid JSON. The YAML parser would take minutes on a large file."""
+    at = _next_token(text, 0)
+    for step in path:
+        at = next((start for key, start in _children(text, at) if key == step), at)
+    return text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at)
+
+
+def _children(text: str, at: int) -> Iterator[tuple[str | int, int]]:
+    """The key or index of each value in the container at `at`, and where the value starts."""
+    decode, opener, index = json.JSONDecoder().raw_decode, text[at], 0
+    at += 1
+    while opener in "[{" and text[at := _next_token(text, at)] not in "]}":
+        key = index
+        if opener == "{":
+            key, at = decode(text, at)
+            at = _next_token(text, at)
+        yield key, at
+        at, index = decode(text, at)[1], index + 1
+
+
+def _next_token(text: str, at: int) -> int:
+    skipped = _PUNCTUATION.match(text, at)
+    return skipped.end() if skipped else at
