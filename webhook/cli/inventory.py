@@ -1,0 +1,88 @@
+"""`inventory`: write an inventory file from a cloud."""
+
+import json
+import os
+import tempfile
+from pathlib import Path
+
+import click
+
+from webhook.cli import options
+from webhook.compute import DEFAULT_REDACTION
+from webhook.facts.cloud import load_account, read_cloud
+from webhook.model import UserError
+
+_LISTS = ("flavors", "images", "volumes", "snapshots", "servers")
+
+
+@click.command("inventory")
+@click.option(
+    "--os-cloud",
+    required=True,
+    envvar="OS_CLOUD",
+    metavar="NAME",
+    help="A cloud of clouds.yaml, or `envvars` for the OS_* variables.",
+)
+@click.option("--os-region-name", metavar="NAME", help="The region.  [default: the cloud's]")
+@click.option(
+    "--os-interface",
+    type=click.Choice(["public", "internal", "admin"], case_sensitive=False),
+    help="Which endpoints of the catalog to use.  [default: the cloud's]",
+)
+@click.option(
+    "--output",
+    "-o",
+    "path",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    default="-",
+    help="The file to write; it is replaced whole or not at all.  [default: stdout]",
+)
+@click.option("--redact", multiple=True, metavar="PATTERN", help="Also hide these keys' values.")
+@click.option("--no-redact", multiple=True, metavar="PATTERN", help="Drop a default pattern.")
+@options.output_format()
+def command(
+    os_cloud: str,
+    os_region_name: str | None,
+    os_interface: str | None,
+    path: Path,
+    redact: tuple[str, ...],
+    no_redact: tuple[str, ...],
+    output: str,
+) -> None:
+    """Write an inventory file from a cloud.
+
+    The inventory is JSON. With --output, --format is that of the summary.
+    """
+    to_stdout = str(path) == "-"
+    if not to_stdout and not path.resolve().parent.is_dir():
+        raise UserError(f"{path}: there is no such folder to write it in.")
+    redaction = DEFAULT_REDACTION.without(no_redact).adding(redact)
+    data, notes = read_cloud(load_account(os_cloud, os_region_name, os_interface), redaction)
+    for note in notes:
+        click.echo(f"warning: {options.printable(note)}", err=True)
+    if to_stdout:
+        options.echo_json(data)
+        return
+    _write(path, json.dumps(data, indent=2) + "\n")
+    counts = {name: len(data[name]) for name in _LISTS}
+    if output == "json":
+        options.echo_json({"file": str(path), "counts": counts, "warnings": notes})
+    else:
+        listed = ", ".join(f"{count} {name}" for name, count in counts.items())
+        click.echo(f"Wrote {options.printable(str(path))}: {listed}.")
+
+
+def _write(path: Path, text: str) -> None:
+    """A server that watches the file never sees a part of it. A new file is its owner's alone."""
+    if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+        path.write_text(text)
+        return
+    path = path.resolve()
+    with tempfile.TemporaryDirectory(prefix=".inventory-", dir=path.parent) as folder:
+        draft = Path(folder, path.name)
+        with draft.open("w") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.chmod(path.stat().st_mode & 0o777 if path.exists() else 0o600)
+        draft.replace(path)

@@ -1,0 +1,164 @@
+"""GET requests to one OpenStack service: pooled, bounded, and never led to another place."""
+
+import re
+import ssl
+import time
+from collections.abc import AsyncIterator, Mapping, Sequence
+from typing import TypeAlias
+from urllib.parse import parse_qs, urlsplit
+from urllib.request import getproxies
+
+import aiohttp
+import orjson
+from yarl import URL
+
+from webhook import __version__
+from webhook.model import Json
+
+MAX_CONNECTIONS = 32  # to one service from one worker; more lookups wait their turn
+MAX_REPLY_BYTES = 16 * 1024 * 1024  # a page of 1,000 servers is about 3 MiB
+USER_AGENT = f"nova-admission/{__version__}"
+
+_TOKEN = re.compile(r"[!-~]{1,8000}")
+
+Headers: TypeAlias = Mapping[str, str]
+
+# Tried in turn while Nova answers 406. 2.96 shows a shelved server's zone, 2.61 a flavor's extra
+# specs, and 2.47 a server's flavor.
+NOVA_VERSIONS = ("2.96", "2.61", "2.47", "2.1")
+VERSION_SECONDS = 300  # after which an old Nova is offered the newest again
+
+
+class CloudError(Exception):
+    """A question went unanswered. Callers may see `reason`; `detail` is for the operator."""
+
+    def __init__(self, reason: str, detail: str = "") -> None:
+        super().__init__(f"{reason} ({detail})" if detail else reason)
+        self.reason = reason
+
+
+class RefusedError(CloudError):
+    """The service answered 401 or 403."""
+
+    def __init__(self, service: str, status: int, detail: str) -> None:
+        super().__init__(f"{service} answered {status}", detail)
+        self.service = service
+        self.status = status
+
+
+class Api:
+    """Each service has a pool of its own, so that one that hangs cannot starve the others."""
+
+    def __init__(
+        self, name: str, tls: ssl.SSLContext, timeout: float, versions: Sequence[str] = ("",)
+    ) -> None:
+        self.name = name
+        self._versions = self._accepted = versions
+        self._accepted_until = 0.0
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(ssl=tls, limit=MAX_CONNECTIONS),
+            headers={"Accept": "application/json", "User-Agent": USER_AGENT},
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(total=timeout, ceil_threshold=float("inf")),
+            trust_env=bool({"http", "https"} & getproxies().keys()),
+        )
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    def nonsense(self, detail: str) -> CloudError:
+        return CloudError(f"{self.name} gave an answer that makes no sense", detail)
+
+    async def get(self, url: URL, headers: Headers, wrapper: str = "") -> dict[str, Json] | None:
+        """The JSON object at `url`, or the one under its key `wrapper`. None if there is none."""
+        status, raw = await self._negotiate(url, headers)
+        asked = f"GET {url}"
+        if status in (401, 403):
+            raise RefusedError(self.name, status, asked)
+        data = _parse(raw)
+        # A gateway that has lost its backend says 404 too, with a page that knows of no id.
+        if status == 404 and (data is not None or not raw or url.name.encode() in raw):
+            return None
+        if status not in (200, 203):
+            raise CloudError(f"{self.name} answered {status}", asked)
+        if wrapper and isinstance(data, dict):
+            data = data.get(wrapper)
+        if not isinstance(data, dict):
+            raise self.nonsense(f"{asked}: no {wrapper or 'JSON'} object")
+        return data
+
+    async def pages(self, url: URL, headers: Headers, key: str) -> AsyncIterator[list[Json]]:
+        """Each page of the list `key`. Of a link to the next, only the marker is believed."""
+        markers: set[str] = set()
+        while True:
+            page = await self.get(url, headers)
+            try:
+                items, marker = _read_page(page, key)
+            except (AttributeError, LookupError, TypeError, ValueError):
+                raise self.nonsense(f"GET {url}: no list of {key}") from None
+            yield items
+            if marker is None:
+                return
+            if marker in markers:
+                raise self.nonsense(f"GET {url}: the pages go round in a circle")
+            markers.add(marker)
+            url = url.update_query(marker=marker)
+
+    async def listing(self, url: URL, headers: Headers, key: str) -> list[Json]:
+        return [item async for page in self.pages(url, headers, key) for item in page]
+
+    async def _negotiate(self, url: URL, headers: Headers) -> tuple[int, bytes]:
+        versions = self._accepted if time.monotonic() < self._accepted_until else self._versions
+        for tried, version in enumerate(versions):
+            asked = {
+                "OpenStack-API-Version": f"compute {version}",
+                "X-OpenStack-Nova-API-Version": version,  # all that Nova knows before 2.27
+            }
+            status, raw = await self._send(url, {**headers, **asked} if version else headers)
+            if status == 200 and tried:
+                self._accepted = versions[tried:]
+                self._accepted_until = time.monotonic() + VERSION_SECONDS
+            if status != 406:
+                break
+        return status, raw
+
+    async def _send(self, url: URL, headers: Headers) -> tuple[int, bytes]:
+        raw = bytearray()
+        try:
+            async with self._session.get(url, headers=headers, allow_redirects=False) as reply:
+                async for chunk in reply.content.iter_any():
+                    raw += chunk
+                    if len(raw) > MAX_REPLY_BYTES:
+                        raise self.nonsense(f"GET {url}: over {MAX_REPLY_BYTES} bytes")
+                return reply.status, bytes(raw)
+        except TimeoutError:
+            raise CloudError(f"{self.name} did not answer in time", f"GET {url}") from None
+        except aiohttp.ClientError as error:
+            detail = f"GET {url}: {describe(error)}"
+            raise CloudError(f"{self.name} could not be reached", detail) from None
+
+
+def is_token(text: Json) -> bool:
+    """Whether it could be sent in a header."""
+    return isinstance(text, str) and _TOKEN.fullmatch(text) is not None
+
+
+def describe(error: Exception) -> str:
+    """What went wrong with a connection. Other errors may quote the headers that were sent."""
+    return str(error) if isinstance(error, OSError) and str(error) else type(error).__name__
+
+
+def _parse(raw: bytes) -> Json:
+    try:
+        return orjson.loads(raw)
+    except orjson.JSONDecodeError:
+        return None
+
+
+def _read_page(page: Json, key: str) -> tuple[list[Json], str | None]:
+    items = page[key]
+    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+        raise TypeError(key)
+    links = [link["href"] for link in page.get(f"{key}_links") or () if link["rel"] == "next"]
+    link = links[0] if links else page.get("next")  # Glance has its own way
+    return items, parse_qs(urlsplit(link).query)["marker"][0] if link else None

@@ -1,0 +1,183 @@
+"""A whole cloud as the data of an inventory file."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
+
+from webhook.compute import DEFAULT_REDACTION, Redaction
+from webhook.compute.values import mask
+from webhook.facts.cloud.account import Account
+from webhook.facts.cloud.api import CloudError, Headers, RefusedError
+from webhook.facts.cloud.endpoints import is_addressable, item_url
+from webhook.facts.cloud.login import NotInCatalogError
+from webhook.facts.cloud.lookups import EVERY_FLAVOR, KINDS, extra_specs
+from webhook.facts.cloud.services import Services
+from webhook.facts.inventory import API_VERSION
+from webhook.model import Json
+
+TIMEOUT_SECONDS = 120.0  # for one page
+AT_ONCE = 8  # requests about single flavors
+
+_EVERY_PROJECT = {"all_tenants": "1"}
+# Glance lists community images and hidden ones only when asked, though both can be booted.
+_EVERY_IMAGE: Sequence[Mapping[str, str]] = [
+    {"limit": "1000", **visibility, **hidden}
+    for visibility in ({}, {"visibility": "community"})
+    for hidden in ({}, {"os_hidden": "true"})
+]
+# Only what facts are made from is kept. An admin is also shown user data and storage addresses.
+_KEPT = {
+    "flavor": (
+        *("id", "name", "vcpus", "ram", "disk", "OS-FLV-EXT-DATA:ephemeral", "swap"),
+        *("rxtx_factor", "os-flavor-access:is_public", "OS-FLV-DISABLED:disabled", "extra_specs"),
+    ),
+    "volume": ("id", "name", "size", "os-vol-tenant-attr:tenant_id", "volume_image_metadata"),
+    "snapshot": ("id", "name", "size", "volume_id", "os-extended-snapshot-attributes:project_id"),
+    "server": (
+        *("id", "name", "tenant_id", "user_id", "status", "OS-EXT-AZ:availability_zone"),
+        *("pinned_availability_zone", "metadata", "image", "flavor"),
+        "os-extended-volumes:volumes_attached",
+    ),
+}
+_DROPPED = frozenset({"links", "self", "file", "schema", "direct_url", "locations"})
+
+
+def read_cloud(
+    account: Account, redaction: Redaction = DEFAULT_REDACTION, timeout: float = TIMEOUT_SECONDS
+) -> tuple[dict[str, Json], list[str]]:
+    """The data, with no secret in it, and a sentence for each part that could not be seen."""
+
+    async def read() -> tuple[dict[str, Json], list[str]]:
+        async with Services(account, timeout) as services:
+            export = _Export(services, redaction)
+            return await export.everything(), export.notes
+
+    try:
+        return asyncio.run(read())
+    except CloudError as error:
+        raise account.error(str(error)) from None
+
+
+class _Export:
+    def __init__(self, services: Services, redaction: Redaction) -> None:
+        self.notes: list[str] = []
+        self._login = services.login
+        self._apis = services.apis
+        self._nova = services.apis["compute"]
+        self._redaction = redaction
+
+    async def everything(self) -> dict[str, Json]:
+        if not (await self._login.grant()).is_admin:
+            self.notes.append("The account is no admin, so other projects' things may be missing.")
+        flavors = await self._list("flavor", "flavors/detail", [EVERY_FLAVOR])
+        await self._for_each(self._add_specs, [f for f in flavors if "extra_specs" not in f])
+        servers = await self._list("server", "servers/detail", [_EVERY_PROJECT])
+        self._mark_hidden_specs("flavors", flavors)
+        self._mark_hidden_specs("servers", [server.get("flavor") or {} for server in servers])
+        private = [f for f in flavors if f.get("os-flavor-access:is_public") is False]
+        access = await self._for_each(self._access, private)
+        return {
+            "apiVersion": API_VERSION,
+            "flavors": flavors,
+            "flavor_access": {f["id"]: rows for f, rows in zip(private, access, strict=True)},
+            "images": await self._list("image", "images", _EVERY_IMAGE),
+            "volumes": await self._list("volume", "volumes/detail", [_EVERY_PROJECT]),
+            "snapshots": await self._list("snapshot", "snapshots/detail", [_EVERY_PROJECT]),
+            "servers": servers,
+        }
+
+    def _mark_hidden_specs(self, noun: str, flavors: list[Json]) -> None:
+        """In an inventory, absent extra specs are empty and null ones are unknown."""
+        hidden = [flavor for flavor in flavors if "vcpus" in flavor and "extra_specs" not in flavor]
+        for flavor in hidden:
+            flavor["extra_specs"] = None
+        if hidden:
+            self.notes.append(f"Nova hides the extra specs of {len(hidden)} {noun}.")
+
+    async def _list(self, name: str, path: str, queries: Sequence[Mapping[str, str]]) -> list[Json]:
+        kind = KINDS[name]
+        api = self._apis[kind.service]
+        try:
+            url = await self._login.url(kind.service) / path
+        except NotInCatalogError as error:
+            if kind.service == "compute":
+                raise
+            self.notes.append(f"There are no {kind.collection}: {error}.")
+            return []
+        found: dict[str, Json] = {}
+
+        async def collect(query: Mapping[str, str], headers: Headers) -> None:
+            try:
+                async for page in api.pages(url.with_query(query), headers, kind.collection):
+                    found.update(
+                        (item["id"], item) for item in map(partial(self._keep, name), page)
+                    )
+            except RefusedError as error:
+                if error.status != 403 or query is not _EVERY_PROJECT:
+                    raise
+                self.notes.append(
+                    f"Only the {kind.collection} of the account's project are listed."
+                )
+                await collect({}, headers)
+
+        for query in queries:
+            await self._login.ask(partial(collect, query))
+        return [found[key] for key in sorted(found)]
+
+    def _keep(self, name: str, item: Json) -> Json:
+        kind = KINDS[name]
+        kept = {key: item[key] for key in _KEPT.get(name) or item if key in item}
+        try:
+            if lacking := [field for field in kind.required if field not in kept]:
+                raise ValueError(f"{kept.get('id')} has no {lacking[0]}")
+            kind.read(kept, self._redaction)
+            if not isinstance(kept["id"], str):
+                raise ValueError("id must be a string")
+        except ValueError as error:
+            raise self._apis[kind.service].nonsense(f"a {name}: {error}") from None
+        return self._redacted({key: kept[key] for key in kept if key not in _DROPPED})
+
+    def _redacted(self, value: Json) -> Json:
+        if isinstance(value, list):
+            return [self._redacted(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        return {
+            key: mask(str(item)) if self._redaction.hides(key) else self._redacted(item)
+            for key, item in value.items()
+            if not (key == "links" and isinstance(item, list))
+        }
+
+    async def _for_each(
+        self, ask: Callable[[Json, Headers], Awaitable[Json]], flavors: list[Json]
+    ) -> list[Json]:
+        answers = []
+        for start in range(0, len(flavors), AT_ONCE):
+            batch = flavors[start : start + AT_ONCE]
+            answers += await asyncio.gather(*(self._login.ask(partial(ask, f)) for f in batch))
+        return answers
+
+    async def _add_specs(self, flavor: Json, headers: Headers) -> None:
+        if not is_addressable(flavor["id"]):
+            return
+        root = await self._login.url("compute")
+        try:
+            specs = await extra_specs(self._nova, root, flavor["id"], headers)
+            flavor["extra_specs"] = self._redacted(specs)
+        except RefusedError as error:
+            if error.status != 403:
+                raise
+
+    async def _access(self, flavor: Json, headers: Headers) -> list[Json]:
+        flavors = await self._login.url("compute") / "flavors"
+        try:
+            url = item_url(flavors, flavor["id"]) / "os-flavor-access"
+            shown = await self._nova.get(url, headers) or {}
+        except RefusedError as error:
+            if error.status != 403:
+                raise
+            # Nova listed it for this account, so this much is certain.
+            project_id = (await self._login.grant()).project_id
+            return [{"flavor_id": flavor["id"], "tenant_id": project_id}]
+        rows: list[Json] = shown.get("flavor_access", [])
+        return rows

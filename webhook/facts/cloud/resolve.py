@@ -1,0 +1,74 @@
+"""A program that prints one cloud's settings as JSON, or `{"error": why}`.
+
+It runs as a child process, since openstacksdk would add 26 MB to every worker for good.
+Arguments: the cloud's name, its region and its interface; the last two may be empty.
+"""
+
+import json
+import os
+import sys
+from typing import Any
+
+SERVICES = ("identity", "compute", "image", "block-storage")
+FROM_VARIABLES = "envvars"
+
+
+def resolve(name: str, region: str, interface: str) -> dict[str, Any]:
+    from certifi import where
+    from openstack.config import OpenStackConfig
+
+    config = OpenStackConfig()
+    if name not in config.get_cloud_names():
+        raise ValueError(_unknown(name, config))
+    chosen: dict[str, Any] = {"region_name": region or os.environ.get("OS_REGION_NAME")}
+    chosen["interface"] = interface
+    cloud = config.get_one(name, **{key: value for key, value in chosen.items() if value})
+    verify, cert = cloud.get_requests_verify_args()
+    if verify and not isinstance(verify, str):  # what the `openstack` client would trust
+        verify = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE") or where()
+    return {
+        "auth_type": cloud.config["auth_type"],
+        "auth": cloud.config["auth"],
+        "ca_file": verify or None,
+        "cert_files": [cert] if isinstance(cert, str) else cert or [],
+        "regions": {kind: cloud.get_region_name(kind) or "" for kind in SERVICES},
+        "interfaces": {kind: _interfaces(cloud.get_interface(kind)) for kind in SERVICES},
+        "overrides": {kind: url for kind in SERVICES if (url := cloud.get_endpoint(kind))},
+    }
+
+
+def _interfaces(setting: str | list[str] | None) -> list[str]:
+    names = setting.split(",") if isinstance(setting, str) else setting
+    return [name.strip().lower().removesuffix("url") for name in names or ["public"]]
+
+
+def _unknown(name: str, config: Any) -> str:
+    if name == FROM_VARIABLES:
+        return "no OS_* variables are set. Source an openrc file first"
+    known = [known for known in config.get_cloud_names() if known != "defaults"]
+    if not config.config_filename:
+        return (
+            "there is no clouds.yaml in ., ~/.config/openstack or /etc/openstack. Name one with "
+            f"OS_CLIENT_CONFIG_FILE, or use OS_* variables with --os-cloud {FROM_VARIABLES}"
+        )
+    return f"{config.config_filename} has no such cloud. It has: {', '.join(known) or 'none'}"
+
+
+def _reason(error: Exception) -> str:
+    if mark := getattr(error, "problem_mark", None):  # YAML's own text may quote a password
+        return f"{mark.name}:{mark.line + 1}:{mark.column + 1}: this is not valid YAML"
+    if isinstance(error, AttributeError | TypeError | KeyError):
+        return f"its settings are not laid out as openstacksdk expects ({error})"
+    return str(error)
+
+
+def main() -> None:
+    try:
+        answer = json.dumps(resolve(*sys.argv[1:]))
+    except Exception as error:  # openstacksdk passes on whatever a bad file causes
+        answer = json.dumps({"error": _reason(error)})
+    print(answer)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,141 @@
+"""One request's view of a cloud: what it has asked, what it was told, and its one deadline."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable
+from typing import TYPE_CHECKING, TypeVar
+
+import structlog
+
+from webhook.facts.cloud.api import CloudError, RefusedError
+from webhook.facts.cloud.endpoints import MAX_ID_CHARS
+from webhook.facts.cloud.identity import Identity
+from webhook.facts.cloud.lookups import CLOUD_WIDE, KINDS
+from webhook.model import Call, Caller, Fact, Gap
+
+if TYPE_CHECKING:
+    from webhook.facts.cloud.cloud import Cloud
+
+T = TypeVar("T")
+
+log = structlog.get_logger()
+
+_PENDING = Gap("unavailable", 503, "The cloud has not been asked yet.")
+_NO_TOKEN = Gap("missing", 401, "The request has no token. Send one in X-Auth-Token.")
+_BAD_TOKEN = Gap("missing", 401, "The token is not valid, or has expired. Log in again.")
+_RESTRICTED = Gap("missing", 401, "The access rules of the token do not allow this request.")
+_NOT_IN_A_CLOUD = Gap("unavailable", 503, "Mogan's flavors can come only from an inventory file.")
+
+_SUBJECTS = {
+    "token": "The token could not be checked",
+    "flavor-name": "The names of flavors could not be looked up",
+    "flavor-id": "The ids of flavors could not be looked up",
+    "flavor-use": "Whether the flavor is in use could not be looked up",
+}
+
+
+class View:
+    """A LiveSource. What the cache holds is answered at once, the rest after `fetch`."""
+
+    def __init__(self, cloud: Cloud, call: Call) -> None:
+        self._cloud = cloud
+        self._call = call
+        self._token = call.token or ""
+        self._identity: Identity | Gap | None = None if self._token else _NO_TOKEN
+        self._wants_identity = False
+        self._answers: dict[tuple[str, str], Fact | Gap | None] = {}
+        self._kept_flavors: list[tuple[str, str]] = []
+        self._wanted: set[tuple[str, str]] = set()
+        self._deadline: float | None = None
+
+    def identify(self, token: str | None) -> Caller | Gap:
+        identity = self._known_identity()
+        if identity is None:
+            self._wants_identity = True
+            return _PENDING
+        return identity if isinstance(identity, Gap) else identity.caller
+
+    def look(self, kind: str, key: str, caller: Caller) -> Fact | Gap | None:
+        """The token says what may be seen, even when a trusted sender says who `caller` is."""
+        if (kind, key) in self._answers:
+            return self._answers[kind, key]
+        if kind not in KINDS and kind not in CLOUD_WIDE:
+            return _NOT_IN_A_CLOUD
+        identity = self._known_identity()
+        if isinstance(identity, Gap):
+            return identity
+        if identity and (fact := self._cloud.kept_fact(kind, key, identity)):
+            self._answers[kind, key] = fact
+            if kind == "flavor":
+                self._kept_flavors.append((kind, key))
+            return fact
+        self._wanted.add((kind, key))
+        return _PENDING
+
+    async def fetch(self, *, fresh: bool) -> bool:
+        if fresh:
+            self._cloud.expect_flavor_change()
+            self._wanted.update(self._kept_flavors)
+            self._kept_flavors.clear()
+        if self._identity is None and (self._wants_identity or self._wanted):
+            self._identity = await self._in_time("token", "", self._identify())
+            if not fresh:
+                self._wanted.clear()  # the cache may hold them, now that it is known who asks
+                return True
+        elif not self._wanted:
+            return False
+        wanted, self._wanted = list(self._wanted), set()
+        if isinstance(identity := self._identity, Identity):
+            asked = [self._in_time(*pair, self._look(*pair, identity, fresh)) for pair in wanted]
+            self._answers.update(zip(wanted, await asyncio.gather(*asked), strict=True))
+        return True
+
+    def _known_identity(self) -> Identity | Gap | None:
+        if self._identity is None and (kept := self._cloud.kept_identity(self._token)):
+            self._identity = None if kept.methods is not None else kept
+        return self._identity
+
+    async def _identify(self) -> Identity | Gap:
+        identity = await self._cloud.identify(self._token)
+        if identity is None:
+            # A service may finish a long job for a user whose token has expired meanwhile.
+            if await self._is_from_a_service():
+                identity = await self._cloud.identify(self._token, allow_expired=True)
+            return identity or _BAD_TOKEN
+        # Nova checks the path too. This keeps a read-only credential from learning by denials.
+        allowed = identity.methods is None or self._call.method.upper() in identity.methods
+        return identity if allowed or await self._is_from_a_service() else _RESTRICTED
+
+    async def _is_from_a_service(self) -> bool:
+        sender = await self._cloud.identify(self._call.headers.get("x-service-token", ""))
+        return sender is not None and "service" in sender.caller.roles
+
+    async def _look(
+        self, kind: str, key: str, identity: Identity, fresh: bool
+    ) -> Fact | Gap | None:
+        try:
+            return await self._cloud.look(kind, key, self._token, identity, fresh=fresh)
+        except RefusedError as error:
+            if error.status == 403:
+                return Gap("missing", 403, f"{error.service} does not let you see {kind} {key}.")
+            # It was revoked since we kept it, or else that service is at fault.
+            self._cloud.forget(self._token)
+            if isinstance(now := await self._identify(), Gap):
+                return now
+            raise
+
+    async def _in_time(self, kind: str, key: str, lookup: Awaitable[T]) -> T | Gap:
+        if self._deadline is None:
+            self._deadline = asyncio.get_running_loop().time() + self._cloud.timeout
+        try:
+            async with asyncio.timeout_at(self._deadline):
+                return await lookup
+        except TimeoutError:
+            reason = f"there was no answer within {self._cloud.timeout:g} s"
+            self._cloud.stats[kind, "timeout"] += 1
+            log.warning("lookup_failed", kind=kind, error=reason)
+        except CloudError as error:
+            reason = error.reason
+        subject = _SUBJECTS.get(kind) or f"The {kind} {key[:MAX_ID_CHARS]} could not be looked up"
+        return Gap("unavailable", 503, f"{subject}: {reason}. Try again.")

@@ -1,0 +1,262 @@
+"""Send an admitted call on to Nova, and its answer back."""
+
+import asyncio
+import json
+import re
+import ssl
+from collections import Counter
+from collections.abc import AsyncIterator, Mapping
+from typing import NamedTuple, Self
+from urllib.parse import unquote
+
+from aiohttp import ClientResponse, web
+from multidict import CIMultiDict
+
+from webhook.facts.cloud import Cloud
+from webhook.facts.cloud.api import Api
+from webhook.facts.cloud.endpoints import http_url, service_root
+from webhook.model import READ, Decision, Request, UserError
+from webhook.server.answers import REQUEST_ID, fault
+from webhook.server.calls import target_of
+from webhook.server.events import events
+from webhook.server.proxy import headers as forwarded
+from webhook.server.proxy.create import MARK, Creation, ProxyError, translate
+from webhook.server.proxy.flavors import SpecFinder, flavors_in, present
+from webhook.server.proxy.links import Links
+from webhook.server.proxy.upstream import Outgoing, Reply, Upstream, UpstreamError, chunks
+
+TIMEOUT_SECONDS = 120.0  # of silence from Nova, whose own calls to a hypervisor wait for 60
+SPECS_SECONDS = 10.0  # to find the extra specs for one answer
+SPECS_VERSIONS = ("2.61", "2.1")  # the first to list extra specs; it ignores newer filters
+SMALL_BYTES = 64 * 1024  # an answer up to this size keeps its Content-Length when links change
+DECISION_ID = "X-Admission-ID"
+
+_ONE_FLAVOR = re.compile(r"/flavors/[^/]+")
+_UNDECODABLE = re.compile("[\ud800-\udfff]")  # how aiohttp holds bytes that are not UTF-8
+
+
+class _Exchange(NamedTuple):
+    """One client's call, made ready for Nova."""
+
+    request: web.BaseRequest
+    call: Outgoing
+    opted_in: bool
+    links: Links
+    added: Mapping[str, str]  # our headers for the answer
+
+
+class Proxy:
+    """Use within `async with`, inside the cloud's."""
+
+    def __init__(self, upstream: str, cloud: Cloud | None, timeout: float = TIMEOUT_SECONDS):
+        url = http_url(upstream)
+        if url is None:
+            raise UserError(
+                "--upstream must be Nova's http or https URL, with no user or query, "
+                "such as http://127.0.0.1:8774."
+            )
+        self.stats: Counter[str] = Counter()
+        self._root = service_root(url)
+        self._prefix = self._root.raw_path.rstrip("/")
+        self._cloud = cloud
+        self._timeout = timeout
+        self._creations: set[asyncio.Task[Reply]] = set()
+
+    async def __aenter__(self) -> Self:
+        cloud = self._cloud
+        tls = cloud.account.tls() if cloud else ssl.create_default_context()
+        self._upstream = Upstream(self._root, tls, self._timeout)
+        self._nova = Api("Nova", tls, SPECS_SECONDS, SPECS_VERSIONS)
+        login = cloud.login if cloud else None
+        self._specs = SpecFinder(self._nova, self._root / "v2.1", login, SPECS_SECONDS)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await asyncio.gather(*self._creations, return_exceptions=True)
+        await self._upstream.close()
+        await self._nova.close()
+
+    async def forward(
+        self,
+        request: web.BaseRequest,
+        body: bytes,
+        decision: Decision | None,
+        headers: Mapping[str, str],
+    ) -> web.StreamResponse:
+        """`body` is what was read of the request so far; `headers` are added to the answer."""
+        meaning = decision.request if decision else None
+        request_id = headers.get(REQUEST_ID, "")
+        try:
+            exchange = self._prepare(request, body, meaning, headers)
+            if meaning and _is_flavor_create(meaning):
+                answer = await self._create(exchange)
+            elif meaning and _shows_flavors(meaning, exchange):
+                answer = await self._show(exchange)
+            else:
+                answer = await self._stream(exchange)
+        except ProxyError as error:
+            return fault(error.status, str(error), request_id)
+        except UpstreamError as error:
+            self.stats["timeout" if error.timed_out else "unreachable"] += 1
+            events.warning("upstream_failed", id=request_id, error=str(error))
+            return fault(*_explain(error, exchange.call), request_id)
+        self.stats["answered"] += 1
+        return answer
+
+    def _prepare(
+        self,
+        request: web.BaseRequest,
+        body: bytes,
+        meaning: Request | None,
+        added: Mapping[str, str],
+    ) -> _Exchange:
+        target = target_of(request)
+        headers, version = forwarded.for_nova(request.headers, request.remote)
+        self._check(target, headers)
+        if version not in forwarded.VERSIONS:
+            raise ProxyError(406, "The admission API has versions 1.0 and 1.1.")
+        is_read = meaning is not None and meaning.operation == READ
+        added = dict(added)
+        if not is_read and (decision_id := added.get(REQUEST_ID)):
+            added[DECISION_ID] = decision_id
+            headers.setdefault(REQUEST_ID, decision_id)  # Nova logs it beside its own
+        # Nova makes its links from Host. But a TLS server may refuse a name that is not its own.
+        headers["Host"] = request.host
+        if self._root.scheme == "https":
+            del headers["Host"]
+        ours = f"{request.scheme}://{request.host}"
+        novas = f"{self._root.scheme}://{request.host}{self._prefix}"
+        if novas != ours or "Host" not in headers:  # links in a compressed body cannot be mended
+            headers["Accept-Encoding"] = "identity"
+        roots = [novas, ours + self._prefix, str(self._root).rstrip("/")]
+        links = Links(roots, json.dumps(ours)[1:-1])
+        if request.content.at_eof():
+            headers.popall("Content-Length", None)
+            call = Outgoing(request.method, target, headers, body, is_read)
+        else:
+            call = Outgoing(request.method, target, headers, _whole(body, request), is_read)
+        return _Exchange(request, call, forwarded.VERSIONS[version], links, added)
+
+    def _check(self, target: str, headers: Mapping[str, str]) -> None:
+        """Refuse what would not reach Nova as it was judged."""
+        if not target.startswith("/") or "#" in target or _UNDECODABLE.search(target):
+            raise ProxyError(400, "The request's path is not a valid URL path.")
+        if any(_UNDECODABLE.search(value) for value in headers.values()):
+            raise ProxyError(400, "A header of the request is not UTF-8.")
+        if self._prefix and ".." in unquote(target.partition("?")[0]).split("/"):
+            raise ProxyError(404, "The request's path leads out of the compute API.")
+
+    async def _stream(self, exchange: _Exchange) -> web.StreamResponse:
+        async with await self._upstream.open(exchange.call) as reply:
+            headers = _answer_headers(forwarded.end_to_end(reply.headers), exchange)
+            body = chunks(reply)
+            if _may_hold_links(reply):
+                if reply.content_length and reply.content_length <= SMALL_BYTES:
+                    del headers["Content-Length"]
+                    whole = exchange.links.in_json(b"".join([chunk async for chunk in body]))
+                    return web.Response(status=reply.status, headers=headers, body=whole)
+                headers.popall("Content-Length", None)
+                body = exchange.links.in_stream(body)
+            answer = web.StreamResponse(status=reply.status, headers=headers)
+            await self._pour(body, answer, exchange.request)
+            return answer
+
+    async def _pour(
+        self, body: AsyncIterator[bytes], answer: web.StreamResponse, request: web.BaseRequest
+    ) -> None:
+        try:
+            await answer.prepare(request)
+            async for chunk in body:
+                async with asyncio.timeout(self._timeout):
+                    await answer.write(chunk)
+        except (UpstreamError, OSError) as error:
+            if isinstance(error, UpstreamError):
+                events.warning("upstream_failed", error=str(error))
+            if request.transport:  # so that half an answer cannot pass for a whole one
+                request.transport.abort()
+
+    async def _create(self, exchange: _Exchange) -> web.StreamResponse:
+        call, mark = translate(exchange.call)
+        token = call.headers.get("X-Auth-Token") or call.headers.get("X-Storage-Token", "")
+        creation = Creation(self._upstream, self._cloud, self.stats, call)
+        task = asyncio.create_task(creation.run(token, mark=mark))
+        self._creations.add(task)
+        task.add_done_callback(self._finished)
+        reply = await asyncio.shield(task)  # it goes on if the client leaves
+        data = reply.json()
+        specs = MARK if mark else {}
+        for flavor in flavors_in(data):
+            if "extra_specs" in flavor:
+                flavor["extra_specs"] = specs
+            if present(flavor, specs, exchange.opted_in):
+                reply = reply._replace(body=json.dumps(data).encode())
+        return _as_answer(reply, exchange)
+
+    def _finished(self, task: asyncio.Task[Reply]) -> None:
+        self._creations.discard(task)
+        if not task.cancelled():
+            task.exception()  # it is logged already, and its client may be gone
+
+    async def _show(self, exchange: _Exchange) -> web.StreamResponse:
+        reply = await self._upstream.exchange(exchange.call)
+        data = reply.json()
+        flavors = flavors_in(data)
+        caller = forwarded.for_follow_up(exchange.call.headers)
+        specs = await self._specs.find(flavors, caller, exchange.request.query)
+        known = [flavor for flavor in flavors if flavor["id"] in specs]
+        if len(known) < len(flavors) and exchange.opted_in and exchange.call.is_read:
+            raise ProxyError(503, "local_disks is unknown: Nova did not show the extra specs.")
+        changes = [present(flavor, specs[flavor["id"]], exchange.opted_in) for flavor in known]
+        if any(changes):
+            reply = reply._replace(body=json.dumps(data).encode())
+        return _as_answer(reply, exchange)
+
+
+def _is_flavor_create(meaning: Request) -> bool:
+    return meaning.service == "nova" and meaning.operation == "flavor-create"
+
+
+def _shows_flavors(meaning: Request, exchange: _Exchange) -> bool:
+    if meaning.service != "nova" or exchange.call.method == "HEAD":
+        return False
+    if meaning.path == "/flavors":  # the brief list, which has no sizes
+        return meaning.method == "GET" and exchange.opted_in
+    return meaning.method in ("GET", "PUT") and _ONE_FLAVOR.fullmatch(meaning.path) is not None
+
+
+def _may_hold_links(reply: ClientResponse) -> bool:
+    is_plain = reply.headers.get("Content-Encoding", "identity") == "identity"
+    return is_plain and reply.content_type.endswith("json") and reply.method != "HEAD"
+
+
+async def _whole(start: bytes, request: web.BaseRequest) -> AsyncIterator[bytes]:
+    yield start
+    async for chunk in request.content.iter_any():
+        yield chunk
+
+
+def _answer_headers(headers: CIMultiDict[str], exchange: _Exchange) -> CIMultiDict[str]:
+    for name in ("Location", "Content-Location"):
+        if name in headers:
+            headers[name] = exchange.links.in_url(headers[name])
+    for name, value in exchange.added.items():
+        headers.setdefault(name, value)  # Nova's request id stays: its API is searched by it
+    if exchange.opted_in:
+        headers.add(forwarded.VERSION_HEADER, forwarded.OPTED_IN)
+    return headers
+
+
+def _as_answer(reply: Reply, exchange: _Exchange) -> web.Response:
+    headers = _answer_headers(reply.headers, exchange)
+    body = exchange.links.in_json(reply.body)
+    return web.Response(status=reply.status, headers=headers, body=body)
+
+
+def _explain(error: UpstreamError, call: Outgoing) -> tuple[int, str]:
+    """503 invites another try, so it is only for a call that Nova never got."""
+    if not error.was_sent:
+        return 503, "Nova could not be reached. Try again."
+    doubt = "" if call.is_read else " It may have carried out the request: look before you retry."
+    if error.timed_out:
+        return 504, f"Nova did not answer in time.{doubt}"
+    return 502, f"Nova gave no whole answer.{doubt}"
