@@ -1,0 +1,275 @@
+"""A paste filter that asks nova-admission before Nova acts.
+
+Copy this one file into Nova's environment. It needs Python 3.7 or later and nothing but the
+standard library. In api-paste.ini, put `admission` after `keystonecontext` in both pipelines:
+
+    [filter:admission]
+    paste.filter_factory = nova_filter:filter_factory
+    url = http://127.0.0.1:8080
+    secret_file = /etc/nova/admission-secret
+
+The other options are `timeout` (seconds), `ca_file`, `cert_file` and `key_file`.
+"""
+
+from __future__ import annotations
+
+import codecs
+import functools
+import http.client
+import io
+import json
+import logging
+import math
+import re
+import ssl
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import quote, unquote, urlsplit
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Mapping
+    from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+LOG = logging.getLogger(__name__)
+
+DEFAULT_TIMEOUT_SECONDS = 10.0
+MAX_BODY_BYTES = 1024 * 1024  # Nova's `sizelimit` filter refuses far less by default
+MAX_ANSWER_BYTES = 4 * 1024 * 1024  # more than the longest list of violations
+
+_OPTIONS = ("url", "timeout", "secret_file", "ca_file", "cert_file", "key_file")
+_REQUEST_ID = "X-OpenStack-Request-ID"
+_WARNING = "X-Admission-Warning"
+# The only headers of the client's that are sent on, so it cannot claim an identity.
+_CALL_HEADERS = {
+    "Accept": "HTTP_ACCEPT",
+    "Content-Encoding": "HTTP_CONTENT_ENCODING",
+    "Content-Type": "CONTENT_TYPE",
+    "OpenStack-API-Version": "HTTP_OPENSTACK_API_VERSION",
+    "X-Auth-Token": "HTTP_X_AUTH_TOKEN",
+    "X-OpenStack-Nova-API-Version": "HTTP_X_OPENSTACK_NOVA_API_VERSION",
+    "X-Service-Token": "HTTP_X_SERVICE_TOKEN",
+    "X-Storage-Token": "HTTP_X_STORAGE_TOKEN",
+}
+_IDENTITY_HEADERS = {  # and the attribute of Nova's context that each is made from
+    "OpenStack-System-Scope": "system_scope",
+    "X-Domain-Id": "domain_id",
+    "X-Project-Domain-Id": "project_domain_id",
+    "X-Project-Id": "project_id",
+    "X-Project-Name": "project_name",
+    "X-User-Id": "user_id",
+}
+_URL_PUNCTUATION = "!$%&'()*+,/:;=?@[]"
+
+
+class Answer(NamedTuple):
+    """What the webhook said: 200, or a fault for the client."""
+
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+
+class Webhook:
+    """The way to nova-admission. It connects directly: proxy variables play no part."""
+
+    def __init__(self, options: Mapping[str, str]) -> None:
+        unknown = ", ".join(sorted(options.keys() - _OPTIONS))
+        if unknown:
+            raise ValueError(f"unknown option {unknown}; the options are {', '.join(_OPTIONS)}")
+        url = urlsplit(options.get("url", ""))
+        if url.scheme not in ("http", "https") or not url.hostname:
+            raise ValueError("url must be the webhook's address, such as http://127.0.0.1:8080")
+        timeout = _seconds(options.get("timeout"))
+        self._connect: Callable[[], http.client.HTTPConnection]
+        if url.scheme == "https":
+            self._connect = functools.partial(
+                http.client.HTTPSConnection,
+                url.hostname,
+                url.port or 443,
+                timeout=timeout,
+                context=_tls_context(options),
+            )
+        elif any(map(options.get, ("ca_file", "cert_file", "key_file"))):
+            raise ValueError("ca_file, cert_file and key_file need an https url")
+        else:
+            self._connect = functools.partial(
+                http.client.HTTPConnection, url.hostname, url.port or 80, timeout=timeout
+            )
+        self._path = url.path.rstrip("/") + "/v1/forward"
+        self._secret_file = options.get("secret_file")
+        self._proof()  # a bad file stops Nova's start, not its first boot
+
+    def ask(self, headers: Mapping[str, bytes], body: bytes) -> Answer:
+        """Raises OSError, HTTPException or ValueError unless there is a clear yes or no."""
+        # At a line break, http.client would raise an error that quotes the value: maybe a token.
+        lines = {name: re.sub(rb"[\r\n]+", b" ", value) for name, value in headers.items()}
+        connection = self._connect()
+        try:
+            connection.request("POST", self._path, body, {**lines, **self._proof()})
+            response = connection.getresponse()
+            content = response.read(MAX_ANSWER_BYTES)
+        finally:
+            connection.close()
+        if not _is_clear(response.status, content):
+            raise ValueError(f"its answer, with status {response.status}, is no verdict")
+        names = (_REQUEST_ID, _WARNING, "Retry-After")
+        kept = {name: response.headers[name] for name in names if name in response.headers}
+        return Answer(response.status, kept, content)
+
+    def _proof(self) -> dict[str, bytes]:
+        """The secret is read for each call, so that changing it needs no restart of Nova."""
+        if not self._secret_file:
+            return {}
+        data = Path(self._secret_file).read_bytes()
+        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        try:
+            secret = data.decode("utf-16" if wide else "utf-8-sig").strip().splitlines()[0]
+        except (UnicodeError, IndexError):
+            raise ValueError(f"{self._secret_file} holds no secret: a line of text") from None
+        return {"X-Admission-Secret": secret.strip().encode()}
+
+
+class AdmissionFilter:
+    def __init__(self, app: WSGIApplication, webhook: Webhook) -> None:
+        self._app = app
+        self._webhook = webhook
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        if _only_reads(environ):
+            return self._app(environ, start_response)
+        answer = self._judge(environ)
+        if answer.status != 200:
+            reason = http.client.responses.get(answer.status, "Refused")
+            headers = {"Content-Type": "application/json", "Content-Length": str(len(answer.body))}
+            start_response(f"{answer.status} {reason}", [*headers.items(), *answer.headers.items()])
+            return [] if environ["REQUEST_METHOD"] == "HEAD" else [answer.body]
+
+        warnings = [header for header in answer.headers.items() if header[0] == _WARNING]
+
+        def start_with_warnings(status: str, headers: list[tuple[str, str]], *more: Any) -> Any:
+            return start_response(status, [*headers, *warnings], *more)
+
+        return self._app(environ, start_with_warnings)
+
+    def _judge(self, environ: WSGIEnvironment) -> Answer:
+        context = environ.get("nova.context")
+        if context is None:
+            LOG.error("The admission filter must come after keystonecontext in api-paste.ini.")
+            return _unavailable()
+        body = _take_body(environ)
+        if len(body) > MAX_BODY_BYTES:
+            message = f"The request body is larger than {MAX_BODY_BYTES} bytes."
+            return _fault(413, "overLimit", message, {})
+        try:
+            answer = self._webhook.ask({**_call_headers(environ), **_identity(context)}, body)
+        except (OSError, http.client.HTTPException, ValueError) as error:
+            LOG.error("No decision from nova-admission: %s: %s", type(error).__name__, error)
+            return _unavailable()
+        decision_id = answer.headers.get(_REQUEST_ID)
+        LOG.info("nova-admission answered %d in decision %s", answer.status, decision_id)
+        if not getattr(context, "global_request_id", None):
+            context.global_request_id = decision_id  # Nova logs it and hands it to Cinder
+        return answer
+
+
+def filter_factory(
+    global_conf: Mapping[str, str], **options: str
+) -> Callable[[WSGIApplication], WSGIApplication]:
+    try:
+        webhook = Webhook(options)
+    except (OSError, ValueError) as error:
+        raise ValueError(f"The admission filter in api-paste.ini: {error}") from None
+    return lambda app: AdmissionFilter(app, webhook)
+
+
+def _seconds(text: str | None) -> float:
+    try:
+        seconds = float(text or DEFAULT_TIMEOUT_SECONDS)
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds < math.inf:
+        raise ValueError(f"timeout must be a number of seconds above 0, not {text}")
+    return seconds
+
+
+def _tls_context(options: Mapping[str, str]) -> ssl.SSLContext:
+    ca, cert, key = (options.get(name) or None for name in ("ca_file", "cert_file", "key_file"))
+    if key and not cert:
+        raise ValueError("key_file needs cert_file")
+    try:
+        context = ssl.create_default_context(cafile=ca)
+        if cert:
+            context.load_cert_chain(cert, key)
+    except OSError as error:  # its text names no file
+        files = ", ".join(filter(None, (ca, cert, key)))
+        raise ValueError(f"cannot load {files}: {error}") from None
+    return context
+
+
+def _only_reads(environ: WSGIEnvironment) -> bool:
+    """No rule judges a read, and the webhook's own lookups are reads. `?_method=` makes a write."""
+    overridden = "_method" in unquote(environ.get("QUERY_STRING", ""))
+    return environ["REQUEST_METHOD"] in ("GET", "HEAD") and not overridden
+
+
+def _take_body(environ: WSGIEnvironment) -> bytes:
+    """Read the body, up to one byte over the limit, and leave Nova those same bytes."""
+    stream = environ["wsgi.input"]
+    wanted = MAX_BODY_BYTES + 1
+    if re.fullmatch("[0-9]{1,18}", environ.get("CONTENT_LENGTH") or ""):
+        wanted = min(wanted, int(environ["CONTENT_LENGTH"]))
+    elif not (environ.get("wsgi.input_terminated") or environ.get("HTTP_TRANSFER_ENCODING")):
+        wanted = 0  # there is no body, and reading would wait for the next request
+    if environ.get("webob.is_body_seekable"):
+        stream.seek(0)  # an earlier filter has read it
+    body = b""
+    while len(body) < wanted:
+        more = stream.read(wanted - len(body))
+        if not more:
+            break
+        body += more
+    environ["wsgi.input"] = io.BytesIO(body)
+    environ["CONTENT_LENGTH"] = str(len(body))
+    environ.pop("HTTP_TRANSFER_ENCODING", None)
+    return body
+
+
+def _call_headers(environ: WSGIEnvironment) -> dict[str, bytes]:
+    # SCRIPT_NAME ends in the API version. What comes before is the web server's mount point, or
+    # even the client's X-Forwarded-Prefix, and has no part in routing.
+    version = environ.get("SCRIPT_NAME", "").rpartition("/")[2]
+    target = quote(f"/{version}{environ.get('PATH_INFO', '')}", encoding="latin-1")
+    if environ.get("QUERY_STRING"):
+        target += "?" + quote(environ["QUERY_STRING"], _URL_PUNCTUATION, encoding="latin-1")
+    headers = {name: environ[key] for name, key in _CALL_HEADERS.items() if key in environ}
+    headers.update({"X-Forwarded-Method": environ["REQUEST_METHOD"], "X-Forwarded-Uri": target})
+    return {name: value.encode("latin-1") for name, value in headers.items()}
+
+
+def _identity(context: Any) -> dict[str, bytes]:
+    headers = {name: getattr(context, field, None) for name, field in _IDENTITY_HEADERS.items()}
+    headers["X-Roles"] = ",".join(context.roles)
+    return {name: value.encode() for name, value in headers.items() if value}
+
+
+def _is_clear(status: int, content: bytes) -> bool:
+    """Whether this is the webhook's own answer: any other server may say 200 too."""
+    try:
+        data = json.loads(content)
+    except ValueError:
+        return False
+    if not isinstance(data, dict):
+        return False
+    if status == 200:
+        return data.get("allowed") is True
+    return status >= 400 and any(isinstance(v, dict) and "message" in v for v in data.values())
+
+
+def _unavailable() -> Answer:
+    message = "The admission service is not available. Try again later."
+    return _fault(503, "serviceUnavailable", message, {"Retry-After": "1"})
+
+
+def _fault(status: int, name: str, message: str, headers: Mapping[str, str]) -> Answer:
+    body = json.dumps({name: {"code": status, "message": message}})
+    return Answer(status, headers, body.encode())
