@@ -35,7 +35,7 @@ def cloud(shared_cloud):
 
 
 @pytest.fixture
-def serve(cloud, tmp_path):
+def serve(cloud):
     """serve(*flags) starts `nova-admission serve --os-cloud service` and gives its URL."""
     with contextlib.ExitStack() as stack:
-        yield lambda *flags, **more: stack.enter_context(serving(cloud, tmp_path, *flags, **more))
+        yield lambda *flags, **more: stack.enter_context(serving(cloud, *flags, **more)).url

@@ -4,7 +4,7 @@
 #   ~/.cache/real-nova       Nova and Placement
 #   ~/.cache/real-keystone   Keystone and the `openstack` client
 #   ~/.cache/real-gateways   Traefik and Caddy, from conda-forge
-#   the system               nginx with its njs module, and HAProxy, from Debian
+#   the system               nginx and HAProxy, from Debian
 #
 # $XDG_CACHE_HOME replaces ~/.cache. $PYTHON (default: python3) builds the two virtual
 # environments; the pins were made on Python 3.11.
@@ -13,7 +13,7 @@ set -euo pipefail
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}
 conda_pins="traefik=3.7.1 caddy=2.11.2"
-debian_packages=(nginx libnginx-mod-http-js haproxy)
+debian_packages=(nginx haproxy)
 PATH=$PATH:/usr/sbin
 
 fail() {
@@ -47,8 +47,7 @@ install_conda() {
 }
 
 install_debian() {
-    command -v nginx >/dev/null && command -v haproxy >/dev/null &&
-        [[ -f /usr/lib/nginx/modules/ngx_http_js_module.so ]] && return
+    command -v nginx >/dev/null && command -v haproxy >/dev/null && return
     [[ $EUID -eq 0 ]] && command -v apt-get >/dev/null ||
         fail "nginx or HAProxy is missing. On Debian: sudo apt-get install ${debian_packages[*]}"
     echo "Installing ${debian_packages[*]}"

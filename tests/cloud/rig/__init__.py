@@ -2,8 +2,8 @@
 
 The modules run under three interpreters, so this file imports none of them:
 
-    the project's   cloud, processes, wire, admission, gateways, __main__
     Nova's          nova_server, nova_cell, stand_ins
     Keystone's      keystone_server
     any             seed, accounts
+    the project's   the rest
 """

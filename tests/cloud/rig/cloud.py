@@ -38,12 +38,14 @@ class Cloud:
             self._tokens[who] = self.new_token(who)
         return self._tokens[who]
 
-    def call(self, who, method, target, *, via=None, version="2.67", headers=None, **body):
+    def call(self, who, method, target, *, via=None, version="2.67", headers=(), **body):
         """Call Nova, or what listens at the URL `via`. Give the body as `json=` or `body=`."""
         usual = {"X-Auth-Token": self.token(who)}
         if version:
             usual["OpenStack-API-Version"] = f"compute {version}"
-        return send(via or self.nova_url, method, target, headers=usual | (headers or {}), **body)
+        # A dict replaces the usual headers of the same name; pairs are added to them.
+        headers = usual | headers if isinstance(headers, dict) else [*usual.items(), *headers]
+        return send(via or self.nova_url, method, target, headers=headers, **body)
 
     def openstack(self, who, *arguments, via=None):
         """Run the unmodified `openstack` client, with `via` as its compute endpoint."""
@@ -82,9 +84,9 @@ class Cloud:
         """Set Nova's `[api] max_limit` until the next reset."""
         self._control("page-size", items)
 
-    def serve_pipeline(self, stages, sections, python_path):
-        """The URL of the same Nova with `stages` in place of "authtoken keystonecontext"."""
-        pipeline = {"stages": stages, "sections": sections, "python_path": str(python_path)}
+    def serve_pipeline(self, sections, python_path):
+        """The URL of the same Nova with these sections laid over its api-paste.ini."""
+        pipeline = {"sections": sections, "python_path": str(python_path)}
         return f"http://127.0.0.1:{self._control('pipeline', pipeline)}"
 
     def _control(self, name, data=None):

@@ -7,6 +7,7 @@ hypervisor, Glance, Cinder and Neutron are the stand-ins that Nova ships for its
 import configparser
 import contextlib
 import copy
+import gc
 import json
 import logging
 import sqlite3
@@ -92,9 +93,11 @@ class Cell(test.TestCase):
         self.compute = self.start_service("compute", host="compute1")
         warnings.simplefilter("ignore")  # the fixtures turn some warnings into errors
 
-        self._trusting_api = self.load_api("keystonecontext", {})  # takes identity from headers
+        self._trusting_api = self.load_api({}, check_tokens=False)
+        self._skip_idle_work()
         self._seed()
         self._save_state()
+        gc.freeze()  # or each full collection walks all of Nova's modules
 
     def _behave_like_production(self) -> None:
         self.useFixture(nova_fixtures.RealPolicyFixture())
@@ -116,15 +119,27 @@ class Cell(test.TestCase):
         self.flags(report_interval=0, service_down_time=10**9)  # no heartbeats needed
         logging.basicConfig(level=logging.ERROR, stream=sys.stderr, force=True)
 
-    def load_api(self, auth_stages: str, sections: dict[str, dict[str, str]]) -> WsgiApp:
-        """Load the api-paste.ini that Nova ships, with other auth stages and more sections."""
+    def _skip_idle_work(self) -> None:
+        """Leave out what costs much of a build's time and has no effect here."""
+        for name in (
+            # It tells Placement the host's inventory again, and that never changes.
+            "nova.compute.resource_tracker.ResourceTracker._update_to_placement",
+            # Nobody listens for notifications.
+            "nova.compute.utils.notify_about_instance_usage",
+            "nova.notifications.send_update",
+            "nova.notifications.send_update_with_states",
+        ):
+            self.stub_out(name, lambda *args, **kwargs: None)
+
+    def load_api(self, sections: dict[str, Json], *, check_tokens: bool = True) -> WsgiApp:
+        """Load the api-paste.ini that Nova ships, with `sections` laid over it."""
         paste = configparser.ConfigParser(interpolation=None)
         paste.optionxform = str
         paste.read_string(Path(sys.prefix, "etc/nova/api-paste.ini").read_text())
         paste.read_dict(sections)
         for section in paste.values():
-            if stages := section.get("keystone"):
-                section["keystone"] = stages.replace("authtoken keystonecontext", auth_stages)
+            if "keystone" in section and not check_tokens:  # identity then comes from headers
+                section["keystone"] = section["keystone"].replace("authtoken ", "")
         path = Path(self.useFixture(fixtures.TempDir()).path, "api-paste.ini")
         with path.open("w") as file:
             paste.write(file)
@@ -170,27 +185,35 @@ class Cell(test.TestCase):
             with mock.patch("nova.compute.api.uuidutils") as uuids:
                 uuids.generate_uuid.return_value = id_
                 self._as_admin("POST", "/servers", {"server": {**body, "networks": "none"}})
-            self._idle_instances()
+            self._await_idle()
         for id_ in seed.STOPPED_SERVERS:
             self._as_admin("POST", f"/servers/{id_}/action", {"os-stop": None})
         for instance in self._idle_instances():
             if instance.vm_state == "error":
                 raise RuntimeError(f"seeding failed: server {instance.display_name} did not boot")
 
-    def _idle_instances(self, timeout: float = 30) -> list[Any]:
-        """Every server in every cell, once no build, resize or rebuild is under way."""
+    def _await_idle(self, timeout: float = 300) -> None:
+        """Wait until no build, resize or rebuild is under way. Plain SQL keeps polling cheap."""
+        api, _, *cells = self._databases()
+        busy = "SELECT 1 FROM instances WHERE NOT deleted AND (task_state > '' OR vm_state = ?)"
         deadline = time.monotonic() + timeout
-        while True:
-            admin = context.get_admin_context()
-            busy = len(objects.BuildRequestList.get_all(admin)) > 0
-            found: list[Any] = []
-            for cell in self.cell_mappings.values():
-                with context.target_cell(admin, cell) as in_cell:
-                    found.extend(objects.InstanceList.get_by_filters(in_cell, {"deleted": False}))
-            busy = busy or any(i.task_state or i.vm_state == "building" for i in found)
-            if not busy or time.monotonic() > deadline:
-                return found
-            time.sleep(0.1)
+        while api.execute("SELECT 1 FROM build_requests").fetchall() or any(
+            cell.execute(busy, ["building"]).fetchall() for cell in cells
+        ):
+            if time.monotonic() > deadline:
+                raise TimeoutError("a server is still busy")
+            time.sleep(0.02)
+
+    def _idle_instances(self) -> list[Any]:
+        """Every server in every cell, once all are idle."""
+        self._await_idle()
+        found: list[Any] = []
+        for cell in self.cell_mappings.values():
+            with context.target_cell(context.get_admin_context(), cell) as in_cell:
+                found += objects.InstanceList.get_by_filters(
+                    in_cell, {"deleted": False}, expected_attrs=["flavor"]
+                )
+        return found
 
     def describe_servers(self) -> Json:
         """What Nova stored and claimed for each server; the public API shows only part."""
@@ -241,8 +264,8 @@ class Cell(test.TestCase):
             live.backup(saved)
 
     def reset(self) -> None:
-        self._idle_instances()
-        time.sleep(0.1)  # let the last operation finish its bookkeeping
+        self._await_idle()
+        time.sleep(0.05)  # let the last operation finish its bookkeeping
         for live, saved in self._saved_databases:
             saved.backup(live)
         for state, seeded in zip(self._stand_in_state(), self._saved_stand_ins, strict=True):

@@ -40,15 +40,15 @@ class Site:
             "project_domain_id": "default",
             "service_token_roles_required": "true",
         }
-        self.nova = self._load_nova("authtoken keystonecontext", {})
+        self.nova = self._load_nova({})
         self.stand_ins = {
             prefix: auth_token.AuthProtocol(stand_ins.resources, self.auth | {"service_type": kind})
             for prefix, kind in (("image", "image"), ("volume", "block-storage"))
         }
 
-    def _load_nova(self, stages, sections):
+    def _load_nova(self, sections):
         authtoken = {"filter:authtoken": self.auth | {"service_type": "compute"}}
-        return self.cell.load_api(stages, authtoken | sections)
+        return self.cell.load_api(authtoken | sections)
 
     def __call__(self, environ, start_response):
         first, *rest = environ["PATH_INFO"].strip("/").split("/")
@@ -101,10 +101,11 @@ class Site:
                 return webob.Response(status=404)
         return webob.Response(json=answer)
 
-    def _serve_pipeline(self, stages, sections, python_path):
+    def _serve_pipeline(self, sections, python_path):
         """Serve the same Nova on one more port, with other paste filters."""
-        sys.path.append(python_path)
-        app = self._load_nova(stages, sections)
+        sys.path.insert(0, python_path)
+        sys.modules.pop("nova_filter", None)  # this Nova may outlive an edit of the filter
+        app = self._load_nova(sections)
         listener = eventlet.listen(("127.0.0.1", 0), reuse_port=False)
         eventlet.spawn(serve, listener, app)
         return listener.getsockname()[1]

@@ -8,14 +8,13 @@ import time
 from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-ROOT = Path(__file__).parents[3]
 START_SECONDS = 600  # Nova's first start compiles its sources, perhaps on a busy machine
 
 
 def installed(path):
     """A program that tests/cloud/setup.sh installs."""
-    if not path or not Path(path).exists():
-        raise RuntimeError(f"{path or 'A program'} is not installed. Run tests/cloud/setup.sh.")
+    if not Path(path).exists():
+        raise RuntimeError(f"{path} is not installed. Run tests/cloud/setup.sh.")
     return str(path)
 
 

@@ -3,19 +3,10 @@
 import contextlib
 import http.client
 import json as jsonlib
-from email.message import Message
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-
-class Reply(NamedTuple):
-    status: int
-    headers: Message
-    body: bytes
-
-    @property
-    def json(self):
-        return jsonlib.loads(self.body)
+from tests.support.serving import Answer
 
 
 class Received(NamedTuple):
@@ -41,7 +32,7 @@ def send(url, method, target, *, headers=(), json=None, body=None, timeout=120):
     if json is not None:
         body = jsonlib.dumps(json).encode()
     names = {name.lower() for name, _ in pairs}
-    if body is not None and "content-type" not in names:
+    if body and "content-type" not in names:
         pairs.append(("Content-Type", "application/json"))
     chunked = isinstance(body, list)
     if chunked:
@@ -58,6 +49,23 @@ def send(url, method, target, *, headers=(), json=None, body=None, timeout=120):
         with contextlib.suppress(BrokenPipeError, ConnectionResetError):
             connection.endheaders(body, encode_chunked=chunked)
         response = connection.getresponse()
-        return Reply(response.status, response.headers, response.read())
+        return Answer(response.status, response.headers, response.read())
     finally:
         connection.close()
+
+
+def read_request(stream):
+    """The next request in a binary stream, or None at its end."""
+    line = stream.readline().decode("latin-1")
+    if not line:
+        return None
+    method, target, _ = line.split(" ")
+    headers = http.client.parse_headers(stream)
+    if "Transfer-Encoding" not in headers:
+        body = stream.read(int(headers.get("Content-Length", 0)))
+    else:
+        body = b""
+        while size := int(stream.readline().partition(b";")[0], 16):
+            body += stream.read(size + len("\r\n"))[:size]
+        http.client.parse_headers(stream)  # trailers
+    return Received.of(method, target, headers.items(), body)
