@@ -210,9 +210,10 @@ class Cell(test.TestCase):
         found: list[Any] = []
         for cell in self.cell_mappings.values():
             with context.target_cell(context.get_admin_context(), cell) as in_cell:
-                found += objects.InstanceList.get_by_filters(
+                listed = objects.InstanceList.get_by_filters(
                     in_cell, {"deleted": False}, expected_attrs=["flavor"]
                 )
+            found.extend(listed)
         return found
 
     def describe_servers(self) -> Json:
