@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
-from webhook.documents.schema import Schema
+from webhook.documents.schema import Problem, Schema
 from webhook.model import Diagnostic, Json
 
 DocumentPath: TypeAlias = tuple[str | int, ...]
@@ -70,9 +70,15 @@ class Document:
         value = self.data
         for step in at:
             value = value[step]
+        return self.faults(list(Schema(schema).problems(value, at, whole="the document")))
+
+    def faults(self, problems: Sequence[Problem]) -> list[Diagnostic]:
+        """Problems at their places. A misspelt key is one fault, not also a missing key."""
+        misspelt = {problem.meant for problem in problems}
         return [
             self.fault(problem.path, problem.message, problem.hint, key=problem.at_key)
-            for problem in Schema(schema).problems(value, at, whole="the document")
+            for problem in problems
+            if not (problem.path in misspelt and problem.message.endswith(" is required"))
         ]
 
     def _within(self, place: Place, value: str, offset: int) -> tuple[int, int]:

@@ -1,16 +1,15 @@
 """JSON Schema 2020-12 with patterns on RE2, no network, and faults that read as sentences."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-import re2
 from jsonschema import Draft202012Validator, ValidationError, validators
 from jsonschema.exceptions import best_match
 from referencing import Registry
 
-from webhook.model import Json, did_you_mean
+from webhook.model import Json, did_you_mean, nearest
+from webhook.model.patterns import searcher
 
 _TYPES = {
     "string": "a string",
@@ -37,8 +36,6 @@ _SIZES = {
     "minProperties": "must have at least {} keys",
     "maxProperties": "must have at most {} keys",
 }
-_QUIET = re2.Options()
-_QUIET.log_errors = False
 
 
 class Problem(NamedTuple):
@@ -46,13 +43,7 @@ class Problem(NamedTuple):
     message: str
     hint: str = ""
     at_key: bool = False  # the key is at fault, not its value
-
-
-@lru_cache(maxsize=1024)
-def searcher(pattern: str) -> Callable[[str], object]:
-    """RE2 never backtracks, and its `$` does not match before a final newline as Python's does."""
-    search: Callable[[str], object] = re2.compile(pattern, _QUIET).search
-    return search
+    meant: tuple[str | int, ...] | None = None  # the path that an unknown key is nearest to
 
 
 def _pattern(_: Any, pattern: str, value: Json, schema: Json) -> Iterator[ValidationError]:
@@ -121,9 +112,14 @@ class Schema:
         self, value: Json, at: tuple[str | int, ...] = (), *, whole: str = "the body"
     ) -> Iterator[Problem]:
         """Each fault of `value`, which stands at the path `at` in something called `whole`."""
-        for error in self._validator.iter_errors(value):
-            for cause in _causes(error):
-                yield describe(cause, at, whole)
+        errors = [cause for error in self._validator.iter_errors(value) for cause in _causes(error)]
+        errors.sort(key=_order)  # so that the order of keys, in value or schema, changes nothing
+        return (describe(error, at, whole) for error in errors)
+
+
+def _order(error: ValidationError) -> tuple[object, ...]:
+    path = [(isinstance(step, str), step) for step in error.absolute_path]
+    return path, str(error.validator), error.message, str(error.absolute_schema_path)
 
 
 def _causes(error: ValidationError) -> Iterator[ValidationError]:
@@ -167,7 +163,8 @@ def describe(error: ValidationError, at: tuple[str | int, ...], whole: str) -> P
         known = schema.get("properties", ())
         inside = f" in {path_text(path[:-1])}" if path[:-1] else ""
         hint = did_you_mean(str(path[-1]), known)
-        return Problem(path, f"unknown key {path[-1]!r}{inside}", hint, at_key=True)
+        meant = (*path[:-1], nearest(str(path[-1]), known))
+        return Problem(path, f"unknown key {_shown(path[-1])}{inside}", hint, True, meant)
     if error.validator == "required":
         about = schema.get("properties", {}).get(path[-1])
         hint = about.get("description", "") if isinstance(about, dict) else ""

@@ -20,6 +20,7 @@ from webhook.model.limits import MAX_POLICY_FILE_BYTES, MAX_YAML_ALIAS_VALUES, M
 _MAX_MENDS = 50  # each one parses the file again
 _CORE = "tag:yaml.org,2002:"
 _TAGS = {_CORE + name for name in ("str", "int", "float", "bool", "null", "map", "seq")}
+_TEXT_FOR_HEAT = re.compile(r"[yYnN]|[-+]?[\d_]+[eE][-+]?\d+|[-+]?[\d_]*\.[\d_]*[eE]\d+")
 _HINTS = {
     "'\\t'": "Indent with spaces, not tabs.",
     "unknown escape": "In double quotes a backslash starts an escape: use single quotes, or \\\\.",
@@ -161,6 +162,8 @@ class _Builder:
         line, column = event.start_mark.line, event.start_mark.column
         tag = str(event.tag or self.yaml.resolver.resolve(ScalarNode, text, event.implicit))
         kind = tag.removeprefix(_CORE)
+        if self.yaml_1_1 and not event.tag and _TEXT_FOR_HEAT.fullmatch(text):
+            kind = "str"
         try:
             if kind not in ("int", "float", "bool", "null"):
                 if "\0" in text:

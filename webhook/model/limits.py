@@ -17,5 +17,7 @@ MAX_VALUE_CHARS = 500  # of one ${...} within it
 MAX_POLICY_FILE_BYTES = 1024 * 1024
 MAX_YAML_DEPTH = 64
 MAX_YAML_ALIAS_VALUES = 100_000  # values that aliases may add to one file
-MAX_EXPRESSION_DEPTH = 100  # of a syntax tree, with its variables written out
+MAX_EXPRESSION_DEPTH = (
+    26  # of a syntax tree, with variables written out: the native parser stops at 32
+)
 MAX_EXPRESSION_NODES = 5000  # likewise

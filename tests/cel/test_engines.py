@@ -1,0 +1,176 @@
+"""Both engines give the value that the CEL specification gives, or both fail."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from webhook.cel import Bindings, EvaluationError, check, lower, open_engine, parse
+from webhook.cel.printer import input_name
+
+ERROR = object()
+DATA = {
+    "m": {"b": 1, "a": [2], "c": None},
+    "l": list(range(200)),
+    "s": "é😀a",
+    "i": 1,
+    "f": 1.0,
+    "t": True,
+    "n": None,
+}
+
+
+def evaluate(text, engine, *, folding=False):
+    """Every variable is dyn, as a request's body is. With `folding` they are known at load."""
+    node, faults = check(parse(text), text, dict.fromkeys([*DATA, "gone"], "dyn"), {})
+    assert not faults
+    engine = open_engine(engine)
+    program = engine.compile(lower(node, Bindings(DATA if folding else {}, None, engine)))
+    try:
+        return program({input_name(name): value for name, value in DATA.items()})
+    except EvaluationError as error:
+        assert len(str(error)) <= 200
+        return ERROR
+
+
+CASES = {
+    "i == f": True,
+    "i != n": True,
+    "i == t": False,
+    "[i] == [f]": True,
+    "m == {'a': [2], 'b': 1, 'c': null}": True,
+    "i < 1.5 && 2u > i": True,
+    "i < s": ERROR,
+    "i + f": ERROR,
+    "s * i": ERROR,
+    "-7 / (i + 1)": -3,
+    "-7 % (i + 1)": -1,
+    "1 - (2 - i)": 0,
+    "- -i": 1,
+    "i / 0": ERROR,
+    "f / 0.0 > 1e300": True,
+    "9223372036854775807 + i": ERROR,
+    "gone": ERROR,
+    "gone || t": True,
+    "gone && t": ERROR,
+    "gone && !t": False,
+    "t && i": ERROR,
+    "true && i": ERROR,
+    "!(!i)": ERROR,
+    "i ? 1 : 2": ERROR,
+    "(t ? false : true) ? gone : 2": 2,
+    "[gone, 1]": ERROR,
+    "{'a': gone}": ERROR,
+    "has(m.a) && !has(m.z) && has(m.c)": True,
+    "has(m.z.y)": ERROR,
+    "has(gone.a)": ERROR,
+    "has(s.a)": ERROR,
+    "m.z": ERROR,
+    "m.c": None,
+    "l[-1]": ERROR,
+    "l[f]": 1,
+    "s[0]": ERROR,
+    "'a' in s": ERROR,
+    "i in m": False,
+    "f in l": True,
+    "s in [1, 'é😀a',]": True,
+    "m.map(k, k)": ["a", "b", "c"],
+    "{'z': 1, 'y': i, 'x': 3}.filter(k, k != 'y')": ["x", "z"],
+    "l.map(x, x < 2, x + 1)": [1, 2],
+    "l.exists_one(x, x == 3)": True,
+    "[0, 1].exists(x, 1 / x == i)": True,
+    "[0, 1].all(x, 1 / x == i)": ERROR,
+    "l.filter(x, x)": ERROR,
+    "s.all(x, true)": ERROR,
+    "[1].all(m, m == 1) && [2].all(i, [3].all(i, i == 3) && i == 2)": True,
+    "l.all(a, l.all(b, a + b >= 0))": ERROR,
+    "get(m, 'b', 5) + get(m, 'z', 5)": 6,
+    "get(gone, 'b', 5)": ERROR,
+    "sum(l)": 19900,
+    "sum([])": 0,
+    "sum([f, 0.5])": 1.5,
+    "sum([s])": ERROR,
+    "sum([9223372036854775807, i])": ERROR,
+    "sorted([3, i, 2])": [1, 2, 3],
+    "sorted([s, i])": ERROR,
+    "nearest('vpcu', ['VCPU', 'DISK_GB'])": "VCPU",
+    "nearest(s, ['VCPU'])": "",
+    "size(s) + s.size() + size(m)": 9,
+    "size(n)": ERROR,
+    "type(m) == map && type(t) == bool && type(n) == null_type && type(f) != int": True,
+    "type(s + s) == string && type(l + l) == list && type(f * f) == double": True,
+    "int(' +12')": 12,
+    "int('soon')": ERROR,
+    "int('0x10')": ERROR,
+    "int('1_0')": ERROR,
+    "int('1.0')": ERROR,
+    "int('99999999999999999999')": ERROR,
+    "int(-1.9)": -1,
+    "int(t)": 1,
+    "double('1.5') + double(i)": 2.5,
+    "bool('True') && !bool('f')": True,
+    "bool('yes')": ERROR,
+    "string(f) + string(t) + string(0.1 + 0.2) + string(1e21)": "1true0.300000000000000041e+21",
+    "string(n)": ERROR,
+    r"'a\n\x41\u00e9\\\'' + r'\d' + '''\"'''": "a\nAé\\'\\d\"",
+    "'a\\n'.matches('^a$')": False,
+    "s.matches('😀') && matches(s, '^...$')": True,
+    "s.matches(s + '(')": ERROR,
+    "s.contains('😀') && s.startsWith('é') && s.endsWith('a')": True,
+    "l.contains(i)": ERROR,
+    "s.indexOf('a') + 'abab'.lastIndexOf('ab', 1) + 'abab'.indexOf('a', 1)": 4,
+    "s.charAt(1) + s.charAt(3) + s.substring(2) + s.substring(0, 1) + s.reverse()": "😀aéa😀é",
+    "s.substring(2, 1)": ERROR,
+    "'Éa'.upperAscii() + 'ÉA'.lowerAscii() + ' a\\u00a0'.trim()": "ÉAÉaa",
+    "'a,b,c'.split(',', 2) + 'ab'.split('') + ''.split(',')": ["a", "b,c", "a", "b", ""],
+    "['a', 'b'].join('-') + ['c'].join() + 'aaa'.replace('a', 'b', 2)": "a-bcbba",
+    "l.join()": ERROR,
+    "'%s %s %.2f %d%% %x'.format([m, f, f, i, 'hi'])": "{a: [2], b: 1, c: null} 1 1.00 1% 6869",
+    "strings.quote('a\"\\n')": '"a\\"\\n"',
+    "timestamp('2031-01-01T00:30:00+01:00')": datetime(2030, 12, 31, 23, 30, tzinfo=UTC),
+    "timestamp(86400) - timestamp(0)": timedelta(days=1),
+    "string(timestamp(0) + duration('1.5s')) + string(duration('90m'))": (
+        "1970-01-01T00:00:01.500Z5400s"
+    ),
+    "timestamp(0).getHours('Europe/Paris') + timestamp(0).getDayOfWeek('-02:00')": 4,
+    "timestamp(0).getMonth() + timestamp(0).getDate() + timestamp(0).getDayOfYear()": 1,
+    "duration('1h30m').getMinutes() + int(timestamp(5))": 95,
+    "timestamp(s)": ERROR,
+    "duration(s)": ERROR,
+    " && ".join(["t"] * 400): True,
+}
+
+
+@pytest.mark.parametrize(("text", "expected"), CASES.items(), ids=[text[:50] for text in CASES])
+def test_value(engine, text, expected):
+    for folding in (False, True):
+        value = evaluate(text, engine, folding=folding)
+        assert (value, type(value)) == (expected, type(expected))
+
+
+def _compound(inner):
+    forms = [
+        *(
+            f"({{}} {name} {{}})"
+            for name in ("==", "!=", "<", "+", "-", "*", "/", "in", "&&", "||")
+        ),
+        *("({} ? {} : {})", "!({})", "size({})", "{}[{}]", "has(({}).a)", "[{}, {}]"),
+        *("get({}, {}, {})", "({}).exists(x, x == {})", "({}).map(x, {})", "int({})"),
+    ]
+    return st.builds(
+        lambda form, parts: f"dyn({form.format(*parts)})",
+        st.sampled_from(forms),
+        st.tuples(inner, inner, inner),
+    )
+
+
+LEAVES = ["m", "m.a", "s", "i", "f", "t", "n", "gone", "dyn('a')", "dyn(0)", "dyn(false)"]
+
+
+@settings(max_examples=300)
+@given(st.recursive(st.sampled_from(LEAVES), _compound, max_leaves=9))
+def test_engines_and_folding_agree(text):
+    expected = evaluate(text, "native")
+    assert evaluate(text, "portable") == expected, text
+    assert evaluate(text, "native", folding=True) == expected, text

@@ -1,0 +1,44 @@
+"""The one small interface behind which the two engines stand."""
+
+import importlib
+import importlib.util
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeAlias
+
+from webhook.cel.printer import Printer
+from webhook.cel.syntax import Node
+from webhook.model import Json, UserError
+
+ENGINES = ("native", "portable")
+
+# Takes values by `input_name` and `local_name`, and gives a plain value or raises EvaluationError.
+Program: TypeAlias = Callable[[dict[str, Json]], Any]
+
+
+class EvaluationError(Exception):
+    """An expression has no value, or an engine cannot take it. The text is short."""
+
+
+@dataclass(frozen=True)
+class Engine:
+    name: str
+    compile_text: Callable[[str, Mapping[str, Json]], Program]
+
+    def compile(self, node: Node) -> Program:
+        """A lowered expression, ready to run."""
+        printer = Printer()
+        return self.compile_text(printer.text(node), printer.constants)
+
+
+@cache
+def open_engine(name: str | None = None) -> Engine:
+    """The engine of that name; by default the native one, where it is installed."""
+    has_native = importlib.util.find_spec("cel_expr_python") is not None
+    name = name or ("native" if has_native else "portable")
+    if name not in ENGINES:
+        raise UserError(f"There is no CEL engine {name!r}: use native or portable.")
+    if name == "native" and not has_native:
+        raise UserError("The native engine needs cel-expr-python: use --engine portable.")
+    return Engine(name, importlib.import_module(f"webhook.cel.{name}").compile_text)

@@ -1,0 +1,136 @@
+"""A checked expression to what an engine runs.
+
+Params and the operation become constants, and what they decide is folded away. Variables are
+written out, so that they are lazy and their errors matter only where they are read. Each
+declared field becomes an input of its own: only what is read is converted, and an input that
+is left out, because its lookup failed, is an error to read.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+from webhook.cel.engine import Engine, EvaluationError
+from webhook.cel.syntax import Node, constant, operator
+from webhook.cel.types import list_of
+from webhook.model import Json
+from webhook.model.variables import ListOf, MapOf, Struct
+
+
+@dataclass(frozen=True)
+class Bindings:
+    """What is known at load."""
+
+    constants: Mapping[str, Json]  # by dotted path, such as "params" or "request.service"
+    variable: Callable[[str], Node]  # a named variable, already lowered
+    engine: Engine
+
+
+def lower(node: Node, bindings: Bindings) -> Node:
+    if node.kind in ("select", "has") and _is_variables(node.args[0]):
+        return bindings.variable(node.name) if node.kind == "select" else constant(True)
+    if node.kind == "name":
+        if node.name == "now":
+            return Node("call", "timestamp", (replace(node, kind="input"),), type="timestamp")
+        return _input(node, node.name, bindings)
+    if not node.args and node.kind not in ("list", "map"):
+        return node
+    node = replace(node, args=tuple(lower(arg, bindings) for arg in node.args))
+    return _evaluated(_rewritten(node, bindings), bindings.engine)
+
+
+def in_order(over: Node) -> Node:
+    """A list as it is, or a map's keys sorted: an engine's own order differs between runs."""
+    if isinstance(over.type, ListOf) or (over.kind == "value" and isinstance(over.value, list)):
+        return over
+    if over.kind == "value" and isinstance(over.value, dict):
+        return constant(sorted(over.value))
+    keys = Node("call", "sorted", (over,), type=list_of("string"))
+    if isinstance(over.type, MapOf):
+        return keys
+    is_map = operator("==", Node("call", "type", (over,)), Node("verbatim", "map"))
+    return operator("?:", is_map, keys, over, type=list_of("dyn"))
+
+
+def choose(condition: Node, yes: Node, no: Node) -> Node:
+    """`condition ? yes : no`, decided now if it can be."""
+    if condition.is_value(True) or condition.is_value(False):
+        return yes if condition.value else no
+    return operator("?:", condition, yes, no)
+
+
+def _is_variables(node: Node) -> bool:
+    return node.kind == "name" and node.name == "variables"
+
+
+def _input(node: Node, path: str, bindings: Bindings) -> Node:
+    if path in bindings.constants:
+        return replace(node, kind="value", name="", args=(), value=bindings.constants[path])
+    return replace(node, kind="input", name=path, args=())
+
+
+def _rewritten(node: Node, bindings: Bindings) -> Node:
+    args = node.args
+    match node.kind, node.name:
+        case "select", name if args[0].kind == "input" and isinstance(args[0].type, Struct):
+            return _input(node, f"{args[0].name}.{name}", bindings)
+        case "select", name:
+            return _member(node, name)
+        case "operator", "[]" if args[1].kind == "value":
+            return _member(node, args[1].value)
+        case "has", _ if isinstance(args[0].type, Struct):
+            # A declared field is always there, unless it is unavailable, which must not be false.
+            kind = Node("call", "type", (_rewritten(replace(node, kind="select"), bindings),))
+            return operator("!=", kind, Node("verbatim", "type"), type="bool")
+        case "call", "get":
+            present = _evaluated(operator("in", args[1], args[0], type="bool"), bindings.engine)
+            found = _rewritten(operator("[]", args[0], args[1]), bindings)
+            return replace(choose(present, found, args[2]), type=node.type)
+        case "macro", _:
+            return _macro(replace(node, args=(in_order(args[0]), *args[1:])))
+        case "operator", "?:":
+            return replace(choose(*args), type=node.type)
+        case "operator", "&&" | "||":
+            return _logical(node)
+        case "list", _ if all(arg.kind == "value" for arg in args):
+            return replace(node, kind="value", args=(), value=[arg.value for arg in args])
+    return node
+
+
+def _member(node: Node, key: Json) -> Node:
+    owner = node.args[0].value if node.args[0].kind == "value" else None
+    if isinstance(owner, dict) and isinstance(key, str) and key in owner:
+        return replace(node, kind="value", name="", args=(), value=owner[key])
+    return node
+
+
+def _macro(node: Node) -> Node:
+    if node.args[0].kind == "value" and node.args[0].value == []:
+        empty = {"all": True, "exists": False, "exists_one": False}.get(node.name, [])
+        return Node("value", value=empty, type=node.type)
+    return node
+
+
+def _logical(node: Node) -> Node:
+    """In CEL one deciding operand wins, on either side, even over an error."""
+    deciding = node.name == "||"
+    if any(arg.is_value(deciding) for arg in node.args):
+        return constant(deciding)
+    rest = tuple(arg for arg in node.args if not arg.is_value(not deciding))
+    if not rest:
+        return constant(not deciding)
+    if len(rest) == 1:
+        return rest[0] if rest[0].type == "bool" else node
+    return replace(node, args=rest)
+
+
+def _evaluated(node: Node, engine: Engine) -> Node:
+    """The value of an expression that reads nothing of the request, where it is a plain one."""
+    plain = node.type in ("bool", "int", "string", list_of("string"))
+    if node.kind == "value" or not plain or node.size > 200 or node.free_locals():
+        return node
+    if any(part.kind == "input" for part in node.walk()):
+        return node
+    try:
+        return Node("value", value=engine.compile(node)({}), type=node.type)
+    except EvaluationError:
+        return node  # it fails each request that reaches it, with the rule's name

@@ -1,0 +1,57 @@
+"""The native engine: cel-expr-python, Google's C++ runtime."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from cel_expr_python import cel
+from cel_expr_python.ext import ext_strings
+
+from webhook.cel import standard
+from webhook.cel.engine import EvaluationError, Program
+from webhook.model import Json
+
+
+def _declare(name: str, function: Callable[..., Any], *overloads: list[Any]) -> Any:
+    # A dyn parameter would match nothing at run time, so each kind has its own overload.
+    return cel.FunctionDecl(
+        name,
+        [
+            cel.Overload(f"{name}_{number}", cel.Type.DYN, parameters, impl=function)
+            for number, parameters in enumerate(overloads)
+        ],
+    )
+
+
+_ERROR = cel.Type.ERROR
+_ENVIRONMENT = cel.NewEnv(
+    extensions=[ext_strings.ExtStrings()],
+    functions=[
+        _declare("sum", standard.sum_of, [cel.Type.LIST]),
+        _declare("sorted", standard.sorted_of, [cel.Type.LIST], [cel.Type.MAP]),
+        _declare("nearest", standard.nearest_of, [cel.Type.STRING, cel.Type.LIST]),
+    ],
+)
+
+
+def _failure(text: object) -> EvaluationError:
+    """Without the status code that the runtime puts first."""
+    return EvaluationError(str(text).partition(": ")[2].partition("\n")[0][:200] or str(text)[:200])
+
+
+def compile_text(text: str, constants: Mapping[str, Json]) -> Program:
+    try:
+        evaluate = _ENVIRONMENT.compile(text, disable_check=True).eval
+    except RuntimeError as error:
+        raise _failure(error) from None
+
+    def run(inputs: dict[str, Json]) -> Any:
+        try:
+            result = evaluate(None, {**inputs, **constants} if constants else inputs)
+            value = result.plain_value()
+        except Exception as error:  # over its iteration budget, or given a value that it refuses
+            raise _failure(error) from None
+        if type(value) is str and result.type() == _ERROR:  # an error comes back as a value
+            raise _failure(value)
+        return value
+
+    return run

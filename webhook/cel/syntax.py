@@ -1,0 +1,90 @@
+"""The syntax tree that checking, lowering and both engines share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from webhook.cel.types import CelType, type_of
+from webhook.model import Json
+
+MACROS = {"all": (2,), "exists": (2,), "exists_one": (2,), "filter": (2,), "map": (2, 3)}
+TYPE_NAMES = (
+    "bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint",
+)  # fmt: skip
+
+Kind = Literal[
+    "value",  # value: a JSON value
+    "verbatim",  # name: the source of a uint, bytes or type
+    "name",  # name: a variable, before lowering
+    "local",  # name: the variable of a macro or of `each`
+    "input",  # name: a dotted path that the program is given, after lowering
+    "select",  # args[0].name
+    "has",  # has(args[0].name)
+    "operator",  # name: such as && or [] or ?:
+    "call",  # name(args)
+    "method",  # args[0].name(args[1:])
+    "macro",  # args[0].name(value, args[1:])
+    "list",
+    "map",  # args: keys and values in turn
+]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Node:
+    kind: Kind
+    name: str = ""
+    args: tuple[Node, ...] = ()
+    value: Any = None
+    type: CelType = "dyn"
+    start: int = 0  # the span of its source
+    end: int = 0
+    at: int = 0  # where a fault in it is shown: its name or operator
+    size: int = field(init=False)  # nodes, counting a shared one each time it is used
+    depth: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "size", 1 + sum(arg.size for arg in self.args))
+        object.__setattr__(self, "depth", 1 + max((arg.depth for arg in self.args), default=0))
+
+    def walk(self) -> Iterator[Node]:
+        """This node and all below it, in reading order."""
+        stack = [self]
+        while stack:
+            node = stack.pop()
+            yield node
+            stack.extend(reversed(node.args))
+
+    def is_value(self, value: bool) -> bool:
+        return self.kind == "value" and self.value is value
+
+    def free_locals(self) -> set[str]:
+        """The macro variables that it reads and does not itself bind."""
+        if self.kind == "local":
+            return {self.name}
+        found: set[str] = set()
+        for index, arg in enumerate(self.args):
+            bound = {self.value} if self.kind == "macro" and index else set()
+            found |= arg.free_locals() - bound
+        return found
+
+
+def constant(value: Json) -> Node:
+    return Node("value", value=value, type=type_of(value))
+
+
+def operator(name: str, *args: Node, type: CelType = "dyn") -> Node:
+    return Node("operator", name, args, type=type)
+
+
+def all_of(terms: list[Node]) -> Node:
+    return operator("&&", *terms) if terms[1:] else terms[0] if terms else constant(True)
+
+
+class ExpressionError(Exception):
+    """A fault at an offset within an expression."""
+
+    def __init__(self, offset: int, message: str, hint: str = "") -> None:
+        super().__init__(message)
+        self.offset, self.message, self.hint = offset, message, hint

@@ -1,0 +1,30 @@
+"""Regular expressions in policies, on RE2.
+
+RE2 never backtracks, and its `$` does not match before a final newline as Python's does.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import re2
+
+PATTERN_HINT = "Patterns are RE2: no look-around and no back-references."
+
+_QUIET = re2.Options()
+_QUIET.log_errors = False
+
+
+@lru_cache(maxsize=256)
+def searcher(pattern: str) -> Callable[[str], object]:
+    search: Callable[[str], object] = re2.compile(pattern, _QUIET).search
+    return search
+
+
+def pattern_fault(pattern: str) -> str:
+    """Why RE2 refuses a pattern, or ""."""
+    try:
+        searcher(pattern)
+    except re2.error as error:
+        reason = error.args[0]
+        return reason.decode(errors="replace") if isinstance(reason, bytes) else str(reason)
+    return ""
