@@ -1,0 +1,127 @@
+"""The decision. It is pure: it does no I/O and reads no clock."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from webhook.cel import EvaluationError
+from webhook.model import ExceptionUse, Facts, Gap, Outcome, Request, Verdict, Violation
+from webhook.policy.formula import gap_among
+from webhook.policy.plan import Plan
+from webhook.policy.policy_set import PolicySet
+from webhook.policy.steps import Step
+
+
+class _Finding(NamedTuple):
+    """An outcome that has violations, with the status that they would give."""
+
+    outcome: Outcome
+    status: int
+    gap: Gap | None = None
+
+
+def decide(
+    policies: PolicySet, request: Request, facts: Facts, now: datetime, *, fused: bool = True
+) -> Verdict:
+    """Judge a request. Without `fused`, each rule is evaluated alone, to the same verdict."""
+    operation = request.operation
+    plan = policies.plans.get((request.service, operation))
+    if plan is None:  # a read
+        return Verdict(True, 200, operation, policies.hash)
+    if refusal := _refusal(plan, request, facts):
+        violation = Violation("request", refusal.message, "", refusal.field)
+        return Verdict(False, refusal.status, operation, policies.hash, (violation,))
+    if request.fault:
+        return Verdict(True, 200, operation, policies.hash)
+
+    outcomes = plan.outcomes.copy()
+    findings: list[_Finding] = []
+    uses: list[ExceptionUse] = []
+    for group, together in plan.groups:
+        try:
+            codes = together(facts, now) if together and fused else None
+        except EvaluationError:  # one error spoils the list, so ask rule by rule
+            codes = None
+        for position, (index, step) in enumerate(group):
+            code = codes[position] if codes else None
+            if code is not None and (quiet := step.quiet(code)):
+                outcomes[index] = quiet
+                continue
+            finding = _evaluate(step, code, request, facts, now)
+            if finding.outcome.violations:
+                finding = _lifted(plan, finding, facts, now, uses)
+                if not finding.outcome.exception:
+                    findings.append(finding)
+            outcomes[index] = finding.outcome
+
+    status, violations, warnings = _answer(findings) if findings else (200, (), ())
+    return Verdict(
+        not violations, status, operation, policies.hash,
+        violations, warnings, tuple(uses), tuple(outcomes),
+    )  # fmt: skip
+
+
+def _refusal(plan: Plan, request: Request, facts: Facts) -> Gap | None:
+    """What refuses a call before any rule is asked."""
+    if fault := request.fault:
+        # The odd body of an `other` write is Nova's business, unless a rule makes it ours.
+        ours = fault.kind == "refused" or request.operation != "other" or plan.enforced
+        return fault if ours else None
+    if isinstance(facts.caller, Gap) and facts.caller.status == 401 and plan.enforced:
+        return facts.caller
+    return None
+
+
+def _evaluate(
+    step: Step, code: int | list[int] | None, request: Request, facts: Facts, now: datetime
+) -> _Finding:
+    """Every error in a rule takes this one route to an outcome."""
+    try:
+        code = step.code(facts, now) if code is None else code
+        return _Finding(step.quiet(code) or step.failed(code, request, facts, now), step.status)
+    except EvaluationError as error:
+        gap = gap_among(step.code.needs, facts)
+        return _Finding(step.errored(error, gap), gap.status if gap else step.status, gap)
+    except RecursionError as error:  # a schema that refers to itself without end
+        return _Finding(step.errored(error, None), step.status)
+
+
+def _lifted(
+    plan: Plan, finding: _Finding, facts: Facts, now: datetime, uses: list[ExceptionUse]
+) -> _Finding:
+    """Apply the first Exception that holds. One that cannot be evaluated exempts nobody."""
+    outcome = finding.outcome
+    for exemption, condition in plan.exemptions[outcome.rule]:
+        try:
+            if now < exemption.expires and condition(facts, now) is True:
+                uses.append(exemption.use(outcome.rule))
+                return finding._replace(outcome=finding.outcome._replace(exception=exemption.name))
+        except EvaluationError as error:
+            gap = gap_among(condition.needs, facts)
+            words = f"in the exception {exemption.name}: {gap.message if gap else error}"
+            outcome = outcome._replace(gap=gap.kind if gap else outcome.gap, error=words)
+    return finding if outcome is finding.outcome else finding._replace(outcome=outcome)
+
+
+def _answer(findings: list[_Finding]) -> tuple[int, tuple[Violation, ...], tuple[Violation, ...]]:
+    """The status, the violations and the warnings, once each rule's mode has had its say."""
+    enforced = [finding for finding in findings if finding.outcome.mode == "deny"]
+    statuses = [finding.status for finding in enforced]
+    for status in (401, 403):  # a caller who may not act at all learns nothing else
+        if status in statuses:
+            return status, _violations([f for f in enforced if f.status == status], set()), ()
+    told: set[Gap] = set()
+    violations = _violations(enforced, told)
+    warnings = _violations([f for f in findings if f.outcome.mode == "warn"], told)
+    # A sure denial outranks an outage: trying again could not help.
+    return min(statuses, key=lambda status: status >= 500, default=200), violations, warnings
+
+
+def _violations(findings: list[_Finding], told: set[Gap]) -> tuple[Violation, ...]:
+    """A gap is told once, however many rules met it."""
+    violations: list[Violation] = []
+    for finding in findings:
+        if finding.gap not in told:
+            violations += finding.outcome.violations
+        if finding.gap:
+            told.add(finding.gap)
+    return tuple(violations)

@@ -1,0 +1,92 @@
+"""`kind: Exception`: who is exempt from which rules, why, and until when."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from webhook.cel import Engine, EvaluationError, Node
+from webhook.cel.syntax import all_of, constant, operator
+from webhook.documents import Document, parse_time
+from webhook.model import Diagnostic, ExceptionUse, did_you_mean
+from webhook.policy.formula import Formula
+from webhook.policy.rules import Rule
+from webhook.policy.scope import Scope, Target
+from webhook.policy.spec import Spec
+
+_SELECTORS = {"projects": "request.project_id", "users": "caller.user_id"}
+
+
+@dataclass(frozen=True, eq=False)
+class Exemption:
+    name: str
+    reason: str
+    expires: datetime
+    rules: frozenset[str]
+    conditions: dict[Target, Formula]
+    document: Document
+
+    @property
+    def expires_text(self) -> str:
+        return self.expires.isoformat().replace("+00:00", "Z")
+
+    def use(self, rule: str) -> ExceptionUse:
+        return ExceptionUse(self.name, rule, self.reason, self.expires_text)
+
+    def expired(self) -> Diagnostic:
+        message = f"the exception {self.name} expired at {self.expires_text}"
+        hint = "It exempts nobody now. Remove it, or move its expiry."
+        return self.document.fault(("expires",), message, hint, severity="warning")
+
+
+def compile_exemption(spec: Spec, rules: Sequence[Rule], engine: Engine) -> Exemption:
+    if not any(spec.states(key) for key in (*_SELECTORS, "when")):
+        spec.fault((), "an Exception must say whom it exempts", "Give it projects, users or when.")
+    try:
+        expires = parse_time(spec.get("expires", default="2000-01-01"))
+    except ValueError as error:
+        spec.fault(("expires",), str(error))
+        expires = datetime.min.replace(tzinfo=UTC)
+    if not spec.get("reason", default="?").strip():
+        spec.fault(("reason",), "reason must not be empty", "Say why it exists.")
+    lifted = [rule for index, _ in spec.items("rules") for rule in _named(spec, index, rules)]
+    scope = Scope(spec, engine)
+    when = scope.at("when", boolean=True)
+    conditions = {}
+    targets = {Target(s, o) for rule in lifted for s in rule.services for o in rule.operations}
+    for target in targets:
+        terms = [
+            operator("in", Node("input", path), constant(list(spec.values(key))))
+            for key, path in _SELECTORS.items()
+            if spec.values(key)
+        ]
+        if when:
+            scope.check_applies(when, target.operation)
+            terms.append(scope.lower(when, target))
+        try:
+            conditions[target] = Formula(all_of(terms), engine)
+        except EvaluationError as error:
+            spec.fault(("when",), f"the {engine.name} engine cannot compile this: {error}")
+    return Exemption(
+        name=spec.get("name", default="?"),
+        reason=spec.get("reason", default="").strip(),
+        expires=expires,
+        rules=frozenset(rule.name for rule in lifted),
+        conditions=conditions,
+        document=spec.document,
+    )
+
+
+def _named(spec: Spec, index: int, rules: Sequence[Rule]) -> list[Rule]:
+    name = spec.get("rules", index)
+    found = [rule for rule in rules if name in (rule.name, rule.policy, f"{rule.policy}/*")]
+    if not found:
+        same_id = [rule.name for rule in rules if rule.name.endswith(f"/{name}")]
+        if same_id or any(name.startswith(f"{rule.policy}/") for rule in rules):
+            hint = did_you_mean(name, same_id or [rule.name for rule in rules])
+        else:
+            hint = did_you_mean(name.partition("/")[0], {rule.policy for rule in rules})
+            hint += (
+                " A shipped policy is in the set only with `builtin`, or a Config that names it."
+            )
+        spec.fault(("rules", index), f"there is no rule {name}", hint.strip())
+    return found

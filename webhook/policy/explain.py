@@ -1,0 +1,145 @@
+"""Why each rule did what it did."""
+
+import json
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from webhook.cel import EvaluationError, Node
+from webhook.cel.lowering import in_order
+from webhook.model import READ, Facts, Json, Outcome, Request, Violation
+from webhook.model.text import cut, printable
+from webhook.policy.decide import decide
+from webhook.policy.formula import Formula, gap_among
+from webhook.policy.policy_set import PolicySet
+from webhook.policy.rules import Rule
+from webhook.policy.scope import Expression, Target, variable_uses
+from webhook.policy.templates import shown
+
+
+class Explanation(NamedTuple):
+    rule: str
+    mode: str
+    result: str
+    why: str
+    values: dict[str, Json]  # by the text that reads them; under `each`, a list with one per item
+    violations: tuple[Violation, ...] = ()
+
+    def to_json(self) -> dict[str, Json]:
+        return {**self._asdict(), "violations": [v._asdict() for v in self.violations]}
+
+
+def explain(
+    policies: PolicySet, request: Request, facts: Facts, now: datetime
+) -> list[Explanation]:
+    """One explanation for each rule of the set. The results are those of `decide` itself."""
+    verdict = decide(policies, request, facts, now)
+    outcomes = {outcome.rule: outcome for outcome in verdict.outcomes}
+    target = Target(request.service, request.operation)
+    return [
+        _explain(rule, outcomes[rule.name], target, facts, now)
+        if rule.name in outcomes
+        else Explanation(rule.name, rule.mode, "skipped", _why_not_asked(rule, target), {})
+        for rule in policies.rules
+    ]
+
+
+def render_explanations(explanations: Sequence[Explanation]) -> str:
+    """Text for a terminal. Rules that had something to say come last, where the eye is."""
+    lines = []
+    order = ("skipped", "passed", "failed", "errored")
+    for item in sorted(explanations, key=lambda e: (order.index(e.result), bool(e.values))):
+        mode = "" if item.mode in ("deny", "off") else f" ({item.mode})"
+        lines.append(f"{item.result:<7}  {item.rule}{mode}: {item.why}")
+        lines += [
+            f"           {text} = {cut(json.dumps(value, ensure_ascii=False), 200)}"
+            for text, value in item.values.items()
+        ]
+    return "\n".join(map(printable, lines))
+
+
+def _why_not_asked(rule: Rule, target: Target) -> str:
+    if target.operation == READ:
+        return "reads are not judged"
+    if rule.mode == "off":
+        return "its mode is off"
+    if target.service not in rule.services:
+        return f"it is for {', '.join(rule.services)}, not {target.service}"
+    if target.operation not in rule.operations:
+        return f"it is for {', '.join(rule.operations)}, not {target.operation}"
+    return "the call could not be judged"
+
+
+def _explain(
+    rule: Rule, outcome: Outcome, target: Target, facts: Facts, now: datetime
+) -> Explanation:
+    clauses = rule.clauses
+    asked = [clauses.when, clauses.require]
+    if outcome.result == "skipped":
+        asked = [clauses.when]
+        why = f"when is false: {_text(clauses.when)}" if clauses.when else "each has no items"
+    elif outcome.result == "errored":
+        why = outcome.error
+    elif clauses.require is None:
+        why = f"the body {'fits' if outcome.result == 'passed' else 'does not fit'} the schema"
+    else:
+        why = f"require is {str(outcome.result == 'passed').lower()}: {_text(clauses.require)}"
+    if outcome.result == "failed" and outcome.error:
+        why += f"; an error {outcome.error}"
+    if outcome.exception:
+        why += f"; lifted by the exception {outcome.exception}"
+    values: dict[str, Json] = {}
+    for expression in filter(None, asked):
+        for read in _reads(rule, expression, clauses.item):
+            values.update(_value(rule, read, target, facts, now))
+    return Explanation(rule.name, rule.mode, outcome.result, why, values, outcome.violations)
+
+
+def _text(expression: Expression) -> str:
+    return " ".join(expression.text[expression.node.start : expression.node.end].split())
+
+
+def _reads(rule: Rule, expression: Expression, item: str) -> Iterator[Expression]:
+    """The longest references in an expression, then those of the variables that it uses."""
+    stack = [expression.node]
+    while stack:
+        node = stack.pop()
+        if _is_reference(node, item):
+            yield expression._replace(node=node)
+        else:
+            stack.extend(reversed(node.args))
+    for name in dict.fromkeys(use.name for use in variable_uses(expression.node)):
+        yield from _reads(rule, rule.scope.variables[name], "")
+
+
+def _is_reference(node: Node, item: str) -> bool:
+    if node.kind in ("select", "has") or (node.kind, node.name) == ("operator", "[]"):
+        keys_known = all(key.kind == "value" or _is_reference(key, item) for key in node.args[1:])
+        return keys_known and _is_reference(node.args[0], item)
+    return node.kind == "name" or (node.kind, node.name) == ("local", item)
+
+
+def _value(
+    rule: Rule, read: Expression, target: Target, facts: Facts, now: datetime
+) -> dict[str, Json]:
+    """Nothing for what was never gathered: the params or the operation ruled it out."""
+    node = rule.scope.lower(read, target)
+    if node.free_locals() and rule.clauses.over:
+        over = in_order(rule.scope.lower(rule.clauses.over, target))
+        node = Node("macro", "map", (over, node), rule.clauses.item)
+    formula = Formula(node, rule.scope.engine)
+    if not set(formula.needs) <= set(rule.steps[target].needs):
+        return {}
+    try:
+        return {_text(read): _as_json(formula(facts, now))}
+    except EvaluationError as error:
+        gap = gap_among(formula.needs, facts)
+        return {_text(read): f"(no value: {gap.message if gap else error})"}
+
+
+def _as_json(value: Any) -> Json:
+    if isinstance(value, list):
+        return [_as_json(item) for item in value]
+    if isinstance(value, dict):
+        return {shown(key): _as_json(value[key]) for key in sorted(value, key=shown)}
+    return value if value is None or isinstance(value, str | int | float) else shown(value)

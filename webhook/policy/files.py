@@ -1,0 +1,60 @@
+"""Which files make up a policy set."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from webhook.model import Diagnostic
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+# A wheel carries the pack inside the package; a checkout keeps it at the top.
+PACK = _PACKAGE / "pack" if (_PACKAGE / "pack").is_dir() else _PACKAGE.parent / "policies"
+BUILTIN = "builtin"
+
+_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+def is_schema_file(name: str) -> bool:
+    return name.lower().endswith(tuple(f".schema{suffix}" for suffix in _SUFFIXES))
+
+
+def policy_files(sources: Sequence[str | Path]) -> list[Path]:
+    """Every file that `load` would consider, schema files too."""
+    return find_files(sources)[0]
+
+
+def find_files(sources: Sequence[str | Path]) -> tuple[list[Path], list[Diagnostic]]:
+    """Each file once, however many links lead to it, and what could not be searched."""
+    files: dict[Path, Path] = {}
+    faults = []
+    for source in sources:
+        root = PACK if str(source) == BUILTIN else Path(source)
+        try:
+            found = list(_walk(root, set())) if root.is_dir() else [root]
+            root.stat()
+            for path in found:
+                files.setdefault(path.resolve(), path)
+        except (OSError, RuntimeError) as error:  # RuntimeError: a loop of links
+            place = str(getattr(error, "filename", None) or root)
+            reason = getattr(error, "strerror", None) or error
+            faults.append(Diagnostic(place, 1, 1, f"cannot read the policies: {reason}"))
+            continue
+        if all(is_schema_file(path.name) for path in found):
+            hint = "Add a .yaml, .yml or .json file, or run `nova-admission init`."
+            faults.append(
+                Diagnostic(str(root), 1, 1, "there is no policy file in this folder", hint)
+            )
+    return list(files.values()), faults
+
+
+def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
+    """Hidden names are passed over, as are the `..data` folders of a Kubernetes ConfigMap."""
+    if folder.resolve() in visited:
+        return
+    visited.add(folder.resolve())
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith("."):
+            continue
+        if path.is_dir():
+            yield from _walk(path, visited)
+        elif path.suffix.lower() in _SUFFIXES and (path.is_file() or path.is_symlink()):
+            yield path

@@ -1,0 +1,169 @@
+"""The shape of policy files, as JSON Schema: the loader checks with it and editors complete."""
+
+import json
+from importlib import resources
+
+from webhook.model import OPERATIONS, SERVICES, Json
+from webhook.model.variables import VARIABLES, Struct
+
+API_VERSION = "nova-admission/v1"
+MODES = ("deny", "warn", "audit", "off")  # strongest first
+KINDS = ("Policy", "Config", "Exception", "Test")
+
+_READABLE = "; ".join(
+    f"{name}.{{{', '.join(field.type.fields)}}}" if isinstance(field.type, Struct) else name
+    for name, field in VARIABLES.items()
+)
+
+
+def _text(description: str) -> Json:
+    return {"type": "string", "minLength": 1, "description": description}
+
+
+def _expression(description: str) -> Json:
+    return {
+        "type": ["string", "boolean", "number"],
+        "description": description,
+        "markdownDescription": f"{description}\n\nCEL can read `{_READABLE}`.",
+    }
+
+
+def _name(description: str) -> Json:
+    return {
+        "type": "string",
+        "pattern": "^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$",
+        "description": f"{description} Use letters, digits, dots, dashes and underscores.",
+    }
+
+
+def _list(items: Json, description: str) -> Json:
+    return {"type": "array", "minItems": 1, "items": items, "description": description}
+
+
+def _named(values: Json, description: str) -> Json:
+    names = {
+        "pattern": "^[A-Za-z_][A-Za-z0-9_]*$",
+        "description": "CEL reads it by name, so use letters, digits and underscores.",
+    }
+    return {
+        "type": "object",
+        "propertyNames": names,
+        "additionalProperties": values,
+        "description": description,
+    }
+
+
+def _object(required: list[str], **properties: Json) -> Json:
+    return {
+        "type": "object",
+        "required": required,
+        "properties": properties,
+        "additionalProperties": False,
+    }
+
+
+def _document(kind: str, required: list[str], **properties: Json) -> Json:
+    return _object(
+        ["apiVersion", "kind", *required],
+        apiVersion={"const": API_VERSION, "description": f"Write apiVersion: {API_VERSION}"},
+        kind={"const": kind},
+        description={"type": "string", "description": "What it is for."},
+        **properties,
+    )
+
+
+_MODE = {
+    "enum": list(MODES),
+    "description": "deny refuses; warn allows with a warning; audit only logs; off does nothing.",
+}
+_SERVICES = _list({"enum": list(SERVICES)}, "The APIs that it judges; [nova] by default.")
+_RULE = _object(
+    ["id", "operations"],
+    id=_name("The rule's full name is POLICY/ID."),
+    description={"type": "string", "description": "What it is for."},
+    operations=_list({"enum": [*OPERATIONS, "any"]}, "The calls that it judges, such as [boot]."),
+    services=_SERVICES,
+    mode=_MODE,
+    each={
+        **_named(_expression("A list or a map."), "One name and its list: {disk: boot.disks}."),
+        "minProperties": 1,
+        "maxProperties": 1,
+    },
+    when=_expression("The rule is skipped unless this CEL expression is true."),
+    require=_expression("The rule fails unless this CEL expression is true."),
+    schema={
+        "type": ["object", "string"],
+        "description": "A JSON Schema for the body, or the relative path of a *.schema.json file.",
+    },
+    message=_text("What is wrong. ${...} holds a CEL expression."),
+    hint=_text("What to do about it. ${...} holds a CEL expression."),
+    field=_text("The place in the body that is at fault. ${...} holds a CEL expression."),
+    status={
+        "type": "integer",
+        "minimum": 400,
+        "maximum": 499,
+        "description": "The status of a denial: any 4xx, and 400 by default.",
+    },
+)
+
+SHAPES: dict[str, Json] = {
+    "Policy": _document(
+        "Policy",
+        ["name", "rules"],
+        name=_name("It is unique within a set."),
+        mode=_MODE,
+        services=_SERVICES,
+        params=_named({}, "Settings with their defaults, read as params.NAME."),
+        param_schemas=_named({"type": "object"}, "A JSON Schema for the value of a param."),
+        variables=_named(_expression("CEL."), "Named expressions, read as variables.NAME."),
+        rules={"type": "array", "items": _RULE, "description": "A list of rules."},
+    ),
+    "Config": _document(
+        "Config",
+        ["policy"],
+        policy=_text("The name of the policy to tune. A shipped one is brought in."),
+        name=_name("A label for people."),
+        mode=_MODE,
+        params={"type": "object", "description": "New values for the policy's params."},
+        rules={
+            "type": "object",
+            "additionalProperties": _object(["mode"], mode=_MODE),
+            "description": "Modes of single rules: {RULE_ID: {mode: warn}}.",
+        },
+    ),
+    "Exception": _document(
+        "Exception",
+        ["name", "rules", "reason", "expires"],
+        name=_name("Verdicts and the log name it."),
+        rules=_list(_text("POLICY/ID, or POLICY for all its rules."), "The rules that it lifts."),
+        projects=_list(_text("A project's id."), "The projects that it exempts."),
+        users=_list(_text("A user's id."), "The users that it exempts."),
+        when=_expression("It exempts only calls for which this CEL expression is true."),
+        reason=_text("Why it exists."),
+        expires=_text("When it stops: 2031-01-31 or 2031-01-31T18:00:00Z."),
+    ),
+}
+
+
+def editor_schema() -> Json:
+    """One schema for all four kinds of document."""
+    test = json.loads(resources.files(__package__).joinpath("schemas/test.schema.json").read_text())
+    shared = test.pop("$defs", {})
+    shapes = {**SHAPES, "Test": {k: v for k, v in test.items() if k not in ("$schema", "$id")}}
+    for kind, keys in (("Policy", ("params", "variables")), ("Config", ("params", "rules"))):
+        properties = dict(shapes[kind]["properties"])
+        for key in keys:  # empty while every line below it is commented out
+            properties[key] = {**properties[key], "type": ["object", "null"]}
+        shapes[kind] = {**shapes[kind], "properties": properties}
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "nova-admission policy file",
+        "type": "object",
+        "required": ["apiVersion", "kind"],
+        "properties": {"apiVersion": {"const": API_VERSION}, "kind": {"enum": list(KINDS)}},
+        "allOf": [
+            {"if": {"required": ["kind"], "properties": {"kind": {"const": kind}}}, "then": shape}
+            for kind, shape in shapes.items()
+        ],
+        "$defs": shared,
+    }

@@ -1,0 +1,106 @@
+"""A specialised expression, with the inputs that it needs from the facts."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import Any
+
+from webhook.cel import Engine, EvaluationError, Node, Program
+from webhook.cel.printer import input_name, local_name
+from webhook.model import Facts, Gap, Json
+from webhook.model.variables import DISK, VARIABLES, ListOf, Struct
+
+
+class Formula:
+    def __init__(self, node: Node, engine: Engine) -> None:
+        self.node = node
+        inputs = {part.name: part for part in node.walk() if part.kind == "input"}
+        self._timed = inputs.pop("now", None) is not None
+        self._inputs = [(input_name(path), path.split(".")) for path in inputs]
+        self._wholes = [path for path, part in inputs.items() if isinstance(part.type, Struct)]
+        self._program = _direct(node) or engine.compile(node)
+        disk_fields = (
+            f"boot.disks.{part.name}"
+            for part in node.walk()
+            if part.kind == "select" and part.args[0].type is DISK
+        )
+        # The dotted paths of the facts that it may read, in reading order.
+        self.needs = tuple(
+            path
+            for path in dict.fromkeys([*inputs, *disk_fields])
+            if path.partition(".")[0] in VARIABLES
+        )
+
+    def __call__(self, facts: Facts, now: datetime, item: Mapping[str, Json] | None = None) -> Any:
+        """Raises EvaluationError. `item` binds the variable of `each`, by its `local_name`."""
+        inputs = dict(item) if item else {}
+        for name, steps in self._inputs:
+            value: Json = facts.values
+            try:
+                for step in steps:
+                    value = value[step]
+            except KeyError:
+                continue
+            inputs[name] = value
+        for path in self._wholes if facts.gaps else ():  # half a flavor is no flavor
+            if gap_among([path], facts):
+                inputs.pop(input_name(path), None)
+        if self._timed:
+            inputs[input_name("now")] = now.isoformat()
+        return self._program(inputs)
+
+
+def gap_among(paths: Iterable[str], facts: Facts) -> Gap | None:
+    """The gap that best explains why reading these paths failed."""
+    gaps = [
+        gap
+        for path in paths
+        for where, gap in facts.gaps.items()
+        if f"{path}.".startswith(f"{where}.") or where.startswith(f"{path}.")
+    ]
+    return min(gaps, key=lambda gap: gap.kind != "unrecorded", default=None)
+
+
+def deep_reads(node: Node) -> Iterator[tuple[str, ...]]:
+    """The inputs of a lowered tree, each followed into maps for as long as its keys are fixed."""
+    keys: list[str] = []
+    while True:
+        if node.kind in ("select", "has"):
+            keys, node = [node.name, *keys], node.args[0]
+        elif node.kind == "operator" and node.name in ("[]", "in"):
+            owner, key = node.args if node.name == "[]" else node.args[::-1]
+            if key.kind != "value" or not isinstance(key.value, str):
+                break
+            if isinstance(owner.type, ListOf):
+                break
+            keys, node = [key.value, *keys], owner
+        else:
+            break
+    if node.kind == "input":
+        yield (*node.name.split("."), *keys)
+    for arg in node.args:
+        yield from deep_reads(arg)
+
+
+def _direct(node: Node) -> Program | None:
+    """A constant or a declared field needs no engine. Most parts of messages are one."""
+    if node.kind == "value":
+        return lambda inputs: node.value
+    steps = []
+    root = node
+    while root.kind == "select" and isinstance(root.args[0].type, Struct):
+        steps.append(root.name)
+        root = root.args[0]
+    if root.kind not in ("input", "local"):
+        return None
+    steps.append((input_name if root.kind == "input" else local_name)(root.name))
+    steps.reverse()
+
+    def read(value: Json) -> Any:
+        try:
+            for step in steps:
+                value = value[step]
+        except KeyError:
+            raise EvaluationError(f"no value for {step}") from None
+        return value
+
+    return read

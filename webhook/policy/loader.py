@@ -1,0 +1,141 @@
+"""Files to a PolicySet, or to every fault that they have."""
+
+import posixpath
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+from webhook import documents
+from webhook.cel import open_engine
+from webhook.documents import Document
+from webhook.model import Diagnostic, Json, LoadError, UserError, did_you_mean
+from webhook.model.limits import MAX_POLICY_FILE_BYTES
+from webhook.policy.exemptions import compile_exemption
+from webhook.policy.files import BUILTIN, PACK, find_files, is_schema_file
+from webhook.policy.format import KINDS
+from webhook.policy.policies import compile_policy
+from webhook.policy.policy_set import SNAPSHOT_FORMAT, PolicySet
+from webhook.policy.spec import Spec, kind_of
+
+Parsed: TypeAlias = tuple[list[Document], list[Diagnostic]]
+
+
+def load(sources: Sequence[str | Path], engine: str | None = None) -> PolicySet:
+    """Load folders and files; "builtin" is the shipped pack. Raises LoadError."""
+    files, faults = find_files(sources)
+    if BUILTIN in map(str, sources) and len(sources) > 1:  # its tests assume its own params
+        files = [path for path in files if not path.is_relative_to(PACK / "tests")]
+    parsed = {str(path): documents.load(path) for path in files if not is_schema_file(path.name)}
+    return _Load(faults, _read_beside).run(parsed, engine, str(sources[0]) if sources else ".")
+
+
+def load_texts(files: Mapping[str, str], engine: str | None = None) -> PolicySet:
+    """Load files that are held in memory, by name. Raises LoadError."""
+
+    def parse(name: str) -> Parsed:
+        if name not in files:
+            return [], [Diagnostic(name, 1, 1, "there is no such file")]
+        if len(files[name]) > MAX_POLICY_FILE_BYTES:
+            message = f"the file is larger than {MAX_POLICY_FILE_BYTES:,} bytes"
+            return [], [Diagnostic(name, 1, 1, message)]
+        return documents.parse(files[name], name)
+
+    def read_beside(policy_file: str, name: str) -> Parsed:
+        if policy_file not in files:  # a shipped policy that a Config brought in
+            return _read_beside(policy_file, name)
+        return parse(posixpath.normpath(posixpath.join(posixpath.dirname(policy_file), name)))
+
+    parsed = {name: parse(name) for name in files if not is_schema_file(name)}
+    return _Load([], read_beside).run(parsed, engine, next(iter(files), "policy.yaml"))
+
+
+def restore(snapshot: Json, engine: str | None = None) -> PolicySet:
+    """The set that `PolicySet.snapshot` described. It reads no file."""
+    if not isinstance(snapshot, dict) or not isinstance(snapshot.get("documents"), list):
+        raise UserError("This is not a stored policy set.")
+    if snapshot.get("format") != SNAPSHOT_FORMAT:
+        raise UserError(
+            f"The stored policy set has format {snapshot.get('format')!r}, and this release reads "
+            f"format {SNAPSHOT_FORMAT}: upgrade nova-admission."
+        )
+    name = "stored policy set"
+    parsed: Parsed = [Document(name, data) for data in snapshot["documents"]], []
+    return _Load([], None).run({name: parsed}, engine, name)
+
+
+def _read_beside(policy_file: str, name: str) -> Parsed:
+    return documents.load(Path(policy_file).parent / name)
+
+
+class _Load:
+    def __init__(
+        self, faults: list[Diagnostic], read_beside: Callable[[str, str], Parsed] | None
+    ) -> None:
+        self.faults, self.read_beside = faults, read_beside
+        self.schema_files: list[Path] = []
+
+    def run(self, files: Mapping[str, Parsed], engine_name: str | None, source: str) -> PolicySet:
+        engine = open_engine(engine_name)
+        found = self._by_kind(files)
+        # What a broken file defines is unknown, so a name that is not found may be in it.
+        is_whole = not any(not found_in for found_in, _ in files.values())
+        specs = self._by_name("Policy", found["Policy"])
+        configs: dict[str, list[Spec]] = {}
+        for document in found["Config"]:
+            config = Spec(document, "Config", self.faults)
+            if name := config.get("policy"):
+                configs.setdefault(name, []).append(config)
+        self._bring_in(specs, configs, is_whole)
+        policies = [
+            compile_policy(spec, configs.get(spec.get("name"), ()), engine, self._read_schema)
+            for spec in specs
+        ]
+        rules = [rule for policy in policies for rule in policy.rules]
+        exceptions = [
+            compile_exemption(spec, rules, engine)
+            for spec in (self._by_name("Exception", found["Exception"]) if is_whole else ())
+        ]
+        if not policies and not self.faults:
+            hint = "Add a `kind: Policy`, or a `kind: Config` that names a shipped policy."
+            self.faults.append(Diagnostic(source, 1, 1, "there is no policy here", hint))
+        if self.faults:
+            raise LoadError(self.faults)
+        return PolicySet(engine.name, policies, exceptions, found["Test"], self.schema_files)
+
+    def _by_kind(self, files: Mapping[str, Parsed]) -> dict[str, list[Document]]:
+        found: dict[str, list[Document]] = {kind: [] for kind in KINDS}
+        for name, (parsed, faults) in files.items():
+            self.faults.extend(faults)
+            if not parsed and not faults:
+                hint = "Write one, or remove the file. A name that starts with a dot is ignored."
+                self.faults.append(Diagnostic(name, 1, 1, "there is no policy in this file", hint))
+            for document in parsed:
+                if kind := kind_of(document, self.faults):
+                    found[kind].append(document)
+        return found
+
+    def _by_name(self, kind: str, found: Iterable[Document]) -> list[Spec]:
+        specs = [Spec(document, kind, self.faults) for document in found]
+        first: dict[str, Spec] = {}
+        for spec in specs:
+            if (name := spec.get("name")) and first.setdefault(name, spec) is not spec:
+                hint = f"It is also at {first[name].place('name')}: rename or remove one."
+                spec.fault(("name",), f"duplicate {kind.lower()} name {name!r}", hint)
+        return specs
+
+    def _bring_in(self, specs: list[Spec], configs: dict[str, list[Spec]], is_whole: bool) -> None:
+        """Add the shipped policies that Configs name. Each is the pack's file NAME.yaml."""
+        defined = {spec.get("name", default="?") for spec in specs}
+        shipped = {path.stem: path for path in PACK.glob("*.yaml")} if self.read_beside else {}
+        for name in configs.keys() - defined:
+            if name in shipped:
+                found = self._by_kind({str(shipped[name]): documents.load(shipped[name])})
+                specs += self._by_name("Policy", found["Policy"])
+            elif is_whole:
+                hint = did_you_mean(name, {*defined, *shipped})
+                for config in configs[name]:
+                    config.fault(("policy",), f"there is no policy {name}", hint)
+
+    def _read_schema(self, policy_file: str, name: str) -> Parsed:
+        self.schema_files.append(Path(policy_file).parent / name)
+        return self.read_beside(policy_file, name) if self.read_beside else ([], [])

@@ -1,0 +1,159 @@
+"""One Policy document, with the Configs that tune it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from webhook.cel import Engine
+from webhook.cel.types import type_of
+from webhook.documents import Document, DocumentPath
+from webhook.documents.schema import Problem, Schema
+from webhook.model import Json, did_you_mean
+from webhook.model.variables import ListOf, MapOf
+from webhook.model.verdict import Mode
+from webhook.policy.format import API_VERSION, MODES
+from webhook.policy.rules import Rule, compile_rule
+from webhook.policy.schema_rules import SchemaReader, read_schema
+from webhook.policy.scope import Scope
+from webhook.policy.spec import Spec
+
+_JSON_TYPES = {"bool": "boolean", "int": "integer", "double": "number", "string": "string"}
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    name: str
+    description: str
+    params: dict[str, Json]  # in force
+    rules: tuple[Rule, ...]
+    document: Document  # with schema files written out
+    config: Json  # one Config document that says what all of its Configs do
+
+
+def compile_policy(
+    spec: Spec, configs: Sequence[Spec], engine: Engine, read_file: SchemaReader | None
+) -> Policy:
+    name = spec.get("name", default="?")
+    defaults = dict(spec.items("params"))
+    ids = _rule_ids(spec)
+    config = _merged(name, configs, _param_schemas(spec, defaults), ids)
+    params = {
+        key: _as(default, config["params"].get(key, default)) for key, default in defaults.items()
+    }
+    scope = Scope(spec, engine, defaults, params)
+    rules = {
+        index: compile_rule(scope, index, name, _mode(spec, index, config), read_file)
+        for index, _ in spec.items("rules")
+    }
+    written_out = [
+        rule if rules[index].schema is None else {**rule, "schema": rules[index].schema}
+        for index, rule in spec.items("rules")
+    ]
+    return Policy(
+        name=name,
+        description=spec.get("description", default=""),
+        params=params,
+        rules=tuple(rules.values()),
+        document=replace(spec.document, data={**spec.document.data, "rules": written_out}),
+        config=config,
+    )
+
+
+def _rule_ids(spec: Spec) -> list[str]:
+    first: dict[str, int] = {}
+    for index, _ in spec.items("rules"):
+        rule_id = spec.get("rules", index, "id")
+        if rule_id is not None and first.setdefault(rule_id, index) != index:
+            hint = f"It is also at {spec.place('rules', first[rule_id], 'id')}: rename one."
+            spec.fault(("rules", index, "id"), f"duplicate rule id {rule_id!r}", hint)
+    return list(first)
+
+
+def _mode(spec: Spec, index: int, config: Json) -> Mode:
+    """A Config's mode for the whole policy can weaken a rule's own mode, never strengthen it."""
+    own = spec.get("rules", index, "mode")
+    mode: Mode
+    if tuned := config["rules"].get(spec.get("rules", index, "id")):
+        mode = tuned["mode"]
+    elif own and "mode" in config:
+        mode = max(own, config["mode"], key=MODES.index)
+    else:
+        mode = own or config.get("mode") or spec.get("mode", default="deny")
+    return mode
+
+
+def _param_schemas(spec: Spec, defaults: dict[str, Json]) -> dict[str, Schema]:
+    """What a Config may set each param to: the type of its default, or what a schema says."""
+    schemas = {name: Schema(_shape(type_of(value))) for name, value in defaults.items()}
+    for name, _ in spec.items("param_schemas"):
+        path = ("param_schemas", name)
+        if name not in defaults:
+            spec.fault(path, f"there is no param {name}", did_you_mean(name, defaults), key=True)
+        elif (stated := read_schema(spec, path, None)) is not None:
+            outer = _shape(type_of(defaults[name]))
+            schemas[name] = Schema({"type": outer["type"], **stated} if outer else stated)
+            problems = schemas[name].problems(defaults[name], ("params", name))
+            spec.faults.extend(spec.document.faults(list(problems)))
+    return schemas
+
+
+def _shape(kind: object) -> Json:
+    if isinstance(kind, ListOf):
+        return {"type": "array", "items": _shape(kind.item)}
+    if isinstance(kind, MapOf):
+        return {"type": "object", "additionalProperties": _shape(kind.value)}
+    return {"type": _JSON_TYPES[kind]} if kind in _JSON_TYPES else {}
+
+
+def _as(default: Json, value: Json) -> Json:
+    """A value with its numbers of the default's type: CEL's arithmetic does not mix 2 and 2.0."""
+
+    def convert(kind: object, item: Json) -> Json:
+        if isinstance(kind, ListOf) and isinstance(item, list):
+            return [convert(kind.item, part) for part in item]
+        if isinstance(kind, MapOf) and isinstance(item, dict):
+            return {key: convert(kind.value, part) for key, part in item.items()}
+        if kind == "double" and type(item) is int:
+            return float(item)
+        return int(item) if kind == "int" and type(item) is float and item.is_integer() else item
+
+    return convert(type_of(default), value)
+
+
+def _merged(name: str, configs: Sequence[Spec], schemas: dict[str, Schema], ids: list[str]) -> Json:
+    merged: Json = {
+        "apiVersion": API_VERSION, "kind": "Config", "policy": name, "params": {}, "rules": {},
+    }  # fmt: skip
+    setters: dict[DocumentPath, Spec] = {}
+    for config in configs:
+        for path in _settings(config, name, schemas, ids):
+            if setters.setdefault(path, config) is not config:
+                hint = f"It is also set at {setters[path].place(*path)}: keep one."
+                config.fault(path, f"two Configs set {'.'.join(map(str, path))} of {name}", hint)
+            (merged[path[0]] if path[1:] else merged)[path[-1]] = config.get(*path)
+    return merged
+
+
+def _settings(
+    config: Spec, name: str, schemas: dict[str, Schema], ids: list[str]
+) -> Iterator[DocumentPath]:
+    """The paths in a Config that hold a sound setting."""
+    if config.get("mode"):
+        yield ("mode",)
+    for key, value in config.items("params"):
+        path = ("params", key)
+        if key not in schemas:
+            problems = [
+                Problem(path, f"{name} has no param {key}", did_you_mean(key, schemas), True)
+            ]
+        else:
+            problems = list(schemas[key].problems(value, path))
+        config.faults.extend(config.document.faults(problems))
+        if not problems:
+            yield path
+    for key, _ in config.items("rules"):
+        if key not in ids:
+            config.fault(
+                ("rules", key), f"{name} has no rule {key}", did_you_mean(key, ids), key=True
+            )
+        elif config.get("rules", key, "mode"):
+            yield ("rules", key)

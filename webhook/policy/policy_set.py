@@ -1,0 +1,119 @@
+"""A loaded set of policies: frozen, and named by the hash of its content."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+
+from webhook.cel import open_engine
+from webhook.documents import Document
+from webhook.model import OPERATIONS, SERVICES, Diagnostic, Json, LoadError, did_you_mean
+from webhook.policy.exemptions import Exemption
+from webhook.policy.plan import Plan
+from webhook.policy.policies import Policy, compile_policy
+from webhook.policy.scope import Target
+from webhook.policy.spec import Spec
+
+SNAPSHOT_FORMAT = 1
+
+
+class PolicySet:
+    """Nothing in it changes after it is made. File names, comments and Tests are not hashed."""
+
+    def __init__(
+        self,
+        engine: str,
+        policies: Iterable[Policy],
+        exceptions: Iterable[Exemption] = (),
+        tests: Iterable[Document] = (),
+        schema_files: Iterable[Path] = (),
+    ) -> None:
+        self.engine = engine
+        self.policies = tuple(sorted(policies, key=lambda policy: policy.name))
+        self.exceptions = tuple(sorted(exceptions, key=lambda exception: exception.name))
+        self.tests = tuple(tests)
+        self.schema_files = tuple(schema_files)  # they may lie outside the policy folders
+        self.rules = tuple(rule for policy in self.policies for rule in policy.rules)
+        content = json.dumps(self.snapshot(), sort_keys=True, separators=(",", ":"))
+        self.hash = hashlib.sha256(content.encode()).hexdigest()[:32]
+        self.plans: dict[tuple[str, str], Plan] = {
+            target: Plan(target, self.rules, self.exceptions, open_engine(engine))
+            for target in (Target(s, o) for s in SERVICES for o in OPERATIONS)
+        }
+
+    def needs(self, service: str, operation: str) -> frozenset[str] | None:
+        """The dotted paths that its rules may read; None if no rule governs the operation."""
+        plan = self.plans.get((service, operation))
+        return plan.needs if plan else None
+
+    def warnings(self, now: datetime) -> list[Diagnostic]:
+        return [exception.expired() for exception in self.exceptions if exception.expires <= now]
+
+    def snapshot(self) -> Json:
+        """All that bears on its verdicts, as JSON that `restore` takes."""
+        documents = [part for p in self.policies for part in (p.document.data, p.config)]
+        documents += [exception.document.data for exception in self.exceptions]
+        return {"format": SNAPSHOT_FORMAT, "documents": documents}
+
+    def describe(self) -> Json:
+        return {
+            "policy_set": self.hash,
+            "engine": self.engine,
+            "policies": [
+                {
+                    "name": policy.name,
+                    "description": policy.description,
+                    "file": policy.document.file,
+                    "params": policy.params,
+                    "rules": [
+                        {
+                            "name": rule.name,
+                            "description": rule.description,
+                            "mode": rule.mode,
+                            "operations": list(rule.operations),
+                            "services": list(rule.services),
+                        }
+                        for rule in policy.rules
+                    ],
+                }
+                for policy in self.policies
+            ],
+            "exceptions": [
+                {
+                    "name": e.name,
+                    "rules": sorted(e.rules),
+                    "reason": e.reason,
+                    "expires": e.expires_text,
+                }
+                for e in self.exceptions
+            ],
+        }
+
+    def only(self, names: Iterable[str]) -> PolicySet:
+        """The set with just these policies."""
+        kept = set(names)
+        return self._with([policy for policy in self.policies if policy.name in kept])
+
+    def with_params(self, params: Mapping[str, Mapping[str, Json]]) -> PolicySet:
+        """The set with these params laid over its Configs. Raises LoadError."""
+        policies = {policy.name: policy for policy in self.policies}
+        faults: list[Diagnostic] = []
+        for name, values in params.items():
+            if name not in policies:
+                hint = did_you_mean(name, policies)
+                faults.append(Diagnostic("params", 1, 1, f"there is no policy {name}", hint))
+                continue
+            old = policies[name]
+            data = {**old.config, "params": {**old.config["params"], **values}}
+            config = Spec(Document("params", data), "Config", faults)
+            spec = Spec(old.document, "Policy", faults)
+            policies[name] = compile_policy(spec, [config], open_engine(self.engine), None)
+        if faults:
+            raise LoadError(faults)
+        return self._with(list(policies.values()))
+
+    def _with(self, policies: Sequence[Policy]) -> PolicySet:
+        return PolicySet(self.engine, policies, self.exceptions, self.tests, self.schema_files)

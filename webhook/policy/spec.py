@@ -1,0 +1,98 @@
+"""A document checked for its shape, whose sound parts can still be read and checked further."""
+
+from functools import cache
+from typing import Any
+
+from webhook.documents import Document, DocumentPath
+from webhook.documents.schema import Schema
+from webhook.model import Diagnostic, Json, did_you_mean, nearest
+from webhook.policy.format import API_VERSION, KINDS, SHAPES
+
+
+class Spec:
+    """Faults go to a list that the whole load shares."""
+
+    def __init__(self, document: Document, kind: str, faults: list[Diagnostic]) -> None:
+        self.document, self.faults = document, faults
+        _tidy(document.data, kind)
+        problems = list(_schema(kind).problems(document.data, whole=f"the {kind}"))
+        faults.extend(document.faults(problems))
+        self._unsound = {problem.path for problem in problems}
+        self._misspelt = {problem.meant for problem in problems}
+
+    def get(self, *path: str | int, default: Json = None) -> Json:
+        """The value at a path, unless it is absent or has the wrong shape."""
+        value = self.document.data
+        for depth, step in enumerate(path, 1):
+            if path[:depth] in self._unsound or (isinstance(step, str) and step not in value):
+                return default
+            value = value[step]
+        return value
+
+    def items(self, *path: str | int) -> list[tuple[Any, Json]]:
+        """The sound entries of the map or list at a path."""
+        found = self.get(*path, default=())
+        entries = found.items() if isinstance(found, dict) else enumerate(found)
+        return [(key, value) for key, value in entries if (*path, key) not in self._unsound]
+
+    def values(self, *path: str | int) -> tuple[Json, ...]:
+        return tuple(dict.fromkeys(value for _, value in self.items(*path)))
+
+    def states(self, *path: str | int) -> bool:
+        """The key is there, even if it is misspelt or its value is wrong."""
+        return self.get(*path) is not None or path in self._unsound or path in self._misspelt
+
+    def fault(self, path: DocumentPath, message: str, hint: str = "", **where: Any) -> None:
+        self.faults.append(self.document.fault(path, message, hint, **where))
+
+    def place(self, *path: str | int) -> str:
+        return f"{self.document.file}:{self.document.position(path)[0]}"
+
+
+def kind_of(document: Document, faults: list[Diagnostic]) -> str | None:
+    """A document's kind, or the one that it was surely meant to be."""
+    data = document.data
+    if not isinstance(data, dict) or not ("kind" in data or "apiVersion" in data):
+        hint = (
+            f"A document is a map with `apiVersion: {API_VERSION}` and a kind: {', '.join(KINDS)}. "
+            "Name a schema file *.schema.json, and keep other files out of the policy folder."
+        )
+        faults.append(document.fault((), "there is no policy in this document", hint))
+        return None
+    version = data.get("apiVersion", API_VERSION)
+    if str(version).lower() != API_VERSION:
+        message = f"unknown apiVersion {str(version)[:60]!r}"
+        faults.append(
+            document.fault(("apiVersion",), message, f"This release reads {API_VERSION}.")
+        )
+        return None
+    stated = str(data.get("kind", ""))
+    kind = nearest(stated, KINDS)
+    if kind.lower() != stated.lower() or not kind:
+        message = f"unknown kind {stated[:60]!r}" if "kind" in data else "kind is required"
+        faults.append(document.fault(("kind",), message, did_you_mean(stated, KINDS)))
+    if kind:
+        data["kind"] = kind
+        if "apiVersion" in data:
+            data["apiVersion"] = API_VERSION
+    return kind or None
+
+
+@cache
+def _schema(kind: str) -> Schema:
+    return Schema(SHAPES[kind])
+
+
+def _tidy(data: dict[str, Json], kind: str) -> None:
+    """Drop sections whose lines are all commented out, and fold the case of fixed words."""
+    for key in ("params", "param_schemas", "variables", *(["rules"] if kind == "Config" else [])):
+        if key in data and data[key] is None:
+            del data[key]
+    rules = data.get("rules")
+    rules = list(rules.values()) if isinstance(rules, dict) else rules
+    for part in (data, *(rules if isinstance(rules, list) else ())):
+        for key in ("mode", "operations", "services") if isinstance(part, dict) else ():
+            if isinstance(words := part.get(key), list):
+                part[key] = [word.lower() if isinstance(word, str) else word for word in words]
+            elif isinstance(words, str):
+                part[key] = words.lower()

@@ -1,0 +1,88 @@
+"""Messages with ${...} in them."""
+
+import re
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
+from typing import Any
+
+from webhook.cel.portable_strings import string
+from webhook.cel.types import CelType
+from webhook.documents import DocumentPath
+from webhook.model import Facts, Json
+from webhook.model.limits import MAX_MESSAGE_CHARS, MAX_VALUE_CHARS
+from webhook.model.text import cut, printable
+from webhook.policy.formula import Formula
+from webhook.policy.scope import Expression, Scope
+
+_OPENING = re.compile(r"\$?\$\{")
+# A brace within a CEL string does not count.
+_BRACE_OR_STRING = re.compile(
+    r"""[{}]|\b[rR](?:'[^']*'|"[^"]*")|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""", re.S
+)
+
+
+def split(text: str) -> Iterator[str | slice]:
+    """Plain text, and the span of each expression. One that is never closed has no end."""
+    position = 0
+    while opening := _OPENING.search(text, position):
+        yield text[position : opening.start()]
+        position = opening.end()
+        if opening[0] == "$${":
+            yield "${"
+            continue
+        depth = 1
+        for token in _BRACE_OR_STRING.finditer(text, position):
+            depth += {"{": 1, "}": -1}.get(token[0], 0)
+            if depth == 0:
+                yield slice(position, token.start())
+                position = token.end()
+                break
+        else:
+            yield slice(position, None)
+            return
+    yield text[position:]
+
+
+def read_template(
+    scope: Scope, path: DocumentPath, local: Mapping[str, CelType]
+) -> tuple[str | Expression, ...]:
+    text = scope.spec.get(*path, default="").rstrip()
+    parts: list[str | Expression] = []
+    for part in split(text):
+        if isinstance(part, str):
+            parts.append(part)
+        elif part.stop is None:
+            hint = "Close it with }, or write $${ for the characters themselves."
+            scope.spec.fault(path, "this ${ is never closed", hint, offset=part.start - 2)
+        else:
+            parts.append(scope.typed(text[part], path, part.start, local))
+    return tuple(part for part in parts if part)
+
+
+def render(
+    parts: tuple[str | Formula, ...], facts: Facts, now: datetime, item: Mapping[str, Json] | None
+) -> str:
+    """Raises EvaluationError."""
+    texts = [part if isinstance(part, str) else _as_text(part(facts, now, item)) for part in parts]
+    return cut("".join(texts), MAX_MESSAGE_CHARS)
+
+
+def _as_text(value: Any) -> str:
+    return printable(cut(value if type(value) is str else shown(value), MAX_VALUE_CHARS))
+
+
+def shown(value: Any, *, nested: bool = False) -> str:
+    """A value as a person would write it, the same on both engines and in every process."""
+    if isinstance(value, list):
+        text = ", ".join(shown(item, nested=True) for item in value)
+        return f"[{text}]" if nested else text
+    if isinstance(value, dict):
+        entries = (f"{shown(key)}: {shown(item, nested=True)}" for key, item in value.items())
+        return f"{{{', '.join(sorted(entries))}}}"
+    if isinstance(value, bytes | bytearray):
+        return value.decode(errors="replace")
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
+    if isinstance(value, str | int | float | datetime | timedelta):
+        return string(value)
+    return "null" if value is None else "a type"
