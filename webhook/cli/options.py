@@ -2,14 +2,34 @@
 
 import json
 from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
+from webhook.documents import parse_time
 from webhook.model import Json
+from webhook.model.text import printable
+
+__all__ = [
+    "TIME", "echo_json", "engine", "inventory", "output_format", "policies", "printable", "token",
+]  # fmt: skip
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+class _Time(click.ParamType):
+    name = "time"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> datetime:
+        try:
+            return value if isinstance(value, datetime) else parse_time(value)
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
+
+
+TIME = _Time()
 
 
 def policies(**settings: Any) -> Callable[[F], F]:
@@ -48,8 +68,3 @@ def output_format(*more: str) -> Callable[[F], F]:
 
 def echo_json(value: Json) -> None:
     click.echo(json.dumps(value, indent=2))
-
-
-def printable(text: str) -> str:
-    """Users' text as one line that cannot steer a terminal."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -1,0 +1,72 @@
+"""`nova-admission check`: the server's own loader, with every fault reported at once."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+import click
+
+from webhook.authoring.cases import check_tests
+from webhook.cli import options
+from webhook.model import Diagnostic, LoadError, UserError
+from webhook.policy import load
+from webhook.policy.files import BUILTIN
+
+
+@click.command("check")
+@click.argument("folders", nargs=-1, metavar="DIR...")
+@options.policies(default=[], help="The same as DIR.")
+@options.engine()
+@click.option("--strict", is_flag=True, help="Fail on warnings too, such as an expired exception.")
+@options.output_format("github")
+@click.pass_context
+def command(
+    context: click.Context,
+    folders: Sequence[str],
+    policies: Sequence[str],
+    engine: str | None,
+    strict: bool,
+    output: str,
+) -> None:
+    """Report every fault in policy folders or files, loaded together as one set."""
+    sources = [*policies, *folders] or [BUILTIN]
+    try:
+        loaded = load(sources, engine)
+        found = sorted({*check_tests(loaded), *loaded.warnings(datetime.now(UTC))})
+    except LoadError as error:
+        loaded, found = None, list(error.diagnostics)
+    errors = sum(diagnostic.severity == "error" for diagnostic in found)
+    passed = not (found if strict else errors)
+
+    if output == "json":
+        report = {"ok": passed, "policy_set": loaded.hash if loaded else None}
+        options.echo_json({**report, "diagnostics": [item._asdict() for item in found]})
+    else:
+        for diagnostic in found:
+            click.echo(_annotation(diagnostic) if output == "github" else diagnostic)
+        summary = f"{_count(errors, 'error')}, {_count(len(found) - errors, 'warning')}"
+        if loaded:
+            size = f"{_count(len(loaded.policies), 'policy')}, {_count(len(loaded.rules), 'rule')}"
+            summary = f"{size}: {summary} (set {loaded.hash})"
+        click.echo(summary)
+    for source in sources:
+        if source != BUILTIN and not Path(source).exists():
+            raise UserError(f"There is no file or folder {source}.")
+    context.exit(0 if passed else 1)
+
+
+def _count(number: int, noun: str) -> str:
+    plural = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}s"
+    return f"{number} {noun if number == 1 else plural}"
+
+
+def _annotation(diagnostic: Diagnostic) -> str:
+    """A GitHub Actions workflow command."""
+
+    def escaped(text: str, special: str) -> str:
+        return "".join(f"%{ord(c):02X}" if c in special else c for c in text)
+
+    file = escaped(diagnostic.file, "%\r\n:,")
+    text = escaped(f"{diagnostic.message}\n{diagnostic.hint}".strip(), "%\r\n")
+    place = f"file={file},line={diagnostic.line},col={diagnostic.column}"
+    return f"::{diagnostic.severity} {place}::{text}"

@@ -1,0 +1,122 @@
+"""`nova-admission eval`: the server's verdict on one request, offline."""
+
+import json
+import sys
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from webhook import documents
+from webhook.cli import options
+from webhook.compute.envelope import from_document, parse_json
+from webhook.facts.inventory import load_inventory
+from webhook.judge import Judge
+from webhook.model import Call, Decision, Gap, Json, LoadError, UserError, Violation
+from webhook.model.limits import MAX_BODY_BYTES
+from webhook.policy import explain, load, render_explanations
+
+
+@click.command("eval")
+@click.argument("file", type=click.Path(allow_dash=True, dir_okay=False, path_type=Path))
+@options.policies()
+@options.inventory()
+@options.token()
+@click.option("--server", metavar="ID", help="The server that a bare action payload is for.")
+@click.option("--now", type=options.TIME, help="Judge as at this time.  [default: now]")
+@click.option("--explain", "explaining", is_flag=True, help="Show what each rule did, and why.")
+@options.engine()
+@options.output_format()
+@click.pass_context
+def command(
+    context: click.Context,
+    file: Path,
+    policies: Sequence[str],
+    inventory: Sequence[Path],
+    token: str | None,
+    server: str | None,
+    now: datetime | None,
+    explaining: bool,
+    engine: str | None,
+    output: str,
+) -> None:
+    """Judge a bare Nova payload or an envelope, in JSON or YAML; - reads standard input."""
+    judge = Judge(load(policies, engine))
+    call = _read_call(file, server)
+    if token is not None:
+        call = call._replace(headers={**call.headers, "x-auth-token": token}, caller=None)
+    decision = judge.judge(call, load_inventory(inventory), now)
+    reasons = (
+        explain(judge.policies, decision.request, decision.facts, decision.time)
+        if explaining
+        else []
+    )
+    if output == "json":
+        report = decision.verdict.to_json(decision.id)
+        if explaining:
+            report["explanation"] = [reason.to_json() for reason in reasons]
+        options.echo_json(report)
+    else:
+        if explaining:
+            click.echo(render_explanations(reasons) + "\n")
+        click.echo("\n".join(map(options.printable, _lines(decision))))
+    context.exit(0 if decision.verdict.allowed else 1)
+
+
+def _read_call(file: Path, server: str | None) -> Call:
+    raw = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
+    try:
+        data, is_json = _parse(raw, file)
+        call = from_document(data, server=server)
+    except LoadError:
+        raise
+    except UserError as error:
+        needs_server = server is None and "which server" in str(error)
+        raise UserError(f"{file}: {error}{' (--server ID)' * needs_server}") from None
+    body = raw if is_json and call.body is data else call.body
+    if not isinstance(body, bytes):
+        body = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+    if len(body) > MAX_BODY_BYTES:
+        message = f"The request body is larger than {MAX_BODY_BYTES} bytes."
+        return call._replace(body=None, fault=Gap("refused", 413, message))
+    return call
+
+
+def _parse(raw: bytes, file: Path) -> tuple[Json, bool]:
+    """JSON is read as the server reads it; what does not look like JSON is YAML."""
+    text = raw.decode(json.detect_encoding(raw), "replace")
+    has_comments = any(line.lstrip().startswith("#") for line in text.splitlines())
+    is_yaml = file.suffix.lower() in (".yaml", ".yml") or has_comments
+    if not is_yaml and text.lstrip()[:1] in '{["':
+        return parse_json(raw), True
+    found, faults = documents.parse(text, "-") if str(file) == "-" else documents.load(file)
+    if faults:
+        raise LoadError(faults)
+    if len(found) != 1:
+        raise UserError(f"The file must hold one request, and it holds {len(found)}.")
+    return found[0].data, False
+
+
+def _lines(decision: Decision) -> list[str]:
+    verdict = decision.verdict
+    answer = "allowed" if verdict.allowed else f"denied ({verdict.status})"
+    lines = [f"{verdict.operation}: {answer}"]
+    for violation in verdict.violations:
+        lines += _violation("", violation)
+    for warning in verdict.warnings:
+        lines += _violation("warning: ", warning)
+    for outcome in verdict.outcomes:
+        if outcome.mode == "audit" and not outcome.exception:
+            lines += [line for found in outcome.violations for line in _violation("audit: ", found)]
+        if outcome.error and not outcome.gap:
+            lines.append(f"  error: {outcome.rule}: {outcome.error}")
+    for use in verdict.exceptions:
+        lines.append(f"  exempt: {use.rule}, by {use.name} until {use.expires}: {use.reason}")
+    return lines
+
+
+def _violation(label: str, violation: Violation) -> list[str]:
+    details = (("field", violation.field), ("hint", violation.hint))
+    lines = [f"  {label}{violation.rule}: {violation.message}"]
+    return lines + [f"    {name}: {text}" for name, text in details if text]
