@@ -79,6 +79,15 @@ rules:
     message: A flavor's name must be a string of 1 to 255 characters.
     hint: Replace /name with such a string.
 
+  - id: patch-name-is-free
+    operations: [flavor-update]
+    when: "'/name' in change.paths"
+    require: "!flavor.name_taken"
+    status: 409
+    field: /name
+    message: There is already a flavor named ${flavor.name}.
+    hint: Choose another name.
+
   - id: flavor-is-enabled
     services: [mogan, nova]
     operations: [boot, resize]

@@ -22,22 +22,23 @@ param_schemas:
 variables:
   # resources:VCPU, resources1:VGPU, resources_gpu:VGPU
   specs: change.set.filter(key, key.matches('^resources[a-zA-Z0-9_-]{0,64}:'))
-  classes: variables.specs.map(key, key.substring(key.indexOf(':') + 1))
   count: "operation == 'boot' ? boot.count : 1"
 
 rules:
   # The scheduler skips a class or an amount that it cannot read, so a typo would go unnoticed.
   - id: class-is-known
     operations: [flavor-update]
-    each: {class: variables.classes}
-    require: class in standard_resource_classes || class.matches('^CUSTOM_[A-Z0-9_]+$')
-    field: extra_specs
-    message: >-
-      "${class}" is not a resource class.
+    each: {key: variables.specs}
+    require: >-
+      key.substring(key.indexOf(':') + 1) in standard_resource_classes
+      || key.matches('^[^:]*:CUSTOM_[A-Z0-9_]+$')
+    field: extra_specs.${key}
+    message: ${key} names no resource class.
     hint: >-
-      ${nearest(class, standard_resource_classes) == '' || class.upperAscii().startsWith('CUSTOM')
+      ${key.upperAscii().contains(':CUSTOM')
+          || nearest(key.split(':')[1], standard_resource_classes) == ''
         ? 'Use a standard class, or CUSTOM_ followed by capitals, digits and underscores.'
-        : 'Did you mean ' + nearest(class, standard_resource_classes) + '?'}
+        : 'Did you mean ' + nearest(key.split(':')[1], standard_resource_classes) + '?'}
 
   # 0 is an amount: a bare-metal flavor sets resources:VCPU=0.
   - id: amount-is-whole
@@ -50,11 +51,11 @@ rules:
 
   - id: no-custom-class
     operations: [flavor-update]
-    each: {class: variables.classes}
+    each: {key: variables.specs}
     when: params.strict
-    require: "!class.startsWith('CUSTOM_')"
-    field: extra_specs
-    message: ${class} is a custom resource class, and this cloud allows only standard ones.
+    require: "!key.contains(':CUSTOM_')"
+    field: extra_specs.${key}
+    message: ${key} names a custom resource class, and this cloud allows only standard ones.
     hint: "Use one of: ${standard_resource_classes}."
 
   # A flavor may have got its custom class before `strict` was turned on.

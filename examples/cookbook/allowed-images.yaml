@@ -1,0 +1,56 @@
+apiVersion: nova-admission/v1
+kind: Policy
+name: allowed-images
+description: Servers run only images that the image team publishes.
+params:
+  # Projects that own trusted images. Anyone can give an image a trusted name or property.
+  publishers: [0b5c7e19f2a34d6e8a1b9c3d4e5f6a70]
+rules:
+  # `image` is what the root is really made from, even by way of a volume or a snapshot.
+  - id: trusted-owner
+    operations: [boot, rebuild, rescue]
+    require: image.present && image.owner in params.publishers
+    message: >-
+      ${image.present ? 'Image ' + image.name : 'The root disk'} does not come from the image team.
+    hint: Choose an image from `openstack image list --public`.
+---
+apiVersion: nova-admission/v1
+kind: Test
+name: allowed-images
+policies: [allowed-images]
+cases:
+  - name: a published image
+    request: {server: {name: web, flavorRef: "2", imageRef: aaaaaaaa-0000-4000-8000-000000000002}}
+    expect: {allowed: true}
+  - name: the project's own upload
+    request:
+      server: {name: web, flavorRef: "2", imageRef: &upload aaaaaaaa-0000-4000-8000-000000000006}
+    expect: {rules: [allowed-images/trusted-owner], message: demo-upload}
+  - name: the upload, written to a volume behind a published imageRef
+    request:
+      server:
+        name: web
+        flavorRef: "2"
+        imageRef: aaaaaaaa-0000-4000-8000-000000000002
+        block_device_mapping_v2:
+          - boot_index: 0
+            source_type: image
+            uuid: *upload
+            destination_type: volume
+            volume_size: 20
+    expect: {rules: [allowed-images/trusted-owner]}
+  - name: a volume of unknown origin
+    request:
+      server:
+        name: web
+        flavorRef: "2"
+        block_device_mapping_v2:
+          - boot_index: 0
+            source_type: volume
+            uuid: bbbbbbbb-0000-4000-8000-000000000002
+            destination_type: volume
+    expect: {rules: [allowed-images/trusted-owner], message: The root disk}
+  - name: a rebuild to the upload
+    server: dddddddd-0000-4000-8000-000000000001
+    request: {rebuild: {imageRef: *upload}}
+    expect: {rules: [allowed-images/trusted-owner]}

@@ -1,0 +1,36 @@
+apiVersion: nova-admission/v1
+kind: Policy
+name: change-freeze
+description: Nothing changes during a freeze, unless someone on call does it.
+params:
+  starts: "2030-12-20T00:00:00Z"
+  ends: "2031-01-03T00:00:00Z"
+  on_call_role: on-call
+rules:
+  # `any` is every write to Nova: reboots, deletions and console URLs too.
+  - id: frozen
+    operations: [any]
+    when: now >= timestamp(params.starts) && now < timestamp(params.ends)
+    require: params.on_call_role in caller.roles
+    status: 409
+    message: Changes are frozen until ${params.ends}.
+    hint: If it cannot wait, ask someone with the role ${params.on_call_role}.
+---
+apiVersion: nova-admission/v1
+kind: Test
+name: change-freeze
+policies: [change-freeze]
+time: 2030-12-24T12:00:00Z
+request: {method: DELETE, path: /v2.1/servers/dddddddd-0000-4000-8000-000000000001}
+cases:
+  - name: during the freeze
+    expect: {status: 409, rules: [change-freeze/frozen]}
+  - name: on call
+    caller: {project_id: ops, roles: [member, on-call]}
+    expect: {allowed: true}
+  - name: the moment that it ends
+    time: 2031-01-03T00:00:00Z
+    expect: {allowed: true}
+  - name: reads are never judged
+    request: {method: GET, path: /v2.1/servers}
+    expect: {allowed: true}

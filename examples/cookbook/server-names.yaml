@@ -1,0 +1,25 @@
+apiVersion: nova-admission/v1
+kind: Policy
+name: server-names
+description: A server's name is a valid host name. It only warns, as a new rule should at first.
+mode: warn
+rules:
+  - id: host-name
+    operations: [boot]
+    require: boot.name.matches('^[a-z]([a-z0-9-]{0,61}[a-z0-9])?$')
+    field: server.name
+    message: The name "${boot.name}" is not a host name, so DNS will know the server by another.
+    hint: Use up to 63 lower-case letters, digits and hyphens, starting with a letter.
+---
+apiVersion: nova-admission/v1
+kind: Test
+name: server-names
+policies: [server-names]
+cases:
+  - name: a host name
+    request:
+      server: &boot {name: web-2, flavorRef: "2", imageRef: aaaaaaaa-0000-4000-8000-000000000002}
+    expect: {allowed: true, warnings: []}
+  - name: a name with a space
+    request: {server: {<<: *boot, name: My server}}
+    expect: {allowed: true, warnings: [server-names/host-name]}

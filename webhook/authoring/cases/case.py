@@ -1,0 +1,61 @@
+"""A Test document as a list of cases, each of which inherits the document's own keys."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+from webhook.documents import Document
+from webhook.model import Diagnostic, Json, LoadError
+
+Place = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Case:
+    document: Document
+    place: Place = ()  # of the case in its document; () when the document is the only case
+
+    @property
+    def name(self) -> str:
+        names = [str(values["name"]) for _, values in self._levels() if "name" in values]
+        return ": ".join(names) or "(no name)"
+
+    @property
+    def line(self) -> int:
+        return self.document.position(self.place)[0]
+
+    def layers(self, key: str) -> Iterator[tuple[Place, Json]]:
+        """The document's value for a key and then the case's, each with its place."""
+        for place, values in self._levels():
+            if key in values:
+                yield (*place, key), values[key]
+
+    def get(self, key: str, default: Json = None) -> Json:
+        return [default, *(value for _, value in self.layers(key))][-1]
+
+    def place_of(self, key: str) -> Place:
+        """Where the key that counts is written, or the case if there is none."""
+        return [self.place, *(place for place, _ in self.layers(key))][-1]
+
+    def fault(self, key: str, message: str, hint: str = "", *within: str | int) -> Diagnostic:
+        return self.document.fault((*self.place_of(key), *within), message, hint)
+
+    def _levels(self) -> Iterator[tuple[Place, Json]]:
+        yield (), self.document.data
+        if self.place:
+            yield self.place, self.document.data["cases"][self.place[1]]
+
+
+@cache
+def _schema() -> Json:
+    return json.loads(files("webhook.policy").joinpath("schemas/test.schema.json").read_bytes())
+
+
+def cases_of(document: Document) -> list[Case]:
+    """Raises LoadError unless the document has the shape of a Test."""
+    if faults := document.check(_schema()):
+        raise LoadError(faults)
+    count = len(document.data.get("cases", ()))
+    return [Case(document, ("cases", index)) for index in range(count)] or [Case(document)]

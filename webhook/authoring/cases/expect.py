@@ -1,0 +1,59 @@
+"""Compares a verdict with what a test expects."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from webhook.model import Json, Verdict
+
+
+class Difference(NamedTuple):
+    key: str
+    expected: Json
+    actual: Json
+
+
+def observed(verdict: Verdict) -> dict[str, Json]:
+    """A verdict under the keys of `expect`."""
+    reasons = verdict.violations + verdict.warnings
+    return {
+        "allowed": verdict.allowed,
+        "status": verdict.status,
+        "rules": sorted({violation.rule for violation in verdict.violations}),
+        "warnings": sorted({warning.rule for warning in verdict.warnings}),
+        "audited": sorted(
+            outcome.rule
+            for outcome in verdict.outcomes
+            if outcome.mode == "audit" and outcome.result in ("failed", "errored")
+        ),
+        "exceptions": sorted({use.name for use in verdict.exceptions}),
+        "fields": sorted({reason.field for reason in reasons if reason.field}),
+        "message": [f"{reason.message} {reason.hint}".strip() for reason in reasons],
+    }
+
+
+def differences(expect: Mapping[str, Json], verdict: Verdict) -> Iterator[Difference]:
+    actual = observed(verdict)
+    for key, expected in expect.items():
+        if key == "message":
+            for text in [expected] if isinstance(expected, str) else expected:
+                if not any(_one_line(text) in _one_line(said) for said in actual[key]):
+                    yield Difference(key, text, actual[key])
+        elif (sorted(expected) if isinstance(expected, list) else expected) != actual[key]:
+            yield Difference(key, expected, actual[key])
+
+
+def _one_line(text: str) -> str:
+    """YAML's block styles add line breaks that nobody means."""
+    return " ".join(text.split())
+
+
+def denied_by_accident(expect: Mapping[str, Json], verdict: Verdict) -> bool:
+    """A loose expectation of a denial is met, but by a mistyped id or body and not by a rule."""
+    loose = not {"rules", "message"} & expect.keys() and expect.get("status", 400) == 400
+    by_rule = any(
+        outcome.mode == "deny"
+        and not outcome.exception
+        and (outcome.result == "failed" or (outcome.result == "errored" and not outcome.gap))
+        for outcome in verdict.outcomes
+    )
+    return loose and not verdict.allowed and not by_rule

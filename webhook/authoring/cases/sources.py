@@ -1,0 +1,47 @@
+"""Where a test's facts come from when the inventory is not the whole story."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from webhook.model import Caller, Fact, Gap, Source
+
+
+@dataclass(frozen=True)
+class Outage:
+    """A source in which some lookups fail. `down` names them as an inventory's lists are named."""
+
+    source: Source
+    down: Collection[str]
+
+    def identify(self, token: str | None) -> Caller | Gap:
+        return _unavailable("token") if "tokens" in self.down else self.source.identify(token)
+
+    def look(self, kind: str, key: str, caller: Caller) -> Fact | Gap | None:
+        subject = kind.removeprefix("mogan-").partition("-")[0]
+        listed_in = "servers" if kind.endswith("-use") else f"{subject}s"
+        if listed_in in self.down:
+            return _unavailable(subject)
+        return self.source.look(kind, key, caller)
+
+
+def _unavailable(subject: str) -> Gap:
+    return Gap("unavailable", 503, f"The {subject} could not be looked up: the test has an outage.")
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """The answers that one real decision got, and no others."""
+
+    lookups: Mapping[str, Fact]
+    gaps: Mapping[str, Gap]
+
+    def identify(self, token: str | None) -> Caller | Gap:
+        return self.gaps.get("caller") or _unrecorded("the caller")
+
+    def look(self, kind: str, key: str, caller: Caller) -> Fact | Gap | None:
+        name = f"{kind}/{key}"
+        return self.gaps.get(name) or self.lookups.get(name, _unrecorded(name))
+
+
+def _unrecorded(subject: str) -> Gap:
+    return Gap("unrecorded", 503, f"The test has no record of {subject}.")

@@ -1,0 +1,53 @@
+"""`nova-admission test`: run the `kind: Test` documents of a policy folder."""
+
+from pathlib import Path
+
+import click
+
+from webhook.authoring.cases import report as render
+from webhook.authoring.cases import run_tests
+from webhook.cli import options
+from webhook.facts.inventory import load_inventory
+from webhook.model import UserError
+from webhook.policy.files import BUILTIN
+
+
+@click.command("test")
+@click.argument("sources", metavar="DIR...", nargs=-1, required=True)
+@options.inventory()
+@options.engine("both")
+@click.option("--require-coverage", is_flag=True, help="Tests must make each rule pass and fail.")
+@click.option(
+    "--junit",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write the results to this file, as JUnit XML.",
+)
+@click.option("-v", "--verbose", is_flag=True, help="List every test and every rule.")
+@options.output_format()
+@click.pass_context
+def command(
+    context: click.Context,
+    sources: tuple[str, ...],
+    inventory: tuple[Path, ...],
+    engine: str | None,
+    require_coverage: bool,
+    junit: Path | None,
+    verbose: bool,
+    output: str,
+) -> None:
+    """Run the tests in policy folders. `builtin` names the shipped pack."""
+    for source in sources:
+        if source != BUILTIN and not Path(source).exists():
+            raise UserError(f"There is no file or folder {source}.")
+    engines = ("native", "portable") if engine == "both" else (engine,)
+    facts = load_inventory(inventory)
+    report = run_tests(sources, facts, engines, require_coverage=require_coverage)
+    if output == "json":
+        options.echo_json(render.to_json(report))
+    else:
+        for line in render.text_lines(report, verbose=verbose):
+            click.echo(options.printable(line))
+    if junit:
+        junit.parent.mkdir(parents=True, exist_ok=True)
+        junit.write_bytes(render.to_junit(report))
+    context.exit(0 if report.passed else 1)
