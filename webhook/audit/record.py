@@ -80,9 +80,11 @@ def to_fields(decision: Decision) -> dict[str, Json]:
 
 def project_of(decision: Decision) -> str:
     """Whose request it is: the server's project when that is known, else the caller's."""
-    facts = decision.facts
-    project: str = facts.values.get("request", {}).get("project_id", "")
-    return project or (facts.caller.project_id if isinstance(facts.caller, Caller) else "")
+    facts, target = decision.facts, decision.request.target
+    server = facts.answers.get(f"server/{target}") if target else None
+    if isinstance(server, dict):
+        return str(server["project_id"])
+    return facts.caller.project_id if isinstance(facts.caller, Caller) else ""
 
 
 def reading_of(decision: Decision) -> str:

@@ -1,0 +1,1 @@
+"""Calls that were made before the webhook was installed, from the logs that hold them."""

@@ -1,0 +1,28 @@
+"""What every importer yields."""
+
+import re
+from datetime import datetime
+from typing import NamedTuple
+
+from webhook.audit.inputs import Place
+from webhook.model import Call
+
+WRITES = ("POST", "PUT", "PATCH", "DELETE")
+
+_COLOUR = re.compile(r"(?:\x1b|#033)\[[0-9;]*m")  # syslog writes the escape character as #033
+
+
+class Imported(NamedTuple):
+    """A call, with as much as its log says about it. The call may hold secrets."""
+
+    place: Place
+    call: Call
+    id: str = ""
+    time: datetime | None = None
+    status: int | None = None  # Nova's answer
+    lacks_roles: bool = False  # the log names the caller, but not the caller's roles
+    lacks: str = ""  # why the call cannot be judged
+
+
+def plain_text(line: bytes) -> str:
+    return _COLOUR.sub("", line.decode(errors="replace"))

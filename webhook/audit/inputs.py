@@ -1,0 +1,147 @@
+"""Files, folders, gzip and standard input, as blocks of whole lines in bounded memory."""
+
+import codecs
+import contextlib
+import gzip
+import io
+import re
+import sys
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from webhook.audit import kept
+from webhook.model import UserError
+
+STDIN = Path("-")
+BLOCK_BYTES = 1024 * 1024  # a few hundred records: small to hold, large enough to hand over
+MAX_LINE_BYTES = 8 * 1024 * 1024  # many times the largest record
+
+Progress = Callable[[int], None]  # is told how many more bytes of a file have been read
+
+_LOG_NAME = re.compile(r"\.(jsonl|ndjson|log)([.-]|$)", re.IGNORECASE)
+_UNREADABLE = {b"\xfd7zXZ": "xz", b"BZh9": "bzip2", b"\x28\xb5\x2f\xfd": "zstd", b"PK\3\4": "zip"}
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class Damage(NamedTuple):
+    """A line that should have been readable and is not."""
+
+    place: Place
+    message: str
+
+
+class Block(NamedTuple):
+    place: Place  # of its first line
+    data: bytes
+    damage: Damage | None = None  # what could not be read after `data`
+
+    def lines(self) -> Iterator[tuple[Place, bytes]]:
+        """Each line that is not blank, stripped."""
+        file, first = self.place
+        for number, line in enumerate(self.data.split(b"\n"), first):
+            if stripped := line.removeprefix(codecs.BOM_UTF8).strip():
+                yield Place(file, number), stripped
+
+
+def find_logs(paths: Iterable[Path]) -> list[Path]:
+    """The files that the paths name or hold, each once."""
+    found: dict[Path, Path] = {}
+    for path in paths:
+        if path != STDIN and not path.exists():
+            raise UserError(f"{path}: there is no such file or folder.")
+        files = sorted(_logs_under(path)) if path != STDIN and path.is_dir() else [path]
+        if not files:
+            raise UserError(f"{path}: the folder holds no log (*.jsonl, *.ndjson or *.log).")
+        for file in files:
+            found.setdefault(file.resolve(), file)
+    return list(found.values())
+
+
+def _logs_under(folder: Path) -> Iterator[Path]:
+    for path in folder.iterdir():
+        if path.name.startswith(".") or path.name == kept.FOLDER:
+            continue
+        if path.is_dir() and not path.is_symlink():
+            yield from _logs_under(path)
+        elif _LOG_NAME.search(path.name):
+            yield path
+
+
+def is_rereadable(path: Path) -> bool:
+    return path != STDIN and path.is_file()
+
+
+def total_bytes(files: list[Path]) -> int | None:
+    return sum(file.stat().st_size for file in files) if all(map(is_rereadable, files)) else None
+
+
+def read_blocks(path: Path, progress: Progress | None = None) -> Iterator[Block]:
+    name = "<stdin>" if path == STDIN else str(path)
+    with contextlib.nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:
+        yield from split_blocks(name, file, progress)
+
+
+def split_blocks(name: str, file: IO[bytes], progress: Progress | None = None) -> Iterator[Block]:
+    line, held, skipping = 1, bytearray(), False
+    try:
+        for piece in _pieces(name, io.BufferedReader(_Counted(file, progress))):
+            if skipping:
+                _, newline, piece = piece.partition(b"\n")
+                skipping = not newline
+            held += piece
+            if len(held) >= BLOCK_BYTES and b"\n" in piece:
+                end = held.rindex(b"\n") + 1
+                yield Block(Place(name, line), bytes(held[:end]))
+                line += held.count(b"\n", 0, end)
+                del held[:end]
+            elif len(held) > MAX_LINE_BYTES + BLOCK_BYTES:
+                yield (block := _cut(Place(name, line), held, "The line is too long to read."))
+                line, held, skipping = line + block.data.count(b"\n") + 1, bytearray(), True
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        yield _cut(Place(name, line), held, f"The gzip data is damaged from here on: {error}.")
+    else:
+        if held:
+            yield Block(Place(name, line), bytes(held))
+
+
+def _cut(place: Place, held: bytearray, message: str) -> Block:
+    whole = bytes(held[: held.rfind(b"\n") + 1])
+    return Block(place, whole, Damage(Place(place.file, place.line + whole.count(b"\n")), message))
+
+
+def _pieces(name: str, file: "io.BufferedReader[Any] | gzip.GzipFile") -> Iterator[bytes]:
+    """The content as UTF-8. Small reads lose the least when gzip data breaks off."""
+    if file.peek(2).startswith(b"\x1f\x8b"):
+        file = gzip.GzipFile(fileobj=file)
+    start = file.peek(8)
+    for magic, kind in _UNREADABLE.items():
+        if start.startswith(magic):
+            raise UserError(f"{name}: this is {kind} data. Unpack it, or pipe it in as `-`.")
+    pieces = iter(lambda: file.read1(BLOCK_BYTES // 4), b"")
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return (text.encode() for text in codecs.iterdecode(pieces, "utf-16", "replace"))
+    return pieces
+
+
+class _Counted(io.RawIOBase):
+    def __init__(self, file: IO[bytes], progress: Progress | None) -> None:
+        self._file, self._progress = file, progress
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._file.read(len(buffer))
+        buffer[: len(data)] = data
+        if self._progress:
+            self._progress(len(data))
+        return len(data)

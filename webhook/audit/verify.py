@@ -1,0 +1,277 @@
+"""Follow every hash chain in a log, and say where one breaks."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from webhook.audit.chain import Link, is_intact, key_id, link_of
+from webhook.audit.inputs import Place, Progress, is_rereadable, read_blocks
+from webhook.audit.lines import RECORD_START, Part, check_format, parts
+from webhook.audit.record import FORMAT
+
+MAX_FINDINGS = 1000  # one is enough to fail, and a shuffled log has one for each record
+
+Kind = Literal[
+    "edited", "removed", "moved", "duplicated", "damaged", "unkeyed", "wrong-key", "needs-key",
+    "torn",
+]  # fmt: skip
+
+_HEAD = re.compile(r"\b([0-9a-f]{16}):([1-9][0-9]{0,17}):([0-9a-f]{64})\b")
+_ID = re.compile(rb'"id": ?"([\w-]{1,64})"')
+_CURRENT_START = b"%b%d," % (RECORD_START, FORMAT)
+
+
+class Head(NamedTuple):
+    """A record that a chain is known to have reached."""
+
+    chain: str
+    seq: int
+    hash: str
+
+    def __str__(self) -> str:
+        return f"{self.chain}:{self.seq}:{self.hash}"
+
+
+def find_heads(text: str) -> list[Head]:
+    return [Head(chain, int(seq), digest) for chain, seq, digest in _HEAD.findall(text.lower())]
+
+
+@dataclass
+class Finding:
+    kind: Kind
+    place: Place
+    message: str
+    id: str = ""  # of the record that it is about, where that is known
+
+
+class _Seen(NamedTuple):
+    place: Place
+    link: Link
+    raw: bytes
+
+    @property
+    def id(self) -> str:
+        return _id(self.raw)
+
+
+@dataclass
+class _Hole:
+    """Records that were not where they belong. They are removed, unless they turn up later."""
+
+    seqs: range
+    next_id: str
+    finding: Finding
+    arrived: int = 0
+
+
+@dataclass
+class Chain:
+    first: int  # the lowest seq that was seen
+    last: _Seen | None = None
+    records: int = 0
+    holes: list[_Hole] = field(default_factory=list)
+    unkeyed: _Seen | None = None  # the first record that no keyed one vouches for yet
+    suspects_from: int = 0  # how many suspects there were at its last record
+
+    @property
+    def head(self) -> Head:
+        assert self.last
+        return Head(self.last.link.chain, self.last.link.seq, self.last.link.hash)
+
+
+class Verifier:
+    """Give it every line in order, then call `finish`."""
+
+    def __init__(
+        self, keys: Sequence[bytes] = (), heads: Iterable[Head] = (), *, pruned: bool = False
+    ) -> None:
+        self._keys = {key_id(key): key for key in keys}
+        self._heads: dict[tuple[str, int], set[str]] = defaultdict(set)
+        for head in heads:
+            self._heads[head.chain, head.seq].add(head.hash)
+        self._pruned = pruned
+        self._unknown_keys: set[str] = set()
+        self._suspects: list[Finding] = []  # unsound lines, each of which may explain a hole
+        self._files: dict[str, int] = {}
+        self.chains: dict[str, Chain] = {}
+        self.findings: list[Finding] = []
+        self.records = self.other_lines = 0
+
+    def read(self, files: Sequence[Path], progress: Progress | None = None) -> None:
+        for file in _in_order(files):
+            for block in read_blocks(file, progress):
+                for place, line in block.lines():
+                    self.add(place, line)
+                if block.damage:
+                    self._report("damaged", *block.damage)
+
+    def add(self, place: Place, line: bytes) -> None:
+        self._files.setdefault(place.file, len(self._files))
+        link = link_of(line) if line.startswith(_CURRENT_START) else None
+        if link and is_intact(line, link, self._keys.get(link.key_id)):
+            self._follow(_Seen(place, link, line))
+        else:
+            for part in parts(line):
+                self._add_part(place, part)
+
+    def _add_part(self, place: Place, part: Part) -> None:
+        if part.kind in ("json", "text", "policy_set"):
+            self.other_lines += 1
+        elif part.kind == "torn":
+            self._suspect("torn", place, part.raw, "The line was torn, as by a crash in mid-write.")
+        elif part.kind == "broken":
+            self._suspect("edited", place, part.raw, "The line is no longer a readable record.")
+        else:
+            check_format(part.data, place)
+            link = link_of(part.raw)
+            if link and link.key_id and link.key_id not in self._keys:
+                self._lacks_key(place, link, part.raw)
+            elif not link or not is_intact(part.raw, link, self._keys.get(link.key_id)):
+                self.records += 1
+                self._suspect("edited", place, part.raw, "The record does not match its hash.")
+                return
+            self._follow(_Seen(place, link, part.raw))
+
+    def _lacks_key(self, place: Place, link: Link, raw: bytes) -> None:
+        if link.key_id in self._unknown_keys or len(self.findings) >= MAX_FINDINGS:
+            return
+        self._unknown_keys.add(link.key_id)
+        signed = f"The records from here on have key {link.key_id}"
+        if self._keys:
+            given = ", ".join(self._keys)
+            message = f"{signed}, not {given}. The key is wrong, or they were rewritten."
+            self._report("wrong-key", place, message, _id(raw))
+        else:
+            self._report("needs-key", place, f"{signed}. Give it with --key-file.", _id(raw))
+
+    def _follow(self, seen: _Seen) -> None:
+        link = seen.link
+        chain = self.chains.get(link.chain)
+        if chain is None:
+            chain = self.chains[link.chain] = Chain(link.seq)
+        self.records += 1
+        chain.records += 1
+        if self._heads:
+            self._check_heads(seen)
+        last = chain.last
+        expected = last.link.seq + 1 if last else 1
+        if link.seq < expected:
+            self._out_of_place(chain, seen)
+            return
+        if link.seq > expected and (last or not self._pruned):
+            self._hole(chain, range(expected, link.seq), seen)
+        elif last and link.prev != last.link.hash:
+            message = "The record was rewritten with a new hash: the next one holds its old hash."
+            self._report("edited", last.place, message, last.id)
+        chain.last, chain.suspects_from = seen, len(self._suspects)
+        chain.unkeyed = None if link.key_id else chain.unkeyed or seen
+
+    def _check_heads(self, seen: _Seen) -> None:
+        link = seen.link
+        for seq, digest in ((link.seq - 1, link.prev), (link.seq, link.hash)):
+            if self._heads.pop((link.chain, seq), {digest}) != {digest}:
+                message = (
+                    f"Record {seq} of chain {link.chain} does not match the head that was kept: "
+                    "the chain was rewritten at or before it."
+                )
+                self._report("edited", seen.place, message, seen.id)
+
+    def _hole(self, chain: Chain, seqs: range, after: _Seen) -> None:
+        suspects = self._suspects[chain.suspects_from :][-len(seqs) :]
+        for suspect in suspects:
+            if suspect.kind == "torn":  # the chain went on from it, so it once was whole
+                suspect.kind, suspect.message = "edited", "The record was cut short."
+        if len(suspects) == len(seqs):
+            return
+        seqs = seqs[len(suspects) :]
+        message = f"{_span(seqs)} of chain {after.link.chain} should come before this one"
+        message += f" ({after.id})." if after.id else "."
+        if not chain.last:
+            message += " If old files were deleted on purpose, use --pruned."
+        if finding := self._report("removed", after.place, message):
+            chain.holes.append(_Hole(seqs, after.id, finding))
+
+    def _out_of_place(self, chain: Chain, seen: _Seen) -> None:
+        seq = seen.link.seq
+        hole = next((h for h in chain.holes if seq in h.seqs and h.arrived < len(h.seqs)), None)
+        if hole is None:
+            kind: Kind = "moved" if seq < chain.first else "duplicated"
+            message = f"Record {seq} of chain {seen.link.chain} comes after {chain.head.seq}."
+            self._report(kind, seen.place, message, seen.id)
+            return
+        chain.first = min(chain.first, seq)
+        hole.arrived += 1
+        if hole.arrived == len(hole.seqs):
+            hole.finding.kind = "moved"
+            hole.finding.id = seen.id if len(hole.seqs) == 1 else hole.next_id
+            hole.finding.message = (
+                f"Record {hole.seqs.stop} ({hole.next_id}) comes before record {seq} "
+                f"({seen.id}), which is at {seen.place}."
+            )
+
+    def finish(self) -> list[Finding]:
+        """Every finding, in the order of the log."""
+        for chain in self.chains.values():
+            if self._keys and chain.unkeyed:
+                message = "The records from here on have no key, so anyone could have made them."
+                self._report("unkeyed", chain.unkeyed.place, message, chain.unkeyed.id)
+        for name, seq in dict(sorted(self._heads)).items():  # the furthest of each chain
+            self._check_reached(name, seq)
+        self.findings.sort(key=lambda f: (self._files.get(f.place.file, -1), f.place.line))
+        return self.findings
+
+    def _check_reached(self, name: str, seq: int) -> None:
+        chain = self.chains.get(name)
+        if chain is None or chain.last is None:
+            message = f"Chain {name} is not in the log, but a kept head says it reached {seq}."
+            self._report("removed", Place("--head", 0), message)
+        elif seq > chain.head.seq:
+            span = _span(range(chain.head.seq + 1, seq + 1))
+            message = f"{span} of chain {name} should follow this one, says a kept head."
+            self._report("removed", chain.last.place, message)
+
+    def _suspect(self, kind: Kind, place: Place, raw: bytes, message: str) -> None:
+        if finding := self._report(kind, place, message, _id(raw)):
+            self._suspects.append(finding)
+
+    def _report(self, kind: Kind, place: Place, message: str, id: str = "") -> Finding | None:
+        # Torn lines are harmless, so they must not be able to crowd out what is not.
+        if len(self.findings) >= (MAX_FINDINGS // 2 if kind == "torn" else MAX_FINDINGS):
+            return None
+        self.findings.append(Finding(kind, place, message, id))
+        return self.findings[-1]
+
+
+def _id(raw: bytes) -> str:
+    match = _ID.search(raw, 0, 200)
+    return match[1].decode() if match else ""
+
+
+def _span(seqs: range) -> str:
+    return f"Record {seqs[0]}" if len(seqs) == 1 else f"Records {seqs[0]} to {seqs[-1]}"
+
+
+def _in_order(files: Sequence[Path]) -> Iterator[Path]:
+    """Files by their first record, since names and clocks both can mislead.
+
+    Time orders the files of different chains, and seq those that begin with the same one.
+    """
+    firsts = {file: first for file in files if is_rereadable(file) and (first := _first(file))}
+    by_chain: dict[str, list[Path]] = defaultdict(list)
+    for file in sorted(firsts, key=lambda file: firsts[file][1].seq):
+        by_chain[firsts[file][1].chain].append(file)
+    for _, link in sorted(firsts.values()):
+        yield by_chain[link.chain].pop(0)
+    yield from (file for file in files if file not in firsts)
+
+
+def _first(file: Path) -> tuple[str, Link] | None:
+    for block in read_blocks(file):
+        for _, line in block.lines():
+            for part in parts(line):
+                if part.kind == "decision" and (link := link_of(part.raw)):
+                    return str(part.data.get("time")), link
+    return None

@@ -1,0 +1,207 @@
+"""`nova-admission replay`: decide again on what a log holds."""
+
+import sys
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import click
+
+from webhook.audit import inputs, run, story
+from webhook.audit.batches import read_batches
+from webhook.audit.filters import Filters
+from webhook.audit.replay import Replayer, Settings
+from webhook.audit.report import page, text
+from webhook.audit.report.spreadsheet import Sheet
+from webhook.audit.report.summary import changed, summarize
+from webhook.audit.results import Result
+from webhook.audit.sets import set_folders
+from webhook.authoring.cases import as_test
+from webhook.cli import options
+from webhook.cli.progress import progress_bar
+from webhook.documents import parse_time
+from webhook.facts.inventory import Inventory, load_inventory
+from webhook.model import OPERATIONS, Caller, Json, UserError
+from webhook.policy import PolicySet, load, render_explanations
+
+EXAMPLES = {"text": 3, "json": 100, "html": 1000, "csv": 0}
+
+
+def _time(_context: click.Context, _option: click.Parameter, value: str | None) -> datetime | None:
+    try:
+        return None if value is None else parse_time(value)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def _filter(flag: str, name: str, **settings: Any) -> Any:
+    return click.option(flag, name, multiple=True, **settings)
+
+
+@click.command()
+@click.argument(
+    "logs",
+    metavar="LOG...",
+    nargs=-1,
+    required=True,
+    type=click.Path(path_type=Path, allow_dash=True),
+)
+@options.policies(default=[], help="Try these policies, and not the set that judged each record.")
+@click.option("--fail-on-change", is_flag=True, help="Exit 1 if an answer would change, or might.")
+@click.option("--since", metavar="TIME", callback=_time, help="Only from this time on.")
+@click.option("--until", metavar="TIME", callback=_time, help="Only before this time.")
+@_filter("--project", "projects", metavar="ID", help="Only this project, by id or name.")
+@_filter("--user", "users", metavar="ID", help="Only this user.")
+@_filter(
+    "--operation",
+    "operations",
+    type=click.Choice(OPERATIONS, case_sensitive=False),
+    metavar="NAME",
+    help="Only this operation.",
+)
+@_filter("--rule", "rules", metavar="NAME", help="Only where this rule or policy fired, or would.")
+@click.option(
+    "--verdict",
+    type=click.Choice(["allowed", "denied", "allow", "deny"], case_sensitive=False),
+    metavar="allowed|denied",
+    help="Only what was allowed, or denied.",
+)
+@_filter("--id", "ids", metavar="ID", help="Only the request with this id.")
+@click.option("--explain", is_flag=True, help="With --id: tell the story of that decision.")
+@click.option("--as-test", "to_test", is_flag=True, help="With --id: print it as a Test.")
+@click.option(
+    "--policy-sets",
+    multiple=True,
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A folder of kept policy sets, if it is not beside the log.",
+)
+@options.inventory()
+@click.option("--token", metavar="T", help="For imported calls with no caller: this token's.")
+@options.engine()
+@click.option("--jobs", "-j", type=click.IntRange(1, 256), help="Processes.  [default: one a core]")
+@click.option(
+    "--examples",
+    type=click.IntRange(0),
+    help="Requests to show of each kind.  [default: text 3, json 100, html 1000]",
+)
+@options.output_format("csv", "html")
+def command(
+    logs: tuple[Path, ...],
+    policies: tuple[str, ...],
+    fail_on_change: bool,
+    verdict: str | None,
+    explain: bool,
+    to_test: bool,
+    policy_sets: tuple[Path, ...],
+    inventory: tuple[Path, ...],
+    token: str | None,
+    engine: str | None,
+    jobs: int | None,
+    examples: int | None,
+    output: str,
+    **chosen: Any,
+) -> None:
+    """Reproduce a log's decisions, or see what other policies would change.
+
+    A LOG is a file, a folder, gzip, or - for standard input. Beside decision logs, it may hold
+    envelopes, nova-api debug logs or `openstack --debug` output, which meet --inventory.
+    """
+    filters = Filters(**chosen, allowed=verdict.startswith("allow") if verdict else None)
+    files = inputs.find_logs(logs)
+    candidate = load(policies, engine) if policies else None
+    facts = load_inventory(inventory)
+    settings = Settings(
+        candidate and candidate.snapshot(),
+        engine,
+        set_folders(files, policy_sets),
+        facts,
+        _caller(facts, token),
+        filters,
+    )
+    if explain or to_test:
+        if len(filters.ids) != 1 or (explain and to_test) or output in ("csv", "html"):
+            raise click.UsageError(
+                "Give one of --explain and --as-test, with one --id, as text or JSON."
+            )
+        sys.exit(_one(files, settings, candidate, output, to_test, fail_on_change))
+
+    sheet = Sheet(sys.stdout) if output == "csv" else None
+    with progress_bar("Replaying", inputs.total_bytes(files)) as progress:
+        tally = run.replay(
+            read_batches(files, progress, need_sets=candidate is None),
+            settings,
+            candidate=candidate,
+            jobs=jobs or run.default_jobs(),
+            limit=EXAMPLES[output] if examples is None else examples,
+            on_row=sheet.write_request if sheet else None,
+        )
+    summary = summarize(tally, candidate.hash if candidate else None)
+    if sheet:
+        sheet.write_damage(summary["damage"])
+    elif output == "json":
+        options.echo_json(summary)
+    elif output == "html":
+        click.echo(page.render(summary, tally))
+    else:
+        click.echo("\n".join(map(options.printable, text.lines(summary))))
+    if summary["imported"] and facts.is_sample:
+        click.echo("Imported calls met the sample inventory. Give --inventory FILE.", err=True)
+    sys.exit(_exit_code(summary, fail_on_change, say_why=output != "text"))
+
+
+def _caller(inventory: Inventory, token: str | None) -> Caller | None:
+    if token is not None and token not in inventory.tokens:
+        raise UserError("The inventory has no such token as --token gives.")
+    return None if token is None else inventory.tokens[token]
+
+
+def _exit_code(summary: Json, fail_on_change: bool, *, say_why: bool) -> int:
+    lost = summary["lost_policy_sets"]
+    if say_why:  # the output has probably gone to a file
+        notes = [why["message"] for why in lost]
+        if summary["damaged"]:
+            first = summary["damage"][0]
+            notes.append(
+                f"Damaged lines: {summary['damaged']}, from {first['file']}:{first['line']}."
+            )
+        for note in notes:
+            click.echo(options.printable(note), err=True)
+    if summary["different"] or summary["damaged"] or any(why["altered"] for why in lost):
+        return 1
+    if lost:
+        return 2
+    if not summary["records"]:
+        filtered = summary["filtered_out"]
+        raise UserError(
+            "No request passes the filters." if filtered else "The log holds no request to replay."
+        )
+    return 1 if fail_on_change and changed(summary) else 0
+
+
+def _one(
+    files: list[Path],
+    settings: Settings,
+    candidate: PolicySet | None,
+    output: str,
+    to_test: bool,
+    fail_on_change: bool,
+) -> int:
+    batches = read_batches(files, need_sets=candidate is None)
+    replayed, entry = story.find(batches, Replayer(settings, candidate), settings.filters.ids[0])
+    if to_test:
+        if replayed.after is None:
+            raise UserError(options.printable(f"{replayed.id} is undecidable. {replayed.note}"))
+        test = as_test(replayed.id, replayed.decision)
+        if output == "json":
+            options.echo_json({"test": test})
+        else:
+            click.echo(test, nl=False)
+    elif output == "json":
+        options.echo_json(story.to_json(replayed, entry))
+    else:
+        lines = story.lines(story.to_json(replayed, entry))
+        click.echo("\n".join(map(options.printable, lines)) + "\n")
+        for line in render_explanations(story.explanations(replayed)).split("\n"):
+            click.echo(options.printable(line))
+    is_change = fail_on_change and replayed.result is not Result.UNCHANGED
+    return int(is_change or replayed.result is Result.DIFFERENT)

@@ -1,0 +1,121 @@
+"""`nova-admission verify`: follow a log's hash chains."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from webhook.audit import inputs
+from webhook.audit.chain import read_key
+from webhook.audit.report.summary import plural
+from webhook.audit.sets import altered_sets, set_folders
+from webhook.audit.verify import Finding, Head, Verifier, find_heads
+from webhook.cli import options
+from webhook.cli.progress import progress_bar
+from webhook.documents import read_text
+from webhook.model import Json, UserError
+
+SHOWN = 20  # findings, as text
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument(
+    "logs",
+    metavar="LOG...",
+    nargs=-1,
+    required=True,
+    type=click.Path(path_type=Path, allow_dash=True),
+)
+@click.option(
+    "--key-file",
+    "--log-key-file",
+    "key_files",
+    multiple=True,
+    type=_FILE,
+    envvar="NOVA_ADMISSION_LOG_KEY_FILE",
+    help="The key that `serve --log-key-file` had; repeat it for earlier keys.",
+)
+@click.option(
+    "--head",
+    "given_heads",
+    multiple=True,
+    metavar="CHAIN:SEQ:HASH",
+    help="A head that was kept elsewhere, which the log must still reach; may be repeated.",
+)
+@click.option(
+    "--heads-from",
+    multiple=True,
+    type=_FILE,
+    help="A file with heads in it, such as this command's earlier output.",
+)
+@click.option("--pruned", is_flag=True, help="A chain's oldest records may be gone.")
+@options.output_format()
+def command(
+    logs: tuple[Path, ...],
+    key_files: tuple[Path, ...],
+    given_heads: tuple[str, ...],
+    heads_from: tuple[Path, ...],
+    pruned: bool,
+    output: str,
+) -> None:
+    """Check that no record of a decision log was edited, removed or moved.
+
+    A LOG is a file, a folder, gzip, or - for standard input.
+    """
+    files = inputs.find_logs(logs)
+    heads = [head for given in given_heads for head in _heads(given, f"--head {given}")]
+    heads += [head for path in heads_from for head in _heads(read_text(path), str(path))]
+    verifier = Verifier([read_key(path) for path in key_files], heads, pruned=pruned)
+    with progress_bar("Verifying", inputs.total_bytes(files)) as progress:
+        verifier.read(files, progress)
+    findings = verifier.finish() + [
+        Finding("edited", inputs.Place(str(path), 1), message)
+        for path, message in altered_sets(set_folders(files))
+    ]
+    kinds = {finding.kind for finding in findings} - {"torn"}
+    if not verifier.records and not findings:
+        raise UserError("The log holds no decision record.")
+    report = {
+        "intact": bool(verifier.records) and not kinds,
+        "records": verifier.records,
+        "other_lines": verifier.other_lines,
+        "findings": [
+            {"kind": f.kind, **f.place._asdict(), "id": f.id, "message": f.message}
+            for f in findings
+        ],
+        "chains": [
+            {"head": str(chain.head), "first": chain.first, "records": chain.records}
+            for chain in verifier.chains.values()
+        ],
+    }
+    if output == "json":
+        options.echo_json(report)
+    else:
+        click.echo("\n".join(map(options.printable, _lines(report, kinds == {"needs-key"}))))
+    sys.exit(0 if report["intact"] else 2 if kinds <= {"needs-key"} else 1)
+
+
+def _heads(text: str, source: str) -> list[Head]:
+    if heads := find_heads(text):
+        return heads
+    raise UserError(options.printable(f"{source}: no head is there. One reads CHAIN:SEQ:HASH."))
+
+
+def _lines(report: Json, needs_key: bool) -> Iterator[str]:
+    findings = sorted(report["findings"], key=lambda finding: finding["kind"] == "torn")
+    for finding in findings[:SHOWN]:
+        place = f"{finding['file']}:{finding['line']}" if finding["line"] else finding["file"]
+        record = f" [{finding['id']}]" if finding["id"] else ""
+        yield f"{place}: {finding['kind']}{record}: {finding['message']}"
+    if len(findings) > SHOWN:
+        yield f"and {len(findings) - SHOWN:,} more; --format json lists them"
+    size = f"{plural(report['records'], 'record')} in {plural(len(report['chains']), 'chain')}"
+    if not report["intact"]:
+        yield f"{'Not verified' if needs_key or not report['records'] else 'Broken'}: {size}."
+        return
+    yield f"Intact: {size}."
+    for chain in report["chains"]:
+        yield f"head {chain['head']}" + (f" (from {chain['first']})" if chain["first"] > 1 else "")
