@@ -31,6 +31,7 @@ tests:
       - {series: 'nova_admission_decision_seconds_bucket{instance="a", le="2.5"}', values: 0+10x30}
       - {series: 'nova_admission_decision_seconds_bucket{instance="a", le="+Inf"}', values: 0+10x30}
       - {series: 'nova_admission_worker_restarts_total{instance="a"}', values: 0x15 1x15}
+      - {series: 'nova_admission_proxied_total{instance="a", result="undo_failed"}', values: 0x15 1x15}
       - {series: 'nova_admission_dry_run{instance="a"}', values: 1x30}
     promql_expr_test:
       - expr: count by (alertname, alertstate) (ALERTS)
@@ -45,4 +46,5 @@ tests:
           - {labels: '{alertname="NovaAdmissionRuleErroring", alertstate="firing"}', value: 1}
           - {labels: '{alertname="NovaAdmissionSlow", alertstate="firing"}', value: 1}
           - {labels: '{alertname="NovaAdmissionWorkersDying", alertstate="firing"}', value: 1}
+          - {labels: '{alertname="NovaAdmissionFlavorLeftBehind", alertstate="firing"}', value: 1}
           - {labels: '{alertname="NovaAdmissionNotEnforcing", alertstate="pending"}', value: 1}

@@ -1,4 +1,4 @@
-# Prometheus alert rules. docs/runbook.md has a section under each alert's name.
+# Prometheus alert rules. docs/runbook.md says what to do about each.
 # They expect the scrape job to be called nova-admission.
 groups:
   - name: nova-admission
@@ -64,6 +64,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} had to replace a worker."
+
+      - alert: NovaAdmissionFlavorLeftBehind
+        expr: increase(nova_admission_proxied_total{result="undo_failed"}[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} could neither finish a new flavor nor remove it."
 
       - alert: NovaAdmissionNotEnforcing
         expr: nova_admission_dry_run == 1

@@ -14,7 +14,7 @@ from webhook.audit.log import DecisionLog
 from webhook.cli.serve_flags import serve_flags
 from webhook.compute import DEFAULT_REDACTION, Redaction
 from webhook.facts.inventory import Inventory, load_inventory
-from webhook.model import UserError
+from webhook.model import UserError, did_you_mean
 from webhook.policy import PolicySet, load, policy_files
 from webhook.server.events import send_events_to_stderr
 from webhook.server.limits import Limits
@@ -62,6 +62,10 @@ def _check(flags: SimpleNamespace, address: Address) -> None:
         raise UserError("Give --inventory or --os-cloud, not both.")
     if flags.accel_redirect and not re.fullmatch(r"[@/][!-~]+", flags.accel_redirect):
         raise UserError("--accel-redirect takes an nginx location, such as @nova.")
+    for pattern in flags.no_redact:
+        if DEFAULT_REDACTION.without([pattern]) == DEFAULT_REDACTION:
+            hint = did_you_mean(pattern, DEFAULT_REDACTION.patterns)
+            raise UserError(f"--no-redact: {pattern!r} is not on the redaction list. {hint}")
     proven = flags.secret_file or flags.tls_client_ca
     if flags.trust_identity and not proven:
         raise UserError(

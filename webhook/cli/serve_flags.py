@@ -1,5 +1,6 @@
 """The flags of `serve`. Each can also be set by its NOVA_ADMISSION_* variable."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,18 @@ from webhook.cli import options
 from webhook.server.limits import DEFAULT_LIMITS
 from webhook.server.trust import SECRET
 
+
+class _Seconds(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        seconds = super().convert(value, param, ctx)
+        if math.isnan(seconds):  # which no range excludes
+            self.fail(f"{value} is not a number of seconds.", param, ctx)
+        return seconds
+
+
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _COUNT = click.IntRange(min=1)
-_SECONDS = click.FloatRange(min=0, min_open=True, max=86400)
+_SECONDS = _Seconds(min=0, min_open=True, max=86400)
 
 
 def _variable(flag: str) -> dict[str, Any]:
@@ -41,7 +51,7 @@ _FLAGS: list[Callable[[Any], Any]] = [
           click.Path(), multiple=True),
     _flag("--dry-run", None, "Allow everything, and log what would have been refused.", bool),
     _flag("--reload-interval", "SECONDS", "Between looks for changed files; 0: only on SIGHUP.",
-          click.FloatRange(min=0, max=86400), 0.5),
+          _Seconds(min=0, max=86400), 0.5),
     options.inventory(**_variable("--inventory")),
     _flag("--os-cloud", "NAME", "A cloud of clouds.yaml to ask, or `envvars` for OS_* variables."),
     _flag("--os-region-name", "NAME", "The cloud's region."),

@@ -21,6 +21,7 @@ FORWARD = "/v1/forward"
 RESIZE = "/v1/resize/"
 
 _BUSY = Gap("refused", 503, "The admission service has too many requests. Try again later.")
+_REASONS = {408: "slow", 503: "overloaded"}  # to count a body that was not read, by its status
 _NO_PATH = f"Name the Nova call: put its path after {FORWARD}, or in one X-Forwarded-Uri header."
 
 Answer = Awaitable[web.StreamResponse]
@@ -124,7 +125,7 @@ class Doors:
     async def _review(self, request: web.BaseRequest, _: str) -> web.Response:
         body, gap = await self._body(request)
         if gap:
-            reason = {503: "overloaded", 408: "slow"}.get(gap.status, "malformed")
+            reason = _REASONS.get(gap.status, "malformed")
             return self._gate.refuse(reason, gap.status, gap.message).as_status()
         try:
             call = from_envelope(parse_json(body), trust_caller=self._service.trust_identity)
@@ -153,8 +154,8 @@ class Doors:
 
     async def _receive(self, request: web.BaseRequest, method: str, path: str) -> Call:
         body, gap = await self._body(request)
-        if gap is _BUSY:
-            self._gate.tally.add(("refusals", "overloaded"))
+        if gap and gap.status in _REASONS:
+            self._gate.tally.add(("refusals", _REASONS[gap.status]))
         headers = headers_of(request)
         return Call(method, path, headers, body, fault=gap or header_fault(headers))
 

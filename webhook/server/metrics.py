@@ -48,6 +48,7 @@ def start_counting(tally: Tally) -> None:
     tally.add(("worker_restarts",), any(tally.items()))  # numbers are there only if one died
     # A series that starts at zero shows its first event as an increase, which alerts need.
     tally.add(("log_failures",), 0)
+    tally.add(("proxied", "undo_failed"), 0)
     for reason in _REFUSALS:
         tally.add(("refusals", reason), 0)
     for operation in (*OPERATIONS, READ):

@@ -1,0 +1,107 @@
+"""Secrets, TLS, client certificates, and what a proven sender may say."""
+
+import ssl
+
+import pytest
+import trustme
+
+from tests.server.lab import ADMIN, MEMBER, NEW_FLAVOR, envelope, save, serve_lab
+from tests.support.serving import wait_for
+
+SENDER = {"X-Admission-Secret": "first"}
+AS_ADMIN = {"X-User-Id": "u", "X-Project-Id": "lab", "X-Roles": "reader,Admin"}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("lab")
+
+
+@pytest.fixture(scope="module")
+def server(folder):
+    (folder / "secret").write_bytes(b"\xef\xbb\xbffirst\r\n\r\n second \r\n")
+    with serve_lab(folder, "--secret-file", folder / "secret", "--trust-identity") as server:
+        yield server
+
+
+def create(server, headers, **options):
+    return server.call("POST", "/v1/flavor-create", NEW_FLAVOR, headers, **options).status
+
+
+@pytest.mark.parametrize(
+    ("secret", "status"),
+    [("first", 200), ("second", 200), ("", 401), ("firs", 401), ("FIRST", 401), (b"\xff", 401)],
+)
+def test_a_sender_needs_a_line_of_the_secret_file(server, secret, status):
+    assert create(server, {**ADMIN, "X-Admission-Secret": secret}) == status
+
+
+def test_only_probes_and_metrics_are_open_to_the_unproven(server):
+    before = len(server.decisions())
+    for path in ("/v1/boot", "/v1/resize/a", "/v1/review", "/v1/forward", "/v1/forward/v2.1/a"):
+        assert "X-Admission-Secret" in server.call("POST", path, {}, AS_ADMIN).fault["message"]
+    assert server.call("GET", "/v1/policies").status == 401
+    assert server.call("GET", "/v1/policies", None, SENDER).status == 200
+    for path in ("/healthz", "/readyz", "/metrics", "/openapi.json"):
+        assert server.call("GET", path).status == 200
+    assert len(server.decisions()) == before
+    assert server.metric("refusals_total", reason="unproven") >= 5
+
+
+def test_a_proven_sender_may_say_who_is_calling(server):
+    assert create(server, {**SENDER, **MEMBER, **AS_ADMIN}) == 200
+    assert create(server, {**SENDER, **ADMIN, **AS_ADMIN, "X-Roles": "member"}) == 403
+    assert create(server, {**SENDER, **MEMBER}) == 403
+    for claim in ({"caller": {"user_id": "u", "roles": ["admin"]}}, {"headers": AS_ADMIN}):
+        call = envelope(NEW_FLAVOR, path="/v2.1/flavors", **claim)
+        assert server.call("POST", "/v1/review", call, SENDER).json["allowed"] is True
+        assert server.call("POST", "/v1/review", call).status == 401
+
+
+def test_a_secret_can_be_changed_while_serving_and_is_never_written(server, folder):
+    save(folder / "secret", "first\nthe-third\n")
+    wait_for(lambda: create(server, {**ADMIN, "X-Admission-Secret": "the-third"}) == 200)
+    assert create(server, {**ADMIN, "X-Admission-Secret": "second"}) == 401
+    save(folder / "secret", "\n")
+    wait_for(lambda: server.metric("reload_failing", source="secret"))
+    assert [create(server, ADMIN), create(server, {**ADMIN, **SENDER})] == [401, 200]
+    assert "the-third" not in server.stdout() + server.stderr()
+
+
+def client(server_authority, own_authority=None):
+    context = ssl.create_default_context()
+    server_authority.configure_trust(context)
+    if own_authority:
+        own_authority.issue_cert("gateway.example").configure_cert(context)
+    return context
+
+
+def test_client_certificates_and_their_renewal(tmp_path):
+    def install(authority):
+        pem = authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem
+        save(tmp_path / "server.pem", pem.bytes().decode())
+        save(tmp_path / "ca.pem", authority.cert_pem.bytes().decode())
+
+    def attempt(context):
+        try:
+            return create(server, ADMIN, tls=context)
+        except OSError:
+            return "cut off"
+
+    ours, other = trustme.CA(), trustme.CA()
+    install(ours)
+    flags = ["--tls-cert", tmp_path / "server.pem", "--tls-client-ca", tmp_path / "ca.pem"]
+    with serve_lab(tmp_path, *flags) as server:
+        assert server.url.startswith("https://")
+        assert attempt(client(ours, ours)) == 200
+        assert attempt(client(ours)) == 401
+        assert attempt(client(ours, other)) == "cut off"
+        assert attempt(None) == "cut off"
+        assert server.call("GET", "/readyz", tls=client(ours)).status == 200
+        # A proof alone does not make identity headers count.
+        assert create(server, {**MEMBER, **AS_ADMIN}, tls=client(ours, ours)) == 403
+
+        install(other)
+        wait_for(lambda: attempt(client(other, other)) == 200)
+        assert attempt(client(other, ours)) == "cut off"
+        assert attempt(client(other)) == 401
