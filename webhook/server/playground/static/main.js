@@ -1,0 +1,189 @@
+// Hold what the user has typed, and ask the server about it after each edit.
+
+import { byId, el } from "./dom.js";
+import { Editor } from "./editor.js";
+import { showDecision, showNoVerdict, showProblems } from "./result.js";
+
+const PAUSE_MS = 150;
+const GONE = "The playground does not answer. Start it again, then edit anything: your text is kept.";
+
+const files = new Map(); // name -> Editor
+const request = new Editor(byId("request-editor"), "Request", "", edited);
+const facts = new Editor(byId("facts-editor"), "Facts", "", edited, "flavors: [...]");
+let start;
+let answer = { problems: [] };
+let edits = 0;
+let asking = false;
+let timer;
+let unsaved = false;
+let visited = -1; // the problem that F8 last went to
+
+function edited() {
+  edits++;
+  byId("result").ariaBusy = "true";
+  byId("copy").disabled = true;
+  byId("notice").textContent = "";
+  clearTimeout(timer);
+  timer = setTimeout(ask, PAUSE_MS);
+}
+
+/** One question at a time, and an answer is shown only if nothing was typed since it was asked. */
+async function ask() {
+  if (asking) return;
+  asking = true;
+  const asked = edits;
+  const reply = await post({
+    files: Object.fromEntries([...files].map(([name, editor]) => [name, editor.text])),
+    request: request.text,
+    facts: facts.text,
+    caller: start.callers[byId("caller").value].caller,
+  });
+  asking = false;
+  if (asked === edits) show(reply);
+  else ask();
+}
+
+async function post(question) {
+  try {
+    const headers = { "Content-Type": "application/json" };
+    const response = await fetch("try", { method: "POST", headers, body: JSON.stringify(question) });
+    return response.ok ? await response.json() : { problems: [], error: await response.text() };
+  } catch {
+    return { problems: [], error: GONE };
+  }
+}
+
+function show(reply) {
+  answer = reply;
+  visited = -1;
+  const inPolicy = answer.problems.filter(({ pane }) => pane === "policy");
+  const inCall = answer.problems.filter(({ pane }) => pane !== "policy");
+  showProblems(byId("policy-problems"), inPolicy, goTo);
+  showProblems(byId("call-problems"), inCall, goTo);
+  for (const editor of [request, facts, ...files.values()]) {
+    editor.mark(answer.problems.filter((problem) => editorOf(problem) === editor));
+  }
+  if (answer.verdict) showDecision(answer, ruleLink);
+  else showNoVerdict(answer.error ?? "Mend the problems listed under the editors.");
+  byId("copy").disabled = !answer.test;
+  byId("result").ariaBusy = "false";
+}
+
+function ruleLink(name, label) {
+  const place = { pane: "policy", column: 1, ...answer.places[name] };
+  if (!editorOf(place)) return label ? "" : el("code", {}, name);
+  const onclick = () => goTo(place);
+  return el("button", { type: "button", className: "link", onclick }, label ?? name);
+}
+
+const editorOf = ({ pane, file }) => ({ request, facts })[pane] ?? files.get(file);
+
+function goTo(place) {
+  if (place.pane === "policy" && files.has(place.file)) openFile(place.file);
+  if (place.pane === "facts") byId("facts").open = true;
+  editorOf(place)?.goTo(place.line, place.column);
+}
+
+function addFile(name, text) {
+  const onEdit = () => {
+    unsaved = true;
+    edited();
+  };
+  files.set(name, new Editor(byId("policy-editors"), `Policy file ${name}`, text, onEdit));
+  byId("file").append(new Option(name, name));
+}
+
+function openFile(name) {
+  byId("file").value = name;
+  for (const [other, editor] of files) editor.node.hidden = other !== name;
+}
+
+function newFile() {
+  let number = 1;
+  while (files.has(`draft-${number}.yaml`)) number++;
+  const file = `draft-${number}.yaml`;
+  addFile(file, start.draft.replace("name: draft", `name: draft-${number}`));
+  goTo({ pane: "policy", file, line: 1, column: 1 });
+  edited();
+}
+
+function pickExample() {
+  const example = start.examples[byId("example").value];
+  request.text = example.request;
+  facts.text = example.facts;
+  byId("facts").open = Boolean(example.facts);
+  byId("caller").value = example.caller;
+  edited();
+}
+
+async function copyTest() {
+  selectTab(byId("test-tab"));
+  try {
+    await navigator.clipboard.writeText(answer.test);
+    byId("notice").textContent = "Copied. Save it beside the policies, and run nova-admission test.";
+  } catch {
+    getSelection().selectAllChildren(byId("test"));
+    byId("notice").textContent = "The browser refused the clipboard. The Test is selected: copy it.";
+  }
+}
+
+const tabs = [...document.querySelectorAll("[role=tab]")];
+
+function selectTab(chosen) {
+  for (const tab of tabs) {
+    tab.ariaSelected = String(tab === chosen);
+    tab.tabIndex = tab === chosen ? 0 : -1;
+    byId(tab.getAttribute("aria-controls")).hidden = tab !== chosen;
+  }
+}
+
+function setDark(dark) {
+  document.documentElement.style.colorScheme = dark ? "dark" : "light";
+  byId("theme").ariaPressed = String(dark);
+}
+
+function listen() {
+  byId("file").onchange = () => openFile(byId("file").value);
+  byId("add").onclick = newFile;
+  byId("example").onchange = pickExample;
+  byId("caller").onchange = edited;
+  byId("copy").onclick = copyTest;
+  byId("theme").onclick = () => setDark(byId("theme").ariaPressed !== "true");
+  tabs.forEach((tab, index) => {
+    tab.onclick = tab.onfocus = () => selectTab(tab);
+    tab.onkeydown = ({ key }) => {
+      const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
+      if (step) tabs.at((index + step) % tabs.length).focus();
+    };
+  });
+  addEventListener("keydown", (event) => {
+    if (event.key !== "F8" || !answer.problems.length) return;
+    event.preventDefault();
+    visited = (visited + 1) % answer.problems.length;
+    goTo(answer.problems[visited]);
+  });
+  addEventListener("beforeunload", (event) => {
+    if (unsaved) event.preventDefault();
+  });
+}
+
+async function begin() {
+  const response = await fetch("start");
+  if (!response.ok) return showNoVerdict(await response.text());
+  start = await response.json();
+  byId("about").textContent = start.about;
+  for (const [name, text] of start.files) addFile(name, text);
+  byId("caller").append(...start.callers.map(({ label }, index) => new Option(label, index)));
+  let group;
+  start.examples.forEach(({ group: label, name }, index) => {
+    if (group?.label !== label) group = byId("example").appendChild(el("optgroup", { label }));
+    group.append(new Option(name, index));
+  });
+  if (files.size) openFile(start.first_file);
+  else newFile();
+  listen();
+  pickExample();
+}
+
+setDark(matchMedia("(prefers-color-scheme: dark)").matches);
+begin().catch(() => showNoVerdict("The playground does not answer. Start it, and reload the page."));

@@ -1,0 +1,99 @@
+"""Judge the texts that are on the page."""
+
+import json
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+
+from webhook import documents
+from webhook.authoring.cases import as_test
+from webhook.compute.envelope import from_document
+from webhook.facts.inventory import Inventory
+from webhook.judge import Judge
+from webhook.model import Call, Caller, Decision, Diagnostic, Json, LoadError, UserError
+from webhook.policy import PolicySet, explain, load_texts
+
+MAX_PROBLEMS = 100  # in one pane; text that is no policy at all can have thousands
+
+
+class Trials:
+    """Holds the last set that it compiled, since most edits to a request leave that as it is."""
+
+    def __init__(self, inventory: Inventory, engine: str | None) -> None:
+        self._inventory, self._engine = inventory, engine
+        self._last: tuple[Mapping[str, str], PolicySet | None, list[Diagnostic]] | None = None
+
+    def answer(self, files: Mapping[str, str], request: str, facts: str, caller: Caller) -> Json:
+        """The problems in each pane, and the decision if none of them is an error."""
+        now = datetime.now(UTC).replace(microsecond=0)
+        policies, in_policy = self._policies(files)
+        call, in_request = _call(request, caller)
+        inventory, in_facts = self._facts(facts)
+        problems = [
+            *_problems("policy", policies.warnings(now) if policies else in_policy),
+            *_problems("request", in_request),
+            *_problems("facts", in_facts),
+        ]
+        if policies is None or call is None or in_facts:
+            return {"problems": problems}
+        decision = Judge(policies, gather_all=True).judge(call, inventory, now)
+        explanations = explain(policies, decision.request, decision.facts, now)
+        operation = decision.request.operation
+        return {
+            "problems": problems,
+            "verdict": decision.verdict.to_json(decision.id),
+            "explanation": [explanation.to_json() for explanation in explanations],
+            "places": {r.name: {"file": r.file, "line": r.line} for r in policies.rules},
+            "normal_form": _normal_form(decision),
+            "test": as_test(
+                f"{operation} is {'allowed' if decision.verdict.allowed else 'denied'}", decision
+            ),
+        }
+
+    def _policies(self, files: Mapping[str, str]) -> tuple[PolicySet | None, list[Diagnostic]]:
+        if self._last is None or self._last[0] != files:
+            # The page cannot remove a file, so emptying one does.
+            written = {name: text for name, text in files.items() if text.strip()}
+            try:
+                self._last = files, load_texts(written or files, self._engine), []
+            except LoadError as error:
+                self._last = files, None, list(error.diagnostics)
+        return self._last[1:]
+
+    def _facts(self, text: str) -> tuple[Inventory, list[Diagnostic]]:
+        inventory = self._inventory
+        found, faults = documents.parse(text, "facts")
+        for document in found:
+            try:
+                inventory = inventory.extended(document.data)
+            except UserError as error:
+                faults.append(document.fault((), str(error)))
+        return inventory, faults
+
+
+def _call(text: str, caller: Caller) -> tuple[Call | None, list[Diagnostic]]:
+    """An envelope that names a caller, or has a token, keeps it."""
+    found, faults = documents.parse(text, "request")
+    if faults:
+        return None, faults
+    if len(found) != 1:
+        hint = "Write a Nova payload or an envelope, or pick an example."
+        return None, [Diagnostic("request", 1, 1, "there must be exactly one request", hint)]
+    try:
+        call = from_document(found[0].data)
+    except UserError as error:
+        return None, [found[0].fault((), str(error))]
+    return call if call.caller or call.token else call._replace(caller=caller), []
+
+
+def _problems(pane: str, diagnostics: Iterable[Diagnostic]) -> list[Json]:
+    return [{"pane": pane, **each._asdict()} for each in sorted(diagnostics)[:MAX_PROBLEMS]]
+
+
+def _normal_form(decision: Decision) -> str:
+    """As text, because JavaScript would round large integers."""
+    values = dict(decision.facts.values) or {"operation": decision.request.operation}
+    values.pop("standard_resource_classes", None)  # long, and the same for every call
+    if "request" in values:  # last, as it repeats the body
+        values["request"] = values.pop("request")
+    gaps = [f"# {path} has no value: {gap.message}" for path, gap in decision.facts.gaps.items()]
+    return "\n".join([*gaps, json.dumps(values, indent=2, ensure_ascii=False)])
