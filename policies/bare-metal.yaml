@@ -1,6 +1,7 @@
-# Rules for the flavors of Mogan, the bare-metal compute API (paths under /v1). Two hold for Nova too.
+# Rules for the flavors of Mogan, the bare-metal compute API (paths under /v1).
 #
-# flavor-manage says who may manage these flavors.
+# Those on flavors that are disabled or in use hold for Nova too. flavor-manage says who may manage
+# flavors of either kind.
 apiVersion: nova-admission/v1
 kind: Policy
 name: bare-metal
@@ -12,11 +13,10 @@ params:
   protect_nova_flavors_in_use: false
 
 variables:
-  # The schema rule reports a body of the wrong shape, so the others pass over what is no map.
-  body: "type(request.body) == map ? request.body : {}"
-  resources: "type(get(variables.body, 'resources', null)) == map ? variables.body.resources : {}"
+  # The schema rule reports a field of the wrong type, so the others pass over what is no map.
+  resources: "type(get(request.body, 'resources', null)) == map ? request.body.resources : {}"
   traits: >-
-    type(get(variables.body, 'resource_traits', null)) == map ? variables.body.resource_traits : {}
+    type(get(request.body, 'resource_traits', null)) == map ? request.body.resource_traits : {}
   patchable: "['/name', '/is_public', '/disabled']"
 
 rules:

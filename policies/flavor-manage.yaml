@@ -95,7 +95,8 @@ rules:
     when: variables.self_service
     require: flavor.ram_mb <= params.max_ram_mb
     field: flavor.ram
-    message: ram is ${flavor.ram_mb} MB; a self-service flavor may have up to ${params.max_ram_mb} MB.
+    message: >-
+      ram is ${flavor.ram_mb} MB; a self-service flavor may have up to ${params.max_ram_mb} MB.
     hint: &out-of-bounds Choose an allowed value, or ask an administrator for this flavor.
 
   - id: vcpus-in-bounds
@@ -103,7 +104,8 @@ rules:
     when: variables.self_service
     require: flavor.vcpus in params.allowed_vcpus
     field: flavor.vcpus
-    message: vcpus is ${flavor.vcpus}; a self-service flavor may have one of ${params.allowed_vcpus}.
+    message: >-
+      vcpus is ${flavor.vcpus}; a self-service flavor may have one of ${params.allowed_vcpus}.
     hint: *out-of-bounds
 
   - id: disk-in-bounds
@@ -131,7 +133,8 @@ rules:
     when: variables.self_service
     require: flavor.swap_mb <= params.max_swap_mb
     field: flavor.swap
-    message: swap is ${flavor.swap_mb} MB; a self-service flavor may have 0 to ${params.max_swap_mb} MB.
+    message: >-
+      swap is ${flavor.swap_mb} MB; a self-service flavor may have 0 to ${params.max_swap_mb} MB.
     hint: *out-of-bounds
 
   - id: rxtx-in-bounds

@@ -31,6 +31,7 @@ params:
     - availability_zone
     - min_count
     - max_count
+    - OS-DCF:diskConfig
   # The sizes that a flavor with one of these names is expected to have.
   catalog:
     tiny: {ram_mb: 512, vcpus: 1}

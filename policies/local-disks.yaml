@@ -68,9 +68,11 @@ rules:
       Flavor ${flavor.name} has no local disks, but the ${disk.origin} adds a local
       ${disk.role} disk.
     hint: >-
-      ${disk.origin == 'request' ? 'Drop --ephemeral and --swap' : 'Use another ' + disk.origin},
-      or choose a flavor with local disks. For more space, add a volume with `openstack server create
-      --block-device source_type=blank,destination_type=volume,volume_size=SIZE_GB`.
+      ${disk.origin == 'request' ? 'Drop --ephemeral and --swap'
+        : disk.origin == 'image' ? 'Choose an --image that maps no local disk'
+        : 'Choose a --flavor with no ephemeral or swap size'}.
+      For more space, add a volume with `openstack server create --block-device
+      source_type=blank,destination_type=volume,volume_size=SIZE_GB`.
 
   # Nova checks only min_disk, and only for the root, so the rest would fail later, in Cinder.
   - id: image-fits-volume

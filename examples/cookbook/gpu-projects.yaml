@@ -15,7 +15,8 @@ rules:
     # Not caller.project_id: an admin may resize another project's server.
     require: request.project_id in params.projects
     status: 403
-    message: Flavor ${flavor.name} has a GPU, and project ${request.project_id} has no share in them.
+    message: >-
+      Flavor ${flavor.name} has a GPU, and project ${request.project_id} has no share in them.
     hint: Choose a flavor without a GPU, or ask the operators for a share.
 ---
 apiVersion: nova-admission/v1

@@ -41,6 +41,9 @@ cases:
   - name: so are resources that are no map
     request: {<<: *create, body: {name: t.gold, description: Gold, resources: [gold]}}
     expect: {rules: [bare-metal/flavor-is-well-formed]}
+  - name: a body that is no map
+    request: {<<: *create, body: [*flavor]}
+    expect: {status: 400, rules: [request]}
   - name: two nodes
     request: {<<: *create, body: {<<: *flavor, resources: {valence-gold-flavor: 2}}}
     expect: {rules: [bare-metal/whole-node], fields: [resources.valence-gold-flavor]}
@@ -77,7 +80,7 @@ cases:
     expect: {allowed: true}
   - name: one patch, to resources
     request: {<<: *patch, body: {op: replace, path: /resources/CUSTOM_GOLD, value: 2}}
-    expect: {status: 400, rules: [bare-metal/patch-allowed-fields], fields: [/resources/CUSTOM_GOLD]}
+    expect: {rules: [bare-metal/patch-allowed-fields], fields: [/resources/CUSTOM_GOLD]}
   - name: a move touches where it comes from
     request: {<<: *patch, body: [{op: move, from: /description, path: /disabled}]}
     expect: {rules: [bare-metal/patch-allowed-fields], fields: [/description]}

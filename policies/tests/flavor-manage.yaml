@@ -93,7 +93,8 @@ cases:
     request: {flavor: {<<: *largest, disk: 9}}
     expect: {rules: [flavor-manage/disk-in-bounds], message: 10 to 160 GB}
   - name: too much ephemeral disk, swap and bandwidth
-    request: {flavor: {<<: *largest, "OS-FLV-EXT-DATA:ephemeral": 161, swap: 4097, rxtx_factor: "2"}}
+    request:
+      flavor: {<<: *largest, "OS-FLV-EXT-DATA:ephemeral": 161, swap: 4097, rxtx_factor: "2"}
     expect:
       rules:
         - flavor-manage/ephemeral-in-bounds

@@ -148,7 +148,7 @@ cases:
     request: {server: {name: web, flavorRef: swapping, block_device_mapping_v2: [*root]}}
     expect:
       rules: [local-disks/no-local-disk]
-      message: [the flavor adds a local swap disk, Use another flavor]
+      message: [the flavor adds a local swap disk, Choose a --flavor]
 
   - name: a local disk that the image brings
     request:

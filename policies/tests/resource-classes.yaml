@@ -34,7 +34,8 @@ cases:
   - name: amounts that are not whole
     request:
       <<: *set
-      body: {extra_specs: {"resources:VCPU": "1.5", "resources:VGPU": "-1", "resources:DISK_GB": ""}}
+      body:
+        extra_specs: {"resources:VCPU": "1.5", "resources:VGPU": "-1", "resources:DISK_GB": ""}
     expect:
       rules: [resource-classes/amount-is-whole]
       message: [not "1.5", not "-1", not ""]

@@ -1,14 +1,17 @@
 """Writes a decision as a Test that needs no inventory."""
 
 import io
+import json
 
 from ruamel.yaml import YAML
 from ruamel.yaml.nodes import ScalarNode
 from ruamel.yaml.representer import SafeRepresenter
 
+from webhook import documents
 from webhook.authoring.cases.expect import observed
 from webhook.compute.envelope import to_envelope
 from webhook.model import Caller, Decision, Gap, Json
+from webhook.model.text import printable
 
 
 class _Representer(SafeRepresenter):
@@ -31,11 +34,11 @@ def as_test(name: str, decision: Decision) -> str:
     test: dict[str, Json] = {
         "apiVersion": "nova-admission/v1",
         "kind": "Test",
-        "name": name or decision.id,
+        "name": printable(name) or decision.id,
         "time": decision.time.isoformat(),
     }
     if isinstance(facts.caller, Caller):
-        test["caller"] = _stated(facts.caller._asdict())
+        test["caller"] = _stated(facts.caller._asdict() | {"roles": list(facts.caller.roles)})
     test["request"] = to_envelope(call._replace(caller=None))
 
     answers = {**facts.answers, "caller": facts.caller}
@@ -51,6 +54,15 @@ def as_test(name: str, decision: Decision) -> str:
     reasons = decision.verdict.violations + decision.verdict.warnings
     test["expect"] |= _stated({"message": [r.message for r in reasons if r.message.strip()]})
 
+    text = _dump(test)
+    if [document.data for document in documents.parse(text, "")[0]] != [test]:
+        # A policy file cannot hold every JSON value, such as 1e300, but it can hold their text.
+        test["request"]["body"] = json.dumps(call.body)
+        text = _dump(test)
+    return text
+
+
+def _dump(test: Json) -> str:
     yaml = YAML(typ="safe", pure=True)
     yaml.Representer = _Representer
     yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]

@@ -7,10 +7,11 @@ from xml.etree import ElementTree
 
 from webhook.authoring.cases.run import Coverage, Report, Result
 from webhook.model import Json
+from webhook.model.text import printable
 
 
 def text_lines(report: Report, *, verbose: bool = False) -> Iterator[str]:
-    """Lines that may hold users' text as it is."""
+    """Lines that hold users' text as it is, so pass each through `printable`."""
     for result in report.results:
         if verbose or not result.passed:
             label = "ok  " if result.passed else "FAIL"
@@ -92,7 +93,7 @@ def to_junit(report: Report) -> bytes:
     """Whatever fails the run is a failure here too, since CI may show nothing else."""
     root = ElementTree.Element("testsuites", name="nova-admission")
     for file, results in groupby(report.results, lambda result: result.file):
-        suite = ElementTree.SubElement(root, "testsuite", name=_xml(file))
+        suite = ElementTree.SubElement(root, "testsuite", name=printable(file))
         for result in results:
             failure = [] if result.passed else list(_failure_lines(result))
             _add_case(suite, result.name, file, result.line, failure)
@@ -114,14 +115,9 @@ def to_junit(report: Report) -> bytes:
 def _add_case(
     suite: ElementTree.Element, name: str, file: str, line: int, failure: list[str]
 ) -> None:
-    names = {"name": _xml(name), "classname": suite.attrib["name"], "file": _xml(file)}
+    names = {"name": printable(name), "classname": suite.attrib["name"], "file": printable(file)}
     case = ElementTree.SubElement(suite, "testcase", names, line=str(line))
     if failure:
-        summary = _xml(" ".join(" ".join(failure[:3]).split()))
+        summary = printable(" ".join(" ".join(failure[:3]).split()))
         element = ElementTree.SubElement(case, "failure", message=summary)
-        element.text = "\n".join(map(_xml, failure))
-
-
-def _xml(text: str) -> str:
-    """XML has no way to write most control characters."""
-    return "".join(c if c.isprintable() else "\N{REPLACEMENT CHARACTER}" for c in text)
+        element.text = "\n".join(map(printable, failure))

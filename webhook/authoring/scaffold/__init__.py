@@ -53,7 +53,7 @@ def _refuse_if_used(folder: Path, targets: list[Path]) -> None:
         raise UserError(f"{folder} is a file. Name a new or empty folder.")
     # Other YAML and JSON files would be loaded as policies, and might clash with ours.
     found = [path for path in targets if path.exists() or path.is_symlink()]
-    if found := found or (policy_files([folder]) if folder.is_dir() else []):
+    if found := found or (policy_files([folder.absolute()]) if folder.is_dir() else []):
         raise UserError(
             f"{folder} already holds {found[0]}, so nothing was written. "
             "Name a new folder, or one with no YAML or JSON files."

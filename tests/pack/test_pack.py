@@ -1,0 +1,141 @@
+"""The shipped pack, the example requests and the cookbook."""
+
+import base64
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from webhook.compute.envelope import from_document
+from webhook.facts.inventory import load_inventory
+from webhook.judge import Judge
+from webhook.model import OPERATIONS, Call, LoadError
+from webhook.policy import PACK, load
+
+ROOT = Path(__file__).parents[2]
+REQUESTS = ROOT / "examples/requests"
+COOKBOOK = ROOT / "examples/cookbook"
+EXAMPLES = sorted(path.relative_to(REQUESTS).as_posix() for path in REQUESTS.rglob("*.json"))
+
+
+@pytest.fixture(scope="module")
+def pack():
+    return load(["builtin"])
+
+
+@pytest.fixture(scope="module")
+def verdicts(pack):
+    tuned = load([REQUESTS / "tuned/policies.yaml"])
+    return {name: judge(tuned if "/" in name else pack, name) for name in EXAMPLES}
+
+
+def judge(policies, name):
+    call = from_document(json.loads((REQUESTS / name).read_text()))
+    return Judge(policies).judge(call, load_inventory([])).verdict
+
+
+@pytest.mark.parametrize("folder", ["builtin", COOKBOOK])
+def test_every_rule_is_covered_both_ways_on_both_engines(cli, folder):
+    result = cli("test", folder, "--require-coverage", "--engine", "both")
+    assert result.exit_code == 0, result.output
+    covered, rules = re.search(r"to fail: (\d+) of (\d+)", result.stdout).groups()
+    assert int(covered) == int(rules) == len(load([folder]).rules)
+
+
+def test_each_example_gets_the_verdict_that_its_name_says(verdicts):
+    for name, verdict in verdicts.items():
+        got = "denied" if not verdict.allowed else "warned" if verdict.warnings else "allowed"
+        assert name.endswith(f"{got}.json"), verdict.violations
+        assert verdict.operation in name
+        assert verdict.allowed or any(outcome.result == "failed" for outcome in verdict.outcomes)
+        assert not any(outcome.error for outcome in verdict.outcomes), name
+
+
+def test_examples_show_each_operation_both_ways_and_each_policy(pack, verdicts):
+    shown = {(verdict.operation, verdict.allowed) for verdict in verdicts.values()}
+    assert shown == {(op, way) for op in OPERATIONS if op != "other" for way in (True, False)}
+    denying = {v.rule.split("/")[0] for verdict in verdicts.values() for v in verdict.violations}
+    assert denying >= {policy.name for policy in pack.policies}
+
+
+def test_without_the_packs_rules_the_denials_are_gone(tmp_path, pack, verdicts):
+    for policy in pack.policies:
+        text = (PACK / f"{policy.name}.yaml").read_text()
+        (tmp_path / f"{policy.name}.yaml").write_text(
+            text[: text.index("\nrules:")]
+            + "\nrules: [{id: none, operations: [any], services: [nova, mogan],"
+            + " require: \"request.method != ''\", message: never}]"
+        )
+    emptied = load([tmp_path])
+    denied = [name for name in EXAMPLES if "/" not in name and not verdicts[name].allowed]
+    assert len(denied) > 15
+    assert [name for name in denied if not judge(emptied, name).allowed] == []
+
+
+def test_deleting_one_policy_removes_its_denial_alone(tmp_path):
+    shutil.copytree(PACK, tmp_path / "pack", ignore=shutil.ignore_patterns("local-disks.yaml"))
+    rest = load([tmp_path])
+    assert judge(rest, "boot-denied.json").allowed
+    assert judge(rest, "flavor-delete-denied.json").status == 403
+
+
+def test_by_default_only_local_disks_denies_what_nova_accepted(pack):
+    inventory = load_inventory([ROOT / "tests/data/nova/inventory.json"])
+    accepted = 0
+    for line in (ROOT / "tests/data/nova/observed.jsonl").read_text().splitlines():
+        case = json.loads(line)
+        if case["nova"]["status"] >= 300:
+            continue
+        accepted += 1
+        body = case["raw_body"].encode() if "raw_body" in case else case.get("body")
+        if "raw_body_base64" in case:
+            body = base64.b64decode(case["raw_body_base64"])
+        headers = {name.lower(): value for name, value in case["headers"].items()}
+        decision = Judge(pack).judge(Call(case["method"], case["path"], headers, body), inventory)
+        marked = decision.facts.values.get("flavor", {}).get("local_disks") is False
+        involved = marked or "local_disks" in line.lower()
+        assert not decision.verdict.warnings, case["id"]
+        for violation in decision.verdict.violations:
+            assert involved and violation.rule.startswith("local-disks/"), (case["id"], violation)
+    assert accepted > 300
+
+
+def test_features_that_are_off_cause_no_lookup(pack):
+    assert pack.needs("nova", "unshelve") is None
+    for operation in ("flavor-delete", "rebuild", "server-metadata"):
+        assert not any(
+            need.startswith(("flavor", "server")) for need in pack.needs("nova", operation)
+        )
+    protecting = pack.with_params({"bare-metal": {"protect_nova_flavors_in_use": True}})
+    assert "flavor.in_use" in protecting.needs("nova", "flavor-delete")
+
+
+@pytest.mark.parametrize(
+    ("policy", "param", "value"),
+    [
+        ("flavor-manage", "project_prefixes", {"a": "lab.gpu"}),
+        ("flavor-manage", "project_prefixes", {"a": ""}),
+        ("flavor-manage", "self_service_roles", "manager"),
+        ("resource-classes", "max_per_request", {"vcpu": 8}),
+        ("resource-classes", "max_per_request", {"VCPU": "8"}),
+        ("instance-types", "zone_overrides", {"edge": ["large"]}),
+        ("instance-types", "catalog", {"tiny": {"ram": 512}}),
+    ],
+)
+def test_a_param_that_could_not_work_is_refused(pack, policy, param, value):
+    with pytest.raises(LoadError, match=param):
+        pack.only([policy]).with_params({policy: {param: value}})
+
+
+def test_the_docs_name_every_rule_param_and_recipe(pack):
+    page = (ROOT / "docs/pack.md").read_text()
+    for policy in pack.policies:
+        section = page.split(f"\n## {policy.name}\n")[1].split("\n## ")[0]
+        names = [*policy.params, *(rule.name.split("/")[1] for rule in policy.rules)]
+        assert [name for name in names if f"`{name}" not in section] == []
+    listed = re.findall(
+        r"\(\.\./examples/cookbook/(.+?)\)", (ROOT / "docs/cookbook.md").read_text()
+    )
+    assert sorted(listed) == sorted(path.name for path in COOKBOOK.iterdir())
