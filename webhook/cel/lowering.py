@@ -105,7 +105,7 @@ def _member(node: Node, key: Json) -> Node:
 
 def _macro(node: Node) -> Node:
     if node.args[0].kind == "value" and node.args[0].value == []:
-        empty = {"all": True, "exists": False, "exists_one": False}.get(node.name, [])
+        empty: Json = {"all": True, "exists": False, "exists_one": False}.get(node.name, [])
         return Node("value", value=empty, type=node.type)
     return node
 

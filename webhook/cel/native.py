@@ -1,5 +1,6 @@
 """The native engine: cel-expr-python, Google's C++ runtime."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -22,6 +23,7 @@ def _declare(name: str, function: Callable[..., Any], *overloads: list[Any]) -> 
     )
 
 
+_STATUS_CODE = re.compile(r"^[A-Z_]+: | \[[A-Z_]+\]$")
 _ERROR = cel.Type.ERROR
 _ENVIRONMENT = cel.NewEnv(
     extensions=[ext_strings.ExtStrings()],
@@ -34,8 +36,7 @@ _ENVIRONMENT = cel.NewEnv(
 
 
 def _failure(text: object) -> EvaluationError:
-    """Without the status code that the runtime puts first."""
-    return EvaluationError(str(text).partition(": ")[2].partition("\n")[0][:200] or str(text)[:200])
+    return EvaluationError(_STATUS_CODE.sub("", str(text).partition("\n")[0])[:200])
 
 
 def compile_text(text: str, constants: Mapping[str, Json]) -> Program:

@@ -48,7 +48,7 @@ def _grammar() -> Lark:
 @lru_cache(maxsize=1024)
 def grammar_tree(text: str) -> Any:
     """cel-python's tree, without the nodes that only pass a value on."""
-    root = Tree("root", [_grammar().parse(text)])
+    root: Any = Tree("root", [_grammar().parse(text)])
     stack: list[Any] = [root]
     while stack:
         children = stack.pop().children
@@ -99,7 +99,7 @@ class _Converter:
             args = tuple(self.node(child, depth + 1) for child in trees)
             return Node(kind, name, args, value, start=start, end=end, at=at)
 
-        listed = parts[-1].children if parts and isinstance(parts[-1], Tree) else []
+        listed: list[Any] = getattr(parts[-1], "children", []) if parts else []
         match tree.data:
             case "literal":
                 return _literal(parts[0])

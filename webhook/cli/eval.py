@@ -85,11 +85,12 @@ def _read_call(file: Path, server: str | None) -> Call:
 
 def _parse(raw: bytes, file: Path) -> tuple[Json, bool]:
     """JSON is read as the server reads it; what does not look like JSON is YAML."""
-    text = raw.decode(json.detect_encoding(raw), "replace")
+    encoding = json.detect_encoding(raw)
+    text = raw.decode(encoding, "replace")
     has_comments = any(line.lstrip().startswith("#") for line in text.splitlines())
     is_yaml = file.suffix.lower() in (".yaml", ".yml") or has_comments
     if not is_yaml and text.lstrip()[:1] in '{["':
-        return parse_json(raw), True
+        return parse_json(raw if encoding == "utf-8" else text.encode()), True
     found, faults = documents.parse(text, "-") if str(file) == "-" else documents.load(file)
     if faults:
         raise LoadError(faults)

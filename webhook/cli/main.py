@@ -45,7 +45,7 @@ class _Commands(click.Group):
             click.echo(
                 f"internal error: {error!r}\nSet NOVA_ADMISSION_TRACEBACK=1 to see where.", err=True
             )
-        ctx.exit(2)
+        raise click.exceptions.Exit(2)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

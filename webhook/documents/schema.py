@@ -112,7 +112,7 @@ class Schema:
         self, value: Json, at: tuple[str | int, ...] = (), *, whole: str = "the body"
     ) -> Iterator[Problem]:
         """Each fault of `value`, which stands at the path `at` in something called `whole`."""
-        errors = [cause for error in self._validator.iter_errors(value) for cause in _causes(error)]
+        errors = [cause for error in self._validator.iter_errors(value) for cause in causes(error)]
         errors.sort(key=_order)  # so that the order of keys, in value or schema, changes nothing
         return (describe(error, at, whole) for error in errors)
 
@@ -122,7 +122,7 @@ def _order(error: ValidationError) -> tuple[object, ...]:
     return path, str(error.validator), error.message, str(error.absolute_schema_path)
 
 
-def _causes(error: ValidationError) -> Iterator[ValidationError]:
+def causes(error: ValidationError) -> Iterator[ValidationError]:
     """Of alternatives, report the one that the value's type shows was meant."""
     branches: dict[object, list[ValidationError]] = {}
     for inner in error.context or ():
@@ -138,7 +138,7 @@ def _causes(error: ValidationError) -> Iterator[ValidationError]:
         yield error
         return
     for inner in meant[0]:
-        yield from _causes(inner)
+        yield from causes(inner)
 
 
 def path_text(path: Sequence[str | int]) -> str:

@@ -81,8 +81,10 @@ def _named(spec: Spec, index: int, rules: Sequence[Rule]) -> list[Rule]:
     found = [rule for rule in rules if name in (rule.name, rule.policy, f"{rule.policy}/*")]
     if not found:
         same_id = [rule.name for rule in rules if rule.name.endswith(f"/{name}")]
-        if same_id or any(name.startswith(f"{rule.policy}/") for rule in rules):
-            hint = did_you_mean(name, same_id or [rule.name for rule in rules])
+        if same_id:
+            hint = f"Did you mean {' or '.join(same_id)}?"
+        elif siblings := [rule.name for rule in rules if name.startswith(f"{rule.policy}/")]:
+            hint = did_you_mean(name, siblings)
         else:
             hint = did_you_mean(name.partition("/")[0], {rule.policy for rule in rules})
             hint += (

@@ -1,13 +1,13 @@
 """A specialised expression, with the inputs that it needs from the facts."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
 from webhook.cel import Engine, EvaluationError, Node, Program
 from webhook.cel.printer import input_name, local_name
 from webhook.model import Facts, Gap, Json
-from webhook.model.variables import DISK, VARIABLES, ListOf, Struct
+from webhook.model.variables import DISK, VARIABLES, Struct
 
 
 class Formula:
@@ -58,27 +58,6 @@ def gap_among(paths: Iterable[str], facts: Facts) -> Gap | None:
         if f"{path}.".startswith(f"{where}.") or where.startswith(f"{path}.")
     ]
     return min(gaps, key=lambda gap: gap.kind != "unrecorded", default=None)
-
-
-def deep_reads(node: Node) -> Iterator[tuple[str, ...]]:
-    """The inputs of a lowered tree, each followed into maps for as long as its keys are fixed."""
-    keys: list[str] = []
-    while True:
-        if node.kind in ("select", "has"):
-            keys, node = [node.name, *keys], node.args[0]
-        elif node.kind == "operator" and node.name in ("[]", "in"):
-            owner, key = node.args if node.name == "[]" else node.args[::-1]
-            if key.kind != "value" or not isinstance(key.value, str):
-                break
-            if isinstance(owner.type, ListOf):
-                break
-            keys, node = [key.value, *keys], owner
-        else:
-            break
-    if node.kind == "input":
-        yield (*node.name.split("."), *keys)
-    for arg in node.args:
-        yield from deep_reads(arg)
 
 
 def _direct(node: Node) -> Program | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 from webhook.cel import Engine
 from webhook.cel.types import type_of
@@ -71,14 +72,13 @@ def _rule_ids(spec: Spec) -> list[str]:
 def _mode(spec: Spec, index: int, config: Json) -> Mode:
     """A Config's mode for the whole policy can weaken a rule's own mode, never strengthen it."""
     own = spec.get("rules", index, "mode")
-    mode: Mode
     if tuned := config["rules"].get(spec.get("rules", index, "id")):
         mode = tuned["mode"]
     elif own and "mode" in config:
         mode = max(own, config["mode"], key=MODES.index)
     else:
         mode = own or config.get("mode") or spec.get("mode", default="deny")
-    return mode
+    return cast(Mode, mode)
 
 
 def _param_schemas(spec: Spec, defaults: dict[str, Json]) -> dict[str, Schema]:

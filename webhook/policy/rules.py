@@ -1,16 +1,12 @@
 """A rule as it is written: checked, typed, and ready to be specialised for an operation."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from functools import cached_property
 
 from webhook.cel import EvaluationError
 from webhook.cel.checker import item_type
 from webhook.cel.types import CelType, type_name
 from webhook.model import OPERATIONS, Json
 from webhook.model.verdict import Mode
-from webhook.policy.formula import deep_reads
 from webhook.policy.schema_rules import SchemaReader, read_schema
 from webhook.policy.scope import Scope, Target
 from webhook.policy.steps import Clauses, Step
@@ -34,13 +30,6 @@ class Rule:
     @property
     def schema(self) -> Json:
         return self.clauses.schema
-
-    @cached_property
-    def reads(self) -> frozenset[tuple[str, ...]]:
-        """What its outcome depends on, as deep as keys are fixed: ("boot", "metadata", "owner")."""
-        return frozenset(
-            path for step in self.steps.values() for path in deep_reads(step.code.node)
-        )
 
 
 def compile_rule(

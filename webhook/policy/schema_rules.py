@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 from jsonschema import Draft202012Validator
-from jsonschema.exceptions import best_match
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 from referencing.typing import URI
 
 from webhook.documents import Document, DocumentPath
-from webhook.documents.schema import describe
+from webhook.documents.schema import causes, describe
 from webhook.model import Diagnostic, Json, did_you_mean, nearest
 from webhook.model.patterns import PATTERN_HINT, pattern_fault
 from webhook.policy.spec import Spec
@@ -54,9 +53,9 @@ def read_schema(spec: Spec, path: DocumentPath, read_file: SchemaReader | None) 
 
 
 def _faults(document: Document, schema: Json, at: DocumentPath) -> Iterator[Diagnostic]:
-    errors = list(_META.iter_errors(schema))
+    errors = [cause for error in _META.iter_errors(schema) for cause in causes(error)]
     for error in errors:
-        problem = describe(best_match([error]), at, "the schema")
+        problem = describe(error, at, "the schema")
         yield document.fault(problem.path, f"invalid JSON Schema: {problem.message}", problem.hint)
     parts = list(_subschemas(schema, at))
     keywords = {keyword for _, part in parts for keyword in part}

@@ -166,7 +166,8 @@ def _excess(node: Node) -> ExpressionError | None:
 
 def _not_applicable(path: str, operation: str) -> tuple[str, tuple[str, ...]] | None:
     """The start of a dotted path that an operation lacks, and the operations that have it."""
-    fields, steps, operations = VARIABLES, path.split("."), OPERATIONS
+    fields, steps = VARIABLES, path.split(".")
+    operations: tuple[str, ...] = OPERATIONS
     for depth, step in enumerate(steps, 1):
         if step not in fields:
             break

@@ -1,0 +1,53 @@
+import json
+
+from tests.support.policies import document, policy
+
+BROKEN = policy("mode: block-it\nrequire: flavor.vcpus < 2\nmesage: 100% wrong")
+EXPIRED = document(
+    "Exception", "name: e\nrules: [team]\nusers: [u]\nreason: r\nexpires: 2020-01-01"
+)
+
+
+def test_the_pack_is_clean(cli):
+    result = cli("check", "builtin", "--strict")
+    assert (result.exit_code, "0 errors, 0 warnings" in result.stdout) == (0, True)
+
+
+def test_faults_have_an_excerpt_and_a_hint(cli, tmp_path):
+    (tmp_path / "p.yaml").write_text(BROKEN)
+    result = cli("check", tmp_path)
+    assert result.exit_code == 1
+    assert result.stdout.endswith(
+        f'{tmp_path}/p.yaml:10:5: unknown key "mesage" in rules[0]\n'
+        "  |     mesage: 100% wrong\n"
+        "  |     ^\n"
+        "  hint: Did you mean message?\n"
+        "2 errors, 0 warnings\n"
+    )
+
+
+def test_formats_for_ci(cli, tmp_path):
+    (tmp_path / "a,b.yaml").write_text(BROKEN)
+    report = json.loads(cli("check", tmp_path, "--format", "json").stdout)
+    assert report["ok"] is False
+    assert [(fault["line"], fault["column"]) for fault in report["diagnostics"]] == [
+        (8, 11),
+        (10, 5),
+    ]
+    assert cli("check", tmp_path, "--format", "github").stdout.splitlines()[1] == (
+        f"::error file={tmp_path}/a%2Cb.yaml,line=10,col=5::"
+        'unknown key "mesage" in rules[0]%0ADid you mean message?'
+    )
+
+
+def test_an_expired_exception_is_a_warning(cli, tmp_path):
+    (tmp_path / "p.yaml").write_text(policy("require: true") + EXPIRED)
+    result = cli("check", tmp_path)
+    assert result.exit_code == 0
+    assert "p.yaml:16:10: warning: the exception e expired at 2020-01-01T00:00:00Z" in result.stdout
+    assert cli("check", tmp_path, "--strict").exit_code == 1
+
+
+def test_an_empty_folder_is_a_finding_and_a_missing_one_is_not(cli, tmp_path):
+    assert cli("check", tmp_path).exit_code == 1
+    assert cli("check", tmp_path / "gone").exit_code == 2
