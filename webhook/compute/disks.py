@@ -1,7 +1,7 @@
 """Every disk that a boot would make, and what its root is made from."""
 
 from webhook.compute import mappings
-from webhook.compute.lookups import Lookups, is_missing
+from webhook.compute.lookups import Lookups, Reference, is_missing
 from webhook.compute.mappings import Device
 from webhook.compute.resources import NO_IMAGE
 from webhook.compute.values import Unreadable
@@ -13,10 +13,11 @@ _GIB = 1024**3
 class Disks:
     """The disks of one boot. Each answer may be a gap."""
 
-    def __init__(self, server: Json, image_field: str, lookups: Lookups) -> None:
+    def __init__(self, server: Json, image_key: str, flavor: Reference, lookups: Lookups) -> None:
         self._lookups = lookups
-        self._image_field = f"server.{image_field}"
-        self._image_ref: str = server.get(image_field, "")
+        self._flavor = flavor
+        self._image_field = f"server.{image_key}"
+        self._image_ref: str = server.get(image_key, "")
         self._asked = mappings.requested(server)
         self._boot_image = self._find_boot_image(server)
         self._devices = self._merge(server)
@@ -31,15 +32,15 @@ class Disks:
     def volume_backed(self) -> bool | Gap:
         if isinstance(self._devices, Gap):
             return self._devices
-        return all(device.destination == "volume" for device in self._devices if device.is_root)
+        return self._root.destination == "volume"
 
     def root_image(self) -> Fact | Gap:
         if isinstance(self._devices, Gap):
             return self._devices
-        root = next(device for device in self._devices if device.is_root)
-        return self._image(root, "image")
+        return self._image(self._root, "image")
 
-    def describe(self, flavor: Fact | Gap, flavor_field: str) -> list[Json] | Gap:
+    def describe(self) -> list[Json] | Gap:
+        flavor = self._lookups.look(*self._flavor)
         if isinstance(flavor, Gap):
             return self._ask_ahead(flavor)
         if isinstance(self._devices, Gap):
@@ -51,7 +52,9 @@ class Disks:
         for kind, size in space.items():
             if size and not any(device.scratch == kind for device in devices):
                 devices.append(
-                    Device("flavor", flavor_field, "blank", "local", swap_format=kind == "swap")
+                    Device(
+                        "flavor", self._flavor.field, "blank", "local", swap_format=kind == "swap"
+                    )
                 )
         return [self._disk(device, flavor) for device in devices]
 
@@ -77,18 +80,40 @@ class Disks:
         except Unreadable as error:
             return Gap("invalid", 400, f"Image {image['id']} {error}.", self._image_field)
 
-        devices = []
-        for device in mappings.merge(server, self._asked, from_image, root_name):
-            if device.is_root and device.no_device:
-                # Nova calls such a server volume-backed, but its driver gets no root volume.
-                device.source = device.source if device.scratch else self._implied_source()
-                device.destination = "local"
-            if not device.no_device or device.destination == "local":
+        merged = mappings.merge(server, self._asked, from_image, root_name)
+        devices, root = [], None
+        for index, device in enumerate(merged):
+            if device.is_root and not device.scratch:
+                lost = self._loses_root(device, merged[:index], merged[index + 1 :])
+                if isinstance(lost, Gap):
+                    return lost
+                if lost:
+                    device.source, device.destination = self._implied_source(), "local"
+            if device.is_root or _survives(device, merged[index + 1 :]):
                 devices.append(device)
-        if not any(device.is_root for device in devices):
-            root = Device("request", self._image_field, self._implied_source(), "", is_root=True)
+            if device.is_root and root is None:
+                root = device
+        if root is None:
+            root = Device("request", self._image_field, self._implied_source(), is_root=True)
             devices.insert(0, root)
+        self._root = root  # Nova refuses a second one
         return devices
+
+    def _loses_root(self, root: Device, before: list[Device], after: list[Device]) -> bool | Gap:
+        """Whether Nova accepts this root mapping, yet the driver ends up without it."""
+        # In the database, a later mapping overwrites one of the same name.
+        name = root.name.lower()
+        if root.no_device or (name and any(device.name.lower() == name for device in after)):
+            return True
+        if root.source != "blank" or not root.swap_format:
+            return False
+        # Storing a swap disk deletes every earlier blank mapping of that format.
+        if any(device.scratch == "swap" and not device.optional for device in after):
+            return True
+        flavor = self._lookups.look(*self._flavor)
+        if isinstance(flavor, Gap):
+            return flavor
+        return flavor["swap_mb"] > 0 and not any(device.scratch == "swap" for device in before)
 
     def _implied_source(self) -> str:
         return "image" if self._image_ref else ""
@@ -182,3 +207,11 @@ class Disks:
                 return snapshot
             volume_id = snapshot["volume_id"]
         return self._lookups.look("volume", volume_id, device.field)
+
+
+def _survives(device: Device, after: list[Device]) -> bool:
+    """Whether a mapping that is not the root makes a disk."""
+    if device.destination != "local":
+        return not device.no_device
+    # no_device does not free local space, but a later mapping of the same name overwrites it.
+    return not device.name or all(later.name != device.name for later in after)

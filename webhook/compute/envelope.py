@@ -165,8 +165,8 @@ def _body(envelope: Json) -> Json:
 def _fault(data: Json) -> Gap:
     match data:
         case {"kind": "invalid" | "refused", "status": int(status), "message": str(message)} if (
-            400 <= status < 500
+            400 <= status < 500 or status == 503
         ):
             field = clean_text(str(data.get("field", "")))
             return Gap(data["kind"], status, clean_text(message), field)
-    raise UserError("An envelope's fault needs a kind, a 4xx status and a message.")
+    raise UserError("An envelope's fault needs a kind, a 4xx or 503 status and a message.")

@@ -43,4 +43,6 @@ def _message(violations: tuple[Violation, ...]) -> str:
     """The reasons, then the ways out, each said once."""
     texts = [violation.message for violation in violations]
     texts += [violation.hint for violation in violations if violation.hint]
-    return " ".join(dict.fromkeys(text.strip() for text in texts))
+    *first, last = dict.fromkeys(text.strip() for text in texts or [""])
+    sentences = (f"{text}." if text[-1:].isalnum() else text for text in first)
+    return " ".join((*sentences, last))

@@ -8,7 +8,7 @@ import os_resource_classes
 from webhook.compute import flavors
 from webhook.compute.changes import change_of
 from webhook.compute.disks import Disks
-from webhook.compute.lookups import Lookups, is_missing
+from webhook.compute.lookups import Lookups, Reference, is_missing
 from webhook.compute.resources import NO_IMAGE
 from webhook.compute.routes import route
 from webhook.model import Caller, Fact, Facts, Gap, Json, Request, Source
@@ -38,7 +38,14 @@ def gather(request: Request, caller: Caller | Gap, needs: frozenset[str], source
     if isinstance(caller, Gap):
         lookups.gaps["caller"] = caller
     elif "caller" in lookups.wanted:
-        values["caller"] = caller._asdict() | {"roles": list(caller.roles)}
+        values["caller"] = {
+            "user_id": caller.user_id,
+            "project_id": caller.project_id,
+            "project_name": caller.project_name,
+            "domain_id": caller.domain_id,
+            "system_scope": caller.system_scope,
+            "roles": list(caller.roles),
+        }
     if "standard_resource_classes" in lookups.wanted:
         values["standard_resource_classes"] = _STANDARD_RESOURCE_CLASSES
 
@@ -82,12 +89,12 @@ def _zone(request: Request, lookups: Lookups) -> Json:
 def _boot(request: Request, values: Values, lookups: Lookups) -> None:
     server, wanted = request.body["server"], lookups.wanted
     if request.service == "mogan":
-        flavor_field, flavor_id = "server.flavor_uuid", server["flavor_uuid"]
+        flavor = Reference("mogan-flavor", server["flavor_uuid"], "server.flavor_uuid")
     else:
-        flavor_field, flavor_id = "server.flavorRef", flavors.id_in_reference(server["flavorRef"])
-    kind = flavors.kind_of(request)
+        flavor_id = flavors.id_in_reference(server["flavorRef"])
+        flavor = Reference("flavor", flavor_id, "server.flavorRef")
     if "flavor" in wanted:
-        flavors.put_existing(values, kind, lookups.look(kind, flavor_id, flavor_field), lookups)
+        flavors.put_existing(values, flavor.kind, lookups.look(*flavor), lookups)
 
     boot = values["boot"] = {
         "name": server.get("name", "").strip(),
@@ -99,28 +106,27 @@ def _boot(request: Request, values: Values, lookups: Lookups) -> None:
     if wanted.isdisjoint(_DISK_PATHS):
         return
 
-    disks = _disks(request, lookups)
+    disks = _disks(request, flavor, lookups)
     if "boot.has_mapping" in wanted:
         lookups.put(boot, "boot.has_mapping", disks.has_mapping())
     if "boot.volume_backed" in wanted:
         lookups.put(boot, "boot.volume_backed", disks.volume_backed())
     if "boot.disks" in wanted:
-        described = disks.describe(lookups.look(kind, flavor_id, flavor_field), flavor_field)
-        lookups.put(boot, "boot.disks", described)
+        lookups.put(boot, "boot.disks", disks.describe())
     if "image" in wanted:
         lookups.put(values, "image", disks.root_image())
 
 
-def _disks(request: Request, lookups: Lookups) -> Disks:
+def _disks(request: Request, flavor: Reference, lookups: Lookups) -> Disks:
     server = request.body["server"]
     if request.service == "mogan":
-        return Disks({"image_uuid": server.get("image_uuid", "")}, "image_uuid", lookups)
+        return Disks({"image_uuid": server.get("image_uuid", "")}, "image_uuid", flavor, lookups)
     entries = server.get("block_device_mapping_v2", ())
     if request.microversion == 1 and entries and route(request.call).legacy:
         # /v2 drops this key, which is newer than it.
         entries = [entry | {"volume_type": ""} for entry in entries]
         server = server | {"block_device_mapping_v2": entries}
-    return Disks(server, "imageRef", lookups)
+    return Disks(server, "imageRef", flavor, lookups)
 
 
 def _networks(asked: Json, service: str) -> list[dict[str, str]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from typing import NamedTuple
 
 from webhook.model import Caller, Fact, Gap, Json, Source
 from webhook.model.limits import MAX_VALUE_CHARS
@@ -26,6 +27,14 @@ def _wanted(needs: frozenset[str]) -> frozenset[str]:
         for path in _paths(VARIABLES)
         if any(f"{path}.".startswith(f"{need}.") or need.startswith(f"{path}.") for need in needs)
     )
+
+
+class Reference(NamedTuple):
+    """The arguments of a lookup that may be made later."""
+
+    kind: str
+    key: str
+    field: str
 
 
 class Lookups:
@@ -62,7 +71,8 @@ class Lookups:
 
 
 def is_missing(answer: Fact | Gap) -> bool:
-    return isinstance(answer, Gap) and answer.kind == "missing"
+    """Whether a thing is known not to exist. A service that refuses the caller has not said."""
+    return isinstance(answer, Gap) and answer.kind == "missing" and answer.status not in (401, 403)
 
 
 def _missing(kind: str, key: str, field: str) -> Gap:

@@ -10,6 +10,11 @@ from webhook.model.limits import MAX_DISKS
 
 DEFAULT_ROOT_DEVICE = "/dev/vda"
 
+_TEXT_FIELDS = {
+    "source_type": "source",
+    "destination_type": "destination",
+    **{key: key for key in ("volume_type", "image_id", "volume_id", "snapshot_id")},
+}
 _EPHEMERAL = re.compile(r"ephemeral(\d|[1-9]\d+)\n?")
 _DEVICE_PREFIX = re.compile(r"^(/dev/)?((x?v|s|h)d)?|\d+")
 
@@ -23,6 +28,7 @@ class Device:
     source: str = ""
     destination: str = ""
     is_root: bool = False
+    root_once_stored: bool = False  # its index is "0", which no_device keeps Nova from parsing
     name: str = ""
     size: int | None = None
     swap_format: bool = False
@@ -105,12 +111,15 @@ def carried(properties: Mapping[str, str], field: str) -> tuple[list[Device], st
 def merge(
     server: Json, asked: list[Device], from_image: list[Device], root_name: str
 ) -> list[Device]:
-    """Every mapping but the flavor's. With no root among them, the root is local."""
-    if any(device.is_root for device in from_image):
+    """Every mapping but the flavor's, in the order that Nova stores them."""
+    if from_image and any(device.is_root for device in from_image):
         asked = [device for device in asked if not (device.is_root and device.source == "image")]
     elif not server.get("block_device_mapping_v2"):
         _mark_root(asked, root_name)
-    return _overlay(asked, from_image) if from_image else asked
+    devices = _overlay(asked, from_image) if from_image else asked
+    for device in devices:
+        device.is_root = device.is_root or device.root_once_stored
+    return devices
 
 
 def _overlay(upper: list[Device], lower: list[Device]) -> list[Device]:
@@ -124,25 +133,26 @@ def _mark_root(devices: list[Device], root_name: str) -> None:
 
 
 def _current(entry: Json, origin: str, field: str) -> Device:
-    get = entry.get
-    source, index = get("source_type"), get("boot_index")
-    device = Device(
-        origin,
-        field,
-        source if source in ("image", "volume", "snapshot", "blank") else "",
-        _text(get("destination_type")),
-        index == 0 or (type(index) is str and integer(index) == 0),
-        _device_name(get("device_name")),
-        amount(entry["volume_size"]) if "volume_size" in entry else None,
-        get("guest_format") == "swap",
-        bool(get("no_device")),
-        _text(get("volume_type")),
-        _text(get("image_id")),
-        _text(get("volume_id")),
-        _text(get("snapshot_id")),
-    )
-    if origin == "request" and not device.no_device and device.source not in ("", "blank"):
-        setattr(device, f"{source}_id", get("uuid", ""))
+    """An image's entries have had no check, so a value may be of any type."""
+    device = Device(origin, field, no_device=bool(entry.get("no_device")))
+    for key, value in entry.items():
+        if key in _TEXT_FIELDS and type(value) is str:
+            setattr(device, _TEXT_FIELDS[key], clean_text(value))
+    if device.source not in ("image", "volume", "snapshot", "blank"):
+        device.source = ""
+    elif origin == "request" and not device.no_device and device.source != "blank":
+        setattr(device, f"{device.source}_id", entry.get("uuid", ""))
+    if "device_name" in entry:
+        device.name = _device_name(entry["device_name"])
+    if "volume_size" in entry:
+        device.size = amount(entry["volume_size"])
+    device.swap_format = entry.get("guest_format") == "swap"
+
+    index = entry.get("boot_index")
+    if index == 0:
+        device.is_root = True
+    elif abs(index) < 1 if type(index) is float else integer(index) == 0:
+        device.is_root, device.root_once_stored = not device.no_device, device.no_device
     return device
 
 

@@ -23,7 +23,16 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from webhook.compute.redaction import DEFAULT_REDACTION, Redaction
-from webhook.compute.values import MAX_INT, amount, boolean, clean_text, mask, real
+from webhook.compute.values import (
+    MAX_INT,
+    Unreadable,
+    amount,
+    boolean,
+    clean,
+    clean_text,
+    mask,
+    real,
+)
 from webhook.model import Fact, Json
 
 LOCAL_DISKS_SPEC = "admission:local_disks"
@@ -40,6 +49,7 @@ NO_IMAGE: Fact = {
     "properties": {},
 }
 
+_ATTACHED = "os-extended-volumes:volumes_attached"
 _RESOURCE_SPEC = re.compile(r"resources([a-zA-Z0-9_-]{1,64})?:(.*)\n?")
 # Glance shows these beside an image's custom properties; Cinder adds the last two.
 _IMAGE_ATTRIBUTES = frozenset(
@@ -72,7 +82,7 @@ def flavor(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Fact:
 
 
 def is_mogan(data: Json) -> bool:
-    return isinstance(data, dict) and "uuid" in data and "id" not in data
+    return isinstance(data, dict) and "uuid" in data and ("id" not in data or "resources" in data)
 
 
 def with_extra_specs(fact: Fact, specs: Mapping[str, str]) -> Fact:
@@ -136,7 +146,7 @@ def server(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Fact:
     server_id = _id(data, "uuid" if is_mogan(data) else "id")
     # An image proves nothing, as a volume-backed boot may keep its imageRef. Nor does the lack
     # of one when no volume is attached.
-    has_volume = bool(data.get("os-extended-volumes:volumes_attached", True))
+    has_volume = bool(data.get(_ATTACHED, True))
     proved = data.get("image", True) in ("", None) and has_volume
     shown_image = data.get("image")
     fact = {
@@ -165,6 +175,14 @@ def server(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Fact:
     elif flavor_id := _text(data, "flavor_uuid"):
         fact["flavor"] = {"id": flavor_id}
     return fact
+
+
+def attached_volumes(data: Json) -> tuple[str, ...]:
+    """The ids of a server's volumes."""
+    attached = data.get(_ATTACHED) or []
+    if not (isinstance(attached, list) and all(isinstance(each, dict) for each in attached)):
+        raise Nonsense("must be a list of objects", _ATTACHED)
+    return tuple(_text(each, "id") for each in attached)
 
 
 def sized_flavor(data: Json, flavor_id: str) -> Fact:
@@ -221,7 +239,7 @@ def _resources(fact: Fact, specs: Mapping[str, str]) -> dict[str, int]:
     """As Nova asks Placement: groups add up, and a class named in a spec replaces its size."""
     asked: dict[str, int] = {}
     for key, value in specs.items():
-        if (match := _RESOURCE_SPEC.fullmatch(key)) and (number := amount(value)) is not None:
+        if (match := _RESOURCE_SPEC.fullmatch(key)) and (number := _spec_amount(value)) is not None:
             asked[match[2]] = min(asked.get(match[2], 0) + number, MAX_INT)
     disk_gb = fact["disk_gb"] + fact["ephemeral_gb"] + -(-fact["swap_mb"] // 1024)
     sizes = {
@@ -230,6 +248,15 @@ def _resources(fact: Fact, specs: Mapping[str, str]) -> dict[str, int]:
         "DISK_GB": min(disk_gb, MAX_INT),
     }
     return dict(sorted((sizes | asked).items()))
+
+
+def _spec_amount(text: str) -> int | None:
+    """Nova ignores an amount that is no whole number, but not one that is too large."""
+    try:
+        number = int(text)
+    except ValueError:
+        return None
+    return number if number >= 0 else None
 
 
 def _field(data: Json, key: str, convert: Callable[[Json], _T | None], noun: str, empty: _T) -> _T:
@@ -277,6 +304,10 @@ def _strings(data: Mapping[str, Json], redaction: Redaction) -> dict[str, str]:
     for key, value in data.items():
         if value is not None:
             name = clean_text(str(key))
-            text = clean_text(value if isinstance(value, str) else json.dumps(value, default=str))
+            try:
+                plain = clean(value, redaction)
+            except Unreadable as error:
+                raise Nonsense(f"has a value that {error}") from None
+            text = plain if isinstance(plain, str) else json.dumps(plain)
             strings[name] = mask(text) if redaction.hides(name) else text
     return dict(sorted(strings.items()))

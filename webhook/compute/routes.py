@@ -1,7 +1,7 @@
 """Which handler a method and path reach, however they are spelt."""
 
 import re
-from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote, unquote_plus
 
@@ -55,11 +55,13 @@ _OTHER_WRITES = {
 _HOST_POWER = frozenset({"reboot", "shutdown", "startup"})  # GETs that change something
 _VERSIONS = frozenset({"v1", "v2", "v2.1"})
 _MOUNT_POINT = "compute"  # where DevStack and many gateways put Nova
+_CACHED_HEAD_CHARS = 400
+_LATIN_1_SPACES = {0xDC85: " ", 0xDCA0: " "}  # bytes that are not UTF-8, but space to Nova
 
 _ORIGIN = re.compile(r"https?://[^/?#]*", re.IGNORECASE)
 _PROJECT_ID = re.compile(r"[0-9a-f-]+")
 _MICROVERSION = re.compile(r"2\.([1-9]\d{0,3})")
-_MEDIA_VERSION = re.compile(r'version"?\s*="?\s*"?(2|2\.1)/')
+_MEDIA_VERSION = re.compile(r'version"?\s*=\s*"?(2|2\.1)/')
 
 
 class Route(NamedTuple):
@@ -77,22 +79,39 @@ class Route(NamedTuple):
 
 
 def route(call: Call) -> Route:
-    sent_method = clean_text(call.method).upper()
-    sent_path, _, query = clean_text(call.path).partition("?")
+    get = call.headers.get
+    head = (
+        call.method,
+        call.path,
+        get(VERSION_HEADER, ""),
+        get("x-openstack-nova-api-version", ""),
+        get("content-type", ""),
+        get("accept", ""),
+    )
+    # Most calls are alike up to their body. Long ones are not kept, which bounds the memory.
+    return _cached_route(*head) if len("".join(head)) <= _CACHED_HEAD_CHARS else _route(*head)
+
+
+def _route(
+    method: str, path: str, api_version: str, nova_api_version: str, *media_types: str
+) -> Route:
+    sent_method = clean_text(method).upper() or "?"
+    sent_path, _, query = clean_text(path).partition("?")
     if not sent_path.startswith("/") and (origin := _ORIGIN.match(sent_path)):
         sent_path = sent_path[origin.end() :]
+    sent_path = sent_path or "/"
     override = _method_override(query) if "_method" in query else ""
     method = override or sent_method
 
     version, parts = _split(sent_path)
     headers = {}
     if not version:
-        named = _media_versions(call.headers)
+        named = _media_versions(media_types)
         version = "v2" if named == ["2"] else "v2.1" if len(named) < 2 else ""
         if named:
             headers["accept"] = ",".join(f"application/json;version={name}/x" for name in named)
     service = "mogan" if version == "v1" else "nova"
-    microversion = _microversion(call.headers) if version == "v2.1" else 1
+    microversion = _microversion(api_version, nova_api_version) if version == "v2.1" else 1
     if microversion != 1:
         headers[VERSION_HEADER] = f"compute 2.{microversion}"
 
@@ -119,6 +138,9 @@ def route(call: Call) -> Route:
         version == "v2",
         Call(sent_method, sent_path + kept_query, headers),
     )
+
+
+_cached_route = lru_cache(maxsize=1024)(_route)
 
 
 def _split(path: str) -> tuple[str, list[str]]:
@@ -169,23 +191,23 @@ def _method_override(query: str) -> str:
     return clean_text(method).upper()
 
 
-def _media_versions(headers: Mapping[str, str]) -> list[str]:
-    """The API versions that media types name, which route a path that has no version prefix."""
-    for name in ("content-type", "accept"):
-        if named := _MEDIA_VERSION.findall(headers.get(name, "")):
-            return sorted(set(named))
-    return []
+def _media_versions(media_types: tuple[str, ...]) -> list[str]:
+    """The API versions that media types name, which route a path that has no version prefix.
+
+    It finds more than Nova's parser does, never less. A call that names both is refused.
+    """
+    return sorted(set(_MEDIA_VERSION.findall(",".join(media_types).replace("\\", ""))))
 
 
-def _microversion(headers: Mapping[str, str]) -> int:
+def _microversion(api_version: str, nova_api_version: str) -> int:
     """The minor version asked for. What Nova would refuse counts as its default."""
-    for entry in reversed(headers.get(VERSION_HEADER, "").split(",")):
+    for entry in reversed(api_version.translate(_LATIN_1_SPACES).split(",")):
         words = entry.split(None, 1)
         if len(words) == 2 and words[0].lower() == "compute":
             asked = words[1].strip()
             break
     else:
-        asked = headers.get("x-openstack-nova-api-version", "").rpartition(",")[2].strip()
+        asked = nova_api_version.translate(_LATIN_1_SPACES).rpartition(",")[2].strip()
     if asked == "latest":
         return LATEST_MICROVERSION
     match = _MICROVERSION.fullmatch(asked)

@@ -94,10 +94,13 @@ class _Cleaner:
             if key not in plain_keys:
                 key = clean_text(str(key))
                 hidden = secret or self._hides(key, item)
-            if type(item) is str and not hidden and item.isascii() and "\0" not in item:
-                copied[key] = item  # most values, so worth sparing a call
-            else:
-                copied[key] = self.copy(item, depth + 1, hidden)
+            kind = type(item)
+            is_plain = (  # as most values are, so it is worth sparing them a call
+                item.isascii() and "\0" not in item
+                if kind is str
+                else kind is bool or (kind is int and -MAX_INT <= item <= MAX_INT)
+            )
+            copied[key] = item if is_plain and not hidden else self.copy(item, depth + 1, hidden)
         return copied
 
     def _hides(self, key: str, item: Json) -> bool:
@@ -125,6 +128,8 @@ def _scalar(value: Json, secret: bool) -> Json:
 
 def integer(value: Json) -> int | None:
     """The whole number that a number or a string of digits stands for, if it fits in 64 bits."""
+    if type(value) is int and -MAX_INT <= value <= MAX_INT:
+        return value
     if isinstance(value, bool) or (isinstance(value, float) and not value.is_integer()):
         return None
     try:

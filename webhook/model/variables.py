@@ -68,7 +68,9 @@ REQUEST = Struct(
             "string", "Whose server it is, even when an admin acts.", looked_up=True
         ),
         "availability_zone": Field(
-            "string", "The zone asked for, else the server's.", looked_up=True
+            "string",
+            "The zone asked for, else the server's. Empty when Nova chooses.",
+            looked_up=True,
         ),
         "body": Field("dyn", "The body as sent, redacted."),
     },
@@ -96,7 +98,8 @@ FLAVOR = Struct(
         "extra_specs": Field(_STRING_MAP, "Extra specs.", looked_up=True),
         "resources": Field(
             MapOf("int"),
-            "Resource class to amount: the sizes, overridden and extended by `resources:` specs.",
+            "Resource class to amount: the sizes, overridden and extended by `resources:` specs. "
+            "DISK_GB includes ephemeral and swap.",
             looked_up=True,
         ),
         "in_use": Field("bool", "A server of any project uses it.", looked_up=True),
@@ -143,7 +146,9 @@ DISK = Struct(
         "origin": Field("string", "What brings it: `request`, `image` or `flavor`."),
         "size_gb": Field("int", "Its size in GiB, rounded up.", looked_up=True),
         "volume_type": Field("string", "The volume type asked for."),
-        "image": Field(IMAGE, "The image that it is made from.", looked_up=True),
+        "image": Field(
+            IMAGE, "The image that it is made from, or that its source volume was.", looked_up=True
+        ),
         "field": Field("string", "The place in the body that brings it."),
     },
 )
@@ -154,7 +159,10 @@ BOOT = Struct(
         "name": Field("string", "The server's name."),
         "count": Field("int", "The most servers that the call may make."),
         "metadata": Field(_STRING_MAP, "The server's metadata."),
-        "networks": Field(ListOf(_STRING_MAP), "Networks asked for: `uuid`, `port`, `fixed_ip`."),
+        "networks": Field(
+            ListOf(_STRING_MAP),
+            "Each has `uuid`, `port` and `fixed_ip`. Empty for `auto` and `none`.",
+        ),
         "has_mapping": Field(
             "bool", "The request or its image has a block device mapping.", looked_up=True
         ),
@@ -190,7 +198,7 @@ CHANGE = Struct(
 )
 
 VARIABLES: Mapping[str, Field] = {
-    "operation": Field("string", "What the call does."),
+    "operation": Field("string", f"What the call does: `{'`, `'.join(OPERATIONS)}`."),
     "caller": Field(CALLER, "Who is calling.", looked_up=True),
     "request": Field(REQUEST, "The call itself."),
     "flavor": Field(

@@ -47,6 +47,7 @@ class Entry(NamedTuple):
     fact: Fact
     owner: str = ""  # the only project that sees it, if there is one
     inherits_specs: bool = False  # a server whose flavor is listed without extra specs
+    volumes: tuple[str, ...] = ()  # attached to a server
 
 
 @dataclass
@@ -125,6 +126,8 @@ class Reader:
         match kind:
             case "flavor":
                 fact = resources.flavor({"extra_specs": {}, **item}, redaction)
+                if isinstance(projects := item.get("projects"), list):  # Mogan's access list
+                    self.contents.access[fact["id"]] = frozenset(map(str, projects))
                 return "mogan-flavor" if resources.is_mogan(item) else kind, Entry(fact)
             case "image":
                 fact = resources.image(item, redaction)
@@ -136,15 +139,15 @@ class Reader:
 
     def _server(self, item: Json) -> Entry:
         shown = item.get("flavor")
-        if not isinstance(shown, dict):
+        if isinstance(shown, dict):
+            known = self._server_flavors.get(key := repr(shown))
+            flavor = None if known else {"extra_specs": {}, **shown}
+            fact = resources.server({**item, "flavor": flavor}, self._redaction)
+            fact["flavor"] = known or self._server_flavors.setdefault(key, fact["flavor"])
+        else:
             fact = resources.server(item, self._redaction)
-            return Entry(fact, fact["project_id"])
-        key = repr(shown)
-        known = self._server_flavors.get(key)
-        flavor = None if known else {"extra_specs": {}, **shown}
-        fact = resources.server({**item, "flavor": flavor}, self._redaction)
-        fact["flavor"] = known or self._server_flavors.setdefault(key, fact["flavor"])
-        return Entry(fact, fact["project_id"], "extra_specs" not in shown)
+        inherits_specs = isinstance(shown, dict) and "extra_specs" not in shown
+        return Entry(fact, fact["project_id"], inherits_specs, resources.attached_volumes(item))
 
     def _map(self, key: str, items: Json, add: Callable[[str, Json], None]) -> Iterator[Problem]:
         if not isinstance(items, dict):

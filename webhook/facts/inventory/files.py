@@ -18,7 +18,8 @@ from webhook.model import Diagnostic, Json, LoadError
 SAMPLE = Path(__file__).parent.parent / "sample.json"
 
 _MAX_FAULTS = 50  # of one file: a mistake in an export repeats for every server
-_PUNCTUATION = re.compile(r"[\s,:]*")
+_MAX_RESCANNED_CHARS = 2**20  # a larger file was written by a program
+_PUNCTUATION = re.compile(r"[\s,:\ufeff]*")
 
 
 class _Document(NamedTuple):
@@ -60,6 +61,8 @@ def _documents(path: Path) -> Iterator[_Document]:
         if path.suffix.lower() == ".json" and text.strip():
             raise LoadError([Diagnostic(str(path), *error.place, f"the file {error}")]) from None
     else:
+        if isinstance(data, dict) and len(text) <= _MAX_RESCANNED_CHARS:
+            _refuse_repeated_lists(text, str(path))
         yield _Document(str(path), data, lambda steps: _json_position(text, steps))
         return
 
@@ -72,11 +75,25 @@ def _documents(path: Path) -> Iterator[_Document]:
         yield _Document(str(path), document.data, document.position)
 
 
+def _refuse_repeated_lists(text: str, file: str) -> None:
+    """JSON keeps the last of two lists of one name, and would lose the first without a word."""
+    seen = set()
+    for key, at in _children(text, _next_token(text, 0)):
+        if key in seen:
+            fault = Diagnostic(file, *_place(text, at), f"duplicate key {key!r}", "Join the two.")
+            raise LoadError([fault])
+        seen.add(key)
+
+
 def _json_position(text: str, path: DocumentPath) -> tuple[int, int]:
     """Where a path leads in valid JSON. The YAML parser would take minutes on a large file."""
     at = _next_token(text, 0)
     for step in path:
         at = next((start for key, start in _children(text, at) if key == step), at)
+    return _place(text, at)
+
+
+def _place(text: str, at: int) -> tuple[int, int]:
     return text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at)
 
 

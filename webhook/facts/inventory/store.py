@@ -75,6 +75,11 @@ class Inventory:
         entries = self._by_name.get((kind, name), ())
         return [self._fact(kind, entry) for entry in entries if self._shows(kind, entry, caller)]
 
+    def volumes_of(self, server_id: str) -> list[str]:
+        """The ids of the volumes that are attached to a server."""
+        entry = self._entries.get("server", {}).get(server_id)
+        return list(entry.volumes) if entry else []
+
     def extended(self, data: Json) -> "Inventory":
         """A copy with inventory-shaped data laid over it."""
         reader = Reader(self._redaction)
@@ -113,7 +118,7 @@ class Inventory:
         return listed if listed and all(listed[size] == shown[size] for size in _SIZES) else None
 
     def _fact(self, kind: str, entry: Entry) -> Fact:
-        shown = entry.fact.get("flavor", {}) if kind == "server" else {}
+        shown = entry.fact.get("flavor") if kind == "server" else None
         if not shown or not (listed := self._listed_flavor(shown)):
             return entry.fact
         if entry.inherits_specs:

@@ -1,0 +1,62 @@
+import pytest
+
+from webhook.compute import resources
+
+ATTACHED = "os-extended-volumes:volumes_attached"
+
+
+def test_old_microversions_show_no_swap_as_an_empty_string():
+    assert resources.flavor({"id": 1, "swap": ""})["swap_mb"] == 0
+
+
+def test_an_image():
+    shown = {"id": "i", "name": None, "size": 5, "virtual_size": None, "tags": [], "b\0": "\ud800"}
+    assert resources.image(shown | {"a": True}) == resources.NO_IMAGE | {
+        "present": True,
+        "id": "i",
+        "size_bytes": 5,
+        "properties": {"a": "true", "b\ufffd": "\ufffd"},
+    }
+
+
+def test_a_volumes_image_metadata_is_any_text():
+    image = resources.volume({"id": "v", "volume_image_metadata": {"min_disk": "x"}})["image"]
+    assert (image["present"], image["min_disk_gb"]) == (True, 0)
+
+
+@pytest.mark.parametrize(
+    ("shown", "volume_backed"),
+    [
+        ({"image": "", ATTACHED: [{"id": "v"}]}, True),
+        ({"image": ""}, True),
+        ({"image": "", ATTACHED: []}, False),
+        ({"image": {"id": "i"}, ATTACHED: [{"id": "v"}]}, False),
+        ({"image": {"id": "i"}, "volume_backed": True}, True),
+        ({}, False),
+    ],
+)
+def test_a_server_is_volume_backed_only_when_that_is_proved(shown, volume_backed):
+    assert resources.server({"id": "s", **shown})["volume_backed"] is volume_backed
+
+
+def test_a_shelved_server_is_in_the_zone_that_it_is_pinned_to():
+    shown = {"id": "s", "OS-EXT-AZ:availability_zone": "", "pinned_availability_zone": "a"}
+    assert resources.server(shown)["availability_zone"] == "a"
+
+
+@pytest.mark.parametrize(
+    ("make", "shown", "message"),
+    [
+        (resources.flavor, [], "the entry must be an object"),
+        (resources.flavor, {"id": "f", "ram": "2G"}, "ram must be a whole number"),
+        (resources.flavor, {"id": "f", "local_disks": "nope"}, "local_disks must be true or false"),
+        (resources.flavor, {"uuid": "f", "resources": {"A": []}}, "resources.A must be a whole"),
+        (resources.image, {"id": "i", "size": 2**63}, "size must be a whole number"),
+        (resources.volume, {"size": 1}, "id is required"),
+        (resources.snapshot, {"id": "s", "volume_id": {}}, "volume_id must be a string"),
+        (resources.server, {"id": "s", "flavor": {"vcpus": -1}}, "flavor.vcpus must be a whole"),
+    ],
+)
+def test_nonsense_names_its_field(make, shown, message):
+    with pytest.raises(ValueError, match=message):
+        make(shown)
