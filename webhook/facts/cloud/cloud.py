@@ -39,6 +39,7 @@ class Cloud:
         timeout: float = TIMEOUT_SECONDS,
         cache_entries: int = CACHE_ENTRIES,
         clock: Callable[[], float] = time.monotonic,
+        log_in_early: bool = False,
     ) -> None:
         self.account = account
         self.timeout = timeout
@@ -47,6 +48,8 @@ class Cloud:
         self._clock = clock
         self._cache = Cache(cache_entries, clock)
         self._flavors_settle = 0.0
+        self._log_in_early = log_in_early
+        self._first_login: asyncio.Task[None] | None = None
 
     @classmethod
     def configure(
@@ -65,14 +68,20 @@ class Cloud:
         if nova_url:
             overrides = {**account.overrides, "compute": nova_url}
             account = dataclasses.replace(account, overrides=overrides)
-        return cls(account, redaction, timeout=timeout, cache_entries=cache_entries)
+        return cls(
+            account, redaction, timeout=timeout, cache_entries=cache_entries, log_in_early=True
+        )
 
     async def __aenter__(self) -> Self:
         self._services = Services(self.account, self.timeout)
         self._lookups = Lookups(self._services, self._redaction)
+        if self._log_in_early:
+            self._first_login = asyncio.create_task(self._try_login())
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        if self._first_login:
+            self._first_login.cancel()
         await self._cache.close()
         await self._services.close()
 
@@ -147,6 +156,13 @@ class Cloud:
                 if not is_anothers:  # else it was another's token that was refused
                     raise
         return cast("Fact | None", (await self._counted(kind, lookup)).value)
+
+    async def _try_login(self) -> None:
+        """Spares the first request the wait, and shows a wrong password at start-up."""
+        try:
+            await self.login.url("compute")
+        except CloudError as error:
+            log.warning("lookup_failed", kind="login", error=str(error))
 
     def _is_changing(self, kind: str) -> bool:
         return kind == "flavor" and self._clock() < self._flavors_settle

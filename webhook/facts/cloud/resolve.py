@@ -7,6 +7,7 @@ Arguments: the cloud's name, its region and its interface; the last two may be e
 import json
 import os
 import sys
+from pathlib import Path
 from typing import Any
 
 SERVICES = ("identity", "compute", "image", "block-storage")
@@ -15,8 +16,11 @@ FROM_VARIABLES = "envvars"
 
 def resolve(name: str, region: str, interface: str) -> dict[str, Any]:
     from certifi import where
-    from openstack.config import OpenStackConfig
+    from openstack.config import OpenStackConfig, loader
 
+    if name != FROM_VARIABLES:
+        _check_file("OS_CLIENT_CONFIG_FILE", loader.CONFIG_FILES)
+        _check_file("OS_CLIENT_SECURE_FILE", loader.SECURE_FILES)
     config = OpenStackConfig()
     if name not in config.get_cloud_names():
         raise ValueError(_unknown(name, config))
@@ -37,6 +41,25 @@ def resolve(name: str, region: str, interface: str) -> dict[str, Any]:
     }
 
 
+def _check_file(variable: str, usual: list[str]) -> None:
+    """openstacksdk skips a missing or broken file for the next, which may name another cloud."""
+    import yaml
+
+    readable = (path for path in usual if os.access(path, os.R_OK))
+    if path := os.environ.get(variable) or next(readable, None):
+        try:
+            with Path(path).open() as file:
+                (json.load if path.endswith(".json") else yaml.safe_load)(file)
+        except yaml.MarkedYAMLError as error:  # its own text may quote a password
+            mark = error.problem_mark
+            place = f"{path}:{mark.line + 1}:{mark.column + 1}" if mark else path
+            raise ValueError(f"{place}: this is not valid YAML") from None
+        except (UnicodeError, yaml.YAMLError):
+            raise ValueError(f"{path}: this is not plain UTF-8 text") from None
+        except json.JSONDecodeError as error:
+            raise ValueError(f"{path}:{error.lineno}:{error.colno}: {error.msg}") from None
+
+
 def _interfaces(setting: str | list[str] | None) -> list[str]:
     names = setting.split(",") if isinstance(setting, str) else setting
     return [name.strip().lower().removesuffix("url") for name in names or ["public"]]
@@ -48,15 +71,16 @@ def _unknown(name: str, config: Any) -> str:
     known = [known for known in config.get_cloud_names() if known != "defaults"]
     if not config.config_filename:
         return (
-            "there is no clouds.yaml in ., ~/.config/openstack or /etc/openstack. Name one with "
-            f"OS_CLIENT_CONFIG_FILE, or use OS_* variables with --os-cloud {FROM_VARIABLES}"
+            "there is no readable clouds.yaml in this folder, ~/.config/openstack or "
+            "/etc/openstack. Name one with OS_CLIENT_CONFIG_FILE, or use OS_* variables with "
+            f"--os-cloud {FROM_VARIABLES}"
         )
     return f"{config.config_filename} has no such cloud. It has: {', '.join(known) or 'none'}"
 
 
 def _reason(error: Exception) -> str:
-    if mark := getattr(error, "problem_mark", None):  # YAML's own text may quote a password
-        return f"{mark.name}:{mark.line + 1}:{mark.column + 1}: this is not valid YAML"
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}"
     if isinstance(error, AttributeError | TypeError | KeyError):
         return f"its settings are not laid out as openstacksdk expects ({error})"
     return str(error)

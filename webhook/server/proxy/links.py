@@ -14,8 +14,9 @@ class Links:
         wrong = sorted({text.encode() for text in wrong_roots} - {self._root}, key=len)
         start = b"(?:%s)" % (b"|".join(map(re.escape, reversed(wrong))) or b"(?!)")
         self._url = re.compile(start + rb"(?=[/?]|\Z)")
-        # A quote within a JSON string is escaped, so users' text cannot look like this.
-        self._href = re.compile(rb'(?<!\\)("href": ?")' + start + rb'(?=[/?"])')
+        # A quote within a JSON string is escaped, so users' text cannot look like this. The
+        # pattern begins with plain text, which makes the search fast.
+        self._href = re.compile(rb'("href"(?<!\\"href"): ?")' + start + rb'(?=[/?"])')
         self._longest_match = len(_HREF) + max(map(len, wrong), default=0) + 1
 
     def in_url(self, url: str) -> str:

@@ -12,12 +12,13 @@ from urllib.parse import unquote
 from aiohttp import ClientResponse, web
 from multidict import CIMultiDict
 
+from webhook.compute import read
 from webhook.facts.cloud import Cloud
 from webhook.facts.cloud.api import Api
 from webhook.facts.cloud.endpoints import http_url, service_root
-from webhook.model import READ, Decision, Request, UserError
+from webhook.model import READ, Call, Decision, Request, UserError
 from webhook.server.answers import REQUEST_ID, fault
-from webhook.server.calls import target_of
+from webhook.server.calls import headers_of, target_of
 from webhook.server.events import events
 from webhook.server.proxy import headers as forwarded
 from webhook.server.proxy.create import MARK, Creation, ProxyError, translate
@@ -84,13 +85,16 @@ class Proxy:
         headers: Mapping[str, str],
     ) -> web.StreamResponse:
         """`body` is what was read of the request so far; `headers` are added to the answer."""
-        meaning = decision.request if decision else None
+        if decision:
+            meaning = decision.request
+        else:  # a dry run lets a call through even when no decision could be made or logged
+            meaning = read(Call(request.method, target_of(request), headers_of(request), body))
         request_id = headers.get(REQUEST_ID, "")
         try:
             exchange = self._prepare(request, body, meaning, headers)
-            if meaning and _is_flavor_create(meaning):
+            if (meaning.service, meaning.operation) == ("nova", "flavor-create"):
                 answer = await self._create(exchange)
-            elif meaning and _shows_flavors(meaning, exchange):
+            elif _shows_flavors(meaning, exchange):
                 answer = await self._show(exchange)
             else:
                 answer = await self._stream(exchange)
@@ -104,38 +108,40 @@ class Proxy:
         return answer
 
     def _prepare(
-        self,
-        request: web.BaseRequest,
-        body: bytes,
-        meaning: Request | None,
-        added: Mapping[str, str],
+        self, request: web.BaseRequest, body: bytes, meaning: Request, added: Mapping[str, str]
     ) -> _Exchange:
         target = target_of(request)
         headers, version = forwarded.for_nova(request.headers, request.remote)
         self._check(target, headers)
         if version not in forwarded.VERSIONS:
             raise ProxyError(406, "The admission API has versions 1.0 and 1.1.")
-        is_read = meaning is not None and meaning.operation == READ
+        is_read = meaning.operation == READ
         added = dict(added)
         if not is_read and (decision_id := added.get(REQUEST_ID)):
             added[DECISION_ID] = decision_id
             headers.setdefault(REQUEST_ID, decision_id)  # Nova logs it beside its own
-        # Nova makes its links from Host. But a TLS server may refuse a name that is not its own.
-        headers["Host"] = request.host
-        if self._root.scheme == "https":
-            del headers["Host"]
-        ours = f"{request.scheme}://{request.host}"
-        novas = f"{self._root.scheme}://{request.host}{self._prefix}"
-        if novas != ours or "Host" not in headers:  # links in a compressed body cannot be mended
-            headers["Accept-Encoding"] = "identity"
-        roots = [novas, ours + self._prefix, str(self._root).rstrip("/")]
-        links = Links(roots, json.dumps(ours)[1:-1])
+        links = self._steer_links(request, headers)
         if request.content.at_eof():
             headers.popall("Content-Length", None)
             call = Outgoing(request.method, target, headers, body, is_read)
         else:
             call = Outgoing(request.method, target, headers, _whole(body, request), is_read)
         return _Exchange(request, call, forwarded.VERSIONS[version], links, added)
+
+    def _steer_links(self, request: web.BaseRequest, headers: CIMultiDict[str]) -> Links:
+        """Nova makes its links from Host. Where that is not enough, they are mended."""
+        scheme = headers.get("X-Forwarded-Proto", "").lower()
+        ours = f"{scheme if scheme in ('http', 'https') else request.scheme}://{request.host}"
+        own_root = str(self._root).rstrip("/")
+        if self._root.scheme == "https":  # a TLS server may refuse a name that is not its own
+            headers.popall("Host", None)
+            novas = own_root
+        else:
+            headers["Host"] = request.host
+            novas = f"http://{request.host}{self._prefix}"
+        if novas != ours:  # links in a compressed body cannot be mended
+            headers["Accept-Encoding"] = "identity"
+        return Links([novas, own_root, ours + self._prefix], json.dumps(ours)[1:-1])
 
     def _check(self, target: str, headers: Mapping[str, str]) -> None:
         """Refuse what would not reach Nova as it was judged."""
@@ -151,7 +157,7 @@ class Proxy:
             headers = _answer_headers(forwarded.end_to_end(reply.headers), exchange)
             body = chunks(reply)
             if _may_hold_links(reply):
-                if reply.content_length and reply.content_length <= SMALL_BYTES:
+                if reply.content_length is not None and reply.content_length <= SMALL_BYTES:
                     del headers["Content-Length"]
                     whole = exchange.links.in_json(b"".join([chunk async for chunk in body]))
                     return web.Response(status=reply.status, headers=headers, body=whole)
@@ -210,10 +216,6 @@ class Proxy:
         if any(changes):
             reply = reply._replace(body=json.dumps(data).encode())
         return _as_answer(reply, exchange)
-
-
-def _is_flavor_create(meaning: Request) -> bool:
-    return meaning.service == "nova" and meaning.operation == "flavor-create"
 
 
 def _shows_flavors(meaning: Request, exchange: _Exchange) -> bool:

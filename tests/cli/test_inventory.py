@@ -1,0 +1,68 @@
+"""`inventory`, for what the real cloud of tests/cloud does not hold or do."""
+
+import json
+import stat
+
+import pytest
+
+from tests.facts.cloud.stand_in import IMAGE, reply, running_stand_in
+from webhook.cli import inventory
+from webhook.facts.inventory import load_inventory
+from webhook.model import Caller
+
+
+@pytest.fixture
+def cloud(monkeypatch):
+    with running_stand_in() as stand_in:
+        monkeypatch.setattr(inventory, "load_account", lambda *_: stand_in.account)
+        yield stand_in
+
+
+def test_no_secret_is_written(cli, cloud, tmp_path):
+    cloud.things["servers"][0] |= {
+        "OS-EXT-SRV-ATTR:user_data": "hunter2",
+        "metadata": {"db_password": "hunter2", "pin": "hunter2", "links": "kept"},
+    }
+    cloud.things["images"][0] |= {"direct_url": "swift://u:hunter2@store", "api_key": "hunter2"}
+    cloud.things["volumes"][0] |= {"metadata": {"a": "hunter2"}}
+    path = tmp_path / "inventory.json"
+    result = cli("inventory", "--os-cloud", "c", "-o", path, "--redact", "pin", "--format", "json")
+    assert json.loads(result.stdout)["counts"]["flavors"] == 3
+    assert "hunter2" not in path.read_text()
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    (server,) = load_inventory([path]).all("server")
+    assert server["metadata"] == {"db_password": "*******", "links": "kept", "pin": "*******"}
+
+
+@pytest.mark.parametrize("fault", [reply(500), reply(json={"volumes": [{"id": "v", "size": "x"}]})])
+def test_a_failure_leaves_the_old_file(cli, cloud, tmp_path, fault):
+    path = tmp_path / "inventory.json"
+    path.write_text("old")
+    cloud.on("/volumes", fault)
+    result = cli("inventory", "--os-cloud", "c", "-o", path)
+    assert (result.exit_code, path.read_text(), list(tmp_path.iterdir())) == (2, "old", [path])
+    assert result.stderr.startswith("--os-cloud stand-in: Cinder ")
+
+
+def test_a_file_keeps_its_mode_and_a_link_stays_a_link(cli, cloud, tmp_path):
+    real, link = tmp_path / "real.json", tmp_path / "link.json"
+    real.touch()
+    real.chmod(0o640)
+    link.symlink_to(real)
+    assert cli("inventory", "--os-cloud", "c", "-o", link).exit_code == 0
+    assert link.is_symlink()
+    assert stat.S_IMODE(real.stat().st_mode) == 0o640
+    assert load_inventory([real]).look("image", IMAGE, Caller())["size_bytes"] == 1024
+
+
+def test_an_old_nova_gives_its_extra_specs_one_by_one(cli, cloud):
+    cloud.newest = 53
+    data = json.loads(cli("inventory", "--os-cloud", "c").stdout)
+    assert data["apiVersion"] == "nova-admission/v1"
+    assert data["flavors"] == sorted(cloud.things["flavors"], key=lambda flavor: flavor["id"])
+
+
+def test_a_missing_folder_is_told_before_the_cloud_is_read(cli, cloud, tmp_path):
+    result = cli("inventory", "--os-cloud", "c", "-o", tmp_path / "no" / "file.json")
+    assert (result.exit_code, cloud.seen) == (2, [])
+    assert "no such folder" in result.stderr
