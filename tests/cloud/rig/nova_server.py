@@ -113,7 +113,13 @@ class Site:
 
 def serve(listener, app):
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    eventlet.wsgi.server(listener, app, log_output=False, log=logging.getLogger("http"))
+    eventlet.wsgi.server(
+        listener,
+        app,
+        environ={"wsgi.input_terminated": True},  # or Nova takes a chunked body to be empty
+        log=logging.getLogger("http"),
+        log_output=False,
+    )
 
 
 def main(descriptor, keystone_url):

@@ -1,0 +1,90 @@
+# Envoy 1.31 or later in front of Nova.
+#
+# NOT RUN AGAINST ENVOY ITSELF. It is tested with a model of the documented ext_authz protocol,
+# so try it in staging first.
+#
+#   clients -> 127.0.0.1:8774 -> nova-admission on 127.0.0.1:8080, then Nova on 127.0.0.1:28774
+#
+#   nova-admission serve --os-cloud NAME --secret-file FILE
+#
+# Put the shared secret in place of THE-SHARED-SECRET, and let only Envoy read this file.
+
+static_resources:
+  listeners:
+    - name: nova
+      address:
+        socket_address: {address: 127.0.0.1, port_value: 8774}
+      filter_chains:
+        - filters:
+            - name: envoy.filters.network.http_connection_manager
+              typed_config:
+                "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
+                stat_prefix: nova
+                use_remote_address: true
+                route_config:
+                  virtual_hosts:
+                    - name: nova
+                      domains: ["*"]
+                      routes:
+                        - match: {prefix: /}
+                          route: {cluster: nova, timeout: 120s}
+                http_filters:
+                  - name: envoy.filters.http.ext_authz
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthz
+                      failure_mode_allow: false
+                      status_on_error: {code: ServiceUnavailable}
+                      with_request_body:
+                        max_request_bytes: 131072   # above Nova's limit of 114688
+                        allow_partial_message: false
+                      allowed_headers:
+                        patterns:
+                          - safe_regex: {regex: ".*"}
+                      # The secret vouches for these headers, so a client's own are dropped.
+                      disallowed_headers:
+                        patterns:
+                          - exact: x-forwarded-method
+                          - exact: x-forwarded-uri
+                          - exact: x-user-id
+                          - exact: x-project-id
+                          - exact: x-project-name
+                          - exact: x-project-domain-id
+                          - exact: x-domain-id
+                          - exact: x-roles
+                          - exact: openstack-system-scope
+                      http_service:
+                        server_uri: {uri: "http://nova-admission", cluster: admission, timeout: 10s}
+                        path_prefix: /v1/forward
+                        authorization_request:
+                          headers_to_add:
+                            - {key: x-admission-secret, value: THE-SHARED-SECRET}
+                        authorization_response:
+                          allowed_upstream_headers:
+                            patterns:
+                              - exact: x-openstack-request-id
+                          allowed_client_headers_on_success:
+                            patterns:
+                              - exact: x-admission-warning
+                  - name: envoy.filters.http.router
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
+
+  clusters:
+    - name: admission
+      connect_timeout: 2s
+      load_assignment:
+        cluster_name: admission
+        endpoints:
+          - lb_endpoints:
+              - endpoint:
+                  address:
+                    socket_address: {address: 127.0.0.1, port_value: 8080}
+    - name: nova
+      connect_timeout: 2s
+      load_assignment:
+        cluster_name: nova
+        endpoints:
+          - lb_endpoints:
+              - endpoint:
+                  address:
+                    socket_address: {address: 127.0.0.1, port_value: 28774}

@@ -1,0 +1,70 @@
+-- The action `lua.admit URL` of haproxy.cfg. It asks nova-admission about the request, and
+-- either sets txn.admitted or answers the client with the denial.
+
+local TIMEOUT_MS = 10000
+local SECRET = os.getenv("ADMISSION_SECRET")
+assert(SECRET and SECRET ~= "", "set ADMISSION_SECRET to the webhook's shared secret")
+
+local NOT_SENT = {
+  -- These describe the client's connection, not ours.
+  ["connection"] = true, ["content-length"] = true, ["expect"] = true, ["host"] = true,
+  ["te"] = true, ["transfer-encoding"] = true, ["upgrade"] = true,
+  -- The secret vouches for these, so a client's own are dropped.
+  ["x-user-id"] = true, ["x-project-id"] = true, ["x-project-name"] = true,
+  ["x-project-domain-id"] = true, ["x-domain-id"] = true, ["x-roles"] = true,
+  ["openstack-system-scope"] = true,
+}
+
+local function headers_for_webhook(txn, body)
+  local headers = {}
+  for name, values in pairs(txn.http:req_get_headers()) do
+    if not NOT_SENT[name] then
+      -- HAProxy counts a header's values from 0. Join them in order, as Nova's server does.
+      headers[name] = { table.concat(values, ",", 0, #values) }
+    end
+  end
+  -- The HTTP client knows only a few methods, so the call's own go in headers.
+  headers["x-forwarded-method"] = { txn.f:method() }
+  headers["x-forwarded-uri"] = { txn.f:pathq() }
+  headers["x-admission-secret"] = { SECRET }
+  headers["content-length"] = { tostring(#body) }
+  return headers
+end
+
+local function header(answer, name)
+  return answer.headers[name] and answer.headers[name][0]
+end
+
+local function admit(txn, url)
+  local body = txn.f:req_body() or ""
+  local answer = core.httpclient():post({
+    url = url .. "/v1/forward",
+    headers = headers_for_webhook(txn, body),
+    body = body,
+    timeout = TIMEOUT_MS,
+  })
+  local id = answer and answer.headers and header(answer, "x-openstack-request-id")
+  if not id then
+    return -- no answer, or not the webhook's: haproxy.cfg refuses the request
+  end
+
+  if answer.status == 200 then
+    local warning = header(answer, "x-admission-warning")
+    if warning then
+      txn:set_var("txn.admission_warning", warning)
+    end
+    txn:set_var("txn.admission_id", id)
+    txn:set_var("txn.admitted", true)
+    return
+  end
+
+  local reply = txn:reply({ status = answer.status, body = answer.body })
+  for _, name in ipairs({ "content-type", "retry-after", "x-admission-warning", "x-openstack-request-id" }) do
+    if header(answer, name) then
+      reply:add_header(name, header(answer, name))
+    end
+  end
+  txn:done(reply)
+end
+
+core.register_action("admit", { "http-req" }, admit, 1)

@@ -1,0 +1,53 @@
+# Traefik 3 in front of Nova: the dynamic part, which traefik.yaml names.
+#
+#   nova-admission on 127.0.0.1:8080, then Nova on 127.0.0.1:28774
+#
+#   nova-admission serve --os-cloud NAME --secret-file FILE
+
+http:
+  routers:
+    nova:
+      entryPoints: [nova]
+      rule: PathPrefix(`/`)
+      middlewares: [whole-body, vouch, admission, hide-secret]
+      service: nova
+
+  middlewares:
+    # Above Nova's limit of 114688 bytes. Without this, a larger body gets a misleading 401.
+    whole-body:
+      buffering:
+        maxRequestBodyBytes: 131072
+
+    vouch:
+      headers:
+        customRequestHeaders:
+          X-Admission-Secret: '{{ env "ADMISSION_SECRET" }}'
+          # The secret vouches for these headers, so a client's own are dropped.
+          X-User-Id: ""
+          X-Project-Id: ""
+          X-Project-Name: ""
+          X-Project-Domain-Id: ""
+          X-Domain-Id: ""
+          X-Roles: ""
+          OpenStack-System-Scope: ""
+
+    # The call's method and path arrive as X-Forwarded-Method and X-Forwarded-Uri.
+    admission:
+      forwardAuth:
+        address: http://127.0.0.1:8080/v1/forward
+        forwardBody: true
+        maxBodySize: 131072
+        maxResponseBodySize: 4194304
+        trustForwardHeader: false   # true would let a client name another path than it calls
+        authResponseHeaders: [X-OpenStack-Request-ID]
+
+    hide-secret:
+      headers:
+        customRequestHeaders:
+          X-Admission-Secret: ""
+
+  services:
+    nova:
+      loadBalancer:
+        servers:
+          - url: http://127.0.0.1:28774

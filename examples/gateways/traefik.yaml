@@ -1,0 +1,16 @@
+# Traefik 3 in front of Nova: the static part. Run `traefik --configFile traefik.yaml`, with the
+# shared secret in the environment variable ADMISSION_SECRET.
+#
+#   clients -> 127.0.0.1:8774 -> nova-admission, then Nova (see traefik-routes.yaml)
+
+global:
+  checkNewVersion: false
+  sendAnonymousUsage: false
+
+entryPoints:
+  nova:
+    address: 127.0.0.1:8774
+
+providers:
+  file:
+    filename: /etc/traefik/traefik-routes.yaml
