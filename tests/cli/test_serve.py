@@ -19,9 +19,8 @@ def lab(tmp_path, monkeypatch):
     (tmp_path / "secret").write_text("open sesame")
     (tmp_path / "blank").write_text("\n")
     trustme.CA().issue_cert("lab").private_key_and_cert_chain_pem.write_to_path("server.pem")
-    before = signal.getsignal(signal.SIGHUP)
     yield tmp_path
-    signal.signal(signal.SIGHUP, before)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])
 
 
 @pytest.mark.parametrize(
@@ -41,9 +40,10 @@ def lab(tmp_path, monkeypatch):
         ("--inventory inventory.json --os-cloud lab", "not both"),
         ("--inventory absent.json", "absent.json"),
         ("--shadow absent", "absent"),
-        ("--upstream nova", "nova"),
+        ("--upstream nova", "--upstream must be"),
         ("--accel-redirect nova", "such as @nova"),
         ("--no-redact userdata", "Did you mean user_data?"),
+        ("--shadow . --log logs/a", "would be read as policies"),
         ("--workers 0", "--workers"),
         ("--client-timeout nan", "--client-timeout"),
     ],
@@ -86,6 +86,19 @@ def test_a_port_in_use_is_named(lab):
             serve("--policies", "lab.yaml", "--port", port),
         ):
             pass
+
+
+@pytest.mark.parametrize(
+    "consent",
+    ["--allow-unauthenticated", "--secret-file secret", "--tls-cert server.pem --tls-client-ca ca"],
+)
+def test_a_proof_or_the_flag_opens_other_addresses(cli, lab, monkeypatch, consent):
+    started = []
+    monkeypatch.setattr("webhook.cli.serve.run", lambda _, address: started.append(str(address)))
+    monkeypatch.setattr("webhook.cli.serve.send_events_to_stderr", lambda: None)
+    trustme.CA().cert_pem.write_to_path("ca")
+    flags = f"--host :: --policies lab.yaml --inventory inventory.json {consent}"
+    assert (cli("serve", *flags.split()).exit_code, started) == (0, ["[::]:8080"])
 
 
 def test_every_flag_has_its_variable():

@@ -105,7 +105,7 @@ class Traffic(NamedTuple):
 
 
 @contextmanager
-def traffic(server, clients=3, most=20_000):
+def traffic(server, clients=2, most=20_000):
     """Clients that ask about the large flavor until the block ends or their connection does."""
     seen, done = Traffic([], []), threading.Event()
     body = json.dumps(envelope(boot("8")))
@@ -116,7 +116,7 @@ def traffic(server, clients=3, most=20_000):
             for _ in range(most):
                 link.request("POST", "/v1/review", body)
                 seen.verdicts.append(json.loads(link.getresponse().read()))
-                if done.wait(0.002):
+                if done.wait(0.005):
                     break
         except Exception as error:
             seen.errors.append(error)

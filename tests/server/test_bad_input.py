@@ -126,7 +126,7 @@ def test_a_boot_that_cannot_be_judged_is_refused(server, body):
 
 
 def test_the_service_answers_as_its_openapi_document_says(server):
-    schema = schemathesis.openapi.from_url(f"{server.url}/openapi.json")
+    schema = schemathesis.openapi.from_dict(server.call("GET", "/openapi.json").json)
     schema.validate()
     operations = [result.ok() for result in schema.get_all_operations()]
     documented = {operation.path for operation in operations}
@@ -147,6 +147,6 @@ def test_the_service_answers_as_its_openapi_document_says(server):
         @settings(max_examples=5)
         @given(operation.as_strategy())
         def conforms(case):
-            case.call_and_validate(checks=conformance)
+            case.call_and_validate(base_url=server.url, checks=conformance)
 
         conforms()

@@ -27,7 +27,7 @@ def yaml(name):
 
 @pytest.fixture(scope="module")
 def pod(tmp_path_factory):
-    """`serve` as the Kubernetes manifest sets it up, on loopback and with an inventory for a cloud."""
+    """`serve` as the manifest sets it up, but on loopback and with an inventory for a cloud."""
     folder = tmp_path_factory.mktemp("pod")
     config, deployment, *_ = yaml("kubernetes.yaml")
     (container,) = deployment["spec"]["template"]["spec"]["containers"]

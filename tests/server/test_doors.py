@@ -254,6 +254,13 @@ def test_a_body_is_invited_only_if_it_would_fit(server):
         assert link.recv(100).startswith(b"HTTP/1.1 413 ")
 
 
+@pytest.mark.parametrize("protocol", ["h2c", "websocket"])
+def test_an_offer_to_upgrade_hides_no_body(server, protocol):
+    headers = {**MEMBER, "Connection": "Upgrade", "Upgrade": protocol}
+    answer = server.call("POST", "/v1/forward/v2.1/servers", boot("8"), headers)
+    assert answer.fault["violations"] == [TOO_BIG]
+
+
 def test_unknown_routes_and_methods_get_novas_faults(server):
     for path in ("/", "/v1/boot/", "/v1/resize/", "/v1/resize/a/b", "/v1/forwarding", "/v2.1"):
         assert list(server.call("POST", path, {}).json) == ["itemNotFound"]

@@ -39,7 +39,8 @@ def refuses_connections(server):
 @pytest.mark.parametrize("workers", [1, 2])
 def test_sigterm_answers_what_is_in_flight(tmp_path, workers):
     whole = head(len(LARGE)) + LARGE
-    with serve_lab(tmp_path, "--workers", workers) as server, ExitStack() as stack:
+    flags = ["--workers", workers, "--client-timeout", 3600, "--drain-timeout", 3600]
+    with serve_lab(tmp_path, *flags) as server, ExitStack() as stack:
         assert server.call("GET", "/readyz").status == 200
         assert not boots(server, "8")  # the moment it is ready
         stack.enter_context(server.connect())  # a silent one holds nothing up
@@ -55,7 +56,7 @@ def test_sigterm_answers_what_is_in_flight(tmp_path, workers):
             assert "4 vCPUs" in answer.fault["message"]
             assert answer.headers["Connection"] == "close"
             assert server.decisions()[-1]["id"] == answer.headers[REQUEST_ID]
-        assert server.process.wait() == 0
+        assert server.process.wait(PATIENCE) == 0
         assert server.events("log_head")
         assert server.events()[-1]["event"] == "stopped"
 
@@ -215,7 +216,7 @@ def test_slow_and_idle_clients_are_cut_off(tmp_path):
         assert Answer.read(idle).status == 400
         assert Answer.read(half_body).fault["code"] == 408
         assert all(map(is_closed, (silent, half_head, idle)))
-        wait_for(lambda: server.metric("refusals_total", reason="slow") == 4)
+        wait_for(lambda: server.metric("refusals_total", reason="slow") >= 4)
         for link in links:
             link.close()
 

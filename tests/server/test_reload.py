@@ -68,8 +68,10 @@ def test_a_new_folder_brings_its_rules_and_a_deleted_file_takes_them_away(lab):
 @pytest.mark.parametrize("name", ["boot.schema.json", "../outside.schema.json"])
 def test_an_edit_to_a_schema_file_goes_live(lab, name):
     server, policies = lab
-    save(policies / name, json.dumps({"required": ["absent"]}))
+    save(policies / name, "{")
     save(policies / "lab.yaml", f"{policy()}  - {{id: s, operations: [boot], schema: {name}}}\n")
+    wait_for(lambda: errors(server))
+    save(policies / name, json.dumps({"required": ["absent"]}))
     wait_for(lambda: not boots(server, "1"))
     save(policies / name, json.dumps({"required": ["server"]}))
     wait_for(lambda: boots(server, "1"))

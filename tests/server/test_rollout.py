@@ -4,8 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from tests.facts.cloud.stand_in import hang_up, running_stand_in
 from tests.server.lab import MEMBER, REQUEST_ID, boot, boots, envelope, policy, save, serve_lab
-from tests.support.serving import wait_for
+from tests.support.serving import serve, wait_for
 
 SENDER = {"X-Admission-Secret": "open sesame"}
 
@@ -108,3 +109,16 @@ def test_a_dry_run_is_announced_and_opens_no_report(dry):
     assert dry.events("dry_run")
     assert dry.metric("dry_run") == 1
     assert dry.call("GET", "/v1/policies").status == 401
+
+
+def test_a_dry_run_allows_through_an_outage_of_the_cloud(tmp_path):
+    (tmp_path / "lab.yaml").write_text(policy())
+    flags = ["--dry-run", "--os-cloud", "stand-in", "--policies", tmp_path / "lab.yaml"]
+    with (
+        running_stand_in() as cloud,
+        serve(*flags, env=cloud.write_clouds_yaml(tmp_path)) as server,
+    ):
+        cloud.on("", hang_up)
+        assert boots(server, "8")
+        assert [record["status"] for record in server.decisions()] == [503]
+        assert server.metric("decisions_total", verdict="unavailable") == 1

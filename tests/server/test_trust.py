@@ -5,6 +5,7 @@ import ssl
 import pytest
 import trustme
 
+from tests.facts.cloud.stand_in import running_stand_in
 from tests.server.lab import ADMIN, MEMBER, NEW_FLAVOR, envelope, save, serve_lab
 from tests.support.serving import wait_for
 
@@ -66,6 +67,17 @@ def test_a_secret_can_be_changed_while_serving_and_is_never_written(server, fold
     wait_for(lambda: server.metric("reload_failing", source="secret"))
     assert [create(server, ADMIN), create(server, {**ADMIN, **SENDER})] == [401, 200]
     assert "the-third" not in server.stdout() + server.stderr()
+
+
+def test_a_proxys_users_need_no_secret_and_are_never_believed(tmp_path):
+    (tmp_path / "secret").write_text("first")
+    flags = ["--secret-file", tmp_path / "secret", "--trust-identity"]
+    with running_stand_in() as nova, serve_lab(tmp_path, *flags, "--upstream", nova.url) as server:
+        for sender in ({}, SENDER):
+            headers = {**sender, **MEMBER, **AS_ADMIN}
+            assert server.call("POST", "/v2.1/flavors", NEW_FLAVOR, headers).status == 403
+        for path in ("/metrics", "/v1/policies"):
+            assert [server.call("GET", path, None, h).status for h in ({}, SENDER)] == [401, 200]
 
 
 def client(server_authority, own_authority=None):

@@ -44,17 +44,20 @@ def command(**values: Any) -> None:
 
     Decisions go to stdout, or under --log; all else goes to stderr. SIGHUP reloads the files,
     and SIGTERM stops the service once it has answered what is in flight.
+
+    Each flag has a variable: --dry-run is NOVA_ADMISSION_DRY_RUN. Paths in one are joined by `:`.
     """
     flags = SimpleNamespace(**values)
     address = Address.resolve(flags.host, flags.port)
-    _check(flags, address)
-    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a reload asked for this early must not kill
+    _check_flags(flags)
+    _check_exposure(flags, address)
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])  # an early one must wait, not kill
     service = _service(flags)
     send_events_to_stderr()
     run(service, address)
 
 
-def _check(flags: SimpleNamespace, address: Address) -> None:
+def _check_flags(flags: SimpleNamespace) -> None:
     for flag, needed in _NEEDS.items():
         if getattr(flags, flag) and not getattr(flags, needed):
             raise UserError(f"--{flag} needs --{needed}.".replace("_", "-"))
@@ -66,6 +69,19 @@ def _check(flags: SimpleNamespace, address: Address) -> None:
         if DEFAULT_REDACTION.without([pattern]) == DEFAULT_REDACTION:
             hint = did_you_mean(pattern, DEFAULT_REDACTION.patterns)
             raise UserError(f"--no-redact: {pattern!r} is not on the redaction list. {hint}")
+    for source in (*flags.policies, *flags.shadow):
+        if flags.log and source != "builtin" and _is_loaded_from(flags.log, Path(source)):
+            raise UserError(f"--log {flags.log} is inside {source}, and would be read as policies.")
+
+
+def _is_loaded_from(path: Path, folder: Path) -> bool:
+    path, folder = path.resolve(), folder.resolve()
+    return path.is_relative_to(folder) and not any(
+        name.startswith(".") for name in path.relative_to(folder).parts
+    )
+
+
+def _check_exposure(flags: SimpleNamespace, address: Address) -> None:
     proven = flags.secret_file or flags.tls_client_ca
     if flags.trust_identity and not proven:
         raise UserError(
@@ -120,7 +136,12 @@ def _service(flags: SimpleNamespace) -> Service:
 
 
 def _policies(name: str, sources: Sequence[str], engine: str | None) -> Watched[PolicySet]:
-    return Watched(name, lambda: policy_files(sources), lambda: load(sources, engine))
+    return Watched(
+        name,
+        lambda: policy_files(sources),
+        lambda: load(sources, engine),
+        lambda loaded: loaded.schema_files,
+    )
 
 
 def _inventory(paths: Sequence[Path], redaction: Redaction) -> Watched[Inventory]:

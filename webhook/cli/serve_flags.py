@@ -28,7 +28,7 @@ _SECONDS = _Seconds(min=0, min_open=True, max=86400)
 
 def _variable(flag: str) -> dict[str, Any]:
     name = flag.removeprefix("--").replace("-", "_").upper()
-    return {"envvar": f"NOVA_ADMISSION_{name}", "show_envvar": True}
+    return {"envvar": f"NOVA_ADMISSION_{name}"}
 
 
 def _flag(

@@ -50,6 +50,7 @@ class Supervisor:
     def _supervise(self) -> None:
         looked = monotonic()
         while self._signals.isdisjoint((signal.SIGTERM, signal.SIGINT)):
+            self._replace_the_dead()
             wait([worker.sentinel for worker in self._workers.values()], _TICK_SECONDS)
             if hangup := signal.SIGHUP in self._signals:
                 self._signals.discard(signal.SIGHUP)
@@ -57,7 +58,6 @@ class Supervisor:
             if hangup or 0 < self._service.reload_seconds <= monotonic() - looked:
                 self._service.refresh(force=hangup)
                 looked = monotonic()
-            self._replace_the_dead()
 
     def _replace_the_dead(self) -> None:
         for number, started in self._started.items():
