@@ -1,7 +1,11 @@
+import fnmatch
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.compute.support import action, boot, call, facts
-from webhook.compute import DEFAULT_REDACTION, NO_REDACTION, read, resources
+from webhook.compute import DEFAULT_REDACTION, NO_REDACTION, Redaction, read, resources
 
 
 @pytest.mark.parametrize(
@@ -40,6 +44,11 @@ def test_presence_and_size_are_kept():
 )
 def test_keys_that_only_resemble_secrets_are_kept(key):
     assert not DEFAULT_REDACTION.hides(key)
+
+
+@given(st.text("ab*?[]!", max_size=6), st.text("ab[]!", max_size=3))
+def test_patterns_match_as_a_shells_do(pattern, key):
+    assert Redaction((pattern,)).hides(key) == fnmatch.fnmatchcase(key, pattern)
 
 
 def test_a_mogan_class_keeps_its_amount():

@@ -48,6 +48,7 @@ def test_spellings_of_a_boot(path):
         ("PUT", "/v2.1/servers?%5Fmethod=POST"),
         ("DELETE", "/v2.1/flavors/1/os-extra_specs/a#b"),
         ("GET", "/v2.1/flavors/1?_method=DELETE#a"),
+        pytest.param("GET", "/v2.1/flavors/1?_method=DELETE" + "&a" * 9000, id="long-query"),
         ("DELETE", "/v2.1/flavors/1?_method=GET&a=\udcff"),
     ],
 )

@@ -81,7 +81,7 @@ def _redact_patch(patch: Json, redaction: Redaction) -> None:
     """In a JSON Patch, the key of a secret is part of `path`."""
     for step in patch if isinstance(patch, list) else [patch]:
         has_value = isinstance(step, dict) and "value" in step
-        if has_value and any(map(redaction.hides, str(step.get("path")).split("/"))):
+        if has_value and any(map(redaction.hides, set(str(step.get("path")).split("/")))):
             step["value"] = clean(step["value"], redaction, secret=True)
 
 

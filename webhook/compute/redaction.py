@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 # These extra specs name a class or trait, such as CUSTOM_HSM_TOKEN, and hold no secret.
 _PLACEMENT_SPEC = re.compile(r"(resources|trait)[\w-]{0,64}:[A-Z0-9_]+")
+_WILDCARDS = re.compile(r"\[.*\]|[*?]", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -17,10 +18,14 @@ class Redaction:
     # A cache for `values.clean`: keys that it has found to need no work.
     plain_keys: set[str] = field(default_factory=set, init=False, compare=False, repr=False)
     _matcher: re.Pattern[str] = field(init=False, compare=False, repr=False)
+    _clues: tuple[str, ...] = field(init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         either = "|".join(fnmatch.translate(pattern.lower()) for pattern in self.patterns)
         object.__setattr__(self, "_matcher", re.compile(either or "(?!)"))
+        # A key that holds no pattern's longest literal cannot match, which is far quicker to see.
+        clues = {max(_WILDCARDS.split(pattern.lower()), key=len) for pattern in self.patterns}
+        object.__setattr__(self, "_clues", tuple(clues))
 
     def adding(self, patterns: Iterable[str]) -> "Redaction":
         return Redaction(tuple(dict.fromkeys((*self.patterns, *patterns))))
@@ -30,7 +35,10 @@ class Redaction:
         return Redaction(tuple(kept for kept in self.patterns if kept.lower() not in dropped))
 
     def hides(self, key: str) -> bool:
-        return bool(self._matcher.match(key.strip().lower())) and not _PLACEMENT_SPEC.fullmatch(key)
+        folded = key.strip().lower()
+        if not any(map(folded.__contains__, self._clues)):
+            return False
+        return bool(self._matcher.match(folded)) and not _PLACEMENT_SPEC.fullmatch(key)
 
 
 NO_REDACTION = Redaction()

@@ -111,7 +111,7 @@ def image(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Fact:
         "id": image_id,
         "name": _text(data, "name"),
         "owner": _text(data, "owner"),
-        "visibility": _text(data, "visibility").lower(),
+        "visibility": _text(data, "visibility").strip().lower(),
         "min_disk_gb": _size(data, "min_disk"),
         "size_bytes": _size(data, "size"),
         "virtual_size_bytes": _size(data, "virtual_size"),
@@ -153,7 +153,7 @@ def server(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Fact:
         "id": server_id,
         "name": _text(data, "name"),
         "project_id": _text(data, "tenant_id") or _text(data, "project_id"),
-        "status": _text(data, "status").upper(),
+        "status": _text(data, "status").strip().upper(),
         "availability_zone": _text(data, "OS-EXT-AZ:availability_zone")
         or _text(data, "pinned_availability_zone")
         or _text(data, "availability_zone"),

@@ -56,6 +56,8 @@ _HOST_POWER = frozenset({"reboot", "shutdown", "startup"})  # GETs that change s
 _VERSIONS = frozenset({"v1", "v2", "v2.1"})
 _MOUNT_POINT = "compute"  # where DevStack and many gateways put Nova
 _CACHED_HEAD_CHARS = 400
+_MAX_METHOD_CHARS = 32  # a longer one has no route either
+_MAX_QUERY_CHARS = 16_384  # twice what Apache and nginx take by default
 _LATIN_1_SPACES = {0xDC85: " ", 0xDCA0: " "}  # bytes that are not UTF-8, but space to Nova
 
 _ORIGIN = re.compile(r"https?://[^/?#]*", re.IGNORECASE)
@@ -100,7 +102,11 @@ def _route(
     if not sent_path.startswith("/") and (origin := _ORIGIN.match(sent_path)):
         sent_path = sent_path[origin.end() :]
     sent_path = sent_path or "/"
-    override = _method_override(query) if "_method" in query else ""
+    # Web servers differ on such a query, so there is no telling which method Nova sees.
+    is_unclear = "_method" in query and (
+        "#" in query or not query.isascii() or len(query) > _MAX_QUERY_CHARS
+    )
+    override = _method_override(query) if "_method" in query and not is_unclear else ""
     method = override or sent_method
 
     version, parts = _split(sent_path)
@@ -121,9 +127,8 @@ def _route(
         version = version or "v2.1"
     handler = _handler(service, method, parts)
     kept_query = f"?_method={quote(override)}" if override else ""
-    if "_method" in query and not (query.isascii() and "#" not in query):
-        # Web servers differ on such a query, so there is no telling which method Nova sees.
-        handler, kept_query = UNPLACED, f"{kept_query or '?_method='}&#"
+    if is_unclear:
+        handler, kept_query = UNPLACED, "?_method=#"
     elif handler != READ and (not version or "#" in sent_path):
         handler = UNPLACED
 
@@ -188,7 +193,7 @@ def _method_override(query: str) -> str:
             return ""
         if name == "_method":
             method = value
-    return clean_text(method).upper()
+    return clean_text(method).upper()[:_MAX_METHOD_CHARS]
 
 
 def _media_versions(media_types: tuple[str, ...]) -> list[str]:
