@@ -1,0 +1,154 @@
+"""nova-admission beside OPA: each on one core, with a decision log, on the same calls.
+
+It exits 1 if their verdicts differ or a target is missed.
+"""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import urllib.request
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import orjson
+
+from benchmarks import workload
+from benchmarks.load import drive, post
+from benchmarks.servers import TWO_POLICIES, Running, megabytes, ours, running
+from webhook.model import Json
+
+OURS, OPA = "nova-admission", "OPA"
+MIN_RATIO = 1.5
+_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+
+
+@dataclass
+class Entrant:
+    command: list[str]
+    path: str = "/v1/review"
+    share: float = 1  # of the requests and the rate: a slow server gets fewer
+    rates: list[float] = field(default_factory=list)
+    p50s: list[float] = field(default_factory=list)
+    p99s: list[float] = field(default_factory=list)
+
+    def body(self, envelope: Json) -> bytes:
+        return orjson.dumps(envelope if self.path == "/v1/review" else {"input": envelope})
+
+
+def entrants(folder: Path) -> dict[str, Entrant]:
+    opa = os.environ.get("OPA") or str(_CACHE / "real-opa/bin/opa")
+    (source := folder / "bundle").mkdir()
+    (source / "data.json").write_bytes(orjson.dumps(workload.opa_data()))
+    (source / "twin.rego").write_bytes(Path(__file__).with_name("twin.rego").read_bytes())
+    bundle = str(folder / "bundle.tar.gz")
+    build = ["build", "--bundle", str(source), "--optimize=1", "--entrypoint=nova/verdict"]
+    subprocess.run([opa, *build, "--output", bundle], check=True)
+    serve = [
+        *(opa, "run", "--server", "--addr=127.0.0.1:PORT", "--bundle", bundle),
+        *("--skip-version-check", "--log-level=error", "--optimize-store-for-read-speed"),
+    ]
+    return {
+        OURS: Entrant(ours(folder / "log", *TWO_POLICIES)),
+        OPA: Entrant([*serve, "--set=decision_logs.console=true"], "/v1/data/nova/verdict"),
+        f"{OURS}, whole pack": Entrant(ours(folder / "pack-log")),
+        f"{OURS}, portable engine": Entrant(
+            ours(folder / "portable-log", "--engine=portable", *TWO_POLICIES), share=0.2
+        ),
+        "empty aiohttp handler": Entrant([sys.executable, "-m", "benchmarks.empty", "PORT"]),
+    }
+
+
+def verdicts(entrant: Entrant, server: Running, envelopes: list[Json]) -> list[Json]:
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    found = []
+    for envelope in envelopes:
+        url = f"http://127.0.0.1:{server.port}{entrant.path}"
+        request = urllib.request.Request(
+            url, entrant.body(envelope), {"Content-Type": "application/json"}
+        )
+        with opener.open(request) as response:
+            answer = orjson.loads(response.read())
+        verdict = answer.get("result", answer)
+        reasons = sorted((v["rule"], v["field"], v["message"]) for v in verdict["violations"])
+        found.append((verdict["allowed"], verdict["status"], verdict["operation"], reasons))
+    return found
+
+
+def measure(
+    entrant: Entrant, server: Running, envelopes: list[Json], count: int, rate: int
+) -> None:
+    requests = [post(entrant.path, entrant.body(envelope)) for envelope in envelopes]
+    count = int(count * entrant.share)
+    drive(server.port, requests, count // 10)
+    before = server.cpu_seconds()
+    drive(server.port, requests, count)
+    entrant.rates.append(count / (server.cpu_seconds() - before))
+    latencies = drive(server.port, requests, count // 4, rate=rate * entrant.share)
+    percentiles = statistics.quantiles(latencies, n=100)
+    entrant.p50s.append(percentiles[49] * 1000)
+    entrant.p99s.append(percentiles[98] * 1000)
+
+
+def report(field: dict[str, Entrant], servers: dict[str, Running], rate: int) -> bool:
+    median = statistics.median
+    print("| server | decisions per CPU-second (range) | to OPA | at | p50 | p99 | memory |")
+    print("|---|---|---|---|---|---|---|")
+    for name, e in field.items():
+        print(
+            f"| {name} | {median(e.rates):,.0f} ({min(e.rates):,.0f} to {max(e.rates):,.0f}) "
+            f"| {median(e.rates) / median(field[OPA].rates):.2f} | {rate * e.share:,.0f}/s "
+            f"| {median(e.p50s):.2f} ms | {median(e.p99s):.2f} ms "
+            f"| {megabytes(servers[name].process):.0f} MB |"
+        )
+    speed, p50, p99 = (
+        median(getattr(field[OURS], figure)) / median(getattr(field[OPA], figure))
+        for figure in ("rates", "p50s", "p99s")
+    )
+    memory = megabytes(servers[OURS].process) / megabytes(servers[OPA].process)
+    print(f"\nOurs to OPA's: speed {speed:.2f}, p50 {p50:.2f}, p99 {p99:.2f}, memory {memory:.2f}")
+    return bool(speed >= MIN_RATIO and p99 <= 1)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--requests", type=int, default=20_000, help="in each round")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rate", type=int, default=1000, help="a second, for latency")
+    settings = parser.parse_args()
+    cores = sorted(os.sched_getaffinity(0))
+    if len(cores) < 2:
+        parser.error("it needs two cores: one for the servers and one for the load")
+    envelopes = workload.envelopes()
+    with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
+        folder = Path(name)
+        field = entrants(folder)
+        servers = {
+            name: stack.enter_context(running(entrant.command, folder / f"{name}.out", cores[0]))
+            for name, entrant in field.items()
+        }
+        os.sched_setaffinity(0, {cores[-1]})
+        mine, theirs = (verdicts(field[name], servers[name], envelopes) for name in (OURS, OPA))
+        for envelope, one, other in zip(envelopes, mine, theirs, strict=True):
+            if one != other:
+                print(f"The verdicts differ on {envelope}:\n{one}\n{other}")
+                return 1
+        denied = sum(not verdict[0] for verdict in mine)
+        print(f"The same verdicts and messages on {len(mine):,} calls, {denied} of them denied.\n")
+        for _ in range(settings.rounds):  # in turn, so that a noisy minute falls on all of them
+            for name, entrant in field.items():
+                measure(entrant, servers[name], envelopes, settings.requests, settings.rate)
+        met = report(field, servers, settings.rate)
+        logs = {OURS: sorted(folder.glob("log/*.jsonl")), OPA: [folder / f"{OPA}.out"]}
+        for name, paths in logs.items():
+            lines = sum(path.read_bytes().count(b"\n") for path in paths)
+            size = sum(path.stat().st_size for path in paths)
+            print(f"{name} logged {lines:,} lines of {size // lines:,} bytes on average.")
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
