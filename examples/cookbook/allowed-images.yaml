@@ -6,13 +6,20 @@ params:
   # Projects that own trusted images. Anyone can give an image a trusted name or property.
   publishers: [0b5c7e19f2a34d6e8a1b9c3d4e5f6a70]
 rules:
-  # `image` is what the root is really made from, even by way of a volume or a snapshot.
+  # `image` is what the root is really made from, whatever imageRef says.
   - id: trusted-owner
     operations: [boot, rebuild, rescue]
-    require: image.present && image.owner in params.publishers
-    message: >-
-      ${image.present ? 'Image ' + image.name : 'The root disk'} does not come from the image team.
+    when: image.present
+    require: image.owner in params.publishers
+    message: Image ${image.name} does not come from the image team.
     hint: Choose an image from `openstack image list --public`.
+
+  # A volume's user may have written anything to it, and to its image metadata.
+  - id: fresh-root
+    operations: [boot]
+    require: boot.disks.exists(disk, disk.role == 'root' && disk.source == 'image')
+    message: The root disk must be made from an image, not from a volume or a snapshot.
+    hint: Use --image, with --boot-from-volume SIZE_GB for a root volume.
 ---
 apiVersion: nova-admission/v1
 kind: Test
@@ -39,7 +46,7 @@ cases:
             destination_type: volume
             volume_size: 20
     expect: {rules: [allowed-images/trusted-owner]}
-  - name: a volume of unknown origin
+  - name: a volume that only claims to hold a published image
     request:
       server:
         name: web
@@ -47,9 +54,9 @@ cases:
         block_device_mapping_v2:
           - boot_index: 0
             source_type: volume
-            uuid: bbbbbbbb-0000-4000-8000-000000000002
+            uuid: bbbbbbbb-0000-4000-8000-000000000001
             destination_type: volume
-    expect: {rules: [allowed-images/trusted-owner], message: The root disk}
+    expect: {rules: [allowed-images/fresh-root]}
   - name: a rebuild to the upload
     server: dddddddd-0000-4000-8000-000000000001
     request: {rebuild: {imageRef: *upload}}

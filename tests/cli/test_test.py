@@ -79,6 +79,10 @@ def test_a_true_expectation_passes(run, test):
             "request: {server: {name: web, flavorRef: typo}}\nexpect: {allowed: false}",
             "denied, but not by a rule",
         ),
+        (
+            "request: {server: {name: web, flavorRef: typo}}\nexpect: {rules: [lab/small]}",
+            "lab/small did not fail: it could not be evaluated",
+        ),
         (BIG + "token: typo\nexpect: {allowed: false}", "denied, but not by a rule"),
     ],
 )
@@ -201,7 +205,7 @@ def test_a_failed_test_covers_nothing(run):
     assert [(rule["passed"], rule["failed"]) for rule in report["coverage"]] == [(False, False)]
 
 
-@pytest.mark.parametrize("more", [[], ["builtin"]])
+@pytest.mark.parametrize("more", [[], ["--policies", "builtin"]])
 def test_a_pack_that_is_brought_in_is_judged_but_not_tested_or_counted(run, more):
     config = """{apiVersion: nova-admission/v1, kind: Config, policy: flavor-manage,
                  params: {roles: [member]}}"""

@@ -13,7 +13,8 @@ from webhook.policy.files import BUILTIN
 
 
 @click.command("test")
-@click.argument("sources", metavar="DIR...", nargs=-1, required=True)
+@click.argument("folders", metavar="DIR...", nargs=-1, required=True)
+@options.policies(default=[], help="More policies to load with DIR, such as `builtin`.")
 @options.inventory()
 @options.engine("both")
 @click.option("--require-coverage", is_flag=True, help="Tests must make each rule pass and fail.")
@@ -27,7 +28,8 @@ from webhook.policy.files import BUILTIN
 @click.pass_context
 def command(
     context: click.Context,
-    sources: tuple[str, ...],
+    folders: tuple[str, ...],
+    policies: tuple[str, ...],
     inventory: tuple[Path, ...],
     engine: str | None,
     require_coverage: bool,
@@ -36,6 +38,7 @@ def command(
     output: str,
 ) -> None:
     """Run the tests in policy folders. `builtin` names the shipped pack."""
+    sources = [*policies, *folders]
     for source in sources:
         if source != BUILTIN and not Path(source).exists():
             raise UserError(f"There is no file or folder {source}.")

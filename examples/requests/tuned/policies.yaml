@@ -4,7 +4,7 @@ apiVersion: nova-admission/v1
 kind: Config
 policy: flavor-manage
 params:
-  self_service_roles: [manager]
+  self_service_roles: [member]
   project_prefixes: {d3e0a1c25b7f4e089c6d2f41a8b7c950: demo}
 ---
 apiVersion: nova-admission/v1

@@ -32,6 +32,9 @@ class Case:
             if key in values:
                 yield (*place, key), values[key]
 
+    def has(self, key: str) -> bool:
+        return any(self.layers(key))
+
     def get(self, key: str, default: Json = None) -> Json:
         return [default, *(value for _, value in self.layers(key))][-1]
 
@@ -39,8 +42,8 @@ class Case:
         """Where the key that counts is written, or the case if there is none."""
         return [self.place, *(place for place, _ in self.layers(key))][-1]
 
-    def fault(self, key: str, message: str, hint: str = "", *within: str | int) -> Diagnostic:
-        return self.document.fault((*self.place_of(key), *within), message, hint)
+    def fault(self, key: str, message: str, hint: str = "") -> Diagnostic:
+        return self.document.fault(self.place_of(key), message, hint)
 
     def _levels(self) -> Iterator[tuple[Place, Json]]:
         yield (), self.document.data

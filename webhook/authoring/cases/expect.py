@@ -47,13 +47,18 @@ def _one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-def denied_by_accident(expect: Mapping[str, Json], verdict: Verdict) -> bool:
-    """A loose expectation of a denial is met, but by a mistyped id or body and not by a rule."""
-    loose = not {"rules", "message"} & expect.keys() and expect.get("status", 400) == 400
+def accident(expect: Mapping[str, Json], verdict: Verdict) -> str:
+    """Why an expectation that is met shows nothing, as when a mistyped id causes the denial."""
+    if "message" in expect or expect.get("status", 400) not in (200, 400):
+        return ""
+    named = {rule for key in ("rules", "warnings", "audited") for rule in expect.get(key, ())}
+    for outcome in verdict.outcomes:
+        if outcome.rule in named and outcome.result == "errored":
+            return f"{outcome.rule} did not fail: it could not be evaluated"
     by_rule = any(
-        outcome.mode == "deny"
-        and not outcome.exception
-        and (outcome.result == "failed" or (outcome.result == "errored" and not outcome.gap))
+        outcome.mode == "deny" and outcome.result == "failed" and not outcome.exception
         for outcome in verdict.outcomes
     )
-    return loose and not verdict.allowed and not by_rule
+    if verdict.allowed or by_rule or "rules" in expect:
+        return ""
+    return "the request is denied, but not by a rule that failed"

@@ -1,12 +1,12 @@
 """Turns a case into the arguments of a judgement, or says what is wrong with it."""
 
 import json
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple, TypeVar
 
-from webhook.authoring.cases.case import Case, cases_of
+from webhook.authoring.cases.case import Case, Place, cases_of
 from webhook.authoring.cases.sources import Outage, Recorded
 from webhook.compute import DEFAULT_REDACTION, NO_REDACTION
 from webhook.compute.envelope import caller_from_json, from_document
@@ -60,31 +60,36 @@ class Bench:
         if faults or policies is None or call is None or source is None:
             raise LoadError(faults)
         # A recorded call is already redacted, perhaps by other patterns than ours.
-        redaction = DEFAULT_REDACTION if case.get("recorded") is None else NO_REDACTION
+        redaction = NO_REDACTION if case.has("recorded") else DEFAULT_REDACTION
         return Prepared(Judge(policies, redaction=redaction), call, source, time)
 
     def _faults(self, case: Case) -> Iterator[Diagnostic]:
-        expect = case.get("expect")
+        expect = case.get("expect", {})
         if not expect:
             hint = "Add, say, `expect: {allowed: true}` or `expect: {rules: [POLICY/RULE]}`."
             yield case.fault("expect", "this test expects nothing", hint)
-        if case.get("token") is not None and case.place_of("token")[:-1] in (
-            place[:-1] for place, _ in case.layers("caller")
-        ):
+        side_by_side = case.place_of("token")[:-1] == case.place_of("caller")[:-1]
+        if case.has("token") and case.has("caller") and side_by_side:
             yield case.fault("token", "give a token or a caller, not both")
-        if case.get("recorded") is not None:
+        if case.has("recorded"):
             for key in ("facts", "token"):
-                if case.get(key) is not None:
+                if case.has(key):
                     hint = f"Drop `recorded` to use the inventory, or drop `{key}`."
                     yield case.fault(key, f"`{key}` has no effect beside `recorded`", hint)
 
         rules = {rule.name for rule in self.policies.rules}
         policies = {policy.name for policy in self.policies.policies}
         exceptions = {exception.name for exception in self.policies.exceptions}
-        yield from _unknown(case, ("policies",), "policy", policies)
-        yield from _unknown(case, ("expect", "exceptions"), "exception", exceptions)
-        for key in ("rules", "warnings", "audited"):
-            yield from _unknown(case, ("expect", key), "rule", rules | {REQUEST_RULE})
+        chosen = case.get("policies", ())
+        yield from _unknown(case, case.place_of("policies"), chosen, "policy", policies)
+        for key, noun, known in (
+            ("rules", "rule", rules | {REQUEST_RULE}),
+            ("warnings", "rule", rules),
+            ("audited", "rule", rules),
+            ("exceptions", "exception", exceptions),
+        ):
+            place = (*case.place_of("expect"), key)
+            yield from _unknown(case, place, expect.get(key, ()), noun, known)
 
     def _policies(self, case: Case) -> PolicySet:
         names = case.get("policies")
@@ -114,23 +119,21 @@ class Bench:
 
 
 def _unknown(
-    case: Case, path: tuple[str, ...], noun: str, known: Collection[str]
+    case: Case, place: Place, names: Sequence[str], noun: str, known: Collection[str]
 ) -> Iterator[Diagnostic]:
-    key, *within = path
-    names = case.get(key, {}).get(*within, ()) if within else case.get(key, ())
     for index, name in enumerate(names):
         if name not in known:
-            hint = did_you_mean(name, known)
-            yield case.fault(key, f"there is no {noun} named {name!r}", hint, *within, index)
+            message = f"there is no {noun} named {name!r}"
+            yield case.document.fault((*place, index), message, did_you_mean(name, known))
 
 
 def _call(case: Case) -> Call:
-    if case.get("request") is None:
+    if not case.has("request"):
         raise UserError("this test has no request")
     call = from_document(case.get("request"), server=case.get("server"))
 
     # Whichever is written nearest to the request says who calls.
-    stated = [(len(case.place_of(key)), key) for key in ("token", "caller") if [*case.layers(key)]]
+    stated = [(len(case.place_of(key)), key) for key in ("token", "caller") if case.has(key)]
     if not stated:
         return call
     depth, key = max(stated)

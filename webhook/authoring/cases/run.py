@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from webhook.authoring.cases.case import Case, cases_of
-from webhook.authoring.cases.expect import Difference, denied_by_accident, differences
+from webhook.authoring.cases.expect import Difference, accident, differences
 from webhook.authoring.cases.prepare import Bench
 from webhook.documents import Document
 from webhook.facts.inventory import Inventory
@@ -136,9 +136,9 @@ def _run_case(case: Case, benches: Sequence[Bench]) -> Result:
     verdict, *others = (_judge(case, bench, now) for bench in benches)
     found = list(differences(case.get("expect"), verdict))
     faults = []
-    if not found and not case.get("outage") and denied_by_accident(case.get("expect"), verdict):
-        hint = "Mend the request or its facts. If this is meant, expect its `rules` or `message`."
-        faults.append(case.fault("expect", "the request is denied, but not by a rule", hint))
+    if not found and not case.get("outage") and (why := accident(case.get("expect"), verdict)):
+        hint = "Mend the request, its facts or the rule. If this is meant, expect its `message`."
+        faults.append(case.fault("expect", why, hint))
     for bench, other in zip(benches[1:], others, strict=True):
         engines = f"{benches[0].policies.engine} engine against {bench.policies.engine}"
         ours, theirs = _findings(verdict), _findings(other)
