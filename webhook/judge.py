@@ -1,6 +1,6 @@
 """Read, gather, decide: the one path that every door and command takes."""
 
-import uuid
+import random
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -9,10 +9,14 @@ from webhook.model import READ, Call, Caller, Decision, Facts, LiveSource, Reque
 from webhook.policy import PolicySet, decide
 
 _NO_FACTS = Facts(None, {}, {}, {})
+_UUID_RANDOM_BITS = 0xFFFFFFFF_FFFF_0FFF_3FFF_FFFFFFFFFFFF
+_UUID_FIXED_BITS = 0x00000000_0000_4000_8000_000000000000
 
 
 def new_request_id() -> str:
-    return f"req-{uuid.uuid4()}"
+    """A version 4 UUID. It is no secret, so it is spared a system call."""
+    digits = f"{random.getrandbits(128) & _UUID_RANDOM_BITS | _UUID_FIXED_BITS:032x}"
+    return f"req-{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
 
 
 @dataclass(frozen=True)

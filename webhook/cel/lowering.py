@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from webhook.cel.engine import Engine, EvaluationError
+from webhook.cel.standard import SEARCH
 from webhook.cel.syntax import Node, constant, operator
 from webhook.cel.types import list_of
 from webhook.model import Json
@@ -85,6 +86,8 @@ def _rewritten(node: Node, bindings: Bindings) -> Node:
             present = _evaluated(operator("in", args[1], args[0], type="bool"), bindings.engine)
             found = _rewritten(operator("[]", args[0], args[1]), bindings)
             return replace(choose(present, found, args[2]), type=node.type)
+        case "call" | "method", "matches":
+            return replace(node, kind="call", name=SEARCH)
         case "macro", _:
             return _macro(replace(node, args=(in_order(args[0]), *args[1:])))
         case "operator", "?:":

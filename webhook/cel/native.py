@@ -28,6 +28,7 @@ _ERROR = cel.Type.ERROR
 _ENVIRONMENT = cel.NewEnv(
     extensions=[ext_strings.ExtStrings()],
     functions=[
+        _declare(standard.SEARCH, standard.search, [cel.Type.STRING, cel.Type.STRING]),
         _declare("sum", standard.sum_of, [cel.Type.LIST]),
         _declare("sorted", standard.sorted_of, [cel.Type.LIST], [cel.Type.MAP]),
         _declare("nearest", standard.nearest_of, [cel.Type.STRING, cel.Type.LIST]),

@@ -13,7 +13,6 @@ from celpy.evaluation import base_functions
 from webhook.cel import portable_strings, signatures, standard
 from webhook.cel.engine import EvaluationError
 from webhook.cel.types import NUMBERS, CelType, list_of, map_of
-from webhook.model.patterns import searcher
 
 _BY_KIND: dict[CelType, type] = {
     "bool": celtypes.BoolType,
@@ -201,7 +200,6 @@ _ON_PLAIN_VALUES: dict[str, Callable[..., Any]] = {
     "sum": standard.sum_of,
     "sorted": standard.sorted_of,
     "nearest": standard.nearest_of,
-    "matches": lambda text, pattern: searcher(pattern)(text) is not None,
     **portable_strings.METHODS,
 }
 _MENDED: dict[str, Callable[..., Any]] = {
@@ -220,12 +218,13 @@ FUNCTIONS: dict[str, Any] = {
     **{
         name: _typed(name, table, _MENDED.get(name) or base_functions[name])
         for name, table in (signatures.FUNCTIONS | signatures.METHODS).items()
-        if name not in ("get", "strings.quote")
+        if name not in ("get", "matches", "strings.quote")  # lowered, or renamed below
     },
     **{
         "!_" if name == "!" else f"_{name}_": _typed(name, table, _MENDED[name])
         for name, table in signatures.OPERATORS.items()
     },
+    standard.SEARCH: _typed("matches", signatures.FUNCTIONS["matches"], _plainly(standard.search)),
     "quote": _typed("quote", signatures.FUNCTIONS["strings.quote"], portable_strings.quote),
     "-_": _typed("-", signatures.OPERATORS["-"], operator.neg),
     "_==_": lambda left, right: celtypes.BoolType(_equal(left, right)),

@@ -5,9 +5,17 @@ import re
 from typing import Any
 
 from webhook.model import nearest
+from webhook.model.patterns import searcher
+
+# What `matches` is lowered to. The native one compiles its pattern again at every call.
+SEARCH = "search"
 
 TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d\d)", re.A)
 DURATION = re.compile(r"[+-]?(0|((\d+(\.\d*)?|\.\d+)(ns|us|ms|s|m|h))+)", re.A)
+
+
+def search(text: str, pattern: str) -> bool:
+    return searcher(pattern)(text) is not None
 
 
 def _numbers(items: list[Any]) -> bool:

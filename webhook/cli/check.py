@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from pathlib import Path
 
 import click
 
 from webhook.authoring.cases import check_tests
 from webhook.cli import options
-from webhook.model import Diagnostic, LoadError, UserError
+from webhook.model import Diagnostic, LoadError
 from webhook.policy import load
-from webhook.policy.files import BUILTIN
+from webhook.policy.files import BUILTIN, existing
 
 
 @click.command("check")
@@ -29,9 +28,9 @@ def command(
     output: str,
 ) -> None:
     """Report every fault in policy folders or files, loaded together as one set."""
-    sources = [*policies, *folders] or [BUILTIN]
+    sources = existing([*policies, *folders] or [BUILTIN])
     try:
-        loaded = load(sources, engine)
+        loaded = load(sources, engine, shipped_tests=True)
         found = sorted({*check_tests(loaded), *loaded.warnings(datetime.now(UTC))})
     except LoadError as error:
         loaded, found = None, list(error.diagnostics)
@@ -49,9 +48,6 @@ def command(
             size = f"{_count(len(loaded.policies), 'policy')}, {_count(len(loaded.rules), 'rule')}"
             summary = f"{size}: {summary} (set {loaded.hash})"
         click.echo(summary)
-    for source in sources:
-        if source != BUILTIN and not Path(source).exists():
-            raise UserError(f"There is no file or folder {source}.")
     context.exit(0 if passed else 1)
 
 

@@ -8,8 +8,7 @@ from webhook.authoring.cases import report as render
 from webhook.authoring.cases import run_tests
 from webhook.cli import options
 from webhook.facts.inventory import load_inventory
-from webhook.model import UserError
-from webhook.policy.files import BUILTIN
+from webhook.policy.files import existing
 
 
 @click.command("test")
@@ -38,10 +37,7 @@ def command(
     output: str,
 ) -> None:
     """Run the tests in policy folders. `builtin` names the shipped pack."""
-    sources = [*policies, *folders]
-    for source in sources:
-        if source != BUILTIN and not Path(source).exists():
-            raise UserError(f"There is no file or folder {source}.")
+    sources = existing([*policies, *folders])
     engines = ("native", "portable") if engine == "both" else (engine,)
     facts = load_inventory(inventory)
     report = run_tests(sources, facts, engines, require_coverage=require_coverage)

@@ -1,8 +1,8 @@
 """Read YAML 1.2, and so JSON, into Documents, carrying on past as many faults as it can."""
 
-import math
 import re
 from collections.abc import Iterator
+from math import isfinite
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -171,7 +171,7 @@ class _Builder:
                 return text.encode("utf-16", "surrogatepass").decode("utf-16")  # JSON's pairs
             construct = getattr(self.yaml.constructor, f"construct_yaml_{kind}")
             value = construct(ScalarNode(tag, text, event.start_mark, event.end_mark))
-            if kind in ("int", "float") and not (math.isfinite(value) and abs(value) < 2**63):
+            if (kind == "int" and abs(value) >= 2**63) or (kind == "float" and not isfinite(value)):
                 raise OverflowError
         except (OverflowError, ValueError, KeyError, IndexError):
             if kind == "str":

@@ -128,7 +128,11 @@ IMAGE = Struct(
         "present": Field("bool", "False when there is no image; the other fields are then empty."),
         "id": Field("string", "The image's id."),
         "name": Field("string", "Its name."),
-        "owner": Field("string", "The project that owns it."),
+        "owner": Field(
+            "string",
+            "The project that owns it. For an existing volume, this is the image that the "
+            "volume's metadata names, which its user can edit.",
+        ),
         "visibility": Field("string", "`public`, `community`, `shared` or `private`."),
         "min_disk_gb": Field("int", "The least disk that it asks for, in GiB."),
         "size_bytes": Field("int", "The size of its data."),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from webhook.model import Diagnostic
+from webhook.model import Diagnostic, UserError
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries the pack inside the package; a checkout keeps it at the top.
@@ -15,6 +15,14 @@ _SUFFIXES = (".yaml", ".yml", ".json")
 
 def is_schema_file(name: str) -> bool:
     return name.lower().endswith(tuple(f".schema{suffix}" for suffix in _SUFFIXES))
+
+
+def existing(sources: list[str]) -> list[str]:
+    """For commands to which a faulty set is a finding, but a mistyped path is a failure."""
+    for source in sources:
+        if source != BUILTIN and not Path(source).exists():
+            raise UserError(f"There is no file or folder {source}.")
+    return sources
 
 
 def policy_files(sources: Sequence[str | Path]) -> list[Path]:

@@ -20,10 +20,15 @@ from webhook.policy.spec import Spec, kind_of
 Parsed: TypeAlias = tuple[list[Document], list[Diagnostic]]
 
 
-def load(sources: Sequence[str | Path], engine: str | None = None) -> PolicySet:
-    """Load folders and files; "builtin" is the shipped pack. Raises LoadError."""
+def load(
+    sources: Sequence[str | Path], engine: str | None = None, *, shipped_tests: bool = False
+) -> PolicySet:
+    """Load folders and files; "builtin" is the shipped pack. Raises LoadError.
+
+    The pack's Tests assume its own params, so they come only on request and when it stands alone.
+    """
     files, faults = find_files(sources)
-    if BUILTIN in map(str, sources) and len(sources) > 1:  # its tests assume its own params
+    if BUILTIN in map(str, sources) and not (shipped_tests and len(sources) == 1):
         files = [path for path in files if not path.is_relative_to(PACK / "tests")]
     parsed = {str(path): documents.load(path) for path in files if not is_schema_file(path.name)}
     return _Load(faults, _read_beside).run(parsed, engine, str(sources[0]) if sources else ".")

@@ -114,7 +114,8 @@ def _as(default: Json, value: Json) -> Json:
             return {key: convert(kind.value, part) for key, part in item.items()}
         if kind == "double" and type(item) is int:
             return float(item)
-        return int(item) if kind == "int" and type(item) is float and item.is_integer() else item
+        is_whole = type(item) is float and item.is_integer() and abs(item) < 2**63
+        return int(item) if kind == "int" and is_whole else item
 
     return convert(type_of(default), value)
 

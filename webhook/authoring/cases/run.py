@@ -74,7 +74,7 @@ def run_tests(
 ) -> Report:
     """Load policies and run their tests. Given several engines, they must agree."""
     try:
-        sets = [load(sources, engine) for engine in engines]
+        sets = [load(sources, engine, shipped_tests=True) for engine in engines]
     except LoadError as error:
         return Report(faults=error.diagnostics)
     policies, benches = sets[0], [Bench(each, inventory) for each in sets]
