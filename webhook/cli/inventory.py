@@ -10,7 +10,7 @@ import click
 from webhook.cli import options
 from webhook.compute import DEFAULT_REDACTION
 from webhook.facts.cloud import load_account, read_cloud
-from webhook.model import UserError
+from webhook.model import UserError, did_you_mean
 
 _LISTS = ("flavors", "images", "volumes", "snapshots", "servers")
 
@@ -56,6 +56,10 @@ def command(
     to_stdout = str(path) == "-"
     if not to_stdout and not path.resolve().parent.is_dir():
         raise UserError(f"{path}: there is no such folder to write it in.")
+    for pattern in no_redact:
+        if DEFAULT_REDACTION.without([pattern]) == DEFAULT_REDACTION:
+            hint = did_you_mean(pattern, DEFAULT_REDACTION.patterns)
+            raise UserError(f"--no-redact: {pattern!r} is not on the redaction list. {hint}")
     redaction = DEFAULT_REDACTION.without(no_redact).adding(redact)
     data, notes = read_cloud(load_account(os_cloud, os_region_name, os_interface), redaction)
     for note in notes:

@@ -38,8 +38,10 @@ def clouds_yaml(tmp_path, monkeypatch):
     return tmp_path / "clouds.yaml"
 
 
-def test_settings_come_from_clouds_yaml_as_windows_saves_it(clouds_yaml):
+def test_clouds_yaml_loads_as_windows_saves_it_in_any_locale(clouds_yaml, monkeypatch):
     clouds_yaml.write_bytes(CLOUDS.replace("\n", "\r\n").encode("utf-8-sig"))
+    monkeypatch.setenv("LC_ALL", "C")
+    monkeypatch.setenv("PYTHONUTF8", "0")
     account = load_account("prod", "south", "internal")
     assert (account.auth["password"], account.auth["user_domain_name"]) == ("hunter2", "Default")
     assert account.regions["compute"] == "south"

@@ -84,6 +84,21 @@ async def test_later_rounds_get_no_new_deadline(cloud, stand_in):
     assert cloud.stats["snapshot", "timeout"] == cloud.stats["volume", "timeout"] == 1
 
 
+async def test_a_lookup_that_hangs_does_not_hold_up_what_follows_from_another(cloud, stand_in):
+    released = stand_in.hold("/image")
+    view = cloud.view(Call("POST", "/v2.1/servers", {"x-auth-token": "member"}))
+    while True:
+        image = view.look("image", IMAGE, Caller())
+        snapshot = view.look("snapshot", "s1", Caller())
+        if not isinstance(snapshot, Gap):
+            volume = view.look("volume", snapshot["volume_id"], Caller())
+            if not isinstance(volume, Gap):
+                released.set()
+        if not await view.fetch(fresh=False):
+            break
+    assert (image["id"], volume["id"], stand_in.count("/image")) == (IMAGE, "v1", 1)
+
+
 async def test_a_service_that_hangs_leaves_the_others_their_connections(cloud, stand_in):
     stand_in.on("/image", hang)
     many = [("image", f"i{n}") for n in range(2 * api.MAX_CONNECTIONS)]

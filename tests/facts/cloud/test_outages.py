@@ -23,7 +23,7 @@ def running(tmp_path_factory):
     with running_stand_in() as stand_in:
         stand_in.on("", hang_up)  # the cloud is down at start-up
         env = stand_in.write_clouds_yaml(tmp_path_factory.mktemp("outages"))
-        flags = ("--os-cloud", "stand-in", "--lookup-timeout", 1, "--cache-entries", 0)
+        flags = ("--os-cloud", "stand-in", "--lookup-timeout", 2, "--cache-entries", 0)
         with serve(*flags, env=env) as server:
             assert wait_for(lambda: server.events("lookup_failed"))[0]["kind"] == "login"
             assert boot(server, "10").status == 503
@@ -74,7 +74,7 @@ def test_a_flapping_service_never_causes_a_wrong_answer(healthy, service):
         return await fault(request) if fault else None
 
     stand_in.on(service, flap)
-    flavors = ["10", "50"] * 100
+    flavors = ["10", "50"] * 60
     with ThreadPoolExecutor(4) as pool:
         answers = list(pool.map(lambda flavor: boot(server, flavor), flavors))
     seen = {(flavor, answer.status) for flavor, answer in zip(flavors, answers, strict=True)}

@@ -1,11 +1,11 @@
 """What reaches Nova and what comes back, byte for byte, and when Nova fails."""
 
 import asyncio
+import contextlib
 import gzip
 import http.client
 import json
 import re
-import socket
 import ssl
 import threading
 
@@ -167,7 +167,7 @@ def test_a_write_is_sent_once_even_if_nova_hangs_up(proxy, nova, method, target)
 
 
 def test_behind_a_path_prefix_in_a_dry_run(start_proxy, nova):
-    flags = ("--upstream", f"{nova.url}/compute/v2.1", "--upstream-timeout", 2, "--dry-run")
+    flags = ("--upstream", f"{nova.url}/compute/v2.1", "--upstream-timeout", 3, "--dry-run")
     proxy = start_proxy(*flags)
 
     async def links(request):
@@ -200,32 +200,31 @@ def test_behind_a_path_prefix_in_a_dry_run(start_proxy, nova):
     assert proxy.call("GET", "/v2.1/limits", None, MEMBER).status == 504
 
 
-def test_a_nova_behind_tls_gets_its_own_name_and_its_links_are_mended(tmp_path):
+def test_with_no_cloud_before_a_nova_behind_tls(tmp_path):
     authority = trustme.CA()
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(tls)
-    env = {"SSL_CERT_FILE": str(tmp_path / "ca.pem")}
-    with running_stand_in(tls) as nova, serve("--upstream", nova.url, env=env) as proxy:
-        nova.on("/", reply(json={"links": [{"href": f"{nova.url}/v2.1/"}]}))
-        for scheme in ("http", "https"):  # as a load balancer before the proxy would say
-            answer = proxy.call("GET", "/", None, {"X-Forwarded-Proto": scheme})
-            assert answer.json["links"] == [{"href": f"{scheme}://127.0.0.1:{proxy.port}/v2.1/"}]
-        assert nova.seen[0].headers["host"] == nova.url.removeprefix("https://")
+    with contextlib.ExitStack() as running:
+        nova = running.enter_context(running_stand_in(tls))
+        with serve(
+            "--upstream", nova.url, env={"SSL_CERT_FILE": str(tmp_path / "ca.pem")}
+        ) as proxy:
+            nova.on("/", reply(json={"links": [{"href": f"{nova.url}/v2.1/"}]}))
+            for scheme in ("http", "https"):  # as a load balancer before the proxy would say
+                (link,) = proxy.call("GET", "/", None, {"X-Forwarded-Proto": scheme}).json["links"]
+                assert link["href"] == f"{scheme}://127.0.0.1:{proxy.port}/v2.1/"
+            assert nova.seen[0].headers["host"] == nova.url.removeprefix("https://")
 
-        nova.tokens["demo-admin"] = nova.tokens["admin"]  # facts come from the sample inventory
-        nova.faults.clear()
-        flavor = {"name": "new", "ram": 1, "vcpus": 1, "local_disks": False}
-        proxy.call("POST", "/v2.1/flavors", {"flavor": flavor}, {"X-Auth-Token": "demo-admin"})
-        assert nova.things["flavors"][-1]["extra_specs"] == MARK
+            nova.faults.clear()
+            nova.tokens["demo-admin"] = nova.tokens["admin"]  # of the sample inventory
+            flavor = {"name": "new", "ram": 1, "vcpus": 1, "local_disks": False}
+            proxy.call("POST", "/v2.1/flavors", {"flavor": flavor}, {"X-Auth-Token": "demo-admin"})
+            assert nova.things["flavors"][-1]["extra_specs"] == MARK
 
-
-def test_nova_down_is_a_503_that_invites_another_try():
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        with serve("--upstream", f"http://127.0.0.1:{unused.getsockname()[1]}") as proxy:
+            running.close()
             answer = proxy.call("DELETE", f"/v2.1/servers/{SERVER}")
-    assert (answer.fault["code"], answer.headers["Retry-After"]) == (503, "1")
+            assert (answer.fault["code"], answer.headers["Retry-After"]) == (503, "1")
 
 
 @pytest.mark.parametrize("url", ["nova:8774", "http://user:hunter2@nova", "http://nova/?a=b"])

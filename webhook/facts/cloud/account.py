@@ -57,7 +57,8 @@ def load_account(name: str, region: str | None = None, interface: str | None = N
     """Read and check the settings, with no word to the cloud. `envvars` names the OS_* ones."""
     if importlib.util.find_spec("openstack") is None:
         raise UserError("--os-cloud needs openstacksdk: pip install 'nova-admission[openstack]'")
-    command = [sys.executable, "-P", str(_RESOLVER), name, region or "", interface or ""]
+    python = [sys.executable, "-P", "-X", "utf8"]  # clouds.yaml is UTF-8 in any locale
+    command = [*python, str(_RESOLVER), name, region or "", interface or ""]
     child = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     if child.returncode:
         raise _error(name, f"openstacksdk stopped with status {child.returncode}")

@@ -71,11 +71,10 @@ class Login:
             self._grant = None
             grant = await self.grant()
         if service not in grant.endpoints:
-            raise NotInCatalogError(
-                f"the catalog has no {service} service",
-                f"region {self._account.regions.get(service) or 'any'}, "
-                f"interface {', '.join(self._interfaces(service))}",
-            )
+            region = self._account.regions.get(service) or "any"
+            where = f"region {region}, interface {', '.join(self._interfaces(service))}"
+            detail = where if grant.project_id else "the account names no project"
+            raise NotInCatalogError(f"the catalog has no {service} service", detail)
         project_id = grant.project_id if project_id is None else project_id
         return api_root(service, grant.endpoints[service], project_id)
 

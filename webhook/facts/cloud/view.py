@@ -21,6 +21,10 @@ T = TypeVar("T")
 
 log = structlog.get_logger()
 
+# After this long, what is known so far may raise its own questions. Else one lookup that hangs
+# would spend the deadline of those that follow from the others.
+STRAGGLER_SECONDS = 0.1
+
 _PENDING = Gap("unavailable", 503, "The cloud has not been asked yet.")
 _NO_TOKEN = Gap("missing", 401, "The request has no token. Send one in X-Auth-Token.")
 _BAD_TOKEN = Gap("missing", 401, "The token is not valid, or has expired. Log in again.")
@@ -47,6 +51,7 @@ class View:
         self._answers: dict[tuple[str, str], Fact | Gap | None] = {}
         self._kept_flavors: list[tuple[str, str]] = []
         self._wanted: set[tuple[str, str]] = set()
+        self._running: dict[tuple[str, str], asyncio.Task[Fact | Gap | None]] = {}
         self._deadline: float | None = None
 
     def identify(self, token: str | None) -> Caller | Gap:
@@ -60,6 +65,8 @@ class View:
         """The token says what may be seen, even when a trusted sender says who `caller` is."""
         if (kind, key) in self._answers:
             return self._answers[kind, key]
+        if (kind, key) in self._running:
+            return _PENDING
         if kind not in KINDS and kind not in CLOUD_WIDE:
             return _NOT_IN_A_CLOUD
         identity = self._known_identity()
@@ -83,13 +90,31 @@ class View:
             if not fresh:
                 self._wanted.clear()  # the cache may hold them, now that it is known who asks
                 return True
-        elif not self._wanted:
+        elif not self._wanted and not self._running:
             return False
-        wanted, self._wanted = list(self._wanted), set()
         if isinstance(identity := self._identity, Identity):
-            asked = [self._in_time(*pair, self._look(*pair, identity, fresh)) for pair in wanted]
-            self._answers.update(zip(wanted, await asyncio.gather(*asked), strict=True))
+            for pair in self._wanted:
+                self._running[pair] = asyncio.create_task(self._answer(*pair, identity, fresh))
+        self._wanted.clear()
+        await self._collect()
         return True
+
+    async def _collect(self) -> None:
+        """Wait for all the lookups or, if some are slow, for at least one."""
+        try:
+            while self._running and not any(task.done() for task in self._running.values()):
+                await asyncio.wait(self._running.values(), timeout=STRAGGLER_SECONDS)
+        except asyncio.CancelledError:
+            for task in self._running.values():
+                task.cancel()
+            raise
+        for pair in [pair for pair, task in self._running.items() if task.done()]:
+            self._answers[pair] = self._running.pop(pair).result()
+
+    async def _answer(
+        self, kind: str, key: str, identity: Identity, fresh: bool
+    ) -> Fact | Gap | None:
+        return await self._in_time(kind, key, self._look(kind, key, identity, fresh))
 
     def _known_identity(self) -> Identity | Gap | None:
         if self._identity is None and (kept := self._cloud.kept_identity(self._token)):
