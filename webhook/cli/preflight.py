@@ -1,7 +1,7 @@
 """`nova-admission preflight`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import click
@@ -53,8 +53,7 @@ def command(
     output: str,
 ) -> None:
     """Say which of a Heat template's calls to Nova would be denied."""
-    if not all("=" in pair for pair in parameter):  # it is not shown, as it may be a password
-        raise UserError("Each --parameter must be NAME=VALUE.")
+    parameters = _parameters(parameter)
     judge, facts = Judge(policy.load(policies, engine)), load_inventory(inventory)
     caller = facts.identify(token)
     if isinstance(caller, Gap):
@@ -66,7 +65,7 @@ def command(
         facts,
         caller,
         environments=environment,
-        parameters=dict(pair.split("=", 1) for pair in parameter),
+        parameters=parameters,
         stack_name=stack_name,
     )
     if output == "json":
@@ -83,6 +82,15 @@ def command(
         click.echo("\n".join([*_findings(report), *_calls(report), _summary(report)]))
     if report.result in ("denied", "invalid") or (strict and report.result != "allowed"):
         raise SystemExit(1)
+
+
+def _parameters(given: Sequence[str]) -> dict[str, str]:
+    """As `openstack stack create` reads them: a lone --parameter may be `a=1;b=2`."""
+    if len(given) == 1 and all("=" in part for part in given[0].split(";")):
+        given = given[0].split(";")
+    if not all("=" in pair for pair in given):  # it is not shown, as it may be a password
+        raise UserError("Each --parameter must be NAME=VALUE.")
+    return dict(pair.split("=", 1) for pair in given)
 
 
 def _label(word: str) -> str:
@@ -103,7 +111,8 @@ def _findings(report: Report) -> Iterator[str]:
         place = options.printable(f"{finding.file}:{finding.line}:{finding.column}")
         subject = f"{_first_of(names)}: " if names[0] else ""
         rule = f" [{finding.rule}]" if finding.rule else ""
-        yield f"{place}: {_label(finding.kind)}: {subject}{options.printable(finding.message + rule)}"
+        text = options.printable(finding.message + rule)
+        yield f"{place}: {_label(finding.kind)}: {subject}{text}"
         if finding.hint:
             yield f"  hint: {options.printable(' '.join(finding.hint.split()))}"
     if alike:

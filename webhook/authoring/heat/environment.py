@@ -44,7 +44,7 @@ class Environment:
 
     def implementation(self, kind: str, resource: str, template: Path) -> str | Path:
         """What stands behind a type: a built-in type's name, a URL or a template file."""
-        seen = set()
+        seen: set[str] = set()
         while kind not in seen and len(seen) <= len(self.registry) + 1:
             seen.add(kind)
             mapped = self._mapped(kind, resource)

@@ -80,8 +80,7 @@ def _map_replace(arguments: Json) -> Json:
     original, changes = (_typed(item, dict) for item in _typed(arguments, list))
     keys, values = (_typed(changes.get(part), dict) for part in ("keys", "values"))
     return {
-        _text(keys.get(key, key)): values.get(value, value) if isinstance(value, str) else value
-        for key, value in original.items()
+        _text(keys.get(key, key)): values.get(str(value), value) for key, value in original.items()
     }
 
 

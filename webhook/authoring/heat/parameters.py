@@ -19,6 +19,7 @@ from webhook.authoring.heat.values import (
     size,
 )
 from webhook.model import Json, did_you_mean
+from webhook.model.text import cut
 
 _TRUE = ("1", "t", "true", "on", "y", "yes")
 _FALSE = ("0", "f", "false", "off", "n", "no")
@@ -106,7 +107,7 @@ class _Parameter:
 
     def value(self, given: Given) -> Json:
         kind, raw = self.schema["type"], given.value
-        if self.hidden:
+        if declared_hidden := self.hidden:
             self.report.hide(raw)
         if kind not in _TYPES:
             hint = did_you_mean(kind, _TYPES)
@@ -116,6 +117,7 @@ class _Parameter:
             return self._unusable(self.spot, "has no value", hint)
         if isinstance(raw, Unknown):
             return raw
+        self.hidden |= self.report.holds_secret(raw)  # passed down from a hidden parameter
         convert, wanted = _TYPES[kind]
         try:
             value = convert(raw)
@@ -124,7 +126,7 @@ class _Parameter:
             return self._unusable(given.spot or self.spot, problem)
         if size(value) > MAX_VALUE_SIZE:
             return TOO_LARGE
-        if self.hidden:
+        if declared_hidden:
             self.report.hide(value)
         if not first_unknown(value):
             self._check(value, given.spot)
@@ -163,7 +165,8 @@ class _Parameter:
             case "range":
                 return (bounds := _outside(number(value), terms)) and f"be {bounds}"
             case "length":
-                return (bounds := _outside(len(value), terms)) and f"have a length of {bounds}"
+                unit = "characters" if isinstance(value, str) else "items"
+                return (bounds := _outside(len(value), terms)) and f"have {bounds} {unit}"
             case "modulo":
                 step, offset = number(terms["step"]), number(terms["offset"])
                 met = number(value) % step == offset
@@ -216,8 +219,7 @@ def _matches(pattern: str, text: Json) -> bool:
 
 
 def _show(value: Json) -> str:
-    text = json.dumps(value, ensure_ascii=False, default=lambda _: "?")
-    return text if len(text) <= 200 else text[:200] + "..."
+    return cut(json.dumps(value, ensure_ascii=False, default=lambda _: "?"), 200)
 
 
 def _whence(spot: Spot | None) -> str:

@@ -22,14 +22,17 @@ class Shape:
     aliases: Mapping[str, str] = field(default_factory=dict)
 
 
-def _all(kind: Scalar, names: str) -> dict[str, Scalar | Shape]:
+def _all(kind: Scalar | Shape, names: str) -> dict[str, Scalar | Shape]:
     return dict.fromkeys(names.split(), kind)
 
 
 FLAVOR = Shape(
     _all("text", "name flavorid")
     | _all("int", "ram vcpus disk swap ephemeral")
-    | {"rxtx_factor": "number", "is_public": "bool", "extra_specs": "map", "tenants": "list"},
+    | _all("number", "rxtx_factor")
+    | _all("bool", "is_public")
+    | _all("map", "extra_specs")
+    | _all("list", "tenants"),
     required=("ram", "vcpus"),
     aliases={"flavor_id": "flavorid", "memory": "ram", "storage": "disk"},
 )
@@ -56,8 +59,10 @@ SERVER = Shape(
     | _all("list", "security_groups tags")
     | _all("any", "flavor_update_policy image_update_policy user_data_update_policy admin_user")
     | _all("any", "software_config_transport deployment_swift_data")
-    | {"config_drive": "bool", "networks": _NETWORK}
-    | {"block_device_mapping": _MAPPING, "block_device_mapping_v2": _MAPPING_V2},
+    | _all("bool", "config_drive")
+    | _all(_NETWORK, "networks")
+    | _all(_MAPPING, "block_device_mapping")
+    | _all(_MAPPING_V2, "block_device_mapping_v2"),
     required=("flavor",),
     aliases={"flavor_id": "flavor"},
 )

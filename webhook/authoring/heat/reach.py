@@ -67,21 +67,22 @@ def expression_reads(node: Node, unknown: FactPath) -> bool:
 
 def _reads(node: Node, within: FactPath) -> Iterator[FactPath]:
     """Each input, followed into maps for as long as the keys are fixed."""
-    inner: FactPath = ()
-    owner = 0
-    if node.kind == "input":
-        yield (*node.name.split("."), *within)
-    elif node.kind == "select":
-        inner = (node.name, *within)
-    elif node.kind in ("has", "macro"):
-        inner = (_KEYS,)
-    elif (node.kind, node.name) == ("operator", "in"):
-        inner, owner = (_KEYS,), 1
-    elif node.name in ("[]", "get") and len(node.args) > 1:
-        key = node.args[1]
-        inner = (key.value, *within) if key.kind == "value" and isinstance(key.value, str) else ()
+    inner: dict[int, FactPath] = {}  # by argument: the part of it that is read, if not all
+    match node.kind, node.name:
+        case "input", path:
+            yield (*path.split("."), *within)
+        case "select", key:
+            inner = {0: (key, *within)}
+        case "operator", "[]" if node.args[1].kind == "value" and type(node.args[1].value) is str:
+            inner = {0: (node.args[1].value, *within)}
+        case "operator", "?:":
+            inner = {1: within, 2: within}
+        case "operator", "in":
+            inner = {1: (_KEYS,)}
+        case ("has" | "macro", _) | ("call" | "method", "sorted" | "type" | "size"):
+            inner = {0: (_KEYS,)}
     for index, argument in enumerate(node.args):
-        yield from _reads(argument, inner if index == owner else ())
+        yield from _reads(argument, inner.get(index, ()))
 
 
 def _meets(read: FactPath, unknown: FactPath) -> bool:

@@ -135,8 +135,10 @@ class Scope:
             return TOO_LARGE
         except (ValueError, TypeError, LookupError):
             return self._invalid(spot, f"{name} takes {function.usage}.")
-        if name == "str_split" and self.report.holds_secret(arguments[1:2] if result else []):
-            self.report.hide(result)
+        match name, arguments:  # these take text apart, so a hidden value would not be recognised
+            case ("str_split", [_, text, *_]) | (_, {"template": text}):
+                if self.report.holds_secret(text):
+                    self.report.hide(result)
         return result
 
     def _leave_to_heat(self, arguments: Json, spot: Spot) -> Unknown:

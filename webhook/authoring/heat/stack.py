@@ -172,10 +172,19 @@ class Walk:
 
     def _scaling_group(self, resource: _Resource, group: Properties) -> None:
         count = "desired_capacity" if group.get("desired_capacity") else "min_size"
-        self._group(resource, group, count, "resource", None)
+        # One that starts empty would otherwise pass, and be denied when it first grows.
+        self._group(
+            resource, group, count, "resource", None, least=int(bool(group.get("max_size")))
+        )
 
     def _group(
-        self, resource: _Resource, group: Properties, counted: str, defined: str, index: str | None
+        self,
+        resource: _Resource,
+        group: Properties,
+        counted: str,
+        defined: str,
+        index: str | None,
+        least: int = 0,
     ) -> None:
         count, definition = group.get(counted, 1), group.get(defined)
         if isinstance(count, Unknown):
@@ -186,7 +195,7 @@ class Walk:
         if isinstance(definition, Unknown):
             definition = {"type": definition}
         spot = group.at(defined)
-        for number in range(count):
+        for number in range(max(count, least)):
             if number == MAX_GROUP_MEMBERS or self._count > MAX_RESOURCES:
                 message = f"Only the first {number:,} of {count:,} members were checked."
                 group.add("not-checked", counted, message)

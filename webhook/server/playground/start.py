@@ -14,7 +14,7 @@ from webhook.authoring.cases.case import Case, cases_of
 from webhook.compute.envelope import caller_from_json, from_document, to_envelope
 from webhook.documents import Document
 from webhook.facts.inventory import Inventory
-from webhook.model import Caller, Json, UserError
+from webhook.model import Caller, Gap, Json, UserError
 from webhook.model.limits import MAX_POLICY_FILE_BYTES
 from webhook.policy import PACK, policy_files
 
@@ -99,6 +99,7 @@ def _example(case: Case, inventory: Inventory, callers: dict[Caller, None]) -> J
     call = from_document(request, server=case.get("server"))
     if case.get("server"):
         request = to_envelope(call)
+    caller: Caller | Gap
     if case.get("caller") is not None and case.place_of("token") != (*case.place, "token"):
         caller = caller_from_json(case.get("caller"))
     elif not isinstance(caller := inventory.identify(case.get("token")), Caller):

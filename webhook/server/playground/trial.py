@@ -6,10 +6,11 @@ from datetime import UTC, datetime
 
 from webhook import documents
 from webhook.authoring.cases import as_test
+from webhook.compute import EVERYTHING, gather, read
 from webhook.compute.envelope import from_document
 from webhook.facts.inventory import Inventory
 from webhook.judge import Judge
-from webhook.model import Call, Caller, Decision, Diagnostic, Json, LoadError, UserError
+from webhook.model import Call, Caller, Diagnostic, Json, LoadError, UserError
 from webhook.policy import PolicySet, explain, load_texts
 
 MAX_PROBLEMS = 100  # in one pane; text that is no policy at all can have thousands
@@ -33,8 +34,10 @@ class Trials:
             *_problems("request", in_request),
             *_problems("facts", in_facts),
         ]
-        if policies is None or call is None or in_facts:
+        if call is None or in_facts:
             return {"problems": problems}
+        if policies is None:  # it is what one looks at to fix a misspelt field
+            return {"problems": problems, "normal_form": _normal_form(call, inventory)}
         decision = Judge(policies, gather_all=True).judge(call, inventory, now)
         explanations = explain(policies, decision.request, decision.facts, now)
         operation = decision.request.operation
@@ -43,7 +46,7 @@ class Trials:
             "verdict": decision.verdict.to_json(decision.id),
             "explanation": [explanation.to_json() for explanation in explanations],
             "places": {r.name: {"file": r.file, "line": r.line} for r in policies.rules},
-            "normal_form": _normal_form(decision),
+            "normal_form": _normal_form(call, inventory),
             "test": as_test(
                 f"{operation} is {'allowed' if decision.verdict.allowed else 'denied'}", decision
             ),
@@ -89,11 +92,12 @@ def _problems(pane: str, diagnostics: Iterable[Diagnostic]) -> list[Json]:
     return [{"pane": pane, **each._asdict()} for each in sorted(diagnostics)[:MAX_PROBLEMS]]
 
 
-def _normal_form(decision: Decision) -> str:
+def _normal_form(call: Call, inventory: Inventory) -> str:
     """As text, because JavaScript would round large integers."""
-    values = dict(decision.facts.values) or {"operation": decision.request.operation}
+    request = read(call)
+    facts = gather(request, call.caller or inventory.identify(call.token), EVERYTHING, inventory)
+    values = dict(facts.values)
     values.pop("standard_resource_classes", None)  # long, and the same for every call
-    if "request" in values:  # last, as it repeats the body
-        values["request"] = values.pop("request")
-    gaps = [f"# {path} has no value: {gap.message}" for path, gap in decision.facts.gaps.items()]
+    values["request"] = values.pop("request")  # last, as it repeats the body
+    gaps = [f"# {path} has no value: {gap.message}" for path, gap in facts.gaps.items()]
     return "\n".join([*gaps, json.dumps(values, indent=2, ensure_ascii=False)])

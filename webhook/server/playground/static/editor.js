@@ -9,7 +9,7 @@ export class Editor {
   #area;
 
   constructor(parent, label, text, onEdit, placeholder = "") {
-    this.#area = el("textarea", { ariaLabel: label, spellcheck: false, placeholder });
+    this.#area = el("textarea", { ariaLabel: label, spellcheck: false, wrap: "off", placeholder });
     this.#area.setAttribute("autocapitalize", "off");
     this.#area.addEventListener("input", () => {
       this.#paint();
@@ -48,6 +48,8 @@ export class Editor {
     this.#area.focus({ preventScroll: true });
     const node = this.#lines.children[row];
     node.scrollIntoView({ block: "center" });
+    const characterWidth = parseFloat(getComputedStyle(node).fontSize) * 0.6;
+    this.node.scrollLeft = (column + 20) * characterWidth - this.node.clientWidth;
     node.animate({ background: ["var(--selection)", "transparent"] }, 1200);
   }
 

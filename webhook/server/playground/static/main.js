@@ -64,7 +64,7 @@ function show(reply) {
     editor.mark(answer.problems.filter((problem) => editorOf(problem) === editor));
   }
   if (answer.verdict) showDecision(answer, ruleLink);
-  else showNoVerdict(answer.error ?? "Mend the problems listed under the editors.");
+  else showNoVerdict(answer.error ?? "Fix the problems listed under the editors.", answer.normal_form);
   byId("copy").disabled = !answer.test;
   byId("result").ariaBusy = "false";
 }

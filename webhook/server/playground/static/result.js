@@ -4,6 +4,9 @@ import { byId, code, el } from "./dom.js";
 
 const ORDER = ["failed", "errored", "passed", "skipped"];
 
+/** Text in which `backticks` mark code. */
+const prose = (text) => text.split(/`([^`]+)`/).map((s, n) => (n % 2 ? el("code", {}, s) : s));
+
 export function showProblems(list, diagnostics, goTo) {
   const row = (problem) =>
     el(
@@ -16,9 +19,10 @@ export function showProblems(list, diagnostics, goTo) {
   list.replaceChildren(...diagnostics.map((problem) => el("li", {}, row(problem))));
 }
 
-export function showNoVerdict(reason) {
+export function showNoVerdict(reason, normalForm = "") {
   showVerdict("none", "No verdict", "", [el("li", {}, reason)]);
-  for (const id of ["rules", "form", "test"]) byId(id).replaceChildren();
+  for (const id of ["rules", "test"]) byId(id).replaceChildren();
+  byId("form").replaceChildren(code(normalForm));
 }
 
 /** `link` makes a node of a rule's name. */
@@ -29,7 +33,7 @@ export function showDecision({ verdict, explanation, normal_form, test }, link) 
       { className },
       el("div", { className: "origin" }, label, link(item.rule), item.field && ` at ${item.field}`),
       el("p", {}, item.message ?? `${item.name}: ${item.reason}`),
-      item.hint && el("p", { className: "hint" }, item.hint),
+      item.hint && el("p", { className: "hint" }, ...prose(item.hint)),
     );
   showVerdict(
     verdict.allowed ? "allowed" : "denied",
@@ -58,7 +62,9 @@ function showVerdict(className, title, detail, reasons) {
 const unfolded = new Map();
 
 function showRules(explanation, link) {
-  const rules = explanation.toSorted((a, b) => ORDER.indexOf(a.result) - ORDER.indexOf(b.result));
+  // Of the skipped rules, those that were asked about this call come first.
+  const rank = ({ result, values }) => 2 * ORDER.indexOf(result) + !Object.keys(values).length;
+  const rules = explanation.toSorted((a, b) => rank(a) - rank(b));
   const none = el("p", { className: "empty" }, "No rule governs this call.");
   byId("rules").replaceChildren(...(rules.length ? rules.map((r) => rule(r, link)) : [none]));
 }

@@ -1,0 +1,192 @@
+"""The page in Chromium, served by the real command."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser import browser, page  # noqa: F401
+
+pytestmark = pytest.mark.browser
+HOSTILE = "<img src=x onerror=alert(1)></textarea><script>alert(2)</script>"
+
+
+class Playground:
+    def __init__(self, tab):
+        self.page, self.process = tab, None
+        self.verdict = tab.locator("#verdict")
+        self.request = tab.get_by_role("textbox", name="Request")
+        self.policy = tab.get_by_role("textbox", name="Policy file")
+
+    def open(self, *arguments):
+        command = [sys.executable, "-m", "webhook", "playground", "--port=0", "--format=json"]
+        self.process = subprocess.Popen([*command, *arguments], stdout=subprocess.PIPE)
+        self.url = json.loads(self.process.stdout.readline())["url"]
+        self.page.goto(self.url)
+        self.settle()
+
+    def settle(self):
+        expect(self.page.locator("#result")).to_have_attribute("aria-busy", "false")
+
+    def says(self, text):
+        expect(self.verdict).to_contain_text(text)
+
+    def boot(self, name, flavor="3"):
+        self.request.fill(json.dumps({"server": {"name": name, "flavorRef": flavor}}))
+
+    def stop(self):
+        self.process.terminate()
+        self.process.communicate()
+        assert self.process.returncode == 0
+
+
+@pytest.fixture
+def playground(page):  # noqa: F811
+    playground = Playground(page)
+    yield playground
+    if playground.process and playground.process.poll() is None:
+        playground.stop()
+
+
+def test_the_pack_and_its_examples_with_nothing_from_elsewhere(playground):
+    tab, asked = playground.page, []
+    tab.on("request", lambda request: asked.append(request.url))
+    playground.open()
+    playground.says("Flavor diskless.small has no local disks")
+    expect(tab.locator("#rules details[open]")).to_contain_text("flavor.local_disks")
+    tab.get_by_role("tab", name="Normal form").click()
+    expect(tab.locator("#form")).to_contain_text('"destination": "local"')
+
+    tab.get_by_label("Example").select_option(label="Create a flavor as a member")
+    playground.says("403")
+    playground.verdict.get_by_role("button").click()
+    expect(tab.get_by_label("File", exact=True)).to_have_value("flavor-manage.yaml")
+    tab.get_by_label("Caller").select_option(index=1)
+    playground.says("Allowed")
+    assert {url[: len(playground.url)] for url in asked} == {playground.url}
+
+
+def test_a_problem_leads_to_its_place_and_typing_fixes_it(playground, folder):
+    good = (folder / "lab.yaml").read_text()
+    (folder / "lab.yaml").write_bytes(
+        good.replace("flavor.vcpus <=", "size('😀') + flavor.vcpu <= 1 +")
+        .replace("\n", "\r\n")
+        .encode("utf-16")
+    )
+    before = {path: path.read_bytes() for path in folder.rglob("*.yaml")}
+    playground.open(folder)
+    tab = playground.page
+    playground.says("No verdict")
+    expect(tab.get_by_role("button", name="Copy as Test")).to_be_disabled()
+    expect(tab.locator(".lines .error")).to_contain_text("flavor.vcpu")
+    tab.get_by_role("button", name="Did you mean vcpus?").click()
+    tab.keyboard.press("Control+End")
+    tab.keyboard.press("F8")
+    for _ in "vcpu":
+        tab.keyboard.press("ArrowRight")
+    tab.keyboard.type("s")
+    playground.says("Allowed")
+    expect(tab.locator(".lines .error")).to_have_count(0)
+    assert {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()} == before
+
+
+def test_the_coloured_lines_follow_every_kind_of_edit(playground, folder):
+    playground.open(folder)
+    playground.policy.focus()
+    for key in ("Control+End", "ArrowUp", "End", "Enter", "#", "Enter", "Control+z", "Backspace",
+                "Control+Home", "Shift+ArrowDown", "Delete", "Control+a", "x"):  # fmt: skip
+        playground.page.keyboard.press(key)
+        lines = playground.page.locator("#policy .lines > div").all_text_contents()
+        assert "\n".join(lines) == playground.policy.input_value()
+        if key == "#":
+            assert lines[-2] == "    #"
+
+
+def test_an_answer_to_older_text_is_never_shown(playground, folder):
+    playground.open(folder)
+    tab, held = playground.page, []
+    tab.route("**/try", lambda route: held.append(route))
+
+    def next_question():
+        while not held:
+            tab.evaluate("new Promise(requestAnimationFrame)")
+        return held.pop()
+
+    playground.boot("older")
+    older = next_question()
+    playground.boot("newer")
+    older.continue_()
+    newer = next_question()
+    assert "older" not in playground.verdict.inner_text()
+    assert tab.get_by_role("button", name="Copy as Test").is_disabled()
+    newer.continue_()
+    playground.says("newer is too big.")
+
+
+def test_the_clipboard_gets_a_test_that_passes(playground, folder, cli):
+    playground.open(folder)
+    tab = playground.page
+    tab.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    tab.get_by_label("Example").select_option(label="a big one")
+    playground.says("whale is too big.")
+    tab.get_by_role("button", name="Copy as Test").press("Enter")
+    expect(tab.locator("#notice")).to_contain_text("Copied")
+    (folder / "tests" / "lab.yaml").write_text(tab.evaluate("navigator.clipboard.readText()"))
+    assert cli("test", folder).exit_code == 0
+    policy = folder / "lab.yaml"
+    policy.write_text(policy.read_text().replace("<= 1", "<= 9"))
+    assert cli("test", folder).exit_code == 1
+
+
+def test_hostile_text_stays_text(playground, folder):
+    (folder / "lab.yaml").rename(folder / "<img src=x onerror=alert(3)>.yaml")
+    test = folder / "tests" / "lab.yaml"
+    test.write_text(test.read_text().replace("a big one", HOSTILE).replace("ada", HOSTILE))
+    playground.open(folder)
+    tab = playground.page
+    tab.get_by_label("Example").select_option(label=HOSTILE)
+    playground.boot(HOSTILE + "w" * 300)
+    playground.says(HOSTILE)
+    expect(tab.locator("#test")).to_contain_text(HOSTILE)
+    assert tab.locator("img, body script").count() == 0
+    assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    playground.policy.fill(playground.policy.input_value() + f"{HOSTILE}: 1")
+    expect(tab.locator("#policy-problems")).to_contain_text("<img src=x")
+    assert tab.locator("img, body script").count() == 0
+
+
+def test_the_keyboard_reaches_everything(playground, folder):
+    playground.open(folder)
+    tab, reached = playground.page, []
+    while "rules-tab" not in reached and len(reached) < 20:
+        tab.keyboard.press("Tab")
+        reached.append(
+            tab.evaluate("document.activeElement.id || document.activeElement.localName")
+        )
+    assert reached == [
+        "theme", "copy", "file", "add", "textarea", "example", "caller", "textarea", "summary",
+        "verdict", "rules-tab",
+    ]  # fmt: skip
+    tab.keyboard.press("ArrowLeft")
+    expect(tab.get_by_role("tabpanel")).to_contain_text("kind: Test")
+
+
+def test_an_empty_folder_starts_with_a_draft_in_the_systems_colours(playground, tmp_path):
+    tab = playground.page
+    tab.emulate_media(color_scheme="dark")
+    playground.open(tmp_path)
+    playground.boot("web", flavor="5")
+    playground.says("the limit is 4")
+    expect(tab.locator("body")).to_have_css("background-color", "rgb(13, 17, 23)")
+    tab.get_by_role("button", name="Dark").click()
+    expect(tab.locator("body")).to_have_css("background-color", "rgb(238, 241, 245)")
+
+
+def test_the_text_outlives_the_server(playground, folder):
+    playground.open(folder)
+    playground.stop()
+    playground.boot("kept")
+    playground.says("does not answer")
+    assert "kept" in playground.request.input_value()
