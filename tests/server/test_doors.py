@@ -120,7 +120,7 @@ def test_the_resize_door_allows_nothing_but_a_resize(server, target, body):
 
 @pytest.mark.parametrize("path", ["/v1/forward", "/v1/forward/", "/v1/forward?a=b"])
 def test_forwarded_headers_name_the_call_when_the_url_does_not(server, path):
-    headers = {**MEMBER, "X-Forwarded-Method": "POST", "X-Forwarded-Uri": "/v2.1/servers"}
+    headers = {**MEMBER, "X-Forwarded-Method": "post", "X-Forwarded-Uri": "/v2.1/servers"}
     assert server.call("GET", path, boot("1"), headers).json["operation"] == "boot"
     assert server.call("GET", path, boot("8"), headers).fault["violations"] == [TOO_BIG]
     assert server.call("GET", path, None, headers).status == 400  # the gateway left out the body
@@ -136,6 +136,9 @@ def test_forwarded_headers_are_ignored_when_the_url_has_a_path(server):
     [
         [],
         [("X-Forwarded-Uri", "")],
+        [("X-Forwarded-Uri", "/v2.1/limits?a=, /v2.1/servers")],
+        [("X-Forwarded-Uri", "/v2.1/servers"), ("X-Forwarded-Method", "GET,POST")],
+        [("X-Forwarded-Uri", "/v2.1/servers"), ("X-Forwarded-Method", "")],
         [("X-Forwarded-Uri", "/v2.1/limits?a="), ("X-Forwarded-Uri", "/v2.1/servers")],
         [("X-Forwarded-Uri", "/v2.1/servers"), *[("X-Forwarded-Method", "GET")] * 2],
     ],

@@ -181,8 +181,9 @@ def test_a_stalled_stderr_stalls_nothing():
         assert json.loads(process.stderr.readline())["text"] == "a" * 9000
 
 
-def test_too_many_requests_in_flight_are_refused_until_there_is_room(tmp_path):
-    with serve_lab(tmp_path, "--max-in-flight", 2, "--client-timeout", 3600) as server:
+def test_too_many_requests_in_flight_are_refused_until_there_is_room(tmp_path, cli):
+    flags = ["--max-in-flight", 2, "--client-timeout", 3600, "--log", tmp_path / "log"]
+    with serve_lab(tmp_path, *flags) as server:
         with server.connect() as first, server.connect() as second:
             for link in (first, second):
                 link.sendall(head(len(LARGE)))
@@ -197,6 +198,7 @@ def test_too_many_requests_in_flight_are_refused_until_there_is_room(tmp_path):
             assert Answer.read(first).status == 400
             assert boots(server, "1")
         wait_for(lambda: server.metric("in_flight") == 0, "a lost client's place to be freed")
+    assert cli("replay", tmp_path / "log", "--fail-on-change").exit_code == 0
 
 
 def test_slow_and_idle_clients_are_cut_off(tmp_path):

@@ -22,7 +22,10 @@ RESIZE = "/v1/resize/"
 
 _BUSY = Gap("refused", 503, "The admission service has too many requests. Try again later.")
 _REASONS = {408: "slow", 503: "overloaded"}  # to count a body that was not read, by its status
-_NO_PATH = f"Name the Nova call: put its path after {FORWARD}, or in one X-Forwarded-Uri header."
+_NO_PATH = (
+    f"Name the Nova call: put its path after {FORWARD}, "
+    "or send one X-Forwarded-Uri and one X-Forwarded-Method."
+)
 
 Answer = Awaitable[web.StreamResponse]
 
@@ -96,10 +99,10 @@ class Doors:
     async def _forward(self, request: web.BaseRequest, target: str) -> web.Response:
         method, path = request.method, target[len(FORWARD) :]
         if path.partition("?")[0] in ("", "/"):
-            # A repeated header is the client's own beside the gateway's, in no known order.
-            method, *more_methods = request.headers.getall("X-Forwarded-Method", [method])
-            path, *more_paths = request.headers.getall("X-Forwarded-Uri", [path])
-            if more_methods or more_paths or not path.partition("?")[0]:
+            # Two values are the client's own beside the gateway's, in no known order.
+            method = ", ".join(request.headers.getall("X-Forwarded-Method", [method]))
+            path = ", ".join(request.headers.getall("X-Forwarded-Uri", [path]))
+            if not method.isalpha() or " " in path or not path.partition("?")[0]:
                 return self._forwarded(self._gate.refuse("malformed", 400, _NO_PATH))
         call = await self._receive(request, method, path)
         return self._forwarded(await self._gate.admit(self._identified(call)))

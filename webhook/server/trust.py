@@ -29,8 +29,9 @@ class Trust:
         )
         self.tls = tls and Watched("tls", lambda: filter(None, tls), lambda: _tls_context(tls))
         self._certificates = bool(tls and tls.client_ca)
-        self.proofs = [f"the secret in {SECRET}"] * bool(secret_file)
-        self.proofs += ["a client certificate"] * self._certificates
+        self.proofs = [f"the secret in {SECRET}"] if secret_file else []
+        if self._certificates:
+            self.proofs.append("a client certificate")
 
     def accepts(self, request: web.BaseRequest) -> bool:
         if not self.proofs:
