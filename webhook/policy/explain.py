@@ -48,7 +48,7 @@ def render_explanations(explanations: Sequence[Explanation]) -> str:
     """Text for a terminal. Rules that had something to say come last, where the eye is."""
     lines = []
     order = ("skipped", "passed", "failed", "errored")
-    for item in sorted(explanations, key=lambda e: (order.index(e.result), bool(e.values))):
+    for item in sorted(explanations, key=lambda e: order.index(e.result)):
         mode = "" if item.mode in ("deny", "off") else f" ({item.mode})"
         lines.append(f"{item.result:<7}  {item.rule}{mode}: {item.why}")
         lines += [
