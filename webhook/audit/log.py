@@ -6,13 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import structlog
-from structlog.typing import EventDict, WrappedLogger
 
-from webhook import __version__
 from webhook.audit import chain, kept
-from webhook.audit.record import DECISION, FORMAT, dumps, to_fields
+from webhook.audit.record import dumps, to_record
 from webhook.audit.sinks import Folder, Stream
-from webhook.model import READ, Decision, UserError
+from webhook.model import READ, Decision, Json, UserError
 
 if TYPE_CHECKING:
     from webhook.policy import PolicySet
@@ -26,6 +24,18 @@ _STREAM_SECTION_BYTES = 4 * 1024 * 1024
 
 class LogError(UserError):
     """A record or a policy set could not be written. A later call may succeed."""
+
+
+class _Renderer(structlog.BoundLoggerBase):
+    """A structlog pipeline that hands its line back, to be sealed before it is written."""
+
+    def render(self, record: dict[str, Json]) -> bytes:
+        (line,), _ = self._process_event("info", None, record)
+        assert isinstance(line, bytes)
+        return line
+
+
+_RENDERER = _Renderer(None, [lambda _logger, _method, record: dumps(record)], {})
 
 
 class DecisionLog:
@@ -56,7 +66,6 @@ class DecisionLog:
         self._day: date | None = None
         self._size = 0
         self._kept: set[str] = set()
-        self._logger = structlog.BoundLogger(structlog.ReturnLogger(), [self._render], {})
 
     def __enter__(self) -> Self:
         return self
@@ -87,8 +96,9 @@ class DecisionLog:
         """Return once the record is with the OS. After a LogError the chain is as it was."""
         if decision.request.operation == READ:
             return
-        record = self._logger.msg(DECISION, decision=decision, policies=policies, dry_run=dry_run)
-        line, digest = chain.seal(record, self._key)
+        record = to_record(decision, policies.engine, dry_run=dry_run)
+        record.update(chain=self._chain, seq=self._seq + 1, key_id=self._key_id, prev=self._prev)
+        line, digest = chain.seal(_RENDERER.render(record), self._key)
         try:
             self._make_room(decision.time.date(), len(line))
             if policies.hash not in self._kept:
@@ -99,22 +109,6 @@ class DecisionLog:
         self._size += len(line)
         self._seq += 1
         self._prev = digest
-
-    def _render(self, _logger: WrappedLogger, _method: str, event: EventDict) -> bytes:
-        return dumps(
-            {
-                "event": event["event"],
-                "format": FORMAT,
-                **to_fields(event["decision"]),
-                "dry_run": event["dry_run"],
-                "engine": event["policies"].engine,
-                "version": __version__,
-                "chain": self._chain,
-                "seq": self._seq + 1,
-                "key_id": self._key_id,
-                "prev": self._prev,
-            }
-        )
 
     def _make_room(self, day: date, size: int) -> None:
         """Start a new file, or a new section of the stream, when it is time."""

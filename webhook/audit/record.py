@@ -7,6 +7,7 @@ from datetime import datetime
 
 import orjson
 
+from webhook import __version__
 from webhook.model import (
     Caller,
     Decision,
@@ -38,8 +39,8 @@ def _plain(value: object) -> Json:
     return json.loads(orjson.dumps(value))
 
 
-def to_fields(decision: Decision) -> dict[str, Json]:
-    """What `decide` saw and said."""
+def to_record(decision: Decision, engine: str, *, dry_run: bool) -> dict[str, Json]:
+    """What `decide` saw and said: a record, but for its link in the chain."""
     request, facts, verdict = decision.request, decision.facts, decision.verdict
     call, caller = request.call, facts.caller
     found, gaps = {}, {}
@@ -51,6 +52,8 @@ def to_fields(decision: Decision) -> dict[str, Json]:
     if isinstance(caller, Gap):
         gaps[CALLER] = caller._asdict()
     return {
+        "event": DECISION,
+        "format": FORMAT,
         "id": decision.id,
         "time": decision.time,
         "service": request.service,
@@ -74,7 +77,10 @@ def to_fields(decision: Decision) -> dict[str, Json]:
         "reading": reading_of(decision),
         "outcomes": orjson.Fragment(render_outcomes(verdict.outcomes)),
         "shadow": decision.shadow and _shadow(verdict, decision.shadow),
+        "dry_run": dry_run,
         "policy_set": verdict.policy_set,
+        "engine": engine,
+        "version": __version__,
     }
 
 

@@ -41,8 +41,12 @@ def find(batches: Iterable[Batch], replayer: Replayer, request_id: str) -> tuple
 
 
 def explanations(replayed: Replayed) -> list[Explanation]:
-    decision = replayed.decision
-    return explain(replayed.policies, decision.request, decision.facts, decision.time)
+    """Of the rules for its operation."""
+    policies, decision = replayed.policies, replayed.decision
+    operation = decision.request.operation
+    others = {rule.name for rule in policies.rules if operation not in rule.operations}
+    every = explain(policies, decision.request, decision.facts, decision.time)
+    return [explanation for explanation in every if explanation.rule not in others]
 
 
 def to_json(replayed: Replayed, entry: Entry) -> dict[str, Json]:

@@ -1,7 +1,7 @@
 """`nova-admission replay`: decide again on what a log holds."""
 
+import functools
 import sys
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -19,23 +19,13 @@ from webhook.audit.sets import set_folders
 from webhook.authoring.cases import as_test
 from webhook.cli import options
 from webhook.cli.progress import progress_bar
-from webhook.documents import parse_time
 from webhook.facts.inventory import Inventory, load_inventory
 from webhook.model import OPERATIONS, Caller, Json, UserError
 from webhook.policy import PolicySet, load, render_explanations
 
 EXAMPLES = {"text": 3, "json": 100, "html": 1000, "csv": 0}
 
-
-def _time(_context: click.Context, _option: click.Parameter, value: str | None) -> datetime | None:
-    try:
-        return None if value is None else parse_time(value)
-    except ValueError as error:
-        raise click.BadParameter(str(error)) from None
-
-
-def _filter(flag: str, name: str, **settings: Any) -> Any:
-    return click.option(flag, name, multiple=True, **settings)
+_filter = functools.partial(click.option, multiple=True)
 
 
 @click.command()
@@ -48,8 +38,8 @@ def _filter(flag: str, name: str, **settings: Any) -> Any:
 )
 @options.policies(default=[], help="Try these policies, and not the set that judged each record.")
 @click.option("--fail-on-change", is_flag=True, help="Exit 1 if an answer would change, or might.")
-@click.option("--since", metavar="TIME", callback=_time, help="Only from this time on.")
-@click.option("--until", metavar="TIME", callback=_time, help="Only before this time.")
+@click.option("--since", type=options.TIME, help="Only from this time on.")
+@click.option("--until", type=options.TIME, help="Only before this time.")
 @_filter("--project", "projects", metavar="ID", help="Only this project, by id or name.")
 @_filter("--user", "users", metavar="ID", help="Only this user.")
 @_filter(
@@ -201,7 +191,6 @@ def _one(
     else:
         lines = story.lines(story.to_json(replayed, entry))
         click.echo("\n".join(map(options.printable, lines)) + "\n")
-        for line in render_explanations(story.explanations(replayed)).split("\n"):
-            click.echo(options.printable(line))
+        click.echo(render_explanations(story.explanations(replayed)))
     is_change = fail_on_change and replayed.result is not Result.UNCHANGED
     return int(is_change or replayed.result is Result.DIFFERENT)

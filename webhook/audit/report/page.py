@@ -4,6 +4,7 @@ import base64
 import hashlib
 from collections import Counter
 from datetime import UTC, datetime
+from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -30,9 +31,10 @@ class Column(NamedTuple):
     total: int
 
 
-def render(summary: Json, tally: Tally) -> str:
-    folder = files(__package__)
-    style, script, template = (
+@cache
+def _template() -> jinja2.Template:
+    folder = files("webhook.audit.report")
+    style, script, html = (
         (folder / f"page.{suffix}").read_text(encoding="utf-8") for suffix in ("css", "js", "html")
     )
     environment = jinja2.Environment(
@@ -41,19 +43,21 @@ def render(summary: Json, tally: Tally) -> str:
     environment.filters.update(
         number="{:,}".format, answer=answer, reasons=reasons, plural=plural, parts=_parts
     )
+    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    fixed = {"style": style, "script": script, "script_hash": script_hash, "top": TOP}
+    return environment.from_string(html, fixed)
+
+
+def render(summary: Json, tally: Tally) -> str:
     step, columns = _timeline(tally)
     unchanged = [row for kind, row in tally.rows if kind.result is Result.UNCHANGED]
-    page = environment.from_string(template).render(
+    page = _template().render(
         summary=summary,
         changed=changed(summary),
         remarks=remarks(summary),
         step=step,
         columns=columns,
         rows=summary["changes"] + sorted(unchanged, key=lambda row: row["after"]["allowed"]),
-        top=TOP,
-        style=style,
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
     return page.encode("ascii", "xmlcharrefreplace").decode()  # right in any locale
 

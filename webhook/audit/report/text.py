@@ -22,6 +22,9 @@ def lines(summary: Json) -> Iterator[str]:
             header = [key.replace("_", " ").capitalize(), *(result.label for result in shown)]
             rows = [[g[label] or "(unknown)", *(f"{g[r]:,}" for r in shown)] for g in groups[:TOP]]
             yield from ("", *_table([header, *rows]), *_more(len(groups), TOP))
+    if not shown and (denying := [group for group in summary["by_rule"] if group["denied"]]):
+        rows = [[group["rule"], f"{group['denied']:,}"] for group in denying[:TOP]]
+        yield from ("", *_table([["By rule", "denied"], *rows]), *_more(len(denying), TOP))
     for name, group in groupby(summary["changes"], lambda row: str(row["result"])):
         examples = list(group)
         yield from ("", Result(name).label.capitalize())
@@ -41,7 +44,8 @@ def _headline(summary: Json) -> Iterator[str]:
     if summary["candidate"] or summary["imported"] == summary["records"]:
         how = f"the policy set {summary['candidate'] or next(iter(summary['policy_sets']), '')}"
     else:
-        how = f"the {plural(len(summary['policy_sets']), 'policy set')} that judged them"
+        sets = len(summary["policy_sets"])
+        how = f"the {'policy set' if sets == 1 else plural(sets, 'policy set')} of the time"
     if not summary["records"]:
         yield "Replayed no requests."
         return
