@@ -1,0 +1,100 @@
+"""Fuzz the log reader, the importers, `verify` and the reports. Only a UserError may escape.
+
+    python fuzz/importers.py -max_total_time=60
+
+Keep what it finds as a case in tests/audit/.
+"""
+
+import contextlib
+import io
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["webhook.audit"]):
+    from webhook.audit import batches, inputs, sets
+    from webhook.audit.replay import Replayer, Settings
+    from webhook.audit.report import page, spreadsheet, summary, text
+    from webhook.audit.tally import ALL_KINDS, tally_batch
+    from webhook.audit.verify import Verifier
+
+from webhook.model import UserError
+from webhook.policy import load
+
+DATA = Path(__file__).parents[1] / "tests/data/audit"
+FROZEN = DATA / "format-1"
+KEY = (FROZEN / "key").read_bytes().strip()
+REPLAYERS = (
+    Replayer(Settings(set_folders=sets.set_folders([], [FROZEN / "folder"]))),
+    Replayer(Settings(), load(["builtin"])),
+)
+ODD_VALUES = [None, True, -1, 2**70, 1e308, "", "\0", "\ud800", "0001-01-01T00:00Z", [], [[]], {}]
+
+
+def blocks(data):
+    return inputs.split_blocks("fuzz", io.BytesIO(data))
+
+
+def try_one(data):
+    with contextlib.suppress(UserError):
+        verifier = Verifier([KEY])
+        for block in blocks(data):
+            for place, line in block.lines():
+                verifier.add(place, line)
+        verifier.finish()
+    for replayer in REPLAYERS:
+        with contextlib.suppress(UserError):
+            for batch in batches.to_batches([blocks(data)], {}):
+                draw(tally_batch(replayer, batch, ALL_KINDS))
+
+
+def draw(tally):
+    summed = summary.summarize(tally, None)
+    json.dumps(summed)
+    list(text.lines(summed))
+    sheet = spreadsheet.Sheet(io.StringIO())
+    for _, row in tally.rows:
+        sheet.write_request(row)
+    if tally.rows:
+        page.render(summed, tally)
+
+
+def mutate(data, max_size, seed):
+    """Flipped bytes rarely leave JSON whole, so half the time give one field an odd value."""
+    line, _, rest = data.partition(b"\n")
+    with contextlib.suppress(ValueError, RecursionError):
+        document = json.loads(line)
+        if seed % 2 and (places := list(fields(document))):
+            holder, key = places[seed // 2 % len(places)]
+            holder[key] = ODD_VALUES[seed // 4096 % len(ODD_VALUES)]
+            return (json.dumps(document).encode() + b"\n" + rest)[:max_size]
+    return atheris.Mutate(data, max_size)
+
+
+def fields(value):
+    if isinstance(value, (dict, list)):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from fields(value[key])
+
+
+def write_seeds(folder):
+    """Each pair of lines of the samples, which holds a whole call in every format."""
+    envelope = (
+        b'{"method": "POST", "path": "/v2.1/servers", "body": {"server": {}}, "time": "2030-01-01"}'
+    )
+    lines = [envelope]
+    for path in [FROZEN / "stdout.log", *sorted(DATA.glob("traffic/*.log"))]:
+        lines += [line for line in path.read_bytes().splitlines() if b"GET " not in line]
+    for number in range(len(lines)):
+        (folder / str(number)).write_bytes(b"\n".join(lines[number : number + 2]))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as corpus:
+        write_seeds(Path(corpus))
+        atheris.Setup([*sys.argv, corpus], try_one, custom_mutator=mutate)
+        atheris.Fuzz()
