@@ -46,7 +46,7 @@ def test_a_server_on_a_denied_flavor_is_never_allowed(run):
     report = run(own_flavor("is_public: false"), token="demo-member")
     assert [(step.result, step.status) for step in report.steps] == [
         ("denied", 403),
-        ("denied", 403),
+        ("not-checked", None),
         ("not-checked", None),
     ]
     assert broken(report) == [(6, "flavor-manage/role-required")]

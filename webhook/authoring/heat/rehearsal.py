@@ -213,8 +213,9 @@ class Rehearsal:
             self.report.add(kind, spot, message, hint, call.resource, rule)
 
         # A caller who may not make the flavor need not hear it again for each later call.
-        repeated = blocked == call.resource and certain.status in (401, 403)
-        for said in () if repeated else certain.violations:
+        if blocked == call.resource and certain.status in (401, 403):
+            return "not-checked"
+        for said in certain.violations:
             add("denied", call.locate(said.field), said.message, said.hint, said.rule)
         for said in certain.warnings:
             add("warning", call.locate(said.field), said.message, said.hint, said.rule)
