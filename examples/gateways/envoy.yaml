@@ -1,4 +1,4 @@
-# Envoy 1.31 or later in front of Nova.
+# Envoy in front of Nova.
 #
 # NOT RUN AGAINST ENVOY ITSELF. It is tested with a model of the documented ext_authz protocol,
 # so try it in staging first.

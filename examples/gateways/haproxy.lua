@@ -1,7 +1,7 @@
 -- The action `lua.admit URL` of haproxy.cfg. It asks nova-admission about the request, and
 -- either sets txn.admitted or answers the client with the denial.
 
-local TIMEOUT_MS = 10000
+local TIMEOUT_MS = 10000 -- for each try; HAProxy's HTTP client makes four
 local SECRET = os.getenv("ADMISSION_SECRET")
 assert(SECRET and SECRET ~= "", "set ADMISSION_SECRET to the webhook's shared secret")
 

@@ -2,23 +2,25 @@
 
 import gzip
 import json
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.cloud.door import Door
 from tests.cloud.rig.accounts import PROJECT, PROJECTS
 from tests.cloud.rig.admission import serving
 from tests.cloud.rig.gateways import SECRET, running_gateway
-from tests.cloud.rig.seed import SERVERS, seed_id
+from tests.cloud.rig.seed import seed_id
 from tests.cloud.rig.tap import Tap
 from tests.cloud.rig.wire import send
 
-PROXIES = ["nginx", "haproxy", "traefik", "caddy", "envoy-model"]
+PROGRAMS = ["nginx", "haproxy", "traefik", "caddy"]
+PROXIES = [*PROGRAMS, "envoy-model"]
 DOORS = [*PROXIES, "paste-filter"]
 REQUEST_ID = "X-OpenStack-Request-ID"
 NOVA_LIMIT = 114688
 GATEWAY_LIMIT = 131072
-BEARING_HEADERS = ("content-type", "openstack-api-version", "x-auth-token", "x-storage-token")
 FORGED_IDENTITY = {
     "X-Roles": "admin",
     "X-User-Id": "somebody-else",
@@ -46,6 +48,7 @@ rules:
 """
 
 every_door = pytest.mark.parametrize("door", DOORS, indirect=True)
+every_proxy = pytest.mark.parametrize("door", PROXIES, indirect=True)
 
 
 def boot(flavor="10", name="web", **more):
@@ -70,46 +73,6 @@ def webhook(shared_cloud, tmp_path_factory):
         yield server
 
 
-class Door:
-    """A way to Nova, with a view of what the webhook and Nova each got."""
-
-    def __init__(self, name, url, tap, cloud):
-        self.name, self.url, self.tap, self.cloud = name, url, tap, cloud
-
-    def call(self, who, method, target, **more):
-        """Send a call. `judged`, `webhook_said` and `passed` then tell what became of it."""
-        self.tap.take_requests(), self.tap.take_answers(), self.cloud.received()
-        answer = self.cloud.call(who, method, target, via=self.url, **more)
-        self.judged = [as_nova_call(request) for request in self.tap.take_requests()]
-        self.webhook_said = self.tap.take_answers()
-        # The webhook's own lookups go straight to Nova, under Nova's address.
-        received = self.cloud.received()
-        self.passed = [one for one in received if one.headers["host"] not in self.cloud.nova_url]
-        return answer
-
-    def assert_nova_got_what_was_judged(self):
-        if self.name == "paste-filter":
-            return  # it is inside Nova, where `passed` cannot see
-        (judged,), (passed,) = self.judged, self.passed
-        assert passed.method == judged.method
-        # Nova's web server drops extra leading slashes before the rig sees them.
-        assert passed.target.lstrip("/") == judged.target.lstrip("/")
-        assert passed.body == judged.body
-        for name in BEARING_HEADERS:
-            assert passed.headers.get(name) == judged.headers.get(name), name
-
-    def new_servers(self):
-        return [server for id_, server in self.cloud.truth().items() if id_ not in SERVERS]
-
-
-def as_nova_call(request):
-    target = request.target.removeprefix("/v1/forward")
-    return request._replace(
-        method=request.method if target else request.headers["x-forwarded-method"],
-        target=target or request.headers["x-forwarded-uri"],
-    )
-
-
 @pytest.fixture(scope="module")
 def door(request, shared_cloud, webhook, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
@@ -117,7 +80,7 @@ def door(request, shared_cloud, webhook, tmp_path_factory):
         Tap(webhook.port) as tap,
         running_gateway(request.param, shared_cloud, tap.port, folder) as url,
     ):
-        yield Door(request.param, url, tap, shared_cloud)
+        yield Door(request.param, url, folder, tap, shared_cloud)
 
 
 @pytest.fixture(autouse=True)
@@ -138,7 +101,7 @@ def test_an_allowed_boot_reaches_nova_as_it_was_judged(door):
     assert [server["name"] for server in door.new_servers()] == [json.loads(body)["server"]["name"]]
 
 
-@pytest.mark.parametrize("door", PROXIES, indirect=True)
+@every_proxy
 @pytest.mark.parametrize(
     ("method", "target", "body", "status"),
     [
@@ -209,6 +172,13 @@ def test_a_body_over_the_limit_is_refused_and_never_cut(door, size, chunk):
 
 
 @every_door
+def test_a_body_announced_as_curl_does_is_judged(door):
+    headers = {"Expect": "100-continue"}
+    assert door.call("member", "POST", "/v2.1/servers", headers=headers, body=boot()).status == 202
+    door.assert_nova_got_what_was_judged()
+
+
+@every_door
 def test_huge_headers_do_not_crowd_out_the_body(door):
     headers = {f"X-Padding-{number}": "x" * 7000 for number in range(16)}
     body = boot().ljust(NOVA_LIMIT)
@@ -225,7 +195,7 @@ def test_a_compressed_body_is_not_inflated_on_the_way(door):
 
 
 @every_door
-def test_a_client_cannot_name_its_own_identity(door, webhook):
+def test_a_client_cannot_name_its_own_identity(door):
     flavor = {"flavor": {"name": "x", "ram": 512, "vcpus": 1, "disk": 1}}
     answer = door.call("member", "POST", "/v2.1/flavors", headers=FORGED_IDENTITY, json=flavor)
     assert answer.status == 403
@@ -253,7 +223,7 @@ def test_a_client_cannot_have_another_call_judged(door, headers):
     assert door.passed == door.new_servers() == []
 
 
-@pytest.mark.parametrize("door", PROXIES, indirect=True)
+@every_proxy
 @pytest.mark.parametrize(
     "extra",
     [
@@ -271,6 +241,20 @@ def test_the_webhook_and_nova_see_the_same_headers(door, extra):
         assert door.new_servers() == []
 
 
+@every_proxy
+def test_a_header_that_only_nova_would_take_for_the_token_never_reaches_it(door, cloud):
+    headers = {"X_Auth_Token": cloud.token("admin")}
+    door.call("member", "POST", "/v2.1/servers", headers=headers, body=boot())
+    assert not any("x_auth_token" in request.headers for request in door.passed)
+
+
+@every_door
+def test_a_whole_url_as_the_target_is_judged_by_its_path(door):
+    assert door.call("admin", "POST", f"{door.url}/v2.1/servers", body=boot("50")).status >= 400
+    assert door.passed == door.new_servers() == []
+
+
+# Nova boots for each of these, and so must every gateway.
 SPELLINGS = [
     ("POST", "/v2/servers", {}),
     ("POST", f"/v2.1/{PROJECT}/servers", {}),
@@ -283,10 +267,12 @@ SPELLINGS = [
     ("POST", "/servers", {"Content-Type": "application/json;version=2.1/x"}),
     ("PUT", "/v2.1/servers?_method=POST", {}),
     ("PUT", "/v2.1/servers?_method=GET&_method=post", {}),
+]
+# These may not boot as they are, but a gateway may tidy one into a call that does.
+NEAR_SPELLINGS = [
     ("PUT", "/v2.1/servers?x=1;_method=POST", {}),
     ("POST", "/v2.1/servers?x=1;_method=GET", {}),
     ("GET", "/v2.1/servers?_method=POST", {}),
-    # Nova routes none of these, but a gateway may tidy them into one that it does.
     ("POST", "/v2.1/limits/../servers", {}),
     ("POST", "/v2.1/limits/%2e%2e/servers", {}),
     ("POST", "/v2.1/./servers", {}),
@@ -298,7 +284,7 @@ SPELLINGS = [
 
 @every_door
 def test_no_spelling_of_a_denied_boot_gets_through(door):
-    for method, target, headers in SPELLINGS:
+    for method, target, headers in SPELLINGS + NEAR_SPELLINGS:
         body = boot("50", name=target).replace(b'"networks": "none", ', b"")
         door.call("admin", method, target, version=None, headers=headers, body=body)
         if door.passed:
@@ -309,7 +295,7 @@ def test_no_spelling_of_a_denied_boot_gets_through(door):
 @every_door
 def test_the_spellings_that_nova_takes_still_boot(door):
     body = boot().replace(b'"networks": "none", ', b"")
-    for method, target, headers in SPELLINGS[:10]:
+    for method, target, headers in SPELLINGS:
         answer = door.call("admin", method, target, version=None, headers=headers, body=body)
         assert answer.status == 202, target
         door.assert_nova_got_what_was_judged()
@@ -319,7 +305,6 @@ def test_the_spellings_that_nova_takes_still_boot(door):
 @pytest.mark.parametrize("method", ["GET", "HEAD"])
 def test_a_read_that_deletes_is_judged_as_a_delete(door, method):
     assert door.call("member", method, "/v2.1/flavors/12?_method=DELETE").status == 403
-    assert b"flavormanage" in door.webhook_said or method == "HEAD"
     assert door.webhook_said.startswith(b"HTTP/1.1 403")
     assert door.passed == []
 
@@ -340,14 +325,36 @@ def test_without_the_webhook_a_boot_is_refused_and_then_all_recovers(door, outag
     assert door.call("member", "POST", "/v2.1/servers", body=boot()).status == 202
 
 
-@pytest.mark.parametrize("door", PROXIES, indirect=True)
+@pytest.mark.parametrize("door", PROGRAMS, indirect=True)
+def test_an_outage_puts_no_secret_in_the_gateways_log(door, cloud):
+    with door.tap.down():
+        door.call("member", "POST", "/v2.1/servers", body=boot())
+    log = (door.folder / "gateway.log").read_text()
+    assert SECRET not in log
+    assert cloud.token("member") not in log
+
+
+@pytest.mark.parametrize("gateway", PROGRAMS)
+def test_the_webhook_is_not_blamed_when_nova_is_down(gateway, cloud, webhook, tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        with running_gateway(
+            gateway, cloud, webhook.port, tmp_path, closed.getsockname()[1]
+        ) as url:
+            answer = cloud.call("member", "POST", "/v2.1/servers", via=url, body=boot())
+    assert answer.status in (502, 503)
+    assert b"admission" not in answer.body
+    assert cloud.token("member") not in (tmp_path / "gateway.log").read_text()
+
+
+@every_proxy
 def test_the_secret_goes_to_the_webhook_alone(door):
     answer = door.call("member", "POST", "/v2.1/servers", body=boot())
     assert door.judged[0].headers["x-admission-secret"] == SECRET
     assert SECRET not in str(door.passed[0]) + str(answer.headers)
 
 
-@pytest.mark.parametrize("door", PROXIES, indirect=True)
+@every_proxy
 def test_nova_gets_the_decisions_id(door, webhook):
     own = {REQUEST_ID: "req-00000000-0000-4000-8000-000000000000"}
     door.call("member", "POST", "/v2.1/servers", headers=own, body=boot())

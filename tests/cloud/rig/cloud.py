@@ -55,7 +55,11 @@ class Cloud:
             write_clouds_yaml(config, self.keystone_url, **more)
             return subprocess.run(
                 [installed(CACHE / "real-keystone/bin/openstack"), "--os-cloud", who, *arguments],
-                env=clean_environment(HOME=home, OS_CLIENT_CONFIG_FILE=config),
+                env=clean_environment(
+                    HOME=home,
+                    OS_CLIENT_CONFIG_FILE=config,
+                    XDG_CACHE_HOME=self.folder,  # where it keeps its list of plug-ins
+                ),
                 capture_output=True,
                 text=True,
                 timeout=300,

@@ -36,12 +36,12 @@ http {
 
 
 @contextlib.contextmanager
-def running_gateway(name, cloud, webhook_port, folder):
+def running_gateway(name, cloud, webhook_port, folder, nova_port=None):
     """Yield the URL at which clients reach Nova through the gateway `name`."""
     port = free_port()
     url = f"http://127.0.0.1:{port}"
-    ports = {"8774": port, "8080": webhook_port, "28774": urlsplit(cloud.nova_url).port}
-    _copy_examples(folder, ports)
+    nova_port = nova_port or urlsplit(cloud.nova_url).port
+    _copy_examples(folder, {"8774": port, "8080": webhook_port, "28774": nova_port})
     if name == "paste-filter":
         yield _serve_paste_filter(cloud, folder)
     elif name == "envoy-model":

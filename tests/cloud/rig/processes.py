@@ -25,6 +25,8 @@ def clean_environment(**more):
         for name, value in os.environ.items()
         if not name.startswith(("OS_", "NOVA_ADMISSION_")) and not name.lower().endswith("_proxy")
     }
+    # Compiling OpenStack's sources anew would be most of the time that a client command takes.
+    kept |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(CACHE / "real-bytecode")}
     return kept | {name: str(value) for name, value in more.items()}
 
 
