@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.policies import LAB_SERVER, boot, policy
+from tests.support.policies import LAB_SERVER, boot, document, policy
 
 DENIED = json.dumps(boot("101", name="é"), indent=2, ensure_ascii=False)
 FLAVOR = {"flavor": {"name": "new", "ram": 512, "vcpus": 1, "disk": 1}}
@@ -84,3 +84,13 @@ def test_broken_policies_stop_it(run, tmp_path):
     (tmp_path / "p.yaml").write_text("- 7")
     result = run(boot(), "--policies", tmp_path / "p.yaml")
     assert (result.exit_code, result.stderr.startswith(f"{tmp_path}/p.yaml:1:1: ")) == (2, True)
+
+
+def test_eval_and_test_take_the_servers_redaction_flags(run, cli, tmp_path):
+    request = boot(user_data="aGk=", metadata={"badge": "7"})
+    rule = "require: request.body.server.user_data == 'aGk=' && boot.metadata.badge == '*'"
+    case = f"name: t\nrequest: {json.dumps(request)}\nexpect: {{allowed: true}}"
+    (tmp_path / "p.yaml").write_text(policy(rule) + document("Test", case))
+    for flags, code in (([], 1), (["--no-redact", "user_data", "--redact", "badge"], 0)):
+        assert run(request, "--policies", tmp_path / "p.yaml", *flags).exit_code == code
+        assert cli("test", tmp_path / "p.yaml", *flags).exit_code == code

@@ -11,6 +11,7 @@ import click
 from webhook import documents
 from webhook.cli import options
 from webhook.compute.envelope import from_document, parse_json
+from webhook.compute.redaction import changed_redaction
 from webhook.facts.inventory import load_inventory
 from webhook.judge import Judge
 from webhook.model import Call, Decision, Gap, Json, LoadError, UserError, Violation
@@ -26,6 +27,7 @@ from webhook.policy import explain, load, render_explanations
 @click.option("--server", metavar="ID", help="The server that a bare action payload is for.")
 @click.option("--now", type=options.TIME, help="Judge as at this time.  [default: now]")
 @click.option("--explain", "explaining", is_flag=True, help="Show what each rule did, and why.")
+@options.redaction()
 @options.engine()
 @options.output_format()
 @click.pass_context
@@ -38,15 +40,18 @@ def command(
     server: str | None,
     now: datetime | None,
     explaining: bool,
+    redact: Sequence[str],
+    no_redact: Sequence[str],
     engine: str | None,
     output: str,
 ) -> None:
     """Judge a bare Nova payload or an envelope, in JSON or YAML; - reads standard input."""
-    judge = Judge(load(policies, engine))
+    redaction = changed_redaction(redact, no_redact)
+    judge = Judge(load(policies, engine), redaction=redaction)
     call = _read_call(file, server)
     if token is not None:
         call = call._replace(headers={**call.headers, "x-auth-token": token}, caller=None)
-    decision = judge.judge(call, load_inventory(inventory), now)
+    decision = judge.judge(call, load_inventory(inventory, redaction), now)
     reasons = (
         explain(judge.policies, decision.request, decision.facts, decision.time)
         if explaining

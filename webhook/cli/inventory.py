@@ -8,9 +8,9 @@ from pathlib import Path
 import click
 
 from webhook.cli import options
-from webhook.compute import DEFAULT_REDACTION
+from webhook.compute.redaction import changed_redaction
 from webhook.facts.cloud import load_account, read_cloud
-from webhook.model import UserError, did_you_mean
+from webhook.model import UserError
 
 _LISTS = ("flavors", "images", "volumes", "snapshots", "servers")
 
@@ -37,8 +37,7 @@ _LISTS = ("flavors", "images", "volumes", "snapshots", "servers")
     default="-",
     help="The file to write; it is replaced whole or not at all.  [default: stdout]",
 )
-@click.option("--redact", multiple=True, metavar="PATTERN", help="Also hide these keys' values.")
-@click.option("--no-redact", multiple=True, metavar="PATTERN", help="Drop a default pattern.")
+@options.redaction()
 @options.output_format()
 def command(
     os_cloud: str,
@@ -56,11 +55,7 @@ def command(
     to_stdout = str(path) == "-"
     if not to_stdout and not path.resolve().parent.is_dir():
         raise UserError(f"{path}: there is no such folder to write it in.")
-    for pattern in no_redact:
-        if DEFAULT_REDACTION.without([pattern]) == DEFAULT_REDACTION:
-            hint = did_you_mean(pattern, DEFAULT_REDACTION.patterns)
-            raise UserError(f"--no-redact: {pattern!r} is not on the redaction list. {hint}")
-    redaction = DEFAULT_REDACTION.without(no_redact).adding(redact)
+    redaction = changed_redaction(redact, no_redact)
     data, notes = read_cloud(load_account(os_cloud, os_region_name, os_interface), redaction)
     for note in notes:
         click.echo(f"warning: {options.printable(note)}", err=True)

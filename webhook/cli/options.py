@@ -13,7 +13,8 @@ from webhook.model import Json
 from webhook.model.text import printable
 
 __all__ = [
-    "TIME", "echo_json", "engine", "inventory", "output_format", "policies", "printable", "token",
+    "TIME", "echo_json", "engine", "inventory", "output_format", "policies", "printable",
+    "redaction", "token",
 ]  # fmt: skip
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -59,6 +60,13 @@ def engine(*more: str, **settings: Any) -> Callable[[F], F]:
 
 def token() -> Callable[[F], F]:
     return click.option("--token", metavar="T", help="Call as this token of the inventory.")
+
+
+def redaction() -> Callable[[F], F]:
+    """--redact and --no-redact, which `changed_redaction` takes."""
+    add = click.option("--redact", multiple=True, metavar="PATTERN", help="Hide these keys too.")
+    drop = click.option("--no-redact", multiple=True, metavar="PATTERN", help="Drop this default.")
+    return lambda command: add(drop(command))
 
 
 def output_format(*more: str) -> Callable[[F], F]:

@@ -12,9 +12,9 @@ import click
 from webhook.audit.chain import read_key
 from webhook.audit.log import DecisionLog
 from webhook.cli.serve_flags import serve_flags
-from webhook.compute import DEFAULT_REDACTION, Redaction
+from webhook.compute.redaction import Redaction, changed_redaction
 from webhook.facts.inventory import Inventory, load_inventory
-from webhook.model import UserError, did_you_mean
+from webhook.model import UserError
 from webhook.policy import PolicySet, load, policy_files
 from webhook.server.events import send_events_to_stderr
 from webhook.server.limits import Limits
@@ -65,10 +65,6 @@ def _check_flags(flags: SimpleNamespace) -> None:
         raise UserError("Give --inventory or --os-cloud, not both.")
     if flags.accel_redirect and not re.fullmatch(r"[@/][!-~]+", flags.accel_redirect):
         raise UserError("--accel-redirect takes an nginx location, such as @nova.")
-    for pattern in flags.no_redact:
-        if DEFAULT_REDACTION.without([pattern]) == DEFAULT_REDACTION:
-            hint = did_you_mean(pattern, DEFAULT_REDACTION.patterns)
-            raise UserError(f"--no-redact: {pattern!r} is not on the redaction list. {hint}")
     for source in (*flags.policies, *flags.shadow):
         if flags.log and source != "builtin" and _is_loaded_from(flags.log, Path(source)):
             raise UserError(f"--log {flags.log} is inside {source}, and would be read as policies.")
@@ -103,7 +99,7 @@ def _check_exposure(flags: SimpleNamespace, address: Address) -> None:
 
 
 def _service(flags: SimpleNamespace) -> Service:
-    redaction = DEFAULT_REDACTION.without(flags.no_redact).adding(flags.redact)
+    redaction = changed_redaction(flags.redact, flags.no_redact)
     key = read_key(flags.log_key_file) if flags.log_key_file else None
     tls = TlsFiles(flags.tls_cert, flags.tls_key, flags.tls_client_ca) if flags.tls_cert else None
     policies = _policies("policies", flags.policies, flags.engine)

@@ -7,6 +7,7 @@ import click
 from webhook.authoring.cases import report as render
 from webhook.authoring.cases import run_tests
 from webhook.cli import options
+from webhook.compute.redaction import changed_redaction
 from webhook.facts.inventory import load_inventory
 from webhook.policy.files import existing
 
@@ -15,6 +16,7 @@ from webhook.policy.files import existing
 @click.argument("folders", metavar="DIR...", nargs=-1, required=True)
 @options.policies(default=[], help="More policies to load with DIR, such as `builtin`.")
 @options.inventory()
+@options.redaction()
 @options.engine("both")
 @click.option("--require-coverage", is_flag=True, help="Tests must make each rule pass and fail.")
 @click.option(
@@ -30,6 +32,8 @@ def command(
     folders: tuple[str, ...],
     policies: tuple[str, ...],
     inventory: tuple[Path, ...],
+    redact: tuple[str, ...],
+    no_redact: tuple[str, ...],
     engine: str | None,
     require_coverage: bool,
     junit: Path | None,
@@ -39,8 +43,11 @@ def command(
     """Run the tests in policy folders. `builtin` names the shipped pack."""
     sources = existing([*policies, *folders])
     engines = ("native", "portable") if engine == "both" else (engine,)
-    facts = load_inventory(inventory)
-    report = run_tests(sources, facts, engines, require_coverage=require_coverage)
+    redaction = changed_redaction(redact, no_redact)
+    facts = load_inventory(inventory, redaction)
+    report = run_tests(
+        sources, facts, engines, redaction=redaction, require_coverage=require_coverage
+    )
     if output == "json":
         options.echo_json(render.to_json(report))
     else:

@@ -2,8 +2,10 @@
 
 import fnmatch
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+
+from webhook.model import UserError, did_you_mean
 
 # These extra specs name a class or trait, such as CUSTOM_HSM_TOKEN, and hold no secret.
 _PLACEMENT_SPEC = re.compile(r"(resources|trait)[\w-]{0,64}:[A-Z0-9_]+")
@@ -63,3 +65,12 @@ DEFAULT_REDACTION = Redaction(
         "*access*key*",
     )
 )
+
+
+def changed_redaction(added: Iterable[str], removed: Collection[str]) -> Redaction:
+    """The default list as --redact and --no-redact change it."""
+    for pattern in removed:
+        if DEFAULT_REDACTION.without([pattern]) == DEFAULT_REDACTION:
+            hint = did_you_mean(pattern, DEFAULT_REDACTION.patterns)
+            raise UserError(f"--no-redact: {pattern!r} is not on the redaction list. {hint}")
+    return DEFAULT_REDACTION.without(removed).adding(added)

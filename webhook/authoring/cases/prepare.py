@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from webhook.authoring.cases.case import Case, Place, cases_of
 from webhook.authoring.cases.sources import Outage, Recorded
-from webhook.compute import DEFAULT_REDACTION, NO_REDACTION
+from webhook.compute import DEFAULT_REDACTION, NO_REDACTION, Redaction
 from webhook.compute.envelope import caller_from_json, from_document
 from webhook.documents import parse_time
 from webhook.facts.inventory import Inventory, load_inventory
@@ -35,6 +35,7 @@ class Bench:
 
     policies: PolicySet
     inventory: Inventory
+    redaction: Redaction = DEFAULT_REDACTION
     _tuned: dict[str, PolicySet] = field(default_factory=dict)  # new params mean compiling again
 
     def prepare(self, case: Case) -> Prepared:
@@ -60,7 +61,7 @@ class Bench:
         if faults or policies is None or call is None or source is None:
             raise LoadError(faults)
         # A recorded call is already redacted, perhaps by other patterns than ours.
-        redaction = NO_REDACTION if case.has("recorded") else DEFAULT_REDACTION
+        redaction = NO_REDACTION if case.has("recorded") else self.redaction
         return Prepared(Judge(policies, redaction=redaction), call, source, time)
 
     def _faults(self, case: Case) -> Iterator[Diagnostic]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from webhook.authoring.cases.case import Case, cases_of
 from webhook.authoring.cases.expect import Difference, accident, differences
 from webhook.authoring.cases.prepare import Bench
+from webhook.compute import DEFAULT_REDACTION, Redaction
 from webhook.documents import Document
 from webhook.facts.inventory import Inventory
 from webhook.model import Diagnostic, LoadError, Verdict
@@ -70,6 +71,7 @@ def run_tests(
     inventory: Inventory,
     engines: Sequence[str | None] = (None,),
     *,
+    redaction: Redaction = DEFAULT_REDACTION,
     require_coverage: bool = False,
 ) -> Report:
     """Load policies and run their tests. Given several engines, they must agree."""
@@ -77,7 +79,7 @@ def run_tests(
         sets = [load(sources, engine, shipped_tests=True) for engine in engines]
     except LoadError as error:
         return Report(faults=error.diagnostics)
-    policies, benches = sets[0], [Bench(each, inventory) for each in sets]
+    policies, benches = sets[0], [Bench(each, inventory, redaction) for each in sets]
     pack_alone = all(map(_in_pack, policy_files(sources)))
 
     def is_own(file: str) -> bool:
