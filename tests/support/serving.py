@@ -131,7 +131,7 @@ class Served:
 
 
 @contextlib.contextmanager
-def serve(*flags, env=None, **popen):
+def serve(*flags, env=None, program=(sys.executable, "-m", "webhook"), **popen):
     """Serve on a free port, unless the flags name one. `popen` goes to subprocess.Popen."""
     flags = [str(flag) for flag in flags]
     log = Path(flags[flags.index("--log") + 1]) if "--log" in flags else None
@@ -139,7 +139,7 @@ def serve(*flags, env=None, **popen):
         folder = Path(name)
         with (folder / "stdout").open("wb") as stdout, (folder / "stderr").open("wb") as stderr:
             process = subprocess.Popen(
-                [sys.executable, "-m", "webhook", "serve", "--port", "0", *flags],
+                [*program, "serve", "--port", "0", *flags],
                 env={**os.environ, **(env or {})},
                 process_group=0,
                 **{"stdin": subprocess.DEVNULL, "stdout": stdout, "stderr": stderr, **popen},
