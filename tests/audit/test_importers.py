@@ -95,6 +95,7 @@ NOVA_STYLES = {
         text,
     ),
     "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
 }
 
 

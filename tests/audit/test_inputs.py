@@ -1,6 +1,7 @@
 """Logs as they are really kept, and as they are really damaged."""
 
 import gzip
+import io
 import json
 import lzma
 
@@ -53,6 +54,14 @@ def test_a_log_reads_the_same_however_it_was_saved(cli, path, name):
         assert (replayed["exit"], replayed["unchanged"], replayed["denied"]) == (0, 3, 1)
     verified = report(cli, "verify", path)
     assert (verified["exit"], verified["records"]) == (0, 3)
+
+
+def test_lines_keep_their_numbers_wherever_a_read_ends(monkeypatch):
+    for size in range(4, 40, 4):
+        monkeypatch.setattr(inputs, "BLOCK_BYTES", size)
+        blocks = inputs.split_blocks("log", io.BytesIO(b"a\r\nbb\r\n\r\nccc\rd"))
+        lines = [(place.line, line) for block in blocks for place, line in block.lines()]
+        assert lines == [(1, b"a"), (2, b"bb"), (4, b"ccc"), (5, b"d")]
 
 
 def changed(**fields):

@@ -43,6 +43,13 @@ def test_csv_has_a_row_for_each_request(cli, tmp_path):
     )  # fmt: skip
 
 
+def test_csv_is_utf_8_in_any_locale(tmp_path):
+    write_log(tmp_path, [boot(name="naïve")])
+    command = [sys.executable, "-m", "webhook", "replay", tmp_path, "--format", "csv"]
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert ",naïve,".encode() in subprocess.check_output(command, env=environment)
+
+
 def test_users_text_cannot_steer_the_terminal(cli, tmp_path):
     (request_id,) = write_log(tmp_path / "log", [boot(LARGE, "a\x1b[2J\nb", project="\x9b1m")])
     flags = ["replay", tmp_path / "log", "--policies", policy_folder(tmp_path, policy(2))]

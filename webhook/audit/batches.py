@@ -21,7 +21,7 @@ Entry: TypeAlias = Record | Imported | Damage | None  # None is a line that is n
 
 _SET_MARKS = (b'"snapshot":"', b'\\"snapshot\\":', b'"snapshot": "')
 _UNREADABLE = {
-    "torn": "The line is cut short or is not JSON; a crash in mid-write leaves such a line.",
+    "torn": "The line is not one whole JSON object. It may have been torn, or cut short.",
     "broken": "The line is not a readable record.",
 }
 

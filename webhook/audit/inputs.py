@@ -93,7 +93,7 @@ def read_blocks(path: Path, progress: Progress | None = None) -> Iterator[Block]
 def split_blocks(name: str, file: IO[bytes], progress: Progress | None = None) -> Iterator[Block]:
     line, held, skipping = 1, bytearray(), False
     try:
-        for piece in _pieces(name, io.BufferedReader(_Counted(file, progress))):
+        for piece in _with_lf(_pieces(name, io.BufferedReader(_Counted(file, progress)))):
             if skipping:
                 _, newline, piece = piece.partition(b"\n")
                 skipping = not newline
@@ -130,6 +130,15 @@ def _pieces(name: str, file: "io.BufferedReader[Any] | gzip.GzipFile") -> Iterat
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return (text.encode() for text in codecs.iterdecode(pieces, "utf-16", "replace"))
     return pieces
+
+
+def _with_lf(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """CRLF and CR as LF, even where a CRLF spans two pieces."""
+    after_cr = False
+    for piece in pieces:
+        text = piece.removeprefix(b"\n") if after_cr else piece
+        after_cr = piece.endswith(b"\r")
+        yield text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
 
 class _Counted(io.RawIOBase):

@@ -17,8 +17,8 @@ from webhook.model import Json, UserError
 RECORD_START = b'{"event":"decision","format":'
 
 _START = re.compile(rb'\{"event":"(?:decision|policy_set)","format":')
-_JOINT = re.compile(rb'(?<="\})\s*(?=' + _START.pattern + rb")")
-_END = re.compile(rb"prev.{0,160}\}\Z", re.DOTALL)
+_JOINT = re.compile(rb'(?<="\})(?=' + _START.pattern + rb")")
+_END = re.compile(rb'(?:"prev":"|,"hash":").{60,150}\}\Z', re.DOTALL)
 _BINARY = re.compile(rb"[\x00-\x06\x0e-\x1a]")
 _SURROGATE = re.compile(rb"\\ud[89a-f]")
 _WRAPPERS = ("log", "MESSAGE")  # where Docker's and journald's JSON hold a line
@@ -45,8 +45,7 @@ def parts(line: bytes) -> Iterator[Part]:
     if (data := load_object(line)) is not None:
         yield from _parsed(line, data)
         return
-    pieces = _JOINT.split(line)
-    for piece in pieces:
+    for piece in _JOINT.split(line):
         yield from _salvaged(piece)
 
 

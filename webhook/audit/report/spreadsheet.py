@@ -1,6 +1,7 @@
 """CSV that a spreadsheet shows as text, whatever users have called their servers."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Sequence
 from typing import TextIO
@@ -26,6 +27,8 @@ def cell(value: object) -> str:
 
 class Sheet:
     def __init__(self, out: TextIO, columns: Sequence[str] = COLUMNS) -> None:
+        if isinstance(out, io.TextIOWrapper):  # the same file in any locale
+            out.reconfigure(encoding="utf-8", errors="backslashreplace")
         self._writer = csv.writer(out, lineterminator="\n")
         self._columns = columns
         self._writer.writerow(columns)
