@@ -56,7 +56,7 @@ def as_test(name: str, decision: Decision) -> str:
 
     text = _dump(test)
     if [document.data for document in documents.parse(text, "")[0]] != [test]:
-        # A policy file cannot hold every JSON value, such as 1e300, but it can hold their text.
+        # A policy file cannot hold every JSON value, but it can hold their text.
         test["request"]["body"] = json.dumps(call.body)
         text = _dump(test)
     return text
