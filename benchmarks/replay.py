@@ -136,6 +136,21 @@ def measure(*arguments):
         return orjson.loads(output.read()), wall, cpu, peak / 1e6
 
 
+def two_core_ceiling(files):
+    """What the machine gives two replays that share nothing: under 2 if its cores are threads."""
+
+    def wall(copies):
+        started = time.monotonic()
+        command = [*COMMAND, "replay", *files, "--jobs", "1"]
+        for process in [
+            subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(copies)
+        ]:
+            process.wait()
+        return time.monotonic() - started
+
+    return 2 * wall(1) / wall(2)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("records", type=int, nargs="?", default=1_000_000)
@@ -151,6 +166,7 @@ def main():
         one, wall_one, cpu_one, peak_one = measure("replay", folder / "log", "--jobs", "1")
         two, wall_two, _, peak_two = measure("replay", folder / "log", "--jobs", "2")
         chain, wall_verify, _, peak_verify = measure("verify", folder / "log")
+        ceiling = two_core_ceiling(sorted((folder / "log").glob("*.jsonl"))[:6])
 
     print(f"{count:,} records of {size / count:,.0f} bytes, {one['denied']:,} denied")
     print(f"the server, with HTTP:  {1 / serving:9,.0f} a CPU second")
@@ -159,6 +175,7 @@ def main():
     print(f"replay --jobs 1:        {wall_one:9.1f} s, {peak_one:.0f} MB")
     print(f"replay --jobs 2:        {wall_two:9.1f} s, {peak_two:.0f} MB in the largest process")
     print(f"verify:                 {wall_verify:9.1f} s, {peak_verify:.0f} MB")
+    print(f"two separate replays:   {ceiling:9.2f} times the speed of one, on this machine")
     targets = {
         f"{one['different']} differences": one["unchanged"] == count and not one["damaged"],
         "the same report from one process and two": one == two,
