@@ -63,6 +63,10 @@ class Outcome(NamedTuple):
         }
 
     @property
+    def active(self):
+        return self.server["vm_state"] == "active"
+
+    @property
     def marked(self):
         return self.server["flavor_id"] in NO_LOCAL_DISKS
 
@@ -132,9 +136,7 @@ def assert_none(wrong):
 
 
 def test_enough_boots_fall_on_each_side_of_the_line(outcomes):
-    kinds = Counter(
-        (one.marked, one.has_local_disk) for one in outcomes if one.server["vm_state"] == "active"
-    )
+    kinds = Counter((one.marked, one.has_local_disk) for one in outcomes if one.active)
     print(f"\n{BOOTS} boots, {len(outcomes)} accepted by Nova, {kinds.total()} ACTIVE")
     for (marked, local), count in sorted(kinds.items()):
         print(f"  flavor without local disks: {marked}, has a local disk: {local}: {count}")
@@ -165,4 +167,5 @@ def test_rules_see_the_flavor_and_the_disks_that_nova_stores(outcomes):
         right = [f"{known} local_disk={value}" for value, possible in local.items() if possible]
         return any(warning["message"] in right for warning in one.verdict["warnings"])
 
-    assert_none([one for one in outcomes if not agrees(one)])
+    # A build that fails may lose mappings on the way, its root's included.
+    assert_none([one for one in outcomes if one.active and not agrees(one)])
