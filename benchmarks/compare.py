@@ -32,6 +32,7 @@ class Entrant:
     path: str = "/v1/review"
     share: float = 1  # of the requests and the rate: a slow server gets fewer
     rates: list[float] = field(default_factory=list)
+    steady_rates: list[float] = field(default_factory=list)  # the same, at the fixed rate
     p50s: list[float] = field(default_factory=list)
     p99s: list[float] = field(default_factory=list)
 
@@ -87,7 +88,9 @@ def measure(
     before = server.cpu_seconds()
     drive(server.port, requests, count)
     entrant.rates.append(count / (server.cpu_seconds() - before))
+    before = server.cpu_seconds()
     latencies = drive(server.port, requests, count // 4, rate=rate * entrant.share)
+    entrant.steady_rates.append(len(latencies) / (server.cpu_seconds() - before))
     percentiles = statistics.quantiles(latencies, n=100)
     entrant.p50s.append(percentiles[49] * 1000)
     entrant.p99s.append(percentiles[98] * 1000)
@@ -95,13 +98,16 @@ def measure(
 
 def report(field: dict[str, Entrant], servers: dict[str, Running], rate: int) -> bool:
     median = statistics.median
-    print("| server | decisions per CPU-second (range) | to OPA | at | p50 | p99 | memory |")
-    print("|---|---|---|---|---|---|---|")
+    print(
+        "| server | decisions per CPU-second (range) | to OPA "
+        "| fixed rate | p50 | p99 | decisions per CPU-second at that rate | memory |"
+    )
+    print("|---" * 8 + "|")
     for name, e in field.items():
         print(
             f"| {name} | {median(e.rates):,.0f} ({min(e.rates):,.0f} to {max(e.rates):,.0f}) "
             f"| {median(e.rates) / median(field[OPA].rates):.2f} | {rate * e.share:,.0f}/s "
-            f"| {median(e.p50s):.2f} ms | {median(e.p99s):.2f} ms "
+            f"| {median(e.p50s):.2f} ms | {median(e.p99s):.2f} ms | {median(e.steady_rates):,.0f} "
             f"| {megabytes(servers[name].process):.0f} MB |"
         )
     speed, p50, p99 = (

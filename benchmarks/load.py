@@ -1,4 +1,4 @@
-"""A small HTTP load generator for loopback. It polls without sleeping, so give it its own core."""
+"""A small HTTP load generator for loopback. At a fixed rate it never sleeps: give it a core."""
 
 import itertools
 import select
@@ -42,7 +42,7 @@ def drive(
                 waiting[link.fileno()] = due, b""
                 link.sendall(next(cycle))
                 sent += 1
-            for number, _ in poller.poll(0):
+            for number, _ in poller.poll(0 if rate else 1):
                 if not (data := by_number[number].recv(1 << 16)):
                     raise ConnectionError("the server closed a connection")
                 due, answer = waiting[number]

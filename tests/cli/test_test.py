@@ -222,8 +222,8 @@ def test_an_inventory_replaces_the_sample(run, tmp_path_factory):
 
 
 def test_engines_that_differ_fail_the_test(run, monkeypatch):
-    def load_unlike(sources, engine):
-        policies = load(sources, engine)
+    def load_unlike(sources, engine, **options):
+        policies = load(sources, engine, **options)
         return policies.with_params({"lab": {"max_vcpus": 0}}) if engine == "portable" else policies
 
     monkeypatch.setattr("webhook.authoring.cases.run.load", load_unlike)

@@ -226,8 +226,7 @@ def test_slow_and_idle_clients_are_cut_off(tmp_path):
 @pytest.mark.parametrize(("flags", "status"), [([], 503), (["--dry-run"], 200)])
 def test_a_bug_is_a_logged_refusal(tmp_path, flags, status):
     (tmp_path / "sitecustomize.py").write_text(
-        "import webhook.judge\n"
-        "webhook.judge.Judge.judge = lambda self, call, source: int(call.token)\n"
+        "import webhook.judge\nwebhook.judge.read = lambda call, redaction: int(call.token)\n"
     )
     with serve_lab(tmp_path, *flags, env={"PYTHONPATH": str(tmp_path)}) as server:
         answer = server.call("POST", "/v1/boot", boot("1"), MEMBER)

@@ -1,6 +1,8 @@
 """The writer of the decision log."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -65,6 +67,7 @@ class DecisionLog:
         self._prev = head.hash if head else ""
         self._day: date | None = None
         self._size = 0
+        self._together = self._file_seen = False
         self._kept: set[str] = set()
 
     def __enter__(self) -> Self:
@@ -92,6 +95,15 @@ class DecisionLog:
             raise self._error(error) from error
         self._kept.add(policies.hash)
 
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """For records that follow one another at once: look only once whether the file is there."""
+        self._together = True
+        try:
+            yield
+        finally:
+            self._together = self._file_seen = False
+
     def write(self, decision: Decision, policies: "PolicySet", *, dry_run: bool = False) -> None:
         """Return once the record is with the OS. After a LogError the chain is as it was."""
         if decision.request.operation == READ:
@@ -109,12 +121,15 @@ class DecisionLog:
         self._size += len(line)
         self._seq += 1
         self._prev = digest
+        self._file_seen = self._together
 
     def _make_room(self, day: date, size: int) -> None:
         """Start a new file, or a new section of the stream, when it is time."""
         due = day != self._day or (self._size > 0 and self._size + size > self._max_bytes)
-        if isinstance(self._sink, Folder) and (due := due or not self._sink.is_open()):
-            self._sink.rotate(day)
+        if isinstance(self._sink, Folder):
+            seen, self._file_seen = self._file_seen, False  # until this record is written too
+            if due := due or not (seen or self._sink.is_open()):
+                self._sink.rotate(day)
         if due:
             if self._size or self._directory:
                 self._kept.clear()  # the sets may have gone with what came before

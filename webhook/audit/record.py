@@ -4,6 +4,7 @@ import json
 import zlib
 from collections.abc import Iterable
 from datetime import datetime
+from functools import lru_cache
 
 import orjson
 
@@ -11,13 +12,12 @@ from webhook import __version__
 from webhook.model import (
     Caller,
     Decision,
-    ExceptionUse,
     Gap,
     Json,
     Outcome,
     Verdict,
-    Violation,
 )
+from webhook.model.verdict import as_objects
 
 FORMAT = 1
 DECISION = "decision"  # the `event` of a record
@@ -61,10 +61,10 @@ def to_record(decision: Decision, engine: str, *, dry_run: bool) -> dict[str, Js
         "project_id": project_of(decision),
         "allowed": verdict.allowed,
         "status": verdict.status,
-        "violations": verdict.violations and _objects(verdict.violations),
-        "warnings": verdict.warnings and _objects(verdict.warnings),
-        "exceptions": verdict.exceptions and _objects(verdict.exceptions),
-        "caller": caller._asdict() if isinstance(caller, Caller) else None,
+        "violations": as_objects(verdict.violations),
+        "warnings": as_objects(verdict.warnings),
+        "exceptions": as_objects(verdict.exceptions),
+        "caller": _rendered_caller(caller) if isinstance(caller, Caller) else None,
         "call": {
             "method": call.method,
             "path": call.path,
@@ -84,6 +84,11 @@ def to_record(decision: Decision, engine: str, *, dry_run: bool) -> dict[str, Js
     }
 
 
+@lru_cache(maxsize=1024)
+def _rendered_caller(caller: Caller) -> orjson.Fragment:
+    return orjson.Fragment(dumps(caller._asdict()))
+
+
 def project_of(decision: Decision) -> str:
     """Whose request it is: the server's project when that is known, else the caller's."""
     facts, target = decision.facts, decision.request.target
@@ -99,10 +104,6 @@ def reading_of(decision: Decision) -> str:
     return f"{zlib.crc32(dumps(form, orjson.OPT_SORT_KEYS)):08x}"
 
 
-def _objects(items: Iterable[Violation | ExceptionUse]) -> list[Json]:
-    return [item._asdict() for item in items]
-
-
 def _shadow(verdict: Verdict, shadow: Verdict) -> Json:
     same = (
         shadow.allowed == verdict.allowed
@@ -115,8 +116,8 @@ def _shadow(verdict: Verdict, shadow: Verdict) -> Json:
         "differs": not same,
         "allowed": shadow.allowed,
         "status": shadow.status,
-        "violations": _objects(shadow.violations),
-        "warnings": _objects(shadow.warnings),
+        "violations": as_objects(shadow.violations),
+        "warnings": as_objects(shadow.warnings),
     }
 
 
@@ -126,7 +127,7 @@ class _Rendered(dict[Outcome, bytes]):
     def __missing__(self, outcome: Outcome) -> bytes:
         fields = {name: value for name, value in outcome._asdict().items() if value}
         if outcome.violations:
-            return dumps({**fields, "violations": _objects(outcome.violations)})
+            return dumps({**fields, "violations": as_objects(outcome.violations)})
         if outcome.error:
             return dumps(fields)
         if len(self) >= _MAX_RENDERED_OUTCOMES:

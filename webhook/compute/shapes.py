@@ -58,7 +58,8 @@ def _object(
             if key not in value:
                 raise Misshapen("is required", key)
         for key, item in value.items():
-            if check_item := fields.get(key, others):
+            check_item = fields.get(key, others)
+            if check_item and not (check_item is _text and type(item) is str):  # spares most calls
                 try:
                     check_item(item)
                 except Misshapen as error:

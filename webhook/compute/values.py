@@ -141,7 +141,7 @@ def integer(value: Json) -> int | None:
 
 def amount(value: Json) -> int | None:
     """Like `integer`, but never below zero."""
-    number = integer(value)
+    number = value if type(value) is int and value <= MAX_INT else integer(value)
     return None if number is None or number < 0 else number
 
 

@@ -28,6 +28,10 @@ class ExceptionUse(NamedTuple):
     expires: str
 
 
+def as_objects(items: tuple[Violation, ...] | tuple[ExceptionUse, ...]) -> list[Json]:
+    return [item._asdict() for item in items] if items else []
+
+
 class Outcome(NamedTuple):
     """What one rule yielded, apart from what its mode then did with it."""
 
@@ -58,9 +62,9 @@ class Verdict(NamedTuple):
             "allowed": self.allowed,
             "status": self.status,
             "operation": self.operation,
-            "violations": [violation._asdict() for violation in self.violations],
-            "warnings": [warning._asdict() for warning in self.warnings],
-            "exceptions": [use._asdict() for use in self.exceptions],
+            "violations": as_objects(self.violations),
+            "warnings": as_objects(self.warnings),
+            "exceptions": as_objects(self.exceptions),
             "id": request_id,
             "policy_set": self.policy_set,
         }

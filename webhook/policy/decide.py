@@ -8,7 +8,7 @@ from webhook.model import ExceptionUse, Facts, Gap, Outcome, Request, Verdict, V
 from webhook.policy.formula import gap_among
 from webhook.policy.plan import Plan
 from webhook.policy.policy_set import PolicySet
-from webhook.policy.steps import Step
+from webhook.policy.steps import SKIPPED, Step
 
 
 class _Finding(NamedTuple):
@@ -43,6 +43,8 @@ def decide(
             codes = None
         for position, (index, step) in enumerate(group):
             code = codes[position] if codes else None
+            if code == SKIPPED:  # as `outcomes` already says
+                continue
             if code is not None and (quiet := step.quiet(code)):
                 outcomes[index] = quiet
                 continue

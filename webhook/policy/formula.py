@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
-from webhook.cel import Engine, EvaluationError, Node, Program
+from webhook.cel import Engine, Node
 from webhook.cel.printer import input_name, local_name
 from webhook.model import Facts, Gap, Json
 from webhook.model.variables import DISK, VARIABLES, Struct
@@ -17,7 +17,8 @@ class Formula:
         self._timed = inputs.pop("now", None) is not None
         self._inputs = [(input_name(path), path.split(".")) for path in inputs]
         self._wholes = [path for path, part in inputs.items() if isinstance(part.type, Struct)]
-        self._program = _direct(node) or engine.compile(node)
+        self._path = _plain_path(node)
+        self._program = engine.compile(node)
         disk_fields = (
             f"boot.disks.{part.name}"
             for part in node.walk()
@@ -32,9 +33,17 @@ class Formula:
 
     def __call__(self, facts: Facts, now: datetime, item: Mapping[str, Json] | None = None) -> Any:
         """Raises EvaluationError. `item` binds the variable of `each`, by its `local_name`."""
+        if self._path and not facts.gaps:  # most parts of messages; they need no engine
+            value: Json = facts.values if self._inputs else item
+            try:
+                for step in self._path:
+                    value = value[step]
+                return value
+            except KeyError:
+                pass
         inputs = dict(item) if item else {}
         for name, steps in self._inputs:
-            value: Json = facts.values
+            value = facts.values
             try:
                 for step in steps:
                     value = value[step]
@@ -60,26 +69,11 @@ def gap_among(paths: Iterable[str], facts: Facts) -> Gap | None:
     return min(gaps, key=lambda gap: gap.kind != "unrecorded", default=None)
 
 
-def _direct(node: Node) -> Program | None:
-    """A constant or a declared field needs no engine. Most parts of messages are one."""
-    if node.kind == "value":
-        return lambda inputs: node.value
-    steps = []
-    root = node
-    while root.kind == "select" and isinstance(root.args[0].type, Struct):
-        steps.append(root.name)
-        root = root.args[0]
-    if root.kind not in ("input", "local"):
-        return None
-    steps.append((input_name if root.kind == "input" else local_name)(root.name))
-    steps.reverse()
-
-    def read(value: Json) -> Any:
-        try:
-            for step in steps:
-                value = value[step]
-        except KeyError:
-            raise EvaluationError(f"no value for {step}") from None
-        return value
-
-    return read
+def _plain_path(node: Node) -> list[str] | None:
+    """The keys that lead to the value, if the expression only names a declared field."""
+    steps: list[str] = []
+    while node.kind == "select" and isinstance(node.args[0].type, Struct):
+        steps, node = [node.name, *steps], node.args[0]
+    if node.kind == "input":
+        return [*node.name.split("."), *steps]
+    return [local_name(node.name), *steps] if node.kind == "local" else None

@@ -46,11 +46,10 @@ class Ruling(NamedTuple):
 def json_answer(
     body: Json, status: int = 200, headers: dict[str, str] | None = None
 ) -> web.Response:
-    answer = web.Response(body=orjson.dumps(body), status=status, headers=headers)
-    answer.headers["Content-Type"] = "application/json"
+    fields = {**(headers or {}), "Content-Type": "application/json"}
     if status == 503:
-        answer.headers["Retry-After"] = str(RETRY_AFTER_SECONDS)
-    return answer
+        fields["Retry-After"] = str(RETRY_AFTER_SECONDS)
+    return web.Response(body=orjson.dumps(body), status=status, headers=fields)
 
 
 def fault(status: int, message: str, request_id: str = "") -> web.Response:
