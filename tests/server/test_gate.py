@@ -5,6 +5,7 @@ import shutil
 from types import SimpleNamespace
 
 import pytest
+from structlog.testing import capture_logs
 
 from tests.support.policies import boot, sample
 from tests.support.serving import json_lines
@@ -49,9 +50,15 @@ async def test_a_bug_on_one_call_refuses_that_call_alone(gate, tmp_path, monkeyp
         return read(call, redaction)
 
     monkeypatch.setattr(judge, "read", read)
-    rulings = await admit(gate, "2", "bug", "101")
+    with capture_logs() as events:
+        rulings = await admit(gate, "2", "bug", "101")
+    assert [event["event"] for event in events] == ["internal_error", "refused"]
     assert [ruling.verdict.status for ruling in rulings] == [200, 503, 400]
     assert logged(tmp_path) == {rulings[0].id, rulings[2].id}
+
+    monkeypatch.setattr(gate, "fail", lambda error: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        await admit(gate, "2", "bug")
 
 
 async def test_a_log_folder_that_is_deleted_between_bursts_is_made_again(gate, tmp_path):

@@ -45,10 +45,15 @@ class Gate:
     def _answer_waiting(self, source: Source, started: float) -> None:
         """Calls that arrived in one turn of the loop cost a third less when judged together."""
         waiting, self._waiting = self._waiting, []
-        rulings = self._rule_on_all([call for call, _ in waiting], source, started)
-        for (_, future), ruling in zip(waiting, rulings, strict=True):
-            if not future.cancelled():
-                future.set_result(ruling)
+        try:
+            rulings = self._rule_on_all([call for call, _ in waiting], source, started)
+            for (_, future), ruling in zip(waiting, rulings, strict=True):
+                if not future.cancelled():
+                    future.set_result(ruling)
+        except Exception as error:  # even reporting a bug failed; nobody may be left waiting
+            for _, future in waiting:
+                if not future.done():
+                    future.set_exception(error)
 
     def _rule_on_all(self, calls: list[Call], source: Source, started: float) -> list[Ruling]:
         judge = self.judge
