@@ -104,7 +104,7 @@ def costly_calls() -> dict[str, Json]:
     return {
         "the most disks, each too small": boot(limits.MAX_DISKS, size=1),
         "the most secret-looking metadata": boot(metadata=keys(most, "password")),
-        "the most values": boot(**{f"x{n}": keys(most - 10, f"{n}-", 30) for n in range(5)}),
+        "the most values": boot(1, 50, **{f"x{n}": keys(most - 10, f"{n}-", 30) for n in range(5)}),
         "the most misspelt resource classes": envelope(
             "POST", "flavors/2/os-extra_specs", {"extra_specs": typos}, "demo-admin"
         ),

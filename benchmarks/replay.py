@@ -8,7 +8,6 @@ It exits 1 if a target is missed.
 """
 
 import argparse
-import http.client
 import itertools
 import json
 import random
@@ -17,17 +16,20 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import orjson
 import psutil
 
+from benchmarks.load import drive, post
+from benchmarks.servers import ours, running
 from webhook.audit.log import DecisionLog
-from webhook.compute.envelope import from_envelope
+from webhook.compute.envelope import from_envelope, to_envelope
 from webhook.facts.inventory import load_inventory
 from webhook.judge import Judge
-from webhook.model import READ
+from webhook.model import READ, Call, Json
 from webhook.policy import load
 
 DATA = Path(__file__).parents[1] / "tests/data/nova"
@@ -37,7 +39,7 @@ MIN_SPEED_UP = 1.6
 SERVER_SAMPLE = 20_000  # requests sent to a real server, to learn what one costs it
 
 
-def inventory_with_tokens(folder):
+def inventory_with_tokens(folder: Path) -> Path:
     """The recorded cloud, with an admin and 500 members, most of them in its project."""
     data = json.loads((DATA / "inventory.json").read_text())
     home = data["servers"][0]["tenant_id"]
@@ -54,7 +56,7 @@ def inventory_with_tokens(folder):
     return path
 
 
-def calls():
+def calls() -> Iterator[Call]:
     """Endless, seeded, and as they come off the wire."""
     chance = random.Random(1)
     cases = [json.loads(line) for line in (DATA / "observed.jsonl").read_text().splitlines()]
@@ -76,7 +78,7 @@ def calls():
         yield call._replace(headers=headers, body=body)
 
 
-def write_log(folder, inventory_path, count):
+def write_log(folder: Path, inventory_path: Path, count: int) -> float:
     """Decide and log as a worker does. Gives the CPU seconds of just that."""
     inventory, pack = load_inventory([inventory_path]), load(["builtin"])
     judges = Judge(pack), Judge(pack.with_params({"flavor-manage": {"roles": ["admin", "ops"]}}))
@@ -95,34 +97,24 @@ def write_log(folder, inventory_path, count):
     return spent
 
 
-def server_cost(folder, inventory_path, count):
-    """The CPU seconds that `serve` spends on one of these calls, HTTP included."""
-    flags = ["--port", "0", "--workers", "1", "--inventory", inventory_path, "--log", folder]
-    errors = folder.with_suffix(".err")
-    with errors.open("wb") as stderr:
-        process = subprocess.Popen([*COMMAND, "serve", *flags], stderr=stderr)
-    try:
-        while not (started := [x for x in errors.read_text().split("\n")[:-1] if '"serving"' in x]):
-            assert process.poll() is None, errors.read_text()
-            time.sleep(0.1)
-        link = http.client.HTTPConnection("127.0.0.1", json.loads(started[0])["port"])
-        family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(True)]
-        before = sum(sum(member.cpu_times()[:2]) for member in family)
-        sendable = (call for call in calls() if call.path.isascii() and " " not in call.path)
-        for call in itertools.islice(sendable, count):
-            link.request(call.method, f"/v1/forward{call.path}", call.body, dict(call.headers))
-            link.getresponse().read()
-        return (sum(sum(member.cpu_times()[:2]) for member in family) - before) / count
-    finally:
-        process.terminate()
-        process.wait()
+def server_cost(folder: Path, inventory_path: Path, count: int) -> float:
+    """The CPU seconds that a busy `serve` spends on one of these calls, HTTP included."""
+    requests = [
+        post("/v1/review", orjson.dumps(to_envelope(call)))
+        for call in itertools.islice(calls(), count)
+    ]
+    command = ours(folder, f"--inventory={inventory_path}")
+    with running(command, folder.with_suffix(".out")) as server:
+        before = server.cpu_seconds()
+        drive(server.port, requests, count)
+        return (server.cpu_seconds() - before) / count
 
 
-def measure(*arguments):
+def measure(*arguments: str | Path) -> tuple[Json, float, float, float]:
     """A command's JSON, its wall and CPU seconds, and the peak MB of its largest process."""
     before, started, peak = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic(), 0
     with tempfile.TemporaryFile() as output:
-        process = psutil.Popen([*COMMAND, *arguments, "--format", "json"], stdout=output)
+        process = psutil.Popen([*COMMAND, *map(str, arguments), "--format", "json"], stdout=output)
         while process.poll() is None:
             try:
                 family = [process, *process.children(recursive=True)]
@@ -136,12 +128,12 @@ def measure(*arguments):
         return orjson.loads(output.read()), wall, cpu, peak / 1e6
 
 
-def two_core_ceiling(files):
+def two_core_ceiling(files: list[Path]) -> float:
     """What the machine gives two replays that share nothing: under 2 if its cores are threads."""
 
-    def wall(copies):
+    def wall(copies: int) -> float:
         started = time.monotonic()
-        command = [*COMMAND, "replay", *files, "--jobs", "1"]
+        command = [*COMMAND, "replay", *map(str, files), "--jobs", "1"]
         for process in [
             subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(copies)
         ]:
@@ -151,7 +143,7 @@ def two_core_ceiling(files):
     return 2 * wall(1) / wall(2)
 
 
-def main():
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("records", type=int, nargs="?", default=1_000_000)
     parser.add_argument("--folder", help="where to put the log for the time being")

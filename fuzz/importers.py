@@ -1,6 +1,6 @@
 """Fuzz the log reader, the importers, `verify` and the reports. Only a UserError may escape.
 
-    python fuzz/importers.py -max_total_time=60
+    python -m fuzz.importers -max_total_time=60
 
 Keep what it finds as a case in tests/audit/.
 """
@@ -10,6 +10,7 @@ import io
 import json
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import atheris
@@ -18,10 +19,10 @@ with atheris.instrument_imports(include=["webhook.audit"]):
     from webhook.audit import batches, inputs, sets
     from webhook.audit.replay import Replayer, Settings
     from webhook.audit.report import page, spreadsheet, summary, text
-    from webhook.audit.tally import ALL_KINDS, tally_batch
+    from webhook.audit.tally import ALL_KINDS, Tally, tally_batch
     from webhook.audit.verify import Verifier
 
-from webhook.model import UserError
+from webhook.model import Json, UserError
 from webhook.policy import load
 
 DATA = Path(__file__).parents[1] / "tests/data/audit"
@@ -31,14 +32,27 @@ REPLAYERS = (
     Replayer(Settings(set_folders=sets.set_folders([], [FROZEN / "folder"]))),
     Replayer(Settings(), load(["builtin"])),
 )
-ODD_VALUES = [None, True, -1, 2**70, 1e308, "", "\0", "\ud800", "0001-01-01T00:00Z", [], [[]], {}]
+ODD_VALUES: list[Json] = [
+    None,
+    True,
+    -1,
+    2**70,
+    1e308,
+    "",
+    "\0",
+    "\ud800",
+    "0001-01-01T00:00Z",
+    [],
+    [[]],
+    {},
+]
 
 
-def blocks(data):
+def blocks(data: bytes) -> Iterator[inputs.Block]:
     return inputs.split_blocks("fuzz", io.BytesIO(data))
 
 
-def try_one(data):
+def try_one(data: bytes) -> None:
     with contextlib.suppress(UserError):
         verifier = Verifier([KEY])
         for block in blocks(data):
@@ -51,7 +65,7 @@ def try_one(data):
                 draw(tally_batch(replayer, batch, ALL_KINDS))
 
 
-def draw(tally):
+def draw(tally: Tally) -> None:
     summed = summary.summarize(tally, None)
     json.dumps(summed)
     list(text.lines(summed))
@@ -62,7 +76,7 @@ def draw(tally):
         page.render(summed, tally)
 
 
-def mutate(data, max_size, seed):
+def mutate(data: bytes, max_size: int, seed: int) -> bytes:
     """Flipped bytes rarely leave JSON whole, so half the time give one field an odd value."""
     line, _, rest = data.partition(b"\n")
     with contextlib.suppress(ValueError, RecursionError):
@@ -71,17 +85,17 @@ def mutate(data, max_size, seed):
             holder, key = places[seed // 2 % len(places)]
             holder[key] = ODD_VALUES[seed // 4096 % len(ODD_VALUES)]
             return (json.dumps(document).encode() + b"\n" + rest)[:max_size]
-    return atheris.Mutate(data, max_size)
+    return bytes(atheris.Mutate(data, max_size))
 
 
-def fields(value):
+def fields(value: Json) -> Iterator[tuple[Json, str | int]]:
     if isinstance(value, (dict, list)):
         for key in value if isinstance(value, dict) else range(len(value)):
             yield value, key
             yield from fields(value[key])
 
 
-def write_seeds(folder):
+def write_seeds(folder: Path) -> None:
     """Each pair of lines of the samples, which holds a whole call in every format."""
     envelope = (
         b'{"method": "POST", "path": "/v2.1/servers", "body": {"server": {}}, "time": "2030-01-01"}'
