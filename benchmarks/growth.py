@@ -11,7 +11,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import orjson
+import psutil
 
+from benchmarks.servers import megabytes
 from benchmarks.workload import IMAGES, SAMPLE, envelope, envelopes, mapping
 from webhook.audit.log import DecisionLog
 from webhook.compute.envelope import from_envelope
@@ -27,6 +29,7 @@ Work = Callable[[], None]
 class Bench:
     def __init__(self, folder: Path, log: DecisionLog) -> None:
         self.folder, self.log = folder, log
+        self.notes: list[str] = []
         self.pack, self.sample = Judge(load(["builtin"])), load_inventory([])
 
     def work(
@@ -56,7 +59,14 @@ class Bench:
         more = [{**SAMPLE["servers"][0], "id": f"server-{n}"} for n in range(count)]
         inventory = {**SAMPLE, "servers": [*SAMPLE["servers"], *more]}
         (self.folder / "inventory.json").write_bytes(orjson.dumps(inventory))
-        return load_inventory([self.folder / "inventory.json"])
+        process, start = psutil.Process(), time.process_time()
+        before = megabytes(process)
+        loaded = load_inventory([self.folder / "inventory.json"])
+        self.notes.append(
+            f"{count:,} servers load in {time.process_time() - start:.1f} s of CPU, "
+            f"and the process grows by {megabytes(process) - before:.0f} MB."
+        )
+        return loaded
 
 
 def boot(disks: int = 1, size: int = 50, **more: Json) -> Json:
@@ -143,6 +153,7 @@ def main() -> int:
             before, after = seconds(small, large)
             print(f"| {change} | {after / before:.2f} | {target} |")
             met &= after / before <= target
+        print("", *bench.notes, sep="\n")
         print("\n| call | holds a worker for |\n|---|---|")
         for label, call in costly_calls().items():
             assert len(orjson.dumps(call["body"])) <= limits.MAX_BODY_BYTES, label
