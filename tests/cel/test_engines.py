@@ -112,6 +112,13 @@ CASES = {
     "bool('True') && !bool('f')": True,
     "bool('yes')": ERROR,
     "string(f) + string(t) + string(0.1 + 0.2) + string(1e21)": "1true0.300000000000000041e+21",
+    "[1e5, 1234567.5, 1e-4, 1e-5, 0.0].map(x, string(x * f))": (
+        ["100000", "1.2345675e+06", "0.0001", "1e-05", "0"]
+    ),
+    "duration('-1.5s').getMilliseconds()": -500,
+    "timestamp('2031-01-01T00:00:01.25Z' + ' ').getMilliseconds()": 250,
+    "double('0x10')": 16.0,
+    "uint(f - 1.5)": ERROR,
     "string(n)": ERROR,
     r"'a\n\x41\u00e9\\\'' + r'\d' + '''\"'''": "a\nAé\\'\\d\"",
     "'a\\n'.matches('^a$')": False,

@@ -5,6 +5,7 @@ import operator
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from string import whitespace
 from typing import Any
 
 from celpy import celtypes
@@ -158,6 +159,8 @@ def _integer(cel_type: type) -> Callable[[Any], Any]:
             return cel_type((value - _EPOCH) // timedelta(seconds=1))
         if isinstance(value, str) and not _INTEGER.fullmatch(value):
             raise EvaluationError("cannot convert string to int")
+        if cel_type is celtypes.UintType and isinstance(value, float) and value < 0:
+            raise EvaluationError("unsigned integer overflow")
         return cel_type(int(value))
 
     return convert
@@ -166,7 +169,9 @@ def _integer(cel_type: type) -> Callable[[Any], Any]:
 def _double(value: Any) -> float:
     if isinstance(value, str) and ("_" in value or not value.isascii()):
         raise EvaluationError("cannot convert string to double")
-    return float(value)
+    return (
+        float.fromhex(value) if isinstance(value, str) and "0x" in value.lower() else float(value)
+    )
 
 
 def _time(name: str, form: re.Pattern[str]) -> Callable[[Any], Any]:
@@ -175,6 +180,8 @@ def _time(name: str, form: re.Pattern[str]) -> Callable[[Any], Any]:
             return _EPOCH + timedelta(seconds=value)
         if not isinstance(value, str):
             return value
+        if name == "timestamp":
+            value = value.strip(whitespace)
         if not form.fullmatch(value):
             raise EvaluationError(f"cannot convert string to {name}")
         if name == "timestamp":
@@ -182,6 +189,12 @@ def _time(name: str, form: re.Pattern[str]) -> Callable[[Any], Any]:
         return celtypes.DurationType("0s" if value.lstrip("+-") == "0" else value)
 
     return convert
+
+
+def _milliseconds(value: Any, *zone: Any) -> Any:
+    if isinstance(value, timedelta):  # only what is left of a second, as for a timestamp
+        return int(math.fmod(to_plain(value) // timedelta(microseconds=1), 10**6) / 1000)
+    return base_functions["getMilliseconds"](value, *zone)
 
 
 _ON_PLAIN_VALUES: dict[str, Callable[..., Any]] = {
@@ -210,6 +223,7 @@ _MENDED: dict[str, Callable[..., Any]] = {
     "/": _arithmetic("/", _divide),
     "%": base_functions["_%_"],
     "!": operator.not_,
+    "getMilliseconds": _milliseconds,
     "dyn": lambda value: value,
     "type": lambda value: _BY_KIND[_kind(value)],
 }

@@ -24,10 +24,10 @@ def string(value: Any) -> str:
     """CEL's string()."""
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, float) and math.isfinite(value):  # the shorter spelling of the two
+    if isinstance(value, float) and math.isfinite(value):  # as %g, with just enough digits
         number = Decimal(repr(value)).normalize()
         digits, exponent = f"{number:e}".split("e")
-        return min(f"{number:f}", f"{digits}e{int(exponent):+03}", key=len)
+        return f"{number:f}" if -4 <= int(exponent) < 6 else f"{digits}e{int(exponent):+03}"
     if isinstance(value, datetime):
         whole = value.replace(tzinfo=None).isoformat(timespec="seconds")
         return f"{whole}{_fraction(value.microsecond)}Z"

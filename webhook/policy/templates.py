@@ -81,8 +81,8 @@ def shown(value: Any, *, nested: bool = False) -> str:
         return f"{{{', '.join(sorted(entries))}}}"
     if isinstance(value, bytes | bytearray):
         return value.decode(errors="replace")
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
-        return str(int(value))
+    if isinstance(value, float) and abs(value) < 1e15:
+        return str(int(value) if value.is_integer() else value)
     if isinstance(value, str | int | float | datetime | timedelta):
         return string(value)
     return "null" if value is None else "a type"
