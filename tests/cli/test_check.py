@@ -26,6 +26,13 @@ def test_faults_have_an_excerpt_and_a_hint(cli, tmp_path):
     )
 
 
+def test_a_misspelt_test_is_reported_beside_a_broken_policy(cli, tmp_path):
+    (tmp_path / "p.yaml").write_text(BROKEN + document("Test", "name: t\nexpct: {}"))
+    result = cli("check", tmp_path)
+    assert 'unknown key "expct"' in result.stdout
+    assert result.stdout.endswith("3 errors, 0 warnings\n")
+
+
 def test_formats_for_ci(cli, tmp_path):
     (tmp_path / "a,b.yaml").write_text(BROKEN)
     report = json.loads(cli("check", tmp_path, "--format", "json").stdout)

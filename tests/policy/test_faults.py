@@ -39,7 +39,49 @@ FAULTS = [
     (GOOD + GOOD.replace("team", "‸team"), "duplicate policy name 'team'", "p.yaml:4"),
     (policy("require: true", "require: true").replace("r2", "‸r1"), "duplicate rule id", ":6"),
     (rule("require: true\n‸require: false"), "duplicate key 'require'", "line 9"),
+    (rule("‸require:"), "rules[0].require is empty", ""),
+    (rule("each: {r: ‸[a]}\nrequire: r == 'a'"), "must be a CEL expression, not a list", "quotes"),
+    (rule("require: variables.v == []", "variables: {v: ‸[]}"), "must be a CEL expression", ""),
+    (rule("schema: {$ref: ‸'#/required', required: [a]}"), "is not a subschema", "$defs"),
+    # YAML within {...}, and on the line after its key
+    (
+        rule("each: {d: ‸boot.disks.filter(x, x.size_gb > 1)}\nrequire: d.size_gb < 9"),
+        "YAML ends a value at a comma",
+        'each: {d: "boot.disks.filter(x, x.size_gb > 1)"}',
+    ),
+    (
+        rule("each: {k: ‸boot.metadata['a'].split(',')}\nrequire: k != ''"),
+        "YAML ends a value at a comma or a bracket",
+        """{k: "boot.metadata['a'].split(',')"}""",
+    ),
+    (rule("require: true", "variables: {a: true, b: ‸!false}"), "as a tag", 'b: "!false"}'),
+    (rule("require:\n  ‸'a' in caller.roles"), "closing quote", "\"'a' in caller.roles\""),
+    (rule("require: true\nmessage: ‸*Never* do it"), "start with this", '"*Never* do it"'),
+    # Params that could never work
+    (
+        rule("require: boot.name.matches(params.p)", "params: {p: a}").replace("id:", "‸id:")
+        + document("Config", "policy: team\nparams: {p: (a}"),
+        "bad regular expression: missing )",
+        "Config",
+    ),
+    (
+        rule(
+            "require: params.p.exists(x, boot.name.matches(x))", "params: {p: [a, '*.b']}"
+        ).replace("id:", "‸id:"),
+        "bad regular expression",
+        "param",
+    ),
+    (
+        rule("require: now < timestamp(params.t)", "params: {t: 2031-01-01}").replace(
+            "id:", "‸id:"
+        ),
+        "'2031-01-01' is not a timestamp",
+        "T18:00:00Z",
+    ),
     # CEL
+    (rule("require: get(boot.metadata, 'days', 0) ‸<= 14"), "cannot compare a value of", "int()"),
+    (rule("require: get(flavor.extra_specs, 'a', false) ‸!= true"), "cannot compare a value", ""),
+    (rule("require: flavor.extra_specs.hw‸:x == 'a'"), "CEL syntax error at ':'", "map['a:b']"),
     (rule("require: 1 <‸"), "the expression ends too early", ""),
     (rule("require: flavor.vcpus ‸= 2"), "CEL syntax error at '='", "Compare with ==."),
     (rule("require: true ‸and false"), "CEL syntax error at 'and'", "&&"),
@@ -144,6 +186,44 @@ def test_every_fault_is_reported_at_once_in_order():
     )
     places = [(fault.line, fault.column) for fault in faults_of(text)]
     assert places == [(8, 11), (9, 21), (9, 40), (10, 5), (13, 14), (13, 22), (14, 14), (14, 23)]
+
+
+def test_a_broken_document_hides_no_other_fault_and_causes_none():
+    broken = document("Policy", "name: lost\nrules: [")
+    text = broken + exception("rules: [lost/r1]", "expires: soon").replace("vcpus", "vcpu")
+    found = [fault.message[:19] for fault in faults_of(text)]
+    assert found == ["not valid YAML: exp", "flavor has no field", "'soon' is not a tim"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        rule("require: true", 'variables: {a: !true, b: 1 in [1, 2], c: "flavor.vcpu"}'),
+        '{"apiVersion": "nova-admission/v1", "kind": "Policy", "name": "a", "rules": [],\n'
+        '\t"variables": {"a": "\'\\ud83d\\ude00\' + flavor.vcpu"}}',
+    ],
+)
+def test_columns_are_those_of_the_file_on_a_line_that_was_mended(text):
+    fault = faults_of(text)[-1]
+    assert fault.excerpt[fault.column - 1 :].startswith('vcpu"')
+
+
+def test_a_schema_file_must_hold_a_map():
+    with pytest.raises(LoadError, match=r"s\.schema\.json:1:1: the schema must be a map"):
+        load_texts({"p.yaml": rule("schema: s.schema.json"), "s.schema.json": "false"})
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "params.t == '' || now < timestamp(params.t)",
+        "params.p.exists(x, x == '*' || boot.name.matches(x))",
+        "get(boot.metadata, 'a', null) != null && int(get(boot.metadata, 'a', 0)) < 3",
+    ],
+)
+def test_a_guarded_value_is_no_fault(expression):
+    loaded = load_texts({"p.yaml": rule(f"require: {expression}", "params: {t: '', p: ['*']}")})
+    assert [each.name for each in loaded.rules] == ["team/r1"]
 
 
 def test_variables_cannot_blow_up():

@@ -147,6 +147,9 @@ class _Checker:
 
     def operator(self, node: Node, kinds: list[CelType]) -> CelType:
         first, last = node.args[0], node.args[-1]
+        if node.name in ("==", "!=", "<", "<=", ">", ">="):
+            self.against_get(node, first, last)
+            self.against_get(node, last, first)
         match node.name:
             case "&&" | "||":
                 self.conditions(list(node.args))
@@ -166,7 +169,7 @@ class _Checker:
             case "in":
                 item = item_type(last.type)
                 if item is None or not comparable(first.type, item):
-                    hint = "Write text.contains(part)." if last.type == "string" else ""
+                    hint = "Write text.contains(part)." if last.type == "string" else _CONVERT
                     sides = f"{self.described(first)} in {self.described(last)}"
                     self.fault(node.at, f"cannot look for {sides}", hint)
                 return "bool"
@@ -178,6 +181,20 @@ class _Checker:
         return signatures.result_type(signatures.OPERATORS[node.name], kinds) or self.fault(
             node.at, f"{node.name} does not apply to {sides}", _CONVERT if kinds[1:] else ""
         )
+
+    def against_get(self, node: Node, found: Node, other: Node) -> None:
+        """A default of another type must not hide that the map's own values never compare."""
+        if (found.kind, found.name, found.type, len(found.args)) != ("call", "get", "dyn", 3):
+            return
+        held, default = found.args[0].type, found.args[2]
+        if not isinstance(held, MapOf) or comparable(held.value, other.type):
+            return
+        is_default = (
+            default.kind != "value" or other.kind != "value" or default.value == other.value
+        )
+        if node.name not in ("==", "!=") or not is_default:  # else it asks if the key is absent
+            values = f"a value of {self.described(found.args[0])}"
+            self.fault(node.at, f"cannot compare {values} with {self.described(other)}", _CONVERT)
 
     def index(self, node: Node) -> CelType:
         target, key = node.args

@@ -25,17 +25,35 @@ def check_literals(node: Node) -> Iterator[ExpressionError]:
     """Faults in the literal arguments of a node whose arguments have their types."""
     last = node.args[-1] if node.args else node
     if node.kind in ("call", "method") and _is_text(last):
-        if node.name == "matches" and (fault := pattern_fault(last.value)):
-            yield ExpressionError(last.at, f"bad regular expression: {fault}", PATTERN_HINT)
-        elif node.name in _FORMS and not _FORMS[node.name][0].fullmatch(last.value):
-            message = f"{last.value!r} is not a {node.name}"
-            yield ExpressionError(last.at, message, _FORMS[node.name][1])
+        yield from _check_argument(node.name, last.value, last.at)
     elif node.kind == "operator" and node.name in ("==", "!=", "in"):
         first = node.args[0]
         others = last.args if last.kind == "list" else [last]
         for field, literal in [(last, first), *((first, other) for other in others)]:
             if _is_text(literal):
                 yield from _check_choice(_declared_name(field), literal)
+
+
+def check_constants(lowered: Node) -> Iterator[ExpressionError]:
+    """The same for arguments that lowering has made constant, such as params."""
+    for node in lowered.walk():
+        if node.kind == "call" and node.args and _is_text(node.args[-1]):
+            yield from _check_argument(node.name, node.args[-1].value, 0)
+        elif node.kind == "macro" and isinstance(items := node.args[0].value, list):
+            body = node.args[1]  # as in params.patterns.exists(p, name.matches(p))
+            body = body.args[0] if (body.kind, body.name) == ("operator", "!") else body
+            last = body.args[-1] if body.kind == "call" and body.args else body
+            if last is not body and (last.kind, last.name) == ("local", node.value):
+                for item in items if node.args[0].kind == "value" else ():
+                    if isinstance(item, str):
+                        yield from _check_argument(body.name, item, 0)
+
+
+def _check_argument(function: str, text: str, at: int) -> Iterator[ExpressionError]:
+    if function in ("matches", standard.SEARCH) and (fault := pattern_fault(text)):
+        yield ExpressionError(at, f"bad regular expression: {fault}", PATTERN_HINT)
+    elif function in _FORMS and not _FORMS[function][0].fullmatch(text):
+        yield ExpressionError(at, f"{text!r} is not a {function}", _FORMS[function][1])
 
 
 def _check_choice(field: str, literal: Node) -> Iterator[ExpressionError]:

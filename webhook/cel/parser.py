@@ -35,6 +35,7 @@ _HINTS = (
     (r"\?", "Write get(map, key, default) for a key that may be absent."),
     (r"['\"]", "Check the quotes. In unquoted YAML, ' #' starts a comment."),
     (r"[\u2018\u2019\u201c\u201d]", "Use straight quotes."),
+    (r":|`", "Write map['a:b'] for a key that is not a plain name."),
     (r"\$", "${...} is for messages; write the expression alone."),
 )
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import click
 
-from webhook.authoring.cases import check_tests
+from webhook.authoring.cases import check_test_shapes, check_tests
 from webhook.cli import options
 from webhook.model import Diagnostic, LoadError
 from webhook.policy import load
@@ -33,7 +33,7 @@ def command(
         loaded = load(sources, engine, shipped_tests=True)
         found = sorted({*check_tests(loaded), *loaded.warnings(datetime.now(UTC))})
     except LoadError as error:
-        loaded, found = None, list(error.diagnostics)
+        loaded, found = None, sorted({*error.diagnostics, *check_test_shapes(sources)})
     errors = sum(diagnostic.severity == "error" for diagnostic in found)
     passed = not (found if strict else errors)
 

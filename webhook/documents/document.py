@@ -12,7 +12,7 @@ from webhook.model import Diagnostic, Json
 
 DocumentPath: TypeAlias = tuple[str | int, ...]
 
-_ESCAPE = re.compile(r"\\(?:x..|u....|U........|.|$)")
+_ESCAPE = re.compile(r"\\(?:x..|u[dD][89abAB]..\\u....|u....|U........|.|$)")
 
 
 class Place(NamedTuple):

@@ -6,6 +6,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 _ENTRY = re.compile(r"(?P<head>(?P<indent> *(?:- +)*)[\w.-]+: +)(?P<value>\S.*?)\s*$")
+_KEY_ALONE = re.compile(r"(?P<indent> *(?:- +)*)[\w.-]+: *$")
+_VALUE_ALONE = re.compile(r"""(?P<head> +)(?P<value>(?:!|(['"])[^'"]*\3(?! *:)).*?)\s*$""")
+_FLOW_START = re.compile(r" *(?:- +)*(?:[\w.-]+: +)?(?:\[ *)?\{ *[\w.-]+: +")
+_FLOW_TOKEN = re.compile(r"""(?P<next>, *[\w.-]+: +)|\B'[^']*'|\B"[^"]*"|[()\[\]{}]""")
 _LOOKS_LIKE_ENTRY = re.compile(r" *(?:- |[\w.-]+:(?: |$))")
 _COMMENT = re.compile(r"""((?:[^'"]|'[^']*'|"[^"]*")*?)\s+#\s""")
 _CAUSES = (
@@ -13,8 +17,12 @@ _CAUSES = (
     (r"""(['"]).*\1\s*[^\s#]""", "YAML ends the value at the closing quote, and text follows it"),
     (r"\[.*\]\s*[^\s#\]]", "YAML reads a leading [ as a list, and text follows it"),
     (r"\{.*\}\s*[^\s#}]", "YAML reads a leading { as a map, and text follows it"),
-    (r"[`@%]", "YAML does not let a plain value start with this character"),
+    (r"[`@%]|\*\S* +[^\s#]", "YAML does not let a plain value start with this character"),
     (r"""[^'"\[{|>&*].*:(?: |$)""", "YAML reads ': ' as the start of a nested key"),
+)
+_FLOW_CAUSES = (
+    *_CAUSES,
+    (r"""[^'"\[{&*].*[,\[\]{}]""", "within {...}, YAML ends a value at a comma or a bracket"),
 )
 
 
@@ -38,10 +46,15 @@ def find_misread(lines: Sequence[str], line: int, column: int) -> Misread | None
     start = min(line, len(lines) - 1)
     while start > 0 and not _LOOKS_LIKE_ENTRY.match(lines[start]):
         start -= 1
-    entry = _ENTRY.match(lines[start])
-    if not entry or (start == line and column < entry.start("value")):
+    if start == line and (misread := _in_flow_map(lines[line], line, column)):
+        return misread
+    key = entry = _ENTRY.match(lines[start])
+    if start < line and not key and (key := _KEY_ALONE.match(lines[start])):
+        start += 1
+        entry = _VALUE_ALONE.match(lines[start])
+    if not (key and entry) or (start == line and column < entry.start("value")):
         return None
-    end, deeper = start + 1, " " * (len(entry["indent"]) + 1)
+    end, deeper = start + 1, " " * (len(key["indent"]) + 1)
     while end < len(lines) and lines[end].startswith(deeper) and lines[end].strip():
         if _LOOKS_LIKE_ENTRY.match(lines[end]):
             break
@@ -55,4 +68,26 @@ def find_misread(lines: Sequence[str], line: int, column: int) -> Misread | None
         if re.match(pattern, value[:1000]):
             mended = [entry["head"] + quote(value), *[""] * (end - start - 1)]
             return Misread(start, entry.start("value"), cause, mended)
+    return None
+
+
+def _in_flow_map(text: str, line: int, column: int) -> Misread | None:
+    """The same for a `{key: value, ...}` on one line, whose values end where CEL would end them."""
+    opening = _FLOW_START.match(text)
+    if not opening:
+        return None
+    start, depth = opening.end(), 0
+    for token in _FLOW_TOKEN.finditer(text, start):
+        if depth or not (token["next"] or token[0] == "}"):
+            depth += (token[0] in "([{") - (token[0] in ")]}")
+            continue
+        value = text[start : token.start()].rstrip()
+        if start <= column <= token.end() - 1:
+            for pattern, cause in _FLOW_CAUSES:
+                if re.match(pattern, value[:1000]):
+                    mended = text[:start] + quote(value) + text[start + len(value) :]
+                    return Misread(line, start, cause, [mended])
+        if not token["next"]:
+            break
+        start = token.end()
     return None

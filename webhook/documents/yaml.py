@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from math import isfinite
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
@@ -18,6 +18,8 @@ from webhook.model import Diagnostic, Json, LoadError
 from webhook.model.limits import MAX_POLICY_FILE_BYTES, MAX_YAML_ALIAS_VALUES, MAX_YAML_DEPTH
 
 _MAX_MENDS = 50  # each one parses the file again
+NOT_YAML = "not valid YAML"  # how a fault starts when it has cost a whole document
+_SEPARATOR = re.compile(r"---(\s|$)")
 _CORE = "tag:yaml.org,2002:"
 _TAGS = {_CORE + name for name in ("str", "int", "float", "bool", "null", "map", "seq")}
 _TEXT_FOR_HEAT = re.compile(r"[yYnN]|[-+]?[\d_]+[eE][-+]?\d+|[-+]?[\d_]*\.[\d_]*[eE]\d+")
@@ -28,6 +30,9 @@ _HINTS = {
     "block end": "Check the indentation of this line and the one before it.",
     "quoted scalar": "Close the quote.",
 }
+
+# The values that were put in quotes: by line and column, how much longer that made them.
+_Quoted: TypeAlias = dict[int, dict[int, int]]
 
 
 class _Stop(Exception):
@@ -66,26 +71,46 @@ def parse(
     # Inside JSON a tab is only white space, but YAML refuses it at the start of a line.
     is_json = text.lstrip("\ufeff \t\r\n").startswith(("{", "["))
     mended = [line.replace("\t", " ") if is_json or line.isspace() else line for line in lines]
-    misreads: list[Diagnostic] = []
-    while True:
-        builder = _Builder(name, lines, mended, yaml_1_1)
+    faults: list[Diagnostic] = []
+    quoted: _Quoted = {}
+    for mends_left in range(_MAX_MENDS, -1, -1):
+        builder = _Builder(name, lines, mended, quoted, yaml_1_1)
         try:
             builder.run()
         except _Stop as stop:
             misread = find_misread(mended, stop.line, stop.column)
-            if misread and len(misreads) < _MAX_MENDS:
+            if misread and mends_left:
                 hint = f"Quote it: {misread.mended[0].strip()}"
-                misreads.append(builder.fault(misread.line, misread.column, misread.cause, hint))
+                faults.append(builder.fault(misread.line, misread.column, misread.cause, hint))
+                growth = len(misread.mended[0]) - len(mended[misread.line])
+                quoted.setdefault(misread.line, {})[misread.column] = growth
                 mended[misread.line : misread.line + len(misread.mended)] = misread.mended
                 continue
-            builder.faults.append(builder.fault(stop.line, stop.column, stop.message, stop.hint))
-        return builder.documents, misreads + builder.faults
+            faults += builder.faults
+            faults.append(builder.fault(stop.line, stop.column, stop.message, stop.hint))
+            if stop.message.startswith(NOT_YAML) and _blank_document(mended, stop.line):
+                continue
+        break
+    return builder.documents, list(dict.fromkeys(faults + builder.faults))
+
+
+def _blank_document(lines: list[str], line: int) -> bool:
+    """Empty the document that broke at a line, if there are others after it to read."""
+    separators = [number for number, text in enumerate(lines) if _SEPARATOR.match(text)]
+    start = max((number for number in separators if number < line), default=0)
+    end = min((number for number in separators if number >= line), default=0)
+    had_text = any(lines[start:end])
+    lines[start:end] = [""] * (end - start)
+    return had_text
 
 
 class _Builder:
     """Turns the parser's events into data and places."""
 
-    def __init__(self, name: str, lines: list[str], mended: list[str], yaml_1_1: bool) -> None:
+    def __init__(
+        self, name: str, lines: list[str], mended: list[str], quoted: _Quoted, yaml_1_1: bool
+    ) -> None:
+        self.quoted = quoted
         self.name, self.lines, self.mended, self.yaml_1_1 = name, lines, mended, yaml_1_1
         self.documents: list[Document] = []
         self.faults: list[Diagnostic] = []
@@ -97,7 +122,15 @@ class _Builder:
 
     def fault(self, line: int, column: int, message: str, hint: str = "") -> Diagnostic:
         line = min(line, len(self.lines) - 1)
+        column = self._place(line, column).column
         return Diagnostic(self.name, line + 1, column + 1, message, hint, self.lines[line])
+
+    def _place(self, line: int, column: int, style: str = "") -> Place:
+        """A place in the mended text as one in the file, which lacks the quotes that we added."""
+        if not (quoted := self.quoted.get(line)):
+            return Place(line, column, style=style)
+        added = sum(growth for start, growth in quoted.items() if start < column)
+        return Place(line, column - added, style="" if column in quoted else style)
 
     def run(self) -> None:
         text = "\n".join(self.mended)
@@ -115,13 +148,13 @@ class _Builder:
             unclosed = "quoted scalar" in said and "escape" not in said
             mark = error.context_mark if unclosed else error.problem_mark
             hint = next((hint for words, hint in _HINTS.items() if words in said), "")
-            raise _Stop(mark.line, mark.column, f"not valid YAML: {said}", hint) from None
+            raise _Stop(mark.line, mark.column, f"{NOT_YAML}: {said}", hint) from None
         except ReaderError as error:
             before = text[: error.position].split("\n")
             message = f"the control character U+{error.character:04X} is not allowed"
             raise _Stop(len(before) - 1, len(before[-1]), message, "Remove it.") from None
         except (YAMLError, ValueError, OverflowError, AssertionError) as error:
-            raise _Stop(0, 0, f"not valid YAML: {error}") from None
+            raise _Stop(0, 0, f"{NOT_YAML}: {error}") from None
 
     def _value(self, event: Any, stream: Iterator[Any], depth: int) -> _Value:
         line, column = event.start_mark.line, event.start_mark.column
@@ -131,15 +164,13 @@ class _Builder:
             hint = "Put the value in quotes."
             raise _Stop(line, column, "YAML reads a leading ! as a tag, not as text", hint)
         elif isinstance(event, events.ScalarEvent):
-            # A mended value has quotes that the file lacks.
-            style = event.style or "" if self.mended[line] == self.lines[line] else ""
-            value = _Value(self._scalar(event), Place(line, column, style=style))
+            value = _Value(self._scalar(event), self._place(line, column, event.style or ""))
         elif depth >= MAX_YAML_DEPTH:
             value = _Value(None, Place(line, column), height=1)
         elif isinstance(event, events.SequenceStartEvent):
-            value = self._sequence(Place(line, column), stream, depth + 1)
+            value = self._sequence(self._place(line, column), stream, depth + 1)
         else:
-            value = self._mapping(Place(line, column), stream, depth + 1)
+            value = self._mapping(self._place(line, column), stream, depth + 1)
         if depth + value.height > MAX_YAML_DEPTH:
             raise _Stop(line, column, f"values are nested more than {MAX_YAML_DEPTH} deep")
         if event.anchor:
@@ -193,7 +224,7 @@ class _Builder:
         data: dict[str, Json] = {}
         children: dict[str | int, Place] = {}
         stated: dict[str, int] = {}
-        values = []
+        values: list[_Value] = []
         while not isinstance(event := next(stream), events.MappingEndEvent):
             line, column = event.start_mark.line, event.start_mark.column
             if not isinstance(event, events.ScalarEvent):
@@ -202,7 +233,12 @@ class _Builder:
             is_merge = event.value == "<<" and not event.style
             event.implicit = (False, True)  # a key is text, even `10` or `on`
             key = self._value(event, stream, depth).data
-            value = self._value(next(stream), stream, depth)
+            value = self._value(first := next(stream), stream, depth)
+            if value.data is None and not getattr(first, "value", True):  # nothing was written
+                if values and not self.yaml_1_1 and _is_cut_short(values[-1], line):
+                    hint = "Put the value in quotes."
+                    raise _Stop(line, column, "within {...}, YAML ends a value at a comma", hint)
+                value = value._replace(place=self._place(line, column))
             values.append(value)
             if is_merge:
                 self._merge(value, data, children)
@@ -211,7 +247,7 @@ class _Builder:
                 self.faults.append(self.fault(line, column, f"duplicate key {key!r}", hint))
             else:
                 stated[key], data[key] = line, value.data
-                children[key] = value.place._replace(key=Place(line, column))
+                children[key] = value.place._replace(key=self._place(line, column))
         return _parent(data, place._replace(children=children), values)
 
     def _merge(self, value: _Value, data: dict[str, Json], places: dict[str | int, Place]) -> None:
@@ -224,6 +260,12 @@ class _Builder:
             for key, child in (place.children or {}).items():
                 data.setdefault(str(key), source[key])
                 places.setdefault(key, child)
+
+
+def _is_cut_short(value: _Value, line: int) -> bool:
+    """YAML reads `{a: f(x, y)}` as two keys, the first of which holds `f(x`."""
+    is_plain = isinstance(value.data, str) and not value.place.style
+    return is_plain and value.place.line == line and value.data.count("(") > value.data.count(")")
 
 
 def _parent(data: Json, place: Place, children: list[_Value]) -> _Value:

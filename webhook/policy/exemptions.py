@@ -38,7 +38,9 @@ class Exemption:
         return self.document.fault(("expires",), message, hint, severity="warning")
 
 
-def compile_exemption(spec: Spec, rules: Sequence[Rule], engine: Engine) -> Exemption:
+def compile_exemption(
+    spec: Spec, rules: Sequence[Rule], engine: Engine, *, all_rules_known: bool
+) -> Exemption:
     if not any(spec.states(key) for key in (*_SELECTORS, "when")):
         spec.fault((), "an Exception must say whom it exempts", "Give it projects, users or when.")
     try:
@@ -48,7 +50,11 @@ def compile_exemption(spec: Spec, rules: Sequence[Rule], engine: Engine) -> Exem
         expires = datetime.min.replace(tzinfo=UTC)
     if not spec.get("reason", default="?").strip():
         spec.fault(("reason",), "reason must not be empty", "Say why it exists.")
-    lifted = [rule for index, _ in spec.items("rules") for rule in _named(spec, index, rules)]
+    lifted = [
+        rule
+        for index, _ in spec.items("rules")
+        for rule in _named(spec, index, rules, all_rules_known)
+    ]
     scope = Scope(spec, engine)
     when = scope.at("when", boolean=True)
     conditions = {}
@@ -62,6 +68,7 @@ def compile_exemption(spec: Spec, rules: Sequence[Rule], engine: Engine) -> Exem
         if when:
             scope.check_applies(when, target.operation)
             terms.append(scope.lower(when, target))
+            scope.check_constants(terms[-1], ("when",))
         try:
             conditions[target] = Formula(all_of(terms), engine)
         except EvaluationError as error:
@@ -76,10 +83,10 @@ def compile_exemption(spec: Spec, rules: Sequence[Rule], engine: Engine) -> Exem
     )
 
 
-def _named(spec: Spec, index: int, rules: Sequence[Rule]) -> list[Rule]:
+def _named(spec: Spec, index: int, rules: Sequence[Rule], must_exist: bool) -> list[Rule]:
     name = spec.get("rules", index)
     found = [rule for rule in rules if name in (rule.name, rule.policy, f"{rule.policy}/*")]
-    if not found:
+    if must_exist and not found:
         same_id = [rule.name for rule in rules if rule.name.endswith(f"/{name}")]
         if same_id:
             hint = f"Did you mean {' or '.join(same_id)}?"

@@ -8,6 +8,7 @@ from typing import TypeAlias
 from webhook import documents
 from webhook.cel import open_engine
 from webhook.documents import Document
+from webhook.documents.yaml import NOT_YAML
 from webhook.model import Diagnostic, Json, LoadError, UserError, did_you_mean
 from webhook.model.limits import MAX_POLICY_FILE_BYTES
 from webhook.policy.exemptions import compile_exemption
@@ -72,6 +73,11 @@ def _read_beside(policy_file: str, name: str) -> Parsed:
     return documents.load(Path(policy_file).parent / name)
 
 
+def _lost_a_document(parsed: Parsed) -> bool:
+    found, faults = parsed
+    return any(not found or fault.message.startswith(NOT_YAML) for fault in faults)
+
+
 class _Load:
     def __init__(
         self, faults: list[Diagnostic], read_beside: Callable[[str, str], Parsed] | None
@@ -83,7 +89,7 @@ class _Load:
         engine = open_engine(engine_name)
         found = self._by_kind(files)
         # What a broken file defines is unknown, so a name that is not found may be in it.
-        is_whole = not any(not found_in for found_in, _ in files.values())
+        is_whole = not any(map(_lost_a_document, files.values()))
         specs = self._by_name("Policy", found["Policy"])
         configs: dict[str, list[Spec]] = {}
         for document in found["Config"]:
@@ -97,8 +103,8 @@ class _Load:
         ]
         rules = [rule for policy in policies for rule in policy.rules]
         exceptions = [
-            compile_exemption(spec, rules, engine)
-            for spec in (self._by_name("Exception", found["Exception"]) if is_whole else ())
+            compile_exemption(spec, rules, engine, all_rules_known=is_whole)
+            for spec in self._by_name("Exception", found["Exception"])
         ]
         if not policies and not self.faults:
             hint = "Add a `kind: Policy`, or a `kind: Config` that names a shipped policy."

@@ -51,6 +51,8 @@ def compile_rule(
             steps = {target: Step(name, mode, clauses, scope, target) for target in targets}
         except EvaluationError as error:
             spec.fault(path, f"the {scope.engine.name} engine cannot compile this rule: {error}")
+    for step in steps.values():
+        scope.check_constants(step.code.node, path)
     return Rule(
         name=name,
         policy=policy,
@@ -74,7 +76,7 @@ def _read_clauses(scope: Scope, index: int, read_file: SchemaReader | None) -> C
     elif spec.get(*path, "schema") and spec.states(*path, "each"):
         spec.fault((*path, "each"), "a schema rule cannot have each", "Use `items`.", key=True)
 
-    local: dict[str, CelType] = {}
+    local: dict[str, CelType] = dict.fromkeys(spec.keys(*path, "each"), "dyn")
     over = None
     for item, _ in spec.items(*path, "each"):
         over = scope.at(*path, "each", item)

@@ -47,6 +47,9 @@ def read_schema(spec: Spec, path: DocumentPath, read_file: SchemaReader | None) 
             spec.fault(path, f"the schema file {schema} did not load: {reason}", hint)
             return None
         document, schema, path = documents[0], documents[0].data, ()
+        if isinstance(schema, bool):  # as in a policy, where a stored set writes it out
+            spec.faults.append(document.fault((), "the schema must be a map"))
+            return None
     faults = list(_faults(document, schema, path))
     spec.faults.extend(faults)
     return None if faults else schema
@@ -63,8 +66,12 @@ def _faults(document: Document, schema: Json, at: DocumentPath) -> Iterator[Diag
         for where, message, hint in _keyword_faults(part, keywords, is_root=path == at):
             yield document.fault((*path, *where), message, hint, key=where != ("pattern",))
         for keyword in () if errors else ("$ref", "$dynamicRef"):
-            if keyword in part and not _resolves(schema, part[keyword]):
-                message = f"{keyword} {part[keyword]} is not within this schema"
+            if keyword not in part:
+                continue
+            target = _resolved(schema, part[keyword])  # what is not among the parts is unchecked
+            if not (isinstance(target, bool) or any(target is other for _, other in parts)):
+                why = "is not within this schema" if target is None else "is not a subschema"
+                message = f"{keyword} {part[keyword]} {why}"
                 hint = "Nothing is fetched: copy it under $defs, and write #/$defs/NAME."
                 yield document.fault((*path, keyword), message, hint)
 
@@ -102,9 +109,9 @@ def _keyword_faults(
             yield where, f"bad regular expression: {fault}", PATTERN_HINT
 
 
-def _resolves(schema: Json, reference: URI) -> bool:
+def _resolved(schema: Json, reference: URI) -> Json:
     try:
-        Registry().resolver_with_root(DRAFT202012.create_resource(schema)).lookup(reference)
+        resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
+        return resolver.lookup(reference).contents
     except (Unresolvable, ValueError, TypeError):
-        return False
-    return True
+        return None

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from webhook import cel
 from webhook.cel import Bindings, Engine, ExpressionError, Node
+from webhook.cel.literals import check_constants
 from webhook.cel.types import CelType, type_name, type_of
 from webhook.documents import DocumentPath
 from webhook.model import OPERATIONS, Json
@@ -44,7 +45,7 @@ class Scope:
         self.variables: dict[str, Expression] = {}
         self.names: dict[str, CelType] = {name: field.type for name, field in VARIABLES.items()}
         self._declared = dict(spec.items("variables"))
-        self._fields = {name: Field("dyn") for name in self._declared}
+        self._fields = {name: Field("dyn") for name in spec.keys("variables")}
         self._open: list[str] = []
         self._lowered: dict[tuple[str, Target], Node] = {}
         if defaults is not None:
@@ -102,7 +103,8 @@ class Scope:
 
         def variable(name: str) -> Node:
             if (name, target) not in self._lowered:
-                self._lowered[name, target] = self.lower(self.variables[name], target)
+                defined = self.variables.get(name)
+                self._lowered[name, target] = self.lower(defined, target) if defined else _BROKEN
             return self._lowered[name, target]
 
         node = cel.lower(expression.node, Bindings(constants, variable, self.engine))
@@ -126,6 +128,12 @@ class Scope:
             )
             message = f"{name} does not apply to {operation}"
             self.fault(expression, next(reads, expression.node).start, message, hint)
+
+    def check_constants(self, lowered: Node, path: DocumentPath) -> None:
+        """Report a pattern or a time from a param that would fail each request that meets it."""
+        for fault in check_constants(lowered):
+            hint = f"It comes from a param or a variable, or from a Config. {fault.hint}"
+            self.spec.fault(path, fault.message, hint)
 
     def _lacking(self, expression: Expression, operation: str) -> dict[str, tuple[str, ...]]:
         nodes = self.lower(expression, Target("", operation)).walk()

@@ -4,9 +4,11 @@ from functools import cache
 from typing import Any
 
 from webhook.documents import Document, DocumentPath
-from webhook.documents.schema import Schema
+from webhook.documents.schema import Problem, Schema
 from webhook.model import Diagnostic, Json, did_you_mean, nearest
 from webhook.policy.format import API_VERSION, KINDS, SHAPES
+
+_EXPRESSION_TYPES = " must be a string or true or false or a number, not "
 
 
 class Spec:
@@ -15,7 +17,7 @@ class Spec:
     def __init__(self, document: Document, kind: str, faults: list[Diagnostic]) -> None:
         self.document, self.faults = document, faults
         _tidy(document.data, kind)
-        problems = list(_schema(kind).problems(document.data, whole=f"the {kind}"))
+        problems = list(map(_reworded, _schema(kind).problems(document.data, whole=f"the {kind}")))
         faults.extend(document.faults(problems))
         self._unsound = {problem.path for problem in problems}
         self._misspelt = {problem.meant for problem in problems}
@@ -34,6 +36,10 @@ class Spec:
         found = self.get(*path, default=())
         entries = found.items() if isinstance(found, dict) else enumerate(found)
         return [(key, value) for key, value in entries if (*path, key) not in self._unsound]
+
+    def keys(self, *path: str | int) -> list[str]:
+        """The keys of the map at a path, even those whose values are unsound."""
+        return list(self.get(*path, default=()))
 
     def values(self, *path: str | int) -> tuple[Json, ...]:
         return tuple(dict.fromkeys(value for _, value in self.items(*path)))
@@ -81,6 +87,17 @@ def kind_of(document: Document, faults: list[Diagnostic]) -> str | None:
 @cache
 def _schema(kind: str) -> Schema:
     return Schema(SHAPES[kind])
+
+
+def _reworded(problem: Problem) -> Problem:
+    """The types that an expression may have in YAML mean nothing to its writer."""
+    subject, is_expression, found = problem.message.partition(_EXPRESSION_TYPES)
+    if not is_expression:
+        return problem
+    if found == "null":
+        return problem._replace(message=f"{subject} is empty")
+    hint = "Put it in quotes: YAML takes a leading [ or {, and any ': ', for its own syntax."
+    return problem._replace(message=f"{subject} must be a CEL expression, not {found}", hint=hint)
 
 
 def _tidy(data: dict[str, Json], kind: str) -> None:

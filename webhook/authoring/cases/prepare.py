@@ -4,17 +4,19 @@ import json
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from webhook import documents
 from webhook.authoring.cases.case import Case, Place, cases_of
 from webhook.authoring.cases.sources import Outage, Recorded
 from webhook.compute import DEFAULT_REDACTION, NO_REDACTION, Redaction
 from webhook.compute.envelope import caller_from_json, from_document
-from webhook.documents import parse_time
 from webhook.facts.inventory import Inventory, load_inventory
 from webhook.judge import Judge
 from webhook.model import Call, Diagnostic, Gap, Json, LoadError, Source, UserError, did_you_mean
-from webhook.policy import PolicySet
+from webhook.policy import PolicySet, policy_files
+from webhook.policy.spec import kind_of
 
 T = TypeVar("T")
 
@@ -148,7 +150,7 @@ def _call(case: Case) -> Call:
 
 def _time(case: Case) -> datetime | None:
     text = case.get("time")
-    return None if text is None else parse_time(text)
+    return None if text is None else documents.parse_time(text)
 
 
 def check_tests(policies: PolicySet) -> list[Diagnostic]:
@@ -169,3 +171,16 @@ def check_tests(policies: PolicySet) -> list[Diagnostic]:
             except LoadError as error:
                 faults.update(error.diagnostics)
     return sorted(faults)
+
+
+def check_test_shapes(sources: Sequence[str | Path]) -> list[Diagnostic]:
+    """What can still be said of Test documents when their policies do not load."""
+    faults: list[Diagnostic] = []
+    for path in policy_files(sources):
+        for document in documents.load(path)[0]:
+            if kind_of(document, []) == "Test":
+                try:
+                    cases_of(document)
+                except LoadError as error:
+                    faults += error.diagnostics
+    return faults
