@@ -101,6 +101,33 @@ def test_a_servers_copy_of_its_flavor(listed, copy, local_disks):
     assert inventory.look("server", "s", ADMIN)["flavor"]["local_disks"] is local_disks
 
 
+def server_with(copy):
+    listed = {"id": "f", "name": "n", **SIZES, "swap": 64, "local_disks": False}
+    return Inventory().extended({"flavors": [listed], "servers": [{"id": "s", "flavor": copy}]})
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        {"original_name": "n"},
+        {"original_name": "n", "disk": 0},
+        {"original_name": "n", **SIZES, "extra_specs": {}},
+        {"id": "f", **SIZES},
+        {"id": "f", "vcpus": 1, "extra_specs": {}},
+    ],
+)
+def test_what_a_copy_leaves_out_comes_from_the_listed_flavor(copy):
+    inventory = server_with(copy)
+    assert inventory.look("server", "s", ADMIN)["flavor"] == inventory.look("flavor", "f", ADMIN)
+    assert inventory.look("flavor-use", "f", ADMIN) == {"in_use": True}
+
+
+def test_a_copy_of_no_listed_flavor_has_only_what_it_states():
+    assert "flavor" not in server_with({"original_name": "gone"}).look("server", "s", ADMIN)
+    other = server_with({"original_name": "n", "disk": 20}).look("server", "s", ADMIN)["flavor"]
+    assert (other["disk_gb"], other["local_disks"]) == (20, True)
+
+
 def test_later_files_are_laid_over_earlier_ones(load):
     inventory = load(
         "flavors: [{id: 1, ram: 1}, {id: 2, ram: 2}]\ndefault_token: t",

@@ -164,17 +164,20 @@ def server(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Fact:
         else _text(data, "image") or _text(data, "image_uuid"),
     }
     if shown := _object(data, "flavor"):
-        try:
-            fact["flavor"] = (
-                _flavor(shown, _text(shown, "id"), redaction)
-                if "vcpus" in shown
-                else {"id": _id(shown)}
-            )
-        except Nonsense as error:
-            raise Nonsense(error.problem, "flavor", *error.path) from None
+        fact["flavor"] = server_flavor(shown, redaction)
     elif flavor_id := _text(data, "flavor_uuid"):
         fact["flavor"] = {"id": flavor_id}
     return fact
+
+
+def server_flavor(shown: Json, redaction: Redaction) -> Fact:
+    """A server's copy of its flavor, or only the id."""
+    try:
+        if "vcpus" in shown:
+            return _flavor(shown, _text(shown, "id"), redaction)
+        return {"id": _id(shown)}
+    except Nonsense as error:
+        raise Nonsense(error.problem, "flavor", *error.path) from None
 
 
 def attached_volumes(data: Json) -> tuple[str, ...]:

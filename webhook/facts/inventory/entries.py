@@ -35,6 +35,14 @@ _OTHER_NAMES = {
     "swap_mb": "swap",
     "properties": "extra_specs",
 }
+# A flavor's sizes, each with the keys that give it.
+SIZES = {
+    "vcpus": ("vcpus",),
+    "ram_mb": ("ram",),
+    "disk_gb": ("disk",),
+    "ephemeral_gb": ("ephemeral", "OS-FLV-EXT-DATA:ephemeral"),
+    "swap_mb": ("swap",),
+}
 
 
 class Problem(NamedTuple):
@@ -48,6 +56,7 @@ class Entry(NamedTuple):
     owner: str = ""  # the only project that sees it, if there is one
     inherits_specs: bool = False  # a server whose flavor is listed without extra specs
     volumes: tuple[str, ...] = ()  # attached to a server
+    stated_sizes: tuple[str, ...] = ()  # those that a server's copy of its flavor gives
 
 
 @dataclass
@@ -77,7 +86,7 @@ class Reader:
     def __init__(self, redaction: Redaction) -> None:
         self.contents = Contents()
         self._redaction = redaction
-        self._server_flavors: dict[str, Fact] = {}  # many servers, few flavors
+        self._server_flavors: dict[str, tuple[Fact, tuple[str, ...]]] = {}  # many servers share one
 
     def problems(self, data: Json) -> Iterator[Problem]:
         if not isinstance(data, dict):
@@ -139,15 +148,22 @@ class Reader:
 
     def _server(self, item: Json) -> Entry:
         shown = item.get("flavor")
-        if isinstance(shown, dict):
-            known = self._server_flavors.get(key := repr(shown))
-            flavor = None if known else {"extra_specs": {}, **shown}
-            fact = resources.server({**item, "flavor": flavor}, self._redaction)
-            fact["flavor"] = known or self._server_flavors.setdefault(key, fact["flavor"])
-        else:
+        if not (isinstance(shown, dict) and shown):
             fact = resources.server(item, self._redaction)
-        inherits_specs = isinstance(shown, dict) and "extra_specs" not in shown
-        return Entry(fact, fact["project_id"], inherits_specs, resources.attached_volumes(item))
+            return Entry(fact, fact["project_id"], volumes=resources.attached_volumes(item))
+        fact = resources.server({**item, "flavor": None}, self._redaction)
+        if (key := repr(shown)) not in self._server_flavors:
+            self._server_flavors[key] = self._server_flavor(shown)
+        fact["flavor"], stated = self._server_flavors[key]
+        volumes = resources.attached_volumes(item)
+        return Entry(fact, fact["project_id"], "extra_specs" not in shown, volumes, stated)
+
+    def _server_flavor(self, shown: Json) -> tuple[Fact, tuple[str, ...]]:
+        """A copy, and the sizes that it states: one written by hand may leave some out."""
+        stated = tuple(size for size, keys in SIZES.items() if any(key in shown for key in keys))
+        if stated or ("id" not in shown and shown.keys() & {"name", "original_name"}):
+            shown = {"vcpus": 0, "extra_specs": {}, **shown}
+        return resources.server_flavor(shown, self._redaction), stated
 
     def _map(self, key: str, items: Json, add: Callable[[str, Json], None]) -> Iterator[Problem]:
         if not isinstance(items, dict):

@@ -5,14 +5,13 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from webhook.compute import DEFAULT_REDACTION, Redaction, resources
-from webhook.facts.inventory.entries import Contents, Entry, Reader
+from webhook.facts.inventory.entries import SIZES, Contents, Entry, Reader
 from webhook.model import Caller, Fact, Gap, Json, UserError
 
 UNKNOWN_DEFAULT_TOKEN = "default_token is not one of the tokens"
 
 _NO_TOKEN = Gap("missing", 401, "The request has no token. Send one in X-Auth-Token.")
 _BAD_TOKEN = Gap("missing", 401, "The token is not valid.")
-_SIZES = ("vcpus", "ram_mb", "disk_gb", "ephemeral_gb", "swap_mb")
 
 
 class Inventory:
@@ -39,7 +38,7 @@ class Inventory:
             for kind in ("flavor", "mogan-flavor")
         }
         self._used_flavors = {
-            self._flavor_id(entry.fact.get("flavor", {}))
+            (self._listed_flavor(entry) or entry.fact.get("flavor", {})).get("id", "")
             for entry in self._entries.get("server", {}).values()
         }
 
@@ -108,24 +107,33 @@ class Inventory:
             return granted is None or caller.project_id in granted
         return entry.owner in ("", caller.project_id)
 
-    def _flavor_id(self, shown: Fact) -> str:
-        flavor_id: str = (self._listed_flavor(shown) or shown).get("id", "")
-        return flavor_id
-
-    def _listed_flavor(self, shown: Fact) -> Fact | None:
+    def _listed_flavor(self, server: Entry) -> Fact | None:
         """The flavor that a server has a copy of. A deleted one's name may have been reused."""
-        listed = self._flavor_names["flavor"].get(shown.get("name"))
-        return listed if listed and all(listed[size] == shown[size] for size in _SIZES) else None
+        shown = server.fact.get("flavor", {})
+        if "name" not in shown:  # it is no copy, but an id
+            return None
+        by_id = self._entries.get("flavor", {}).get(shown["id"])
+        listed = by_id.fact if by_id else self._flavor_names["flavor"].get(shown["name"] or None)
+        same = listed and all(listed[size] == shown[size] for size in server.stated_sizes)
+        return listed if same else None
 
     def _fact(self, kind: str, entry: Entry) -> Fact:
         shown = entry.fact.get("flavor") if kind == "server" else None
-        if not shown or not (listed := self._listed_flavor(shown)):
+        if not shown or "name" not in shown:
             return entry.fact
+        if not (listed := self._listed_flavor(entry)):
+            if entry.stated_sizes:
+                return entry.fact
+            return {key: value for key, value in entry.fact.items() if key != "flavor"}  # unknown
         if entry.inherits_specs:
-            return entry.fact | {"flavor": listed}
-        # The server's copy has the extra specs that it was built with, but no id.
-        flavor = shown | {key: listed[key] for key in ("id", "is_public", "disabled")}
-        if resources.is_marked_by_key(listed):
+            flavor = dict(listed)
+        else:  # the copy has the extra specs that the server was built with
+            flavor = shown | {key: listed[key] for key in ("id", "name", "is_public", "disabled")}
+            if len(entry.stated_sizes) < len(SIZES):
+                flavor |= {size: listed[size] for size in SIZES}
+                if "extra_specs" in shown:
+                    flavor = resources.with_extra_specs(flavor, shown["extra_specs"])
+        if resources.is_marked_by_key(listed) or resources.is_marked_by_key(shown):
             flavor["local_disks"] = False
         return entry.fact | {"flavor": flavor}
 
