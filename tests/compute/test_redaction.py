@@ -13,6 +13,7 @@ from webhook.compute import DEFAULT_REDACTION, NO_REDACTION, Redaction, read, re
     [
         boot(adminPass="hunter2"),
         boot(user_data="hunter2"),
+        boot(userData="hunter2", metadata={"user-data": "hunter2"}),
         boot(personality=[{"path": "/etc/a", "contents": "hunter2"}]),
         boot(metadata={"DB_PASSWORD ": "hunter2", "root_pass": "hunter2", "apiKey": "hunter2"}),
         boot(block_device_mapping=[{"connection_info": "hunter2"}]),
@@ -52,8 +53,9 @@ def test_patterns_match_as_a_shells_do(pattern, key):
 
 
 def test_a_mogan_class_keeps_its_amount():
-    flavor = facts(call("POST", "/v1/flavors", {"resources": {"CUSTOM_TOKEN": 2}})).values["flavor"]
-    assert flavor["resources"] == {"CUSTOM_TOKEN": 2}
+    classes = {"CUSTOM_TOKEN": 2, "top-secret-node": 1}
+    flavor = facts(call("POST", "/v1/flavors", {"resources": classes})).values["flavor"]
+    assert flavor["resources"] == classes
 
 
 def test_operators_can_change_the_list():

@@ -48,6 +48,8 @@ DEFAULT_REDACTION = Redaction(
     (
         "adminPass",
         "user_data",
+        "user-data",
+        "userdata",
         "personality",
         "connection_info",
         "*password*",

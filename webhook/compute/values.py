@@ -105,7 +105,8 @@ class _Cleaner:
 
     def _hides(self, key: str, item: Json) -> bool:
         if self.redaction.hides(key):
-            return not (key.startswith("CUSTOM_") and type(item) is int)  # a Mogan resource class
+            # The amount of a Mogan resource class, which may have any name, is no secret.
+            return not (type(item) is int and (item == 1 or key.startswith("CUSTOM_")))
         if len(key) <= _CACHED_KEY_CHARS:
             if len(self.redaction.plain_keys) >= _CACHED_KEYS:
                 self.redaction.plain_keys.clear()
