@@ -83,10 +83,13 @@ variables:
     params.creator_role.lowerAscii() in caller.roles
     && caller.roles.all(role, role == params.creator_role.lowerAscii()
       || params.creator_ignored_roles.exists(ignored, ignored.lowerAscii() == role))
+  # Some clients send fields that the user left empty. On a boot, those set nothing.
+  empty: "[null, false, '', [], {}]"
   # A rebuild or a metadata call could set later what a boot may not.
   fields: >-
     operation == 'boot'
-      ? request.body.server.map(key, key) + request.body.filter(key, key != 'server')
+      ? request.body.server.filter(key, !(request.body.server[key] in variables.empty))
+        + request.body.filter(key, key != 'server' && !(request.body[key] in variables.empty))
       : operation == 'rebuild' ? request.body.rebuild.map(key, key) : ['metadata']
   sizes: >-
     {'ram_mb': flavor.ram_mb, 'vcpus': flavor.vcpus, 'disk_gb': flavor.disk_gb,

@@ -69,8 +69,8 @@ rules:
       ${disk.role} disk.
     hint: >-
       ${disk.origin == 'request' ? 'Drop --ephemeral and --swap'
-        : disk.origin == 'image' ? 'Choose an --image that maps no local disk'
-        : 'Choose a --flavor with no ephemeral or swap size'}.
+      : disk.origin == 'image' ? 'Choose an --image that maps no local disk'
+      : 'Choose a --flavor with no ephemeral or swap size'}.
       For more space, add a volume with `openstack server create --block-device
       source_type=blank,destination_type=volume,volume_size=SIZE_GB`.
 

@@ -147,7 +147,16 @@ cases:
       status: 403
       rules: [instance-types/creator-basic-fields]
       message: may not set os:scheduler_hints, user_data
-  - name: the same by a rebuild
+  - name: such fields left empty set nothing
+    request:
+      server: {<<: *boot, user_data: "", config_drive: false, metadata: {}, tags: []}
+      os:scheduler_hints: {}
+    expect: {allowed: true}
+  - name: but empty metadata in a rebuild wipes the server's
+    server: web
+    request: {rebuild: {imageRef: *image, metadata: {}}}
+    expect: {rules: [instance-types/creator-basic-fields]}
+  - name: user data by a rebuild
     server: web
     request: {rebuild: {imageRef: *image, user_data: aGk=}}
     expect: {rules: [instance-types/creator-basic-fields]}

@@ -52,6 +52,11 @@ def test_each_example_gets_the_verdict_that_its_name_says(verdicts):
         assert not any(outcome.error for outcome in verdict.outcomes), name
 
 
+def test_each_reason_and_hint_is_one_line(verdicts):
+    said = [v for verdict in verdicts.values() for v in (*verdict.violations, *verdict.warnings)]
+    assert [v.rule for v in said if "\n" in v.message + v.hint] == []
+
+
 def test_examples_show_each_operation_both_ways_and_each_policy(pack, verdicts):
     shown = {(verdict.operation, verdict.allowed) for verdict in verdicts.values()}
     assert shown == {(op, way) for op in OPERATIONS if op != "other" for way in (True, False)}
