@@ -42,6 +42,14 @@ def test_the_stacks_flavor_is_found_by_its_id_and_with_a_warning_by_its_name(run
     ]
 
 
+def test_a_flavor_whose_id_is_taken_does_not_replace_the_one_that_has_it(run):
+    clash = f"flavorid: '2'\n          {DISKLESS}"
+    report = run(own_flavor(clash, "m1.small"))
+    assert [rule for _, rule in broken(report)] == ["flavor-manage/id-is-free"]
+    assert ("server", "boot", "allowed") in results(report)
+    assert broken(run(own_flavor(clash)))[-1] == (3, "local-disks/mapping-required")
+
+
 def test_a_server_on_a_denied_flavor_is_never_allowed(run):
     report = run(own_flavor("is_public: false"), token="demo-member")
     assert [(step.result, step.status) for step in report.steps] == [

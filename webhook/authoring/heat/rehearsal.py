@@ -50,6 +50,8 @@ class Rehearsal:
         self._change_flavor(own, create, taken)
         stated = create.body["flavor"]["id"]
         flavor_id = stated if isinstance(stated, str) else made_up_id(flavor.resource)
+        if own.denied and self.cloud.look("flavor-id", flavor_id, self.caller):
+            flavor_id = made_up_id(flavor.resource)  # the flavor that has that id stays as it is
         self._flavors[flavor_id] = own
         fields = with_stand_ins(create.body["flavor"]) | {"id": flavor_id}
         self._keep_flavor(fields, {})
