@@ -74,8 +74,8 @@ VOLUME = Shape(
     aliases={"imageRef": "image"},
 )
 RESOURCE_GROUP = Shape(
-    {"count": "int", "index_var": "text", "resource_def": "map"}
-    | _all("any", "removal_policies removal_policies_mode"),
+    _all("any", "removal_policies removal_policies_mode")
+    | {"count": "int", "index_var": "text", "resource_def": "map"},
     required=("resource_def",),
 )
 SCALING_GROUP = Shape(
