@@ -18,6 +18,13 @@ def explained(engine, **context):
     return explain(policies, made.request, made.facts, made.time)
 
 
+def test_true_and_false_are_quoted_as_written():
+    policies = load_texts({"p.yaml": policy("when: false\nrequire: true")})
+    made = judge(policies, boot())
+    (found,) = explain(policies, made.request, made.facts, made.time)
+    assert found.why == "when is false: false"
+
+
 def test_each_rule_says_what_it_did_and_read(engine):
     found = explained(engine)
     assert [(item.result, item.why, item.values) for item in found[:5]] == [

@@ -79,6 +79,8 @@ FAULTS = [
         "T18:00:00Z",
     ),
     # CEL
+    (rule("require: flavor.is_public ‸true"), "CEL syntax error at 'true'", ""),
+    (rule("require: flavor.name ‸== true || false"), "(string) with true (bool)", ""),
     (rule("require: get(boot.metadata, 'days', 0) ‸<= 14"), "cannot compare a value of", "int()"),
     (rule("require: get(flavor.extra_specs, 'a', false) ‸!= true"), "cannot compare a value", ""),
     (rule("require: flavor.extra_specs.hw‸:x == 'a'"), "CEL syntax error at ':'", "map['a:b']"),

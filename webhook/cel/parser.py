@@ -40,9 +40,16 @@ _HINTS = (
 )
 
 
+class _PlacingParser(CELParser):
+    @staticmethod
+    def ambiguous_literals(t: Token) -> Token:
+        """As cel-python's, which forgets where `true` and `false` stand."""
+        return t.update(type="BOOL_LIT") if t.value in ("true", "false") else t
+
+
 @cache
 def _grammar() -> Lark:
-    grammar: Lark = CELParser().CEL_PARSER  # type: ignore[assignment]
+    grammar: Lark = _PlacingParser().CEL_PARSER  # type: ignore[assignment]
     return grammar
 
 
