@@ -6,14 +6,18 @@ python examples/audit/make_log.py
 import random
 import shutil
 import uuid
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from webhook.audit.log import DecisionLog
 from webhook.facts.inventory import load_inventory
 from webhook.judge import Judge
-from webhook.model import Call, Caller
+from webhook.model import Call, Caller, Json
 from webhook.policy import load
+
+Parts = tuple[str, str, Json, Caller]  # method, path, body, caller
+Traffic = Iterator[tuple[Call, datetime, str]]
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
 DEMO = "d3e0a1c25b7f4e089c6d2f41a8b7c950"  # the sample inventory's servers are this project's
@@ -23,11 +27,11 @@ SERVER = "dddddddd-0000-4000-8000-000000000001"
 ADMIN = Caller("admin", DEMO, "demo", "default", roles=("admin", "member", "reader"))
 
 
-def boot(chance, number):
+def boot(chance: random.Random, number: int) -> Parts:
     project = chance.choice(PROJECTS)
     flavors = ["2", "2", "3", "3", "4", "101", "102"]
     flavors += {"research": ["7", "7", "9"], "data": ["5", "7"]}.get(project, [])
-    server = {
+    server: Json = {
         "name": f"{project}-{number}",
         "flavorRef": chance.choice(flavors),
         "networks": "auto",
@@ -44,7 +48,7 @@ def boot(chance, number):
     return "POST", "/v2.1/servers", {"server": server}, caller
 
 
-def any_call(chance, number):
+def any_call(chance: random.Random, number: int) -> Parts:
     kind = chance.random()
     if kind < 0.85:
         return boot(chance, number)
@@ -56,7 +60,7 @@ def any_call(chance, number):
     return "POST", "/v2.1/flavors", {"flavor": flavor}, chance.choice([ADMIN, ADMIN, member])
 
 
-def traffic(seed=1, days=14, a_day=12):
+def traffic(seed: int = 1, days: int = 14, a_day: int = 12) -> Traffic:
     """Each call with its time and id. Weekends are quiet."""
     chance = random.Random(seed)
     number = 0
@@ -70,7 +74,7 @@ def traffic(seed=1, days=14, a_day=12):
             yield call, START + timedelta(days=day, seconds=second), request_id
 
 
-def make_log(folder, calls):
+def make_log(folder: Path, calls: Traffic) -> None:
     policies, inventory = load(["builtin"]), load_inventory([])
     judge = Judge(policies, gather_all=True)
     with DecisionLog(folder) as log:

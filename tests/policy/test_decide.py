@@ -135,6 +135,7 @@ def test_a_missing_flavor_is_told_once(verdict):
     found = verdict(BIG, BIG, f"mode: warn\n{BIG}", request=boot("nope"))
     assert (found.status, len(found.violations), found.warnings) == (400, 1, ())
     assert "nope" in found.violations[0].message
+    assert found.violations[0].rule == "request"
 
 
 @pytest.mark.parametrize(

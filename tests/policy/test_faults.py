@@ -128,6 +128,7 @@ FAULTS = [
     (rule("require: true\nmessage: Has ${flavor.‸vcpu} CPUs"), "has no field vcpu", "vcpus"),
     (rule("require: true\nmessage: Has ‸${flavor.vcpus CPUs"), "never closed", "$${"),
     (rule("require: true\nmessage: Has ${‸} CPUs"), "the expression is empty", ""),
+    (rule("require: true\nhint: See ticket‸ #12."), "start of a comment", '"See ticket #12."'),
     # Schemas
     (rule("schema: {type: ‸strng}"), "invalid JSON Schema", "Did you mean string?"),
     (rule("schema: {required: ‸name}"), "required must be a list", ""),

@@ -28,8 +28,7 @@ def decide(
     if plan is None:  # a read
         return Verdict(True, 200, operation, policies.hash)
     if refusal := _refusal(plan, request, facts):
-        violation = Violation("request", refusal.message, "", refusal.field)
-        return Verdict(False, refusal.status, operation, policies.hash, (violation,))
+        return Verdict(False, refusal.status, operation, policies.hash, (_of_request(refusal),))
     if request.fault:
         return Verdict(True, 200, operation, policies.hash)
 
@@ -60,6 +59,10 @@ def decide(
         not violations, status, operation, policies.hash,
         violations, warnings, tuple(uses), tuple(outcomes),
     )  # fmt: skip
+
+
+def _of_request(gap: Gap) -> Violation:
+    return Violation("request", gap.message, "", gap.field)
 
 
 def _refusal(plan: Plan, request: Request, facts: Facts) -> Gap | None:
@@ -121,9 +124,14 @@ def _answer(findings: list[_Finding]) -> tuple[int, tuple[Violation, ...], tuple
 def _violations(findings: list[_Finding], told: set[Gap]) -> tuple[Violation, ...]:
     """A gap is told once, however many rules met it."""
     violations: list[Violation] = []
-    for finding in findings:
-        if finding.gap not in told:
-            violations += finding.outcome.violations
-        if finding.gap:
-            told.add(finding.gap)
+    for outcome, _, gap in findings:
+        if gap in told:
+            continue
+        # Naming what does not exist is the call's fault, whichever rule came upon it first.
+        if gap and gap.status < 500 and outcome.mode == "deny":
+            violations.append(_of_request(gap))
+        else:
+            violations += outcome.violations
+        if gap:
+            told.add(gap)
     return tuple(violations)

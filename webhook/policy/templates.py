@@ -8,12 +8,15 @@ from typing import Any
 from webhook.cel.portable_strings import string
 from webhook.cel.types import CelType
 from webhook.documents import DocumentPath
+from webhook.documents.quoting import quote
 from webhook.model import Facts, Json
 from webhook.model.limits import MAX_MESSAGE_CHARS, MAX_VALUE_CHARS
 from webhook.model.text import cut, printable
 from webhook.policy.formula import Formula
 from webhook.policy.scope import Expression, Scope
+from webhook.policy.spec import Spec
 
+_NUMBER_SIGN = re.compile(r" #\d.*")
 _OPENING = re.compile(r"\$?\$\{")
 # A brace within a CEL string does not count.
 _BRACE_OR_STRING = re.compile(
@@ -47,6 +50,7 @@ def read_template(
     scope: Scope, path: DocumentPath, local: Mapping[str, CelType]
 ) -> tuple[str | Expression, ...]:
     text = scope.spec.get(*path, default="").rstrip()
+    _check_not_cut(scope.spec, path, text)
     parts: list[str | Expression] = []
     for part in split(text):
         if isinstance(part, str):
@@ -57,6 +61,15 @@ def read_template(
         else:
             parts.append(scope.typed(text[part], path, part.start, local))
     return tuple(part for part in parts if part)
+
+
+def _check_not_cut(spec: Spec, path: DocumentPath, text: str) -> None:
+    """In `message: See ticket #12`, YAML drops the number as a comment."""
+    line, column = spec.document.position(path, offset=len(text))
+    source = spec.document.lines[line - 1 : line]
+    if text and source and (rest := _NUMBER_SIGN.match(source[0], column - 1)):
+        hint = f"Quote it: {path[-1]}: {quote(text + rest[0].rstrip())}"
+        spec.fault(path, "YAML reads ' #' as the start of a comment", hint, offset=len(text))
 
 
 def render(
