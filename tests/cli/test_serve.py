@@ -42,13 +42,14 @@ def lab(tmp_path, monkeypatch):
         ("--shadow absent", "absent"),
         ("--upstream nova", "--upstream must be"),
         ("--accel-redirect nova", "such as @nova"),
-        ("--no-redact userdata", "Did you mean user_data?"),
+        ("--no-redact user_dta", "Did you mean user_data?"),
         ("--shadow . --log logs/a", "would be read as policies"),
         ("--workers 0", "--workers"),
         ("--client-timeout nan", "--client-timeout"),
     ],
 )
-def test_a_wrong_setting_is_named(cli, lab, flags, words):
+def test_a_wrong_setting_is_named(cli, lab, monkeypatch, flags, words):
+    monkeypatch.setattr("webhook.cli.serve.run", lambda *_: pytest.fail("it would have served"))
     result = cli("serve", "--port", 0, "--policies", "lab.yaml", *flags.split())
     assert (result.exit_code, result.stdout) == (2, "")
     assert words in result.stderr
