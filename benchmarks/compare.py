@@ -33,8 +33,14 @@ class Entrant:
     share: float = 1  # of the requests and the rate: a slow server gets fewer
     rates: list[float] = field(default_factory=list)
     steady_rates: list[float] = field(default_factory=list)  # the same, at the fixed rate
-    p50s: list[float] = field(default_factory=list)
-    p99s: list[float] = field(default_factory=list)
+    latencies: list[float] = field(default_factory=list)
+
+    def milliseconds(self, percentile: int) -> float:
+        return statistics.quantiles(self.latencies, n=100)[percentile - 1] * 1000
+
+    def ratio(self, other: "Entrant") -> float:
+        """Round by round, since a shared machine's speed drifts."""
+        return statistics.median(a / b for a, b in zip(self.rates, other.rates, strict=True))
 
     def body(self, envelope: Json) -> bytes:
         return orjson.dumps(envelope if self.path == "/v1/review" else {"input": envelope})
@@ -91,9 +97,7 @@ def measure(
     before = server.cpu_seconds()
     latencies = drive(server.port, requests, count // 4, rate=rate * entrant.share)
     entrant.steady_rates.append(len(latencies) / (server.cpu_seconds() - before))
-    percentiles = statistics.quantiles(latencies, n=100)
-    entrant.p50s.append(percentiles[49] * 1000)
-    entrant.p99s.append(percentiles[98] * 1000)
+    entrant.latencies += latencies
 
 
 def report(field: dict[str, Entrant], servers: dict[str, Running], rate: int) -> bool:
@@ -106,14 +110,13 @@ def report(field: dict[str, Entrant], servers: dict[str, Running], rate: int) ->
     for name, e in field.items():
         print(
             f"| {name} | {median(e.rates):,.0f} ({min(e.rates):,.0f} to {max(e.rates):,.0f}) "
-            f"| {median(e.rates) / median(field[OPA].rates):.2f} | {rate * e.share:,.0f}/s "
-            f"| {median(e.p50s):.2f} ms | {median(e.p99s):.2f} ms | {median(e.steady_rates):,.0f} "
+            f"| {e.ratio(field[OPA]):.2f} | {rate * e.share:,.0f}/s "
+            f"| {e.milliseconds(50):.2f} ms | {e.milliseconds(99):.2f} ms "
+            f"| {median(e.steady_rates):,.0f} "
             f"| {megabytes(servers[name].process):.0f} MB |"
         )
-    speed, p50, p99 = (
-        median(getattr(field[OURS], figure)) / median(getattr(field[OPA], figure))
-        for figure in ("rates", "p50s", "p99s")
-    )
+    speed = field[OURS].ratio(field[OPA])
+    p50, p99 = (field[OURS].milliseconds(n) / field[OPA].milliseconds(n) for n in (50, 99))
     memory = megabytes(servers[OURS].process) / megabytes(servers[OPA].process)
     print(f"\nOurs to OPA's: speed {speed:.2f}, p50 {p50:.2f}, p99 {p99:.2f}, memory {memory:.2f}")
     return bool(speed >= MIN_RATIO and p99 <= 1)
@@ -121,8 +124,8 @@ def report(field: dict[str, Entrant], servers: dict[str, Running], rate: int) ->
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--requests", type=int, default=20_000, help="in each round")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--requests", type=int, default=4000, help="in each round")
+    parser.add_argument("--rounds", type=int, default=20)
     parser.add_argument("--rate", type=int, default=1000, help="a second, for latency")
     settings = parser.parse_args()
     cores = sorted(os.sched_getaffinity(0))

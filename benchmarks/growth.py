@@ -97,7 +97,7 @@ def growths(bench: Bench) -> Iterator[tuple[str, Work, Work, float]]:
 
 def costly_calls() -> dict[str, Json]:
     most = limits.MAX_COLLECTION_ITEMS
-    typos = {f"resources{n}:{'VCPUS_' * 36}{n}": "x" for n in range(most)}
+    typos = {f"resources{n}:{'VCPUS_' * 160}": "x" for n in range(limits.MAX_EXTRA_SPECS)}
     metal = {
         "name": "m",
         "description": "d",

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from webhook.compute.values import amount, boolean, integer, real
 from webhook.model import Json
-from webhook.model.limits import MAX_COLLECTION_ITEMS, MAX_DISKS
+from webhook.model.limits import MAX_COLLECTION_ITEMS, MAX_DISKS, MAX_EXTRA_SPECS
 
 Check: TypeAlias = Callable[[Json], None]
 
@@ -93,7 +93,14 @@ _AMOUNT = _is("a whole number, 0 or more", lambda value: amount(value) is not No
 _COUNT = _is("a whole number, 1 or more", lambda value: bool(amount(value)))
 _TEXT_OR_NUMBER = _is("a string or a number", lambda value: type(value) in (str, int, float))
 _METADATA = _object({}, others=_text)
-_EXTRA_SPECS = _object({}, others=_TEXT_OR_NUMBER)
+_SPEC_VALUES = _object({}, others=_TEXT_OR_NUMBER)
+
+
+def _extra_specs(value: Json) -> None:
+    _SPEC_VALUES(value)
+    if len(value) > MAX_EXTRA_SPECS:
+        raise Misshapen(f"must have at most {MAX_EXTRA_SPECS} keys")
+
 
 _LEGACY_MAPPING = {
     "device_name": _text,
@@ -178,8 +185,8 @@ SHAPES: Mapping[str, Check] = {
     "flavor-fields": _under("flavor", _object({})),
     "addTenantAccess": _under("addTenantAccess", _TENANT),
     "removeTenantAccess": _under("removeTenantAccess", _TENANT),
-    "specs-merge": _under("extra_specs", _EXTRA_SPECS),
-    "specs-item": _EXTRA_SPECS,
+    "specs-merge": _under("extra_specs", _extra_specs),
+    "specs-item": _extra_specs,
     "mogan-boot": _under("server", _MOGAN_SERVER),
     "mogan-flavor-create": _object({}),  # the bare-metal policy has its schema
     "mogan-flavor-patch": lambda value: (_PATCH if type(value) is list else _PATCH_STEP)(value),

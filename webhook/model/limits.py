@@ -6,10 +6,11 @@ MAX_BODY_DEPTH = 32  # Nova's deepest body has 5 levels; the native engine crash
 MAX_COLLECTION_ITEMS = 1000  # in one list or object of a body
 MAX_BODY_VALUES = 5000  # in a whole body, so that walking one takes milliseconds
 MAX_DISKS = 128  # mappings in one boot; each may cost a lookup
+MAX_EXTRA_SPECS = 256  # set by one call; the native engine's macros are quadratic in a list
 
 # Evaluation
 MAX_ITERATIONS = 10_000  # macro steps in one expression: the native engine's own budget
-MAX_VIOLATIONS_PER_RULE = 20  # the rest are counted in one more line
+MAX_VIOLATIONS_PER_RULE = 20  # one more line says that there are more
 MAX_MESSAGE_CHARS = 2000  # of one rendered message, hint or field
 MAX_VALUE_CHARS = 500  # of one ${...} within it
 

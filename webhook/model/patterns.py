@@ -16,8 +16,9 @@ _QUIET.log_errors = False
 
 @lru_cache(maxsize=256)
 def searcher(pattern: str) -> Callable[[str], object]:
-    search: Callable[[str], object] = re2.compile(pattern, _QUIET).search
-    return search
+    """On bytes, or the wrapper would work out each match's place in characters."""
+    search = re2.compile(pattern.encode(), _QUIET).search
+    return lambda text: search(text.encode())
 
 
 def pattern_fault(pattern: str) -> str:
