@@ -96,19 +96,20 @@ def growths(bench: Bench) -> Iterator[tuple[str, Work, Work, float]]:
 
 
 def costly_calls() -> dict[str, Json]:
-    most = limits.MAX_COLLECTION_ITEMS
-    typos = {f"resources{n}:{'VCPUS_' * 160}": "x" for n in range(limits.MAX_EXTRA_SPECS)}
+    most, specs = limits.MAX_COLLECTION_ITEMS, limits.MAX_EXTRA_SPECS
+    typos = {f"resources{n}:{'VCPUS_' * 160}": "x" for n in range(specs)}
     metal = {
         "name": "m",
         "description": "d",
-        "resources": keys(most, "?"),
-        **keys(most - 3, length=1),
+        **dict.fromkeys(("resources", "resource_traits"), keys(specs, "?", 300)),
+        "resource_aggregates": dict.fromkeys(keys(specs, "?"), 1),
+        **keys(most - 5, length=1),
     }
     traits = {
         "name": "m",
         "description": "d",
-        "resources": dict.fromkeys(keys(most, "class-" * 10), 1),
-        "resource_traits": keys(most, "klass-" * 10, 1),
+        "resources": dict.fromkeys(keys(specs, "class-" * 40), 1),
+        "resource_traits": keys(specs, "klass-" * 40, 1),
     }
     patch = [{"op": "add", "path": f"/x{n}", "value": 1} for n in range(most)]
     return {

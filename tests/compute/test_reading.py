@@ -5,7 +5,9 @@ import pytest
 from tests.compute.support import action, boot, call, facts, image, mapping
 from webhook.compute import read
 from webhook.model import Gap
-from webhook.model.limits import MAX_BODY_DEPTH, MAX_COLLECTION_ITEMS, MAX_DISKS
+from webhook.model.limits import MAX_BODY_DEPTH, MAX_COLLECTION_ITEMS, MAX_DISKS, MAX_EXTRA_SPECS
+
+TOO_MANY = {f"key{n}": 1 for n in range(MAX_EXTRA_SPECS + 1)}
 
 
 def with_hint(raw):
@@ -41,6 +43,8 @@ def test_a_body_at_the_limits_is_read():
     assert read(with_hint(b"[" * depth + b"]" * depth)).fault is None
     assert read(with_hint(json.dumps([0] * MAX_COLLECTION_ITEMS).encode())).fault is None
     assert read(boot(*[mapping("blank")] * MAX_DISKS)).fault is None
+    most = dict(list(TOO_MANY.items())[1:])
+    assert read(call("POST", "/v1/flavors", {"resources": most})).fault is None
 
 
 @pytest.mark.parametrize(
@@ -73,6 +77,16 @@ def test_a_byte_order_mark_changes_nothing():
         (boot(flavorRef=None), "server.flavorRef", "must be a string or a number"),
         (boot(max_count="0"), "server.max_count", "must be a whole number, 1 or more"),
         (boot(metadata={"a": 1}), "server.metadata.a", "must be a string"),
+        (
+            call("POST", "/v2.1/flavors/10/os-extra_specs", {"extra_specs": TOO_MANY}),
+            "extra_specs",
+            "must have at most 256 keys",
+        ),
+        (
+            call("POST", "/v1/flavors", {"resources": TOO_MANY}),
+            "resources",
+            "must have at most 256 keys",
+        ),
         (boot(networks="some"), "server.networks", "must be a list"),
         (
             boot(mapping("blank"), mapping("blank", "Volume")),

@@ -96,10 +96,14 @@ _METADATA = _object({}, others=_text)
 _SPEC_VALUES = _object({}, others=_TEXT_OR_NUMBER)
 
 
+def _few_keys(value: Json) -> None:
+    if type(value) is dict and len(value) > MAX_EXTRA_SPECS:
+        raise Misshapen(f"must have at most {MAX_EXTRA_SPECS} keys")
+
+
 def _extra_specs(value: Json) -> None:
     _SPEC_VALUES(value)
-    if len(value) > MAX_EXTRA_SPECS:
-        raise Misshapen(f"must have at most {MAX_EXTRA_SPECS} keys")
+    _few_keys(value)
 
 
 _LEGACY_MAPPING = {
@@ -188,7 +192,7 @@ SHAPES: Mapping[str, Check] = {
     "specs-merge": _under("extra_specs", _extra_specs),
     "specs-item": _extra_specs,
     "mogan-boot": _under("server", _MOGAN_SERVER),
-    "mogan-flavor-create": _object({}),  # the bare-metal policy has its schema
+    "mogan-flavor-create": _object({}, others=_few_keys),  # the bare-metal policy has its schema
     "mogan-flavor-patch": lambda value: (_PATCH if type(value) is list else _PATCH_STEP)(value),
     "mogan-access-add": _under("tenant_id", _text),
 }
