@@ -156,7 +156,7 @@ def main() -> int:
         size = sum(path.stat().st_size for path in (folder / "log").glob("*.jsonl"))
         serving = server_cost(folder / "served", inventory, min(count, SERVER_SAMPLE))
         one, wall_one, cpu_one, peak_one = measure("replay", folder / "log", "--jobs", "1")
-        two, wall_two, _, peak_two = measure("replay", folder / "log", "--jobs", "2")
+        two, wall_two, cpu_two, peak_two = measure("replay", folder / "log", "--jobs", "2")
         chain, wall_verify, _, peak_verify = measure("verify", folder / "log")
         ceiling = two_core_ceiling(sorted((folder / "log").glob("*.jsonl"))[:6])
 
@@ -166,6 +166,7 @@ def main() -> int:
     print(f"replay, one process:    {count / cpu_one:9,.0f} a CPU second, start-up included")
     print(f"replay --jobs 1:        {wall_one:9.1f} s, {peak_one:.0f} MB")
     print(f"replay --jobs 2:        {wall_two:9.1f} s, {peak_two:.0f} MB in the largest process")
+    print(f"their CPU time:         {cpu_one:9.1f} s and {cpu_two:.1f} s")
     print(f"verify:                 {wall_verify:9.1f} s, {peak_verify:.0f} MB")
     print(f"two separate replays:   {ceiling:9.2f} times the speed of one, on this machine")
     targets = {
