@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from tests.support.policies import boot, document, policy
 from webhook.authoring.cases import check_tests
 from webhook.policy import load
 
@@ -81,7 +82,7 @@ def test_a_true_expectation_passes(run, test):
         ),
         (
             "request: {server: {name: web, flavorRef: typo}}\nexpect: {rules: [lab/small]}",
-            "lab/small did not fail: it could not be evaluated",
+            '+ got      ["request"]',
         ),
         (BIG + "token: typo\nexpect: {allowed: false}", "denied, but not by a rule"),
     ],
@@ -271,3 +272,11 @@ def test_files_as_windows_saves_them(cli, tmp_path, encoding):
     text = f"---\n# nothing\n---\n{POLICY}---\n{HEAD}{BIG}expect:\n  message: >\n    8 vCPUs\n---\n"
     (tmp_path / "all.YML").write_text(text, encoding=encoding, newline="\r\n")
     assert "1 passed, 0 failed" in cli("test", tmp_path).stdout
+
+
+def test_a_rule_that_errs_has_not_failed(cli, tmp_path):
+    case = f"name: t\nrequest: {json.dumps(boot())}\nexpect: {{rules: [team/r1]}}"
+    (tmp_path / "p.yaml").write_text(policy("require: int(boot.name) > 0") + document("Test", case))
+    result = cli("test", tmp_path)
+    assert result.exit_code == 1
+    assert "team/r1 did not fail: it could not be evaluated" in result.stdout
