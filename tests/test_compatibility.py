@@ -1,48 +1,142 @@
 """What a release promised still holds. The frozen files may be added to, but never changed."""
 
 import json
-from importlib import resources
 from pathlib import Path
 
-from webhook.cel.types import type_name
-from webhook.cli.main import COMMANDS, main
-from webhook.model import OPERATIONS, Verdict, Violation
-from webhook.model.variables import VARIABLES, ListOf, Struct
-from webhook.policy import load
+import pytest
+
+from tests.support.contract import interface_lines, metric_lines, python_lines
+from tests.support.serving import serve
+from webhook.facts.inventory import load_inventory
+from webhook.judge import Judge
+from webhook.model import Call
+from webhook.policy import load_texts
 
 DATA = Path(__file__).parent / "data"
+EXAMPLES = Path(__file__).parents[1] / "examples"
+CONTRACT = (DATA / "contract.txt").read_text().splitlines()
+WIDE_LOG = DATA / "audit" / "format-1" / "wide"
+
+DENY_ALL = """
+apiVersion: nova-admission/v1
+kind: Policy
+name: probe
+rules: [{id: deny, services: [nova, mogan], operations: [%s], require: "false", message: Denied.}]
+"""
 
 
-def _variables(fields, prefix=""):
-    for name, field in fields.items():
-        inner = field.type.item if isinstance(field.type, ListOf) else field.type
-        if isinstance(inner, Struct):
-            yield from _variables(inner.fields, f"{prefix}{name}.")
-        else:
-            yield f"variable {prefix}{name}: {type_name(field.type)}"
+def released(*kinds):
+    lines = {line for line in CONTRACT if line.split()[0] in kinds}
+    assert lines
+    return lines
 
 
-def contract():
-    """Every public name, as a line."""
-    yield from _variables(VARIABLES)
-    yield from (f"operation {name}" for name in OPERATIONS)
-    yield from (f"verdict {key}" for key in Verdict(True, 200, "", "").to_json(""))
-    yield from (f"violation {key}" for key in Violation._fields)
-    openapi = json.loads(resources.files("webhook.server").joinpath("openapi.json").read_text())
-    yield from (f"route {path}" for path in openapi["paths"])
-    for name in COMMANDS:
-        for parameter in main.get_command(None, name).params:
-            yield from (f"flag {name} {flag}" for flag in parameter.opts if flag.startswith("-"))
-    for policy in load(["builtin"]).policies:
-        yield from (f"rule {rule.name}" for rule in policy.rules)
-        yield from (f"param {policy.name} {name}" for name in policy.params)
+def subjects(kind):
+    return {line.split()[1] for line in released(kind)}
+
+
+@pytest.fixture(scope="module")
+def python_api():
+    return {line for name in subjects("import") for line in python_lines(name)}
 
 
 def test_no_released_name_is_gone():
-    assert set((DATA / "contract.txt").read_text().splitlines()) - set(contract()) == set()
+    kinds = "variable operation verdict violation route flag environment rule param"
+    assert released(*kinds.split()) - set(interface_lines()) == set()
+
+
+def test_no_released_metric_is_gone():
+    with serve() as server:
+        text = server.call("GET", "/metrics").body.decode()
+    assert released("metric") - set(metric_lines(text)) == set()
+
+
+def test_released_python_names_keep_their_parameters_and_members(python_api):
+    assert released("import", "callable", "parameter", "position", "member") - python_api == set()
+
+
+def test_no_released_function_requires_a_new_argument(python_api):
+    functions = subjects("callable")
+    required = {line for line in python_api if line.startswith("required ")}
+    assert {line for line in required if line.split()[1] in functions} <= released("required")
+
+
+def test_each_operation_selects_the_calls_that_it_did():
+    """A line of selection.txt is `METHOD PATH [BODY] -> OPERATION: NAMES THAT SELECT IT`."""
+    inventory = load_inventory([])
+    names = sorted({"any", *subjects("operation")})
+    judges = {name: Judge(load_texts({"probe.yaml": DENY_ALL % name})) for name in names}
+
+    def selection(request):
+        method, path, *body = request.split()
+        headers = {"x-auth-token": "demo-admin", "openstack-api-version": "compute 2.104"}
+        call = Call(method, path, headers, "".join(body).encode())
+        verdicts = {name: judge.judge(call, inventory).verdict for name, judge in judges.items()}
+        denying = [name for name, verdict in verdicts.items() if not verdict.allowed]
+        return f"{request} -> {verdicts['any'].operation}: {' '.join(denying) or 'nothing'}"
+
+    lines = (DATA / "selection.txt").read_text().splitlines()
+    assert [selection(line.partition(" -> ")[0]) for line in lines] == lines
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code"),
+    [
+        ("eval {examples}/requests/boot-allowed.json", 0),
+        ("eval {examples}/requests/boot-denied.json", 1),
+        ("eval {broken}", 2),
+        ("check {examples}/cookbook/key-pairs.yaml", 0),
+        ("check {broken}", 1),
+        ("test {examples}/cookbook/key-pairs.yaml", 0),
+        ("test {failing}", 1),
+        ("test {broken}", 1),
+        ("init {empty}/new", 0),
+        ("init {broken}", 2),
+        ("preflight {examples}/heat/web.yaml", 0),
+        ("preflight {examples}/heat/web.yaml --policies {deny}", 1),
+        ("preflight {broken}", 2),
+        ("replay {log}", 0),
+        ("replay {log} --policies {deny}", 0),
+        ("replay {log} --policies {deny} --fail-on-change", 1),
+        ("replay {empty}", 2),
+        ("verify {examples}/audit/log", 0),
+        ("verify {log} --key-file {deny}", 1),
+        ("verify {log}", 2),
+        ("scan --policies {examples}/cookbook/boot-count.yaml", 0),
+        ("scan --policies {deny}", 1),
+        ("scan --policies {broken}", 2),
+        ("serve --policies {broken}", 2),
+        ("no-such-command", 2),
+    ],
+)
+def test_exit_codes(cli, tmp_path, arguments, code):
+    failing = (
+        (EXAMPLES / "cookbook/key-pairs.yaml").read_text().replace("allowed: true", "status: 409")
+    )
+    places = {"examples": EXAMPLES, "empty": tmp_path, "log": DATA / "audit/format-1/folder"}
+    for name, text in {"deny": DENY_ALL % "any", "broken": "a: [", "failing": failing}.items():
+        places[name] = tmp_path / f"{name}.yaml"
+        places[name].write_text(text)
+    result = cli(*(word.format(**places) for word in arguments.split()))
+    assert result.exit_code == code, result.output
+    assert "internal error" not in result.output
+
+
+def test_a_variable_turns_an_internal_error_into_a_traceback(cli, monkeypatch):
+    monkeypatch.setattr("webhook.cli.init.command.callback", lambda **_: 1 / 0)
+    assert cli("init", "folder").exit_code == 2
+    result = cli("init", "folder", env={"NOVA_ADMISSION_TRACEBACK": "1"})
+    assert isinstance(result.exception, ZeroDivisionError)
 
 
 def test_policy_test_and_inventory_files_of_format_1_still_work(cli):
     folder = DATA / "format-1"
     result = cli("test", folder / "policies", "--inventory", folder / "inventory.yaml")
     assert (result.exit_code, "4 passed, 0 failed" in result.stdout) == (0, True), result.output
+
+
+def test_a_released_log_of_every_kind_of_call_replays_with_no_difference(cli):
+    result = cli("replay", WIDE_LOG, "--format", "json")
+    report = json.loads(result.stdout)
+    assert (result.exit_code, report["unchanged"]) == (0, 1888), cli("replay", WIDE_LOG).output
+    assert cli("verify", WIDE_LOG).exit_code == 0
