@@ -42,6 +42,16 @@ def test_spellings_of_a_boot(path):
         ("POST", "/v2.1/demo/servers"),
         ("POST", "/v3/servers"),
         ("POST", "/nova/v2.1/servers"),
+        ("POST", "/os-compute/v2.1/servers"),
+        ("POST", "/os-compute/servers"),
+        ("POST", "/images/v2.1/servers"),
+        ("POST", "/v2.1/os-nothing"),
+        ("POST", "/v2.1/servers/1/os-nothing"),
+        ("GET", "/os-compute/v2.1/os-hosts/h/reboot"),
+        ("GET", "/compute/os-hosts/h/startup"),
+        ("GET", "/v2.1/os-hosts/h/x/../shutdown"),
+        ("GET", "/v2.1/os-hosts/h/reboot#a"),
+        ("GET", "/nova/v2.1/flavors/1?_method=DELETE"),
         ("POST", "/v1/flavors.json"),
         ("POST", ""),
         ("PUT", "/v2.1/servers"),
@@ -52,7 +62,7 @@ def test_spellings_of_a_boot(path):
         ("DELETE", "/v2.1/flavors/1?_method=GET&a=\udcff"),
     ],
 )
-def test_a_write_that_cannot_be_placed_is_refused(method, path):
+def test_a_write_that_matches_no_route_is_refused(method, path):
     fault = read(call(method, path, BOOT)).fault
     assert (fault.kind, fault.status) == ("refused", 400)
 
@@ -82,6 +92,10 @@ def test_method_override(method, query, operation):
     [
         ("HEAD", "/anything/", READ, ""),
         ("GET", "/v2.1/os-hosts/h/shutdown", "other", ""),
+        ("HEAD", "/v2/0a1b/os-hosts/h/%72eboot", "other", ""),
+        ("GET", "/v2.1/os-hosts/reboot", READ, ""),
+        ("POST", "/v2.1/os-cloudpipe", "other", ""),
+        ("DELETE", "/v2.1/os-keypairs/v2", "other", ""),
         ("DELETE", "/v2.1/servers/s", "other", "s"),
         ("PUT", "/v2.1/servers/s/tags/a", "other", "s"),
         ("POST", "/v2.1/servers/s/os-volume_attachments", "other", "s"),

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from webhook.audit.replay import FIRED
 from webhook.compute import NO_REDACTION, resources
-from webhook.compute.routes import LATEST_MICROVERSION, VERSION_HEADER
+from webhook.compute.microversions import LATEST_MICROVERSION, VERSION_HEADER
 from webhook.facts.inventory import Inventory
 from webhook.judge import Judge
 from webhook.model import Call, Caller, Fact, Facts, Gap, Json, Verdict, Violation

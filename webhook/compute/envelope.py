@@ -5,7 +5,7 @@ import codecs
 from collections.abc import Mapping
 from urllib.parse import quote
 
-from webhook.compute.routes import LATEST_MICROVERSION, VERSION_HEADER
+from webhook.compute.microversions import LATEST_MICROVERSION, VERSION_HEADER
 from webhook.compute.values import Unreadable, clean_text, loads
 from webhook.model import Call, Caller, Gap, Json, UserError, did_you_mean
 

@@ -1,6 +1,8 @@
-"""Refusals in the shape that Nova's clients print."""
+"""Faults: the JSON bodies in which Nova reports an error, and which its clients print."""
 
-from webhook.model import Json, Verdict, Violation
+from collections.abc import Iterable
+
+from webhook.model import Json, Verdict
 
 _NAMES = {
     400: "badRequest",
@@ -17,32 +19,30 @@ _NAMES = {
 }
 
 
-def plain_fault(status: int, message: str) -> Json:
-    return _fault(status, {"message": message})
+def plain_fault(status: int, message: str, request_id: str) -> Json:
+    return _fault(status, [message], request_id, {})
 
 
 def fault_body(verdict: Verdict, request_id: str) -> Json:
-    """A denial. Clients show only `message`, so it holds every reason and hint."""
-    return _fault(
-        verdict.status,
-        {
-            "message": _message(verdict.violations),
-            "violations": [violation._asdict() for violation in verdict.violations],
-            "warnings": [warning._asdict() for warning in verdict.warnings],
-            "id": request_id,
-            "policy_set": verdict.policy_set,
-        },
-    )
+    """A denial. Clients show only `message`, so it holds every reason and then every hint."""
+    reasons = [violation.message for violation in verdict.violations]
+    hints = [violation.hint for violation in verdict.violations]
+    details = {
+        "violations": [violation._asdict() for violation in verdict.violations],
+        "warnings": [warning._asdict() for warning in verdict.warnings],
+        "id": request_id,
+        "policy_set": verdict.policy_set,
+    }
+    return _fault(verdict.status, reasons + hints, request_id, details)
 
 
-def _fault(status: int, fields: dict[str, Json]) -> Json:
-    return {_NAMES.get(status, "computeFault"): {"code": status, **fields}}
+def _fault(status: int, texts: list[str], request_id: str, details: dict[str, Json]) -> Json:
+    # The `openstack` client prints no header, so the id has to be in the message.
+    message = as_sentences([*texts, f"Request ID: {request_id}"])
+    return {_NAMES.get(status, "computeFault"): {"code": status, "message": message, **details}}
 
 
-def _message(violations: tuple[Violation, ...]) -> str:
-    """The reasons, then the ways out, each said once."""
-    texts = [violation.message for violation in violations]
-    texts += [violation.hint for violation in violations if violation.hint]
-    *first, last = dict.fromkeys(text.strip() for text in texts or [""])
-    sentences = (f"{text}." if text[-1:].isalnum() else text for text in first)
-    return " ".join((*sentences, last))
+def as_sentences(texts: Iterable[str]) -> str:
+    """Join texts without repeats, adding a full stop between two where the first has none."""
+    *first, last = dict.fromkeys(filter(None, map(str.strip, texts)))
+    return " ".join((*(f"{text}." if text[-1].isalnum() else text for text in first), last))

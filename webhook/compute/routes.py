@@ -1,19 +1,22 @@
-"""Which handler a method and path reach, however they are spelt."""
+"""Which of Nova's handlers a method and path reach, however they are spelt."""
 
 import re
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote, unquote_plus
 
+from webhook.compute.microversions import (
+    LEGACY_VERSION_HEADER,
+    VERSION_HEADER,
+    minor_version,
+    requested_version,
+)
 from webhook.compute.values import clean_text, mask
 from webhook.model import READ, Call
 
-LATEST_MICROVERSION = 104
-VERSION_HEADER = "openstack-api-version"
-
 # What a route leads to. The operation follows from it, or for ACTION from the body.
 ACTION = "action"
-UNPLACED = "unplaced"
+UNPLACED = "unplaced"  # a write whose path matches no route
 
 _READ_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 _WRITES = {
@@ -40,29 +43,41 @@ _WRITES = {
     ("mogan", "POST", "flavors/*/access"): "mogan-access-add",
     ("mogan", "DELETE", "flavors/*/access/*"): "mogan-access-remove",
 }
-# Writes that no operation describes. Under servers and flavors, only known paths count, so that
-# a near miss of a governed route is refused instead of passing as `other`.
-_OTHER_WRITES = {
-    "nova": re.compile(
-        r"(os-[a-z_-]+|images)(/.+)?"
-        r"|servers/[^/]+/(os-[a-z_-]+|consoles|migrations|remote-consoles|shares|tags)(/.+)?",
-        re.DOTALL,
-    ),
-    "mogan": re.compile(
-        r"(aggregates|keypairs|manageable_servers|nodes|server_groups)(/.+)?|servers/.+", re.DOTALL
-    ),
-}
+# The collections whose writes are the operation `other`. Any other first segment may be a mount
+# point with /servers behind it, so it is refused. Nova still routes its removed APIs, to answer
+# 410, so they are here too. A test compares both sets with the route table of a real Nova.
+NOVA_COLLECTIONS = frozenset(
+    {
+        "images", "os-agents", "os-aggregates", "os-assisted-volume-snapshots",
+        "os-availability-zone", "os-baremetal-nodes", "os-cells", "os-certificates",
+        "os-cloudpipe", "os-console-auth-tokens", "os-fixed-ips", "os-floating-ip-dns",
+        "os-floating-ip-pools", "os-floating-ips", "os-floating-ips-bulk", "os-fping", "os-hosts",
+        "os-hypervisors", "os-instance_usage_audit_log", "os-keypairs", "os-migrations",
+        "os-networks", "os-quota-class-sets", "os-quota-sets", "os-security-group-default-rules",
+        "os-security-group-rules", "os-security-groups", "os-server-external-events",
+        "os-server-groups", "os-services", "os-simple-tenant-usage", "os-snapshots",
+        "os-tenant-networks", "os-volumes",
+    }
+)  # fmt: skip
+NOVA_SERVER_COLLECTIONS = frozenset(  # under /servers/ID
+    {
+        "consoles", "migrations", "os-instance-actions", "os-interface", "os-security-groups",
+        "os-server-password", "os-virtual-interfaces", "os-volume_attachments",
+        "remote-consoles", "shares", "tags",
+    }
+)  # fmt: skip
+_MOGAN_COLLECTIONS = frozenset(
+    {"aggregates", "keypairs", "manageable_servers", "nodes", "server_groups"}
+)
 _HOST_POWER = frozenset({"reboot", "shutdown", "startup"})  # GETs that change something
 _VERSIONS = frozenset({"v1", "v2", "v2.1"})
-_MOUNT_POINT = "compute"  # where DevStack and many gateways put Nova
+_MOUNT_POINT = "compute"  # where DevStack puts Nova; `serve` strips any other before routing
 _CACHED_HEAD_CHARS = 400
 _MAX_METHOD_CHARS = 32  # a longer one has no route either
 _MAX_QUERY_CHARS = 16_384  # twice what Apache and nginx take by default
-_LATIN_1_SPACES = {0xDC85: " ", 0xDCA0: " "}  # bytes that are not UTF-8, but space to Nova
 
 _ORIGIN = re.compile(r"https?://[^/?#]*", re.IGNORECASE)
 _PROJECT_ID = re.compile(r"[0-9a-f-]+")
-_MICROVERSION = re.compile(r"2\.([1-9]\d{0,3})")
 _MEDIA_VERSION = re.compile(r'version"?\s*=\s*"?(2|2\.1)/')
 
 
@@ -78,6 +93,7 @@ class Route(NamedTuple):
     microversion: int
     legacy: bool  # /v2, which drops the keys that it does not know
     call: Call  # without a body: the least that leads here again
+    requested_version: str  # as the client wrote it; "" in an API without microversions
 
 
 def route(call: Call) -> Route:
@@ -86,7 +102,7 @@ def route(call: Call) -> Route:
         call.method,
         call.path,
         get(VERSION_HEADER, ""),
-        get("x-openstack-nova-api-version", ""),
+        get(LEGACY_VERSION_HEADER, ""),
         get("content-type", ""),
         get("accept", ""),
     )
@@ -110,6 +126,8 @@ def _route(
     method = override or sent_method
 
     version, parts = _split(sent_path)
+    # Such as /images/v2.1/servers, where "images" is a mount point and not Nova's collection.
+    is_under_prefix = not version and not _VERSIONS.isdisjoint(parts[:-1])
     headers = {}
     if not version:
         named = _media_versions(media_types)
@@ -117,19 +135,21 @@ def _route(
         if named:
             headers["accept"] = ",".join(f"application/json;version={name}/x" for name in named)
     service = "mogan" if version == "v1" else "nova"
-    microversion = _microversion(api_version, nova_api_version) if version == "v2.1" else 1
+    requested = requested_version(api_version, nova_api_version) if version == "v2.1" else ""
+    microversion = minor_version(requested) or 1  # Nova will refuse an impossible one
     if microversion != 1:
         headers[VERSION_HEADER] = f"compute 2.{microversion}"
 
     if len(parts) > 1 and parts[0] == "os-console-auth-tokens":
         parts[1:] = [mask(parts[1])]
         sent_path = f"/{version or 'v2.1'}/{'/'.join(parts)}"
-        version = version or "v2.1"
+        version, is_under_prefix = version or "v2.1", False
+        headers.pop("accept", None)  # the new path names the version
     handler = _handler(service, method, parts)
     kept_query = f"?_method={quote(override)}" if override else ""
     if is_unclear:
         handler, kept_query = UNPLACED, "?_method=#"
-    elif handler != READ and (not version or "#" in sent_path):
+    elif handler != READ and (not version or is_under_prefix or "#" in sent_path):
         handler = UNPLACED
 
     return Route(
@@ -142,6 +162,7 @@ def _route(
         microversion,
         version == "v2",
         Call(sent_method, sent_path + kept_query, headers),
+        requested,
     )
 
 
@@ -170,15 +191,38 @@ def _split(path: str) -> tuple[str, list[str]]:
 
 def _handler(service: str, method: str, parts: list[str]) -> str:
     if method in _READ_METHODS:
-        powers_a_host = len(parts) == 3 and parts[0] == "os-hosts" and parts[2] in _HOST_POWER
-        return "other" if powers_a_host and method == "GET" else READ
+        # A web server may run a HEAD as a GET, as mod_wsgi does.
+        if method == "OPTIONS" or not _names_host_power(parts):
+            return READ
+        return "other" if len(parts) == 3 else UNPLACED
     if "" in parts or "." in parts or ".." in parts:  # a proxy may tidy these into another route
         return UNPLACED
     pattern = parts.copy()
     pattern[1::2] = "*" * (len(parts) // 2)
     if handler := _WRITES.get((service, method, "/".join(pattern))):
         return handler
-    return "other" if _OTHER_WRITES[service].fullmatch("/".join(parts)) else UNPLACED
+    return "other" if _is_other_write(service, parts) else UNPLACED
+
+
+def _names_host_power(parts: list[str]) -> bool:
+    """Whether the path holds os-hosts/HOST/reboot or the like, under whatever prefix."""
+    if "os-hosts" not in parts:
+        return False
+    after_host = parts[parts.index("os-hosts") + 2 :]
+    return any(part.partition("#")[0] in _HOST_POWER for part in after_host)
+
+
+def _is_other_write(service: str, parts: list[str]) -> bool:
+    match service, parts:
+        case "nova", ["servers", _, collection, *_]:
+            return collection in NOVA_SERVER_COLLECTIONS
+        case "nova", [collection, *_]:
+            return collection in NOVA_COLLECTIONS
+        case "mogan", ["servers", _, *_]:
+            return True
+        case "mogan", [collection, *_]:
+            return collection in _MOGAN_COLLECTIONS
+    return False
 
 
 def _method_override(query: str) -> str:
@@ -202,18 +246,3 @@ def _media_versions(media_types: tuple[str, ...]) -> list[str]:
     It finds more than Nova's parser does, never less. A call that names both is refused.
     """
     return sorted(set(_MEDIA_VERSION.findall(",".join(media_types).replace("\\", ""))))
-
-
-def _microversion(api_version: str, nova_api_version: str) -> int:
-    """The minor version asked for. What Nova would refuse counts as its default."""
-    for entry in reversed(api_version.translate(_LATIN_1_SPACES).split(",")):
-        words = entry.split(None, 1)
-        if len(words) == 2 and words[0].lower() == "compute":
-            asked = words[1].strip()
-            break
-    else:
-        asked = nova_api_version.translate(_LATIN_1_SPACES).rpartition(",")[2].strip()
-    if asked == "latest":
-        return LATEST_MICROVERSION
-    match = _MICROVERSION.fullmatch(asked)
-    return int(match[1]) if match else 1

@@ -54,8 +54,8 @@ def json_answer(
 
 def fault(status: int, message: str, request_id: str = "") -> web.Response:
     """A Nova-shaped fault that no rule had a part in."""
-    headers = {REQUEST_ID: request_id or new_request_id()}
-    return json_answer(plain_fault(status, message), status, headers)
+    request_id = request_id or new_request_id()
+    return json_answer(plain_fault(status, message, request_id), status, {REQUEST_ID: request_id})
 
 
 def warning_header(warnings: Iterable[Violation]) -> str:

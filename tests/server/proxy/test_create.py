@@ -26,7 +26,7 @@ def test_if_the_mark_fails_the_flavor_is_removed_and_the_client_told(proxy, nova
     answer = create(proxy)
     assert answer.status == 502
     assert "could not set its extra spec admission:local_disks=false" in answer.fault["message"]
-    assert answer.fault["message"].endswith("The flavor was removed.")
+    assert "The flavor was removed. Request ID: req-" in answer.fault["message"]
     assert not made(nova)
     tokens = [one.headers["x-auth-token"] for one in nova.requests("POST .*os-extra_specs")]
     assert tokens in (["admin"], ["admin", "service"])
@@ -43,7 +43,7 @@ def test_if_it_cannot_be_removed_the_client_and_the_operator_learn_its_id(proxy,
     nova.on("POST .*os-extra_specs|DELETE", reply(500))
     message = create(proxy).fault["message"]
     assert message.startswith("Nova created flavor new,")
-    assert message.endswith("ask an admin to delete it.")
+    assert "ask an admin to delete it. Request ID: req-" in message
     assert proxy.events("flavor_left_behind")[-1]["flavor"] == "new"
 
 

@@ -16,7 +16,7 @@ from webhook.audit.importers.imported import WRITES, Imported, plain_text
 from webhook.audit.inputs import Damage, Place
 from webhook.audit.lines import load_object
 from webhook.compute.envelope import caller_from_json
-from webhook.compute.routes import VERSION_HEADER
+from webhook.compute.microversions import VERSION_HEADER
 from webhook.documents import parse_time
 from webhook.model import Call, Caller, Json, UserError
 from webhook.model.limits import MAX_BODY_BYTES

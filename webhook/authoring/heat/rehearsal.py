@@ -14,7 +14,7 @@ from webhook.authoring.heat.report import Kind, Report, Result, Step
 from webhook.authoring.heat.scope import Made
 from webhook.authoring.heat.values import Spot, Unknown, leaves, made_up_id, with_stand_ins
 from webhook.compute import resources
-from webhook.compute.routes import VERSION_HEADER
+from webhook.compute.microversions import VERSION_HEADER
 from webhook.judge import Judge
 from webhook.model import Call, Caller, Fact, Json, nearest
 
