@@ -161,4 +161,5 @@ def _cloud(flags: SimpleNamespace, redaction: Redaction) -> "Cloud":
 def _proxy(flags: SimpleNamespace, cloud: "Cloud | None") -> "Proxy":
     from webhook.server.proxy import Proxy
 
-    return Proxy(flags.upstream, cloud, timeout=flags.upstream_timeout)
+    opt_in = flags.local_disks_key == "opt-in"
+    return Proxy(flags.upstream, cloud, flags.upstream_timeout, key_is_opt_in=opt_in)

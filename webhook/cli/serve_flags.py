@@ -65,6 +65,8 @@ _FLAGS: list[Callable[[Any], Any]] = [
     _flag("--workers", "N", "Processes that share the port.", click.IntRange(1, 256), 1),
     _flag("--upstream", "URL", "Be an inline proxy in front of this Nova."),
     _flag("--upstream-timeout", "SECONDS", "How long Nova may keep silent.", _SECONDS, 120.0),
+    _flag("--local-disks-key", None, "The proxy shows `local_disks` on marked flavors, or only to "
+          "clients that send `admission 1.1`.", _choice("marked", "opt-in"), "marked"),
     _flag("--accel-redirect", "@NAME", "For nginx: an allow on /v1/forward names this location."),
     _flag("--tls-cert", "FILE", "Serve HTTPS with this PEM certificate chain.", _FILE),
     _flag("--tls-key", "FILE", "Its private key.", _FILE),

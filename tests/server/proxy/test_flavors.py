@@ -33,3 +33,21 @@ def test_an_ordinary_flavor_and_a_fault_are_untouched(proxy, nova):
     for status, body in ((200, b'{"flavor":{"id":"10" ,"extra_specs":{}}}'), (503, b"<html>")):
         nova.on("/flavors/10", reply(status, body=body))
         assert proxy.call("GET", "/v2.1/flavors/10", None, MEMBER)[::2] == (status, body)
+
+
+def test_with_opt_in_only_clients_that_ask_see_the_key(start_proxy, nova):
+    proxy = start_proxy("--upstream", nova.url, "--local-disks-key", "opt-in")
+    for path in ("/v2.1/flavors/detail", "/v2.1/flavors", "/v2.1/flavors/50", "/v2/flavors/50"):
+        for version in ("compute 2.61", "compute 2.1, admission 1.0"):
+            asked = nova.count("GET /v2")
+            answer = proxy.call("GET", path, None, MEMBER | {"OpenStack-API-Version": version})
+            assert b'"local_disks"' not in answer.body
+            assert nova.count("GET /v2") == asked + 1  # and no lookup of extra specs
+    both = MEMBER | {"OpenStack-API-Version": "compute 2.61, Admission 1.1"}
+    answer = proxy.call("GET", "/v2.1/flavors/detail", None, both)
+    assert local_disks(answer) == {"10": True, "50": False}
+
+    new = {"flavor": {"name": "demo.a", "ram": 512, "vcpus": 1, "local_disks": False}}
+    created = proxy.call("POST", "/v2.1/flavors", new, {"X-Auth-Token": "admin"})
+    assert "local_disks" not in created.json["flavor"]
+    assert nova.things["flavors"][-1]["extra_specs"] == MARK

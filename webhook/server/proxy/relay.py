@@ -41,7 +41,8 @@ class _Exchange(NamedTuple):
 
     request: web.BaseRequest
     call: Outgoing
-    opted_in: bool
+    opted_in: bool  # it sent `admission 1.1`
+    sees_key: bool  # its flavors may be given `local_disks`
     links: Links
     added: Mapping[str, str]  # our headers for the answer
 
@@ -49,7 +50,14 @@ class _Exchange(NamedTuple):
 class Proxy:
     """Use within `async with`, inside the cloud's."""
 
-    def __init__(self, upstream: str, cloud: Cloud | None, timeout: float = TIMEOUT_SECONDS):
+    def __init__(
+        self,
+        upstream: str,
+        cloud: Cloud | None,
+        timeout: float = TIMEOUT_SECONDS,
+        *,
+        key_is_opt_in: bool = False,
+    ) -> None:
         url = http_url(upstream)
         if url is None:
             raise UserError(
@@ -61,6 +69,7 @@ class Proxy:
         self._prefix = self._root.raw_path.rstrip("/")
         self._cloud = cloud
         self._timeout = timeout
+        self._key_is_opt_in = key_is_opt_in
         self._creations: set[asyncio.Task[Reply]] = set()
 
     async def __aenter__(self) -> Self:
@@ -126,7 +135,9 @@ class Proxy:
             call = Outgoing(request.method, target, headers, body, is_read)
         else:
             call = Outgoing(request.method, target, headers, _whole(body, request), is_read)
-        return _Exchange(request, call, forwarded.VERSIONS[version], links, added)
+        opted_in = forwarded.VERSIONS[version]
+        sees_key = opted_in or not self._key_is_opt_in
+        return _Exchange(request, call, opted_in, sees_key, links, added)
 
     def _steer_links(self, request: web.BaseRequest, headers: CIMultiDict[str]) -> Links:
         """Nova makes its links from Host. Where that is not enough, they are mended."""
@@ -194,7 +205,8 @@ class Proxy:
         for flavor in flavors_in(data):
             if "extra_specs" in flavor:
                 flavor["extra_specs"] = specs
-            if present(flavor, specs, exchange.opted_in):
+            shown = exchange.sees_key and present(flavor, specs, exchange.opted_in)
+            if shown or mark:
                 reply = reply._replace(body=json.dumps(data).encode())
         return _as_answer(reply, exchange)
 
@@ -219,7 +231,7 @@ class Proxy:
 
 
 def _shows_flavors(meaning: Request, exchange: _Exchange) -> bool:
-    if meaning.service != "nova" or exchange.call.method == "HEAD":
+    if meaning.service != "nova" or exchange.call.method == "HEAD" or not exchange.sees_key:
         return False
     if meaning.path == "/flavors":  # the brief list, which has no sizes
         return meaning.method == "GET" and exchange.opted_in
