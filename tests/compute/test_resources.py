@@ -15,6 +15,7 @@ def test_an_image():
         "present": True,
         "id": "i",
         "size_bytes": 5,
+        "updated_at": "",
         "properties": {"a": "true", "b\ufffd": "\ufffd"},
     }
 

@@ -12,6 +12,7 @@ from webhook.compute.lookups import Lookups, Reference, is_missing
 from webhook.compute.resources import NO_IMAGE
 from webhook.compute.routes import route
 from webhook.model import Caller, Fact, Facts, Gap, Json, Request, Source
+from webhook.model.variables import SERVER
 
 Values: TypeAlias = dict[str, Json]
 
@@ -148,7 +149,7 @@ def _server(request: Request, values: Values, lookups: Lookups) -> None:
     if isinstance(found, Gap):
         lookups.gaps["server"] = found
         return
-    server = values["server"] = dict(found)
+    server = values["server"] = {key: found[key] for key in SERVER.fields if key in found}
     flavor = server.pop("flavor", None)
     if "server.flavor" in lookups.wanted:
         flavors.put_copy(server, "server.flavor", _own_flavor(request, flavor, lookups), lookups)

@@ -67,6 +67,8 @@ class Lookups:
         if isinstance(value, Gap):
             self.gaps.setdefault(path, value)
         else:
+            if path.endswith("image"):
+                value = {key: item for key, item in value.items() if key != "updated_at"}
             values[path.rpartition(".")[2]] = value
 
 

@@ -4,7 +4,9 @@
     flavor              id     `flavor()`: the fields of `old_flavor`. Without `extra_specs` in the
                                data, it lacks `extra_specs`, `resources` and `local_disks`.
     image               id     `image()`: the fields of `image`
-    volume              id     `volume()`: id, size_gb, image
+    volume              id     `volume()`: id, size_gb, image, volume_type
+    volume-type         id     `volume_type()`: id, name
+    root-volume         id     of a server: {"volume_id": ...}, "" for a local root; {} if unknown
     snapshot            id     `snapshot()`: id, size_gb, volume_id
     server              id     `server()`: the fields of `server`. Its `flavor` is a flavor fact,
                                only {"id": ...} before microversion 2.47, or absent if not shown.
@@ -49,6 +51,8 @@ NO_IMAGE: Fact = {
     "properties": {},
 }
 
+_SIZES = ("vcpus", "ram_mb", "disk_gb", "ephemeral_gb", "swap_mb")
+_SIZE_KEYS = ("vcpus", "ram", "disk", "swap", "ephemeral", "OS-FLV-EXT-DATA:ephemeral")
 _ATTACHED = "os-extended-volumes:volumes_attached"
 _RESOURCE_SPEC = re.compile(r"resources([a-zA-Z0-9_-]{1,64})?:(.*)\n?")
 # Glance shows these beside an image's custom properties; Cinder adds the last two.
@@ -87,12 +91,14 @@ def is_mogan(data: Json) -> bool:
 
 def with_extra_specs(fact: Fact, specs: Mapping[str, str]) -> Fact:
     """A flavor with these extra specs, and the fields that follow from them."""
-    return {
+    changed = {
         **fact,
         "local_disks": not (is_marked_by_key(fact) or _marks(specs)),
         "extra_specs": dict(sorted(specs.items())),
-        "resources": _resources(fact, specs),
     }
+    if all(size in fact for size in _SIZES):
+        changed["resources"] = _resources(fact, specs)
+    return changed
 
 
 def is_marked_by_key(fact: Fact) -> bool:
@@ -116,12 +122,18 @@ def image(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Fact:
         "size_bytes": _size(data, "size"),
         "virtual_size_bytes": _size(data, "virtual_size"),
         "properties": _strings(custom, redaction),
+        "updated_at": _text(data, "updated_at"),
     }
 
 
 def volume(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Fact:
     """A volume as Cinder v3 shows it."""
-    fact = {"id": _id(data), "size_gb": _size(data, "size"), "image": NO_IMAGE}
+    fact = {
+        "id": _id(data),
+        "size_gb": _size(data, "size"),
+        "image": NO_IMAGE,
+        "volume_type": _text(data, "volume_type"),
+    }
     if metadata := _object(data, "volume_image_metadata"):
         # A volume's owner can write any text here, so none of it is nonsense.
         shown = _strings(metadata, redaction)
@@ -139,6 +151,11 @@ def volume(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Fact:
 def snapshot(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Fact:
     """A snapshot as Cinder v3 shows it. Nothing that is kept of it is secret."""
     return {"id": _id(data), "size_gb": _size(data, "size"), "volume_id": _text(data, "volume_id")}
+
+
+def volume_type(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Fact:
+    """A volume type as Cinder v3 shows it."""
+    return {"id": _id(data), "name": _id(data, "name")}
 
 
 def server(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Fact:
@@ -162,6 +179,8 @@ def server(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Fact:
         "image_id": _text(shown_image, "id")
         if isinstance(shown_image, dict)
         else _text(data, "image") or _text(data, "image_uuid"),
+        "created_at": _text(data, "created"),
+        "volume_ids": list(attached_volumes(data)),
     }
     if shown := _object(data, "flavor"):
         fact["flavor"] = server_flavor(shown, redaction)
@@ -224,6 +243,10 @@ def _mogan_flavor(data: Json) -> Fact:
 
 def _flavor(data: Json, flavor_id: str, redaction: Redaction) -> Fact:
     fact = sized_flavor(data, flavor_id)
+    # No flavor has 0 vCPUs or no memory. A brief listing gives no sizes at all.
+    unknown = [size for size, key in (("vcpus", "vcpus"), ("ram_mb", "ram")) if key not in data]
+    for size in _SIZES if data.keys().isdisjoint(_SIZE_KEYS) else unknown:
+        del fact[size]
     if data.get("extra_specs") is not None:
         fact = with_extra_specs(fact, _strings(_object(data, "extra_specs"), redaction))
     if not _flag(data, "local_disks", True):
