@@ -2,7 +2,7 @@
 
     python -m fuzz.importers -max_total_time=60
 
-Keep what it finds as a case in tests/audit/.
+Keep what it finds as a case in tests/audit/ or tests/replay/.
 """
 
 import contextlib
@@ -15,12 +15,13 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["webhook.audit"]):
-    from webhook.audit import batches, inputs, sets
-    from webhook.audit.replay import Replayer, Settings
-    from webhook.audit.report import page, spreadsheet, summary, text
-    from webhook.audit.tally import ALL_KINDS, Tally, tally_batch
+with atheris.instrument_imports(include=["webhook.audit", "webhook.replay"]):
+    from webhook.audit import inputs, policy_store
     from webhook.audit.verify import Verifier
+    from webhook.replay import batches
+    from webhook.replay.replayer import Replayer, Settings
+    from webhook.replay.report import page, spreadsheet, summary, text
+    from webhook.replay.stats import ALL_KINDS, ReplayStats, replay_batch
 
 from webhook.model import Json, UserError
 from webhook.policy import load
@@ -29,7 +30,7 @@ DATA = Path(__file__).parents[1] / "tests/data/audit"
 FROZEN = DATA / "format-1"
 KEY = (FROZEN / "key").read_bytes().strip()
 REPLAYERS = (
-    Replayer(Settings(set_folders=sets.set_folders([], [FROZEN / "folder"]))),
+    Replayer(Settings(set_folders=policy_store.set_folders([], [FROZEN / "folder"]))),
     Replayer(Settings(), load(["builtin"])),
 )
 ODD_VALUES: list[Json] = [
@@ -62,18 +63,18 @@ def try_one(data: bytes) -> None:
     for replayer in REPLAYERS:
         with contextlib.suppress(UserError):
             for batch in batches.to_batches([blocks(data)], {}):
-                draw(tally_batch(replayer, batch, ALL_KINDS))
+                draw(replay_batch(replayer, batch, ALL_KINDS))
 
 
-def draw(tally: Tally) -> None:
-    summed = summary.summarize(tally, None)
+def draw(stats: ReplayStats) -> None:
+    summed = summary.summarize(stats, None)
     json.dumps(summed)
     list(text.lines(summed))
     sheet = spreadsheet.Sheet(io.StringIO())
-    for _, row in tally.rows:
+    for _, row in stats.rows:
         sheet.write_request(row)
-    if tally.rows:
-        page.render(summed, tally)
+    if stats.rows:
+        page.render(summed, stats)
 
 
 def mutate(data: bytes, max_size: int, seed: int) -> bytes:

@@ -7,7 +7,7 @@ import lzma
 
 import pytest
 
-from tests.audit.logs import HUGE, boot, edit_lines, files, replace_in, report, write_log
+from tests.support.logs import HUGE, boot, edit_lines, files, replace_in, report, write_log
 from webhook.audit import inputs
 
 OTHER_LINES = [

@@ -13,7 +13,7 @@ from importlib.resources import files as package_files
 import jsonschema
 import pytest
 
-from tests.audit.logs import (
+from tests.support.logs import (
     HUGE,
     START,
     boot,
@@ -183,4 +183,4 @@ def test_the_writer_imports_nothing_that_only_reports_need():
     code = "import sys, webhook.audit.log; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "webhook.audit.log" in loaded
-    assert not {"jinja2", "webhook.audit.replay"} & set(loaded)
+    assert not {"jinja2", "webhook.replay"} & set(loaded)

@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from tests.audit.logs import HUGE, SMALL, boot, policy, policy_folder, report
+from tests.support.logs import HUGE, SMALL, boot, policy, policy_folder, report
 from tests.support.serving import serve, wait_for
 
 

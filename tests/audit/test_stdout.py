@@ -10,7 +10,7 @@ import sys
 
 import pytest
 
-from tests.audit.logs import boot, decision, policies, report
+from tests.support.logs import boot, decision, policies, report
 from webhook.audit import log as log_module
 from webhook.audit import sinks
 from webhook.audit.log import DecisionLog, LogError

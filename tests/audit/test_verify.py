@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.audit.logs import HUGE, boot, edit_lines, files, replace_in, report, write_log
+from tests.support.logs import HUGE, boot, edit_lines, files, replace_in, report, write_log
 from webhook.audit import chain
 from webhook.audit.inputs import Place
 from webhook.audit.verify import Verifier

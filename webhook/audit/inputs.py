@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from webhook.audit import kept
+from webhook.audit.format import POLICY_FOLDER
 from webhook.model import UserError
 
 STDIN = Path("-")
@@ -68,7 +68,7 @@ def find_logs(paths: Iterable[Path]) -> list[Path]:
 
 def _logs_under(folder: Path) -> Iterator[Path]:
     for path in folder.iterdir():
-        if path.name.startswith(".") or path.name == kept.FOLDER:
+        if path.name.startswith(".") or path.name == POLICY_FOLDER:
             continue
         if path.is_dir() and not path.is_symlink():
             yield from _logs_under(path)

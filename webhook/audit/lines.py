@@ -9,9 +9,8 @@ from typing import Literal, NamedTuple
 import orjson
 
 from webhook.audit.chain import link_of
+from webhook.audit.format import DECISION, FORMAT, POLICY_SET
 from webhook.audit.inputs import Place
-from webhook.audit.kept import POLICY_SET
-from webhook.audit.record import DECISION, FORMAT
 from webhook.model import Json, UserError
 
 RECORD_START = b'{"event":"decision","format":'

@@ -5,17 +5,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import structlog
 
-from webhook.audit import chain, kept
-from webhook.audit.record import dumps, to_record
+from webhook.audit import chain, policy_store
 from webhook.audit.sinks import Folder, Stream
+from webhook.audit.writer import dumps, to_record
 from webhook.model import READ, Decision, Json, UserError
-
-if TYPE_CHECKING:
-    from webhook.policy import PolicySet
+from webhook.policy import PolicySet
 
 DEFAULT_MAX_BYTES = 128 * 1024 * 1024  # of one file
 STDOUT = 1
@@ -68,7 +66,7 @@ class DecisionLog:
         self._day: date | None = None
         self._size = 0
         self._together = self._file_seen = False
-        self._kept: set[str] = set()
+        self._stored: set[str] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -84,16 +82,16 @@ class DecisionLog:
         """The last record as CHAIN:SEQ:HASH, which `verify --head` takes; "" before the first."""
         return f"{self._chain}:{self._seq}:{self._prev}" if self._seq else ""
 
-    def keep(self, policies: "PolicySet") -> None:
+    def keep(self, policies: PolicySet) -> None:
         """Store a policy set under its hash, for replay."""
         try:
             if self._directory:
-                kept.keep_file(self._directory, policies.hash, policies.snapshot())
-            elif policies.hash not in self._kept:
-                self._sink.write(kept.to_line(policies.hash, policies.snapshot()))
+                policy_store.store_file(self._directory, policies.hash, policies.snapshot())
+            elif policies.hash not in self._stored:
+                self._sink.write(policy_store.to_line(policies.hash, policies.snapshot()))
         except OSError as error:
             raise self._error(error) from error
-        self._kept.add(policies.hash)
+        self._stored.add(policies.hash)
 
     @contextmanager
     def together(self) -> Iterator[None]:
@@ -104,7 +102,7 @@ class DecisionLog:
         finally:
             self._together = self._file_seen = False
 
-    def write(self, decision: Decision, policies: "PolicySet", *, dry_run: bool = False) -> None:
+    def write(self, decision: Decision, policies: PolicySet, *, dry_run: bool = False) -> None:
         """Return once the record is with the OS. After a LogError the chain is as it was."""
         if decision.request.operation == READ:
             return
@@ -113,7 +111,7 @@ class DecisionLog:
         line, digest = chain.seal(_RENDERER.render(record), self._key)
         try:
             self._make_room(decision.time.date(), len(line))
-            if policies.hash not in self._kept:
+            if policies.hash not in self._stored:
                 self.keep(policies)
             self._sink.write(line)
         except OSError as error:
@@ -132,7 +130,7 @@ class DecisionLog:
                 self._sink.rotate(day)
         if due:
             if self._size or self._directory:
-                self._kept.clear()  # the sets may have gone with what came before
+                self._stored.clear()  # the sets may have gone with what came before
             self._day, self._size = day, 0
 
     def _error(self, error: OSError) -> LogError:

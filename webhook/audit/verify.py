@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from webhook.audit.chain import Link, is_intact, key_id, link_of
+from webhook.audit.format import FORMAT
 from webhook.audit.inputs import Place, Progress, is_rereadable, read_blocks
 from webhook.audit.lines import RECORD_START, Part, check_format, parts
-from webhook.audit.record import FORMAT
 
 MAX_FINDINGS = 1000  # one is enough to fail, and a shuffled log has one for each record
 

@@ -1,1 +1,1 @@
-"""Operators' offline tools: policy tests, a starter folder and Heat preflight."""
+"""Import paths of release 0.1.0, which keep working. New code belongs elsewhere."""

@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 
 import click
 
-from webhook.authoring.cases import check_test_shapes, check_tests
 from webhook.cli import options
 from webhook.model import Diagnostic, LoadError
 from webhook.policy import load
 from webhook.policy.files import BUILTIN, existing
+from webhook.policy_tests import check_test_shapes, check_tests
 
 
 @click.command("check")

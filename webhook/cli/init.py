@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from webhook.authoring import scaffold
+from webhook import scaffold
 from webhook.cli import options
 
 

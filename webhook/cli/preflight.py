@@ -7,11 +7,11 @@ from pathlib import Path
 import click
 
 from webhook import policy
-from webhook.authoring.heat import Finding, Report, preflight
 from webhook.cli import options
 from webhook.facts.inventory import load_inventory
 from webhook.judge import Judge
 from webhook.model import Gap, UserError
+from webhook.preflight import Finding, Report, preflight
 
 _COLOURS = {"denied": "red", "invalid": "red", "warning": "yellow", "not-checked": "yellow"}
 _CONCLUSIONS = {

@@ -7,21 +7,22 @@ from typing import Any
 
 import click
 
-from webhook.audit import inputs, run, story
-from webhook.audit.batches import read_batches
-from webhook.audit.filters import Filters
-from webhook.audit.replay import Replayer, Settings
-from webhook.audit.report import page, text
-from webhook.audit.report.spreadsheet import Sheet
-from webhook.audit.report.summary import changed, summarize
-from webhook.audit.results import Result
-from webhook.audit.sets import set_folders
-from webhook.authoring.cases import as_test
+from webhook.audit import inputs
+from webhook.audit.policy_store import set_folders
 from webhook.cli import options
 from webhook.cli.progress import progress_bar
 from webhook.facts.inventory import Inventory, load_inventory
 from webhook.model import OPERATIONS, Caller, Json, UserError
 from webhook.policy import PolicySet, load, render_explanations
+from webhook.policy_tests import as_test
+from webhook.replay import explanation, run
+from webhook.replay.batches import read_batches
+from webhook.replay.filters import Filters
+from webhook.replay.replayer import Replayer, Settings
+from webhook.replay.report import page, text
+from webhook.replay.report.spreadsheet import Sheet
+from webhook.replay.report.summary import changed, summarize
+from webhook.replay.results import Result
 
 EXAMPLES = {"text": 3, "json": 100, "html": 1000, "csv": 0}
 
@@ -57,7 +58,7 @@ _filter = functools.partial(click.option, multiple=True)
     help="Only what was allowed, or denied.",
 )
 @_filter("--id", "ids", metavar="ID", help="Only the request with this id.")
-@click.option("--explain", is_flag=True, help="With --id: tell the story of that decision.")
+@click.option("--explain", is_flag=True, help="With --id: explain that decision in full.")
 @click.option("--as-test", "to_test", is_flag=True, help="With --id: print it as a Test.")
 @click.option(
     "--policy-sets",
@@ -117,7 +118,7 @@ def command(
 
     sheet = Sheet(sys.stdout) if output == "csv" else None
     with progress_bar("Replaying", inputs.total_bytes(files)) as progress:
-        tally = run.replay(
+        stats = run.replay(
             read_batches(files, progress, need_sets=candidate is None),
             settings,
             candidate=candidate,
@@ -125,13 +126,13 @@ def command(
             limit=EXAMPLES[output] if examples is None else examples,
             on_row=sheet.write_request if sheet else None,
         )
-    summary = summarize(tally, candidate.hash if candidate else None)
+    summary = summarize(stats, candidate.hash if candidate else None)
     if sheet:
         sheet.write_damage(summary["damage"])
     elif output == "json":
         options.echo_json(summary)
     elif output == "html":
-        click.echo(page.render(summary, tally))
+        click.echo(page.render(summary, stats))
     else:
         click.echo("\n".join(map(options.printable, text.lines(summary))))
     if summary["imported"] and facts.is_sample:
@@ -177,7 +178,9 @@ def _one(
     fail_on_change: bool,
 ) -> int:
     batches = read_batches(files, need_sets=candidate is None)
-    replayed, entry = story.find(batches, Replayer(settings, candidate), settings.filters.ids[0])
+    replayed, entry = explanation.find(
+        batches, Replayer(settings, candidate), settings.filters.ids[0]
+    )
     if to_test:
         if replayed.after is None:
             raise UserError(options.printable(f"{replayed.id} is undecidable. {replayed.note}"))
@@ -187,10 +190,10 @@ def _one(
         else:
             click.echo(test, nl=False)
     elif output == "json":
-        options.echo_json(story.to_json(replayed, entry))
+        options.echo_json(explanation.to_json(replayed, entry))
     else:
-        lines = story.lines(story.to_json(replayed, entry))
+        lines = explanation.lines(explanation.to_json(replayed, entry))
         click.echo("\n".join(map(options.printable, lines)) + "\n")
-        click.echo(render_explanations(story.explanations(replayed)))
+        click.echo(render_explanations(explanation.explanations(replayed)))
     is_change = fail_on_change and replayed.result is not Result.UNCHANGED
     return int(is_change or replayed.result is Result.DIFFERENT)

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import click
 
-from webhook.audit.report.spreadsheet import Sheet
-from webhook.audit.report.summary import plural
-from webhook.audit.scan import Scanned, Scanner
 from webhook.cli import options
 from webhook.facts.inventory import Inventory, load_inventory
 from webhook.model import UserError
 from webhook.policy import load
+from webhook.replay.report.spreadsheet import Sheet
+from webhook.replay.report.summary import plural
+from webhook.scan.scanner import Scanned, Scanner
 
 RESULTS = ("denied", "undecidable", "warned", "allowed")
 COLUMNS = ("result", "kind", "id", "name", "project_id", "rules", "messages", "unchecked")

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
-from webhook.authoring.cases import report as render
-from webhook.authoring.cases import run_tests
 from webhook.cli import options
 from webhook.compute.redaction import changed_redaction
 from webhook.facts.inventory import load_inventory
 from webhook.policy.files import existing
+from webhook.policy_tests import report as render
+from webhook.policy_tests import run_tests
 
 
 @click.command("test")

@@ -8,13 +8,13 @@ import click
 
 from webhook.audit import inputs
 from webhook.audit.chain import read_key
-from webhook.audit.report.summary import plural
-from webhook.audit.sets import altered_sets, set_folders
+from webhook.audit.policy_store import altered_sets, set_folders
 from webhook.audit.verify import Finding, Head, Verifier, find_heads
 from webhook.cli import options
 from webhook.cli.progress import progress_bar
 from webhook.documents import read_text
 from webhook.model import Json, UserError
+from webhook.replay.report.summary import plural
 
 SHOWN = 20  # findings, as text
 

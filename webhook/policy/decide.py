@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from webhook.cel import EvaluationError
 from webhook.model import ExceptionUse, Facts, Gap, Outcome, Request, Verdict, Violation
-from webhook.policy.formula import gap_among
+from webhook.policy.compiled_expression import gap_among
+from webhook.policy.compiled_rule import SKIPPED, CompiledRule
 from webhook.policy.plan import Plan
 from webhook.policy.policy_set import PolicySet
-from webhook.policy.steps import SKIPPED, Step
 
 
 class _Finding(NamedTuple):
@@ -44,12 +44,12 @@ def decide(
             code = codes[position] if codes else None
             if code == SKIPPED:  # as `outcomes` already says
                 continue
-            if code is not None and (quiet := step.quiet(code)):
+            if code is not None and (quiet := step.outcome_unless_failed(code)):
                 outcomes[index] = quiet
                 continue
             finding = _evaluate(step, code, request, facts, now)
             if finding.outcome.violations:
-                finding = _lifted(plan, finding, facts, now, uses)
+                finding = _apply_exceptions(plan, finding, facts, now, uses)
                 if not finding.outcome.exception:
                     findings.append(finding)
             outcomes[index] = finding.outcome
@@ -77,12 +77,14 @@ def _refusal(plan: Plan, request: Request, facts: Facts) -> Gap | None:
 
 
 def _evaluate(
-    step: Step, code: int | list[int] | None, request: Request, facts: Facts, now: datetime
+    step: CompiledRule, code: int | list[int] | None, request: Request, facts: Facts, now: datetime
 ) -> _Finding:
     """Every error in a rule takes this one route to an outcome."""
     try:
         code = step.code(facts, now) if code is None else code
-        return _Finding(step.quiet(code) or step.failed(code, request, facts, now), step.status)
+        return _Finding(
+            step.outcome_unless_failed(code) or step.failed(code, request, facts, now), step.status
+        )
     except EvaluationError as error:
         gap = gap_among(step.code.needs, facts)
         return _Finding(step.errored(error, gap), gap.status if gap else step.status, gap)
@@ -90,7 +92,7 @@ def _evaluate(
         return _Finding(step.errored(error, None), step.status)
 
 
-def _lifted(
+def _apply_exceptions(
     plan: Plan, finding: _Finding, facts: Facts, now: datetime, uses: list[ExceptionUse]
 ) -> _Finding:
     """Apply the first Exception that holds. One that cannot be evaluated exempts nobody."""

@@ -8,7 +8,7 @@ from webhook.cel import Engine, EvaluationError, Node
 from webhook.cel.syntax import all_of, constant, operator
 from webhook.documents import Document, parse_time
 from webhook.model import Diagnostic, ExceptionUse, did_you_mean
-from webhook.policy.formula import Formula
+from webhook.policy.compiled_expression import CompiledExpression
 from webhook.policy.rules import Rule
 from webhook.policy.scope import Scope, Target
 from webhook.policy.spec import Spec
@@ -22,7 +22,7 @@ class Exemption:
     reason: str
     expires: datetime
     rules: frozenset[str]
-    conditions: dict[Target, Formula]
+    conditions: dict[Target, CompiledExpression]
     document: Document
 
     @property
@@ -70,7 +70,7 @@ def compile_exemption(
             terms.append(scope.lower(when, target))
             scope.check_constants(terms[-1], ("when",))
         try:
-            conditions[target] = Formula(all_of(terms), engine)
+            conditions[target] = CompiledExpression(all_of(terms), engine)
         except EvaluationError as error:
             spec.fault(("when",), f"the {engine.name} engine cannot compile this: {error}")
     return Exemption(

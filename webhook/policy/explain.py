@@ -9,8 +9,8 @@ from webhook.cel import EvaluationError, Node
 from webhook.cel.lowering import in_order
 from webhook.model import READ, Facts, Json, Outcome, Request, Violation
 from webhook.model.text import cut, printable
+from webhook.policy.compiled_expression import CompiledExpression, gap_among
 from webhook.policy.decide import decide
-from webhook.policy.formula import Formula, gap_among
 from webhook.policy.policy_set import PolicySet
 from webhook.policy.rules import Rule
 from webhook.policy.scope import Expression, Target, variable_uses
@@ -127,13 +127,13 @@ def _value(
     if node.free_locals() and rule.clauses.over:
         over = in_order(rule.scope.lower(rule.clauses.over, target))
         node = Node("macro", "map", (over, node), rule.clauses.item)
-    formula = Formula(node, rule.scope.engine)
-    if not set(formula.needs) <= set(rule.steps[target].needs):
+    compiled = CompiledExpression(node, rule.scope.engine)
+    if not set(compiled.needs) <= set(rule.steps[target].needs):
         return {}
     try:
-        return {_text(read): _as_json(formula(facts, now))}
+        return {_text(read): _as_json(compiled(facts, now))}
     except EvaluationError as error:
-        gap = gap_among(formula.needs, facts)
+        gap = gap_among(compiled.needs, facts)
         return {_text(read): f"(no value: {gap.message if gap else error})"}
 
 

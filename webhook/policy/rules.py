@@ -7,9 +7,9 @@ from webhook.cel.checker import item_type
 from webhook.cel.types import CelType, type_name
 from webhook.model import OPERATIONS, Json
 from webhook.model.verdict import Mode
+from webhook.policy.compiled_rule import Clauses, CompiledRule
 from webhook.policy.schema_rules import SchemaReader, read_schema
 from webhook.policy.scope import Scope, Target
-from webhook.policy.steps import Clauses, Step
 from webhook.policy.templates import read_template
 
 
@@ -25,7 +25,7 @@ class Rule:
     line: int
     clauses: Clauses
     scope: Scope
-    steps: dict[Target, Step]  # none when it is off
+    steps: dict[Target, CompiledRule]  # none when it is off
 
     @property
     def schema(self) -> Json:
@@ -48,7 +48,7 @@ def compile_rule(
     if mode != "off" and not spec.faults:
         targets = [Target(service, operation) for service in services for operation in operations]
         try:
-            steps = {target: Step(name, mode, clauses, scope, target) for target in targets}
+            steps = {target: CompiledRule(name, mode, clauses, scope, target) for target in targets}
         except EvaluationError as error:
             spec.fault(path, f"the {scope.engine.name} engine cannot compile this rule: {error}")
     for step in steps.values():

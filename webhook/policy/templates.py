@@ -12,7 +12,7 @@ from webhook.documents.quoting import quote
 from webhook.model import Facts, Json
 from webhook.model.limits import MAX_MESSAGE_CHARS, MAX_VALUE_CHARS
 from webhook.model.text import cut, printable
-from webhook.policy.formula import Formula
+from webhook.policy.compiled_expression import CompiledExpression
 from webhook.policy.scope import Expression, Scope
 from webhook.policy.spec import Spec
 
@@ -73,7 +73,10 @@ def _check_not_cut(spec: Spec, path: DocumentPath, text: str) -> None:
 
 
 def render(
-    parts: tuple[str | Formula, ...], facts: Facts, now: datetime, item: Mapping[str, Json] | None
+    parts: tuple[str | CompiledExpression, ...],
+    facts: Facts,
+    now: datetime,
+    item: Mapping[str, Json] | None,
 ) -> str:
     """Raises EvaluationError."""
     texts = [part if isinstance(part, str) else _as_text(part(facts, now, item)) for part in parts]

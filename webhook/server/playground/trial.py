@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 
 from webhook import documents
-from webhook.authoring.cases import as_test
 from webhook.compute import EVERYTHING, gather, read
 from webhook.compute.envelope import from_document
 from webhook.facts.inventory import Inventory
 from webhook.judge import Judge
 from webhook.model import Call, Caller, Diagnostic, Json, LoadError, UserError
 from webhook.policy import PolicySet, explain, load_texts
+from webhook.policy_tests import as_test
 
 MAX_PROBLEMS = 100  # in one pane; text that is no policy at all can have thousands
 

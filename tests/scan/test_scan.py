@@ -1,0 +1,120 @@
+import csv
+import json
+
+import pytest
+
+from tests.support.logs import policy, policy_folder, report
+
+MARKED = {"admission:local_disks": "false"}
+
+
+def flavor(name, vcpus=1, disk=0, **more):
+    return {"id": name, "name": name, "vcpus": vcpus, "ram": 512, "disk": disk, **more}
+
+
+def server(name, flavor_id, image="img", volumes=(), **more):
+    return {
+        "id": name,
+        "name": name,
+        "tenant_id": "web",
+        "flavor": {"id": flavor_id},
+        "image": image and {"id": image},
+        "os-extended-volumes:volumes_attached": [{"id": volume} for volume in volumes],
+        **more,
+    }
+
+
+INVENTORY = {
+    "flavors": [
+        flavor("plain", disk=10),
+        flavor("big", vcpus=32, disk=10),
+        flavor("diskless", extra_specs=MARKED),
+        flavor("contradictory", disk=10, extra_specs=MARKED),
+        flavor("typo", extra_specs={"resources:VPCU": "1"}),
+    ],
+    "images": [{"id": "img", "name": "cirros"}],
+    "volumes": [
+        {"id": "root", "size": 10, "volume_image_metadata": {"image_id": "img"}},
+        {"id": "data", "size": 10},
+    ],
+    "servers": [
+        server("fine", "plain"),
+        server("large", "big"),
+        server("on-volume", "diskless", "", ["data", "root"]),
+        server("=on-disk", "diskless"),
+        server("image-gone", "diskless", "deleted"),
+        server("flavor-gone", "deleted"),
+    ],
+}
+
+
+@pytest.fixture
+def inventory(tmp_path):
+    (tmp_path / "inventory.json").write_text(json.dumps(INVENTORY))
+    return tmp_path / "inventory.json"
+
+
+def not_allowed(scanned):
+    return {r["name"]: r["result"] for r in scanned["resources"] if r["result"] != "allowed"}
+
+
+def test_the_pack_finds_what_it_would_deny(cli, inventory):
+    scanned = report(cli, "scan", "--inventory", inventory)
+    assert (scanned["exit"], scanned["flavors"], scanned["servers"]) == (1, 5, 6)
+    assert not_allowed(scanned) == {
+        "contradictory": "denied",
+        "typo": "denied",
+        "=on-disk": "denied",
+        "image-gone": "denied",
+        "flavor-gone": "undecidable",
+    }
+    text = cli("scan", "--inventory", inventory).stdout
+    assert 'denied: flavor "typo" (typo)\n  resource-classes/class-is-known' in text
+    assert text.endswith("5 flavors and 6 servers: 4 denied, 1 undecidable, 6 allowed.\n")
+    rows = csv.DictReader(
+        cli("scan", "--inventory", inventory, "--format", "csv").stdout.splitlines()
+    )
+    assert "'=on-disk" in [row["name"] for row in rows]
+
+
+@pytest.mark.parametrize(("mode", "result", "code"), [("deny", "denied", 1), ("warn", "warned", 0)])
+def test_an_operators_rule_and_its_mode(cli, inventory, tmp_path, mode, result, code):
+    folder = policy_folder(tmp_path, policy(mode=mode))
+    scanned = report(cli, "scan", "--inventory", inventory, "--policies", folder)
+    assert (scanned["exit"], not_allowed(scanned)["large"]) == (code, result)
+    assert "fine" not in not_allowed(scanned)
+
+
+@pytest.mark.parametrize(
+    ("require", "undecidable"),
+    [
+        ("has(request.body.server.key_name)", {"fine", "on-volume", "image-gone"}),
+        ("size(boot.networks) > 0", {"fine", "on-volume", "image-gone"}),
+        ("image.id == 'img'", {"image-gone"}),
+    ],
+)
+def test_what_an_inventory_does_not_hold_is_not_guessed(
+    cli, inventory, tmp_path, require, undecidable
+):
+    rule = f'  - {{id: new, operations: [boot], require: "{require}", message: No.}}'
+    folder = policy_folder(tmp_path, policy(64, rule))
+    scanned = report(cli, "scan", "--inventory", inventory, "--policies", folder)
+    results = not_allowed(scanned)
+    assert set(results.values()) == {"undecidable"}
+    assert results.keys() & {"fine", "on-volume", "image-gone"} == undecidable
+
+
+def test_roles_can_be_set(cli, inventory):
+    scanned = report(cli, "scan", "--inventory", inventory, "--flavor-roles", "member")
+    assert not_allowed(scanned)["plain"] == "denied"
+
+
+def test_bare_metal_is_scanned_too(cli):
+    results = {r["name"]: r["result"] for r in report(cli, "scan")["resources"]}
+    assert results["metal.gold"] == results["metal-1"] == "allowed"
+
+
+def test_an_empty_inventory_is_no_pass(cli, inventory):
+    inventory.write_text('{"flavors": []}')
+    result = cli("scan", "--inventory", inventory)
+    assert (result.exit_code, result.stderr) == (2, "There is no flavor and no server to scan.\n")

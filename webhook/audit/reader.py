@@ -1,0 +1,131 @@
+"""A record read back: what was decided, and a Source that knows only what was known then."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import NamedTuple, TypeVar
+
+from webhook.audit.format import CALLER, FORMAT
+from webhook.audit.inputs import Damage, Place
+from webhook.audit.lines import check_format
+from webhook.model import Call, Caller, ExceptionUse, Fact, Gap, Json, Verdict, Violation
+
+_T = TypeVar("_T")
+
+_NO_CALLER = Gap("unrecorded", 503, "The record does not say who the caller was.")
+
+
+class Record(NamedTuple):
+    place: Place
+    id: str
+    time: datetime
+    project_id: str
+    call: Call
+    caller: Caller | Gap | None
+    answers: Mapping[str, Fact | Gap]
+    verdict: Verdict  # without its outcomes, which are rarely needed as values
+    outcomes: list[dict[str, Json]]
+    reading: str
+    engine: str
+    version: str
+    dry_run: bool
+    shadow_set: str
+
+    def identify(self, token: str | None) -> Caller | Gap:
+        return _NO_CALLER if self.caller is None else self.caller
+
+    def look(self, kind: str, key: str, caller: Caller) -> Fact | Gap:
+        answer = self.answers.get(f"{kind}/{key}")
+        if answer is None:
+            return Gap("unrecorded", 503, f"The record does not hold {kind} {key[:100]}.")
+        return answer
+
+
+def read_record(data: dict[str, Json], place: Place) -> Record | Damage:
+    if data.get("format") != FORMAT:
+        check_format(data, place)
+        return Damage(place, "The record has no valid format number.")
+    try:
+        return _record(data, place)
+    except KeyError as error:
+        return Damage(place, f"The record lacks the field {error}.")
+    except (TypeError, ValueError, AttributeError, OverflowError) as error:
+        return Damage(place, f"The record is malformed: {error}.")
+
+
+def _record(data: dict[str, Json], place: Place) -> Record:
+    call, answers = data["call"], _field(data, "facts", dict)
+    caller: Caller | Gap | None = None
+    if gaps := data["gaps"]:
+        answers = answers | {name: _gap(gap) for name, gap in gaps.items()}
+        caller = answers.pop(CALLER, None)
+    if (who := data["caller"]) is not None:
+        *names, roles = (who[name] for name in Caller._fields)
+        caller = Caller._make((*_texts(names), tuple(_texts(roles))))
+    request_id, project_id, operation, policy_set, reading, engine, version = _texts(
+        [data[name] for name in _TEXTS]
+    )
+    time = datetime.fromisoformat(data["time"])
+    if time.tzinfo is None:
+        raise ValueError("its time has no zone")
+    outcomes = _field(data, "outcomes", list)
+    return Record(
+        place,
+        request_id,
+        time.astimezone(UTC),
+        project_id,
+        Call(
+            _field(call, "method", str),
+            _field(call, "path", str),
+            _field(call, "headers", dict),
+            call["body"],
+            None,
+            _gap(call["fault"]) if call["fault"] else None,
+        ),
+        caller,
+        answers,
+        Verdict(
+            _field(data, "allowed", bool),
+            _field(data, "status", int),
+            operation,
+            policy_set,
+            _values(Violation, data["violations"]),
+            _values(Violation, data["warnings"]),
+            _values(ExceptionUse, data["exceptions"]),
+        ),
+        outcomes,
+        reading,
+        engine,
+        version,
+        _field(data, "dry_run", bool),
+        _field(data["shadow"], "policy_set", str) if data["shadow"] else "",
+    )
+
+
+_TEXTS = ("id", "project_id", "operation", "policy_set", "reading", "engine", "version")
+_Value = TypeVar("_Value", Violation, ExceptionUse)
+
+
+def _field(data: Json, name: str, kind: type[_T]) -> _T:
+    value = data[name]
+    if type(value) is not kind:
+        raise TypeError(f"its {name} has the wrong type")
+    return value
+
+
+def _texts(values: list[Json]) -> list[str]:
+    try:
+        "".join(values).encode()
+    except (TypeError, UnicodeEncodeError):
+        raise TypeError("a field that should hold text does not") from None
+    return values
+
+
+def _values(kind: type[_Value], items: Json) -> tuple[_Value, ...]:
+    if items == []:
+        return ()
+    return tuple(kind._make(_texts([item[name] for name in kind._fields])) for item in items)
+
+
+def _gap(data: Json) -> Gap:
+    _texts([data["kind"], data["message"], data["field"]])
+    return Gap(data["kind"], _field(data, "status", int), data["message"], data["field"])

@@ -1,0 +1,134 @@
+"""A Decision as the fields of a log record. decision.schema.json describes them."""
+
+import json
+import zlib
+from collections.abc import Iterable
+from datetime import datetime
+from functools import lru_cache
+
+import orjson
+
+from webhook import __version__
+from webhook.audit.format import CALLER, DECISION, FORMAT
+from webhook.model import (
+    Caller,
+    Decision,
+    Gap,
+    Json,
+    Outcome,
+    Verdict,
+)
+from webhook.model.comparison import compare
+from webhook.model.verdict import as_objects
+
+_MAX_RENDERED_OUTCOMES = 10_000  # a few for each rule, over many reloads
+
+
+def dumps(value: Json, option: int = orjson.OPT_UTC_Z) -> bytes:
+    try:
+        return orjson.dumps(value, option=option)
+    except TypeError:  # a lone surrogate or a huge integer must not cost us the record
+        return json.dumps(value, separators=(",", ":"), default=_plain).encode()
+
+
+def _plain(value: object) -> Json:
+    if isinstance(value, datetime):
+        return value.isoformat().replace("+00:00", "Z")
+    return json.loads(orjson.dumps(value))
+
+
+def to_record(decision: Decision, engine: str, *, dry_run: bool) -> dict[str, Json]:
+    """What `decide` saw and said: a record, but for its link in the chain."""
+    request, facts, verdict = decision.request, decision.facts, decision.verdict
+    call, caller = request.call, facts.caller
+    found, gaps = {}, {}
+    for lookup, answer in facts.answers.items():
+        if isinstance(answer, Gap):
+            gaps[lookup] = answer._asdict()
+        else:
+            found[lookup] = answer
+    if isinstance(caller, Gap):
+        gaps[CALLER] = caller._asdict()
+    return {
+        "event": DECISION,
+        "format": FORMAT,
+        "id": decision.id,
+        "time": decision.time,
+        "service": request.service,
+        "operation": verdict.operation,
+        "project_id": project_of(decision),
+        "allowed": verdict.allowed,
+        "status": verdict.status,
+        "violations": as_objects(verdict.violations),
+        "warnings": as_objects(verdict.warnings),
+        "exceptions": as_objects(verdict.exceptions),
+        "caller": _rendered_caller(caller) if isinstance(caller, Caller) else None,
+        "call": {
+            "method": call.method,
+            "path": call.path,
+            "headers": call.headers,
+            "body": call.body,
+            "fault": call.fault and call.fault._asdict(),
+        },
+        "facts": found,
+        "gaps": gaps,
+        "reading": reading_of(decision),
+        "outcomes": orjson.Fragment(render_outcomes(verdict.outcomes)),
+        "shadow": decision.shadow and _shadow(verdict, decision.shadow),
+        "dry_run": dry_run,
+        "policy_set": verdict.policy_set,
+        "engine": engine,
+        "version": __version__,
+    }
+
+
+@lru_cache(maxsize=1024)
+def _rendered_caller(caller: Caller) -> orjson.Fragment:
+    return orjson.Fragment(dumps(caller._asdict()))
+
+
+def project_of(decision: Decision) -> str:
+    """Whose request it is: the server's project when that is known, else the caller's."""
+    facts, target = decision.facts, decision.request.target
+    server = facts.answers.get(f"server/{target}") if target else None
+    if isinstance(server, dict):
+        return str(server["project_id"])
+    return facts.caller.project_id if isinstance(facts.caller, Caller) else ""
+
+
+def reading_of(decision: Decision) -> str:
+    """A checksum of the normal form: it tells when another version reads a call differently."""
+    form = decision.request.operation, decision.facts.values
+    return f"{zlib.crc32(dumps(form, orjson.OPT_SORT_KEYS)):08x}"
+
+
+def _shadow(verdict: Verdict, shadow: Verdict) -> Json:
+    return {
+        "policy_set": shadow.policy_set,
+        "differs": compare(verdict, shadow) is not None,
+        "allowed": shadow.allowed,
+        "status": shadow.status,
+        "violations": as_objects(shadow.violations),
+        "warnings": as_objects(shadow.warnings),
+    }
+
+
+class _Rendered(dict[Outcome, bytes]):
+    """Outcomes as JSON. Most are the same few passes and skips, so those are made once."""
+
+    def __missing__(self, outcome: Outcome) -> bytes:
+        fields = {name: value for name, value in outcome._asdict().items() if value}
+        if outcome.violations:
+            return dumps({**fields, "violations": as_objects(outcome.violations)})
+        if outcome.error:
+            return dumps(fields)
+        if len(self) >= _MAX_RENDERED_OUTCOMES:
+            self.clear()
+        return self.setdefault(outcome, dumps(fields))
+
+
+_rendered = _Rendered()
+
+
+def render_outcomes(outcomes: Iterable[Outcome]) -> bytes:
+    return b"[%b]" % b",".join(map(_rendered.__getitem__, outcomes))

@@ -1,0 +1,79 @@
+"""A specialised expression, with the inputs that it needs from the facts."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any
+
+from webhook.cel import Engine, Node
+from webhook.cel.printer import input_name, local_name
+from webhook.model import Facts, Gap, Json
+from webhook.model.variables import DISK, VARIABLES, Struct
+
+
+class CompiledExpression:
+    def __init__(self, node: Node, engine: Engine) -> None:
+        self.node = node
+        inputs = {part.name: part for part in node.walk() if part.kind == "input"}
+        self._timed = inputs.pop("now", None) is not None
+        self._inputs = [(input_name(path), path.split(".")) for path in inputs]
+        self._wholes = [path for path, part in inputs.items() if isinstance(part.type, Struct)]
+        self._path = _plain_path(node)
+        self._program = engine.compile(node)
+        disk_fields = (
+            f"boot.disks.{part.name}"
+            for part in node.walk()
+            if part.kind == "select" and part.args[0].type is DISK
+        )
+        # The dotted paths of the facts that it may read, in reading order.
+        self.needs = tuple(
+            path
+            for path in dict.fromkeys([*inputs, *disk_fields])
+            if path.partition(".")[0] in VARIABLES
+        )
+
+    def __call__(self, facts: Facts, now: datetime, item: Mapping[str, Json] | None = None) -> Any:
+        """Raises EvaluationError. `item` binds the variable of `each`, by its `local_name`."""
+        if self._path and not facts.gaps:  # most parts of messages; they need no engine
+            value: Json = facts.values if self._inputs else item
+            try:
+                for step in self._path:
+                    value = value[step]
+                return value
+            except KeyError:
+                pass
+        inputs = dict(item) if item else {}
+        for name, steps in self._inputs:
+            value = facts.values
+            try:
+                for step in steps:
+                    value = value[step]
+            except KeyError:
+                continue
+            inputs[name] = value
+        for path in self._wholes if facts.gaps else ():  # half a flavor is no flavor
+            if gap_among([path], facts):
+                inputs.pop(input_name(path), None)
+        if self._timed:
+            inputs[input_name("now")] = now.isoformat()
+        return self._program(inputs)
+
+
+def gap_among(paths: Iterable[str], facts: Facts) -> Gap | None:
+    """The gap that best explains why reading these paths failed."""
+    gaps = [
+        gap
+        for path in paths
+        for where, gap in facts.gaps.items()
+        if f"{path}.".startswith(f"{where}.") or where.startswith(f"{path}.")
+    ]
+    return min(gaps, key=lambda gap: gap.kind != "unrecorded", default=None)
+
+
+def _plain_path(node: Node) -> list[str] | None:
+    """The keys that lead to the value, if the expression only names a declared field."""
+    steps: list[str] = []
+    while node.kind == "select" and isinstance(node.args[0].type, Struct):
+        steps, node = [node.name, *steps], node.args[0]
+    if node.kind == "input":
+        return [*node.name.split("."), *steps]
+    return [local_name(node.name), *steps] if node.kind == "local" else None

@@ -1,0 +1,191 @@
+"""A rule specialised for one operation, and what its result then means."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from itertools import islice
+from typing import NamedTuple
+
+from webhook.cel import EvaluationError, Node
+from webhook.cel.lowering import choose, in_order
+from webhook.cel.printer import local_name
+from webhook.cel.syntax import all_of, constant
+from webhook.documents.schema import Schema, path_text
+from webhook.model import Facts, Gap, Json, Outcome, Request, Violation
+from webhook.model.limits import MAX_MESSAGE_CHARS, MAX_VIOLATIONS_PER_RULE
+from webhook.model.text import cut, printable
+from webhook.model.verdict import Mode
+from webhook.policy.compiled_expression import CompiledExpression, gap_among
+from webhook.policy.scope import Expression, Scope, Target
+from webhook.policy.templates import render
+
+# What a step's code gives; with `each`, a list of them.
+SKIPPED, PASSED, FAILED, ASK_SCHEMA = range(4)
+
+
+class Clauses(NamedTuple):
+    """The parts of a rule."""
+
+    item: str
+    over: Expression | None
+    when: Expression | None
+    require: Expression | None
+    schema: Json
+    message: tuple[str | Expression, ...]
+    hint: tuple[str | Expression, ...]
+    field: tuple[str | Expression, ...]
+    status: int
+
+    def reachable(self, scope: Scope, target: Target) -> Iterator[Expression]:
+        """The expressions that can come to be evaluated, given what `target` settles."""
+        for expression, settled in ((self.when, False), (self.over, None), (self.require, True)):
+            if expression:
+                yield expression
+                if settled is not None and scope.lower(expression, target).is_value(settled):
+                    return
+        for part in (*self.message, *self.hint, *self.field):
+            if isinstance(part, Expression):
+                yield part
+
+
+class CompiledRule:
+    def __init__(
+        self, name: str, mode: Mode, clauses: Clauses, scope: Scope, target: Target
+    ) -> None:
+        self.name, self.mode, self.status = name, mode, clauses.status
+        self.skipped, self.passed = Outcome(name, mode, "skipped"), Outcome(name, mode, "passed")
+        self.code = CompiledExpression(_code(clauses, scope, target), scope.engine)
+        # The outcome that it always has, if the params and the operation settle it.
+        self.constant_outcome = (
+            self.outcome_unless_failed(self.code.node.value)
+            if self.code.node.kind == "value"
+            else None
+        )
+        if self.constant_outcome:
+            self.needs: tuple[str, ...] = ()
+            return
+
+        def compiled(node: Node) -> CompiledExpression:
+            return CompiledExpression(node, scope.engine)
+
+        def template(parts: tuple[str | Expression, ...]) -> tuple[str | CompiledExpression, ...]:
+            return tuple(
+                p if isinstance(p, str) else compiled(scope.lower(p, target)) for p in parts
+            )
+
+        self._item = local_name(clauses.item)
+        self._over = compiled(in_order(scope.lower(clauses.over, target))) if clauses.over else None
+        self._schema = None if clauses.schema is None else Schema(clauses.schema)
+        self._texts = [template(parts) for parts in (clauses.message, clauses.hint, clauses.field)]
+        parts = [
+            self.code,
+            *(p for text in self._texts for p in text if isinstance(p, CompiledExpression)),
+        ]
+        self.needs = tuple(dict.fromkeys(path for part in parts for path in part.needs))
+
+    def outcome_unless_failed(self, code: int | list[int]) -> Outcome | None:
+        """The outcome for a code that leaves nothing to say."""
+        if isinstance(code, int):
+            return self.skipped if code == SKIPPED else self.passed if code == PASSED else None
+        if FAILED in code:
+            return None
+        return self.passed if PASSED in code or not code else self.skipped
+
+    def failed(
+        self, code: int | list[int], request: Request, facts: Facts, now: datetime
+    ) -> Outcome:
+        """The outcome for any other code. A message that cannot be rendered hides no violation."""
+        errors: list[EvaluationError] = []
+        if self._schema:
+            found = self._schema_violations(request, self._violation(facts, now, None, errors))
+        else:
+            found = (
+                self._violation(facts, now, item, errors) for item in self._items(code, facts, now)
+            )
+        violations = list(islice(found, MAX_VIOLATIONS_PER_RULE + 1))
+        if not violations:
+            return self.passed
+        if len(violations) > MAX_VIOLATIONS_PER_RULE:
+            more = f"Only the first {MAX_VIOLATIONS_PER_RULE} violations of {self.name} are shown."
+            violations[-1] = Violation(self.name, more)
+        outcome = Outcome(self.name, self.mode, "failed", tuple(violations))
+        if errors:
+            gap = gap_among(self.needs, facts)
+            return outcome._replace(gap=gap.kind if gap else "", error=f"in its text: {errors[0]}")
+        return outcome
+
+    def errored(self, error: Exception, gap: Gap | None) -> Outcome:
+        if gap:
+            violation = Violation(self.name, gap.message, "", gap.field)
+            return Outcome(self.name, self.mode, "errored", (violation,), "", gap.kind, gap.message)
+        # The engine's words differ between engines and releases, so the verdict leaves them out.
+        violation = Violation(
+            self.name,
+            f"The rule {self.name} could not be evaluated for this request.",
+            "Check that the values it reads are there and have the right form, or ask an operator.",
+        )
+        return Outcome(self.name, self.mode, "errored", (violation,), error=str(error)[:200])
+
+    def _items(
+        self, code: int | list[int], facts: Facts, now: datetime
+    ) -> Iterator[Mapping[str, Json] | None]:
+        if self._over is None or isinstance(code, int):
+            yield None
+            return
+        for item, result in zip(self._over(facts, now), code, strict=True):
+            if result == FAILED:
+                yield {self._item: item}
+
+    def _violation(
+        self,
+        facts: Facts,
+        now: datetime,
+        item: Mapping[str, Json] | None,
+        errors: list[EvaluationError],
+    ) -> Violation:
+        texts = []
+        for parts in self._texts:
+            try:
+                texts.append(render(parts, facts, now, item))
+            except EvaluationError as error:
+                errors.append(error)
+                texts.append("")
+        if not (texts[0] or self._schema):
+            texts[0] = f"The request breaks the rule {self.name}."
+        return Violation(self.name, *texts)
+
+    def _schema_violations(self, request: Request, own: Violation) -> Iterator[Violation]:
+        assert self._schema is not None
+        for problem in self._schema.problems(request.body):
+            texts = (
+                f"{own.message} {problem.message}.".lstrip(),
+                f"{problem.hint} {own.hint}".strip(),
+                path_text(problem.path) or own.field,
+            )
+            yield Violation(self.name, *(printable(cut(t, MAX_MESSAGE_CHARS)) for t in texts))
+
+
+def _code(clauses: Clauses, scope: Scope, target: Target) -> Node:
+    """The whole rule as one expression."""
+    when = scope.lower(clauses.when, target) if clauses.when else constant(True)
+    if clauses.require is None:
+        return choose(when, constant(ASK_SCHEMA), constant(SKIPPED))
+    code = choose(scope.lower(clauses.require, target), constant(PASSED), constant(FAILED))
+    if clauses.over is None:
+        return choose(when, code, constant(SKIPPED))
+    # What `when` asks of the request comes first: a skipped rule must not need its list.
+    terms = list(_terms(when))
+    on_item = [term for term in terms if term.free_locals()]
+    code = choose(all_of(on_item), code, constant(SKIPPED))
+    over = in_order(scope.lower(clauses.over, target))
+    code = Node("macro", "map", (over, code), clauses.item)
+    if over.kind == "value" and over.value == []:
+        code = constant(SKIPPED)
+    return choose(all_of([term for term in terms if term not in on_item]), code, constant(SKIPPED))
+
+
+def _terms(node: Node) -> Iterator[Node]:
+    if (node.kind, node.name) == ("operator", "&&"):
+        for arg in node.args:
+            yield from _terms(arg)
+    else:
+        yield node

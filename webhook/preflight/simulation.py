@@ -1,0 +1,242 @@
+"""Put each of Heat's calls to the policies, and keep what it would have made for later ones."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from webhook.compute import resources
+from webhook.compute.microversions import VERSION_HEADER
+from webhook.judge import Judge
+from webhook.model import Call, Caller, Fact, Json, nearest
+from webhook.preflight import calls
+from webhook.preflight.calls import Planned, as_id
+from webhook.preflight.cloud import Cloud
+from webhook.preflight.dependencies import FactPath, facts_of
+from webhook.preflight.partial import BODY, Certain, certain_part
+from webhook.preflight.properties import Properties
+from webhook.preflight.report import Kind, Report, Result, Step
+from webhook.preflight.scope import Made
+from webhook.preflight.values import Spot, Unknown, leaves, made_up_id, with_stand_ins
+
+_DISK_SIZES = {("flavor", "disk_gb"), ("flavor", "swap_mb"), ("flavor", "ephemeral_gb")}
+Unknowns = dict[FactPath, tuple[str, Spot]]  # why each is not known, and where it is written
+
+
+@dataclass
+class _OwnFlavor:
+    resource: str
+    unknowns: Unknowns = field(default_factory=dict)
+    denied: bool = False
+
+
+@dataclass
+class Simulation:
+    judge: Judge
+    cloud: Cloud
+    caller: Caller
+    report: Report
+    now: datetime = field(default_factory=lambda: datetime.now(UTC))
+    _flavors: dict[str, _OwnFlavor] = field(default_factory=dict)  # by id
+
+    def flavor(self, flavor: Properties, spot: Spot, default_name: Json) -> Made:
+        """A create, then one call for the extra specs, then one for each project given access."""
+        own = _OwnFlavor(flavor.resource)
+        create = calls.create_flavor(flavor, spot, default_name)
+        taken: Unknowns = {
+            ("flavor", f"{fact}_taken"): (value.why, flavor.at(name))
+            for fact, name in (("name", "name"), ("id", "flavorid"))
+            if isinstance(value := flavor.get(name), Unknown)
+        }
+        self._change_flavor(own, create, taken)
+        stated = create.body["flavor"]["id"]
+        flavor_id = stated if isinstance(stated, str) else made_up_id(flavor.resource)
+        if own.denied and self.cloud.look("flavor-id", flavor_id, self.caller):
+            flavor_id = made_up_id(flavor.resource)  # the flavor that has that id stays as it is
+        self._flavors[flavor_id] = own
+        fields = with_stand_ins(create.body["flavor"]) | {"id": flavor_id}
+        self._keep_flavor(fields, {})
+        specs = flavor.get("extra_specs", {})
+        if specs:
+            self._change_flavor(own, calls.set_extra_specs(flavor, flavor_id), {})
+            self._keep_flavor(fields, with_stand_ins(specs))
+        if (public := flavor.get("is_public", True)) is not True:
+            self._grant_access(own, flavor, flavor_id, public)
+        return Made(flavor_id, {"is_public": public})
+
+    def server(self, server: Properties, spot: Spot, default_name: Json) -> None:
+        boot = calls.create_server(server, spot, default_name, self._find)
+        own = self._flavors.get(with_stand_ins(boot.body["server"]["flavorRef"]))
+        unknowns = dict(own.unknowns) if own else {}
+        for path in _DISK_SIZES & unknowns.keys():
+            unknowns["boot", "disks"] = unknowns[path]
+        self._judge(boot, unknowns, own)
+
+    def volume(self, volume: Properties) -> Made:
+        """Cinder makes it, so there is no call to judge; but a server may boot from it."""
+        size, origin = volume.get("size"), self._origin(volume)
+        if origin is None or not isinstance(size := size or origin["size_gb"], int):
+            return Made()
+        key = made_up_id(volume.resource)
+        self.cloud.own["volume", key] = origin | {"id": key, "size_gb": size}
+        return Made(key)
+
+    def other_write(self, spot: Spot, resource: str, what: str) -> None:
+        """A call to Nova that only a rule on `other` or `any` would see."""
+        rules = self.judge.policies.rules
+        names = [
+            rule.name
+            for rule in rules
+            if rule.mode == "deny" and "other" in rule.operations and "nova" in rule.services
+        ]
+        if names:
+            message = f"Heat also calls Nova for {what}, and {', '.join(names)} would judge that."
+            self.report.add("not-checked", spot, message, "", resource)
+
+    def _change_flavor(self, own: _OwnFlavor, call: Planned, more: Unknowns) -> None:
+        old = {("old_flavor", *path[1:]): why for path, why in own.unknowns.items()}
+        result, unknowns = self._judge(call, own.unknowns | old | more, own)
+        own.denied |= result == "denied"
+        own.unknowns = {path: why for path, why in unknowns.items() if path[0] == "flavor"}
+
+    def _keep_flavor(self, fields: Json, specs: Json) -> None:
+        """Also when it was denied, so that one run finds what is wrong with its servers too."""
+        try:
+            self.cloud.add_flavor(resources.flavor(fields | {"extra_specs": specs}))
+        except ValueError as error:
+            self.cloud.withhold(fields["id"], f"the flavor's {error}")
+
+    def _grant_access(
+        self, own: _OwnFlavor, flavor: Properties, flavor_id: str, public: Json
+    ) -> None:
+        tenants = flavor.get("tenants") or [self.caller.project_id]
+        projects = [self._project(t) for t in (tenants if isinstance(tenants, list) else [tenants])]
+        for project in projects:
+            call = calls.grant_access(flavor, flavor_id, project)
+            if isinstance(public, Unknown):
+                message = f"Heat may also grant access to the flavor: {public.why}."
+                self.report.add("not-checked", call.spot, message, "", call.resource)
+            else:
+                self._change_flavor(own, call, {})
+        others = all(isinstance(p, str) and p != self.caller.project_id for p in projects)
+        if public is False and others and "admin" not in self.caller.roles:
+            self.cloud.own["flavor", flavor_id] = None
+
+    def _project(self, tenant: Json) -> Json:
+        if tenant in (self.caller.project_id, self.caller.project_name):
+            return self.caller.project_id
+        return as_id(tenant, f"Keystone knows the id of project {tenant}")
+
+    def _origin(self, volume: Properties) -> Fact | None:
+        """The size and image that a new volume takes from what it is made of, if they are known."""
+
+        def look(kind: str, key: Json) -> Fact | None:
+            found = self.cloud.look(kind, key, self.caller) if isinstance(key, str) else None
+            return found if isinstance(found, dict) else None
+
+        if volume.get("image"):
+            image = look("image", self._find(volume, "image"))
+            return image and {"size_gb": None, "image": image}
+        if volume.get("snapshot_id"):
+            snapshot = look("snapshot", volume.get("snapshot_id"))
+            return snapshot and look("volume", snapshot["volume_id"])
+        if volume.get("source_volid") or volume.get("backup_id"):
+            return look("volume", volume.get("source_volid"))
+        return {"size_gb": None, "image": resources.NO_IMAGE}
+
+    def _find(self, properties: Properties, kind: str) -> Json:
+        wanted = properties.get(kind)
+        if isinstance(wanted, Unknown):
+            return as_id(wanted)
+        found = self.cloud.find(kind, wanted, self.caller)
+        if len(found) == 1:
+            own = self._flavors.get(found[0]["id"]) if kind == "flavor" else None
+            if own and wanted != found[0]["id"]:
+                message = f"Heat looks up the name {wanted} before it has made {own.resource}."
+                properties.add("warning", kind, message, "Refer to the flavor with get_resource.")
+            return found[0]["id"]
+        if found:
+            ids = ", ".join(fact["id"] for fact in found)
+            message, hint = f"{len(found)} {kind}s are named {wanted}.", f"Give one id: {ids}."
+        elif kind == "flavor" and wanted in self._flavors:  # its create has said what is wrong
+            return wanted
+        else:
+            message, hint = f"There is no {kind} {wanted}, or this project cannot see it.", ""
+            if match := nearest(wanted, self.cloud.names(kind, self.caller), cutoff=0.8):
+                hint = f"Did you mean {match}?"
+            elif self.cloud.inventory.is_sample:
+                hint = "This is the built-in sample: give your cloud's with --inventory."
+        properties.add("invalid", kind, message, hint)
+        return as_id(Unknown(f"the {kind} {wanted} was not found"))
+
+    def _judge(
+        self, call: Planned, inherited: Unknowns, flavor: _OwnFlavor | None
+    ) -> tuple[Result, Unknowns]:
+        unknowns = dict(inherited)
+        spots = {}
+        for path, leaf in leaves(call.body):
+            if isinstance(leaf, Unknown):
+                spot = spots[leaf.why] = call.locate(".".join(map(str, path)))
+                unknowns |= dict.fromkeys([*facts_of(path), (*BODY, *path)], (leaf.why, spot))
+                if leaf.stand_in == made_up_id(leaf.why):
+                    self.cloud.withhold(leaf.stand_in, leaf.why)
+        headers = {VERSION_HEADER: f"compute {calls.MICROVERSION}"}
+        sent = Call("POST", f"/v2.1{call.path}", headers, with_stand_ins(call.body), self.caller)
+        decision = self.judge.judge(sent, self.cloud, self.now)
+        certain = certain_part(self.judge.policies, decision, unknowns)
+
+        doubts = defaultdict(list)
+        for rule, doubt in certain.unchecked.items():
+            cause = (doubt, spots.get(doubt, call.spot)) if isinstance(doubt, str) else None
+            doubts[cause or unknowns[tuple(doubt)]].append(rule)
+        blocked = flavor.resource if flavor and flavor.denied else ""
+        result = self._tell(call, certain, doubts, blocked)
+        step = Step(
+            call.resource,
+            decision.request.operation,
+            result,
+            certain.status if result == "denied" else None,
+            call.spot.document.file,
+            call.spot.document.position(call.spot.path, key=True)[0],
+            sent.method,
+            sent.path,
+            _shown(call.body, decision.request.body),
+        )
+        self.report.steps.append(step)
+        return result, unknowns
+
+    def _tell(
+        self,
+        call: Planned,
+        certain: Certain,
+        doubts: dict[tuple[str, Spot], list[str]],
+        blocked: str,
+    ) -> Result:
+        def add(kind: Kind, spot: Spot, message: str, hint: str = "", rule: str = "") -> None:
+            self.report.add(kind, spot, message, hint, call.resource, rule)
+
+        # A caller who may not make the flavor need not hear it again for each later call.
+        if blocked == call.resource and certain.status in (401, 403):
+            return "not-checked"
+        for said in certain.violations:
+            add("denied", call.locate(said.field), said.message, said.hint, said.rule)
+        for said in certain.warnings:
+            add("warning", call.locate(said.field), said.message, said.hint, said.rule)
+        if certain.violations:
+            return "denied"
+        for (why, spot), rules in doubts.items():
+            add("not-checked", spot, f"{', '.join(rules)} cannot be decided: {why}.")
+        if blocked:
+            message = f"Heat would not get this far: a call for {blocked} is denied."
+            add("not-checked", call.locate("flavorRef"), message)
+        return "not-checked" if doubts or blocked else "allowed"
+
+
+def _shown(body: Json, redacted: Json) -> Json:
+    """The redacted body, with a word in the place of each stand-in."""
+    if isinstance(body, Unknown):
+        return "(not known)"
+    if isinstance(body, dict) and isinstance(redacted, dict):
+        return {key: _shown(body.get(key), item) for key, item in redacted.items()}
+    if isinstance(body, list) and isinstance(redacted, list):
+        return [_shown(*pair) for pair in zip(body, redacted, strict=False)]
+    return redacted

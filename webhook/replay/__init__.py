@@ -1,0 +1,1 @@
+"""Replay: judge logged requests again, and report which verdicts differ."""

@@ -1,0 +1,108 @@
+"""One decision, told in full."""
+
+from collections.abc import Iterable, Iterator
+
+from webhook.audit.inputs import Damage
+from webhook.audit.reader import Record
+from webhook.audit.writer import dumps
+from webhook.compute.envelope import to_envelope
+from webhook.model import Gap, Json, UserError
+from webhook.policy import Explanation, explain
+from webhook.replay.batches import Batch, Entry
+from webhook.replay.importers.imported import Imported
+from webhook.replay.replayer import Replayer, Unreplayable
+from webhook.replay.report.summary import answer, plural
+from webhook.replay.results import Replayed
+
+
+def find(batches: Iterable[Batch], replayer: Replayer, request_id: str) -> tuple[Replayed, Entry]:
+    """Replay the first request that has this id."""
+    damaged: list[Damage] = []
+    for batch in batches:
+        if not batch.imported and request_id.encode(errors="replace") not in batch.block.data:
+            continue
+        for entry in batch.entries():
+            found: Replayed | Unreplayable | Damage | None = None
+            if isinstance(entry, Damage):
+                damaged.append(entry)
+            elif isinstance(entry, Record) and entry.id == request_id:
+                found = replayer.record(entry, batch.sets)
+            elif isinstance(entry, Imported) and entry.id == request_id:
+                found = replayer.imported(entry)
+            if isinstance(found, Replayed):
+                return found, entry
+            if found:
+                why = found if isinstance(found, Damage) else found.why
+                raise UserError(f"{found.place}: {why.message}")
+    message = f"No request in the log has the id {request_id} and passes the filters."
+    if damaged:
+        message += f" It may be in {plural(len(damaged), 'damaged line')}, from {damaged[0].place}."
+    raise UserError(message)
+
+
+def explanations(replayed: Replayed) -> list[Explanation]:
+    """Of the rules for its operation."""
+    policies, decision = replayed.policies, replayed.decision
+    operation = decision.request.operation
+    others = {rule.name for rule in policies.rules if operation not in rule.operations}
+    every = explain(policies, decision.request, decision.facts, decision.time)
+    return [explanation for explanation in every if explanation.rule not in others]
+
+
+def to_json(replayed: Replayed, entry: Entry) -> dict[str, Json]:
+    decision, caller = replayed.decision, replayed.caller
+    recorded = None
+    if isinstance(entry, Record):
+        recorded = {
+            "policy_set": entry.verdict.policy_set,
+            "engine": entry.engine,
+            "version": entry.version,
+            "dry_run": entry.dry_run,
+        }
+    return replayed.to_json() | {
+        "recorded": recorded,
+        "policy_set": replayed.policies.hash,
+        "caller": caller and caller._asdict(),
+        "call": to_envelope(decision.request.call),
+        "facts": {k: v for k, v in decision.facts.answers.items() if not isinstance(v, Gap)},
+        "gaps": {k: v._asdict() for k, v in decision.facts.answers.items() if isinstance(v, Gap)},
+        "exceptions": [use._asdict() for use in decision.verdict.exceptions],
+        "explanations": [explanation.to_json() for explanation in explanations(replayed)],
+    }
+
+
+def lines(details: Json) -> Iterator[str]:
+    """All but the explanations. Escape each line before printing it."""
+    caller, recorded = details["caller"], details["recorded"]
+    yield f"{details['id']}  {details['time'] or ''}  {details['file']}:{details['line']}"
+    yield f"Call      {details['method']} {details['path']} ({details['operation']})"
+    if "body" in details["call"]:
+        yield f"          {dumps(details['call']['body']).decode()}"
+    if caller:
+        roles = ", ".join(caller["roles"]) or "none"
+        yield f"Caller    user {caller['user_id']}, project {caller['project_id']}, roles {roles}"
+    for name, fact in details["facts"].items():
+        yield f"Fact      {name}: {dumps(fact).decode()}"
+    for name, gap in details["gaps"].items():
+        yield f"Gap       {name}: {gap['message']}"
+    if recorded:
+        dry_run = "; a dry run, so it was let through" if recorded["dry_run"] else ""
+        by = f"{recorded['policy_set']} (version {recorded['version']}, {recorded['engine']})"
+        yield f"Then      {answer(details['before'])} by {by}{dry_run}"
+        yield from _reasons(details["before"])
+    elif details["before"]:
+        yield f"Then      Nova answered {details['before']['status']}"
+    result = details["result"].replace("_", " ")
+    yield f"Replayed  {result}: {answer(details['after'])} by {details['policy_set']}"
+    if details["after"] and details["after"] != details["before"]:
+        yield from _reasons(details["after"])
+    for use in details["exceptions"]:
+        yield f"          {use['rule']} was lifted by {use['name']}: {use['reason']}"
+    if details["note"]:
+        yield f"          {details['note']}"
+
+
+def _reasons(verdict: Json) -> Iterator[str]:
+    for label, key in (("", "violations"), ("warning: ", "warnings")):
+        for reason in verdict[key]:
+            yield f"          {label}{reason['rule']}: {reason['message']}"

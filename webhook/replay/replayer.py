@@ -1,0 +1,195 @@
+"""Decide again on one record or imported call, and compare."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import orjson
+
+from webhook import __version__
+from webhook.audit.inputs import Damage, Place
+from webhook.audit.policy_store import MissingSet, PolicyStore
+from webhook.audit.reader import Record
+from webhook.audit.writer import project_of, reading_of, render_outcomes
+from webhook.compute import NO_REDACTION
+from webhook.facts.inventory import Inventory, load_inventory
+from webhook.judge import Judge
+from webhook.model import READ, Caller, Decision, Json, Verdict
+from webhook.policy import PolicySet, load, restore
+from webhook.replay.filters import Filters
+from webhook.replay.importers.imported import Imported
+from webhook.replay.importers.source import ImportSource
+from webhook.replay.results import Replayed, Result, change, rules_of, unknowns
+
+FIRED = ("failed", "errored")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that a replay depends on, as plain values that can be sent to another process."""
+
+    candidate: Json = None  # a policy set's snapshot; None replays each record with its own set
+    engine: str | None = None
+    set_folders: tuple[Path, ...] = ()
+    inventory: Inventory | None = None  # None is the built-in sample
+    caller: Caller | None = None  # for imported calls whose log does not say
+    filters: Filters = field(default_factory=Filters)
+    now: datetime = field(default_factory=lambda: datetime.now(UTC))  # likewise
+
+
+class Unreplayable(NamedTuple):
+    """A record whose policy set cannot be had."""
+
+    place: Place
+    why: MissingSet
+
+
+class Replayer:
+    """Each method gives None for a request that the filters leave out."""
+
+    def __init__(self, settings: Settings, candidate: PolicySet | None = None) -> None:
+        self._settings = settings
+        self._filters = settings.filters
+        self._sets = PolicyStore(settings.set_folders)
+        if candidate is None and settings.candidate is not None:
+            candidate = restore(settings.candidate, settings.engine)
+        self._candidate = candidate and Judge(candidate, redaction=NO_REDACTION)
+        self._own: Judge | None = None
+
+    def record(
+        self, record: Record, packed: Mapping[str, str]
+    ) -> Replayed | Unreplayable | Damage | None:
+        caller = record.caller if isinstance(record.caller, Caller) else None
+        before, filters = record.verdict, self._filters
+        if not filters.admits_verdict(before.allowed) or not filters.admits_call(
+            record.id, record.time, before.operation, record.project_id, caller
+        ):
+            return None
+        judge = self._candidate or self._judge_of(record, packed)
+        if isinstance(judge, MissingSet):
+            return Unreplayable(record.place, judge)
+        try:
+            decision = judge.judge(record.call, record, record.time)
+            if filters.rules and not filters.admits_rules(_fired(decision.verdict, record)):
+                return None
+            result, rules, note = self._compare(record, decision, judge.policies, packed)
+        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+            # Checking the shape of every fact beforehand would cost more than the replay does.
+            return Damage(record.place, f"The record's content is malformed ({error!r:.200}).")
+        return Replayed(
+            record.place, record.id, record.time, record.project_id, caller,
+            result, before, decision, judge.policies, rules, note,
+        )  # fmt: skip
+
+    def imported(self, imported: Imported) -> Replayed | None:
+        source = ImportSource(imported, self._inventory, self._settings.caller)
+        judge = self._import_judge
+        call = imported.call._replace(caller=source.caller)
+        decision = judge.judge(call, source, imported.time or self._settings.now)
+        verdict, project, filters = decision.verdict, project_of(decision), self._filters
+        project = project or (source.caller.project_id if source.caller else "")
+        if (
+            verdict.operation == READ
+            or not filters.admits_verdict(verdict.allowed)
+            or not filters.admits_call(
+                imported.id, imported.time, verdict.operation, project, source.caller
+            )
+            or (filters.rules and not filters.admits_rules(_fired(verdict)))
+        ):
+            return None
+        status = imported.status
+        before = Verdict(status < 400, status, verdict.operation, "") if status else None
+        governed = judge.policies.needs(decision.request.service, verdict.operation) is not None
+        result, rules, note = Result.UNCHANGED, rules_of(verdict.violations), source.assumption
+        if before and not before.allowed:
+            note = f"Nova refused it with {status}."
+        elif imported.lacks and (governed or not verdict.allowed):
+            result, rules, note = Result.UNDECIDABLE, (), imported.lacks
+        elif unknown := unknowns(decision):
+            result, (rules, note) = Result.UNDECIDABLE, unknown
+        elif not verdict.allowed:
+            result = Result.NEWLY_DENIED
+        elif verdict.warnings:
+            result, rules = Result.OTHER_WARNINGS, rules_of(verdict.warnings)
+        return Replayed(
+            imported.place, imported.id, imported.time, project, source.caller,
+            result, before, decision, judge.policies, rules, note,
+        )  # fmt: skip
+
+    @cached_property
+    def _inventory(self) -> Inventory:
+        return self._settings.inventory or load_inventory([])
+
+    @cached_property
+    def _import_judge(self) -> Judge:
+        candidate = self._candidate
+        return Judge(candidate.policies if candidate else load(["builtin"], self._settings.engine))
+
+    def _judge_of(self, record: Record, packed: Mapping[str, str]) -> Judge | MissingSet:
+        found = self._set(record.verdict.policy_set, record, packed)
+        if isinstance(found, MissingSet):
+            return found
+        if self._own is None or self._own.policies is not found:
+            self._own = Judge(found, redaction=NO_REDACTION)
+        return self._own
+
+    def _set(self, name: str, record: Record, packed: Mapping[str, str]) -> PolicySet | MissingSet:
+        recorded = record.engine if record.engine == "portable" else None  # native, if installed
+        return self._sets.find(name, self._settings.engine or recorded, packed.get(name))
+
+    def _compare(
+        self, record: Record, decision: Decision, policies: PolicySet, packed: Mapping[str, str]
+    ) -> tuple[Result, tuple[str, ...], str]:
+        before, after = record.verdict, decision.verdict
+        if self._candidate:
+            if unknown := unknowns(decision):
+                return Result.UNDECIDABLE, *unknown
+            return *change(before, after), ""
+        rules = _changed_outcomes(record, after)
+        unknown = unknowns(decision)
+        if before[:-1] == after[:-1] and not rules and not unknown:  # all but `outcomes`
+            return Result.UNCHANGED, rules_of(after.violations) if after.violations else (), ""
+        cause = self._cause(record, policies, packed)
+        return Result.DIFFERENT, rules, f"{cause} {unknown[1]}" if unknown else cause
+
+    def _cause(self, record: Record, policies: PolicySet, packed: Mapping[str, str]) -> str:
+        """Why a set does not repeat itself."""
+        # The normal form holds only what was asked for, so try each way of asking.
+        shadow = self._set(record.shadow_set, record, packed) if record.shadow_set else None
+        ways = [
+            Judge(policies, None if isinstance(shadow, MissingSet) else shadow, NO_REDACTION),
+            Judge(policies, None, NO_REDACTION, gather_all=True),
+        ]
+        readings = (reading_of(way.judge(record.call, record, record.time)) for way in ways)
+        same_reading = record.reading in readings
+        if record.version != __version__:
+            if same_reading:
+                return f"Version {record.version} read the call alike, but decided otherwise."
+            return f"Version {record.version} read the call differently from {__version__}."
+        if same_reading and record.engine != policies.engine:
+            return f"The {record.engine} engine decided it; this is the {policies.engine} one."
+        part = "verdict" if same_reading else "call or facts"
+        return f"This same version wrote the record, so its {part} may have been edited."
+
+
+def _changed_outcomes(record: Record, verdict: Verdict) -> tuple[str, ...]:
+    rendered = render_outcomes(verdict.outcomes)
+    if orjson.dumps(record.outcomes) == rendered:
+        return ()
+    old, new = (
+        {str(outcome["rule"]): {**outcome, "error": ""} for outcome in outcomes}
+        for outcomes in (record.outcomes, orjson.loads(rendered))
+    )
+    return tuple(sorted(rule for rule in old.keys() | new.keys() if old.get(rule) != new.get(rule)))
+
+
+def _fired(verdict: Verdict, record: Record | None = None) -> Iterator[str]:
+    """The rules that object now, or did then."""
+    yield from (outcome.rule for outcome in verdict.outcomes if outcome.result in FIRED)
+    yield from (violation.rule for violation in verdict.violations)
+    if record:
+        yield from (outcome["rule"] for outcome in record.outcomes if outcome["result"] in FIRED)
+        yield from (violation.rule for violation in record.verdict.violations)

@@ -1,0 +1,120 @@
+"""What replaying one request came to."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+from webhook.audit.inputs import Place
+from webhook.model import Caller, Decision, Json, Verdict, Violation
+from webhook.model.comparison import compare
+from webhook.policy import PolicySet
+
+
+class Result(StrEnum):
+    """In the order that reports show them."""
+
+    DIFFERENT = "different"  # the set that judged it now says something else
+    NEWLY_DENIED = "newly_denied"
+    NEWLY_ALLOWED = "newly_allowed"
+    OTHER_REASONS = "other_reasons"
+    OTHER_WARNINGS = "other_warnings"
+    UNDECIDABLE = "undecidable"
+    UNCHANGED = "unchanged"
+
+    @property
+    def label(self) -> str:
+        return self.replace("_", " ")
+
+
+class Replayed(NamedTuple):
+    place: Place
+    id: str
+    time: datetime | None
+    project_id: str
+    caller: Caller | None
+    result: Result
+    before: Verdict | None  # for imported traffic, Nova's answer if its log shows it
+    decision: Decision
+    policies: PolicySet
+    rules: tuple[str, ...] = ()  # those that account for the result
+    note: str = ""
+
+    @property
+    def after(self) -> Verdict | None:
+        return None if self.result is Result.UNDECIDABLE else self.decision.verdict
+
+    @property
+    def denied(self) -> bool:
+        after = self.after
+        return after is not None and not after.allowed
+
+    def to_json(self) -> dict[str, Json]:
+        request = self.decision.request
+        return {
+            "result": self.result.value,
+            "id": self.id,
+            "time": self.time and self.time.isoformat().replace("+00:00", "Z"),
+            "file": self.place.file,
+            "line": self.place.line,
+            "operation": request.operation,
+            "project_id": self.project_id,
+            "user_id": self.caller.user_id if self.caller else "",
+            "method": request.method,
+            "path": request.call.path,
+            "name": self._name(),
+            "rules": list(self.rules),
+            "note": self.note,
+            "before": _brief(self.before),
+            "after": _brief(self.after),
+        }
+
+    def _name(self) -> str:
+        """Of the server or flavor that the request is about."""
+        body, answers = self.decision.request.body, self.decision.facts.answers
+        target = self.decision.request.target
+        holders = [answers.get(f"server/{target}"), answers.get(f"flavor/{target}")]
+        if isinstance(body, dict):
+            holders += [body.get("server"), body.get("flavor"), body]
+        names = (holder.get("name") for holder in holders if isinstance(holder, dict))
+        return next((name[:255] for name in names if isinstance(name, str)), "")
+
+
+def _brief(verdict: Verdict | None) -> Json:
+    return verdict and {
+        "allowed": verdict.allowed,
+        "status": verdict.status,
+        "violations": [violation._asdict() for violation in verdict.violations],
+        "warnings": [warning._asdict() for warning in verdict.warnings],
+    }
+
+
+def change(before: Verdict, after: Verdict) -> tuple[Result, tuple[str, ...]]:
+    """How two answers differ for the caller, and the rules that account for it."""
+    match compare(before, after, ignore_order=True):
+        case "newly_denied":
+            return Result.NEWLY_DENIED, rules_of(after.violations)
+        case "newly_allowed":
+            return Result.NEWLY_ALLOWED, rules_of(before.violations)
+        case "other_reasons":
+            changed = {*before.violations} ^ {*after.violations}
+            return Result.OTHER_REASONS, rules_of(changed or after.violations)
+        case "other_warnings":
+            return Result.OTHER_WARNINGS, rules_of({*before.warnings} ^ {*after.warnings})
+    return Result.UNCHANGED, rules_of(after.violations) if after.violations else ()
+
+
+def rules_of(violations: Iterable[Violation]) -> tuple[str, ...]:
+    return tuple(sorted({violation.rule for violation in violations}))
+
+
+def unknowns(decision: Decision) -> tuple[tuple[str, ...], str] | None:
+    """The rules that needed what is not recorded, and what that is. None if nothing is."""
+    gaps = decision.facts.gaps
+    if not gaps:
+        return None
+    lacking = {path: gap.message for path, gap in gaps.items() if gap.kind == "unrecorded"}
+    rules = tuple(o.rule for o in decision.verdict.outcomes if o.gap == "unrecorded")
+    if rules or "caller" in lacking:  # a bad token is refused even if no rule reads the caller
+        return rules, " ".join(dict.fromkeys(lacking.values()))
+    return None

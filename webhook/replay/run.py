@@ -1,0 +1,107 @@
+"""Replay whole logs, on several cores, with the same result for any number of them."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from itertools import chain, islice
+
+from webhook.model import Json, UserError
+from webhook.policy import PolicySet
+from webhook.replay.batches import Batch
+from webhook.replay.replayer import Replayer, Settings
+from webhook.replay.stats import ALL_KINDS, Kind, ReplayStats, replay_batch
+
+MAX_DEFAULT_JOBS = 8  # one process reads for all, and can feed about this many
+SMALL_LOG_BATCHES = 16  # replayed sooner than other processes could start
+
+_replayer: Replayer  # of a worker process
+
+
+def default_jobs() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, MAX_DEFAULT_JOBS)
+
+
+def replay(
+    batches: Iterable[Batch],
+    settings: Settings,
+    *,
+    candidate: PolicySet | None = None,
+    jobs: int = 1,
+    limit: int = 0,
+    on_row: Callable[[dict[str, Json]], None] | None = None,
+) -> ReplayStats:
+    """The stats keeps the first `limit` rows of each kind; `on_row` is given every row instead.
+
+    `candidate` saves compiling the snapshot in `settings` again.
+    """
+    total = ReplayStats()
+    kept: Counter[Kind] = Counter()
+
+    def wanted() -> frozenset[Kind]:
+        return frozenset(kind for kind in ALL_KINDS if on_row or kept[kind] < limit)
+
+    rest = iter(batches)
+    first = deque(islice(rest, SMALL_LOG_BATCHES if jobs > 1 else 0))
+    is_small = len(first) < SMALL_LOG_BATCHES
+    tasks = ((batch, wanted()) for batch in chain(_drain(first), rest))
+    if is_small:
+        replayer = Replayer(settings, candidate)
+        batch_stats: Iterator[ReplayStats] = (replay_batch(replayer, *task) for task in tasks)
+    else:
+        batch_stats = _in_processes(tasks, settings, jobs)
+    for stats in batch_stats:
+        total.add(stats)
+        for kind, row in stats.rows:
+            if on_row:
+                on_row(row)
+            elif kept[kind] < limit:
+                kept[kind] += 1
+                total.rows.append((kind, row))
+    return total
+
+
+def _drain(batches: deque[Batch]) -> Iterator[Batch]:
+    while batches:
+        yield batches.popleft()
+
+
+def _in_processes(
+    tasks: Iterable[tuple[Batch, frozenset[Kind]]], settings: Settings, jobs: int
+) -> Iterator[ReplayStats]:
+    # Not forked: the progress bar has a thread, and its locks would be copied.
+    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start, (settings,))
+    running: deque[Future[ReplayStats]] = deque()
+    try:
+        for task in tasks:
+            running.append(pool.submit(_work, *task))
+            if len(running) > 3 * jobs:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    except BrokenProcessPool:
+        raise UserError("A replay process died; it may have run out of memory.") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start(settings: Settings) -> None:
+    global _replayer
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops us
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    _replayer = Replayer(settings)
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _work(batch: Batch, wanted: frozenset[Kind]) -> ReplayStats:
+    return replay_batch(_replayer, batch, wanted)

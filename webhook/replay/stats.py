@@ -1,0 +1,129 @@
+"""The sums of a replay. Those of several batches add up to the same whoever made them."""
+
+from collections import Counter
+from collections.abc import Container
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeAlias
+
+from webhook.audit.inputs import Damage
+from webhook.audit.policy_store import MissingSet
+from webhook.audit.reader import Record
+from webhook.model import Json
+from webhook.replay.batches import Batch
+from webhook.replay.importers.imported import Imported
+from webhook.replay.importers.source import ASSUMED_ROLES
+from webhook.replay.replayer import FIRED, Replayer, Unreplayable
+from webhook.replay.results import Replayed, Result
+
+MAX_DAMAGE = 1000  # lines that are located; the rest are counted
+
+Count: TypeAlias = Literal[
+    "records", "imported", "assumed_roles", "filtered_out", "other_lines", "damaged", "unreplayable"
+]
+
+
+class Kind(NamedTuple):
+    """What reports tell requests apart by."""
+
+    result: Result
+    denied: bool
+
+
+@dataclass
+class ReplayStats:
+    counts: Counter[Count] = field(default_factory=Counter)
+    by_operation: Counter[tuple[str, Kind]] = field(default_factory=Counter)
+    by_project: Counter[tuple[str, Kind]] = field(default_factory=Counter)
+    by_rule: Counter[tuple[str, Kind]] = field(default_factory=Counter)
+    by_minute: Counter[tuple[int, Kind]] = field(default_factory=Counter)  # since 1970
+    fired: Counter[str] = field(default_factory=Counter)  # every rule in force, even at 0
+    exceptions: Counter[str] = field(default_factory=Counter)  # likewise
+    policy_sets: Counter[str] = field(default_factory=Counter)
+    lost_sets: Counter[MissingSet] = field(default_factory=Counter)
+    damage: list[Damage] = field(default_factory=list)
+    rows: list[tuple[Kind, dict[str, Json]]] = field(default_factory=list)
+    minutes_per_bucket: int = 1
+
+    def count(self, replayed: Replayed, wanted: Container[Kind]) -> None:
+        verdict, policies = replayed.decision.verdict, replayed.policies
+        kind = _KINDS[replayed.result][replayed.denied]
+        self.by_operation[verdict.operation, kind] += 1
+        self.by_project[replayed.project_id, kind] += 1
+        for rule in replayed.rules:
+            self.by_rule[rule, kind] += 1
+        if replayed.time:
+            self.by_minute[int(replayed.time.timestamp() // 60), kind] += 1
+        if policies.hash not in self.policy_sets:
+            self.fired.update({rule.name: 0 for rule in policies.rules if rule.mode != "off"})
+            self.exceptions.update({exception.name: 0 for exception in policies.exceptions})
+        self.policy_sets[policies.hash] += 1
+        for outcome in verdict.outcomes:
+            if outcome.result in FIRED and outcome.gap != "unrecorded":
+                self.fired[outcome.rule] += 1
+                if outcome.exception:
+                    self.exceptions[outcome.exception] += 1
+        if kind in wanted:
+            self.rows.append((kind, replayed.to_json()))
+
+    def add(self, other: "ReplayStats") -> None:
+        """All but the rows, which the caller chooses from."""
+        for name, mine in vars(self).items():
+            if isinstance(mine, Counter) and name != "by_minute":
+                mine.update(getattr(other, name))
+        self.damage += other.damage[: MAX_DAMAGE - len(self.damage)]
+        for (minute, kind), count in other.by_minute.items():
+            self.by_minute[minute - minute % self.minutes_per_bucket, kind] += count
+        while len(self.by_minute) > _MAX_BUCKETS and self.minutes_per_bucket < _BUCKETS[-1]:
+            self.minutes_per_bucket = _BUCKETS[_BUCKETS.index(self.minutes_per_bucket) + 1]
+            self.by_minute = self.timeline(self.minutes_per_bucket)
+
+    def timeline(self, minutes: int) -> Counter[tuple[int, Kind]]:
+        coarse: Counter[tuple[int, Kind]] = Counter()
+        for (minute, kind), count in self.by_minute.items():
+            coarse[minute - minute % minutes, kind] += count
+        return coarse
+
+    def results(self) -> Counter[Result]:
+        totals: Counter[Result] = Counter()
+        for (_, kind), count in self.by_operation.items():
+            totals[kind.result] += count
+        return totals
+
+
+_MAX_BUCKETS = 20_000
+_BUCKETS = (1, 60, 1440)
+_KINDS = {result: (Kind(result, False), Kind(result, True)) for result in Result}
+ALL_KINDS = frozenset(kind for pair in _KINDS.values() for kind in pair)
+
+
+def replay_batch(replayer: Replayer, batch: Batch, wanted: Container[Kind]) -> ReplayStats:
+    """Replay a batch, with a row for each request of a wanted kind."""
+    stats = ReplayStats()
+    counts = stats.counts
+    for entry in batch.entries():
+        found: Replayed | Unreplayable | Damage | None
+        if isinstance(entry, Record):
+            found = replayer.record(entry, batch.sets)
+        elif isinstance(entry, Imported):
+            found = replayer.imported(entry)
+        elif entry is None:
+            counts["other_lines"] += 1
+            continue
+        else:
+            found = entry
+
+        if isinstance(found, Replayed):
+            stats.count(found, wanted)
+            counts["records"] += 1
+            if isinstance(entry, Imported):
+                counts["imported"] += 1
+                counts["assumed_roles"] += found.note.startswith(ASSUMED_ROLES)
+        elif isinstance(found, Damage):
+            counts["damaged"] += 1
+            stats.damage += [found][: MAX_DAMAGE - len(stats.damage)]
+        elif isinstance(found, Unreplayable):
+            counts["unreplayable"] += 1
+            stats.lost_sets[found.why] += 1
+        else:
+            counts["filtered_out"] += 1
+    return stats

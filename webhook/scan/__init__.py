@@ -1,0 +1,1 @@
+"""Scan: judge the flavors and servers that already exist."""
