@@ -72,12 +72,12 @@ async def test_a_service_that_hangs_meets_the_deadline_and_recovers(stand_in, wh
 
 async def test_later_rounds_get_no_new_deadline(cloud, stand_in):
     await identify(cloud, "member")
-    cloud.timeout = 0.05
+    cloud._client.timeout = 0.05
     stand_in.on("/snapshots", hang)
     view = cloud.view(Call("POST", "/v2.1/servers", {"x-auth-token": "member"}))
     view.look("snapshot", "s1", Caller())
     await view.fetch(fresh=False)
-    cloud.timeout = 60
+    cloud._client.timeout = 60
     view.look("volume", "v1", Caller())
     await view.fetch(fresh=False)
     assert is_outage(view.look("volume", "v1", Caller()))

@@ -1,4 +1,4 @@
-"""Answers kept for a short time, and lookups shared between those who ask at once."""
+"""A cache of answers, which also shares one lookup between simultaneous requests."""
 
 import asyncio
 import time
@@ -12,7 +12,7 @@ ENTRY_CHARS = 1024  # a larger answer counts as several entries, so that memory 
 
 class Answer(NamedTuple):
     value: Any
-    lifetime: float = 0  # seconds from when it was asked for; 0 is not kept
+    lifetime: float = 0  # seconds in the cache, counted from the start of the lookup
 
 
 class _Entry(NamedTuple):
@@ -23,22 +23,22 @@ class _Entry(NamedTuple):
 
 class Cache:
     def __init__(self, entries: int, clock: Callable[[], float] = time.monotonic) -> None:
-        self._clock = clock
-        self._kept: TLRUCache[Hashable, _Entry] = TLRUCache(
+        self.clock = clock
+        self._entries: TLRUCache[Hashable, _Entry] = TLRUCache(
             entries, lambda _key, entry, _now: entry.expires, clock, lambda entry: entry.weight
         )
         self._running: dict[Hashable, asyncio.Task[Any]] = {}
 
     def __len__(self) -> int:
-        return len(self._kept)
+        return len(self._entries)
 
     def peek(self, key: Hashable) -> Any:
-        """The value that is kept, or None."""
-        entry = self._kept.get(key)
+        """The cached value, or None."""
+        entry = self._entries.get(key)
         return entry.value if entry else None
 
     def forget(self, key: Hashable) -> None:
-        self._kept.pop(key, None)
+        self._entries.pop(key, None)
 
     def is_running(self, key: Hashable) -> bool:
         return key in self._running
@@ -61,13 +61,13 @@ class Cache:
         await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _run(self, key: Hashable, lookup: Callable[[], Awaitable[Answer]]) -> Any:
-        asked = self._clock()
+        asked = self.clock()
         try:
             value, lifetime = await lookup()
         finally:
             del self._running[key]
         if lifetime > 0:
             entry = _Entry(value, asked + lifetime, 1 + len(repr(value)) // ENTRY_CHARS)
-            if entry.weight <= self._kept.maxsize:
-                self._kept[key] = entry
+            if entry.weight <= self._entries.maxsize:
+                self._entries[key] = entry
         return value

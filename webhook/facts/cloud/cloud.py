@@ -1,35 +1,33 @@
-"""One worker's connection to a cloud: who a token is, and what a fact is, shared and cached."""
+"""One worker's connection to a cloud: its settings, its life cycle, and a view for each request."""
 
 import asyncio
 import dataclasses
-import hashlib
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Hashable
-from typing import Any, Self, cast
+from collections.abc import Callable
+from typing import Self
 
 import structlog
 
 from webhook.compute import DEFAULT_REDACTION, Redaction
 from webhook.facts.cloud.account import Account, load_account
-from webhook.facts.cloud.api import CloudError, RefusedError, is_token
-from webhook.facts.cloud.cache import Answer, Cache
-from webhook.facts.cloud.identity import Identity, validate
+from webhook.facts.cloud.api import CloudError
+from webhook.facts.cloud.cache import Cache
+from webhook.facts.cloud.client import CachingClient
+from webhook.facts.cloud.identity import Identity
 from webhook.facts.cloud.login import Login
-from webhook.facts.cloud.lookups import CLOUD_WIDE, KINDS, Lookups
 from webhook.facts.cloud.services import Services
 from webhook.facts.cloud.view import View
-from webhook.model import Call, Fact, LiveSource
+from webhook.model import Call, LiveSource
 
 log = structlog.get_logger()
 
 TIMEOUT_SECONDS = 5.0  # for all of one request's lookups; gateways commonly wait 10 or more
 CACHE_ENTRIES = 10_000
-TOKEN_SECONDS = 60  # Nova checks the token again, so a revoked one gains nothing here
 
 
 class Cloud:
-    """Use within `async with`. Its coroutines raise CloudError for what went unanswered."""
+    """Use it within `async with`."""
 
     def __init__(
         self,
@@ -45,9 +43,7 @@ class Cloud:
         self.timeout = timeout
         self.stats: Counter[tuple[str, str]] = Counter()  # by kind and result
         self._redaction = redaction
-        self._clock = clock
         self._cache = Cache(cache_entries, clock)
-        self._flavors_settle = 0.0
         self._log_in_early = log_in_early
         self._first_login: asyncio.Task[None] | None = None
 
@@ -63,7 +59,7 @@ class Cloud:
         timeout: float = TIMEOUT_SECONDS,
         cache_entries: int = CACHE_ENTRIES,
     ) -> Self:
-        """A cloud of clouds.yaml. `nova_url` replaces the catalog's, which may be our own."""
+        """A cloud of clouds.yaml. `nova_url` replaces the catalog's URL, which may be the proxy."""
         account = load_account(name, region, interface)
         if nova_url:
             overrides = {**account.overrides, "compute": nova_url}
@@ -74,7 +70,9 @@ class Cloud:
 
     async def __aenter__(self) -> Self:
         self._services = Services(self.account, self.timeout)
-        self._lookups = Lookups(self._services, self._redaction)
+        self._client = CachingClient(
+            self._services, self._redaction, self._cache, self.stats, self.timeout
+        )
         if self._log_in_early:
             self._first_login = asyncio.create_task(self._try_login())
         return self
@@ -94,68 +92,11 @@ class Cloud:
         return self._services.login
 
     def view(self, call: Call) -> LiveSource:
-        return View(self, call)
-
-    def expect_flavor_change(self) -> None:
-        """Nova commits after we answer, so keep no flavor until those kept so far have expired."""
-        self._flavors_settle = self._clock() + KINDS["flavor"].lifetime
-
-    def kept_identity(self, token: str) -> Identity | None:
-        identity: Identity | None = self._cache.peek(_token_key(token))
-        if identity is None or identity.expires <= time.time():
-            return None
-        self.stats["token", "cached"] += 1
-        return identity
-
-    def kept_fact(self, kind: str, key: str, identity: Identity) -> Fact | None:
-        if self._is_changing(kind):
-            return None
-        fact: Fact | None = self._cache.peek((kind, key, identity.scope))
-        if fact is not None:
-            self.stats[kind, "cached"] += 1
-        return fact
+        return View(self._client, call)
 
     async def identify(self, token: str, *, allow_expired: bool = False) -> Identity | None:
-        """Whose token it is, or None if it is not valid."""
-        if not is_token(token):
-            return None
-
-        async def lookup() -> Answer:
-            keystone = self._services.apis["identity"]
-            identity = await validate(keystone, self.login, token, allow_expired=allow_expired)
-            left = identity.expires - time.time() if identity else 0
-            return Answer(identity, min(left, TOKEN_SECONDS))
-
-        identity: Identity | None
-        if allow_expired:
-            identity = (await self._counted("token", lookup)).value
-        else:
-            key = _token_key(token)
-            identity = self.kept_identity(token) or await self._share("token", key, lookup)
-        return identity
-
-    def forget(self, token: str) -> None:
-        self._cache.forget(_token_key(token))
-
-    async def look(
-        self, kind: str, key: str, token: str, identity: Identity, *, fresh: bool = False
-    ) -> Fact | None:
-        """Ask the cloud, as the caller where a caller can. RefusedError is about this token."""
-
-        def lookup() -> Awaitable[Answer]:
-            if kind in CLOUD_WIDE:
-                return self._lookups.cloud_wide(kind, key)
-            return self._lookups.as_caller(kind, key, token, identity)
-
-        if not fresh and not self._is_changing(kind):
-            shared_key = (kind, key, identity.scope)
-            is_anothers = self._cache.is_running(shared_key)
-            try:
-                return cast("Fact | None", await self._share(kind, shared_key, lookup))
-            except RefusedError:
-                if not is_anothers:  # else it was another's token that was refused
-                    raise
-        return cast("Fact | None", (await self._counted(kind, lookup)).value)
+        """Whose token it is, or None if it is not valid. Raises CloudError."""
+        return await self._client.identify(token, allow_expired=allow_expired)
 
     async def _try_login(self) -> None:
         """Spares the first request the wait, and shows a wrong password at start-up."""
@@ -163,31 +104,3 @@ class Cloud:
             await self.login.url("compute")
         except CloudError as error:
             log.warning("lookup_failed", kind="login", error=str(error))
-
-    def _is_changing(self, kind: str) -> bool:
-        return kind == "flavor" and self._clock() < self._flavors_settle
-
-    def _share(
-        self, kind: str, key: Hashable, lookup: Callable[[], Awaitable[Answer]]
-    ) -> Awaitable[Any]:
-        if self._cache.is_running(key):
-            self.stats[kind, "shared"] += 1
-        return self._cache.share(key, lambda: self._counted(kind, lookup))
-
-    async def _counted(self, kind: str, lookup: Callable[[], Awaitable[Answer]]) -> Answer:
-        """Bounded by itself, since a shared lookup outlives the request that began it."""
-        try:
-            async with asyncio.timeout(self.timeout):
-                answer = await lookup()
-        except TimeoutError:
-            raise CloudError(f"there was no answer within {self.timeout:g} s") from None
-        except CloudError as error:
-            self.stats[kind, "failed"] += 1
-            log.warning("lookup_failed", kind=kind, error=str(error))
-            raise
-        self.stats[kind, "missing" if answer.value is None else "found"] += 1
-        return answer
-
-
-def _token_key(token: str) -> bytes:
-    return hashlib.sha256(token.encode(errors="replace")).digest()

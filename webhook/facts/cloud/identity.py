@@ -10,15 +10,15 @@ from webhook.model import Caller, Json
 
 class Identity(NamedTuple):
     caller: Caller
-    expires: float  # by the wall clock
-    # Of a token with access rules: the methods that they let it use on Nova.
+    expires: float  # a Unix time
+    # The HTTP methods that the token's access rules allow on Nova. None if it has no such rules.
     methods: frozenset[str] | None = None
-    # Services take the token only with a service token beside it: it has access rules, or expired.
-    escorted: bool = False
+    # Services accept a token that has access rules, or has expired, only with a service token.
+    needs_service_token: bool = False
 
     @property
     def scope(self) -> tuple[Json, ...]:
-        """What decides how much a token may see. Only tokens alike in this share answers."""
+        """What decides how much a token may see. Tokens share answers only if this is equal."""
         caller = self.caller
         return caller.project_id, caller.domain_id, caller.system_scope, frozenset(caller.roles)
 
@@ -37,7 +37,7 @@ async def validate(
         identity = _read(data)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise keystone.nonsense(f"a token's data: {type(error).__name__}") from None
-    return identity._replace(escorted=True) if allow_expired else identity
+    return identity._replace(needs_service_token=True) if allow_expired else identity
 
 
 def _read(data: Json) -> Identity:
@@ -57,7 +57,7 @@ def _read(data: Json) -> Identity:
     if rules is None:
         return Identity(caller, seconds)
     methods = frozenset(_text(rule["method"]) for rule in rules if rule["service"] == "compute")
-    return Identity(caller, seconds, methods, escorted=True)
+    return Identity(caller, seconds, methods, needs_service_token=True)
 
 
 def _text(value: Json) -> str:

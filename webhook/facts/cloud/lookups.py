@@ -1,130 +1,22 @@
-"""How each kind of fact is asked for, with whose token, and how long its answer is good."""
-
-from collections.abc import Callable
-from typing import NamedTuple
+"""Each kind of lookup: what it asks, with whose token, and how long its answer may be cached."""
 
 import structlog
 from yarl import URL
 
-from webhook.compute import Redaction, resources
+from webhook.compute import resources
 from webhook.facts.cloud.api import Api, CloudError, Headers
 from webhook.facts.cloud.cache import Answer
-from webhook.facts.cloud.endpoints import is_addressable, item_url
-from webhook.facts.cloud.identity import Identity
-from webhook.facts.cloud.services import Services
-from webhook.model import Fact, Json
+from webhook.facts.cloud.endpoints import item_url
+from webhook.facts.cloud.query import EVERY_FLAVOR, Kind, Query
+from webhook.model import Json
+
+__all__ = ["CACHE_SECONDS", "EVERY_FLAVOR", "KINDS", "extra_specs"]
 
 log = structlog.get_logger()
 
-EVERY_FLAVOR = {"is_public": "None"}  # for an admin; others get what they may use
-
-
-class Kind(NamedTuple):
-    service: str
-    collection: str
-    wrapper: str  # the key around one item
-    read: Callable[[Json, Redaction], Fact]
-    lifetime: float  # seconds
-    # An answer without these is not whole, as Nova's is for a server whose cell is down.
-    required: tuple[str, ...]
-
-
-# What a caller can ask about. A server's status is about to be acted on, so it is never kept.
-KINDS = {
-    "flavor": Kind("compute", "flavors", "flavor", resources.flavor, 3, ("vcpus", "ram", "disk")),
-    "image": Kind("image", "images", "", resources.image, 30, ("size",)),
-    "volume": Kind("block-storage", "volumes", "volume", resources.volume, 5, ("size",)),
-    "snapshot": Kind("block-storage", "snapshots", "snapshot", resources.snapshot, 30, ("size",)),
-    "server": Kind(
-        "compute", "servers", "server", resources.server, 0, ("name", "tenant_id", "status")
-    ),
-}
-# What only the service account can ask about. None of it is kept.
-CLOUD_WIDE = ("flavor-name", "flavor-id", "flavor-use")
+CACHE_SECONDS = 3
 
 _SETTLED = ("active", "available", "in-use")  # in any other status, sizes may yet change
-
-
-class Lookups:
-    """Raises CloudError, and RefusedError only when it is the caller who was refused."""
-
-    def __init__(self, services: Services, redaction: Redaction) -> None:
-        self._login = services.login
-        self._apis = services.apis
-        self._nova = services.apis["compute"]
-        self._redaction = redaction
-
-    async def as_caller(self, name: str, key: str, token: str, identity: Identity) -> Answer:
-        kind = KINDS[name]
-        api = self._apis[kind.service]
-        root = await self._login.url(kind.service, identity.caller.project_id)
-        headers = {"X-Auth-Token": token}
-        if identity.escorted:
-            headers["X-Service-Token"] = (await self._login.grant()).token
-        data = await _show(api, root, kind, key, headers)
-        if data is None:
-            return Answer(None)
-        if lacking := [field for field in kind.required if field not in data]:
-            raise api.nonsense(f"a {name} with no {lacking[0]}")
-        if name == "flavor":
-            settled = await self._add_flavor_specs(data)
-        elif name == "server":
-            await self._add_server_specs(data)
-            settled = False
-        else:
-            settled = data.get("status") in _SETTLED
-        try:
-            return Answer(kind.read(data, self._redaction), kind.lifetime if settled else 0)
-        except ValueError as error:
-            raise api.nonsense(f"a {name}: {error}") from None
-
-    async def cloud_wide(self, name: str, key: str) -> Answer:
-        if name == "flavor-use":
-            return Answer(await self._flavor_use(key))
-        if name == "flavor-id":
-            return Answer({"id": key} if await self._show_to_service("flavor", key) else None)
-        url = (await self._login.url("compute") / "flavors").with_query(EVERY_FLAVOR)
-        flavors = await self._login.ask(lambda headers: self._nova.listing(url, headers, "flavors"))
-        return Answer({"name": key} if any(f.get("name") == key for f in flavors) else None)
-
-    async def _flavor_use(self, key: str) -> Fact:
-        # Nova lists no servers for a flavor that it hides from the asker, which is not "unused".
-        if await self._show_to_service("flavor", key) is None:
-            raise CloudError("the service account cannot see the flavor")
-        url = await self._login.url("compute") / "servers"
-        url = url.with_query(all_tenants="1", flavor=key, limit="1")
-        page = await self._login.ask(lambda headers: self._nova.get(url, headers))
-        if page is None or not isinstance(page.get("servers"), list):
-            raise self._nova.nonsense(f"GET {url}: no list of servers")
-        return {"in_use": bool(page["servers"])}
-
-    async def _show_to_service(self, name: str, key: str) -> Json:
-        root = await self._login.url("compute")
-        return await self._login.ask(
-            lambda headers: _show(self._nova, root, KINDS[name], key, headers)
-        )
-
-    async def _add_flavor_specs(self, flavor: Json) -> bool:
-        """Add extra specs that Nova's policy or age hid. False if they stay unknown."""
-        if flavor.get("extra_specs") is None:
-            try:
-                root = await self._login.url("compute")
-                flavor["extra_specs"] = await self._login.ask(
-                    lambda headers: extra_specs(self._nova, root, flavor["id"], headers)
-                )
-            except CloudError as error:
-                log.warning("lookup_failed", kind="extra-specs", error=str(error))
-        return flavor.get("extra_specs") is not None
-
-    async def _add_server_specs(self, server: Json) -> None:
-        """Likewise for a server's copy of its flavor, which Nova shows from 2.47."""
-        flavor = server.get("flavor")
-        if isinstance(flavor, dict) and "vcpus" in flavor and flavor.get("extra_specs") is None:
-            try:
-                whole = await self._show_to_service("server", server["id"])
-                server["flavor"] = (whole or {}).get("flavor") or flavor
-            except CloudError as error:
-                log.warning("lookup_failed", kind="extra-specs", error=str(error))
 
 
 async def extra_specs(nova: Api, root: URL, flavor_id: str, headers: Headers) -> dict[str, Json]:
@@ -136,22 +28,118 @@ async def extra_specs(nova: Api, root: URL, flavor_id: str, headers: Headers) ->
     return specs
 
 
-async def _show(api: Api, root: URL, kind: Kind, key: str, headers: Headers) -> Json:
-    """The thing with this id, as the API shows it, or None."""
-    if kind.collection == "flavors" and key in (".", "..", "detail", "summary"):
-        # Nova takes these as ids, but a URL cannot name them.
-        url = (root / "flavors/detail").with_query(EVERY_FLAVOR)
-        flavors = await api.listing(url, headers, "flavors")
-        return next((flavor for flavor in flavors if flavor.get("id") == key), None)
-    if not is_addressable(key):
-        return None
-    url = item_url(root / kind.collection, key)
-    data = await api.get(url, headers, kind.wrapper)
-    if data is not None and _folded(data.get("id")) != _folded(key):
-        raise api.nonsense(f"GET {url}: the answer is about something else")
-    return data
+async def _flavor(query: Query) -> Answer:
+    flavor = await query.show_as_caller()
+    if flavor is None:
+        return Answer(None)
+    if flavor.get("extra_specs") is None:  # hidden by Nova's policy, or by an old microversion
+        try:
+            root = await query.login.url("compute")
+            flavor["extra_specs"] = await query.login.ask(
+                lambda headers: extra_specs(query.api, root, flavor["id"], headers)
+            )
+        except CloudError as error:
+            log.warning("lookup_failed", kind="extra-specs", error=str(error))
+            return Answer(query.read(flavor))
+    return Answer(query.read(flavor), CACHE_SECONDS)
 
 
-def _folded(identifier: Json) -> str | None:
-    """A database may ignore case and final spaces, and a UUID may come without its dashes."""
-    return identifier.casefold().rstrip().replace("-", "") if isinstance(identifier, str) else None
+async def _flavor_name(query: Query) -> Answer:
+    url = (await query.login.url("compute") / "flavors").with_query(EVERY_FLAVOR)
+    flavors = await query.login.ask(lambda headers: query.api.listing(url, headers, "flavors"))
+    is_taken = any(flavor.get("name") == query.key for flavor in flavors)
+    return Answer({"name": query.key} if is_taken else None)
+
+
+async def _flavor_id(query: Query) -> Answer:
+    return Answer({"id": query.key} if await query.show_as_service() else None)
+
+
+async def _flavor_use(query: Query) -> Answer:
+    # Nova lists no servers for a flavor that the asker cannot see, which would read as unused.
+    if await query.show_as_service() is None:
+        raise CloudError("the service account cannot see the flavor")
+    url = await query.login.url("compute") / "servers"
+    url = url.with_query(all_tenants="1", flavor=query.key, limit="1")
+    return Answer({"in_use": bool(await query.list_as_service(url, "servers"))})
+
+
+async def _stored(query: Query, seconds: float) -> Answer:
+    data = await query.show_as_caller()
+    if data is None:
+        return Answer(None)
+    return Answer(query.read(data), seconds if data.get("status") in _SETTLED else 0)
+
+
+async def _server(query: Query) -> Answer:
+    server = await query.show_as_caller()
+    if server is None:
+        return Answer(None)
+    flavor = server.get("flavor")
+    if isinstance(flavor, dict) and "vcpus" in flavor and flavor.get("extra_specs") is None:
+        try:
+            server["flavor"] = (await query.show_as_service() or {}).get("flavor") or flavor
+        except CloudError as error:
+            log.warning("lookup_failed", kind="extra-specs", error=str(error))
+    return Answer(query.read(server))
+
+
+_FLAVOR = Kind(
+    service="compute",
+    collection="flavors",
+    wrapper="flavor",
+    read=resources.flavor,
+    required=("vcpus", "ram", "disk"),
+    fetch=_flavor,
+    failure="The flavor {} could not be looked up",
+)
+_SERVER = Kind(
+    service="compute",
+    collection="servers",
+    wrapper="server",
+    read=resources.server,
+    required=("name", "tenant_id", "status"),  # a server in a cell that is down has no name
+    fetch=_server,
+    failure="The server {} could not be looked up",
+)
+
+KINDS = {
+    "flavor": _FLAVOR,
+    "flavor-name": _FLAVOR._replace(
+        fetch=_flavor_name, failure="The names of flavors could not be looked up"
+    ),
+    "flavor-id": _FLAVOR._replace(
+        fetch=_flavor_id, failure="The ids of flavors could not be looked up"
+    ),
+    "flavor-use": _FLAVOR._replace(
+        fetch=_flavor_use, failure="Whether the flavor is in use could not be looked up"
+    ),
+    "server": _SERVER,
+    "image": Kind(
+        service="image",
+        collection="images",
+        wrapper="",
+        read=resources.image,
+        required=("size",),
+        fetch=lambda query: _stored(query, 30),
+        failure="The image {} could not be looked up",
+    ),
+    "volume": Kind(
+        service="block-storage",
+        collection="volumes",
+        wrapper="volume",
+        read=resources.volume,
+        required=("size",),
+        fetch=lambda query: _stored(query, 5),
+        failure="The volume {} could not be looked up",
+    ),
+    "snapshot": Kind(
+        service="block-storage",
+        collection="snapshots",
+        wrapper="snapshot",
+        read=resources.snapshot,
+        required=("size",),
+        fetch=lambda query: _stored(query, 30),
+        failure="The snapshot {} could not be looked up",
+    ),
+}

@@ -1,28 +1,24 @@
-"""One request's view of a cloud: what it has asked, what it was told, and its one deadline."""
-
-from __future__ import annotations
+"""One request's view of a cloud: its lookups, their answers, and the deadline that they share."""
 
 import asyncio
 from collections.abc import Awaitable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import structlog
 
 from webhook.facts.cloud.api import CloudError, RefusedError
+from webhook.facts.cloud.client import CachingClient
 from webhook.facts.cloud.endpoints import MAX_ID_CHARS
 from webhook.facts.cloud.identity import Identity
-from webhook.facts.cloud.lookups import CLOUD_WIDE, KINDS
+from webhook.facts.cloud.lookups import KINDS
 from webhook.model import Call, Caller, Fact, Gap
-
-if TYPE_CHECKING:
-    from webhook.facts.cloud.cloud import Cloud
 
 T = TypeVar("T")
 
 log = structlog.get_logger()
 
-# After this long, what is known so far may raise its own questions. Else one lookup that hangs
-# would spend the deadline of those that follow from the others.
+# `fetch` returns this soon with the answers that it has, so that the lookups that depend on them
+# can start. Otherwise one lookup that hangs would use up the deadline of all the later ones.
 STRAGGLER_SECONDS = 0.1
 
 _PENDING = Gap("unavailable", 503, "The cloud has not been asked yet.")
@@ -30,26 +26,20 @@ _NO_TOKEN = Gap("missing", 401, "The request has no token. Send one in X-Auth-To
 _BAD_TOKEN = Gap("missing", 401, "The token is not valid, or has expired. Log in again.")
 _RESTRICTED = Gap("missing", 401, "The access rules of the token do not allow this request.")
 _NOT_IN_A_CLOUD = Gap("unavailable", 503, "Mogan's flavors can come only from an inventory file.")
-
-_SUBJECTS = {
-    "token": "The token could not be checked",
-    "flavor-name": "The names of flavors could not be looked up",
-    "flavor-id": "The ids of flavors could not be looked up",
-    "flavor-use": "Whether the flavor is in use could not be looked up",
-}
+_TOKEN_FAILURE = "The token could not be checked"
 
 
 class View:
     """A LiveSource. What the cache holds is answered at once, the rest after `fetch`."""
 
-    def __init__(self, cloud: Cloud, call: Call) -> None:
-        self._cloud = cloud
+    def __init__(self, client: CachingClient, call: Call) -> None:
+        self._client = client
         self._call = call
         self._token = call.token or ""
         self._identity: Identity | Gap | None = None if self._token else _NO_TOKEN
         self._wants_identity = False
         self._answers: dict[tuple[str, str], Fact | Gap | None] = {}
-        self._kept_flavors: list[tuple[str, str]] = []
+        self._cached_flavors: list[tuple[str, str]] = []
         self._wanted: set[tuple[str, str]] = set()
         self._running: dict[tuple[str, str], asyncio.Task[Fact | Gap | None]] = {}
         self._deadline: float | None = None
@@ -62,33 +52,33 @@ class View:
         return identity if isinstance(identity, Gap) else identity.caller
 
     def look(self, kind: str, key: str, caller: Caller) -> Fact | Gap | None:
-        """The token says what may be seen, even when a trusted sender says who `caller` is."""
+        """Lookups use the request's token, even if a trusted sender named the `caller`."""
         if (kind, key) in self._answers:
             return self._answers[kind, key]
         if (kind, key) in self._running:
             return _PENDING
-        if kind not in KINDS and kind not in CLOUD_WIDE:
+        if kind not in KINDS:
             return _NOT_IN_A_CLOUD
         identity = self._known_identity()
         if isinstance(identity, Gap):
             return identity
-        if identity and (fact := self._cloud.kept_fact(kind, key, identity)):
+        if identity and (fact := self._client.cached_fact(kind, key, identity)):
             self._answers[kind, key] = fact
             if kind == "flavor":
-                self._kept_flavors.append((kind, key))
+                self._cached_flavors.append((kind, key))
             return fact
         self._wanted.add((kind, key))
         return _PENDING
 
     async def fetch(self, *, fresh: bool) -> bool:
         if fresh:
-            self._cloud.expect_flavor_change()
-            self._wanted.update(self._kept_flavors)
-            self._kept_flavors.clear()
+            self._client.expect_flavor_change()
+            self._wanted.update(self._cached_flavors)
+            self._cached_flavors.clear()
         if self._identity is None and (self._wants_identity or self._wanted):
             self._identity = await self._in_time("token", "", self._identify())
             if not fresh:
-                self._wanted.clear()  # the cache may hold them, now that it is known who asks
+                self._wanted.clear()  # now that the caller is known, the cache may hold them
                 return True
         elif not self._wanted and not self._running:
             return False
@@ -117,50 +107,53 @@ class View:
         return await self._in_time(kind, key, self._look(kind, key, identity, fresh))
 
     def _known_identity(self) -> Identity | Gap | None:
-        if self._identity is None and (kept := self._cloud.kept_identity(self._token)):
-            self._identity = None if kept.methods is not None else kept
+        if self._identity is None and (cached := self._client.cached_identity(self._token)):
+            self._identity = None if cached.methods is not None else cached
         return self._identity
 
     async def _identify(self) -> Identity | Gap:
-        identity = await self._cloud.identify(self._token)
+        identity = await self._client.identify(self._token)
         if identity is None:
             # A service may finish a long job for a user whose token has expired meanwhile.
             if await self._is_from_a_service():
-                identity = await self._cloud.identify(self._token, allow_expired=True)
+                identity = await self._client.identify(self._token, allow_expired=True)
             return identity or _BAD_TOKEN
-        # Nova checks the path too. This keeps a read-only credential from learning by denials.
+        # Nova checks the path. Checking the method here keeps a read-only credential from
+        # learning facts out of denial messages.
         allowed = identity.methods is None or self._call.method.upper() in identity.methods
         return identity if allowed or await self._is_from_a_service() else _RESTRICTED
 
     async def _is_from_a_service(self) -> bool:
-        sender = await self._cloud.identify(self._call.headers.get("x-service-token", ""))
+        sender = await self._client.identify(self._call.headers.get("x-service-token", ""))
         return sender is not None and "service" in sender.caller.roles
 
     async def _look(
         self, kind: str, key: str, identity: Identity, fresh: bool
     ) -> Fact | Gap | None:
         try:
-            return await self._cloud.look(kind, key, self._token, identity, fresh=fresh)
+            return await self._client.look(kind, key, self._token, identity, fresh=fresh)
         except RefusedError as error:
             if error.status == 403:
                 return Gap("missing", 403, f"{error.service} does not let you see {kind} {key}.")
-            # It was revoked since we kept it, or else that service is at fault.
-            self._cloud.forget(self._token)
+            # A 401: either the token was revoked since it was cached, or the service is broken.
+            self._client.forget(self._token)
             if isinstance(now := await self._identify(), Gap):
                 return now
             raise
 
     async def _in_time(self, kind: str, key: str, lookup: Awaitable[T]) -> T | Gap:
         if self._deadline is None:
-            self._deadline = asyncio.get_running_loop().time() + self._cloud.timeout
+            self._deadline = asyncio.get_running_loop().time() + self._client.timeout
         try:
             async with asyncio.timeout_at(self._deadline):
                 return await lookup
         except TimeoutError:
-            reason = f"there was no answer within {self._cloud.timeout:g} s"
-            self._cloud.stats[kind, "timeout"] += 1
+            reason = f"there was no answer within {self._client.timeout:g} s"
+            self._client.stats[kind, "timeout"] += 1
             log.warning("lookup_failed", kind=kind, error=reason)
         except CloudError as error:
             reason = error.reason
-        subject = _SUBJECTS.get(kind) or f"The {kind} {key[:MAX_ID_CHARS]} could not be looked up"
+        subject = (
+            KINDS[kind].failure.format(key[:MAX_ID_CHARS]) if kind in KINDS else _TOKEN_FAILURE
+        )
         return Gap("unavailable", 503, f"{subject}: {reason}. Try again.")

@@ -1,0 +1,103 @@
+"""What defines a kind of lookup, and the requests that one lookup can make."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from yarl import URL
+
+from webhook.compute import Redaction
+from webhook.facts.cloud.api import Api, Headers
+from webhook.facts.cloud.cache import Answer
+from webhook.facts.cloud.endpoints import is_addressable, item_url
+from webhook.facts.cloud.identity import Identity
+from webhook.facts.cloud.login import Login
+from webhook.facts.cloud.services import Services
+from webhook.model import Fact, Json
+
+EVERY_FLAVOR = {"is_public": "None"}  # for an admin; others get the flavors that they may use
+
+
+class Kind(NamedTuple):
+    """A kind of lookup: the API resource that it is about, and how it is answered."""
+
+    service: str  # the service type in the catalog
+    collection: str  # the resource's path
+    wrapper: str  # the key around one item in the service's reply
+    read: Callable[[Json, Redaction], Fact]
+    required: tuple[str, ...]  # a reply without these keys is an error
+    fetch: Callable[["Query"], Awaitable[Answer]]
+    failure: str  # how the message of a failed lookup begins; {} stands for the key
+
+
+@dataclass(frozen=True)
+class Query:
+    """One lookup for one caller.
+
+    Its coroutines raise CloudError. That is a RefusedError only if the caller's token was refused.
+    """
+
+    kind: Kind
+    key: str
+    token: str = field(repr=False)
+    identity: Identity
+    services: Services
+    redaction: Redaction
+
+    @property
+    def api(self) -> Api:
+        return self.services.apis[self.kind.service]
+
+    @property
+    def login(self) -> Login:
+        return self.services.login
+
+    async def show_as_caller(self) -> Json:
+        """The resource as the API shows it to the caller, or None."""
+        root = await self.login.url(self.kind.service, self.identity.caller.project_id)
+        headers = {"X-Auth-Token": self.token}
+        if self.identity.needs_service_token:
+            headers["X-Service-Token"] = (await self.login.grant()).token
+        data = await self._show(root, headers)
+        if data is not None and (lacking := [key for key in self.kind.required if key not in data]):
+            raise self.api.nonsense(f"{self.key} has no {lacking[0]}")
+        return data
+
+    async def show_as_service(self) -> Json:
+        """The resource as the API shows it to the service account, or None."""
+        root = await self.login.url(self.kind.service)
+        return await self.login.ask(lambda headers: self._show(root, headers))
+
+    async def list_as_service(self, url: URL, key: str) -> list[Json]:
+        """The first page of the list that is under `key` in the reply."""
+        page = await self.login.ask(lambda headers: self.api.get(url, headers))
+        items = (page or {}).get(key)
+        if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+            raise self.api.nonsense(f"GET {url}: no list of {key}")
+        return items
+
+    def read(self, data: Json) -> Fact:
+        try:
+            return self.kind.read(data, self.redaction)
+        except ValueError as error:
+            raise self.api.nonsense(f"{self.key}: {error}") from None
+
+    async def _show(self, root: URL, headers: Headers) -> Json:
+        kind, key = self.kind, self.key
+        if kind.collection == "flavors" and key in (".", "..", "detail", "summary"):
+            # Nova accepts these as flavor ids, but a URL cannot name them.
+            url = (root / "flavors/detail").with_query(EVERY_FLAVOR)
+            flavors = await self.api.listing(url, headers, "flavors")
+            return next((flavor for flavor in flavors if flavor.get("id") == key), None)
+        if not is_addressable(key):
+            return None
+        url = item_url(root / kind.collection, key)
+        data = await self.api.get(url, headers, kind.wrapper)
+        if data is not None and _normalized(data.get("id")) != _normalized(key):
+            raise self.api.nonsense(f"GET {url}: the answer is about something else")
+        return data
+
+
+def _normalized(identifier: Json) -> str | None:
+    """A database may ignore case and final spaces, and a UUID may come without its dashes."""
+    return identifier.casefold().rstrip().replace("-", "") if isinstance(identifier, str) else None
