@@ -1,5 +1,7 @@
 """Each kind of lookup: what it asks, with whose token, and how long its answer may be cached."""
 
+import re
+
 import structlog
 from yarl import URL
 
@@ -8,6 +10,7 @@ from webhook.facts.cloud.api import Api, CloudError, Headers
 from webhook.facts.cloud.cache import Answer
 from webhook.facts.cloud.endpoints import item_url
 from webhook.facts.cloud.query import EVERY_FLAVOR, Kind, Query
+from webhook.facts.cloud.root_volume import root_volume
 from webhook.model import Json
 
 __all__ = ["CACHE_SECONDS", "EVERY_FLAVOR", "KINDS", "extra_specs"]
@@ -16,6 +19,7 @@ log = structlog.get_logger()
 
 CACHE_SECONDS = 3
 
+_UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _SETTLED = ("active", "available", "in-use")  # in any other status, sizes may yet change
 
 
@@ -71,6 +75,14 @@ async def _stored(query: Query, seconds: float) -> Answer:
     return Answer(query.read(data), seconds if data.get("status") in _SETTLED else 0)
 
 
+async def _volume_type(query: Query) -> Answer:
+    # The key may be a type's name. Nova takes it as an id only if it is spelled exactly as one.
+    data = await query.show_as_caller() if _UUID.fullmatch(query.key) else None
+    if data is None or data["id"] != query.key:
+        return Answer(None)
+    return Answer(query.read(data), CACHE_SECONDS)
+
+
 async def _server(query: Query) -> Answer:
     server = await query.show_as_caller()
     if server is None:
@@ -115,6 +127,9 @@ KINDS = {
         fetch=_flavor_use, failure="Whether the flavor is in use could not be looked up"
     ),
     "server": _SERVER,
+    "root-volume": _SERVER._replace(
+        fetch=root_volume, failure="The root disk of server {} could not be looked up"
+    ),
     "image": Kind(
         service="image",
         collection="images",
@@ -132,6 +147,15 @@ KINDS = {
         required=("size",),
         fetch=lambda query: _stored(query, 5),
         failure="The volume {} could not be looked up",
+    ),
+    "volume-type": Kind(
+        service="block-storage",
+        collection="types",
+        wrapper="volume_type",
+        read=resources.volume_type,
+        required=("name",),
+        fetch=_volume_type,
+        failure="The volume type {} could not be looked up",
     ),
     "snapshot": Kind(
         service="block-storage",

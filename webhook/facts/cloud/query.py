@@ -16,6 +16,7 @@ from webhook.facts.cloud.services import Services
 from webhook.model import Fact, Json
 
 EVERY_FLAVOR = {"is_public": "None"}  # for an admin; others get the flavors that they may use
+ATTACHED_VOLUMES = "os-extended-volumes:volumes_attached"
 
 
 class Kind(NamedTuple):

@@ -1,0 +1,72 @@
+"""Which of a server's volumes, if any, is its root disk.
+
+Nova does not show boot indexes. It does give the server's root device and the device of the root
+volume the same name when it builds the server.
+"""
+
+import asyncio
+
+from webhook.facts.cloud.cache import Answer
+from webhook.facts.cloud.endpoints import item_url
+from webhook.facts.cloud.query import ATTACHED_VOLUMES, Query
+from webhook.model import Json
+
+_ROOT_DEVICE = "OS-EXT-SRV-ATTR:root_device_name"  # shown to admins, from microversion 2.3
+_LOCAL = ""
+
+
+async def root_volume(query: Query) -> Answer:
+    """{"volume_id": ...}, which is "" for a local root. {} if Nova's data does not tell."""
+    server = await query.show_as_caller()
+    if server is None:
+        return Answer(None)
+    volume_id = await _root_volume_id(query, server)
+    return Answer({} if volume_id is None else {"volume_id": volume_id})
+
+
+async def _root_volume_id(query: Query, server: Json) -> str | None:
+    if not _is_built(server):
+        return None  # its root volume may not have been created yet
+    if ATTACHED_VOLUMES not in server:
+        server = await query.show_as_service() or server
+    if ATTACHED_VOLUMES not in server or "image" not in server:
+        return None
+    fact = query.read(server)
+    volume_ids: list[str] = fact["volume_ids"]
+    if not volume_ids:
+        return _LOCAL
+    if not fact["image_id"] and len(volume_ids) == 1:
+        return volume_ids[0]
+
+    root_device, devices = await asyncio.gather(_root_device(query, server), _devices(query))
+    if not root_device:
+        return None
+    roots = [volume_id for volume_id in volume_ids if devices.get(volume_id) == root_device]
+    if len(roots) == 1:
+        return roots[0]
+    # Nova leaves a volume out of the list if it has no Cinder attachment, and it may be the root.
+    is_local = not roots and fact["image_id"] and devices.keys() >= set(volume_ids)
+    return _LOCAL if is_local else None
+
+
+def _is_built(server: Json) -> bool:
+    never_ran = server["status"] == "ERROR" and not server.get("OS-SRV-USG:launched_at")
+    return server["status"] != "BUILD" and not never_ran
+
+
+async def _root_device(query: Query, server: Json) -> str:
+    if _ROOT_DEVICE not in server:
+        server = await query.show_as_service() or {}
+    return _device_name(server.get(_ROOT_DEVICE))
+
+
+async def _devices(query: Query) -> dict[str, str]:
+    """Device names by volume id. A volume attached to a shelved server has none yet."""
+    servers = await query.login.url("compute") / "servers"
+    url = item_url(servers, query.key) / "os-volume_attachments"
+    attachments = await query.list_as_service(url, "volumeAttachments")
+    return {str(each.get("volumeId")): _device_name(each.get("device")) for each in attachments}
+
+
+def _device_name(shown: Json) -> str:
+    return shown.removeprefix("/dev/") if isinstance(shown, str) else ""
