@@ -89,6 +89,14 @@ class View:
         await self._collect()
         return True
 
+    def expect_flavor_change(self) -> None:
+        """The call is a flavor write that was allowed, so Nova is about to carry it out."""
+        identity = self._known_identity()
+        caller = identity.caller if isinstance(identity, Identity) else self._call.caller
+        # Only public flavors are cached, and Nova's default policy lets only an admin edit them.
+        if isinstance(caller, Caller) and "admin" in caller.roles:
+            self._client.expect_flavor_change()
+
     async def _collect(self) -> None:
         """Wait for all the lookups or, if some are slow, for at least one."""
         try:
