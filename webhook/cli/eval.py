@@ -10,9 +10,9 @@ import click
 
 from webhook import documents
 from webhook.cli import options
+from webhook.cli.options import load_inventory
 from webhook.compute.envelope import from_document, parse_json
 from webhook.compute.redaction import changed_redaction
-from webhook.facts.inventory import load_inventory
 from webhook.judge import Judge
 from webhook.model import Call, Decision, Gap, Json, LoadError, UserError, Violation
 from webhook.model.limits import MAX_BODY_BYTES

@@ -1,20 +1,22 @@
 """Options and output that several commands share."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
+from webhook.compute import DEFAULT_REDACTION, Redaction
 from webhook.documents import parse_time
+from webhook.facts import inventory as inventories
 from webhook.model import Json
 from webhook.model.text import printable
 
 __all__ = [
-    "TIME", "echo_json", "engine", "inventory", "output_format", "policies", "printable",
-    "redaction", "token",
+    "TIME", "echo_json", "engine", "inventory", "load_inventory", "output_format", "policies",
+    "printable", "redaction", "token",
 ]  # fmt: skip
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -47,6 +49,16 @@ def inventory(**settings: Any) -> Callable[[F], F]:
         help="An inventory file; may be repeated.  [default: the built-in sample]",
         **settings,
     )
+
+
+def load_inventory(
+    paths: Sequence[Path], redaction: Redaction = DEFAULT_REDACTION
+) -> inventories.Inventory:
+    """Load the files of --inventory, and print their warnings on stderr."""
+    loaded = inventories.load_inventory(paths, redaction)
+    for warning in loaded.warnings:
+        click.echo(str(warning), err=True)
+    return loaded
 
 
 def engine(*more: str, **settings: Any) -> Callable[[F], F]:

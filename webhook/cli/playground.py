@@ -8,7 +8,7 @@ import click
 
 from webhook.cel import open_engine
 from webhook.cli import options
-from webhook.facts.inventory import load_inventory
+from webhook.cli.options import load_inventory
 from webhook.model import UserError
 from webhook.server.playground import make_app, run
 

@@ -8,7 +8,7 @@ import click
 
 from webhook import policy
 from webhook.cli import options
-from webhook.facts.inventory import load_inventory
+from webhook.cli.options import load_inventory
 from webhook.judge import Judge
 from webhook.model import Gap, UserError
 from webhook.preflight import Finding, Report, preflight

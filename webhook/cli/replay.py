@@ -10,8 +10,9 @@ import click
 from webhook.audit import inputs
 from webhook.audit.policy_store import set_folders
 from webhook.cli import options
+from webhook.cli.options import load_inventory
 from webhook.cli.progress import progress_bar
-from webhook.facts.inventory import Inventory, load_inventory
+from webhook.facts.inventory import Inventory
 from webhook.model import OPERATIONS, Caller, Json, UserError
 from webhook.policy import PolicySet, load, render_explanations
 from webhook.policy_tests import as_test

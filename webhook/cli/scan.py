@@ -9,7 +9,8 @@ from pathlib import Path
 import click
 
 from webhook.cli import options
-from webhook.facts.inventory import Inventory, load_inventory
+from webhook.cli.options import load_inventory
+from webhook.facts.inventory import Inventory
 from webhook.model import UserError
 from webhook.policy import load
 from webhook.replay.report.spreadsheet import Sheet

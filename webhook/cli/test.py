@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from webhook.cli import options
+from webhook.cli.options import load_inventory
 from webhook.compute.redaction import changed_redaction
-from webhook.facts.inventory import load_inventory
 from webhook.policy.files import existing
 from webhook.policy_tests import report as render
 from webhook.policy_tests import run_tests

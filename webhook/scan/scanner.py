@@ -111,7 +111,11 @@ class Scanner:
         attached = self._inventory.volumes_of(server["id"])
         if len(attached) > 1:
             volumes = [self._inventory.look("volume", key, _SEES_ALL) for key in attached]
-            attached = [volume["id"] for volume in volumes if volume and volume["image"]["present"]]
+            attached = [
+                volume["id"]
+                for volume in volumes
+                if isinstance(volume, dict) and volume["image"]["present"]
+            ]
         return attached[0] if len(attached) == 1 else _UNKNOWN
 
     def _verdict(self, call: Call, source: _Remaking, unknown: tuple[str, ...] = ()) -> Verdict:

@@ -1,40 +1,15 @@
-"""From the data of one inventory file to facts, with every fault at its path."""
+"""One entry of an inventory: its fact, and what else lookups need to know about it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from webhook.compute import Redaction, resources
-from webhook.compute.envelope import caller_from_json
-from webhook.compute.resources import Nonsense
-from webhook.documents import DocumentPath
-from webhook.model import Caller, Fact, Json, UserError, did_you_mean, nearest
+from webhook.compute.values import boolean
+from webhook.facts.inventory.forms import ATTACHED_VOLUMES, ROOT_DEVICE, to_api
+from webhook.model import Caller, Fact, Json
 
-API_VERSION = "nova-admission/v1"
-
-_LISTS = ("flavors", "images", "volumes", "snapshots", "servers")
-_KEYS = (*_LISTS, "flavor_access", "tokens", "default_token", "apiVersion")
-_OWNER_KEYS = (
-    "os-vol-tenant-attr:tenant_id",
-    "os-extended-snapshot-attributes:project_id",
-    "tenant_id",
-    "project_id",
-)
-_FLAVOR_KEYS = (
-    *("id", "name", "description", "vcpus", "ram", "disk", "swap", "ephemeral", "rxtx_factor"),
-    *("is_public", "disabled", "extra_specs", "local_disks", "links"),
-    *("OS-FLV-EXT-DATA:ephemeral", "os-flavor-access:is_public", "OS-FLV-DISABLED:disabled"),
-)
-# What rules or `openstack flavor show` call the same fields.
-_OTHER_NAMES = {
-    "ram_mb": "ram",
-    "memory_mb": "ram",
-    "disk_gb": "disk",
-    "root_gb": "disk",
-    "swap_mb": "swap",
-    "properties": "extra_specs",
-}
 # A flavor's sizes, each with the keys that give it.
 SIZES = {
     "vcpus": ("vcpus",),
@@ -44,157 +19,133 @@ SIZES = {
     "swap_mb": ("swap",),
 }
 
+_OWNER_KEYS = (
+    "os-vol-tenant-attr:tenant_id",
+    "os-extended-snapshot-attributes:project_id",
+    "tenant_id",
+    "project_id",
+)
 
-class Problem(NamedTuple):
-    path: DocumentPath
-    message: str
-    hint: str = ""
+
+class FlavorCopy(NamedTuple):
+    """A server's copy of its flavor. One that is written by hand may leave fields out."""
+
+    fact: Fact
+    stated_sizes: tuple[str, ...]
+    states_specs: bool
 
 
 class Entry(NamedTuple):
     fact: Fact
-    owner: str = ""  # the only project that sees it, if there is one
-    inherits_specs: bool = False  # a server whose flavor is listed without extra specs
-    volumes: tuple[str, ...] = ()  # attached to a server
-    stated_sizes: tuple[str, ...] = ()  # those that a server's copy of its flavor gives
+    owner: str = ""  # if set, only this project and those granted access see the entry
+    unknown: tuple[str, ...] = ()  # fields that the file does not give, and so the fact lacks
+    # Of a server:
+    flavor_copy: FlavorCopy | None = None
+    lists_volumes: bool = False  # its list of attached volumes is there, even if empty
+    root_device: str = ""
+    states_local_root: bool = False  # it has `volume_backed: false`
+    # Of a volume:
+    devices: Mapping[str, str] | None = None  # by server id, the device that it is attached as
+    bootable: bool | None = None
 
 
 @dataclass
 class Contents:
-    """What one file holds, or several laid over each other."""
+    """What one file holds, or several files together."""
 
     entries: dict[str, dict[str, Entry]] = field(default_factory=lambda: defaultdict(dict))
-    access: dict[str, frozenset[str]] = field(default_factory=dict)
+    flavor_access: dict[str, frozenset[str]] = field(default_factory=dict)
+    image_members: dict[str, frozenset[str]] = field(default_factory=dict)
     tokens: dict[str, Caller] = field(default_factory=dict)
     default_token: str | None = None
 
-    def under(self, upper: "Contents") -> "Contents":
-        """These contents, with whatever has the same id in `upper` replaced."""
+    def merged(self, later: "Contents") -> "Contents":
+        """These contents and `later`, which wins where an id is in both."""
         merged = Contents(
-            access=self.access | upper.access,
-            tokens=self.tokens | upper.tokens,
-            default_token=upper.default_token or self.default_token,
+            flavor_access=self.flavor_access | later.flavor_access,
+            image_members=self.image_members | later.image_members,
+            tokens=self.tokens | later.tokens,
+            default_token=later.default_token or self.default_token,
         )
-        for kind, entries in (*self.entries.items(), *upper.entries.items()):
+        for kind, entries in (*self.entries.items(), *later.entries.items()):
             merged.entries[kind].update(entries)
         return merged
 
 
-class Reader:
-    """Fills `contents` as `problems` is iterated."""
-
+class EntryBuilder:
     def __init__(self, redaction: Redaction) -> None:
-        self.contents = Contents()
         self._redaction = redaction
-        self._server_flavors: dict[str, tuple[Fact, tuple[str, ...]]] = {}  # many servers share one
+        self._flavor_copies: dict[str, FlavorCopy] = {}  # many servers share one
 
-    def problems(self, data: Json) -> Iterator[Problem]:
-        if not isinstance(data, dict):
-            hint = f"Its keys are {', '.join(_KEYS)}."
-            yield Problem((), "an inventory must be a map", hint)
-            return
-        if data.get("apiVersion", API_VERSION) != API_VERSION:
-            message = f"this release reads only inventories of apiVersion {API_VERSION}"
-            yield Problem(("apiVersion",), message, "Upgrade nova-admission, or correct it.")
-            return
-        for key, value in data.items():
-            if key not in _KEYS:
-                yield Problem((key,), f"unknown key {key!r}", did_you_mean(str(key), _KEYS))
-            elif value is None:
-                continue
-            elif key in _LISTS:
-                yield from self._list(key, value)
-            elif key == "flavor_access":
-                yield from self._map(key, value, self._grant)
-            elif key == "tokens":
-                yield from self._map(key, value, self._token)
-            elif key == "default_token":
-                self.contents.default_token = str(value)
-
-    def _list(self, key: str, items: Json) -> Iterator[Problem]:
-        if not isinstance(items, list):
-            yield Problem((key,), f"{key} must be a list")
-            return
-        for index, item in enumerate(items):
-            try:
-                kind, entry = self._entry(key.removesuffix("s"), item)
-            except Nonsense as error:
-                place = ".".join((f"{key}[{index}]", *error.path))
-                yield Problem((key, index, *error.path), f"{place} {error.problem}")
-                continue
-            if kind == "flavor":
-                yield from _flavor_problems(item, (key, index))
-            if self.contents.entries[kind].setdefault(entry.fact["id"], entry) is not entry:
-                message = f"{key}[{index}] repeats the id {entry.fact['id']!r}"
-                yield Problem((key, index), message, "Keep one of the two.")
-
-    def _entry(self, kind: str, item: Json) -> tuple[str, Entry]:
-        if not isinstance(item, dict):
-            raise Nonsense("must be a map")
-        redaction = self._redaction
+    def build(self, kind: str, item: Json) -> Entry:
+        """The entry for an object in any form that `to_api` takes. Raises Nonsense."""
+        data, unknown = to_api(kind, item)
         match kind:
-            case "flavor":
-                fact = resources.flavor({"extra_specs": {}, **item}, redaction)
-                if isinstance(projects := item.get("projects"), list):  # Mogan's access list
-                    self.contents.access[fact["id"]] = frozenset(map(str, projects))
-                return "mogan-flavor" if resources.is_mogan(item) else kind, Entry(fact)
-            case "image":
-                fact = resources.image(item, redaction)
-                return kind, Entry(fact, fact["owner"] if fact["visibility"] == "private" else "")
             case "server":
-                return kind, self._server(item)
-        fact = (resources.volume if kind == "volume" else resources.snapshot)(item, redaction)
-        return kind, Entry(fact, next((str(item[key]) for key in _OWNER_KEYS if item.get(key)), ""))
+                entry = self._server(data)
+            case "flavor":
+                entry = Entry(resources.flavor({"extra_specs": {}, **data}, self._redaction))
+                unknown = unknown or tuple(size for size in SIZES if size not in entry.fact)
+            case "image":
+                fact = resources.image(data, self._redaction)
+                is_restricted = fact["visibility"] in ("private", "shared")
+                entry = Entry(fact, fact["owner"] if is_restricted else "")
+            case "volume":
+                entry = self._volume(data, unknown)
+            case "snapshot":
+                entry = Entry(resources.snapshot(data, self._redaction), _owner(data))
+            case _:
+                entry = Entry(resources.volume_type(data))
+        if unknown:
+            return entry._replace(fact=without(entry.fact, unknown), unknown=unknown)
+        return entry
 
-    def _server(self, item: Json) -> Entry:
-        shown = item.get("flavor")
-        if not (isinstance(shown, dict) and shown):
-            fact = resources.server(item, self._redaction)
-            return Entry(fact, fact["project_id"], volumes=resources.attached_volumes(item))
-        fact = resources.server({**item, "flavor": None}, self._redaction)
-        if (key := repr(shown)) not in self._server_flavors:
-            self._server_flavors[key] = self._server_flavor(shown)
-        fact["flavor"], stated = self._server_flavors[key]
-        volumes = resources.attached_volumes(item)
-        return Entry(fact, fact["project_id"], "extra_specs" not in shown, volumes, stated)
+    def _volume(self, data: Json, unknown: Collection[str]) -> Entry:
+        fact = resources.volume(data, self._redaction)
+        bootable = boolean(data.get("bootable"))
+        if bootable is None and "image" not in unknown:
+            bootable = fact["image"]["present"]
+        attachments = data.get("attachments")
+        devices = {
+            str(each.get("server_id")): _device(each.get("device"))
+            for each in (attachments if isinstance(attachments, list) else ())
+            if isinstance(each, dict)
+        }
+        return Entry(fact, _owner(data), devices=devices, bootable=bootable)
 
-    def _server_flavor(self, shown: Json) -> tuple[Fact, tuple[str, ...]]:
-        """A copy, and the sizes that it states: one written by hand may leave some out."""
+    def _server(self, data: Json) -> Entry:
+        shown, copy = data.get("flavor"), None
+        if isinstance(shown, dict) and shown:
+            fact = resources.server({**data, "flavor": None}, self._redaction)
+            if not (copy := self._flavor_copies.get(key := repr(shown))):
+                copy = self._flavor_copies[key] = self._flavor_copy(shown)
+            fact["flavor"] = copy.fact
+        else:
+            fact = resources.server(data, self._redaction)
+        is_listed = data.get(ATTACHED_VOLUMES) is not None
+        root_device = _device(data[ROOT_DEVICE]) if ROOT_DEVICE in data else ""
+        is_local = "volume_backed" in data and boolean(data["volume_backed"]) is False
+        return Entry(fact, fact["project_id"], (), copy, is_listed, root_device, is_local)
+
+    def _flavor_copy(self, shown: Json) -> FlavorCopy:
         stated = tuple(size for size, keys in SIZES.items() if any(key in shown for key in keys))
-        if stated or ("id" not in shown and shown.keys() & {"name", "original_name"}):
-            shown = {"vcpus": 0, "extra_specs": {}, **shown}
-        return resources.server_flavor(shown, self._redaction), stated
-
-    def _map(self, key: str, items: Json, add: Callable[[str, Json], None]) -> Iterator[Problem]:
-        if not isinstance(items, dict):
-            yield Problem((key,), f"{key} must be a map")
-            return
-        for number, (name, item) in enumerate(items.items(), 1):
-            try:
-                add(str(name), item)
-            except UserError as error:  # by number, since the name may be a token
-                yield Problem((key, name), f"entry {number} of {key} is wrong", str(error))
-
-    def _grant(self, flavor_id: str, grants: Json) -> None:
-        projects = [
-            grant.get("tenant_id") if isinstance(grant, dict) else grant
-            for grant in (grants if isinstance(grants, list) else [None])
-        ]
-        if not all(type(project) in (str, int) for project in projects):
-            raise UserError("Give a list of project ids, or of maps with a tenant_id.")
-        self.contents.access[flavor_id] = frozenset(map(str, projects))
-
-    def _token(self, token: str, caller: Json) -> None:
-        self.contents.tokens[token] = caller_from_json(caller)
+        is_only_named = "id" not in shown and shown.keys() & {"name", "original_name"}
+        if not (stated or is_only_named):  # only an id, as before microversion 2.47
+            return FlavorCopy(resources.server_flavor(shown, self._redaction), (), False)
+        # `server_flavor` takes an object without vcpus for a bare id.
+        fact = resources.server_flavor({"vcpus": 0, "extra_specs": {}, **shown}, self._redaction)
+        if "vcpus" not in shown:
+            fact = without(fact, ["vcpus", "resources"])
+        return FlavorCopy(fact, stated, "extra_specs" in shown)
 
 
-def _flavor_problems(item: Json, path: DocumentPath) -> Iterator[Problem]:
-    """Unknown keys are normal in API output, but a misspelt one would silently change verdicts."""
-    for key in map(str, item):
-        if key not in _FLAVOR_KEYS:
-            meant = _OTHER_NAMES.get(key) or nearest(key, _FLAVOR_KEYS, cutoff=0.8)
-            if meant and meant not in item:
-                yield Problem((*path, key), f"a flavor has no {key!r}", f"Did you mean {meant}?")
-    if item.keys() == {"id", "name", "links"}:
-        hint = "List flavors as /flavors/detail shows them."
-        yield Problem(path, f"flavors[{path[1]}] has no sizes", hint)
+def without(fact: Fact, fields: Collection[str]) -> Fact:
+    return {key: value for key, value in fact.items() if key not in fields}
+
+
+def _owner(data: Json) -> str:
+    return next((str(data[key]) for key in _OWNER_KEYS if data.get(key)), "")
+
+
+def _device(name: Json) -> str:
+    return name.removeprefix("/dev/") if isinstance(name, str) else ""

@@ -11,7 +11,8 @@ from webhook import documents
 from webhook.compute import DEFAULT_REDACTION, Redaction
 from webhook.compute.values import Unreadable, loads
 from webhook.documents import DocumentPath
-from webhook.facts.inventory.entries import Contents, Problem, Reader
+from webhook.facts.inventory.entries import Contents
+from webhook.facts.inventory.reader import Problem, Reader
 from webhook.facts.inventory.store import UNKNOWN_DEFAULT_TOKEN, Inventory
 from webhook.model import Diagnostic, Json, LoadError
 
@@ -19,6 +20,7 @@ SAMPLE = Path(__file__).parent.parent / "sample.json"
 
 _MAX_FAULTS = 50  # of one file: a mistake in an export repeats for every server
 _MAX_RESCANNED_CHARS = 2**20  # a larger file was written by a program
+_CLIENT_TABLE = re.compile(r'\s*(\+---|"ID",)')
 _PUNCTUATION = re.compile(r"[\s,:\ufeff]*")
 
 
@@ -36,12 +38,16 @@ def load_inventory(paths: Sequence[Path], redaction: Redaction = DEFAULT_REDACTI
     """Load files, each laid over those before it; with none, the sample. Raises LoadError."""
     contents, unknown_default = Contents(), None
     faults: list[Diagnostic] = []
+    warnings: list[Diagnostic] = []
     for path in paths or [SAMPLE]:
         try:
             for document in _documents(Path(path)):
                 reader = Reader(redaction)
-                faults += map(document.fault, islice(reader.problems(document.data), _MAX_FAULTS))
-                contents = contents.under(reader.contents)
+                faults += map(document.fault, islice(reader.errors(document.data), _MAX_FAULTS))
+                warnings += (
+                    document.fault(w)._replace(severity="warning") for w in reader.warnings
+                )
+                contents = contents.merged(reader.contents)
                 if reader.contents.default_token:
                     unknown_default = document, Problem(("default_token",), UNKNOWN_DEFAULT_TOKEN)
         except LoadError as error:
@@ -50,7 +56,7 @@ def load_inventory(paths: Sequence[Path], redaction: Redaction = DEFAULT_REDACTI
         faults.append(_Document.fault(*unknown_default))
     if faults:
         raise LoadError(faults)
-    return Inventory(contents, redaction, is_sample=not paths)
+    return Inventory(contents, redaction, is_sample=not paths, warnings=warnings)
 
 
 def _documents(path: Path) -> Iterator[_Document]:
@@ -58,6 +64,10 @@ def _documents(path: Path) -> Iterator[_Document]:
     try:
         data = loads(text.encode())
     except Unreadable as error:
+        if _CLIENT_TABLE.match(text):
+            message = "this is a table or CSV from `openstack`, not JSON or YAML"
+            hint = "Run it again with -f json."
+            raise LoadError([Diagnostic(str(path), 1, 1, message, hint)]) from None
         if path.suffix.lower() == ".json" and text.strip():
             raise LoadError([Diagnostic(str(path), *error.place, f"the file {error}")]) from None
     else:

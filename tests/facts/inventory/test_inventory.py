@@ -165,7 +165,6 @@ server: []
         (3, 25, "a flavor has no 'local_disk'", "Did you mean local_disks?"),
         (4, 5, "flavors[2] repeats the id 'b'", "Keep one of the two."),
         (4, 21, "a flavor has no 'ram_mb'", "Did you mean ram?"),
-        (5, 5, "flavors[3] has no sizes", "List flavors as /flavors/detail shows them."),
         (6, 9, "unknown key 'server'", "Did you mean servers?"),
     ]
 
@@ -186,7 +185,7 @@ def test_a_fault_in_json_is_told_at_its_line(load):
         ('{"flavors": [],\n"flavors": []}', ".json", 2, "duplicate key 'flavors'"),
         ("flavors: [", ".yaml", 1, "not valid YAML"),
         ("", ".json", 1, "is empty"),
-        ("[]", ".json", 1, "must be a map"),
+        ("1", ".json", 1, "must be a map"),
         ("flavors: {}", ".yaml", 1, "must be a list"),
         ("flavor_access: {a: b}", ".yaml", 1, "entry 1 of flavor_access is wrong"),
         ("\ndefault_token: t", ".yaml", 2, "not one of the tokens"),

@@ -1,0 +1,258 @@
+"""From the data of one inventory file to its contents, with every problem at its path."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from webhook.compute import Redaction, resources
+from webhook.compute.envelope import caller_from_json
+from webhook.compute.resources import Nonsense
+from webhook.documents import DocumentPath
+from webhook.facts.inventory.entries import Contents, EntryBuilder
+from webhook.facts.inventory.kinds import LISTS, WRAPPERS, list_for
+from webhook.model import Json, UserError, did_you_mean, nearest
+
+API_VERSION = "nova-admission/v1"
+
+
+class _GrantKeys(NamedTuple):
+    """The keys of a row that gives a project access, as the API and the client name them."""
+
+    resource: tuple[str, ...]
+    project: tuple[str, ...]
+
+
+_GRANTS = {
+    "flavor_access": _GrantKeys(("flavor_id",), ("tenant_id",)),
+    "image_members": _GrantKeys(("image_id", "Image ID"), ("member_id", "Member ID")),
+}
+_KEYS = (*LISTS, *_GRANTS, "tokens", "default_token", "apiVersion")
+# The APIs put these beside a list.
+_PAGE_KEYS = frozenset(
+    {"next", "first", "schema", "count", "volume_type_links", *(f"{key}_links" for key in LISTS)}
+)
+_ID_KEYS = frozenset({"id", "ID", "uuid", "member_id"})
+_FLAVOR_KEYS = (
+    *("id", "name", "description", "vcpus", "ram", "disk", "swap", "ephemeral", "rxtx_factor"),
+    *("is_public", "disabled", "extra_specs", "local_disks", "links"),
+    *("OS-FLV-EXT-DATA:ephemeral", "os-flavor-access:is_public", "OS-FLV-DISABLED:disabled"),
+)
+_CLIENT_FLAVOR_KEYS = ("properties", "is_disabled", "original_name", "access_project_ids")
+# What rules and Nova's database call a flavor's sizes.
+_SIZE_SYNONYMS = {
+    "ram_mb": "ram",
+    "memory_mb": "ram",
+    "disk_gb": "disk",
+    "root_gb": "disk",
+    "swap_mb": "swap",
+}
+# The outputs that give every field.
+_FULL_FORMS = {
+    "flavors": "`openstack flavor list --long` or GET /flavors/detail",
+    "images": "`openstack image show` or Glance's GET /v2/images",
+    "volumes": "`openstack volume show` or GET /volumes/detail",
+    "snapshots": "`openstack volume snapshot list --long` or GET /snapshots/detail",
+    "volume_types": "`openstack volume type list` or GET /types",
+    "servers": "`openstack server show` or GET /servers/detail, while every cell is up",
+}
+
+
+class Problem(NamedTuple):
+    path: DocumentPath
+    message: str
+    hint: str = ""
+
+
+class Reader:
+    """Fills `contents` and `warnings` while the iterator that `errors` returns is consumed."""
+
+    def __init__(self, redaction: Redaction) -> None:
+        self.contents = Contents()
+        self.warnings: list[Problem] = []
+        self._builder = EntryBuilder(redaction)
+        # By list and unknown fields: how many entries lack those fields, and the first of them.
+        self._partial_counts: Counter[tuple[str, tuple[str, ...]]] = Counter()
+        self._partial_paths: dict[tuple[str, tuple[str, ...]], DocumentPath] = {}
+
+    def errors(self, data: Json) -> Iterator[Problem]:
+        """Read an inventory, an API's answer, or a bare list or object that a client printed."""
+        if isinstance(data, list):
+            for index, item in enumerate(data):
+                yield from self._bare_item(item, (index,))
+        elif not isinstance(data, dict):
+            hint = f"Its keys are {', '.join(_KEYS)}. Give `openstack` the option -f json."
+            yield Problem((), "an inventory must be a map or a list", hint)
+        elif not _ID_KEYS.isdisjoint(data):
+            yield from self._bare_item(data, ())
+        elif data.get("apiVersion", API_VERSION) != API_VERSION:
+            message = f"this release reads only inventories of apiVersion {API_VERSION}"
+            yield Problem(("apiVersion",), message, "Upgrade nova-admission, or correct it.")
+        else:
+            yield from self._sections(data, ())
+        self.warnings += self._partial_warnings()
+
+    def _sections(self, data: Json, at: DocumentPath) -> Iterator[Problem]:
+        for key, value in data.items():
+            path = (*at, key)
+            if key in _PAGE_KEYS:
+                if _has_next_page(key, value):
+                    message = "this is one page of a longer list, and the rest is missing"
+                    hint = "Give each further page too, or use `nova-admission inventory`."
+                    self.warnings.append(Problem(path, message, hint))
+            elif key in WRAPPERS and isinstance(value, dict):
+                yield from self._item(WRAPPERS[key], value, path)
+            elif key == "members":  # Glance's answer
+                yield from self._grants("image_members", value, path)
+            elif key not in _KEYS:
+                yield Problem(path, f"unknown key {key!r}", did_you_mean(str(key), _KEYS))
+            elif value is None:
+                continue
+            elif key in LISTS:
+                yield from self._list(key, value, path)
+            elif key in _GRANTS:
+                yield from self._grants(key, value, path)
+            elif key == "tokens":
+                yield from self._tokens(value, path)
+            elif key == "default_token":
+                self.contents.default_token = str(value)
+
+    def _list(self, name: str, items: Json, path: DocumentPath) -> Iterator[Problem]:
+        if isinstance(items, list):
+            for index, item in enumerate(items):
+                yield from self._item(name, item, (*path, index))
+        elif isinstance(items, dict) and not _ID_KEYS.isdisjoint(items):
+            yield from self._item(name, items, path)
+        elif isinstance(items, dict) and name in {WRAPPERS.get(key, key) for key in items}:
+            yield from self._sections(items, path)  # an API's whole answer was pasted in
+        else:
+            yield Problem(path, f"{name} must be a list")
+
+    def _bare_item(self, item: Json, path: DocumentPath) -> Iterable[Problem]:
+        name = list_for(item)
+        if name is None:
+            hint = f"Put it under one of the keys {', '.join(LISTS)}."
+            return [Problem(path, f"cannot tell what kind of thing {_label(path)} is", hint)]
+        return (
+            self._grant_row(name, item, path) if name in _GRANTS else self._item(name, item, path)
+        )
+
+    def _item(self, name: str, item: Json, path: DocumentPath) -> list[Problem]:
+        if not isinstance(item, dict):
+            return [Problem(path, f"{_label(path)} must be a map")]
+        if "id" not in item:
+            if len(item) == 1 and WRAPPERS.get(wrapper := next(iter(item))) == name:
+                return self._item(name, item[wrapper], (*path, wrapper))
+            if "ID" in item and (other := list_for(item)) in LISTS.keys() - {name}:
+                message = f"{_label(path)} has the columns of a list of {other}"
+                return [Problem(path, message, f"Put it under {other}.")]
+        kind = LISTS[name]
+        try:
+            entry = self._builder.build(kind, item)
+        except Nonsense as error:
+            path = (*path, *error.path)
+            return [Problem(path, f"{_label(path)} {error.problem}")]
+        problems: list[Problem] = []
+        entry_id = entry.fact["id"]
+        if kind == "flavor":
+            problems += _misspelt_flavor_keys(item, path)
+            self._inline_access(entry_id, item)
+            kind = "mogan-flavor" if resources.is_mogan(item) else kind
+        if entry.unknown:
+            self._partial_counts[name, entry.unknown] += 1
+            self._partial_paths.setdefault((name, entry.unknown), path)
+        if self.contents.entries[kind].setdefault(entry_id, entry) is not entry:
+            message = f"{_label(path)} repeats the id {entry_id!r}"
+            problems.append(Problem(path, message, "Keep one of the two."))
+        return problems
+
+    def _inline_access(self, flavor_id: str, flavor: Json) -> None:
+        """Mogan's flavors, and those of `openstack flavor show`, hold their own access list."""
+        projects = flavor.get("access_project_ids")
+        if isinstance(projects, str):  # from an old client
+            projects = projects.replace(",", " ").split()
+        if isinstance(projects := flavor.get("projects", projects), list):
+            self.contents.flavor_access[flavor_id] = frozenset(map(str, projects))
+
+    def _grants(self, name: str, grants: Json, path: DocumentPath) -> Iterator[Problem]:
+        """A map from a flavor's or image's id to projects, or the rows that its API lists."""
+        if isinstance(grants, list):
+            for index, row in enumerate(grants):
+                yield from self._grant_row(name, row, (*path, index))
+            return
+        if not isinstance(grants, dict):
+            yield Problem(path, f"{name} must be a map or a list")
+            return
+        if not grants.keys().isdisjoint((name, "members")):  # an API's whole answer was pasted in
+            yield from self._sections(grants, path)
+            return
+        project_keys = _GRANTS[name].project
+        for number, (key, rows) in enumerate(grants.items(), 1):
+            projects = [
+                _first(row, project_keys) if isinstance(row, dict) else row
+                for row in (rows if isinstance(rows, list) else [None])
+            ]
+            if not all(map(_is_id, projects)):
+                hint = f"Give a list of project ids, or of maps with a {project_keys[0]}."
+                yield Problem((*path, key), f"entry {number} of {name} is wrong", hint)
+            else:
+                self._granted(name)[str(key)] = frozenset(map(str, projects))
+
+    def _grant_row(self, name: str, row: Json, path: DocumentPath) -> Iterator[Problem]:
+        keys = _GRANTS[name]
+        resource, project = (_first(row, each) if isinstance(row, dict) else None for each in keys)
+        if _is_id(resource) and _is_id(project):
+            granted = self._granted(name)
+            granted[str(resource)] = granted.get(str(resource), frozenset()) | {str(project)}
+        else:
+            yield Problem(path, f"{_label(path)} needs {keys.resource[0]} and {keys.project[0]}")
+
+    def _granted(self, name: str) -> dict[str, frozenset[str]]:
+        contents = self.contents
+        return contents.flavor_access if name == "flavor_access" else contents.image_members
+
+    def _tokens(self, tokens: Json, path: DocumentPath) -> Iterator[Problem]:
+        if not isinstance(tokens, dict):
+            yield Problem(path, "tokens must be a map")
+            return
+        for number, (token, caller) in enumerate(tokens.items(), 1):
+            try:
+                self.contents.tokens[str(token)] = caller_from_json(caller)
+            except UserError as error:  # the message gives a number, to keep the token secret
+                yield Problem((*path, token), f"entry {number} of tokens is wrong", str(error))
+
+    def _partial_warnings(self) -> Iterator[Problem]:
+        for (name, fields), count in self._partial_counts.items():
+            subject = f"1 {LISTS[name]} lacks" if count == 1 else f"{count} {name} lack"
+            message = f"{subject} {', '.join(fields)}, so rules that read these answer 503"
+            yield Problem(self._partial_paths[name, fields], message, f"Use {_FULL_FORMS[name]}.")
+
+
+def _label(path: DocumentPath) -> str:
+    """A path as messages show it, such as `flavors[0].ram`."""
+    steps = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+    return f"entry {steps}" if steps.startswith("[") else steps[1:] or "this object"
+
+
+def _first(row: Json, keys: Iterable[str]) -> Json:
+    return next((row[key] for key in keys if key in row), None)
+
+
+def _is_id(value: Json) -> bool:
+    return type(value) in (str, int)
+
+
+def _has_next_page(key: str, value: Json) -> bool:
+    if isinstance(value, list):
+        return any(isinstance(link, dict) and link.get("rel") == "next" for link in value)
+    return key == "next" and bool(value)  # Glance's form
+
+
+def _misspelt_flavor_keys(item: Json, path: DocumentPath) -> Iterator[Problem]:
+    """Unknown keys are normal in API output, but a misspelt one would silently change verdicts."""
+    if "ID" in item:  # a client's row, whose columns are not the API's keys
+        return
+    for key in map(str, item):
+        if key not in _FLAVOR_KEYS and key not in _CLIENT_FLAVOR_KEYS:
+            meant = _SIZE_SYNONYMS.get(key) or nearest(key, _FLAVOR_KEYS, cutoff=0.8)
+            if meant and meant not in item:
+                yield Problem((*path, key), f"a flavor has no {key!r}", f"Did you mean {meant}?")
