@@ -153,8 +153,10 @@ def test_a_full_disk_is_an_error_that_clears_by_itself(tmp_path, cli, monkeypatc
         try:
             with pytest.raises(LogError, match="File too large"):
                 log.write(made, policies())
+            assert not log.is_writable()
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        assert log.is_writable()
         log.write(made, policies())
     verified = report(cli, "verify", tmp_path)
     assert (verified["exit"], verified["records"]) == (0, 2)
@@ -171,6 +173,33 @@ def test_a_deleted_file_or_folder_swallows_no_record(tmp_path, cli, lose):
     assert [record["id"] for record in records(folder)] == [made.id]
     assert report(cli, "replay", folder)["unchanged"] == 1
     assert report(cli, "verify", folder)["findings"][0]["kind"] == "removed"
+
+
+def test_a_file_that_has_gone_bad_is_replaced_and_leaves_no_litter(tmp_path, cli, monkeypatch):
+    def stale(*_):
+        raise OSError(errno.ESTALE, "Stale file handle")
+
+    with DecisionLog(tmp_path) as log:
+        log.write(decision(), policies())
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "write", stale)
+            for _ in range(3):
+                with pytest.raises(LogError, match="Stale"):
+                    log.write(decision(), policies())
+        log.write(decision(), policies())
+    assert [len(path.read_bytes().splitlines()) for path in files(tmp_path)] == [1, 1]
+    assert report(cli, "verify", tmp_path)["intact"]
+
+
+def test_a_policy_set_that_could_not_be_stored_is_tried_again(tmp_path):
+    shadow = policies(policy(0))
+    with DecisionLog(tmp_path) as log:
+        (tmp_path / "policy-sets").touch()
+        with pytest.raises(LogError):
+            log.keep(shadow)
+        (tmp_path / "policy-sets").unlink()
+        log.write(decision(), policies())
+    assert (tmp_path / "policy-sets" / f"{shadow.hash}.json").is_file()
 
 
 def test_a_folder_that_cannot_be_made_is_named(tmp_path):

@@ -12,7 +12,7 @@ import pytest
 
 from tests.support.logs import boot, decision, policies, report
 from webhook.audit import log as log_module
-from webhook.audit import sinks
+from webhook.audit import stream
 from webhook.audit.log import DecisionLog, LogError
 
 LONG = boot(description="x" * 9000)  # over PIPE_BUF
@@ -37,9 +37,9 @@ def stream_log(monkeypatch, descriptor):
 def test_a_stalled_reader_is_an_error_and_no_answered_record_is_lost(
     monkeypatch, cli, ends, has_proc
 ):
-    monkeypatch.setattr(sinks, "STALL_SECONDS", 0.01)
+    monkeypatch.setattr(stream, "STALL_SECONDS", 0.01)
     if not has_proc:
-        monkeypatch.setattr(sinks, "_reopen", lambda _: None)
+        monkeypatch.setattr(stream, "_reopen", lambda _: None)
     reader, writer = ends()
     answered = []
     with concurrent.futures.ThreadPoolExecutor() as pool, stream_log(monkeypatch, writer) as log:
@@ -82,10 +82,10 @@ def test_a_closed_pipe_is_an_error(monkeypatch):
 
 WORKERS = """
 import os
-from webhook.audit import sinks
-sinks.STALL_SECONDS = 60
+from webhook.audit import stream
+stream.STALL_SECONDS = 60
 name = b"a" if os.fork() else b"b" if os.fork() else b"c"
-stream = sinks.Stream(1)
+stream = stream.Stream(1)
 for _ in range(40):
     stream.write(name * 100_000 + b"\\n")
 """

@@ -14,6 +14,7 @@ from webhook.model import UserError
 
 _HASH_BYTES = len(b',"hash":""}') + 64
 _MAX_LINK_BYTES = 256
+_HEAD = re.compile(r"\b([0-9a-f]{16}):([1-9][0-9]{0,17}):([0-9a-f]{64})\b")
 _LINK = re.compile(
     rb',"chain":"([0-9a-f]{16})","seq":([1-9][0-9]{0,17}),"key_id":"([0-9a-f]{8}|)",'
     rb'"prev":"([0-9a-f]{64}|)","hash":"([0-9a-f]{64})"\}\Z'
@@ -28,6 +29,21 @@ class Link(NamedTuple):
     key_id: str  # "" when the record is not keyed
     prev: str  # "" in the first record
     hash: str
+
+
+class Head(NamedTuple):
+    """A record that a chain is known to have reached."""
+
+    chain: str
+    seq: int
+    hash: str
+
+    def __str__(self) -> str:
+        return f"{self.chain}:{self.seq}:{self.hash}"
+
+
+def find_heads(text: str) -> list[Head]:
+    return [Head(chain, int(seq), digest) for chain, seq, digest in _HEAD.findall(text.lower())]
 
 
 def read_key(path: Path) -> bytes:

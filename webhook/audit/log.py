@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date
 from pathlib import Path
 from typing import Self
@@ -10,7 +10,8 @@ from typing import Self
 import structlog
 
 from webhook.audit import chain, policy_store
-from webhook.audit.sinks import Folder, Stream
+from webhook.audit.folder import Folder
+from webhook.audit.stream import Stream
 from webhook.audit.writer import dumps, to_record
 from webhook.model import READ, Decision, Json, UserError
 from webhook.policy import PolicySet
@@ -57,16 +58,18 @@ class DecisionLog:
         self._max_bytes = max_bytes if directory else _STREAM_SECTION_BYTES
         try:
             self._sink = Folder(directory, worker) if directory else Stream(STDOUT)
-            head = self._sink.head() if isinstance(self._sink, Folder) else None
+            head = self._sink.resume() if isinstance(self._sink, Folder) else None
         except OSError as error:
             raise self._error(error) from error
         self._chain = head.chain if head else os.urandom(8).hex()
-        self._seq = head.seq if head else 0
+        self._seq = self._checkpoint_seq = head.seq if head else 0
         self._prev = head.hash if head else ""
         self._day: date | None = None
         self._size = 0
         self._together = self._file_seen = False
-        self._stored: set[str] = set()
+        self._stored: set[str] = set()  # hashes of the policy sets that are in the policy store
+        self._unstored: dict[str, PolicySet] = {}  # sets that `keep` failed on, to try again
+        self._failed = False
 
     def __enter__(self) -> Self:
         return self
@@ -83,24 +86,37 @@ class DecisionLog:
         return f"{self._chain}:{self._seq}:{self._prev}" if self._seq else ""
 
     def keep(self, policies: PolicySet) -> None:
-        """Store a policy set under its hash, for replay."""
+        """Store a policy set under its hash, for replay. After a failure, `write` tries again."""
         try:
             if self._directory:
                 policy_store.store_file(self._directory, policies.hash, policies.snapshot())
             elif policies.hash not in self._stored:
                 self._sink.write(policy_store.to_line(policies.hash, policies.snapshot()))
         except OSError as error:
+            self._unstored[policies.hash] = policies
             raise self._error(error) from error
         self._stored.add(policies.hash)
+        self._unstored.pop(policies.hash, None)
+
+    def is_writable(self) -> bool:
+        """False from a failed write until the log takes data again. It writes no record."""
+        if self._failed:
+            try:
+                self._sink.probe()
+            except OSError:
+                return False
+            self._failed = False
+        return True
 
     @contextmanager
     def together(self) -> Iterator[None]:
-        """For records that follow one another at once: look only once whether the file is there."""
+        """Write several records with one check that the file exists, and one checkpoint."""
         self._together = True
         try:
             yield
         finally:
             self._together = self._file_seen = False
+            self._checkpoint()
 
     def write(self, decision: Decision, policies: PolicySet, *, dry_run: bool = False) -> None:
         """Return once the record is with the OS. After a LogError the chain is as it was."""
@@ -120,19 +136,35 @@ class DecisionLog:
         self._seq += 1
         self._prev = digest
         self._file_seen = self._together
+        if self._unstored:
+            with suppress(LogError):  # this record does not need them
+                self._keep_unstored()
+        self._failed = False
+        if not self._together:
+            self._checkpoint()
+
+    def _checkpoint(self) -> None:
+        if self._seq != self._checkpoint_seq and isinstance(self._sink, Folder):
+            self._sink.checkpoint(self.head)
+            self._checkpoint_seq = self._seq
+
+    def _keep_unstored(self) -> None:
+        for policies in list(self._unstored.values()):
+            self.keep(policies)
 
     def _make_room(self, day: date, size: int) -> None:
         """Start a new file, or a new section of the stream, when it is time."""
         due = day != self._day or (self._size > 0 and self._size + size > self._max_bytes)
         if isinstance(self._sink, Folder):
-            seen, self._file_seen = self._file_seen, False  # until this record is written too
+            seen, self._file_seen = self._file_seen, False  # set again once this record is written
             if due := due or not (seen or self._sink.is_open()):
                 self._sink.rotate(day)
         if due:
             if self._size or self._directory:
-                self._stored.clear()  # the sets may have gone with what came before
+                self._stored.clear()  # stored sets may be deleted along with older records
             self._day, self._size = day, 0
 
     def _error(self, error: OSError) -> LogError:
+        self._failed = True
         place = error.filename or self._directory or "standard output"
         return LogError(f"The decision log cannot be written: {place}: {error.strerror or error}.")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from webhook.audit.chain import Link, is_intact, key_id, link_of
+from webhook.audit.chain import Head, Link, is_intact, key_id, link_of
 from webhook.audit.format import FORMAT
 from webhook.audit.inputs import Place, Progress, is_rereadable, read_blocks
 from webhook.audit.lines import RECORD_START, Part, check_format, parts
@@ -19,24 +19,8 @@ Kind = Literal[
     "torn",
 ]  # fmt: skip
 
-_HEAD = re.compile(r"\b([0-9a-f]{16}):([1-9][0-9]{0,17}):([0-9a-f]{64})\b")
 _ID = re.compile(rb'"id": ?"([\w-]{1,64})"')
 _CURRENT_START = b"%b%d," % (RECORD_START, FORMAT)
-
-
-class Head(NamedTuple):
-    """A record that a chain is known to have reached."""
-
-    chain: str
-    seq: int
-    hash: str
-
-    def __str__(self) -> str:
-        return f"{self.chain}:{self.seq}:{self.hash}"
-
-
-def find_heads(text: str) -> list[Head]:
-    return [Head(chain, int(seq), digest) for chain, seq, digest in _HEAD.findall(text.lower())]
 
 
 @dataclass

@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 
 from webhook.audit import inputs
-from webhook.audit.chain import read_key
+from webhook.audit.chain import Head, find_heads, read_key
 from webhook.audit.policy_store import altered_sets, set_folders
-from webhook.audit.verify import Finding, Head, Verifier, find_heads
+from webhook.audit.verify import Finding, Verifier
 from webhook.cli import options
 from webhook.cli.progress import progress_bar
 from webhook.documents import read_text

@@ -1,0 +1,171 @@
+"""Write one worker's log lines to files in a folder, and continue its chain after a restart."""
+
+import contextlib
+import errno
+import fcntl
+import gzip
+import itertools
+import os
+import re
+import tempfile
+import zlib
+from datetime import date
+from operator import attrgetter, itemgetter
+from pathlib import Path
+
+from webhook.audit.chain import Head, find_heads, link_of
+
+_TAIL_BYTES = 16 * 1024 * 1024  # holds several of the largest records
+_PROBE_BYTES = 64 * 1024  # room for some records, so that a nearly full disk counts as full
+_CHECKPOINT_BYTES = 128  # always the same size, so that rewriting it needs no new disk space
+_NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
+# Any ending is accepted, because logrotate adds a number, a date or `.gz`.
+_FILE_NAME = re.compile(r"decisions-[\d-]{10}-w(\d+)-(\d+)[.-].*")
+
+
+class Folder:
+    """One worker's files. A lock on a slot number keeps other workers and servers off them.
+
+    The lock file also holds a checkpoint: the number of the newest file, and the chain's head.
+    """
+
+    def __init__(self, directory: Path, slot: int) -> None:
+        self._directory = directory
+        self._slot = slot
+        self._number = 0
+        self._lock = self._file = -1
+        self._path = ""
+        self._inode = 0
+        self._claim()
+
+    def _claim(self) -> None:
+        self._directory.mkdir(parents=True, exist_ok=True)
+        for slot in itertools.count(self._slot):
+            path = self._directory / f".w{slot}.lock"
+            if self._lock >= 0 and _inode(str(path)) == os.fstat(self._lock).st_ino:
+                return
+            lock = os.open(path, os.O_RDWR | os.O_CREAT, 0o640)
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except OSError as error:
+                os.close(lock)
+                if not isinstance(error, BlockingIOError):
+                    raise
+            else:
+                self.close()
+                self._slot, self._lock = slot, lock
+                return
+
+    def _files(self) -> list[tuple[int, Path]]:
+        """This slot's files with their numbers, the newest first."""
+        named = ((_FILE_NAME.fullmatch(path.name), path) for path in self._directory.iterdir())
+        mine = ((int(m[2]), path) for m, path in named if m and int(m[1]) == self._slot)
+        return sorted(mine, reverse=True)
+
+    def resume(self) -> Head | None:
+        """The last record that was written in this slot, from which the chain continues.
+
+        The files are trusted first: a crash can leave the checkpoint behind them or ahead of
+        them. The checkpoint is for when the newest file was moved away or cannot be read.
+        """
+        self._number, checkpoint = self._read_checkpoint()
+        for number, files in itertools.groupby(self._files(), itemgetter(0)):
+            if number < self._number:
+                break
+            if heads := [head for _, path in files if (head := _last_record(path))]:
+                return max(heads, key=attrgetter("seq"))  # `copytruncate` splits a file in parts
+        return checkpoint
+
+    def _read_checkpoint(self) -> tuple[int, Head | None]:
+        text = os.pread(self._lock, _CHECKPOINT_BYTES, 0).decode("ascii", "replace")
+        number, heads = text.partition(" ")[0], find_heads(text)
+        return (int(number), heads[0]) if heads and number.isdigit() else (0, None)
+
+    def checkpoint(self, head: str) -> None:
+        """Note the chain's head. A failure is ignored, since the records are already written."""
+        text = f"{self._number} {head}".ljust(_CHECKPOINT_BYTES)
+        with contextlib.suppress(OSError):
+            os.pwrite(self._lock, text.encode(), 0)
+
+    def probe(self) -> None:
+        """Raise OSError unless the folder takes a new file with some records in it."""
+        self._directory.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=self._directory, prefix=".") as file:
+            file.write(bytes(_PROBE_BYTES))
+
+    def is_open(self) -> bool:
+        """Whether the file is open and still has its name. Writes to a deleted one are lost."""
+        return self._file >= 0 and _inode(self._path) == self._inode
+
+    def rotate(self, day: date) -> None:
+        """Start a new file. An old one is never reopened, so a torn line stays its last."""
+        self._close_file()
+        self._claim()
+        self._number = max([self._number, *(number for number, _ in self._files())]) + 1
+        self._path = str(self._directory / f"decisions-{day}-w{self._slot}-{self._number:06}.jsonl")
+        self._file = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o640)
+        self._inode = os.fstat(self._file).st_ino
+
+    def write(self, line: bytes) -> None:
+        """Return once the whole line is with the OS, or raise OSError."""
+        sent = 0
+        try:
+            while sent < len(line):  # after a short write, the next one raises the reason
+                sent += os.write(self._file, line[sent:])
+        except OSError as error:
+            if sent and not self._truncate(sent):
+                self._close_file()
+                if sent == len(line) - 1:  # only the newline is missing, so the record counts
+                    return
+            elif error.errno not in _NO_SPACE:  # such as a stale NFS handle: try a new file next
+                self._abandon_file()
+            raise
+
+    def _truncate(self, count: int) -> bool:
+        """Remove the last `count` bytes. An append-only file does not allow it."""
+        try:
+            os.ftruncate(self._file, os.fstat(self._file).st_size - count)
+        except OSError:
+            return False
+        return True
+
+    def _abandon_file(self) -> None:
+        """Close the file, and delete it if it is empty, so that retries leave no litter."""
+        with contextlib.suppress(OSError):
+            if self.is_open() and not os.fstat(self._file).st_size:
+                Path(self._path).unlink()
+        self._close_file()
+
+    def _close_file(self) -> None:
+        file, self._file = self._file, -1
+        if file >= 0:
+            os.close(file)
+
+    def close(self) -> None:
+        self._close_file()
+        lock, self._lock = self._lock, -1
+        if lock >= 0:
+            os.close(lock)
+
+
+def _inode(path: str) -> int | None:
+    try:
+        return os.stat(path).st_ino  # noqa: PTH116 - runs for each record, and Path is slower
+    except FileNotFoundError:
+        return None
+
+
+def _last_record(path: Path) -> Head | None:
+    if not path.is_file():
+        return None
+    last = None
+    packed = path.suffix == ".gz"
+    with (
+        gzip.open(path) if packed else path.open("rb") as file,
+        contextlib.suppress(EOFError, gzip.BadGzipFile, zlib.error),  # `verify` reports these
+    ):
+        if not packed:
+            file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
+        for line in file:
+            last = link_of(line.rstrip()) or last
+    return last and Head(last.chain, last.seq, last.hash)

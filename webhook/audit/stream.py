@@ -1,0 +1,101 @@
+"""Write log lines to standard output without letting a slow reader block the worker."""
+
+import errno
+import fcntl
+import os
+import select
+import stat
+import threading
+import time
+
+STALL_SECONDS = 0.5  # how long the first write waits for a stalled reader; later ones fail at once
+
+
+class Stream:
+    """A descriptor that other workers share, and whose reader may stall."""
+
+    def __init__(self, descriptor: int) -> None:
+        mode = os.fstat(descriptor).st_mode
+        reopenable = stat.S_ISFIFO(mode) or os.isatty(descriptor)
+        self._may_stall = reopenable or stat.S_ISSOCK(mode)
+        private = _reopen(descriptor) if reopenable else None
+        self._fd = os.dup(descriptor) if private is None else private
+        # On a blocking descriptor, poll promises room for PIPE_BUF bytes and no more.
+        self._piece = select.PIPE_BUF if self._may_stall and private is None else 1 << 30
+        self._poll = select.poll()
+        self._poll.register(self._fd, select.POLLOUT)
+        self._stalled = self._torn = False
+        self._mutex = threading.Lock()
+
+    def probe(self) -> None:
+        """Raise OSError unless the stream takes data. Readers of a log skip the blank line."""
+        self.write(b" \n")
+
+    def write(self, line: bytes) -> None:
+        """Return once the whole line is with the OS, or raise OSError."""
+        with self._mutex:
+            if self._may_stall:
+                self._send_in_time(line)
+            else:
+                self._send(line, 0)
+
+    def _send_in_time(self, line: bytes) -> None:
+        deadline = time.monotonic() + (0.001 if self._stalled else STALL_SECONDS)
+        self._stalled = True
+        locked = self._lock(deadline)
+        try:
+            self._send(line, deadline)
+        finally:
+            if locked:
+                fcntl.lockf(self._fd, fcntl.LOCK_UN)
+        self._stalled = False
+
+    def _lock(self, deadline: float) -> bool:
+        """Keep other workers out of the middle of a line that takes several writes."""
+        while True:
+            try:
+                fcntl.lockf(self._fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except (BlockingIOError, PermissionError):
+                if time.monotonic() > deadline:
+                    raise _stalled() from None
+                time.sleep(0.00005)
+            except OSError:  # only Linux can lock a pipe
+                return False
+            else:
+                return True
+
+    def _send(self, line: bytes, deadline: float) -> None:
+        rest = b"\n" + line if self._torn else line
+        try:
+            while rest:
+                if self._may_stall:
+                    wait = max(0.0, deadline - time.monotonic())
+                    if not self._poll.poll(wait * 1000):
+                        raise _stalled()
+                try:
+                    rest = rest[os.write(self._fd, rest[: self._piece]) :]
+                except BlockingIOError:
+                    if time.monotonic() > deadline:
+                        raise _stalled() from None
+                else:
+                    self._torn = bool(rest)
+        except OSError:
+            if rest != b"\n":  # else the record is whole, and the next line will end it
+                raise
+
+    def close(self) -> None:
+        descriptor, self._fd = self._fd, -1
+        if descriptor >= 0:
+            os.close(descriptor)
+
+
+def _reopen(descriptor: int) -> int | None:
+    """A non-blocking descriptor of our own: setting the flag on a shared one changes it for all."""
+    try:
+        return os.open(f"/proc/self/fd/{descriptor}", os.O_WRONLY | os.O_NONBLOCK | os.O_NOCTTY)
+    except OSError:
+        return None
+
+
+def _stalled() -> OSError:
+    return OSError(errno.EAGAIN, "its reader is not keeping up")
