@@ -10,7 +10,8 @@ from pathlib import Path
 
 from webhook.cel import open_engine
 from webhook.documents import Document
-from webhook.model import OPERATIONS, SERVICES, Diagnostic, Json, LoadError, did_you_mean
+from webhook.model import OPERATIONS, SERVICES, Diagnostic, Json, LoadError, Request, did_you_mean
+from webhook.policy.dependencies import Dependencies
 from webhook.policy.exemptions import Exemption
 from webhook.policy.plan import Plan
 from webhook.policy.policies import Policy, compile_policy
@@ -37,6 +38,7 @@ class PolicySet:
         self.tests = tuple(tests)
         self.schema_files = tuple(schema_files)  # they may lie outside the policy folders
         self.rules = tuple(rule for policy in self.policies for rule in policy.rules)
+        self._rules_by_name = {rule.name: rule for rule in self.rules}
         content = json.dumps(self.snapshot(), sort_keys=True, separators=(",", ":"))
         self.hash = hashlib.sha256(content.encode()).hexdigest()[:32]
         self.plans: dict[tuple[str, str], Plan] = {
@@ -48,6 +50,24 @@ class PolicySet:
         """The dotted paths that its rules may read; None if no rule governs the operation."""
         plan = self.plans.get((service, operation))
         return plan.needs if plan else None
+
+    def enforced_rules(self, service: str, operation: str) -> list[str]:
+        """The names of the rules that can deny an operation."""
+        target = Target(service, operation)
+        return [rule.name for rule in self.rules if rule.mode == "deny" and target in rule.steps]
+
+    def denial_status(self, rule: str) -> int:
+        return self._rules_by_name[rule].clauses.status
+
+    def dependencies(self, rule: str, request: Request, now: datetime) -> Dependencies:
+        """What a rule that judges this request may read."""
+        found, target = self._rules_by_name[rule], Target(request.service, request.operation)
+        in_force = [e for e in self.exceptions if rule in e.rules and now < e.expires]
+        return Dependencies(
+            found.steps[target].code.node,
+            tuple(exception.conditions[target].node for exception in in_force),
+            found.schema,
+        )
 
     def warnings(self, now: datetime) -> list[Diagnostic]:
         return [exception.expired() for exception in self.exceptions if exception.expires <= now]

@@ -8,11 +8,12 @@ from webhook.compute import resources
 from webhook.compute.microversions import VERSION_HEADER
 from webhook.judge import Judge
 from webhook.model import Call, Caller, Fact, Json, nearest
+from webhook.policy.dependencies import BODY, FactPath
 from webhook.preflight import calls
 from webhook.preflight.calls import Planned, as_id
 from webhook.preflight.cloud import Cloud
-from webhook.preflight.dependencies import FactPath, facts_of
-from webhook.preflight.partial import BODY, Certain, certain_part
+from webhook.preflight.dependencies import facts_of
+from webhook.preflight.partial_evaluation import PartialVerdict, evaluate_partially
 from webhook.preflight.properties import Properties
 from webhook.preflight.report import Kind, Report, Result, Step
 from webhook.preflight.scope import Made
@@ -82,13 +83,7 @@ class Simulation:
 
     def other_write(self, spot: Spot, resource: str, what: str) -> None:
         """A call to Nova that only a rule on `other` or `any` would see."""
-        rules = self.judge.policies.rules
-        names = [
-            rule.name
-            for rule in rules
-            if rule.mode == "deny" and "other" in rule.operations and "nova" in rule.services
-        ]
-        if names:
+        if names := self.judge.policies.enforced_rules("nova", "other"):
             message = f"Heat also calls Nova for {what}, and {', '.join(names)} would judge that."
             self.report.add("not-checked", spot, message, "", resource)
 
@@ -182,7 +177,7 @@ class Simulation:
         headers = {VERSION_HEADER: f"compute {calls.MICROVERSION}"}
         sent = Call("POST", f"/v2.1{call.path}", headers, with_stand_ins(call.body), self.caller)
         decision = self.judge.judge(sent, self.cloud, self.now)
-        certain = certain_part(self.judge.policies, decision, unknowns)
+        certain = evaluate_partially(self.judge.policies, decision, unknowns)
 
         doubts = defaultdict(list)
         for rule, doubt in certain.unchecked.items():
@@ -207,7 +202,7 @@ class Simulation:
     def _tell(
         self,
         call: Planned,
-        certain: Certain,
+        certain: PartialVerdict,
         doubts: dict[tuple[str, Spot], list[str]],
         blocked: str,
     ) -> Result:

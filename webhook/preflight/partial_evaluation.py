@@ -1,0 +1,84 @@
+"""Partial evaluation: judge a call with unknown parts, and keep the results that are certain.
+
+The call is decided twice: once with placeholders for the unknown parts, and once without the facts
+that are made from them. A rule's result is certain if the rule needed none of those facts, or
+cannot read their unknown parts.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from webhook.model import Decision, Facts, Gap, Json, Outcome, Violation
+from webhook.policy import PolicySet, decide
+from webhook.policy.dependencies import Dependencies, FactPath
+
+
+class PartialVerdict(NamedTuple):
+    violations: list[Violation]
+    warnings: list[Violation]
+    unchecked: dict[str, FactPath | str]  # by enforced rule: the unknown, or why a lookup failed
+    status: int
+
+
+def evaluate_partially(
+    policies: PolicySet, decision: Decision, unknowns: Iterable[FactPath]
+) -> PartialVerdict:
+    verdict, unknowns = decision.verdict, list(unknowns)
+    if not verdict.outcomes:
+        return PartialVerdict([*verdict.violations], [], {}, verdict.status)
+    blanked = decide(policies, decision.request, _without(decision.facts, unknowns), decision.time)
+    found: dict[str, dict[tuple[str, str], Violation]] = {"deny": {}, "warn": {}, "audit": {}}
+    unchecked = {}
+    for outcome, blank in zip(verdict.outcomes, blanked.outcomes, strict=True):
+        reads = policies.dependencies(outcome.rule, decision.request, decision.time)
+        if doubt := _doubt(reads, outcome, blank, unknowns):
+            if outcome.mode == "deny":
+                unchecked[outcome.rule] = doubt
+        elif not outcome.exception:
+            for violation in outcome.violations:  # rules that met the same gap repeat its message
+                found[outcome.mode].setdefault((violation.message, violation.field), violation)
+    violations = list(found["deny"].values())
+    if violations and not any(violation.rule in unchecked for violation in verdict.violations):
+        return PartialVerdict(
+            [*verdict.violations], [*found["warn"].values()], unchecked, verdict.status
+        )
+    status = policies.denial_status(violations[0].rule) if violations else 200
+    return PartialVerdict(violations, [*found["warn"].values()], unchecked, status)
+
+
+def _doubt(
+    reads: Dependencies, outcome: Outcome, blank: Outcome, unknowns: list[FactPath]
+) -> FactPath | str:
+    """The unknown path or the failed lookup that makes an outcome uncertain, or "" if none does."""
+    if blank.exception:  # the caller is exempt whatever the unknown values are
+        return ""
+    if outcome.result == "errored" and outcome.gap in ("unrecorded", "unavailable"):
+        return outcome.error
+    for path in unknowns:
+        if (
+            (blank.result == "errored" and reads.expression_reads(path))
+            or (outcome.violations and reads.exceptions_read(path))
+            or (outcome.result != "skipped" and reads.schema_reads(path))
+        ):
+            return path
+    return ""
+
+
+def _without(facts: Facts, paths: list[FactPath]) -> Facts:
+    """Remove the whole field at each path. Without just one key, a map would still look known."""
+    values, gaps = facts.values, dict(facts.gaps)
+    for path in paths:
+        field = path[:3] if path[:2] == ("boot", "disks") else path[:2]
+        values = _removed(values, field)
+        gaps[".".join(map(str, field))] = Gap("unrecorded", 503, "not known")
+    return facts._replace(values=values, gaps=gaps)
+
+
+def _removed(value: Json, path: FactPath) -> Json:
+    if isinstance(value, list):
+        return [_removed(item, path) for item in value]
+    if not isinstance(value, Mapping) or path[0] not in value:
+        return value
+    if len(path) == 1:
+        return {key: item for key, item in value.items() if key != path[0]}
+    return {**value, path[0]: _removed(value[path[0]], path[1:])}
