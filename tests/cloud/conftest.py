@@ -29,7 +29,7 @@ def shared_cloud(tmp_path_factory):
 
 @pytest.fixture
 def cloud(shared_cloud):
-    """The cloud, with Nova as it was seeded."""
+    """The cloud, as it was seeded."""
     shared_cloud.reset()
     return shared_cloud
 

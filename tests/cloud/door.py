@@ -11,14 +11,17 @@ class Door:
 
     def call(self, who, method, target, **more):
         """Send a call. `judged`, `webhook_said` and `passed` then tell what became of it."""
-        for forget_earlier in (self.tap.take_requests, self.tap.take_answers, self.cloud.received):
+        for forget_earlier in (self.tap.take_requests, self.tap.take_answers):
             forget_earlier()
+        self.cloud.received("compute")
         answer = self.cloud.call(who, method, target, via=self.url, **more)
         self.judged = [as_nova_call(request) for request in self.tap.take_requests()]
         self.webhook_said = self.tap.take_answers()
         # The webhook's own lookups go straight to Nova, under Nova's address.
-        received, direct = self.cloud.received(), self.cloud.nova_url.removeprefix("http://")
-        self.passed = [one for one in received if one.headers["host"] != direct]
+        direct = self.cloud.nova_url.removeprefix("http://")
+        self.passed = [
+            one for one in self.cloud.received("compute") if one.headers["host"] != direct
+        ]
         return answer
 
     def assert_nova_got_what_was_judged(self):

@@ -3,10 +3,11 @@
 #
 #   ~/.cache/real-nova       Nova and Placement
 #   ~/.cache/real-keystone   Keystone and the `openstack` client
+#   ~/.cache/real-storage    Glance and Cinder
 #   ~/.cache/real-gateways   Traefik and Caddy, from conda-forge
 #   the system               nginx and HAProxy, from Debian
 #
-# $XDG_CACHE_HOME replaces ~/.cache. $PYTHON (default: python3) builds the two virtual
+# $XDG_CACHE_HOME replaces ~/.cache. $PYTHON (default: python3) builds the virtual
 # environments; the pins were made on Python 3.11.
 set -euo pipefail
 
@@ -60,3 +61,4 @@ install_debian
 install_conda
 install_python nova
 install_python keystone
+install_python storage

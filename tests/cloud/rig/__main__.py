@@ -14,7 +14,8 @@ with (
     tempfile.TemporaryDirectory(prefix="test-cloud-") as folder,
     running_cloud(Path(folder)) as cloud,
 ):
-    print(f"# Nova is at {cloud.nova_url} and Keystone at {cloud.keystone_url}.")
+    for service_type, url in cloud.urls.items():
+        print(f"# {service_type}: {url}")
     print(f"# Names for --os-cloud: {', '.join(ACCOUNTS)}.")
     print(f"export OS_CLIENT_CONFIG_FILE={cloud.clouds_yaml}")
     print(f"export TEST_CLOUD={folder}  # pytest -m cloud then uses this cloud", flush=True)

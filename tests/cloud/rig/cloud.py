@@ -1,14 +1,33 @@
-"""Start real Keystone and Nova, and talk to them."""
+"""Start the services, and talk to them."""
 
 import contextlib
 import json
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from . import accounts
 from .processes import CACHE, Process, clean_environment, installed, listen, url_of
 from .wire import Received, send
+
+
+class Service(NamedTuple):
+    name: str  # of its module, NAME_server.py, and of its log
+    environment: str  # which setup.sh installs as real-ENVIRONMENT
+    mount_point: str = ""
+
+
+# By service type. To seed itself, each needs only those before it.
+SERVICES = {
+    "identity": Service("keystone", "keystone"),
+    "image": Service("glance", "storage", "/image"),
+    "block-storage": Service("cinder", "storage", "/volume"),
+    "compute": Service("nova", "nova"),
+}
+# Those that take commands. Nova is first: it waits for its builds, which write to the others.
+CONTROLLED = ("compute", "image", "block-storage")
 
 
 class Cloud:
@@ -17,8 +36,8 @@ class Cloud:
     def __init__(self, folder):
         self.folder = Path(folder)
         self.clouds_yaml = self.folder / "clouds.yaml"
-        urls = json.loads((self.folder / "urls.json").read_text())
-        self.keystone_url, self.nova_url = urls["keystone"], urls["nova"]
+        self.urls = json.loads((self.folder / "urls.json").read_text())  # by service type
+        self.keystone_url, self.nova_url = self.urls["identity"], self.urls["compute"]
         self.env = {"OS_CLIENT_CONFIG_FILE": str(self.clouds_yaml)}
         self._tokens = {}
 
@@ -47,6 +66,12 @@ class Cloud:
         headers = usual | headers if isinstance(headers, dict) else [*usual.items(), *headers]
         return send(via or self.nova_url, method, target, headers=headers, **body)
 
+    def call_service(self, who, service_type, method, target, *, headers=None, **body):
+        """Call any service: "image" with /v2/images, say, or "block-storage" with /v3/volumes."""
+        url = self.urls[service_type]
+        headers = {"X-Auth-Token": self.token(who)} | (headers or {})
+        return send(url, method, urlsplit(url).path + target, headers=headers, **body)
+
     def openstack(self, who, *arguments, via=None):
         """Run the unmodified `openstack` client, with `via` as its compute endpoint."""
         more = {"compute_endpoint_override": f"{via}/v2.1"} if via else {}
@@ -66,35 +91,58 @@ class Cloud:
             )
 
     def truth(self):
-        """By server id, what Nova stored and claimed, once every build has ended."""
-        return self._control("truth")
+        """By server id, what Nova stored and claimed, once every build has ended.
 
-    def received(self):
-        """The requests that reached Nova or a stand-in since this was last asked."""
+        Each of a server's `disks` has under `volume` what Cinder holds for it, or None.
+        """
+        servers, volumes = self._control("compute", "truth"), self.volumes()
+        for server in servers.values():
+            for disk in server["disks"]:
+                disk["volume"] = volumes.get(disk["volume_id"])
+        return servers
+
+    def volumes(self):
+        """By id, each volume's size, volume_type (the name), image_id, snapshot_id and status."""
+        return self._control("block-storage", "truth")
+
+    def received(self, *service_types):
+        """The requests that reached these services since this was last asked.
+
+        The default is Nova, Glance and Cinder. Their calls to each other are included.
+        """
         return [
             Received.of(one["method"], one["target"], one["headers"], one["body"].encode("latin-1"))
-            for one in self._control("received")
+            for service_type in service_types or CONTROLLED
+            for one in self._control(service_type, "received")
         ]
 
+    def save(self):
+        """Make what Nova, Glance and Cinder hold now the state that a reset brings back."""
+        for service_type in CONTROLLED:
+            self._control(service_type, "save")
+
     def reset(self):
-        """Put Nova back as it was seeded. Keystone stays as it is."""
-        self._control("reset")
+        """Put Nova, Glance and Cinder back as they were seeded. Keystone stays as it is."""
+        for service_type in CONTROLLED:
+            self._control(service_type, "reset")
 
     def set_policy(self, overrides):
         """Override rules of Nova's own policy until the next reset."""
-        self._control("policy", overrides)
+        self._control("compute", "policy", overrides=overrides)
 
     def set_page_size(self, items):
-        """Set Nova's `[api] max_limit` until the next reset."""
-        self._control("page-size", items)
+        """Set the longest list that Nova, Glance and Cinder give, until the next reset."""
+        for service_type in CONTROLLED:
+            self._control(service_type, "page_size", items=items)
 
     def serve_pipeline(self, sections, python_path):
         """The URL of the same Nova with these sections laid over its api-paste.ini."""
-        pipeline = {"sections": sections, "python_path": str(python_path)}
-        return f"http://127.0.0.1:{self._control('pipeline', pipeline)}"
+        port = self._control("compute", "pipeline", sections=sections, python_path=str(python_path))
+        return f"http://127.0.0.1:{port}"
 
-    def _control(self, name, data=None):
-        reply = send(self.nova_url, "POST", f"/_rig/{name}", json=data, timeout=600)
+    def _control(self, service_type, command, **arguments):
+        url = self.urls[service_type]
+        reply = send(url, "POST", f"/_rig/{command}", json=arguments, timeout=600)
         assert reply.status == 200, reply.body.decode()
         return reply.json
 
@@ -118,13 +166,17 @@ def write_clouds_yaml(path, keystone_url, **more):
     path.write_text(json.dumps({"clouds": clouds}, indent=2))  # JSON is YAML
 
 
-def _start(name, listener, folder, *arguments):
-    command = [installed(CACHE / f"real-{name}/bin/python"), "-W", "ignore", "-m"]
+def _start(service, listener, folder):
+    python = installed(CACHE / f"real-{service.environment}/bin/python")
     return Process(
-        [*command, f"rig.{name}_server", listener.fileno(), *arguments],
-        folder / f"{name}.log",
-        # Without the last one, Nova reads the command line while it is imported.
-        env={"TMPDIR": folder, "OS_NOVA_DISABLE_EVENTLET_PATCHING": "false"},
+        [python, "-W", "ignore", "-m", f"rig.{service.name}_server", listener.fileno(), folder],
+        folder / f"{service.name}.log",
+        env={
+            "TMPDIR": folder,
+            # Without this, Nova reads the command line while it is imported.
+            "OS_NOVA_DISABLE_EVENTLET_PATCHING": "false",
+            "OS_CINDER_DISABLE_EVENTLET_PATCHING": "true",
+        },
         cwd=Path(__file__).parents[1],
         pass_fds=[listener.fileno()],
     )
@@ -133,16 +185,20 @@ def _start(name, listener, folder, *arguments):
 @contextlib.contextmanager
 def running_cloud(folder):
     """Start a cloud that keeps its files and logs in the empty `folder`."""
-    with contextlib.ExitStack() as stack:
-        # Each needs the other's address, so both sockets are opened here and handed over.
-        with listen() as for_keystone, listen() as for_nova:
-            keystone_url, nova_url = url_of(for_keystone), url_of(for_nova)
-            keystone = stack.enter_context(
-                _start("keystone", for_keystone, folder, folder, f"{keystone_url}/v3", nova_url)
-            )
-            nova = stack.enter_context(_start("nova", for_nova, folder, f"{keystone_url}/v3"))
-        keystone.wait_until(lambda: send(keystone_url, "GET", "/v3").status == 200)
-        nova.wait_until(lambda: send(nova_url, "GET", "/").status == 200)
-        write_clouds_yaml(folder / "clouds.yaml", keystone_url)
-        (folder / "urls.json").write_text(json.dumps({"keystone": keystone_url, "nova": nova_url}))
-        yield Cloud(folder)
+    with contextlib.ExitStack() as running:
+        # The sockets are opened here and handed over, so all services can start at once: each
+        # knows the others' addresses, and a call to one that is not up yet just waits.
+        with contextlib.ExitStack() as sockets:
+            listeners = {kind: sockets.enter_context(listen()) for kind in SERVICES}
+            urls = {kind: url_of(listeners[kind]) + SERVICES[kind].mount_point for kind in SERVICES}
+            (folder / "urls.json").write_text(json.dumps(urls))
+            processes = {
+                kind: running.enter_context(_start(service, listeners[kind], folder))
+                for kind, service in SERVICES.items()
+            }
+        for kind, process in processes.items():
+            process.wait_until(lambda url=urls[kind]: send(url, "GET", "/"))
+        write_clouds_yaml(folder / "clouds.yaml", urls["identity"])
+        cloud = Cloud(folder)
+        cloud.save()
+        yield cloud

@@ -1,11 +1,8 @@
-"""Serve real Keystone on SQLite: keystone_server.py FD FOLDER KEYSTONE_URL NOVA_URL."""
+"""Serve real Keystone on SQLite."""
 
 import base64
 import os
-import socket
-import sys
 import uuid
-from pathlib import Path
 
 import keystone.server
 import waitress
@@ -14,6 +11,7 @@ from keystone.common import provider_api
 from keystone.server.flask import application, core
 
 from . import accounts
+from .launch import Launch
 
 CONFIG = """
 [DEFAULT]
@@ -80,11 +78,11 @@ def add_accounts():
             apis.assignment_api.add_role_to_user_and_project(user_id, project_id, roles[role])
 
 
-def add_catalog(nova_url):
+def add_catalog(urls):
     for kind, name, path in (
         ("compute", "nova", "/v2.1"),
-        ("image", "glance", "/image"),
-        ("block-storage", "cinder", "/volume/v3"),
+        ("image", "glance", ""),
+        ("block-storage", "cinder", "/v3"),
     ):
         service_id = new(apis.catalog_api.create_service, type=kind, name=name, enabled=True)
         for interface in ("public", "internal"):
@@ -92,22 +90,21 @@ def add_catalog(nova_url):
                 apis.catalog_api.create_endpoint,
                 service_id=service_id,
                 interface=interface,
-                url=nova_url + path,
+                url=urls[kind] + path,
                 region_id=accounts.REGION,
                 enabled=True,
             )
 
 
-def main(descriptor, folder, keystone_url, nova_url):
-    configure(Path(folder))
-    bootstrap(keystone_url)
+def main(launch):
+    configure(launch.folder)
+    bootstrap(f"{launch.urls['identity']}/v3")
     add_accounts()
-    add_catalog(nova_url)
+    add_catalog(launch.urls)
     app = core.setup_app_middleware(application.application_factory("public"))
     # One thread: SQLite has one writer, and the cache is not made to be shared.
-    waitress.serve(app, sockets=[socket.socket(fileno=int(descriptor))], threads=1)
+    waitress.serve(app, sockets=[launch.listener], threads=1)
 
 
 if __name__ == "__main__":
-    arguments, sys.argv[1:] = sys.argv[1:], []  # Keystone parses the command line too
-    main(*arguments)
+    main(Launch.from_command_line())

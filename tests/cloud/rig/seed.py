@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from .accounts import PROJECT
+from .accounts import PROJECT, PROJECTS
 
 Json = dict[str, Any]
 
@@ -13,7 +13,7 @@ CREATED = "2024-01-01T00:00:00Z"
 
 
 def seed_id(kind: str, number: int) -> str:
-    """A readable UUID: images start with a, volumes b, snapshots c and servers d."""
+    """A readable UUID: images start with a, volumes b, snapshots c, servers d and types e."""
     return f"{kind * 8}-0000-4000-8000-{number:012d}"
 
 
@@ -25,8 +25,8 @@ def flavor(id_: str, name: str, disk: int, *, ram: int = 2048, vcpus: int = 1,
     }  # fmt: skip
 
 
-def image(number: int, name: str, *, min_disk: int = 0, min_ram: int = 0, size: int = 100 * MIB,
-          virtual_size: int | None = None, status: str = "active",
+def image(number: int, name: str, *, min_disk: int = 0, min_ram: int = 0,
+          size: int | None = 100 * MIB, virtual_size: int | None = None, status: str = "active",
           **properties: str) -> Json:  # fmt: skip
     """An image as Glance v2 shows it: custom properties are top-level strings."""
     return {
@@ -37,28 +37,17 @@ def image(number: int, name: str, *, min_disk: int = 0, min_ram: int = 0, size: 
     }  # fmt: skip
 
 
-def volume(number: int, name: str, size: int, source: Json | None = None) -> Json:
-    """A volume as Cinder v3 shows it; bootable when it was made from the image `source`."""
-    shown: Json = {
-        "id": seed_id("b", number), "name": name, "size": size, "status": "available",
-        "bootable": "true" if source else "false", "multiattach": False, "attachments": [],
-        "availability_zone": "nova", "metadata": {}, "os-vol-tenant-attr:tenant_id": PROJECT,
-    }  # fmt: skip
-    if source:
-        shown["volume_image_metadata"] = {
-            "image_id": source["id"],
-            "image_name": source["name"],
-            **{key: str(source[key]) for key in ("min_disk", "min_ram", "size", "disk_format")},
-        }
-    return shown
-
-
-def snapshot(number: int, name: str, source: Json) -> Json:
+def volume(number: int, name: str, size: int, image: int | None = None,
+           volume_type: str | None = None) -> Json:  # fmt: skip
+    """What Cinder is asked for. A volume that is made from an image is bootable."""
     return {
-        "id": seed_id("c", number), "name": name, "volume_id": source["id"],
-        "size": source["size"], "status": "available",
-        "os-extended-snapshot-attributes:project_id": PROJECT,
+        "id": seed_id("b", number), "name": name, "size": size, "volume_type": volume_type,
+        "imageRef": seed_id("a", image) if image else None,
     }  # fmt: skip
+
+
+def snapshot(number: int, name: str, volume: int) -> Json:
+    return {"id": seed_id("c", number), "name": name, "volume_id": seed_id("b", volume)}
 
 
 def from_volume(number: int) -> Json:
@@ -80,10 +69,11 @@ FLAVORS = [
     flavor("41", "private.hidden", 20, public=False),
     flavor("50", "marked.diskless", 0),
     flavor("51", "marked.with-disk", 20),
+    flavor("52", "marked.with-swap", 0, swap=512),
     flavor("Mixed-Id", "local.mixed-id", 20),
 ]
 GRANTED_FLAVORS = ["40"]  # private flavors that PROJECT may use
-EXTRA_SPECS = {id_: {"admission:local_disks": "false"} for id_ in ("50", "51")}
+EXTRA_SPECS = {id_: {"admission:local_disks": "false"} for id_ in ("50", "51", "52")}
 
 _SNAPSHOT_ROOT = {
     "source_type": "snapshot", "destination_type": "volume", "boot_index": 0,
@@ -114,31 +104,40 @@ IMAGES = [
           block_device_mapping=json.dumps([_LEGACY_ROOT])),
     image(11, "root-device-sda", root_device_name="/dev/sda"),
     image(12, "min-ram-4096", min_ram=4096),
-    image(13, "queued", status="queued", size=0),
+    image(13, "queued", status="queued", size=None),
     image(14, "defines-local-root", bdm_v2="True", block_device_mapping=json.dumps([
         {"source_type": "image", "destination_type": "local", "boot_index": 0,
          "image_id": seed_id("a", 1)}])),
     image(15, "stable-rescue", hw_rescue_bus="virtio", hw_rescue_device="disk"),
     image(16, "private", visibility="private"),
+    image(17, "wants-fast-volume", cinder_img_volume_type="fast"),
+    image(18, "shared", visibility="shared", owner=PROJECTS["operators"]),
+    # As on a snapshot of a server: a rescue that names no image uses the base image.
+    image(19, "has-base-image", base_image_ref=seed_id("a", 2)),
+    # Glance lets only admins read a property whose name starts with x_admin_.
+    image(20, "has-admin-property", x_admin_licence="restricted", os_distro="debian"),
 ]  # fmt: skip
+IMAGE_MEMBERS = {seed_id("a", 18): PROJECT}  # who has accepted each shared image
+
+DEFAULT_VOLUME_TYPE = "__DEFAULT__"  # Cinder makes it, with a random id
+VOLUME_TYPES = [{"id": seed_id("e", 1), "name": "fast"}, {"id": seed_id("e", 2), "name": "bulk"}]
 
 VOLUMES = [
-    volume(1, "bootable", 10, IMAGES[0]),
+    volume(1, "bootable", 10, image=1),
     volume(2, "data", 5),
-    volume(3, "bootable-min-disk-40", 20, IMAGES[2]),  # smaller than its image asks for
-    volume(4, "root-of-volume-backed", 10, IMAGES[0]),
-    volume(5, "root-of-volume-backed-disk-flavor", 10, IMAGES[0]),
-    volume(6, "bootable-adds-blank-local", 10, IMAGES[7]),
+    volume(3, "bootable-min-disk-40", 20, image=3),  # smaller than its image asks for
+    volume(4, "root-of-volume-backed", 10, image=1),
+    volume(5, "root-of-volume-backed-disk-flavor", 10, image=1),
+    volume(6, "bootable-adds-blank-local", 10, image=8),  # Cinder copies the image's properties
+    volume(7, "bootable-fast", 10, image=1, volume_type="fast"),
+    volume(8, "bootable-has-base-image", 10, image=19),
 ]
-# Cinder copies an image's custom properties to the volume, still as strings.
-VOLUMES[5]["volume_image_metadata"].update(
-    {key: IMAGES[7][key] for key in ("bdm_v2", "block_device_mapping")}
-)
 
 SNAPSHOTS = [
-    snapshot(1, "of-bootable", VOLUMES[0]),
-    snapshot(2, "of-data", VOLUMES[1]),
-    snapshot(3, "of-min-disk-40", VOLUMES[2]),
+    snapshot(1, "of-bootable", volume=1),
+    snapshot(2, "of-data", volume=2),
+    snapshot(3, "of-min-disk-40", volume=3),
+    snapshot(4, "of-bootable-fast", volume=7),
 ]
 
 SERVERS = {
