@@ -1,4 +1,4 @@
-"""Fuzz message templates with atheris: any text gives faults, or a denial on both engines.
+"""Fuzz message templates with atheris: any text gives diagnostics, or a denial on both engines.
 
 An input is a template, then a line that becomes the server's name. Keep what it finds as a test
 in tests/policy/.

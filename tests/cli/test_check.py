@@ -13,7 +13,7 @@ def test_the_pack_is_clean(cli):
     assert (result.exit_code, "0 errors, 0 warnings" in result.stdout) == (0, True)
 
 
-def test_faults_have_an_excerpt_and_a_hint(cli, tmp_path):
+def test_diagnostics_have_an_excerpt_and_a_hint(cli, tmp_path):
     (tmp_path / "p.yaml").write_text(BROKEN)
     result = cli("check", tmp_path)
     assert result.exit_code == 1
@@ -37,9 +37,9 @@ def test_formats_for_ci(cli, tmp_path):
     (tmp_path / "a,b.yaml").write_text(BROKEN)
     report = json.loads(cli("check", tmp_path, "--format", "json").stdout)
     assert report["ok"] is False
-    assert [(fault["line"], fault["column"]) for fault in report["diagnostics"]] == [
-        (8, 11),
-        (10, 5),
+    assert [(item["line"], item["column"], item["code"]) for item in report["diagnostics"]] == [
+        (8, 11, "invalid-value"),
+        (10, 5, "unknown-key"),
     ]
     assert cli("check", tmp_path, "--format", "github").stdout.splitlines()[1] == (
         f"::error file={tmp_path}/a%2Cb.yaml,line=10,col=5::"

@@ -27,7 +27,7 @@ from webhook.documents.schema import Schema
         (False, 1, "a is not allowed"),
     ],
 )
-def test_a_fault_reads_as_a_sentence(schema, value, sentence):
+def test_a_diagnostic_reads_as_a_sentence(schema, value, sentence):
     (problem,) = Schema({"properties": {"a": schema}}).problems({"a": value})
     assert problem.message.startswith(sentence)
 

@@ -24,14 +24,14 @@ DATA = {"a": ["é", "two\nlines\n"], "b": "off"}
 )
 def test_a_file_as_people_save_it_reads_as_a_clean_one(tmp_path, raw):
     (tmp_path / "f.yaml").write_bytes(raw)
-    found, faults = load(tmp_path / "f.yaml")
-    assert ([document.data for document in found], faults) == ([DATA], [])
+    found, diagnostics = load(tmp_path / "f.yaml")
+    assert ([document.data for document in found], diagnostics) == ([DATA], [])
 
 
 def test_other_encodings_are_named_at_their_byte(tmp_path):
     (tmp_path / "f.yaml").write_bytes("a: 1\nb: café\n".encode("cp1252"))
-    (fault,) = load(tmp_path / "f.yaml")[1]
-    assert fault[1:5] == (2, 7, "byte 0xe9 is not UTF-8 text", "Save the file as UTF-8.")
+    (diagnostic,) = load(tmp_path / "f.yaml")[1]
+    assert diagnostic[1:5] == (2, 7, "byte 0xe9 is not UTF-8 text", "Save the file as UTF-8.")
 
 
 def test_a_file_over_the_limit_is_refused(tmp_path):
@@ -58,8 +58,12 @@ def test_a_file_over_the_limit_is_refused(tmp_path):
     ],
 )
 def test_text_that_yaml_would_eat_is_shown_quoted(value, quoted):
-    (document,), (fault,) = parse(f"- id: x\n  require: {value}\n  after: 1\n", "f")
-    assert (fault.line, fault.column, fault.hint) == (2, 12, f"Quote it: require: {quoted}")
+    (document,), (diagnostic,) = parse(f"- id: x\n  require: {value}\n  after: 1\n", "f")
+    assert (diagnostic.line, diagnostic.column, diagnostic.hint) == (
+        2,
+        12,
+        f"Quote it: require: {quoted}",
+    )
     assert document.data == parse(f"- id: x\n  require: {quoted}\n  after: 1", "f")[0][0].data
 
 
@@ -82,10 +86,10 @@ def test_text_that_yaml_would_eat_is_shown_quoted(value, quoted):
         ("[" * 5000, 1, 65, "nested more than 64"),
     ],
 )
-def test_a_fault_is_at_its_place(text, line, column, words):
-    (fault,) = parse(text, "f")[1]
-    assert (fault.line, fault.column) == (line, column)
-    assert words in f"{fault.message} {fault.hint}"
+def test_a_diagnostic_is_at_its_place(text, line, column, words):
+    (diagnostic,) = parse(text, "f")[1]
+    assert (diagnostic.line, diagnostic.column) == (line, column)
+    assert words in f"{diagnostic.message} {diagnostic.hint}"
 
 
 def test_aliases_cannot_blow_up():
@@ -100,8 +104,8 @@ def test_merges_keys_and_dates():
 
 
 def test_yaml_1_1_reads_as_heat_does():
-    (document,), faults = parse("a: 1\na: yes\non: n\nb: 010\nc: 1e3", "f", yaml_1_1=True)
-    assert (document.data, faults) == ({"a": True, "on": "n", "b": 8, "c": "1e3"}, [])
+    (document,), diagnostics = parse("a: 1\na: yes\non: n\nb: 010\nc: 1e3", "f", yaml_1_1=True)
+    assert (document.data, diagnostics) == ({"a": True, "on": "n", "b": 8, "c": "1e3"}, [])
 
 
 @pytest.mark.parametrize(
@@ -125,11 +129,14 @@ def test_a_character_of_a_value_is_found_in_the_file(text):
 
 
 @given(st.lists(st.sampled_from([*"a1 :-\n'\"[]{},&*!#|>?%\\\t", "<<", "---", "!!", ": "])))
-def test_any_text_gives_data_or_faults(pieces):
-    found, faults = parse("".join(pieces), "f")
+def test_any_text_gives_data_or_diagnostics(pieces):
+    found, diagnostics = parse("".join(pieces), "f")
     for document in found:
         json.dumps(document.data, allow_nan=False)
-    assert all(fault.line >= 1 and fault.column >= 1 and fault.message for fault in faults)
+    assert all(
+        diagnostic.line >= 1 and diagnostic.column >= 1 and diagnostic.message
+        for diagnostic in diagnostics
+    )
 
 
 def test_times():

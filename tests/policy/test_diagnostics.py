@@ -1,4 +1,4 @@
-"""Each fault is reported once, in these words, at the character that ‸ marks."""
+"""Each diagnostic is reported once, in these words, at the character that ‸ marks."""
 
 import pytest
 
@@ -24,7 +24,7 @@ def exception(*changes):
     return GOOD + document("Exception", "\n".join(f"{k}: {v}" for k, v in lines.items() if v))
 
 
-FAULTS = [
+ERRORS = [
     # Shape
     ("‸- 7", "there is no policy in this document", "apiVersion"),
     ("‸# nothing\n", "there is no policy in this file", "remove the file"),
@@ -155,19 +155,25 @@ FAULTS = [
 ]
 
 
-def faults_of(text, engine="native"):
+def diagnostics_of(text, engine="native"):
     with pytest.raises(LoadError) as caught:
         load_texts({"p.yaml": text}, engine)
     return caught.value.diagnostics
 
 
-@pytest.mark.parametrize(("text", "message", "hint"), FAULTS, ids=[fault[1] for fault in FAULTS])
-def test_fault(engine, text, message, hint):
-    (fault,) = faults_of(text.replace("‸", ""), engine)
+@pytest.mark.parametrize(
+    ("text", "message", "hint"), ERRORS, ids=[diagnostic[1] for diagnostic in ERRORS]
+)
+def test_diagnostic(engine, text, message, hint):
+    (diagnostic,) = diagnostics_of(text.replace("‸", ""), engine)
     before = text[: text.index("‸")].split("\n")
-    assert (fault.file, fault.line, fault.column) == ("p.yaml", len(before), len(before[-1]) + 1)
-    assert message in fault.message
-    assert hint in fault.hint
+    assert (diagnostic.file, diagnostic.line, diagnostic.column) == (
+        "p.yaml",
+        len(before),
+        len(before[-1]) + 1,
+    )
+    assert message in diagnostic.message
+    assert hint in diagnostic.hint
 
 
 @pytest.mark.parametrize(
@@ -179,22 +185,22 @@ def test_fault(engine, text, message, hint):
     ],
 )
 def test_an_exception_must_be_whole(change, message):
-    assert [fault.message for fault in faults_of(exception(change))] == [message]
+    assert [diagnostic.message for diagnostic in diagnostics_of(exception(change))] == [message]
 
 
-def test_every_fault_is_reported_at_once_in_order():
+def test_every_diagnostic_is_reported_at_once_in_order():
     text = policy(
         "mode: block-it\nrequire: flavor.vcpu < 1 && params.x\nmesage: m",
         "require: !flavor.disabld\nmessage: No: ${1 +}",
     )
-    places = [(fault.line, fault.column) for fault in faults_of(text)]
+    places = [(diagnostic.line, diagnostic.column) for diagnostic in diagnostics_of(text)]
     assert places == [(8, 11), (9, 21), (9, 40), (10, 5), (13, 14), (13, 22), (14, 14), (14, 23)]
 
 
-def test_a_broken_document_hides_no_other_fault_and_causes_none():
+def test_a_broken_document_hides_no_other_diagnostic_and_causes_none():
     broken = document("Policy", "name: lost\nrules: [")
     text = broken + exception("rules: [lost/r1]", "expires: soon").replace("vcpus", "vcpu")
-    found = [fault.message[:19] for fault in faults_of(text)]
+    found = [diagnostic.message[:19] for diagnostic in diagnostics_of(text)]
     assert found == ["not valid YAML: exp", "flavor has no field", "'soon' is not a tim"]
 
 
@@ -207,8 +213,8 @@ def test_a_broken_document_hides_no_other_fault_and_causes_none():
     ],
 )
 def test_columns_are_those_of_the_file_on_a_line_that_was_mended(text):
-    fault = faults_of(text)[-1]
-    assert fault.excerpt[fault.column - 1 :].startswith('vcpu"')
+    diagnostic = diagnostics_of(text)[-1]
+    assert diagnostic.excerpt[diagnostic.column - 1 :].startswith('vcpu"')
 
 
 def test_a_schema_file_must_hold_a_map():
@@ -224,17 +230,17 @@ def test_a_schema_file_must_hold_a_map():
         "get(boot.metadata, 'a', null) != null && int(get(boot.metadata, 'a', 0)) < 3",
     ],
 )
-def test_a_guarded_value_is_no_fault(expression):
+def test_a_guarded_value_is_no_diagnostic(expression):
     loaded = load_texts({"p.yaml": rule(f"require: {expression}", "params: {t: '', p: ['*']}")})
     assert [each.name for each in loaded.rules] == ["team/r1"]
 
 
 def test_variables_cannot_blow_up():
     doubling = "".join(f"  v{n}: variables.v{n - 1} + variables.v{n - 1}\n" for n in range(1, 20))
-    faults = faults_of(
+    diagnostics = diagnostics_of(
         rule("require: variables.v19 > 0", f"variables:\n  v0: boot.count\n{doubling}")
     )
-    assert "has more than 5,000 parts" in faults[0].message
+    assert "has more than 5,000 parts" in diagnostics[0].message
 
 
 @pytest.mark.parametrize(

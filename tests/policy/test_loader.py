@@ -54,7 +54,7 @@ def test_a_configmap_holds_one_policy(tmp_path):
         ("dangling", "cannot read the file: No such file or directory"),
     ],
 )
-def test_a_source_with_nothing_to_load_is_a_fault(tmp_path, name, message):
+def test_a_source_with_nothing_to_load_is_a_diagnostic(tmp_path, name, message):
     (tmp_path / "empty").mkdir()
     (tmp_path / "dangling").mkdir()
     (tmp_path / "dangling" / "p.yaml").symlink_to("nowhere")
@@ -119,7 +119,7 @@ def test_a_snapshot_needs_no_file(tmp_path):
     assert [v.rule for v in verdict.violations] == ["local-disks/mapping-required", "team/r1"]
 
 
-def test_a_fault_in_a_schema_file_is_at_its_own_line():
+def test_a_diagnostic_in_a_schema_file_is_at_its_own_line():
     files = {"p.yaml": policy("schema: s.schema.json"), "s.schema.json": '{\n "type": 7}'}
     with pytest.raises(LoadError, match=r"^s\.schema\.json:2:10: invalid JSON Schema"):
         load_texts(files)
@@ -158,7 +158,7 @@ def _slots(value):
 
 @settings(max_examples=300)
 @given(st.data(), st.sampled_from([None, 0, 1.5, True, "", "x y", [], [None], [{}], {}, {"a": []}]))
-def test_a_wrong_value_anywhere_is_a_fault_or_a_verdict_never_a_crash(data, wrong):
+def test_a_wrong_value_anywhere_is_a_diagnostic_or_a_verdict_never_a_crash(data, wrong):
     parts = [found.data for found in documents.parse(WHOLE, "")[0]]
     slots = list(_slots(parts))
     owner, key = slots[data.draw(st.integers(0, len(slots) - 1))]
@@ -166,6 +166,8 @@ def test_a_wrong_value_anywhere_is_a_fault_or_a_verdict_never_a_crash(data, wron
     try:
         loaded = load_texts({"p.yaml": "\n---\n".join(map(json.dumps, parts))})
     except LoadError as error:
-        assert all(fault.file == "p.yaml" and fault.message for fault in error.diagnostics)
+        assert all(
+            diagnostic.file == "p.yaml" and diagnostic.message for diagnostic in error.diagnostics
+        )
     else:
         assert judge(loaded, boot()).verdict.policy_set == restore(loaded.snapshot()).hash

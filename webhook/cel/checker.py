@@ -1,6 +1,6 @@
 """Types an expression against declared variables.
 
-It is ours, not an engine's, so that both engines report the same faults in the same words,
+It is ours, not an engine's, so that both engines report the same errors in the same words,
 and so that lowering knows a map from a list.
 """
 
@@ -31,9 +31,9 @@ _INSTEAD = {
 def check(
     node: Node, text: str, names: Mapping[str, CelType], local: Mapping[str, CelType]
 ) -> tuple[Node, list[ExpressionError]]:
-    """The tree with its types filled in, and every fault. `local` holds an `each` variable."""
+    """The tree with its types filled in, and every error. `local` holds an `each` variable."""
     checker = _Checker(text, names)
-    return checker.typed(node, local), checker.faults
+    return checker.typed(node, local), checker.errors
 
 
 def item_type(kind: CelType) -> CelType | None:
@@ -46,11 +46,11 @@ def item_type(kind: CelType) -> CelType | None:
 class _Checker:
     def __init__(self, text: str, names: Mapping[str, CelType]) -> None:
         self.text, self.names = text, names
-        self.faults: list[ExpressionError] = []
+        self.errors: list[ExpressionError] = []
 
-    def fault(self, offset: int, message: str, hint: str = "") -> CelType:
-        """Note a fault, and give the type that causes no further ones."""
-        self.faults.append(ExpressionError(offset, message, hint))
+    def report(self, offset: int, message: str, hint: str = "") -> CelType:
+        """Record an error, and return `dyn` so that it causes no further errors."""
+        self.errors.append(ExpressionError(offset, message, hint))
         return "dyn"
 
     def source(self, node: Node) -> str:
@@ -70,7 +70,7 @@ class _Checker:
         if node.kind == "method" and (node.args[0].name, node.name) == ("strings", "quote"):
             node = replace(node, kind="call", name="strings.quote", args=node.args[1:])
         node = replace(node, args=tuple(self.typed(arg, local) for arg in node.args))
-        self.faults.extend(check_literals(node))
+        self.errors.extend(check_literals(node))
         return replace(node, type=self.result(node))
 
     def name(self, node: Node, local: Mapping[str, CelType]) -> Node:
@@ -91,12 +91,12 @@ class _Checker:
             hint = owners[-1]
         elif not nearest(node.name, known):
             hint = f"If it is text, write '{node.name}'. {hint}"
-        self.fault(node.at, f"unknown variable {node.name}", _INSTEAD.get(node.name, hint))
+        self.report(node.at, f"unknown variable {node.name}", _INSTEAD.get(node.name, hint))
         return node
 
     def macro(self, node: Node, local: Mapping[str, CelType]) -> Node:
         over = self.typed(node.args[0], local)
-        item = item_type(over.type) or self.fault(
+        item = item_type(over.type) or self.report(
             node.at, f"{node.name} needs a list or a map, not {self.described(over)}"
         )
         body = [self.typed(arg, {**local, node.value: item}) for arg in node.args[1:]]
@@ -109,7 +109,7 @@ class _Checker:
     def conditions(self, nodes: list[Node]) -> None:
         for node in nodes:
             if node.type not in ("bool", "dyn"):
-                self.fault(node.start, f"{self.described(node)} is not true or false")
+                self.report(node.start, f"{self.described(node)} is not true or false")
 
     def result(self, node: Node) -> CelType:
         kinds = [arg.type for arg in node.args]
@@ -136,14 +136,14 @@ class _Checker:
             hint = did_you_mean(node.name, target.type.fields)
             if target.kind == "name" and target.name in ("params", "variables"):
                 message = f"{target.name}.{node.name} is not declared"
-                return self.fault(node.at, message, hint or f"Declare it under {target.name}.")
-            return self.fault(node.at, f"{self.source(target)} has no field {node.name}", hint)
+                return self.report(node.at, message, hint or f"Declare it under {target.name}.")
+            return self.report(node.at, f"{self.source(target)} has no field {node.name}", hint)
         if isinstance(target.type, MapOf):
             return target.type.value
         if target.type == "dyn":
             return "dyn"
         hint = "Write size(x)." if node.name in ("size", "length") else ""
-        return self.fault(node.at, f"{self.described(target)} has no field {node.name}", hint)
+        return self.report(node.at, f"{self.described(target)} has no field {node.name}", hint)
 
     def operator(self, node: Node, kinds: list[CelType]) -> CelType:
         first, last = node.args[0], node.args[-1]
@@ -158,27 +158,27 @@ class _Checker:
                 self.conditions([first])
                 if not comparable(*kinds[1:]) and "null" not in kinds:
                     sides = " and ".join(map(self.described, node.args[1:]))
-                    self.fault(last.start, f"the two results differ in type: {sides}", _CONVERT)
+                    self.report(last.start, f"the two results differ in type: {sides}", _CONVERT)
                 return join(kinds[1:])
             case "==" | "!=":
                 if not comparable(*kinds):
                     hint = "Declared fields are never null." if "null" in kinds else _CONVERT
                     sides = f"{self.described(first)} with {self.described(last)}"
-                    self.fault(node.at, f"cannot compare {sides}", hint)
+                    self.report(node.at, f"cannot compare {sides}", hint)
                 return "bool"
             case "in":
                 item = item_type(last.type)
                 if item is None or not comparable(first.type, item):
                     hint = "Write text.contains(part)." if last.type == "string" else _CONVERT
                     sides = f"{self.described(first)} in {self.described(last)}"
-                    self.fault(node.at, f"cannot look for {sides}", hint)
+                    self.report(node.at, f"cannot look for {sides}", hint)
                 return "bool"
             case "[]":
                 return self.index(node)
             case "+" if all(isinstance(kind, ListOf) for kind in kinds):
                 return join(kinds)
         sides = " and ".join(map(self.described, node.args))
-        return signatures.result_type(signatures.OPERATORS[node.name], kinds) or self.fault(
+        return signatures.result_type(signatures.OPERATORS[node.name], kinds) or self.report(
             node.at, f"{node.name} does not apply to {sides}", _CONVERT if kinds[1:] else ""
         )
 
@@ -194,7 +194,7 @@ class _Checker:
         )
         if node.name not in ("==", "!=") or not is_default:  # else it asks if the key is absent
             values = f"a value of {self.described(found.args[0])}"
-            self.fault(node.at, f"cannot compare {values} with {self.described(other)}", _CONVERT)
+            self.report(node.at, f"cannot compare {values} with {self.described(other)}", _CONVERT)
 
     def index(self, node: Node) -> CelType:
         target, key = node.args
@@ -206,7 +206,7 @@ class _Checker:
             return "dyn"
         hint = "Name the field after a dot." if isinstance(target.type, Struct) else ""
         message = f"cannot index {self.described(target)} by {self.described(key)}"
-        return self.fault(node.at, message, hint)
+        return self.report(node.at, message, hint)
 
     def call(self, node: Node, kinds: list[CelType]) -> CelType:
         is_method = node.kind == "method"
@@ -216,7 +216,7 @@ class _Checker:
                 hint = f"Write {node.name}(x, ...)." if is_method else f"Write x.{node.name}(...)."
             else:
                 hint = did_you_mean(node.name, [*table, *(MACROS if is_method else ["has"])])
-            return self.fault(
+            return self.report(
                 node.at, f"unknown function {node.name}", _INSTEAD.get(node.name, hint)
             )
         result = signatures.result_type(table[node.name], kinds)
@@ -226,7 +226,7 @@ class _Checker:
             hint = f"It takes ({') or ('.join(forms)})."
             if node.name == "contains" and item_type(kinds[0]):
                 hint = "Write item in list."
-            return self.fault(node.at, f"{node.name} does not take ({given})", hint)
+            return self.report(node.at, f"{node.name} does not take ({given})", hint)
         if node.name == "get" and isinstance(kinds[0], MapOf):
             return join([kinds[0].value, kinds[2]])
         return result

@@ -1,4 +1,4 @@
-"""`nova-admission check`: the server's own loader, with every fault reported at once."""
+"""`nova-admission check`: the server's own loader, with every error reported at once."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -27,7 +27,7 @@ def command(
     strict: bool,
     output: str,
 ) -> None:
-    """Report every fault in policy folders or files, loaded together as one set."""
+    """Report every error in policy folders or files, loaded together as one set."""
     sources = existing([*policies, *folders] or [BUILTIN])
     try:
         loaded = load(sources, engine, shipped_tests=True)

@@ -96,9 +96,9 @@ def _parse(raw: bytes, file: Path) -> tuple[Json, bool]:
     is_yaml = file.suffix.lower() in (".yaml", ".yml") or has_comments
     if not is_yaml and text.lstrip()[:1] in '{["':
         return parse_json(raw if encoding == "utf-8" else text.encode()), True
-    found, faults = documents.parse(text, "-") if str(file) == "-" else documents.load(file)
-    if faults:
-        raise LoadError(faults)
+    found, diagnostics = documents.parse(text, "-") if str(file) == "-" else documents.load(file)
+    if diagnostics:
+        raise LoadError(diagnostics)
     if len(found) != 1:
         raise UserError(f"The file must hold one request, and it holds {len(found)}.")
     return found[0].data, False

@@ -1,4 +1,4 @@
-"""YAML and JSON files as plain data that knows where each value stands."""
+"""YAML and JSON files as plain data, with the line and column of each value."""
 
 from webhook.documents.document import Document, DocumentPath
 from webhook.documents.text import read_text

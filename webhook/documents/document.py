@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partialmethod
 from typing import Literal, NamedTuple, TypeAlias
 
-from webhook.documents.schema import Problem, Schema
+from webhook.documents.schema import MISSING_KEY, Problem, Schema
 from webhook.model import Diagnostic, Json
 
 DocumentPath: TypeAlias = tuple[str | int, ...]
@@ -16,7 +17,7 @@ _ESCAPE = re.compile(r"\\(?:x..|u[dD][89abAB]..\\u....|u....|U........|.|$)")
 
 
 class Place(NamedTuple):
-    """Where a value starts (from 0), and where it stands in its parent."""
+    """Where a value starts, counting from 0, with the places of its key and its children."""
 
     line: int
     column: int
@@ -37,7 +38,7 @@ class Document:
     ) -> tuple[int, int]:
         """The line and column of a value, of its key, or of a character within a string.
 
-        A path that leads nowhere gives the last place that it reached.
+        If the path does not exist, this is the position of its deepest parent that does.
         """
         place, value = self.root, self.data
         for step in path:
@@ -51,8 +52,9 @@ class Document:
             return self._within(place, value, offset)
         return place.line + 1, place.column + 1
 
-    def fault(
+    def diagnostic(
         self,
+        code: str,
         path: DocumentPath,
         message: str,
         hint: str = "",
@@ -63,23 +65,29 @@ class Document:
     ) -> Diagnostic:
         line, column = self.position(path, key=key, offset=offset)
         excerpt = self.lines[line - 1] if line <= len(self.lines) else ""
-        return Diagnostic(self.file, line, column, message, hint, excerpt, severity)
+        return Diagnostic(self.file, line, column, message, hint, excerpt, severity, code)
 
     def check(self, schema: Json, at: DocumentPath = ()) -> list[Diagnostic]:
         """How the document, or the value at a path within it, departs from a JSON Schema."""
         value = self.data
         for step in at:
             value = value[step]
-        return self.faults(list(Schema(schema).problems(value, at, whole="the document")))
+        return self.diagnostics(list(Schema(schema).problems(value, at, whole="the document")))
 
-    def faults(self, problems: Sequence[Problem]) -> list[Diagnostic]:
-        """Problems at their places. A misspelt key is one fault, not also a missing key."""
+    def diagnostics(self, problems: Sequence[Problem]) -> list[Diagnostic]:
+        """Give each problem its position. A misspelt key is not also reported as missing."""
         misspelt = {problem.meant for problem in problems}
         return [
-            self.fault(problem.path, problem.message, problem.hint, key=problem.at_key)
+            self.diagnostic(
+                problem.code, problem.path, problem.message, problem.hint, key=problem.at_key
+            )
             for problem in problems
-            if not (problem.path in misspelt and problem.message.endswith(" is required"))
+            if not (problem.path in misspelt and problem.code == MISSING_KEY)
         ]
+
+    # The names that release 0.1.0 had.
+    fault = partialmethod(diagnostic, "")
+    faults = diagnostics
 
     def _within(self, place: Place, value: str, offset: int) -> tuple[int, int]:
         """Find a character of a string in the file.

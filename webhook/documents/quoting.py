@@ -1,4 +1,4 @@
-"""Text that YAML took for its own syntax, and how to quote it."""
+"""Find an unquoted value that YAML misreads as its own syntax, and show it in quotes."""
 
 import json
 import re
@@ -32,7 +32,7 @@ class Misread(NamedTuple):
     line: int
     column: int
     cause: str
-    mended: list[str]  # as many lines as the value had, so that later places stay true
+    mended: list[str]  # as many lines as the value had, so that later line numbers do not change
 
 
 def quote(text: str) -> str:
@@ -42,7 +42,7 @@ def quote(text: str) -> str:
 
 
 def find_misread(lines: Sequence[str], line: int, column: int) -> Misread | None:
-    """The `key: value` entry that a fault at this place is in, if quotes would mend it."""
+    """The `key: value` entry around a syntax error, if quoting its value would fix the error."""
     start = min(line, len(lines) - 1)
     while start > 0 and not _LOOKS_LIKE_ENTRY.match(lines[start]):
         start -= 1

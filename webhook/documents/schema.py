@@ -1,4 +1,4 @@
-"""JSON Schema 2020-12 with patterns on RE2, no network, and faults that read as sentences."""
+"""JSON Schema 2020-12 with patterns on RE2, no network, and errors that read as sentences."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -38,12 +38,19 @@ _SIZES = {
 }
 
 
+MISSING_KEY = "missing-key"
+
+
 class Problem(NamedTuple):
+    """One way in which a value does not fit a schema."""
+
     path: tuple[str | int, ...]
     message: str
     hint: str = ""
-    at_key: bool = False  # the key is at fault, not its value
+    at_key: bool = False  # the key is wrong, not its value
     meant: tuple[str | int, ...] | None = None  # the path that an unknown key is nearest to
+    code: str = "invalid-value"
+    types: Sequence[str] = ()  # for a value of the wrong type: the types that the schema takes
 
 
 def _pattern(_: Any, pattern: str, value: Json, schema: Json) -> Iterator[ValidationError]:
@@ -75,7 +82,7 @@ def _additional_properties(
 def _properties(
     validator: Any, properties: Json, value: Json, schema: Json
 ) -> Iterator[ValidationError]:
-    """As the library's, which forgets the path of a key whose schema is `false`."""
+    """Replaces the library's version, which omits the path of a key whose schema is `false`."""
     for key, subschema in properties.items() if isinstance(value, dict) else ():
         if key in value:
             subschema = {"not": {}} if subschema is False else subschema
@@ -104,16 +111,16 @@ class Schema:
     """A schema, ready to check values."""
 
     def __init__(self, schema: Json) -> None:
-        if isinstance(schema, dict):  # it would bring back the stock validator at `$ref: "#"`
+        if isinstance(schema, dict):  # `$schema` would select the stock validator at `$ref: "#"`
             schema = {key: value for key, value in schema.items() if key != "$schema"}
         self._validator = _Validator(schema, registry=Registry())
 
     def problems(
         self, value: Json, at: tuple[str | int, ...] = (), *, whole: str = "the body"
     ) -> Iterator[Problem]:
-        """Each fault of `value`, which stands at the path `at` in something called `whole`."""
+        """Validate `value`. Messages give paths below `at`, and call the root `whole`."""
         errors = [cause for error in self._validator.iter_errors(value) for cause in causes(error)]
-        errors.sort(key=_order)  # so that the order of keys, in value or schema, changes nothing
+        errors.sort(key=_order)  # the order of keys in the value or schema must not matter
         return (describe(error, at, whole) for error in errors)
 
 
@@ -123,7 +130,7 @@ def _order(error: ValidationError) -> tuple[object, ...]:
 
 
 def causes(error: ValidationError) -> Iterator[ValidationError]:
-    """Of alternatives, report the one that the value's type shows was meant."""
+    """For anyOf or oneOf, give the errors of the only branch that has the value's type."""
     branches: dict[object, list[ValidationError]] = {}
     for inner in error.context or ():
         branches.setdefault(inner.relative_schema_path[0] if inner.schema_path else 0, []).append(
@@ -164,15 +171,20 @@ def describe(error: ValidationError, at: tuple[str | int, ...], whole: str) -> P
         inside = f" in {path_text(path[:-1])}" if path[:-1] else ""
         hint = did_you_mean(str(path[-1]), known)
         meant = (*path[:-1], nearest(str(path[-1]), known))
-        return Problem(path, f"unknown key {_shown(path[-1])}{inside}", hint, True, meant)
+        return Problem(
+            path, f"unknown key {_shown(path[-1])}{inside}", hint, True, meant, "unknown-key"
+        )
     if error.validator == "required":
         about = schema.get("properties", {}).get(path[-1])
         hint = about.get("description", "") if isinstance(about, dict) else ""
-        return Problem(path, f"{subject} is required", hint)
+        return Problem(path, f"{subject} is required", hint, code=MISSING_KEY)
     complaint, hint = _complaint(error, schema)
     if "propertyNames" in error.absolute_schema_path and isinstance(error.instance, str):
         message = f"the key {_shown(error.instance)} in {subject} {complaint}"
         return Problem((*path, error.instance), message, hint, at_key=True)
+    if error.validator == "type":
+        types = (schema["type"],) if isinstance(schema["type"], str) else tuple(schema["type"])
+        return Problem(path, f"{subject} {complaint}", hint, code="wrong-type", types=types)
     return Problem(path, f"{subject} {complaint}", hint)
 
 

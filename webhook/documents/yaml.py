@@ -1,4 +1,4 @@
-"""Read YAML 1.2, and so JSON, into Documents, carrying on past as many faults as it can."""
+"""Read YAML 1.2, and so JSON, into Documents, and report as many errors as possible in one pass."""
 
 import re
 from collections.abc import Iterator
@@ -17,8 +17,10 @@ from webhook.documents.text import read_text
 from webhook.model import Diagnostic, Json, LoadError
 from webhook.model.limits import MAX_POLICY_FILE_BYTES, MAX_YAML_ALIAS_VALUES, MAX_YAML_DEPTH
 
-_MAX_MENDS = 50  # each one parses the file again
-NOT_YAML = "not valid YAML"  # how a fault starts when it has cost a whole document
+INVALID_YAML = "invalid-yaml"  # the code of a syntax error, after which a document is left out
+NEEDS_QUOTES = "needs-quotes"  # the code of a diagnostic whose hint repeats the value, in quotes
+
+_MAX_MENDS = 50  # values that are quoted so that parsing can go on; each parses the file again
 _SEPARATOR = re.compile(r"---(\s|$)")
 _CORE = "tag:yaml.org,2002:"
 _TAGS = {_CORE + name for name in ("str", "int", "float", "bool", "null", "map", "seq")}
@@ -31,14 +33,15 @@ _HINTS = {
     "quoted scalar": "Close the quote.",
 }
 
-# The values that were put in quotes: by line and column, how much longer that made them.
+# For each value that was put in quotes, by line and column: how many characters that added.
 _Quoted: TypeAlias = dict[int, dict[int, int]]
 
 
 class _Stop(Exception):
     """Parsing cannot go on from this place."""
 
-    def __init__(self, line: int, column: int, message: str, hint: str = "") -> None:
+    def __init__(self, code: str, line: int, column: int, message: str, hint: str = "") -> None:
+        self.code = code
         self.line, self.column, self.message, self.hint = line, column, message, hint
 
 
@@ -62,16 +65,16 @@ def load(
 def parse(
     text: str, name: str, *, yaml_1_1: bool = False
 ) -> tuple[list[Document], list[Diagnostic]]:
-    """The documents that are not empty, and every fault.
+    """The documents that are not empty, and every error.
 
     With `yaml_1_1` the text is read as Heat reads it: `yes` and `off` are booleans, and a
-    repeated key is no fault: the last one wins.
+    repeated key is no error: the last one wins.
     """
     lines = [line.removeprefix("\ufeff") for line in re.split(r"\r\n|\r|\n", text)]
     # Inside JSON a tab is only white space, but YAML refuses it at the start of a line.
     is_json = text.lstrip("\ufeff \t\r\n").startswith(("{", "["))
     mended = [line.replace("\t", " ") if is_json or line.isspace() else line for line in lines]
-    faults: list[Diagnostic] = []
+    diagnostics: list[Diagnostic] = []
     quoted: _Quoted = {}
     for mends_left in range(_MAX_MENDS, -1, -1):
         builder = _Builder(name, lines, mended, quoted, yaml_1_1)
@@ -81,21 +84,27 @@ def parse(
             misread = find_misread(mended, stop.line, stop.column)
             if misread and mends_left:
                 hint = f"Quote it: {misread.mended[0].strip()}"
-                faults.append(builder.fault(misread.line, misread.column, misread.cause, hint))
+                diagnostics.append(
+                    builder.diagnostic(
+                        NEEDS_QUOTES, misread.line, misread.column, misread.cause, hint
+                    )
+                )
                 growth = len(misread.mended[0]) - len(mended[misread.line])
                 quoted.setdefault(misread.line, {})[misread.column] = growth
                 mended[misread.line : misread.line + len(misread.mended)] = misread.mended
                 continue
-            faults += builder.faults
-            faults.append(builder.fault(stop.line, stop.column, stop.message, stop.hint))
-            if stop.message.startswith(NOT_YAML) and _blank_document(mended, stop.line):
+            diagnostics += builder.diagnostics
+            diagnostics.append(
+                builder.diagnostic(stop.code, stop.line, stop.column, stop.message, stop.hint)
+            )
+            if stop.code == INVALID_YAML and _blank_document(mended, stop.line):
                 continue
         break
-    return builder.documents, list(dict.fromkeys(faults + builder.faults))
+    return builder.documents, list(dict.fromkeys(diagnostics + builder.diagnostics))
 
 
 def _blank_document(lines: list[str], line: int) -> bool:
-    """Empty the document that broke at a line, if there are others after it to read."""
+    """Blank the broken document at a line, so that those after it parse. False if none follow."""
     separators = [number for number, text in enumerate(lines) if _SEPARATOR.match(text)]
     start = max((number for number in separators if number < line), default=0)
     end = min((number for number in separators if number >= line), default=0)
@@ -113,20 +122,24 @@ class _Builder:
         self.quoted = quoted
         self.name, self.lines, self.mended, self.yaml_1_1 = name, lines, mended, yaml_1_1
         self.documents: list[Document] = []
-        self.faults: list[Diagnostic] = []
+        self.diagnostics: list[Diagnostic] = []
         self.anchors: dict[str, _Value] = {}
         self.aliased = 0
         self.yaml = YAML(typ="safe", pure=True)
         if yaml_1_1:
             self.yaml.version = (1, 1)
 
-    def fault(self, line: int, column: int, message: str, hint: str = "") -> Diagnostic:
+    def diagnostic(
+        self, code: str, line: int, column: int, message: str, hint: str = ""
+    ) -> Diagnostic:
         line = min(line, len(self.lines) - 1)
         column = self._place(line, column).column
-        return Diagnostic(self.name, line + 1, column + 1, message, hint, self.lines[line])
+        return Diagnostic(
+            self.name, line + 1, column + 1, message, hint, self.lines[line], code=code
+        )
 
     def _place(self, line: int, column: int, style: str = "") -> Place:
-        """A place in the mended text as one in the file, which lacks the quotes that we added."""
+        """Convert a position in the mended text, which has added quotes, to one in the file."""
         if not (quoted := self.quoted.get(line)):
             return Place(line, column, style=style)
         added = sum(growth for start, growth in quoted.items() if start < column)
@@ -148,13 +161,17 @@ class _Builder:
             unclosed = "quoted scalar" in said and "escape" not in said
             mark = error.context_mark if unclosed else error.problem_mark
             hint = next((hint for words, hint in _HINTS.items() if words in said), "")
-            raise _Stop(mark.line, mark.column, f"{NOT_YAML}: {said}", hint) from None
+            raise _Stop(
+                INVALID_YAML, mark.line, mark.column, f"not valid YAML: {said}", hint
+            ) from None
         except ReaderError as error:
             before = text[: error.position].split("\n")
             message = f"the control character U+{error.character:04X} is not allowed"
-            raise _Stop(len(before) - 1, len(before[-1]), message, "Remove it.") from None
+            raise _Stop(
+                "invalid-character", len(before) - 1, len(before[-1]), message, "Remove it."
+            ) from None
         except (YAMLError, ValueError, OverflowError, AssertionError) as error:
-            raise _Stop(0, 0, f"{NOT_YAML}: {error}") from None
+            raise _Stop(INVALID_YAML, 0, 0, f"not valid YAML: {error}") from None
 
     def _value(self, event: Any, stream: Iterator[Any], depth: int) -> _Value:
         line, column = event.start_mark.line, event.start_mark.column
@@ -162,7 +179,9 @@ class _Builder:
             value = self._alias(event.anchor, line, column)
         elif event.tag is not None and str(event.tag) not in _TAGS:
             hint = "Put the value in quotes."
-            raise _Stop(line, column, "YAML reads a leading ! as a tag, not as text", hint)
+            raise _Stop(
+                "yaml-tag", line, column, "YAML reads a leading ! as a tag, not as text", hint
+            )
         elif isinstance(event, events.ScalarEvent):
             value = _Value(self._scalar(event), self._place(line, column, event.style or ""))
         elif depth >= MAX_YAML_DEPTH:
@@ -172,7 +191,9 @@ class _Builder:
         else:
             value = self._mapping(self._place(line, column), stream, depth + 1)
         if depth + value.height > MAX_YAML_DEPTH:
-            raise _Stop(line, column, f"values are nested more than {MAX_YAML_DEPTH} deep")
+            raise _Stop(
+                "too-large", line, column, f"values are nested more than {MAX_YAML_DEPTH} deep"
+            )
         if event.anchor:
             self.anchors[event.anchor] = value
         return value
@@ -180,12 +201,14 @@ class _Builder:
     def _alias(self, anchor: str, line: int, column: int) -> _Value:
         if anchor not in self.anchors:
             hint = "Define it first, or quote text that starts with *."
-            raise _Stop(line, column, f"the alias *{anchor} has no anchor before it", hint)
+            raise _Stop(
+                "unknown-alias", line, column, f"the alias *{anchor} has no anchor before it", hint
+            )
         value = self.anchors[anchor]
         self.aliased += value.size
         if self.aliased > MAX_YAML_ALIAS_VALUES:
             message = f"aliases expand to more than {MAX_YAML_ALIAS_VALUES:,} values"
-            raise _Stop(line, column, message, "Use fewer aliases, or a param.")
+            raise _Stop("too-large", line, column, message, "Use fewer aliases, or a param.")
         return value
 
     def _scalar(self, event: Any) -> Json:
@@ -199,7 +222,7 @@ class _Builder:
             if kind not in ("int", "float", "bool", "null"):
                 if "\0" in text:
                     raise ValueError
-                return text.encode("utf-16", "surrogatepass").decode("utf-16")  # JSON's pairs
+                return text.encode("utf-16", "surrogatepass").decode("utf-16")  # joins surrogates
             construct = getattr(self.yaml.constructor, f"construct_yaml_{kind}")
             value = construct(ScalarNode(tag, text, event.start_mark, event.end_mark))
             if (kind == "int" and abs(value) >= 2**63) or (kind == "float" and not isfinite(value)):
@@ -209,7 +232,7 @@ class _Builder:
                 problem = "this text holds a NUL or half a surrogate pair", "Remove it."
             else:
                 problem = f"{text[:40]} is not a usable {kind}", "If it is text, put it in quotes."
-            self.faults.append(self.fault(line, column, *problem))
+            self.diagnostics.append(self.diagnostic("invalid-value", line, column, *problem))
             return text.encode(errors="replace").decode().replace("\0", "?")
         return value
 
@@ -229,7 +252,7 @@ class _Builder:
             line, column = event.start_mark.line, event.start_mark.column
             if not isinstance(event, events.ScalarEvent):
                 hint = "Quote text that starts with { or [."
-                raise _Stop(line, column, "a key must be plain text", hint)
+                raise _Stop("invalid-key", line, column, "a key must be plain text", hint)
             is_merge = event.value == "<<" and not event.style
             event.implicit = (False, True)  # a key is text, even `10` or `on`
             key = self._value(event, stream, depth).data
@@ -237,14 +260,17 @@ class _Builder:
             if value.data is None and not getattr(first, "value", True):  # nothing was written
                 if values and not self.yaml_1_1 and _is_cut_short(values[-1], line):
                     hint = "Put the value in quotes."
-                    raise _Stop(line, column, "within {...}, YAML ends a value at a comma", hint)
+                    message = "within {...}, YAML ends a value at a comma"
+                    raise _Stop("yaml-comma", line, column, message, hint)
                 value = value._replace(place=self._place(line, column))
             values.append(value)
             if is_merge:
                 self._merge(value, data, children)
             elif key in stated and not self.yaml_1_1:
                 hint = f"It is also on line {stated[key] + 1}: keep one."
-                self.faults.append(self.fault(line, column, f"duplicate key {key!r}", hint))
+                self.diagnostics.append(
+                    self.diagnostic("duplicate-key", line, column, f"duplicate key {key!r}", hint)
+                )
             else:
                 stated[key], data[key] = line, value.data
                 children[key] = value.place._replace(key=self._place(line, column))
@@ -256,7 +282,7 @@ class _Builder:
             sources = list(zip(value.data, (value.place.children or {}).values(), strict=True))
         for source, place in sources:
             if not isinstance(source, dict):
-                raise _Stop(place.line, place.column, "<< can merge only maps")
+                raise _Stop("invalid-merge", place.line, place.column, "<< can merge only maps")
             for key, child in (place.children or {}).items():
                 data.setdefault(str(key), source[key])
                 places.setdefault(key, child)

@@ -1,4 +1,4 @@
-"""Faults in what a user gave us, as values that are rendered only at the edge."""
+"""Errors and warnings about a user's files, as values that a command can print or export."""
 
 import difflib
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 
 class Diagnostic(NamedTuple):
-    """One fault. Lines and columns count from 1; sorting orders by place."""
+    """One error or warning. Lines and columns count from 1, and diagnostics sort by position."""
 
     file: str
     line: int
@@ -15,6 +15,7 @@ class Diagnostic(NamedTuple):
     hint: str = ""
     excerpt: str = ""  # the line of the file
     severity: Literal["error", "warning"] = "error"
+    code: str = ""  # such as "unknown-key". Programs match on it, since messages may be reworded.
 
     def __str__(self) -> str:
         label = "warning: " if self.severity == "warning" else ""
@@ -33,7 +34,7 @@ class UserError(Exception):
 
 
 class LoadError(UserError):
-    """Files did not load. Holds every fault once, in order of place."""
+    """Files did not load. Holds each diagnostic once, sorted by position."""
 
     def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
         self.diagnostics = tuple(sorted(set(diagnostics)))

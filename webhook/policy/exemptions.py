@@ -35,21 +35,28 @@ class Exemption:
     def expired(self) -> Diagnostic:
         message = f"the exception {self.name} expired at {self.expires_text}"
         hint = "It exempts nobody now. Remove it, or move its expiry."
-        return self.document.fault(("expires",), message, hint, severity="warning")
+        return self.document.diagnostic(
+            "expired-exception", ("expires",), message, hint, severity="warning"
+        )
 
 
 def compile_exemption(
     spec: Spec, rules: Sequence[Rule], engine: Engine, *, all_rules_known: bool
 ) -> Exemption:
     if not any(spec.states(key) for key in (*_SELECTORS, "when")):
-        spec.fault((), "an Exception must say whom it exempts", "Give it projects, users or when.")
+        spec.report(
+            "missing-key",
+            (),
+            "an Exception must say whom it exempts",
+            "Give it projects, users or when.",
+        )
     try:
         expires = parse_time(spec.get("expires", default="2000-01-01"))
     except ValueError as error:
-        spec.fault(("expires",), str(error))
+        spec.report("invalid-value", ("expires",), str(error))
         expires = datetime.min.replace(tzinfo=UTC)
     if not spec.get("reason", default="?").strip():
-        spec.fault(("reason",), "reason must not be empty", "Say why it exists.")
+        spec.report("invalid-value", ("reason",), "reason must not be empty", "Say why it exists.")
     lifted = [
         rule
         for index, _ in spec.items("rules")
@@ -72,7 +79,9 @@ def compile_exemption(
         try:
             conditions[target] = CompiledExpression(all_of(terms), engine)
         except EvaluationError as error:
-            spec.fault(("when",), f"the {engine.name} engine cannot compile this: {error}")
+            spec.report(
+                "engine-limit", ("when",), f"the {engine.name} engine cannot compile this: {error}"
+            )
     return Exemption(
         name=spec.get("name", default="?"),
         reason=spec.get("reason", default="").strip(),
@@ -97,5 +106,5 @@ def _named(spec: Spec, index: int, rules: Sequence[Rule], must_exist: bool) -> l
             hint += (
                 " A shipped policy is in the set only with `builtin`, or a Config that names it."
             )
-        spec.fault(("rules", index), f"there is no rule {name}", hint.strip())
+        spec.report("unknown-rule", ("rules", index), f"there is no rule {name}", hint.strip())
     return found

@@ -33,7 +33,7 @@ def policy_files(sources: Sequence[str | Path]) -> list[Path]:
 def find_files(sources: Sequence[str | Path]) -> tuple[list[Path], list[Diagnostic]]:
     """Each file once, however many links lead to it, and what could not be searched."""
     files: dict[Path, Path] = {}
-    faults = []
+    diagnostics = []
     for source in sources:
         root = PACK if str(source) == BUILTIN else Path(source)
         try:
@@ -44,14 +44,25 @@ def find_files(sources: Sequence[str | Path]) -> tuple[list[Path], list[Diagnost
         except (OSError, RuntimeError) as error:  # RuntimeError: a loop of links
             place = str(getattr(error, "filename", None) or root)
             reason = getattr(error, "strerror", None) or error
-            faults.append(Diagnostic(place, 1, 1, f"cannot read the policies: {reason}"))
+            diagnostics.append(
+                Diagnostic(
+                    place, 1, 1, f"cannot read the policies: {reason}", code="unreadable-file"
+                )
+            )
             continue
         if all(is_schema_file(path.name) for path in found):
             hint = "Add a .yaml, .yml or .json file, or run `nova-admission init`."
-            faults.append(
-                Diagnostic(str(root), 1, 1, "there is no policy file in this folder", hint)
+            diagnostics.append(
+                Diagnostic(
+                    str(root),
+                    1,
+                    1,
+                    "there is no policy file in this folder",
+                    hint,
+                    code="no-policy",
+                )
             )
-    return list(files.values()), faults
+    return list(files.values()), diagnostics
 
 
 def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:

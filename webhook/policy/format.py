@@ -8,6 +8,7 @@ from webhook.model.variables import VARIABLES, Struct
 
 API_VERSION = "nova-admission/v1"
 MODES = ("deny", "warn", "audit", "off")  # strongest first
+EXPRESSION_TYPES = ("string", "boolean", "number")  # YAML reads `true` and `1` as non-strings
 KINDS = ("Policy", "Config", "Exception", "Test")
 
 _READABLE = "; ".join(
@@ -22,7 +23,7 @@ def _text(description: str) -> Json:
 
 def _expression(description: str) -> Json:
     return {
-        "type": ["string", "boolean", "number"],
+        "type": list(EXPRESSION_TYPES),
         "description": description,
         "markdownDescription": f"{description}\n\nCEL can read `{_READABLE}`.",
     }

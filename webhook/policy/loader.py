@@ -1,4 +1,4 @@
-"""Files to a PolicySet, or to every fault that they have."""
+"""Load policy files into a PolicySet, or report every error in them."""
 
 import posixpath
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -8,7 +8,7 @@ from typing import TypeAlias
 from webhook import documents
 from webhook.cel import open_engine
 from webhook.documents import Document
-from webhook.documents.yaml import NOT_YAML
+from webhook.documents.yaml import INVALID_YAML
 from webhook.model import Diagnostic, Json, LoadError, UserError, did_you_mean
 from webhook.model.limits import MAX_POLICY_FILE_BYTES
 from webhook.policy.exemptions import compile_exemption
@@ -26,13 +26,14 @@ def load(
 ) -> PolicySet:
     """Load folders and files; "builtin" is the shipped pack. Raises LoadError.
 
-    The pack's Tests assume its own params, so they come only on request and when it stands alone.
+    The pack's own Tests assume its default params, so they are loaded only with `shipped_tests`,
+    and only when the pack is the sole source.
     """
-    files, faults = find_files(sources)
+    files, diagnostics = find_files(sources)
     if BUILTIN in map(str, sources) and not (shipped_tests and len(sources) == 1):
         files = [path for path in files if not path.is_relative_to(PACK / "tests")]
     parsed = {str(path): documents.load(path) for path in files if not is_schema_file(path.name)}
-    return _Load(faults, _read_beside).run(parsed, engine, str(sources[0]) if sources else ".")
+    return _Load(diagnostics, _read_beside).run(parsed, engine, str(sources[0]) if sources else ".")
 
 
 def load_texts(files: Mapping[str, str], engine: str | None = None) -> PolicySet:
@@ -40,10 +41,10 @@ def load_texts(files: Mapping[str, str], engine: str | None = None) -> PolicySet
 
     def parse(name: str) -> Parsed:
         if name not in files:
-            return [], [Diagnostic(name, 1, 1, "there is no such file")]
+            return [], [Diagnostic(name, 1, 1, "there is no such file", code="unreadable-file")]
         if len(files[name]) > MAX_POLICY_FILE_BYTES:
             message = f"the file is larger than {MAX_POLICY_FILE_BYTES:,} bytes"
-            return [], [Diagnostic(name, 1, 1, message)]
+            return [], [Diagnostic(name, 1, 1, message, code="too-large")]
         return documents.parse(files[name], name)
 
     def read_beside(policy_file: str, name: str) -> Parsed:
@@ -74,26 +75,26 @@ def _read_beside(policy_file: str, name: str) -> Parsed:
 
 
 def _lost_a_document(parsed: Parsed) -> bool:
-    found, faults = parsed
-    return any(not found or fault.message.startswith(NOT_YAML) for fault in faults)
+    found, diagnostics = parsed
+    return any(not found or diagnostic.code == INVALID_YAML for diagnostic in diagnostics)
 
 
 class _Load:
     def __init__(
-        self, faults: list[Diagnostic], read_beside: Callable[[str, str], Parsed] | None
+        self, diagnostics: list[Diagnostic], read_beside: Callable[[str, str], Parsed] | None
     ) -> None:
-        self.faults, self.read_beside = faults, read_beside
+        self.diagnostics, self.read_beside = diagnostics, read_beside
         self.schema_files: list[Path] = []
 
     def run(self, files: Mapping[str, Parsed], engine_name: str | None, source: str) -> PolicySet:
         engine = open_engine(engine_name)
         found = self._by_kind(files)
-        # What a broken file defines is unknown, so a name that is not found may be in it.
+        # A name that is not found may be defined in a broken file, so it is not reported then.
         is_whole = not any(map(_lost_a_document, files.values()))
         specs = self._by_name("Policy", found["Policy"])
         configs: dict[str, list[Spec]] = {}
         for document in found["Config"]:
-            config = Spec(document, "Config", self.faults)
+            config = Spec(document, "Config", self.diagnostics)
             if name := config.get("policy"):
                 configs.setdefault(name, []).append(config)
         self._bring_in(specs, configs, is_whole)
@@ -106,32 +107,40 @@ class _Load:
             compile_exemption(spec, rules, engine, all_rules_known=is_whole)
             for spec in self._by_name("Exception", found["Exception"])
         ]
-        if not policies and not self.faults:
+        if not policies and not self.diagnostics:
             hint = "Add a `kind: Policy`, or a `kind: Config` that names a shipped policy."
-            self.faults.append(Diagnostic(source, 1, 1, "there is no policy here", hint))
-        if self.faults:
-            raise LoadError(self.faults)
+            self.diagnostics.append(
+                Diagnostic(source, 1, 1, "there is no policy here", hint, code="no-policy")
+            )
+        if self.diagnostics:
+            raise LoadError(self.diagnostics)
         return PolicySet(engine.name, policies, exceptions, found["Test"], self.schema_files)
 
     def _by_kind(self, files: Mapping[str, Parsed]) -> dict[str, list[Document]]:
         found: dict[str, list[Document]] = {kind: [] for kind in KINDS}
-        for name, (parsed, faults) in files.items():
-            self.faults.extend(faults)
-            if not parsed and not faults:
+        for name, (parsed, diagnostics) in files.items():
+            self.diagnostics.extend(diagnostics)
+            if not parsed and not diagnostics:
                 hint = "Write one, or remove the file. A name that starts with a dot is ignored."
-                self.faults.append(Diagnostic(name, 1, 1, "there is no policy in this file", hint))
+                self.diagnostics.append(
+                    Diagnostic(
+                        name, 1, 1, "there is no policy in this file", hint, code="no-policy"
+                    )
+                )
             for document in parsed:
-                if kind := kind_of(document, self.faults):
+                if kind := kind_of(document, self.diagnostics):
                     found[kind].append(document)
         return found
 
     def _by_name(self, kind: str, found: Iterable[Document]) -> list[Spec]:
-        specs = [Spec(document, kind, self.faults) for document in found]
+        specs = [Spec(document, kind, self.diagnostics) for document in found]
         first: dict[str, Spec] = {}
         for spec in specs:
             if (name := spec.get("name")) and first.setdefault(name, spec) is not spec:
                 hint = f"It is also at {first[name].place('name')}: rename or remove one."
-                spec.fault(("name",), f"duplicate {kind.lower()} name {name!r}", hint)
+                spec.report(
+                    "duplicate-name", ("name",), f"duplicate {kind.lower()} name {name!r}", hint
+                )
         return specs
 
     def _bring_in(self, specs: list[Spec], configs: dict[str, list[Spec]], is_whole: bool) -> None:
@@ -145,7 +154,7 @@ class _Load:
             elif is_whole:
                 hint = did_you_mean(name, {*defined, *shipped})
                 for config in configs[name]:
-                    config.fault(("policy",), f"there is no policy {name}", hint)
+                    config.report("unknown-policy", ("policy",), f"there is no policy {name}", hint)
 
     def _read_schema(self, policy_file: str, name: str) -> Parsed:
         self.schema_files.append(Path(policy_file).parent / name)

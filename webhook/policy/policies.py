@@ -65,7 +65,9 @@ def _rule_ids(spec: Spec) -> list[str]:
         rule_id = spec.get("rules", index, "id")
         if rule_id is not None and first.setdefault(rule_id, index) != index:
             hint = f"It is also at {spec.place('rules', first[rule_id], 'id')}: rename one."
-            spec.fault(("rules", index, "id"), f"duplicate rule id {rule_id!r}", hint)
+            spec.report(
+                "duplicate-name", ("rules", index, "id"), f"duplicate rule id {rule_id!r}", hint
+            )
     return list(first)
 
 
@@ -87,12 +89,18 @@ def _param_schemas(spec: Spec, defaults: dict[str, Json]) -> dict[str, Schema]:
     for name, _ in spec.items("param_schemas"):
         path = ("param_schemas", name)
         if name not in defaults:
-            spec.fault(path, f"there is no param {name}", did_you_mean(name, defaults), key=True)
+            spec.report(
+                "unknown-param",
+                path,
+                f"there is no param {name}",
+                did_you_mean(name, defaults),
+                key=True,
+            )
         elif (stated := read_schema(spec, path, None)) is not None:
             outer = _shape(type_of(defaults[name]))
             schemas[name] = Schema({"type": outer["type"], **stated} if outer else stated)
             problems = schemas[name].problems(defaults[name], ("params", name))
-            spec.faults.extend(spec.document.faults(list(problems)))
+            spec.diagnostics.extend(spec.document.diagnostics(list(problems)))
     return schemas
 
 
@@ -129,7 +137,12 @@ def _merged(name: str, configs: Sequence[Spec], schemas: dict[str, Schema], ids:
         for path in _settings(config, name, schemas, ids):
             if setters.setdefault(path, config) is not config:
                 hint = f"It is also set at {setters[path].place(*path)}: keep one."
-                config.fault(path, f"two Configs set {'.'.join(map(str, path))} of {name}", hint)
+                config.report(
+                    "conflicting-configs",
+                    path,
+                    f"two Configs set {'.'.join(map(str, path))} of {name}",
+                    hint,
+                )
             (merged[path[0]] if path[1:] else merged)[path[-1]] = config.get(*path)
     return merged
 
@@ -144,17 +157,27 @@ def _settings(
         path = ("params", key)
         if key not in schemas:
             problems = [
-                Problem(path, f"{name} has no param {key}", did_you_mean(key, schemas), True)
+                Problem(
+                    path,
+                    f"{name} has no param {key}",
+                    did_you_mean(key, schemas),
+                    True,
+                    code="unknown-param",
+                )
             ]
         else:
             problems = list(schemas[key].problems(value, path))
-        config.faults.extend(config.document.faults(problems))
+        config.diagnostics.extend(config.document.diagnostics(problems))
         if not problems:
             yield path
     for key, _ in config.items("rules"):
         if key not in ids:
-            config.fault(
-                ("rules", key), f"{name} has no rule {key}", did_you_mean(key, ids), key=True
+            config.report(
+                "unknown-rule",
+                ("rules", key),
+                f"{name} has no rule {key}",
+                did_you_mean(key, ids),
+                key=True,
             )
         elif config.get("rules", key, "mode"):
             yield ("rules", key)

@@ -120,19 +120,23 @@ class PolicySet:
     def with_params(self, params: Mapping[str, Mapping[str, Json]]) -> PolicySet:
         """The set with these params laid over its Configs. Raises LoadError."""
         policies = {policy.name: policy for policy in self.policies}
-        faults: list[Diagnostic] = []
+        diagnostics: list[Diagnostic] = []
         for name, values in params.items():
             if name not in policies:
                 hint = did_you_mean(name, policies)
-                faults.append(Diagnostic("params", 1, 1, f"there is no policy {name}", hint))
+                diagnostics.append(
+                    Diagnostic(
+                        "params", 1, 1, f"there is no policy {name}", hint, code="unknown-policy"
+                    )
+                )
                 continue
             old = policies[name]
             data = {**old.config, "params": {**old.config["params"], **values}}
-            config = Spec(Document("params", data), "Config", faults)
-            spec = Spec(old.document, "Policy", faults)
+            config = Spec(Document("params", data), "Config", diagnostics)
+            spec = Spec(old.document, "Policy", diagnostics)
             policies[name] = compile_policy(spec, [config], open_engine(self.engine), None)
-        if faults:
-            raise LoadError(faults)
+        if diagnostics:
+            raise LoadError(diagnostics)
         return self._with(list(policies.values()))
 
     def _with(self, policies: Sequence[Policy]) -> PolicySet:

@@ -45,12 +45,16 @@ def compile_rule(
         for expression in clauses.reachable(scope, Target("", operation)):
             scope.check_applies(expression, operation)
     steps = {}
-    if mode != "off" and not spec.faults:
+    if mode != "off" and not spec.diagnostics:
         targets = [Target(service, operation) for service in services for operation in operations]
         try:
             steps = {target: CompiledRule(name, mode, clauses, scope, target) for target in targets}
         except EvaluationError as error:
-            spec.fault(path, f"the {scope.engine.name} engine cannot compile this rule: {error}")
+            spec.report(
+                "engine-limit",
+                path,
+                f"the {scope.engine.name} engine cannot compile this rule: {error}",
+            )
     for step in steps.values():
         scope.check_constants(step.code.node, path)
     return Rule(
@@ -72,9 +76,15 @@ def _read_clauses(scope: Scope, index: int, read_file: SchemaReader | None) -> C
     spec, path = scope.spec, ("rules", index)
     if spec.states(*path, "require") == spec.states(*path, "schema"):
         hint = "Give it a CEL expression under require, or a JSON Schema under schema."
-        spec.fault(path, "a rule needs exactly one of require and schema", hint)
+        spec.report("invalid-rule", path, "a rule needs exactly one of require and schema", hint)
     elif spec.get(*path, "schema") and spec.states(*path, "each"):
-        spec.fault((*path, "each"), "a schema rule cannot have each", "Use `items`.", key=True)
+        spec.report(
+            "invalid-rule",
+            (*path, "each"),
+            "a schema rule cannot have each",
+            "Use `items`.",
+            key=True,
+        )
 
     local: dict[str, CelType] = dict.fromkeys(spec.keys(*path, "each"), "dyn")
     over = None
@@ -83,10 +93,21 @@ def _read_clauses(scope: Scope, index: int, read_file: SchemaReader | None) -> C
         assert over is not None
         kind = item_type(over.node.type)
         if kind is None:
-            scope.fault(over, 0, f"each needs a list or a map, not {type_name(over.node.type)}")
+            scope.report(
+                "wrong-type",
+                over,
+                0,
+                f"each needs a list or a map, not {type_name(over.node.type)}",
+            )
         if item in scope.names:
             message = f"{item} is already the name of a variable"
-            spec.fault((*path, "each", item), message, "Call the item something else.", key=True)
+            spec.report(
+                "duplicate-name",
+                (*path, "each", item),
+                message,
+                "Call the item something else.",
+                key=True,
+            )
         local[item] = kind or "dyn"
     has_schema = spec.get(*path, "schema") is not None
     return Clauses(

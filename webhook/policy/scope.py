@@ -15,7 +15,7 @@ from webhook.model.limits import MAX_EXPRESSION_DEPTH, MAX_EXPRESSION_NODES
 from webhook.model.variables import VARIABLES, Field, Struct
 from webhook.policy.spec import Spec
 
-_BROKEN = Node("input", "broken")  # stands for an expression whose fault is already reported
+_BROKEN = Node("input", "broken")  # stands for an expression whose error is already reported
 
 
 class Expression(NamedTuple):
@@ -67,7 +67,7 @@ class Scope:
         if boolean and expression.node.type not in ("bool", "dyn"):
             found = type_name(expression.node.type)
             message = f"{path[-1]} must be true or false, but this is of type {found}"
-            self.fault(expression, 0, message, "Compare it with something.")
+            self.report("wrong-type", expression, 0, message, "Compare it with something.")
             return expression._replace(node=_BROKEN)
         return expression
 
@@ -84,17 +84,19 @@ class Scope:
                         use.at, f"variables refer to each other endlessly: {chain}"
                     )
                 self._define(use.name)
-            node, faults = cel.check(node, text, self.names, local)
-            if not faults and (excess := _excess(node)):
-                faults = [excess]
+            node, errors = cel.check(node, text, self.names, local)
+            if not errors and (excess := _excess(node)):
+                errors = [excess]
         except ExpressionError as error:
-            node, faults = _BROKEN, [error]
-        for fault in faults:
-            self.fault(expression, fault.offset, fault.message, fault.hint)
-        return expression if faults else expression._replace(node=node)
+            node, errors = _BROKEN, [error]
+        for found in errors:
+            self.report("invalid-expression", expression, found.offset, found.message, found.hint)
+        return expression if errors else expression._replace(node=node)
 
-    def fault(self, expression: Expression, offset: int, message: str, hint: str = "") -> None:
-        self.spec.fault(expression.path, message, hint, offset=expression.offset + offset)
+    def report(
+        self, code: str, expression: Expression, offset: int, message: str, hint: str = ""
+    ) -> None:
+        self.spec.report(code, expression.path, message, hint, offset=expression.offset + offset)
 
     def lower(self, expression: Expression, target: Target) -> Node:
         constants: dict[str, Json] = {"operation": target.operation}
@@ -109,12 +111,12 @@ class Scope:
 
         node = cel.lower(expression.node, Bindings(constants, variable, self.engine))
         if excess := _excess(node):
-            self.fault(expression, 0, excess.message, excess.hint)
+            self.report("too-large", expression, 0, excess.message, excess.hint)
             return _BROKEN
         return node
 
     def check_applies(self, expression: Expression, operation: str) -> None:
-        """Report what an expression still reads, given the operation, that the operation lacks."""
+        """Report each variable that the expression can read but the operation does not have."""
         for name, operations in self._lacking(expression, operation).items():
             reads = (
                 node
@@ -127,13 +129,19 @@ class Scope:
                 f"`operation == '{operations[0]}'` first."
             )
             message = f"{name} does not apply to {operation}"
-            self.fault(expression, next(reads, expression.node).start, message, hint)
+            self.report(
+                "inapplicable-variable",
+                expression,
+                next(reads, expression.node).start,
+                message,
+                hint,
+            )
 
     def check_constants(self, lowered: Node, path: DocumentPath) -> None:
-        """Report a pattern or a time from a param that would fail each request that meets it."""
-        for fault in check_constants(lowered):
-            hint = f"It comes from a param or a variable, or from a Config. {fault.hint}"
-            self.spec.fault(path, fault.message, hint)
+        """Report an invalid pattern or time that comes from a param. It would fail every call."""
+        for error in check_constants(lowered):
+            hint = f"It comes from a param or a variable, or from a Config. {error.hint}"
+            self.spec.report("invalid-constant", path, error.message, hint)
 
     def _lacking(self, expression: Expression, operation: str) -> dict[str, tuple[str, ...]]:
         nodes = self.lower(expression, Target("", operation)).walk()

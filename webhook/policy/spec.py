@@ -1,82 +1,90 @@
-"""A document checked for its shape, whose sound parts can still be read and checked further."""
+"""A document that was validated against its schema. Its valid parts can be checked further."""
 
-from functools import cache
+from functools import cache, reduce
+from operator import getitem
 from typing import Any
 
 from webhook.documents import Document, DocumentPath
-from webhook.documents.schema import Problem, Schema
+from webhook.documents.schema import Problem, Schema, path_text
 from webhook.model import Diagnostic, Json, did_you_mean, nearest
-from webhook.policy.format import API_VERSION, KINDS, SHAPES
-
-_EXPRESSION_TYPES = " must be a string or true or false or a number, not "
+from webhook.policy.format import API_VERSION, EXPRESSION_TYPES, KINDS, SHAPES
 
 
 class Spec:
-    """Faults go to a list that the whole load shares."""
+    """Invalid values read as absent. Diagnostics go to a list that the whole load shares."""
 
-    def __init__(self, document: Document, kind: str, faults: list[Diagnostic]) -> None:
-        self.document, self.faults = document, faults
+    def __init__(self, document: Document, kind: str, diagnostics: list[Diagnostic]) -> None:
+        self.document, self.diagnostics = document, diagnostics
         _tidy(document.data, kind)
-        problems = list(map(_reworded, _schema(kind).problems(document.data, whole=f"the {kind}")))
-        faults.extend(document.faults(problems))
-        self._unsound = {problem.path for problem in problems}
+        found = _schema(kind).problems(document.data, whole=f"the {kind}")
+        problems = [_reworded(problem, document.data) for problem in found]
+        diagnostics.extend(document.diagnostics(problems))
+        self._invalid = {problem.path for problem in problems}
         self._misspelt = {problem.meant for problem in problems}
 
     def get(self, *path: str | int, default: Json = None) -> Json:
         """The value at a path, unless it is absent or has the wrong shape."""
         value = self.document.data
         for depth, step in enumerate(path, 1):
-            if path[:depth] in self._unsound or (isinstance(step, str) and step not in value):
+            if path[:depth] in self._invalid or (isinstance(step, str) and step not in value):
                 return default
             value = value[step]
         return value
 
     def items(self, *path: str | int) -> list[tuple[Any, Json]]:
-        """The sound entries of the map or list at a path."""
+        """The valid entries of the map or list at a path."""
         found = self.get(*path, default=())
         entries = found.items() if isinstance(found, dict) else enumerate(found)
-        return [(key, value) for key, value in entries if (*path, key) not in self._unsound]
+        return [(key, value) for key, value in entries if (*path, key) not in self._invalid]
 
     def keys(self, *path: str | int) -> list[str]:
-        """The keys of the map at a path, even those whose values are unsound."""
+        """The keys of the map at a path, even those whose values are invalid."""
         return list(self.get(*path, default=()))
 
     def values(self, *path: str | int) -> tuple[Json, ...]:
         return tuple(dict.fromkeys(value for _, value in self.items(*path)))
 
     def states(self, *path: str | int) -> bool:
-        """The key is there, even if it is misspelt or its value is wrong."""
-        return self.get(*path) is not None or path in self._unsound or path in self._misspelt
+        """Whether the key is written, even if it is misspelt or its value is wrong."""
+        return self.get(*path) is not None or path in self._invalid or path in self._misspelt
 
-    def fault(self, path: DocumentPath, message: str, hint: str = "", **where: Any) -> None:
-        self.faults.append(self.document.fault(path, message, hint, **where))
+    def report(
+        self, code: str, path: DocumentPath, message: str, hint: str = "", **where: Any
+    ) -> None:
+        self.diagnostics.append(self.document.diagnostic(code, path, message, hint, **where))
 
     def place(self, *path: str | int) -> str:
         return f"{self.document.file}:{self.document.position(path)[0]}"
 
 
-def kind_of(document: Document, faults: list[Diagnostic]) -> str | None:
-    """A document's kind, or the one that it was surely meant to be."""
+def kind_of(document: Document, diagnostics: list[Diagnostic]) -> str | None:
+    """A document's kind, or the nearest one if it is misspelt."""
     data = document.data
     if not isinstance(data, dict) or not ("kind" in data or "apiVersion" in data):
         hint = (
             f"A document is a map with `apiVersion: {API_VERSION}` and a kind: {', '.join(KINDS)}. "
             "Name a schema file *.schema.json, and keep other files out of the policy folder."
         )
-        faults.append(document.fault((), "there is no policy in this document", hint))
+        diagnostics.append(
+            document.diagnostic("no-policy", (), "there is no policy in this document", hint)
+        )
         return None
     version = data.get("apiVersion", API_VERSION)
     if str(version).lower() != API_VERSION:
         message = f"unknown apiVersion {str(version)[:60]!r}"
-        faults.append(
-            document.fault(("apiVersion",), message, f"This release reads {API_VERSION}.")
+        diagnostics.append(
+            document.diagnostic(
+                "unknown-version", ("apiVersion",), message, f"This release reads {API_VERSION}."
+            )
         )
         return None
     stated = str(data.get("kind", ""))
     kind = nearest(stated, KINDS)
     if kind.lower() != stated.lower() or not kind:
         message = f"unknown kind {stated[:60]!r}" if "kind" in data else "kind is required"
-        faults.append(document.fault(("kind",), message, did_you_mean(stated, KINDS)))
+        diagnostics.append(
+            document.diagnostic("unknown-kind", ("kind",), message, did_you_mean(stated, KINDS))
+        )
     if kind:
         data["kind"] = kind
         if "apiVersion" in data:
@@ -89,13 +97,14 @@ def _schema(kind: str) -> Schema:
     return Schema(SHAPES[kind])
 
 
-def _reworded(problem: Problem) -> Problem:
-    """The types that an expression may have in YAML mean nothing to its writer."""
-    subject, is_expression, found = problem.message.partition(_EXPRESSION_TYPES)
-    if not is_expression:
+def _reworded(problem: Problem, data: Json) -> Problem:
+    """Where an expression is wanted, say so, rather than list the YAML types that can hold one."""
+    if problem.types != EXPRESSION_TYPES:
         return problem
-    if found == "null":
+    subject, value = path_text(problem.path), reduce(getitem, problem.path, data)
+    if value is None:
         return problem._replace(message=f"{subject} is empty")
+    found = "a map" if isinstance(value, dict) else "a list"
     hint = "Put it in quotes: YAML takes a leading [ or {, and any ': ', for its own syntax."
     return problem._replace(message=f"{subject} must be a CEL expression, not {found}", hint=hint)
 

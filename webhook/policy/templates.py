@@ -9,6 +9,7 @@ from webhook.cel.portable_strings import string
 from webhook.cel.types import CelType
 from webhook.documents import DocumentPath
 from webhook.documents.quoting import quote
+from webhook.documents.yaml import NEEDS_QUOTES
 from webhook.model import Facts, Json
 from webhook.model.limits import MAX_MESSAGE_CHARS, MAX_VALUE_CHARS
 from webhook.model.text import cut, printable
@@ -57,7 +58,9 @@ def read_template(
             parts.append(part)
         elif part.stop is None:
             hint = "Close it with }, or write $${ for the characters themselves."
-            scope.spec.fault(path, "this ${ is never closed", hint, offset=part.start - 2)
+            scope.spec.report(
+                "invalid-template", path, "this ${ is never closed", hint, offset=part.start - 2
+            )
         else:
             parts.append(scope.typed(text[part], path, part.start, local))
     return tuple(part for part in parts if part)
@@ -69,7 +72,9 @@ def _check_not_cut(spec: Spec, path: DocumentPath, text: str) -> None:
     source = spec.document.lines[line - 1 : line]
     if text and source and (rest := _NUMBER_SIGN.match(source[0], column - 1)):
         hint = f"Quote it: {path[-1]}: {quote(text + rest[0].rstrip())}"
-        spec.fault(path, "YAML reads ' #' as the start of a comment", hint, offset=len(text))
+        spec.report(
+            NEEDS_QUOTES, path, "YAML reads ' #' as the start of a comment", hint, offset=len(text)
+        )
 
 
 def render(

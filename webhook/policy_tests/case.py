@@ -39,11 +39,11 @@ class Case:
         return [default, *(value for _, value in self.layers(key))][-1]
 
     def place_of(self, key: str) -> Place:
-        """Where the key that counts is written, or the case if there is none."""
+        """The path of the key's innermost value, or of the case if the key is absent."""
         return [self.place, *(place for place, _ in self.layers(key))][-1]
 
-    def fault(self, key: str, message: str, hint: str = "") -> Diagnostic:
-        return self.document.fault(self.place_of(key), message, hint)
+    def diagnostic(self, code: str, key: str, message: str, hint: str = "") -> Diagnostic:
+        return self.document.diagnostic(code, self.place_of(key), message, hint)
 
     def _levels(self) -> Iterator[tuple[Place, Json]]:
         yield (), self.document.data
@@ -58,7 +58,7 @@ def _schema() -> Json:
 
 def cases_of(document: Document) -> list[Case]:
     """Raises LoadError unless the document has the shape of a Test."""
-    if faults := document.check(_schema()):
-        raise LoadError(faults)
+    if diagnostics := document.check(_schema()):
+        raise LoadError(diagnostics)
     count = len(document.data.get("cases", ()))
     return [Case(document, ("cases", index)) for index in range(count)] or [Case(document)]

@@ -20,7 +20,7 @@ from webhook.policy_tests.sources import Outage, Recorded
 
 T = TypeVar("T")
 
-REQUEST_RULE = "request"  # what a violation names when the call itself is at fault
+REQUEST_RULE = "request"  # what a violation names when the call itself is wrong
 _TOKEN_HEADERS = ("x-auth-token", "x-storage-token")
 
 
@@ -41,44 +41,48 @@ class Bench:
     _tuned: dict[str, PolicySet] = field(default_factory=dict)  # new params mean compiling again
 
     def prepare(self, case: Case) -> Prepared:
-        """Raises LoadError, with every fault in the case."""
-        faults = list(self._faults(case))
+        """Raises LoadError, with every error in the case."""
+        diagnostics = list(self._check(case))
 
         def attempt(key: str, step: Callable[[Case], T]) -> T | None:
             try:
                 return step(case)
             except LoadError as error:
-                faults.extend(
-                    found if found.excerpt else case.fault(key, found.message, found.hint)
-                    for found in error.diagnostics  # with_params knows no place in a file
+                diagnostics.extend(
+                    found
+                    if found.excerpt
+                    else case.diagnostic(found.code, key, found.message, found.hint)
+                    for found in error.diagnostics  # those of with_params have no position
                 )
             except (UserError, ValueError) as error:
-                faults.append(case.fault(key, str(error)))
+                diagnostics.append(case.diagnostic("invalid-test", key, str(error)))
             return None
 
         policies = attempt("params", self._policies)
         call = attempt("request", _call)
         source = attempt("facts", self._source)
         time = attempt("time", _time)
-        if faults or policies is None or call is None or source is None:
-            raise LoadError(faults)
+        if diagnostics or policies is None or call is None or source is None:
+            raise LoadError(diagnostics)
         # A recorded call is already redacted, perhaps by other patterns than ours.
         redaction = NO_REDACTION if case.has("recorded") else self.redaction
         return Prepared(Judge(policies, redaction=redaction), call, source, time)
 
-    def _faults(self, case: Case) -> Iterator[Diagnostic]:
+    def _check(self, case: Case) -> Iterator[Diagnostic]:
         expect = case.get("expect", {})
         if not expect:
             hint = "Add, say, `expect: {allowed: true}` or `expect: {rules: [POLICY/RULE]}`."
-            yield case.fault("expect", "this test expects nothing", hint)
+            yield case.diagnostic("invalid-test", "expect", "this test expects nothing", hint)
         side_by_side = case.place_of("token")[:-1] == case.place_of("caller")[:-1]
         if case.has("token") and case.has("caller") and side_by_side:
-            yield case.fault("token", "give a token or a caller, not both")
+            yield case.diagnostic("invalid-test", "token", "give a token or a caller, not both")
         if case.has("recorded"):
             for key in ("facts", "token"):
                 if case.has(key):
                     hint = f"Drop `recorded` to use the inventory, or drop `{key}`."
-                    yield case.fault(key, f"`{key}` has no effect beside `recorded`", hint)
+                    yield case.diagnostic(
+                        "invalid-test", key, f"`{key}` has no effect beside `recorded`", hint
+                    )
 
         rules = {rule.name for rule in self.policies.rules}
         policies = {policy.name for policy in self.policies.policies}
@@ -117,7 +121,9 @@ class Bench:
                 try:
                     source = source.extended(facts)
                 except UserError as error:
-                    raise LoadError([case.document.fault(place, str(error), key=True)]) from None
+                    raise LoadError(
+                        [case.document.diagnostic("invalid-test", place, str(error), key=True)]
+                    ) from None
         return Outage(source, down) if (down := case.get("outage")) else source
 
 
@@ -127,7 +133,9 @@ def _unknown(
     for index, name in enumerate(names):
         if name not in known:
             message = f"there is no {noun} named {name!r}"
-            yield case.document.fault((*place, index), message, did_you_mean(name, known))
+            yield case.document.diagnostic(
+                "unknown-name", (*place, index), message, did_you_mean(name, known)
+            )
 
 
 def _call(case: Case) -> Call:
@@ -135,7 +143,7 @@ def _call(case: Case) -> Call:
         raise UserError("this test has no request")
     call = from_document(case.get("request"), server=case.get("server"))
 
-    # Whichever is written nearest to the request says who calls.
+    # A case's token or caller overrides the document's. At one level, it overrides the request's.
     stated = [(len(case.place_of(key)), key) for key in ("token", "caller") if case.has(key)]
     if not stated:
         return call
@@ -154,33 +162,33 @@ def _time(case: Case) -> datetime | None:
 
 
 def check_tests(policies: PolicySet) -> list[Diagnostic]:
-    """The faults in a set's Test documents that show without running them."""
+    """The errors in a set's Test documents that show without running them."""
     if not policies.tests:
         return []
     bench = Bench(policies, load_inventory([]))
-    faults: set[Diagnostic] = set()
+    diagnostics: set[Diagnostic] = set()
     for document in policies.tests:
         try:
             cases = cases_of(document)
         except LoadError as error:
-            faults.update(error.diagnostics)
+            diagnostics.update(error.diagnostics)
             continue
         for case in cases:
             try:
                 bench.prepare(case)
             except LoadError as error:
-                faults.update(error.diagnostics)
-    return sorted(faults)
+                diagnostics.update(error.diagnostics)
+    return sorted(diagnostics)
 
 
 def check_test_shapes(sources: Sequence[str | Path]) -> list[Diagnostic]:
-    """What can still be said of Test documents when their policies do not load."""
-    faults: list[Diagnostic] = []
+    """Validate Test documents against their schema alone, for when the policies do not load."""
+    diagnostics: list[Diagnostic] = []
     for path in policy_files(sources):
         for document in documents.load(path)[0]:
             if kind_of(document, []) == "Test":
                 try:
                     cases_of(document)
                 except LoadError as error:
-                    faults += error.diagnostics
-    return faults
+                    diagnostics += error.diagnostics
+    return diagnostics

@@ -11,7 +11,7 @@ from webhook.policy_tests.run import Coverage, Report, Result
 
 
 def text_lines(report: Report, *, verbose: bool = False) -> Iterator[str]:
-    """Lines that hold users' text as it is, so pass each through `printable`."""
+    """The lines hold users' text unescaped, so pass each through `printable`."""
     for result in report.results:
         if verbose or not result.passed:
             label = "ok  " if result.passed else "FAIL"
@@ -34,16 +34,16 @@ def text_lines(report: Report, *, verbose: bool = False) -> Iterator[str]:
 def _why_none_ran(report: Report) -> list[str]:
     if not report.faults:
         return ["No tests found. Add a `kind: Test` document; `nova-admission init` writes some."]
-    lines = [line for fault in report.faults for line in str(fault).split("\n")]
+    lines = [line for diagnostic in report.faults for line in str(diagnostic).split("\n")]
     return [*lines, "No tests ran, since the policies do not load."]
 
 
 def _failure_lines(result: Result) -> Iterator[str]:
-    for fault in result.faults:
-        yield from str(fault).split("\n")
+    for diagnostic in result.faults:
+        yield from str(diagnostic).split("\n")
     for key, expected, actual in result.differences:
         yield f"{key}:"
-        if key == "message":  # what was said follows in full
+        if key == "message":  # the actual messages are printed in full below
             yield f"  no message or hint holds {_shown(expected)}"
         else:
             yield f"  - expected {_shown(expected)}"
@@ -80,12 +80,12 @@ def to_json(report: Report) -> Json:
                 "line": result.line,
                 "passed": result.passed,
                 "differences": [difference._asdict() for difference in result.differences],
-                "diagnostics": [fault._asdict() for fault in result.faults],
+                "diagnostics": [diagnostic._asdict() for diagnostic in result.faults],
             }
             for result in report.results
         ],
         "coverage": [rule._asdict() for rule in report.coverage],
-        "diagnostics": [fault._asdict() for fault in report.faults],
+        "diagnostics": [diagnostic._asdict() for diagnostic in report.faults],
     }
 
 

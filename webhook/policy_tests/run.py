@@ -137,16 +137,18 @@ def _run_case(case: Case, benches: Sequence[Bench]) -> Result:
     now = datetime.now(UTC)
     verdict, *others = (_judge(case, bench, now) for bench in benches)
     found = list(differences(case.get("expect"), verdict))
-    faults = []
+    diagnostics = []
     if not found and not case.get("outage") and (why := accident(case.get("expect"), verdict)):
         hint = "Mend the request, its facts or the rule. If this is meant, expect its `message`."
-        faults.append(case.fault("expect", why, hint))
+        diagnostics.append(case.diagnostic("accidental-pass", "expect", why, hint))
     for bench, other in zip(benches[1:], others, strict=True):
         engines = f"{benches[0].policies.engine} engine against {bench.policies.engine}"
         ours, theirs = _findings(verdict), _findings(other)
         if ours != theirs:
             found.append(Difference(engines, sorted(ours - theirs), sorted(theirs - ours)))
-    return _result(case)._replace(verdict=verdict, differences=tuple(found), faults=tuple(faults))
+    return _result(case)._replace(
+        verdict=verdict, differences=tuple(found), faults=tuple(diagnostics)
+    )
 
 
 def _judge(case: Case, bench: Bench, now: datetime) -> Verdict:
@@ -159,7 +161,7 @@ def _judge(case: Case, bench: Bench, now: datetime) -> Verdict:
             raise
         message = f"a recorded lookup has the wrong shape ({error!r})"
         hint = "Record the test again, or give `facts` in place of `recorded`."
-        raise LoadError([case.fault("recorded", message, hint)]) from error
+        raise LoadError([case.diagnostic("invalid-test", "recorded", message, hint)]) from error
 
 
 def _findings(verdict: Verdict) -> set[str]:

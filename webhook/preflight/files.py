@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from webhook import documents
 from webhook.documents import Document
+from webhook.documents.yaml import NEEDS_QUOTES
 from webhook.model import Diagnostic, Json, LoadError, did_you_mean
 
 _VERSIONS = {
@@ -67,15 +68,24 @@ def load_template(path: Path) -> Template:
     if not isinstance(document.data, dict) or "heat_template_version" not in document.data:
         hint = "Preflight reads HOT, not CloudFormation. Pass an environment file with -e."
         _stop(
-            [document.fault((), "this is no HOT template: it has no heat_template_version", hint)]
+            [
+                document.diagnostic(
+                    "unknown-version",
+                    (),
+                    "this is no HOT template: it has no heat_template_version",
+                    hint,
+                )
+            ]
         )
     version = str(document.data["heat_template_version"])
-    faults = document.check(_TEMPLATE)
+    diagnostics = document.check(_TEMPLATE)
     if version not in _VERSIONS:
         message = f"unknown heat_template_version {version[:40]!r}"
         hint = did_you_mean(version, _VERSIONS)
-        faults.append(document.fault(("heat_template_version",), message, hint))
-    _stop(faults)
+        diagnostics.append(
+            document.diagnostic("unknown-version", ("heat_template_version",), message, hint)
+        )
+    _stop(diagnostics)
     return Template(document, _VERSIONS[version])
 
 
@@ -86,20 +96,23 @@ def load_environment(path: Path) -> Document:
 
 
 def _load(path: Path) -> Document:
-    found, faults = documents.load(path, yaml_1_1=True)
+    found, diagnostics = documents.load(path, yaml_1_1=True)
     if len(found) > 1:
-        faults.append(found[1].fault((), "Heat reads one document a file", "Split the file."))
-    _stop(faults)
+        diagnostics.append(
+            found[1].diagnostic(
+                "invalid-heat-file", (), "Heat reads one document a file", "Split the file."
+            )
+        )
+    _stop(diagnostics)
     return found[0] if found else Document(str(path), {})
 
 
-def _stop(faults: list[Diagnostic]) -> None:
-    """Raise the faults without the text of their lines, which may hold a password."""
-    if faults:
+def _stop(diagnostics: list[Diagnostic]) -> None:
+    """Raise the diagnostics without the text of their lines, which may hold a password."""
+    if diagnostics:
         raise LoadError(
-            fault._replace(
-                excerpt="",
-                hint="Quote the value." if fault.hint.startswith("Quote it:") else fault.hint,
+            found._replace(
+                excerpt="", hint="Quote the value." if found.code == NEEDS_QUOTES else found.hint
             )
-            for fault in faults
+            for found in diagnostics
         )
