@@ -15,6 +15,7 @@ from webhook.model import Caller
 def cloud(monkeypatch):
     with running_stand_in() as stand_in:
         monkeypatch.setattr(inventory, "load_account", lambda *_: stand_in.account)
+        stand_in.on("/types", reply(json={"volume_types": [{"id": "t", "name": "fast"}]}))
         yield stand_in
 
 
@@ -66,3 +67,24 @@ def test_a_missing_folder_is_told_before_the_cloud_is_read(cli, cloud, tmp_path)
     result = cli("inventory", "--os-cloud", "c", "-o", tmp_path / "no" / "file.json")
     assert (result.exit_code, cloud.seen) == (2, [])
     assert "no such folder" in result.stderr
+
+
+def test_a_server_in_a_cell_that_is_down_is_kept_with_its_details_unknown(cli, cloud, tmp_path):
+    cloud.things["servers"].append({"id": "down", "status": "UNKNOWN", "tenant_id": "demo"})
+    path = tmp_path / "inventory.json"
+    result = cli("inventory", "--os-cloud", "c", "-o", path)
+    assert result.exit_code == 0
+    assert "A cell is down, so Nova gave no details of 1 of 2 servers." in result.stderr
+    loaded, caller = load_inventory([path]), Caller(project_id="demo")
+    assert loaded.look("server", "down", caller) == {"id": "down", "project_id": "demo"}
+    assert loaded.look("root-volume", "down", caller) == {}
+    assert loaded.look("flavor-use", "10", caller) == {"in_use": True}
+    assert loaded.look("flavor-use", "50", caller).kind == "unavailable"
+
+
+def test_hidden_members_are_a_warning(cli, cloud):
+    cloud.things["images"][0] |= {"visibility": "shared", "owner": "lab"}
+    cloud.on("/members", reply(403))
+    result = cli("inventory", "--os-cloud", "c")
+    assert json.loads(result.stdout)["image_members"] == {IMAGE: [{"member_id": "service"}]}
+    assert f"Glance hides the members of image {IMAGE}." in result.stderr

@@ -10,9 +10,8 @@ import click
 from webhook.cli import options
 from webhook.compute.redaction import changed_redaction
 from webhook.facts.cloud import load_account, read_cloud
+from webhook.facts.inventory.kinds import LISTS
 from webhook.model import UserError
-
-_LISTS = ("flavors", "images", "volumes", "snapshots", "servers")
 
 
 @click.command("inventory")
@@ -63,11 +62,11 @@ def command(
         options.echo_json(data)
         return
     _write(path, json.dumps(data, indent=2) + "\n")
-    counts = {name: len(data[name]) for name in _LISTS}
+    counts = {name: len(data[name]) for name in LISTS}
     if output == "json":
         options.echo_json({"file": str(path), "counts": counts, "warnings": notes})
     else:
-        listed = ", ".join(f"{count} {name}" for name, count in counts.items())
+        listed = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts.items())
         click.echo(f"Wrote {options.printable(str(path))}: {listed}.")
 
 

@@ -33,6 +33,7 @@ VOLUMES = [
         ({}, ""),
         (FROM_IMAGE, ""),
         (FROM_IMAGE | attached(), ""),
+        (FROM_IMAGE | attached() | {"status": "BUILD"}, UNKNOWN),
         (FROM_IMAGE | attached("vdb", "vda") | {ROOT_DEVICE: "/dev/vda"}, "vda"),
         (FROM_IMAGE | attached("vda") | {ROOT_DEVICE: "vda"}, "vda"),
         (FROM_IMAGE | attached("vdb") | {ROOT_DEVICE: "/dev/vda"}, ""),

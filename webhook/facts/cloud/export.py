@@ -13,16 +13,19 @@ from webhook.facts.cloud.login import NotInCatalogError
 from webhook.facts.cloud.lookups import EVERY_FLAVOR, KINDS, extra_specs
 from webhook.facts.cloud.services import Services
 from webhook.facts.inventory import API_VERSION
+from webhook.facts.inventory.forms import ATTACHED_VOLUMES, ROOT_DEVICE, is_in_down_cell
+from webhook.facts.inventory.kinds import LISTS
 from webhook.model import Json
 
 TIMEOUT_SECONDS = 120.0  # for one page
-AT_ONCE = 8  # requests about single flavors
+AT_ONCE = 8  # requests about single flavors or images
 
 _EVERY_PROJECT = {"all_tenants": "1"}
-# Glance lists community images and hidden ones only when asked, though both can be booted.
+_EVERY_TYPE = {"is_public": "None"}
+# Community, hidden and not yet accepted images can be booted, but Glance lists them only if asked.
 _EVERY_IMAGE: Sequence[Mapping[str, str]] = [
     {"limit": "1000", **visibility, **hidden}
-    for visibility in ({}, {"visibility": "community"})
+    for visibility in ({"member_status": "all"}, {"visibility": "community"})
     for hidden in ({}, {"os_hidden": "true"})
 ]
 # Only what facts are made from is kept. An admin is also shown user data and storage addresses.
@@ -31,14 +34,20 @@ _KEPT = {
         *("id", "name", "vcpus", "ram", "disk", "OS-FLV-EXT-DATA:ephemeral", "swap"),
         *("rxtx_factor", "os-flavor-access:is_public", "OS-FLV-DISABLED:disabled", "extra_specs"),
     ),
-    "volume": ("id", "name", "size", "os-vol-tenant-attr:tenant_id", "volume_image_metadata"),
+    "volume": (
+        *("id", "name", "size", "volume_type", "bootable", "attachments"),
+        *("os-vol-tenant-attr:tenant_id", "volume_image_metadata"),
+    ),
+    "volume-type": ("id", "name"),
     "snapshot": ("id", "name", "size", "volume_id", "os-extended-snapshot-attributes:project_id"),
     "server": (
         *("id", "name", "tenant_id", "user_id", "status", "OS-EXT-AZ:availability_zone"),
-        *("pinned_availability_zone", "metadata", "image", "flavor"),
-        "os-extended-volumes:volumes_attached",
+        *("pinned_availability_zone", "metadata", "image", "flavor", "created"),
+        *(ATTACHED_VOLUMES, ROOT_DEVICE),
     ),
 }
+_LIST_KEYS = {kind: key for key, kind in LISTS.items()}  # the same in the APIs' answers
+_KEPT_OF_ATTACHMENT = ("server_id", "device")
 _DROPPED = frozenset({"links", "self", "file", "schema", "direct_url", "locations"})
 
 
@@ -72,17 +81,26 @@ class _Export:
         flavors = await self._list("flavor", "flavors/detail", [EVERY_FLAVOR])
         await self._for_each(self._add_specs, [f for f in flavors if "extra_specs" not in f])
         servers = await self._list("server", "servers/detail", [_EVERY_PROJECT])
+        if down := sum(map(is_in_down_cell, servers)):
+            self.notes.append(
+                f"A cell is down, so Nova gave no details of {down} of {len(servers)} servers."
+            )
         self._mark_hidden_specs("flavors", flavors)
         self._mark_hidden_specs("servers", [server.get("flavor") or {} for server in servers])
         private = [f for f in flavors if f.get("os-flavor-access:is_public") is False]
         access = await self._for_each(self._access, private)
+        images = await self._list("image", "images", _EVERY_IMAGE)
+        shared = [image for image in images if image.get("visibility") == "shared"]
+        members = await self._for_each(self._members, shared)
         return {
             "apiVersion": API_VERSION,
             "flavors": flavors,
             "flavor_access": {f["id"]: rows for f, rows in zip(private, access, strict=True)},
-            "images": await self._list("image", "images", _EVERY_IMAGE),
+            "images": images,
+            "image_members": {i["id"]: rows for i, rows in zip(shared, members, strict=True)},
             "volumes": await self._list("volume", "volumes/detail", [_EVERY_PROJECT]),
             "snapshots": await self._list("snapshot", "snapshots/detail", [_EVERY_PROJECT]),
+            "volume_types": await self._list("volume-type", "types", [_EVERY_TYPE]),
             "servers": servers,
         }
 
@@ -96,39 +114,44 @@ class _Export:
 
     async def _list(self, name: str, path: str, queries: Sequence[Mapping[str, str]]) -> list[Json]:
         kind = KINDS[name]
-        api = self._apis[kind.service]
+        api, key = self._apis[kind.service], _LIST_KEYS[name]
         try:
             url = await self._login.url(kind.service) / path
         except NotInCatalogError as error:
             if kind.service == "compute":
                 raise
-            self.notes.append(f"There are no {kind.collection}: {error}.")
+            self.notes.append(f"There are no {key}: {error}.")
             return []
         found: dict[str, Json] = {}
 
         async def collect(query: Mapping[str, str], headers: Headers) -> None:
             try:
-                async for page in api.pages(url.with_query(query), headers, kind.collection):
+                async for page in api.pages(url.with_query(query), headers, key):
                     found.update(
                         (item["id"], item) for item in map(partial(self._keep, name), page)
                     )
             except RefusedError as error:
                 if error.status != 403 or query is not _EVERY_PROJECT:
                     raise
-                self.notes.append(
-                    f"Only the {kind.collection} of the account's project are listed."
-                )
+                self.notes.append(f"Only the {key} of the account's project are listed.")
                 await collect({}, headers)
 
         for query in queries:
             await self._login.ask(partial(collect, query))
-        return [found[key] for key in sorted(found)]
+        return [found[item_id] for item_id in sorted(found)]
 
     def _keep(self, name: str, item: Json) -> Json:
         kind = KINDS[name]
         kept = {key: item[key] for key in _KEPT.get(name) or item if key in item}
+        if isinstance(attachments := kept.get("attachments"), list) and name == "volume":
+            kept["attachments"] = [
+                {key: each.get(key) for key in _KEPT_OF_ATTACHMENT}
+                for each in attachments
+                if isinstance(each, dict)
+            ]
+        required = () if name == "server" and is_in_down_cell(item) else kind.required
         try:
-            if lacking := [field for field in kind.required if field not in kept]:
+            if lacking := [field for field in required if field not in kept]:
                 raise ValueError(f"{kept.get('id')} has no {lacking[0]}")
             kind.read(kept, self._redaction)
             if not isinstance(kept["id"], str):
@@ -149,12 +172,12 @@ class _Export:
         }
 
     async def _for_each(
-        self, ask: Callable[[Json, Headers], Awaitable[Json]], flavors: list[Json]
+        self, ask: Callable[[Json, Headers], Awaitable[Json]], items: list[Json]
     ) -> list[Json]:
         answers = []
-        for start in range(0, len(flavors), AT_ONCE):
-            batch = flavors[start : start + AT_ONCE]
-            answers += await asyncio.gather(*(self._login.ask(partial(ask, f)) for f in batch))
+        for start in range(0, len(items), AT_ONCE):
+            batch = items[start : start + AT_ONCE]
+            answers += await asyncio.gather(*(self._login.ask(partial(ask, i)) for i in batch))
         return answers
 
     async def _add_specs(self, flavor: Json, headers: Headers) -> None:
@@ -181,3 +204,17 @@ class _Export:
             return [{"flavor_id": flavor["id"], "tenant_id": project_id}]
         rows: list[Json] = shown.get("flavor_access", [])
         return rows
+
+    async def _members(self, image: Json, headers: Headers) -> list[Json]:
+        images = await self._login.url("image") / "images"
+        try:
+            url = item_url(images, image["id"]) / "members"
+            shown = await self._apis["image"].get(url, headers) or {}
+        except RefusedError as error:
+            if error.status != 403:
+                raise
+            self.notes.append(f"Glance hides the members of image {image['id']}.")
+            # Glance listed the image for this account, so its project can use it.
+            return [{"member_id": (await self._login.grant()).project_id}]
+        rows = shown.get("members", [])
+        return [{key: row.get(key) for key in ("member_id", "status")} for row in rows]

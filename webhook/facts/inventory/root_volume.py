@@ -21,6 +21,8 @@ def root_volume_id(server: Entry, volumes: Mapping[str, Entry], image: Entry | N
     attached: list[str] = server.fact["volume_ids"]
     if is_proved and len(attached) == 1:
         return attached[0]
+    if server.fact["status"] == "BUILD" and not attached:
+        return None  # its root volume may not have been created yet
 
     undecided = []  # volumes that device names do not rule out
     for volume_id in attached:
