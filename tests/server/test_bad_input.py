@@ -9,7 +9,7 @@ from schemathesis.specs.openapi import checks
 from tests.support.serving import Answer, serve
 
 ADMIN = {"X-Auth-Token": "demo-admin"}
-DOORS = [
+ROUTES = [
     "/v1/boot",
     "/v1/flavor-create",
     "/v1/resize/x",
@@ -71,9 +71,9 @@ def test_the_sample_and_the_engine_are_announced(server):
 
 
 @settings(max_examples=150)
-@given(st.sampled_from(DOORS), payloads | values | st.binary(max_size=20))
-def test_any_body(server, door, body):
-    assert_sound(server.call("POST", door, body, ADMIN))
+@given(st.sampled_from(ROUTES), payloads | values | st.binary(max_size=20))
+def test_any_body(server, route, body):
+    assert_sound(server.call("POST", route, body, ADMIN))
 
 
 @settings(max_examples=60)
@@ -91,9 +91,9 @@ def test_any_envelope(server, body, damage):
     | st.sampled_from([b"Accept", b"OpenStack-API-Version", b"X-OpenStack-Nova-API-Version"]),
     paths,
 )
-def test_any_path_and_header(server, door, path, name, value):
+def test_any_path_and_header(server, route, path, name, value):
     with server.connect() as link:
-        line = b"POST %b%b HTTP/1.1\r\nHost: a\r\n%b: %b\r\n" % (door, path, name, value)
+        line = b"POST %b%b HTTP/1.1\r\nHost: a\r\n%b: %b\r\n" % (route, path, name, value)
         link.sendall(line + b"Content-Length: 2\r\n\r\n{}")
         assert_sound(Answer.read(link))
 

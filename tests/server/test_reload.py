@@ -9,7 +9,7 @@ import pytest
 
 from tests.server.lab import MEMBER, boot, boots, inventory, policy, save, serve_lab, traffic
 from tests.support.serving import wait_for
-from webhook.server.reload import Watched
+from webhook.server.watched import Watched
 
 BROKEN = policy().replace("flavor.vcpus <= 4", "1 <")
 

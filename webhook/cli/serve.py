@@ -13,22 +13,23 @@ from webhook.audit.chain import read_key
 from webhook.audit.log import DecisionLog
 from webhook.cli.serve_flags import serve_flags
 from webhook.compute.redaction import Redaction, changed_redaction
-from webhook.facts.inventory import Inventory, load_inventory
+from webhook.facts.inventory import load_inventory
 from webhook.model import UserError
 from webhook.policy import PolicySet, load, policy_files
 from webhook.server.events import send_events_to_stderr
+from webhook.server.facts import CloudFacts, InventoryFacts
 from webhook.server.limits import Limits
-from webhook.server.reload import Watched
 from webhook.server.run import Address, run
+from webhook.server.senders import SenderAuth, TlsFiles
 from webhook.server.service import Service
-from webhook.server.tally import Tally
-from webhook.server.trust import TlsFiles, Trust
+from webhook.server.shared_metrics import SharedMetrics
+from webhook.server.watched import Watched
 
 if TYPE_CHECKING:
     from webhook.facts.cloud import Cloud
     from webhook.server.proxy import Proxy
 
-# Each flag that does nothing without another.
+# Flags that have no effect without another flag.
 _NEEDS = {
     "tls_key": "tls_cert",
     "tls_client_ca": "tls_cert",
@@ -51,7 +52,7 @@ def command(**values: Any) -> None:
     address = Address.resolve(flags.host, flags.port)
     _check_flags(flags)
     _check_exposure(flags, address)
-    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])  # an early one must wait, not kill
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])  # so that one cannot kill a start
     service = _service(flags)
     send_events_to_stderr()
     run(service, address)
@@ -107,7 +108,7 @@ def _service(flags: SimpleNamespace) -> Service:
     return Service(
         policies=policies,
         shadow=_policies("shadow", flags.shadow, flags.engine) if flags.shadow else None,
-        facts=cloud or _inventory(flags.inventory, redaction),
+        facts=CloudFacts(cloud) if cloud else _inventory(flags.inventory, redaction),
         proxy=_proxy(flags, cloud) if flags.upstream else None,
         redaction=redaction,
         gather_all=flags.gather == "all",
@@ -116,7 +117,7 @@ def _service(flags: SimpleNamespace) -> Service:
             flags.log, worker=worker, key=key, max_bytes=flags.log_max_bytes
         ),
         answer_unlogged=flags.on_log_failure == "answer",
-        trust=Trust(flags.secret_file, tls),
+        senders=SenderAuth(flags.secret_file, tls),
         trust_identity=flags.trust_identity,
         accel_redirect=flags.accel_redirect,
         limits=Limits(
@@ -127,7 +128,7 @@ def _service(flags: SimpleNamespace) -> Service:
             drain_seconds=flags.drain_timeout,
         ),
         reload_seconds=flags.reload_interval,
-        tallies=tuple(Tally() for _ in range(flags.workers)),
+        worker_metrics=tuple(SharedMetrics() for _ in range(flags.workers)),
     )
 
 
@@ -140,8 +141,9 @@ def _policies(name: str, sources: Sequence[str], engine: str | None) -> Watched[
     )
 
 
-def _inventory(paths: Sequence[Path], redaction: Redaction) -> Watched[Inventory]:
-    return Watched("inventory", lambda: paths, lambda: load_inventory(paths, redaction))
+def _inventory(paths: Sequence[Path], redaction: Redaction) -> InventoryFacts:
+    inventory = Watched("inventory", lambda: paths, lambda: load_inventory(paths, redaction))
+    return InventoryFacts(inventory)
 
 
 def _cloud(flags: SimpleNamespace, redaction: Redaction) -> "Cloud":

@@ -10,7 +10,7 @@ import click
 from webhook.audit.log import DEFAULT_MAX_BYTES
 from webhook.cli import options
 from webhook.server.limits import DEFAULT_LIMITS
-from webhook.server.trust import SECRET
+from webhook.server.senders import SECRET
 
 
 class _Seconds(click.FloatRange):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from webhook.model import Json, Verdict
+from webhook.model import Gap, Json, Verdict
 
 _NAMES = {
     400: "badRequest",
@@ -17,6 +17,10 @@ _NAMES = {
     501: "notImplemented",
     503: "serviceUnavailable",
 }
+
+
+def body_too_large(max_bytes: int) -> Gap:
+    return Gap("refused", 413, f"The request body is larger than {max_bytes} bytes.")
 
 
 def plain_fault(status: int, message: str, request_id: str) -> Json:

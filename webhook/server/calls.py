@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from aiohttp import HttpVersion11, web
 from aiohttp.http import HttpProcessingError
 
+from webhook.compute.faults import body_too_large
 from webhook.model import Gap
 from webhook.server.limits import Limits
 
@@ -39,8 +40,8 @@ def headers_of(request: web.BaseRequest) -> dict[str, str]:
     return headers
 
 
-def header_fault(headers: Mapping[str, str]) -> Gap | None:
-    """Why these headers leave the call in doubt, if they do."""
+def header_problem(headers: Mapping[str, str]) -> Gap | None:
+    """Why a write with these headers cannot be judged safely, or None."""
     if "true" in headers.get("x-envoy-auth-partial-body", "").lower():
         return _PARTIAL
     for name in headers:
@@ -56,25 +57,23 @@ async def read_body(request: web.BaseRequest, limits: Limits) -> tuple[bytes, Ga
     try:
         if stream.is_eof():  # nearly always: it came with the headers, so no timer is needed
             whole = stream.read_nowait()
-            return whole, _too_large(limits) if len(whole) > limits.body_bytes else None
+            return whole, body_too_large(limits.body_bytes) if len(
+                whole
+            ) > limits.body_bytes else None
         if (request.content_length or 0) > limits.body_bytes:
-            return b"", _too_large(limits)
+            return b"", body_too_large(limits.body_bytes)
         async with asyncio.timeout(limits.client_seconds):
             await _invite_body(request)
             while chunk := await stream.readany():
                 body += chunk
                 if len(body) > limits.body_bytes:
-                    return bytes(body), _too_large(limits)
+                    return bytes(body), body_too_large(limits.body_bytes)
     except TimeoutError:
         message = f"The request body did not arrive within {limits.client_seconds:g} seconds."
         return bytes(body), Gap("refused", 408, message)
     except (OSError, HttpProcessingError, web.RequestPayloadError):
         return bytes(body), _BROKEN
     return bytes(body), None
-
-
-def _too_large(limits: Limits) -> Gap:
-    return Gap("refused", 413, f"The request body is larger than {limits.body_bytes} bytes.")
 
 
 async def _invite_body(request: web.BaseRequest) -> None:

@@ -6,11 +6,11 @@ from typing import cast
 
 from aiohttp import web
 
-from webhook.server.answers import fault
-from webhook.server.doors import Doors
 from webhook.server.events import report_bug
 from webhook.server.limits import LINGER_SECONDS, MAX_HEADER_BYTES, MAX_HEADERS, Limits
-from webhook.server.tally import Tally
+from webhook.server.responses import INTERNAL_ERROR, fault_response
+from webhook.server.router import Router
+from webhook.server.shared_metrics import SharedMetrics
 
 _NOT_HTTP = (
     f"The request is not valid HTTP/1.1, or it has over {MAX_HEADERS} headers, "
@@ -60,19 +60,20 @@ class Connection(web.RequestHandler):
         if request.writer.output_size:
             raise ConnectionError("the answer has begun, so it can only be cut off")
         if status < 500:
-            answer = fault(status, _NOT_HTTP)
+            answer = fault_response(status, _NOT_HTTP)
         else:
-            answer = fault(503, "The admission service failed on this request.")
+            answer = fault_response(503, INTERNAL_ERROR)
         answer.force_close()
         return answer
 
 
 class Server(web.Server):
-    def __init__(self, doors: Doors, limits: Limits, tally: Tally) -> None:
+    def __init__(self, router: Router, limits: Limits, metrics: SharedMetrics) -> None:
         super().__init__(self._handle)
-        self._doors = doors
+        self.draining = False
+        self._router = router
         self._limits = limits
-        self._tally = tally
+        self._metrics = metrics
 
     def __call__(self) -> Connection:
         return Connection(
@@ -91,10 +92,10 @@ class Server(web.Server):
         connection: Connection = request.protocol  # type: ignore[assignment]
         connection.handling = True
         try:
-            answer = await self._doors.handle(request)
+            answer = await self._router.handle(request)
         finally:
             connection.handling, connection.begun = False, 0.0
-        if self._doors.draining or not request.content.is_eof():
+        if self.draining or not request.content.is_eof():
             answer.force_close()
         return answer
 
@@ -102,7 +103,7 @@ class Server(web.Server):
         cutoff = monotonic() - self._limits.client_seconds
         for connection in self._open():
             if 0 < connection.waiting_since() < cutoff and connection.transport:
-                self._tally.add(("refusals", "slow"))
+                self._metrics.add(("refusals", "slow"))
                 connection.transport.abort()
 
     def is_busy(self) -> bool:

@@ -16,7 +16,7 @@ from prometheus_client.registry import Collector
 from webhook import __version__
 from webhook.model import OPERATIONS, READ, Verdict
 from webhook.policy import PolicySet
-from webhook.server.tally import Key, Tally, total
+from webhook.server.shared_metrics import Key, SharedMetrics, total
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -43,35 +43,38 @@ _BUCKETS = [("seconds", str(bound)) for bound in (*_BOUNDS, "+Inf")]
 _SECONDS = ("seconds", "sum")
 
 
-def start_counting(tally: Tally) -> None:
-    tally.take_over()
-    tally.add(("worker_restarts",), any(tally.items()))  # numbers are there only if one died
+def start_counting(metrics: SharedMetrics) -> None:
+    metrics.take_over()
+    is_replacement = any(metrics.items())  # only an earlier worker can have left values here
+    metrics.add(("worker_restarts",), is_replacement)
     # A series that starts at zero shows its first event as an increase, which alerts need.
-    tally.add(("log_failures",), 0)
-    tally.add(("proxied", "undo_failed"), 0)
+    metrics.add(("log_failures",), 0)
+    metrics.add(("proxied", "undo_failed"), 0)
     for reason in _REFUSALS:
-        tally.add(("refusals", reason), 0)
+        metrics.add(("refusals", reason), 0)
     for operation in (*OPERATIONS, READ):
         for verdict in ("allowed", "denied", "unavailable"):
-            tally.add(("decisions", operation, verdict), 0)
+            metrics.add(("decisions", operation, verdict), 0)
 
 
-def count_decision(tally: Tally, verdict: Verdict, seconds: float) -> None:
+def count_decision(metrics: SharedMetrics, verdict: Verdict, seconds: float) -> None:
     word = "allowed" if verdict.allowed else "unavailable" if verdict.status == 503 else "denied"
-    tally.add(("decisions", verdict.operation, word))
-    tally.add(_BUCKETS[bisect_left(_BOUNDS, seconds)])
-    tally.add(_SECONDS, seconds)
+    metrics.add(("decisions", verdict.operation, word))
+    metrics.add(_BUCKETS[bisect_left(_BOUNDS, seconds)])
+    metrics.add(_SECONDS, seconds)
     for outcome in verdict.outcomes:
         if outcome.result in ("failed", "errored"):
             result = "exempt" if outcome.exception else outcome.result
-            tally.add(("rule_outcomes", outcome.rule, outcome.mode, result))
+            metrics.add(("rule_outcomes", outcome.rule, outcome.mode, result))
 
 
-class Report(Collector):
-    """Every worker's numbers, summed, with what the answering worker serves."""
+class MetricsReport(Collector):
+    """The metrics of all workers, summed, and the policy set of the worker that reports them."""
 
-    def __init__(self, tallies: Sequence[Tally], policies: PolicySet, *, dry_run: bool) -> None:
-        self._sums = total(tallies)
+    def __init__(
+        self, workers: Sequence[SharedMetrics], policies: PolicySet, *, dry_run: bool
+    ) -> None:
+        self._sums = total(workers)
         self._policies = policies
         self._dry_run = dry_run
 

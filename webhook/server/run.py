@@ -11,10 +11,10 @@ from typing import NamedTuple
 from webhook import __version__
 from webhook.model import UserError
 from webhook.server.events import events
-from webhook.server.reload import Watched
+from webhook.server.reloader import report_warnings
 from webhook.server.service import Service
 from webhook.server.supervisor import Supervisor
-from webhook.server.worker import BACKLOG, SIGNALS, report_warnings, run_worker
+from webhook.server.worker import BACKLOG, SIGNALS, run_worker
 
 
 class Address(NamedTuple):
@@ -45,10 +45,10 @@ def run(service: Service, address: Address) -> None:
     _allow_many_connections()
     with _listen(address) as listener:
         bound = address._replace(port=listener.getsockname()[1])
-        if len(service.tallies) > 1:
+        if len(service.worker_metrics) > 1:
             Supervisor(service, listener).run(lambda: _announce(service, bound))
         else:
-            signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)  # until the worker can take them
+            signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)  # until the worker has its handlers
             run_worker(service, listener, lambda: _announce(service, bound))
     events.info("stopped")
 
@@ -76,10 +76,7 @@ def _allow_many_connections() -> None:
 
 def _announce(service: Service, address: Address) -> None:
     policies = service.policies.state.value
-    facts = "cloud"
-    if isinstance(service.facts, Watched):
-        facts = "sample" if service.facts.state.value.is_sample else "inventory"
-    if facts == "sample":
+    if service.facts.name == "sample":
         events.warning(
             "sample_inventory",
             message="Using the built-in sample inventory and its demo tokens, on loopback only. "
@@ -90,13 +87,13 @@ def _announce(service: Service, address: Address) -> None:
     report_warnings(policies)
     events.info(
         "serving",
-        url=f"{'https' if service.trust.tls else 'http'}://{address}",
+        url=f"{'https' if service.senders.tls else 'http'}://{address}",
         port=address.port,
         engine=policies.engine,
-        facts=facts,
+        facts=service.facts.name,
         rules=len(policies.rules),
         policy_set=policies.hash,
-        workers=len(service.tallies),
+        workers=len(service.worker_metrics),
         version=__version__,
         pid=os.getpid(),
     )

@@ -1,4 +1,4 @@
-"""All that `serve` settles and loads once, before any worker starts."""
+"""The settings and loaded files of `serve`, which every worker inherits."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,16 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 from webhook.audit.log import DecisionLog
 from webhook.compute import Redaction
-from webhook.facts.inventory import Inventory
 from webhook.judge import Judge
 from webhook.policy import PolicySet
+from webhook.server.facts import FactProvider
 from webhook.server.limits import Limits
-from webhook.server.reload import Watched
-from webhook.server.tally import Tally
-from webhook.server.trust import Trust
+from webhook.server.senders import SenderAuth
+from webhook.server.shared_metrics import SharedMetrics
+from webhook.server.watched import Watched
 
-if TYPE_CHECKING:  # imported only by those who use them, to keep workers small
-    from webhook.facts.cloud import Cloud
+if TYPE_CHECKING:  # a worker that is no proxy is smaller without this import
     from webhook.server.proxy import Proxy
 
 
@@ -23,24 +22,25 @@ if TYPE_CHECKING:  # imported only by those who use them, to keep workers small
 class Service:
     policies: Watched[PolicySet]
     shadow: Watched[PolicySet] | None
-    facts: "Watched[Inventory] | Cloud"
+    facts: FactProvider
     proxy: "Proxy | None"
     redaction: Redaction
     gather_all: bool
     dry_run: bool
-    open_log: Callable[[int], DecisionLog]  # by worker
+    open_log: Callable[[int], DecisionLog]  # given the worker's number
     answer_unlogged: bool  # prefer availability when a record cannot be written
-    trust: Trust
+    senders: SenderAuth
     trust_identity: bool
     accel_redirect: str | None
     limits: Limits
     reload_seconds: float  # 0: only on SIGHUP
-    tallies: tuple[Tally, ...]  # one for each worker
+    worker_metrics: tuple[SharedMetrics, ...]  # one for each worker
 
     @property
     def watched(self) -> list[Watched[Any]]:
-        parts = (self.policies, self.shadow, self.facts, self.trust.secrets, self.trust.tls)
-        return [part for part in parts if isinstance(part, Watched)]
+        senders = self.senders
+        parts = (self.policies, self.shadow, *self.facts.watched(), senders.secrets, senders.tls)
+        return [part for part in parts if part]
 
     def refresh(self, *, force: bool) -> list[Watched[Any]]:
         """Load again what has changed, and return those parts. Blocks."""

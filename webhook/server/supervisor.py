@@ -39,7 +39,7 @@ class Supervisor:
         for number in SIGNALS:
             signal.signal(number, lambda number, _: self._signals.add(number))
         try:
-            for worker in range(len(self._service.tallies)):
+            for worker in range(len(self._service.worker_metrics)):
                 if problem := self._start(worker):
                     raise UserError(problem)
             ready()

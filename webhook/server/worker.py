@@ -8,23 +8,23 @@ import socket
 import sys
 from collections import Counter
 from collections.abc import Callable
-from contextlib import AsyncExitStack, suppress
-from datetime import UTC, datetime
+from contextlib import AsyncExitStack
 from time import monotonic
-from typing import Any
 
 import uvloop
 
-from webhook.audit.log import DecisionLog, LogError
-from webhook.policy import PolicySet
+from webhook.audit.log import DecisionLog
+from webhook.server.admission_routes import AdmissionRoutes
 from webhook.server.connections import Server
-from webhook.server.doors import Doors
+from webhook.server.controller import AdmissionController
 from webhook.server.events import events
-from webhook.server.gate import Gate
 from webhook.server.metrics import start_counting
-from webhook.server.reload import Watched
+from webhook.server.recorder import DecisionRecorder
+from webhook.server.reloader import Reloader
+from webhook.server.router import Router
 from webhook.server.service import Service
-from webhook.server.tally import Key
+from webhook.server.shared_metrics import Key
+from webhook.server.status_routes import StatusRoutes
 
 SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 BACKLOG = 1024
@@ -32,7 +32,7 @@ BACKLOG = 1024
 _TICK_SECONDS = 0.25
 _HEAD_SECONDS = 60  # between reports of the decision log's head
 _GRACE_SECONDS = 0.1  # for requests that were already on their way when the stop came
-_SWITCH_SECONDS = 0.0005  # how long a compiling thread may keep an answer waiting, at each turn
+_SWITCH_SECONDS = 0.0005  # how long the reload thread may hold the GIL while requests wait
 
 
 def run_worker(
@@ -42,7 +42,7 @@ def run_worker(
     number: int = 0,
     supervisor: int | None = None,
 ) -> None:
-    """Serve until a signal, or the end of the process `supervisor`, says to stop."""
+    """Serve until SIGTERM or SIGINT, or until the process with the id `supervisor` ends."""
     sys.setswitchinterval(_SWITCH_SECONDS)
     with service.open_log(number) as log:
         uvloop.run(_Worker(service, log, number, supervisor).serve(listener, ready))
@@ -53,44 +53,45 @@ class _Worker:
         self, service: Service, log: DecisionLog, number: int, supervisor: int | None
     ) -> None:
         self._service = service
-        self._log = log
         self._supervisor = supervisor
-        self._tally = service.tallies[number]
-        self._gate = Gate(service, log, self._tally)
-        self._doors = Doors(self._gate, self._sample)
+        self._metrics = metrics = service.worker_metrics[number]
+        self._recorder = DecisionRecorder(service, log, metrics)
+        controller = AdmissionController(service, self._recorder, metrics)
+        self._reloader = Reloader(service, controller, self._recorder, metrics)
+        self._admission = AdmissionRoutes(service, controller, metrics)
+        self._status = StatusRoutes(service, controller, self._update_metrics)
+        self._router = Router(service, controller, self._admission, self._status)
         self._stop = asyncio.Event()
-        self._hangup = asyncio.Event()
         self._counted: Counter[Key] = Counter()
-        self._head = log.head
-        start_counting(self._tally)
+        start_counting(metrics)
 
     async def serve(self, listener: socket.socket, ready: Callable[[], None]) -> None:
         loop, service = asyncio.get_running_loop(), self._service
         for number in SIGNALS:
-            event = self._hangup if number == signal.SIGHUP else self._stop
+            event = self._reloader.requested if number == signal.SIGHUP else self._stop
             loop.add_signal_handler(number, event.set)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
-        self._keep_sets()
+        self._recorder.store_policy_sets()
         async with AsyncExitStack() as stack:
-            if not isinstance(service.facts, Watched):
-                await stack.enter_async_context(service.facts)
+            await stack.enter_async_context(service.facts.connect())
             if service.proxy:
                 await stack.enter_async_context(service.proxy)
-            server = Server(self._doors, service.limits, self._tally)
+            server = Server(self._router, service.limits, self._metrics)
             accepting = await self._accept(server, listener)
-            gc.freeze()  # what is loaded by now lives on, so no collection need walk it
+            gc.freeze()  # what is loaded by now is never freed, so the collector can skip it
             ready()
             async with asyncio.TaskGroup() as group:
-                chores = [group.create_task(job) for job in (self._reload(), self._tend(server))]
+                jobs = (self._reloader.run(), self._housekeeping(server))
+                tasks = [group.create_task(job) for job in jobs]
                 await self._stop.wait()
                 await self._drain(server, accepting)
-                for chore in chores:
-                    chore.cancel()
-        self._report_head()
-        signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)  # their handlers go with the loop
+                for task in tasks:
+                    task.cancel()
+        self._recorder.report_head()
+        signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)  # the handlers end with the loop
 
     async def _accept(self, server: Server, listener: socket.socket) -> asyncio.Server:
-        context = self._service.trust.listener_context()
+        context = self._service.senders.listener_context()
         return await asyncio.get_running_loop().create_server(
             server,
             sock=listener,
@@ -100,9 +101,9 @@ class _Worker:
         )
 
     async def _drain(self, server: Server, accepting: asyncio.Server) -> None:
-        """aiohttp's own stop reads no more, which would lose a request that is half sent."""
-        self._doors.draining = True
-        events.info("stopping", in_flight=self._doors.in_flight)
+        """Finish the requests that have begun. aiohttp's own shutdown drops a half-sent one."""
+        self._status.draining = server.draining = True
+        events.info("stopping", in_flight=self._admission.in_flight)
         deadline = monotonic() + self._service.limits.drain_seconds
         await asyncio.sleep(_GRACE_SECONDS)
         accepting.close()
@@ -110,79 +111,34 @@ class _Worker:
             await asyncio.sleep(_GRACE_SECONDS / 4)
             if not server.is_busy() or monotonic() > deadline:
                 break
-        if self._doors.in_flight:
-            events.warning("drain_timed_out", in_flight=self._doors.in_flight)
+        if self._admission.in_flight:
+            events.warning("drain_timed_out", in_flight=self._admission.in_flight)
         server.pre_shutdown()
         await server.shutdown(_GRACE_SECONDS)
 
-    async def _reload(self) -> None:
-        while True:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._hangup.wait(), self._service.reload_seconds or None)
-            force = self._hangup.is_set()
-            self._hangup.clear()
-            for part in await asyncio.to_thread(self._refresh, force):
-                self._gate.judge = self._service.judge()
-                self._report_reload(part)
-
-    def _refresh(self, force: bool) -> list[Watched[Any]]:
-        if parts := self._service.refresh(force=force):
-            self._keep_sets()
-        return parts
-
-    def _keep_sets(self) -> None:
-        """A failure stops nothing here: writing a record tries again, and fails in its turn."""
-        for part in filter(None, (self._service.policies, self._service.shadow)):
-            try:
-                self._log.keep(part.state.value)
-            except LogError as error:
-                events.error("log_failed", error=str(error))
-
-    def _report_reload(self, part: Watched[Any]) -> None:
-        value, _, errors = part.state
-        self._tally.add(("reloads", part.name, "failed" if errors else "ok"))
-        if errors:
-            events.error("reload_failed", source=part.name, errors=errors)
-        elif isinstance(value, PolicySet):
-            events.info("reloaded", source=part.name, policy_set=value.hash)
-            report_warnings(value)
-        else:
-            events.info("reloaded", source=part.name)
-
-    async def _tend(self, server: Server) -> None:
+    async def _housekeeping(self, server: Server) -> None:
         head_due = monotonic() + _HEAD_SECONDS
         while True:
-            self._sample()
+            self._update_metrics()
             server.cut_off_slow_clients()
             if self._supervisor and os.getppid() != self._supervisor:
                 self._stop.set()
             if monotonic() > head_due:
                 head_due = monotonic() + _HEAD_SECONDS
-                self._report_head()
+                self._recorder.report_head()
             await asyncio.sleep(_TICK_SECONDS)
 
-    def _report_head(self) -> None:
-        if self._log.head != self._head:
-            self._head = self._log.head
-            events.info("log_head", head=self._head)
-
-    def _sample(self) -> None:
-        """Copy into the tally what is counted elsewhere."""
-        service, tally = self._service, self._tally
-        tally.set(("in_flight",), self._doors.in_flight)
+    def _update_metrics(self) -> None:
+        """Copy into shared memory the values that other objects keep for themselves."""
+        service, metrics = self._service, self._metrics
+        metrics.set(("in_flight",), self._admission.in_flight)
         for part in service.watched:
-            tally.set(("reload_failing", part.name), bool(part.state.errors))
-        counts: Counter[Key] = Counter()
-        if not isinstance(service.facts, Watched):
-            tally.set(("cache_entries",), service.facts.cached)
-            counts.update({("lookups", *key): n for key, n in service.facts.stats.items()})
+            metrics.set(("reload_failing", part.name), bool(part.state.errors))
+        for key, value in service.facts.gauges().items():
+            metrics.set(key, value)
+        counts = Counter(service.facts.counters())
         if service.proxy:
             counts.update({("proxied", key): n for key, n in service.proxy.stats.items()})
         for key, increase in (counts - self._counted).items():
-            tally.add(key, increase)
+            metrics.add(key, increase)
         self._counted = counts
-
-
-def report_warnings(policies: PolicySet) -> None:
-    for warning in policies.warnings(datetime.now(UTC)):
-        events.warning("policy_warning", warning=str(warning._replace(excerpt="")))

@@ -17,7 +17,6 @@ from webhook.facts.cloud import Cloud
 from webhook.facts.cloud.api import Api
 from webhook.facts.cloud.endpoints import http_url, service_root
 from webhook.model import READ, Call, Decision, Request, UserError
-from webhook.server.answers import REQUEST_ID, fault
 from webhook.server.calls import headers_of, target_of
 from webhook.server.events import events
 from webhook.server.proxy import headers as forwarded
@@ -25,6 +24,7 @@ from webhook.server.proxy.create import MARK, Creation, ProxyError, translate
 from webhook.server.proxy.flavors import SpecFinder, flavors_in, present
 from webhook.server.proxy.links import Links
 from webhook.server.proxy.upstream import Outgoing, Reply, Upstream, UpstreamError, chunks
+from webhook.server.responses import REQUEST_ID, fault_response
 
 TIMEOUT_SECONDS = 120.0  # of silence from Nova, whose own calls to a hypervisor wait for 60
 SPECS_SECONDS = 10.0  # to find the extra specs for one answer
@@ -108,11 +108,11 @@ class Proxy:
             else:
                 answer = await self._stream(exchange)
         except ProxyError as error:
-            return fault(error.status, str(error), request_id)
+            return fault_response(error.status, str(error), request_id)
         except UpstreamError as error:
             self.stats["timeout" if error.timed_out else "unreachable"] += 1
             events.warning("upstream_failed", id=request_id, error=str(error))
-            return fault(*_explain(error, exchange.call), request_id)
+            return fault_response(*_explain(error, exchange.call), request_id)
         self.stats["answered"] += 1
         return answer
 

@@ -1,4 +1,4 @@
-"""Who may ask: shared secrets, TLS and client certificates."""
+"""Authentication of senders (gateways and filters), by shared secret or client certificate."""
 
 import hmac
 import ssl
@@ -9,7 +9,7 @@ from aiohttp import web
 
 from webhook.documents import read_text
 from webhook.model import UserError
-from webhook.server.reload import Watched
+from webhook.server.watched import Watched
 
 SECRET = "X-Admission-Secret"
 
@@ -20,8 +20,8 @@ class TlsFiles(NamedTuple):
     client_ca: Path | None = None
 
 
-class Trust:
-    """What a sender must show. When both proofs are set up, either one will do."""
+class SenderAuth:
+    """When both a secret and a client CA are configured, a sender may use either."""
 
     def __init__(self, secret_file: Path | None = None, tls: TlsFiles | None = None) -> None:
         self.secrets = secret_file and Watched(
@@ -29,12 +29,12 @@ class Trust:
         )
         self.tls = tls and Watched("tls", lambda: filter(None, tls), lambda: _tls_context(tls))
         self._certificates = bool(tls and tls.client_ca)
-        self.proofs = [f"the secret in {SECRET}"] if secret_file else []
+        self.credentials = [f"the secret in {SECRET}"] if secret_file else []
         if self._certificates:
-            self.proofs.append("a client certificate")
+            self.credentials.append("a client certificate")
 
     def accepts(self, request: web.BaseRequest) -> bool:
-        if not self.proofs:
+        if not self.credentials:
             return True
         if self.secrets:
             given = request.headers.get(SECRET, "").encode(errors="surrogateescape")
@@ -55,7 +55,7 @@ class Trust:
 
 
 def _read_secrets(path: Path) -> list[bytes]:
-    """One a line, so that the old and the new can both work while gateways change over."""
+    """One secret on each line, so that the old and the new both work during a rotation."""
     secrets = [line.strip().encode() for line in read_text(path).splitlines() if line.strip()]
     if not secrets:
         raise UserError(f"{path}: holds no secret. Make one with: openssl rand -hex 32")
@@ -77,5 +77,5 @@ def _tls_context(files: TlsFiles) -> ssl.SSLContext:
             context.load_verify_locations(files.client_ca)
         except OSError as error:
             raise UserError(f"{files.client_ca}: not a PEM certificate ({error})") from error
-        context.verify_mode = ssl.CERT_OPTIONAL  # probes have none; `accepts` asks for it
+        context.verify_mode = ssl.CERT_OPTIONAL  # probes have none; `accepts` requires one
     return context

@@ -1,7 +1,7 @@
-"""Numbers that one process writes and all can read, and that outlive their writer.
+"""Metric values that one worker writes and every worker can read, even after the writer has died.
 
-They lie in shared memory made before workers fork, so a sum is exact at every moment and needs
-no file, lock or message. Adding to one costs a dictionary lookup.
+They are in shared memory that is allocated before the workers fork, so a sum over workers is
+always exact and needs no file, lock or message. Adding to a value costs one dictionary lookup.
 """
 
 import mmap
@@ -17,8 +17,8 @@ Key = tuple[str, ...]  # a metric's name, then the values of its labels
 _NAME_BYTES = MAX_SERIES * 256  # pages that are never touched take no memory
 
 
-class Tally:
-    """One worker's numbers. The key of the Nth is the Nth line of `_names`."""
+class SharedMetrics:
+    """One worker's metric values. The key of the Nth value is the Nth line of `_names`."""
 
     def __init__(self) -> None:
         self._names = mmap.mmap(-1, _NAME_BYTES)
@@ -26,7 +26,7 @@ class Tally:
         self._places: dict[Key, int] = {}
 
     def take_over(self) -> None:
-        """Become the writer, going on from where an earlier one stopped."""
+        """Become the writer, continuing from the values that an earlier worker left."""
         self._places = {key: place for place, key in enumerate(self._keys())}
         self._names.seek(self._end())
 
@@ -46,7 +46,7 @@ class Tally:
         if key not in self._places:
             line = orjson.dumps(key) + b"\n"
             if len(self._places) >= MAX_SERIES or self._names.tell() + len(line) >= _NAME_BYTES:
-                return MAX_SERIES  # a spare number that nobody reads
+                return MAX_SERIES  # a spare slot that is never reported
             self._names.write(line)
             self._places[key] = len(self._places)
         return self._places[key]
@@ -59,9 +59,9 @@ class Tally:
         return [tuple(orjson.loads(line)) for line in self._names[: self._end()].splitlines()]
 
 
-def total(tallies: Iterable[Tally]) -> dict[Key, float]:
+def total(workers: Iterable[SharedMetrics]) -> dict[Key, float]:
     sums: dict[Key, float] = defaultdict(float)
-    for tally in tallies:
-        for key, number in tally.items():
+    for metrics in workers:
+        for key, number in metrics.items():
             sums[key] += number
     return sums

@@ -1,4 +1,4 @@
-"""Verdicts and faults as HTTP answers."""
+"""Verdicts and faults as HTTP responses."""
 
 import string
 from collections.abc import Iterable
@@ -15,12 +15,13 @@ from webhook.server.limits import MAX_WARNING_BYTES, RETRY_AFTER_SECONDS
 
 REQUEST_ID = "X-OpenStack-Request-ID"
 WARNING = "X-Admission-Warning"
+INTERNAL_ERROR = "The admission service failed on this request."
 
-_PLAIN = " " + string.punctuation.replace("%", "").replace("|", "")
+_UNESCAPED = " " + string.punctuation.replace("%", "").replace("|", "")
 
 
-class Ruling(NamedTuple):
-    """What the caller is told, which in a dry run is not what was decided."""
+class AdmissionResponse(NamedTuple):
+    """What the caller is told. In a dry run, `verdict` allows even when the decision denied."""
 
     id: str
     verdict: Verdict
@@ -34,16 +35,16 @@ class Ruling(NamedTuple):
 
     def as_verdict(self) -> web.Response:
         """200 with the verdict, whichever way it went."""
-        return json_answer(self.verdict.to_json(self.id), headers=self.headers())
+        return json_response(self.verdict.to_json(self.id), headers=self.headers())
 
     def as_status(self) -> web.Response:
         """200 for an allow, else the fault that Nova's clients print."""
         if self.verdict.allowed:
             return self.as_verdict()
-        return json_answer(fault_body(self.verdict, self.id), self.verdict.status, self.headers())
+        return json_response(fault_body(self.verdict, self.id), self.verdict.status, self.headers())
 
 
-def json_answer(
+def json_response(
     body: Json, status: int = 200, headers: dict[str, str] | None = None
 ) -> web.Response:
     fields = {**(headers or {}), "Content-Type": "application/json"}
@@ -52,16 +53,16 @@ def json_answer(
     return web.Response(body=orjson.dumps(body), status=status, headers=fields)
 
 
-def fault(status: int, message: str, request_id: str = "") -> web.Response:
-    """A Nova-shaped fault that no rule had a part in."""
+def fault_response(status: int, message: str, request_id: str = "") -> web.Response:
+    """An error of the service itself, rather than a denial by a rule."""
     request_id = request_id or new_request_id()
-    return json_answer(plain_fault(status, message, request_id), status, {REQUEST_ID: request_id})
+    return json_response(plain_fault(status, message, request_id), status, {REQUEST_ID: request_id})
 
 
 def warning_header(warnings: Iterable[Violation]) -> str:
-    """Warnings as one bounded line of printable ASCII; all else is percent-encoded."""
+    """Warnings as one line of limited length, percent-encoding all but printable ASCII."""
     line = " | ".join(
-        quote(f"{warning.rule}: {warning.message}", safe=_PLAIN, errors="replace")
+        quote(f"{warning.rule}: {warning.message}", safe=_UNESCAPED, errors="replace")
         for warning in warnings
     )
     if len(line) <= MAX_WARNING_BYTES:

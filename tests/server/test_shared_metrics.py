@@ -1,9 +1,9 @@
 from webhook.server.limits import MAX_SERIES
-from webhook.server.tally import Tally, total
+from webhook.server.shared_metrics import SharedMetrics, total
 
 
-def test_tallies_are_summed_by_key():
-    first, second = Tally(), Tally()
+def test_workers_are_summed_by_key():
+    first, second = SharedMetrics(), SharedMetrics()
     first.add(("a", 'line\nbreak "quoted"'))
     first.add(("b",), 0.5)
     second.set(("b",), 7)
@@ -12,9 +12,9 @@ def test_tallies_are_summed_by_key():
 
 
 def test_series_beyond_the_limit_are_dropped_and_the_rest_go_on():
-    tally = Tally()
+    metrics = SharedMetrics()
     for number in range(MAX_SERIES + 10):
-        tally.add((str(number),))
-    tally.add(("0",))
-    sums = total([tally])
+        metrics.add((str(number),))
+    metrics.add(("0",))
+    sums = total([metrics])
     assert (len(sums), sums["0",], sums[str(MAX_SERIES - 1),]) == (MAX_SERIES, 2, 1)

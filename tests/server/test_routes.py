@@ -1,4 +1,4 @@
-"""Each door of a real process, with good input and bad."""
+"""Each route of a real process, with good input and bad."""
 
 import gzip
 import json
@@ -99,7 +99,7 @@ def test_one_token_says_who_is_calling(server, path, headers, status):
 
 
 @pytest.mark.parametrize("kind", ["application/x-www-form-urlencoded", "text/xml", "a;version=2/"])
-def test_a_short_door_takes_json_whatever_the_content_type(server, kind):
+def test_a_short_route_takes_json_whatever_the_content_type(server, kind):
     headers = {**MEMBER, "Content-Type": kind}
     assert server.call("POST", "/v1/boot", boot("1"), headers).status == 200
     assert server.call("POST", "/v1/boot", boot("8"), headers).fault["violations"] == [TOO_BIG]
@@ -114,7 +114,7 @@ def test_a_short_door_takes_json_whatever_the_content_type(server, kind):
         (f"{SERVER}%2Fmetadata", {"resize": {"flavorRef": "8"}}),
     ],
 )
-def test_the_resize_door_allows_nothing_but_a_resize(server, target, body):
+def test_the_resize_route_allows_nothing_but_a_resize(server, target, body):
     assert 400 <= server.call("POST", f"/v1/resize/{target}", body, MEMBER).fault["code"] < 500
 
 
@@ -161,7 +161,7 @@ def test_a_read_passes_with_no_token_and_no_record(server, path):
     assert len(server.decisions()) == before
 
 
-def test_only_an_allow_on_the_forward_door_redirects_nginx(server):
+def test_only_an_allow_on_the_forward_route_redirects_nginx(server):
     def redirect(path, flavor):
         return server.call("POST", path, boot(flavor), MEMBER).headers["X-Accel-Redirect"]
 

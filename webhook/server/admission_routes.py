@@ -1,0 +1,111 @@
+"""The handlers that judge: each turns its HTTP request into the Nova call that it stands for."""
+
+from aiohttp import web
+
+from webhook.compute import read
+from webhook.compute.envelope import caller_from_headers, from_envelope, parse_json
+from webhook.model import Call, Gap, UserError
+from webhook.server.calls import header_problem, headers_of, read_body
+from webhook.server.controller import AdmissionController
+from webhook.server.responses import AdmissionResponse, fault_response
+from webhook.server.service import Service
+from webhook.server.shared_metrics import SharedMetrics
+
+FORWARD = "/v1/forward"
+RESIZE = "/v1/resize/"
+
+_BUSY = Gap("refused", 503, "The admission service has too many requests. Try again later.")
+_REFUSAL_REASONS = {408: "slow", 503: "overloaded"}  # the metric's label for an unread body
+_NO_PATH = (
+    f"Name the Nova call: put its path after {FORWARD}, "
+    "or send one X-Forwarded-Uri and one X-Forwarded-Method."
+)
+
+
+class AdmissionRoutes:
+    def __init__(
+        self, service: Service, controller: AdmissionController, metrics: SharedMetrics
+    ) -> None:
+        self.in_flight = 0
+        self._service = service
+        self._controller = controller
+        self._metrics = metrics
+
+    async def forward(self, request: web.BaseRequest, target: str) -> web.Response:
+        method, path = request.method, target[len(FORWARD) :]
+        if path.partition("?")[0] in ("", "/"):
+            # With two values, one is the client's own and there is no telling which. Joining
+            # them makes the check below fail.
+            method = ", ".join(request.headers.getall("X-Forwarded-Method", [method]))
+            path = ", ".join(request.headers.getall("X-Forwarded-Uri", [path]))
+            if not method.isalpha() or " " in path or not path.partition("?")[0]:
+                return self.for_gateway(self._controller.refuse("malformed", 400, _NO_PATH))
+        call = self._with_identity(await self._receive(request, method, path))
+        return self.for_gateway(await self._controller.admit(call))
+
+    def for_gateway(self, admission: AdmissionResponse) -> web.Response:
+        response = admission.as_status()
+        if admission.verdict.allowed and self._service.accel_redirect:
+            response.headers["X-Accel-Redirect"] = self._service.accel_redirect
+        return response
+
+    async def payload(self, path: str, request: web.BaseRequest, _: str) -> web.Response:
+        """Judge the body as a POST to Nova's `path`."""
+        return (await self._controller.admit(await self._receive_json(request, path))).as_status()
+
+    async def resize(self, request: web.BaseRequest, target: str) -> web.Response:
+        server = target.partition("?")[0][len(RESIZE) :]
+        call = await self._receive_json(request, f"/v2.1/servers/{server}/action")
+        meaning = read(call)
+        if meaning.operation != "resize" and not meaning.fault:
+            message = 'This route takes a server\'s id and {"resize": {"flavorRef": ...}}.'
+            call = call._replace(fault=Gap("refused", 400, message, "resize"))
+        return (await self._controller.admit(call)).as_status()
+
+    async def review(self, request: web.BaseRequest, _: str) -> web.Response:
+        body, gap = await self._body(request)
+        if gap:
+            reason = _REFUSAL_REASONS.get(gap.status, "malformed")
+            return self._controller.refuse(reason, gap.status, gap.message).as_status()
+        try:
+            call = from_envelope(parse_json(body), trust_caller=self._service.trust_identity)
+        except UserError as error:
+            return self._controller.refuse("malformed", 400, str(error)).as_status()
+        if gap := header_problem(call.headers):
+            call = call._replace(fault=gap)
+        admission = await self._controller.admit(self._with_identity(call))
+        return admission.as_verdict() if admission.decision else admission.as_status()
+
+    async def proxy(self, request: web.BaseRequest, target: str) -> web.StreamResponse:
+        assert self._service.proxy
+        call = await self._receive(request, request.method, target)
+        admission = await self._controller.admit(call)
+        if not admission.verdict.allowed:
+            return admission.as_status()
+        # A read is always allowed, but relaying one takes a place too.
+        if call.fault is _BUSY and not self._service.dry_run:
+            return fault_response(_BUSY.status, _BUSY.message, admission.id)
+        proxy = self._service.proxy
+        return await proxy.forward(request, call.body, admission.decision, admission.headers())
+
+    async def _body(self, request: web.BaseRequest) -> tuple[bytes, Gap | None]:
+        if self.in_flight > self._service.limits.in_flight:
+            return b"", _BUSY
+        return await read_body(request, self._service.limits)
+
+    async def _receive(self, request: web.BaseRequest, method: str, path: str) -> Call:
+        body, gap = await self._body(request)
+        if gap and gap.status in _REFUSAL_REASONS:
+            self._metrics.add(("refusals", _REFUSAL_REASONS[gap.status]))
+        headers = headers_of(request)
+        return Call(method, path, headers, body, fault=gap or header_problem(headers))
+
+    async def _receive_json(self, request: web.BaseRequest, path: str) -> Call:
+        call = self._with_identity(await self._receive(request, "POST", path))
+        return call._replace(headers={**call.headers, "content-type": "application/json"})
+
+    def _with_identity(self, call: Call) -> Call:
+        """`serve` accepts --trust-identity only when every sender has to authenticate."""
+        if self._service.trust_identity and not call.caller:
+            return call._replace(caller=caller_from_headers(call.headers))
+        return call

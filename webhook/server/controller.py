@@ -1,0 +1,63 @@
+"""The admission controller: it gets a decision, has it recorded, and says what to answer."""
+
+from time import perf_counter
+
+from webhook.audit.log import LogError
+from webhook.judge import new_request_id
+from webhook.model import Call, Verdict, Violation
+from webhook.server.events import events, report_bug
+from webhook.server.metrics import count_decision
+from webhook.server.recorder import DecisionRecorder
+from webhook.server.responses import INTERNAL_ERROR, AdmissionResponse
+from webhook.server.service import Service
+from webhook.server.shadow import report_shadow_difference
+from webhook.server.shared_metrics import SharedMetrics
+
+
+class AdmissionController:
+    def __init__(self, service: Service, recorder: DecisionRecorder, metrics: SharedMetrics):
+        self.judge = service.judge()  # replaced on a reload
+        self._service = service
+        self._recorder = recorder
+        self._metrics = metrics
+
+    async def admit(self, call: Call) -> AdmissionResponse:
+        """Decide on a call. The decision is in the log before this returns."""
+        started, judge = perf_counter(), self.judge
+        try:
+            decision = await self._service.facts.decide(judge, call)
+            try:
+                self._recorder.record(decision, judge.policies)
+            except LogError:
+                message = "The admission service cannot record its decision. Try again later."
+                return self.refuse("log", 503, message, decision.id)
+            count_decision(self._metrics, decision.verdict, perf_counter() - started)
+            if decision.shadow:
+                report_shadow_difference(self._metrics, decision, decision.shadow)
+        except Exception as error:
+            return self.fail(error)
+        return AdmissionResponse(decision.id, self._after_dry_run(decision.verdict), decision)
+
+    def refuse(
+        self, reason: str, status: int, message: str, request_id: str = ""
+    ) -> AdmissionResponse:
+        """Refuse a request that has no decision in the log. `reason` is a metric's label."""
+        request_id = request_id or new_request_id()
+        self._metrics.add(("refusals", reason))
+        event = "would_refuse" if self._service.dry_run else "refused"
+        events.warning(event, id=request_id, reason=reason, status=status)
+        violation = Violation("request", message)
+        verdict = Verdict(False, status, "other", self.judge.policies.hash, (violation,))
+        return AdmissionResponse(request_id, self._after_dry_run(verdict), None)
+
+    def fail(self, error: Exception) -> AdmissionResponse:
+        """Refuse a request that raised an unexpected error."""
+        report_bug(error)
+        return self.refuse("internal", 503, INTERNAL_ERROR)
+
+    def _after_dry_run(self, verdict: Verdict) -> Verdict:
+        """In a dry run, a denial becomes an allow that carries the reasons as warnings."""
+        if verdict.allowed or not self._service.dry_run:
+            return verdict
+        warnings = verdict.violations + verdict.warnings
+        return verdict._replace(allowed=True, status=200, violations=(), warnings=warnings)

@@ -1,0 +1,90 @@
+"""The service's routes: which handler gets a request, and who may send it."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import NamedTuple
+
+from aiohttp import web
+
+from webhook.server.admission_routes import FORWARD, RESIZE, AdmissionRoutes
+from webhook.server.calls import target_of
+from webhook.server.controller import AdmissionController
+from webhook.server.responses import fault_response
+from webhook.server.service import Service
+from webhook.server.status_routes import StatusRoutes
+
+
+class Route(NamedTuple):
+    handler: Callable[[web.BaseRequest, str], Awaitable[web.StreamResponse]]  # given the target
+    methods: tuple[str, ...] = ()  # empty for any method
+    judges: bool = False  # its response admits or refuses a call to Nova
+    public: bool = False  # the sender need not authenticate
+
+
+class Router:
+    """The request handler of one worker."""
+
+    def __init__(
+        self,
+        service: Service,
+        controller: AdmissionController,
+        admission: AdmissionRoutes,
+        status: StatusRoutes,
+    ) -> None:
+        self._senders = service.senders
+        self._controller = controller
+        self._admission = admission
+        get, post = ("GET", "HEAD"), ("POST",)
+        self._forward = Route(admission.forward, judges=True)
+        self._resize = Route(admission.resize, post, judges=True)
+        self._proxy = Route(admission.proxy, judges=True, public=True) if service.proxy else None
+        boot, flavor_create = (
+            Route(partial(admission.payload, path), post, judges=True)
+            for path in ("/v2.1/servers", "/v2.1/flavors")
+        )
+        self._routes = {
+            FORWARD: self._forward,
+            "/v1/review": Route(admission.review, post, judges=True),
+            "/v1/boot": boot,
+            "/v1/flavor-create": flavor_create,
+            "/v1/policies": Route(status.policies, get),
+            "/healthz": Route(status.health, get, public=True),
+            "/readyz": Route(status.readiness, get, public=True),
+            "/openapi.json": Route(status.openapi, get, public=True),
+            # A proxy's port is open to every user of the cloud.
+            "/metrics": Route(status.metrics, get, public=not service.proxy),
+        }
+
+    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        target = target_of(request)
+        if not (route := self._routes.get(target) or self._find(target.partition("?")[0])):
+            return fault_response(404, "There is no such route. GET /openapi.json lists them.")
+        if route.methods and request.method not in route.methods:
+            response = fault_response(405, f"This route takes {' or '.join(route.methods)}.")
+            response.headers["Allow"] = ", ".join(route.methods)
+            return response
+        self._admission.in_flight += route.judges
+        try:
+            if route.public or self._senders.accepts(request):
+                return await route.handler(request, target)
+            message = f"The sender must show {' or '.join(self._senders.credentials)}."
+            if not route.judges:
+                return fault_response(401, message)
+            refusal = self._controller.refuse("unproven", 401, message)
+        except Exception as error:
+            # A dry run turns the refusal below into an allow, which only a gateway can act on.
+            if request.writer.output_size or not route.judges or route is self._proxy:
+                raise  # Connection.handle_error reports it
+            refusal = self._controller.fail(error)
+        finally:
+            self._admission.in_flight -= route.judges
+        if route is self._forward:
+            return self._admission.for_gateway(refusal)
+        return refusal.as_status()
+
+    def _find(self, path: str) -> Route | None:
+        if path.startswith(FORWARD + "/"):
+            return self._forward
+        if path.startswith(RESIZE) and (server := path[len(RESIZE) :]) and "/" not in server:
+            return self._resize
+        return self._routes.get(path, self._proxy)

@@ -1,0 +1,54 @@
+"""The handlers that report on the service: probes, policies, metrics and the OpenAPI document."""
+
+from collections.abc import Callable
+from importlib.resources import files
+
+import orjson
+from aiohttp import web
+
+from webhook import __version__
+from webhook.server.controller import AdmissionController
+from webhook.server.metrics import CONTENT_TYPE, MetricsReport
+from webhook.server.responses import fault_response, json_response
+from webhook.server.service import Service
+
+
+class StatusRoutes:
+    def __init__(
+        self, service: Service, controller: AdmissionController, update_metrics: Callable[[], None]
+    ) -> None:
+        self.draining = False
+        self._service = service
+        self._controller = controller
+        self._update_metrics = update_metrics
+
+    async def health(self, *_: object) -> web.Response:
+        return json_response({"status": "ok"})
+
+    async def readiness(self, *_: object) -> web.Response:
+        if self.draining:
+            return fault_response(503, "The admission service is stopping.")
+        policies = self._controller.judge.policies
+        return json_response({"status": "ready", "policy_set": policies.hash})
+
+    async def policies(self, *_: object) -> web.Response:
+        judge = self._controller.judge
+        return json_response(
+            {
+                **judge.policies.describe(),
+                "shadow": judge.shadow.describe() if judge.shadow else None,
+                "dry_run": self._service.dry_run,
+                "reload": {part.name: part.status() for part in self._service.watched},
+            }
+        )
+
+    async def metrics(self, *_: object) -> web.Response:
+        self._update_metrics()
+        service, policies = self._service, self._controller.judge.policies
+        report = MetricsReport(service.worker_metrics, policies, dry_run=service.dry_run)
+        return web.Response(body=report.text(), headers={"Content-Type": CONTENT_TYPE})
+
+    async def openapi(self, *_: object) -> web.Response:
+        document = orjson.loads(files(__package__).joinpath("openapi.json").read_bytes())
+        document["info"]["version"] = __version__
+        return json_response(document)
