@@ -1,0 +1,60 @@
+OS-DCF:diskConfig: MANUAL
+OS-EXT-AZ:availability_zone: nova
+OS-EXT-SRV-ATTR:host: compute1
+OS-EXT-SRV-ATTR:hostname: image-backed
+OS-EXT-SRV-ATTR:hypervisor_hostname: compute1
+OS-EXT-SRV-ATTR:instance_name: instance-00000001
+OS-EXT-SRV-ATTR:kernel_id: ''
+OS-EXT-SRV-ATTR:launch_index: 0
+OS-EXT-SRV-ATTR:ramdisk_id: ''
+OS-EXT-SRV-ATTR:reservation_id: r-78qd7x0g
+OS-EXT-SRV-ATTR:root_device_name: /dev/sda
+OS-EXT-SRV-ATTR:user_data: null
+OS-EXT-STS:power_state: 1
+OS-EXT-STS:task_state: null
+OS-EXT-STS:vm_state: active
+OS-SRV-USG:launched_at: '2026-12-25T19:07:32.875890'
+OS-SRV-USG:terminated_at: null
+accessIPv4: ''
+accessIPv6: ''
+addresses: {}
+config_drive: ''
+created: '2026-12-25T19:07:32Z'
+description: null
+flavor:
+  description: null
+  disk: 20
+  ephemeral: 0
+  extra_specs: {}
+  id: local.small
+  is_disabled: null
+  is_public: true
+  location: null
+  name: local.small
+  original_name: local.small
+  ram: 2048
+  rxtx_factor: null
+  swap: 0
+  vcpus: 1
+hostId: d8a01c342b5f69f2a1949a5bac4f7fff5b6102ee3ba689e8779fcb07
+host_status: UP
+id: dddddddd-0000-4000-8000-000000000001
+image: small (aaaaaaaa-0000-4000-8000-000000000001)
+key_name: null
+locked: false
+locked_reason: null
+name: image-backed
+pinned_availability_zone: null
+progress: 0
+project_id: 6f70656e737461636b20342065766572
+properties:
+  it: it's
+  team: web, db
+scheduler_hints: {}
+server_groups: []
+status: ACTIVE
+tags: []
+trusted_image_certificates: null
+updated: '2026-12-25T19:08:25Z'
+user_id: e4903718b5d14388a97971d882be1eed
+volumes_attached: []

@@ -1,0 +1,45 @@
+attachments:
+- attached_at: '2026-12-25T19:07:36.445393'
+  attachment_id: d584f81b-75a8-40a8-9d47-dab05a745efd
+  device: /dev/sda
+  host_name: compute2
+  id: bbbbbbbb-0000-4000-8000-000000000004
+  server_id: dddddddd-0000-4000-8000-000000000002
+  volume_id: bbbbbbbb-0000-4000-8000-000000000004
+availability_zone: nova
+backup_id: null
+bootable: true
+cluster_name: null
+consumes_quota: true
+created_at: '2026-12-25T19:07:32.978721'
+description: null
+encrypted: false
+group_id: null
+id: bbbbbbbb-0000-4000-8000-000000000004
+multiattach: false
+name: root-of-volume-backed
+os-vol-host-attr:host: storage1@empty#fake
+os-vol-mig-status-attr:migstat: null
+os-vol-mig-status-attr:name_id: null
+os-vol-tenant-attr:tenant_id: 6f70656e737461636b20342065766572
+properties: {}
+provider_id: null
+replication_status: null
+service_uuid: 51db5787-2b33-4715-92e3-bb0742df5ec9
+shared_targets: false
+size: 10
+snapshot_id: null
+source_volid: null
+status: in-use
+type: __DEFAULT__
+updated_at: '2026-12-25T19:07:36.607954'
+user_id: bb1e018438594bb688edeced42b63d98
+volume_image_metadata:
+  container_format: bare
+  disk_format: qcow2
+  image_id: aaaaaaaa-0000-4000-8000-000000000001
+  image_name: small
+  min_disk: '0'
+  min_ram: '0'
+  size: '104857600'
+volume_type_id: de8ad052-f755-4c7a-9ce5-0511f1777e2e
