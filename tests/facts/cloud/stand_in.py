@@ -15,6 +15,8 @@ from webhook.facts.cloud import Account
 PASSWORD = "stand-in-password"
 IMAGE = "aaaaaaaa-0000-4000-8000-000000000001"
 SERVER = "dddddddd-0000-4000-8000-000000000001"
+VOLUME_TYPE = "eeeeeeee-0000-4000-8000-000000000001"
+ATTACHED = "os-extended-volumes:volumes_attached"
 MARK = {"admission:local_disks": "false"}
 
 
@@ -94,9 +96,11 @@ class StandIn:
             "images": [{"id": IMAGE, "name": "small", "status": "active", "size": 1024}],
             "volumes": [{"id": "v1", "size": 10, "status": "available"}],
             "snapshots": [{"id": "s1", "size": 10, "status": "available", "volume_id": "v1"}],
+            "types": [{"id": VOLUME_TYPE, "name": "fast"}],
             "servers": [
                 {"id": SERVER, "name": "a", "tenant_id": "demo", "status": "ACTIVE", "image": ""}
                 | {"flavor": {**small, "original_name": "small"}}
+                | {"OS-EXT-AZ:availability_zone": "nova", ATTACHED: []}
             ],
         }
 
@@ -157,7 +161,7 @@ class StandIn:
             return web.json_response({"computeFault": {"code": 406}}, status=406)
         is_admin = any(role["name"].lower() == "admin" for role in caller["roles"])
         route = re.search(
-            r"/(flavors|images|volumes|snapshots|servers)/?([^/]*)/?(.*)", request.path
+            r"/(flavors|images|volumes|snapshots|types|servers)/?([^/]*)/?(.*)", request.path
         )
         if route is None:
             return _not_found()
@@ -199,7 +203,8 @@ class StandIn:
         if method == "DELETE":
             self.things[kind].remove(item)
             return web.Response(status=202)
-        return web.json_response(item if kind == "images" else {kind[:-1]: shown(item)})
+        wrapper = "volume_type" if kind == "types" else kind[:-1]
+        return web.json_response(item if kind == "images" else {wrapper: shown(item)})
 
 
 def _not_found():

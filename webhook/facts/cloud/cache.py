@@ -3,11 +3,13 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Hashable
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from cachetools import TLRUCache
 
 ENTRY_CHARS = 1024  # a larger answer counts as several entries, so that memory is bounded too
+BATCH_SECONDS = 0.1  # the longest that a lookup waits for an earlier one with the same key
 
 
 class Answer(NamedTuple):
@@ -21,13 +23,21 @@ class _Entry(NamedTuple):
     weight: int
 
 
+@dataclass
+class _SharedLookup:
+    task: asyncio.Task[Any] = field(init=False)
+    has_started: bool = False
+    waiters: int = 0
+
+
 class Cache:
     def __init__(self, entries: int, clock: Callable[[], float] = time.monotonic) -> None:
         self.clock = clock
         self._entries: TLRUCache[Hashable, _Entry] = TLRUCache(
             entries, lambda _key, entry, _now: entry.expires, clock, lambda entry: entry.weight
         )
-        self._running: dict[Hashable, asyncio.Task[Any]] = {}
+        self._newest: dict[Hashable, _SharedLookup] = {}
+        self._tasks: set[asyncio.Task[Any]] = set()
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -40,34 +50,70 @@ class Cache:
     def forget(self, key: Hashable) -> None:
         self._entries.pop(key, None)
 
-    def is_running(self, key: Hashable) -> bool:
-        return key in self._running
+    def would_share(self, key: Hashable, *, even_if_started: bool = False) -> bool:
+        """Whether `share` would now wait for a lookup that someone else asked for."""
+        shared = self._newest.get(key)
+        return shared is not None and (even_if_started or not shared.has_started)
 
-    async def share(self, key: Hashable, lookup: Callable[[], Awaitable[Answer]]) -> Any:
-        """The result of the lookup that is under way for `key`, else of this one.
+    async def share(
+        self,
+        key: Hashable,
+        lookup: Callable[[], Awaitable[Answer]],
+        *,
+        even_if_started: bool = False,
+    ) -> Any:
+        """The result of `lookup`, or of another with the same key that has yet to start.
 
-        It runs on when an asker gives up, since others may be waiting.
+        A lookup that has started may miss an edit that the asker has made since. So those who
+        arrive while it runs share the next one. A lookup is cancelled once nobody waits for it.
         """
-        task = self._running.get(key)
-        if task is None:
-            task = self._running[key] = asyncio.create_task(self._run(key, lookup))
-            task.add_done_callback(lambda done: done.cancelled() or done.exception())
-        return await asyncio.shield(task)
+        if not self.would_share(key, even_if_started=even_if_started):
+            earlier = self._newest.get(key)
+            shared = self._newest[key] = _SharedLookup()
+            shared.task = asyncio.create_task(self._run(key, lookup, shared, earlier))
+            self._tasks.add(shared.task)
+            shared.task.add_done_callback(self._discard)
+        shared = self._newest[key]
+        shared.waiters += 1
+        try:
+            return await asyncio.shield(shared.task)
+        finally:
+            shared.waiters -= 1
+            if not shared.waiters:
+                shared.task.cancel()
+                self._retire(key, shared)
 
     async def close(self) -> None:
-        tasks = list(self._running.values())
-        for task in tasks:
+        for task in self._tasks:
             task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    async def _run(self, key: Hashable, lookup: Callable[[], Awaitable[Answer]]) -> Any:
-        asked = self.clock()
+    async def _run(
+        self,
+        key: Hashable,
+        lookup: Callable[[], Awaitable[Answer]],
+        shared: _SharedLookup,
+        earlier: _SharedLookup | None,
+    ) -> Any:
+        if earlier:
+            await asyncio.wait([earlier.task], timeout=BATCH_SECONDS)
+        shared.has_started = True
+        started = self.clock()
         try:
             value, lifetime = await lookup()
         finally:
-            del self._running[key]
+            self._retire(key, shared)
         if lifetime > 0:
-            entry = _Entry(value, asked + lifetime, 1 + len(repr(value)) // ENTRY_CHARS)
+            entry = _Entry(value, started + lifetime, 1 + len(repr(value)) // ENTRY_CHARS)
             if entry.weight <= self._entries.maxsize:
                 self._entries[key] = entry
         return value
+
+    def _retire(self, key: Hashable, shared: _SharedLookup) -> None:
+        if self._newest.get(key) is shared:
+            del self._newest[key]
+
+    def _discard(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled():
+            task.exception()  # or asyncio would log it, if the last waiter has just left

@@ -4,8 +4,9 @@ import asyncio
 import hashlib
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Hashable
-from typing import Any, cast
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import cast
 
 import structlog
 
@@ -73,13 +74,15 @@ class CachingClient:
             left = identity.expires - time.time() if identity else 0
             return Answer(identity, min(left, TOKEN_SECONDS))
 
-        identity: Identity | None
         if allow_expired:
-            identity = (await self._counted("token", lookup)).value
-        else:
-            key = _token_key(token)
-            identity = self.cached_identity(token) or await self._share("token", key, lookup)
-        return identity
+            return cast("Identity | None", (await self._counted("token", lookup)).value)
+        if identity := self.cached_identity(token):
+            return identity
+        key = _token_key(token)
+        if self._cache.would_share(key, even_if_started=True):
+            self.stats["token", "shared"] += 1
+        counted = partial(self._counted, "token", lookup)
+        return cast("Identity | None", await self._cache.share(key, counted, even_if_started=True))
 
     def forget(self, token: str) -> None:
         self._cache.forget(_token_key(token))
@@ -88,30 +91,29 @@ class CachingClient:
         self, kind: str, key: str, token: str, identity: Identity, *, fresh: bool = False
     ) -> Fact | None:
         """Ask the cloud. A RefusedError means that this very token was refused."""
+        query = Query(KINDS[kind], key, token, identity, self._services, self._redaction)
+        fetch = partial(self._counted, kind, partial(query.kind.fetch, query))
 
-        def lookup() -> Awaitable[Answer]:
-            query = Query(KINDS[kind], key, token, identity, self._services, self._redaction)
-            return query.kind.fetch(query)
+        async def lookup() -> Answer:
+            if fact := self.cached_fact(kind, key, identity):  # an earlier lookup has just ended
+                return Answer(fact)
+            may_cache = not self._is_changing(kind)
+            answer = await fetch()
+            return answer if may_cache else Answer(answer.value)
 
-        if not fresh and not self._is_changing(kind):
+        if not fresh:
             shared_key = (kind, key, identity.scope)
-            is_anothers = self._cache.is_running(shared_key)
+            if is_shared := self._cache.would_share(shared_key):
+                self.stats[kind, "shared"] += 1
             try:
-                return cast("Fact | None", await self._share(kind, shared_key, lookup))
+                return cast("Fact | None", await self._cache.share(shared_key, lookup))
             except RefusedError:
-                if not is_anothers:  # else it was another's token that was refused
+                if not is_shared:  # otherwise the token that was refused is someone else's
                     raise
-        return cast("Fact | None", (await self._counted(kind, lookup)).value)
+        return cast("Fact | None", (await fetch()).value)
 
     def _is_changing(self, kind: str) -> bool:
         return kind == "flavor" and self._cache.clock() < self._flavors_uncached_until
-
-    def _share(
-        self, kind: str, key: Hashable, lookup: Callable[[], Awaitable[Answer]]
-    ) -> Awaitable[Any]:
-        if self._cache.is_running(key):
-            self.stats[kind, "shared"] += 1
-        return self._cache.share(key, lambda: self._counted(kind, lookup))
 
     async def _counted(self, kind: str, lookup: Callable[[], Awaitable[Answer]]) -> Answer:
         """A shared lookup can outlive the request that began it, so it has its own timeout."""

@@ -17,10 +17,12 @@ __all__ = ["CACHE_SECONDS", "EVERY_FLAVOR", "KINDS", "extra_specs"]
 
 log = structlog.get_logger()
 
+# Only what an admin alone can edit is cached: public flavors and volume types. A tenant could edit
+# anything else and call again at once, through another worker or straight at the service.
 CACHE_SECONDS = 3
 
+_IS_PUBLIC = "os-flavor-access:is_public"
 _UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
-_SETTLED = ("active", "available", "in-use")  # in any other status, sizes may yet change
 
 
 async def extra_specs(nova: Api, root: URL, flavor_id: str, headers: Headers) -> dict[str, Json]:
@@ -45,7 +47,7 @@ async def _flavor(query: Query) -> Answer:
         except CloudError as error:
             log.warning("lookup_failed", kind="extra-specs", error=str(error))
             return Answer(query.read(flavor))
-    return Answer(query.read(flavor), CACHE_SECONDS)
+    return Answer(query.read(flavor), CACHE_SECONDS if flavor.get(_IS_PUBLIC) is True else 0)
 
 
 async def _flavor_name(query: Query) -> Answer:
@@ -68,11 +70,9 @@ async def _flavor_use(query: Query) -> Answer:
     return Answer({"in_use": bool(await query.list_as_service(url, "servers"))})
 
 
-async def _stored(query: Query, seconds: float) -> Answer:
+async def _as_shown(query: Query) -> Answer:
     data = await query.show_as_caller()
-    if data is None:
-        return Answer(None)
-    return Answer(query.read(data), seconds if data.get("status") in _SETTLED else 0)
+    return Answer(None if data is None else query.read(data))
 
 
 async def _volume_type(query: Query) -> Answer:
@@ -136,7 +136,7 @@ KINDS = {
         wrapper="",
         read=resources.image,
         required=("size",),
-        fetch=lambda query: _stored(query, 30),
+        fetch=_as_shown,
         failure="The image {} could not be looked up",
     ),
     "volume": Kind(
@@ -145,7 +145,7 @@ KINDS = {
         wrapper="volume",
         read=resources.volume,
         required=("size",),
-        fetch=lambda query: _stored(query, 5),
+        fetch=_as_shown,
         failure="The volume {} could not be looked up",
     ),
     "volume-type": Kind(
@@ -163,7 +163,7 @@ KINDS = {
         wrapper="snapshot",
         read=resources.snapshot,
         required=("size",),
-        fetch=lambda query: _stored(query, 30),
+        fetch=_as_shown,
         failure="The snapshot {} could not be looked up",
     ),
 }

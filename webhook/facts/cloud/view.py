@@ -72,7 +72,6 @@ class View:
 
     async def fetch(self, *, fresh: bool) -> bool:
         if fresh:
-            self._client.expect_flavor_change()
             self._wanted.update(self._cached_flavors)
             self._cached_flavors.clear()
         if self._identity is None and (self._wants_identity or self._wanted):
