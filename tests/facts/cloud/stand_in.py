@@ -192,7 +192,7 @@ class StandIn:
             self.things[kind].append(made)
             return web.json_response({"flavor": shown(made)})
         if key in ("", "detail"):
-            listed = {kind: [shown(item) for item in items]}
+            listed = {"volume_types" if kind == "types" else kind: [shown(item) for item in items]}
             return web.json_response(listed, status=200 if method == "GET" else 202)
         item = next((item for item in items if item["id"] == key), None)
         if item is None:

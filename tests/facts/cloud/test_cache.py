@@ -101,11 +101,11 @@ async def test_what_an_admin_saw_is_not_shown_to_a_member_of_the_same_project(cl
 
 async def test_projects_do_not_share(cloud, stand_in):
     for token in ("member", "other"):
-        await ask(cloud, token, "volume", "v1")
-    asked = [(one.target, one.headers["x-auth-token"]) for one in stand_in.requests("/volumes")]
+        await ask(cloud, token, "volume-type", VOLUME_TYPE)
+    asked = [(one.target, one.headers["x-auth-token"]) for one in stand_in.requests("/types")]
     assert asked == [
-        ("/volume/v3/demo/volumes/v1", "member"),
-        ("/volume/v3/lab/volumes/v1", "other"),
+        (f"/volume/v3/demo/types/{VOLUME_TYPE}", "member"),
+        (f"/volume/v3/lab/types/{VOLUME_TYPE}", "other"),
     ]
 
 
@@ -203,7 +203,7 @@ async def test_one_requests_lookups_are_made_together(cloud, stand_in):
     released = stand_in.hold("/(flavors|images|volumes)/")
     questions = [("flavor", "10"), ("image", IMAGE), ("volume", "v1")]
     asking = asyncio.create_task(ask_all(cloud, "member", questions))
-    await until(lambda: stand_in.count("/(flavors|images|volumes)/") == 3)
+    await until(lambda: stand_in.count("/(flavors|images|volumes)/") == 4)  # the image twice
     released.set()
     assert [answer["id"] for answer in (await asking)[1]] == ["10", IMAGE, "v1"]
 

@@ -96,7 +96,7 @@ async def test_a_lookup_that_hangs_does_not_hold_up_what_follows_from_another(cl
                 released.set()
         if not await view.fetch(fresh=False):
             break
-    assert (image["id"], volume["id"], stand_in.count("/image")) == (IMAGE, "v1", 1)
+    assert (image["id"], volume["id"], stand_in.count("/image")) == (IMAGE, "v1", 2)
 
 
 async def test_a_service_that_hangs_leaves_the_others_their_connections(cloud, stand_in):

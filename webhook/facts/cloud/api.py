@@ -5,7 +5,6 @@ import ssl
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import TypeAlias
-from urllib.parse import parse_qs, urlsplit
 from urllib.request import getproxies
 
 import aiohttp
@@ -87,20 +86,31 @@ class Api:
             raise self.nonsense(f"{asked}: no {wrapper or 'JSON'} object")
         return data
 
+    def items(self, page: Json, key: str) -> list[Json]:
+        """The list of objects under `key` in a reply."""
+        items = (page or {}).get(key)
+        if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+            raise self.nonsense(f"no list of {key}")
+        return items
+
     async def pages(self, url: URL, headers: Headers, key: str) -> AsyncIterator[list[Json]]:
-        """Each page of the list `key`. Of a link to the next, only the marker is believed."""
+        """Each page of the list `key`.
+
+        Only the marker is taken from the link to the next page, so no token goes to another host.
+        """
         markers: set[str] = set()
         while True:
             page = await self.get(url, headers)
+            items = self.items(page, key)
             try:
-                items, marker = _read_page(page, key)
+                marker = _next_marker(page, key)
             except (AttributeError, LookupError, TypeError, ValueError):
-                raise self.nonsense(f"GET {url}: no list of {key}") from None
+                raise self.nonsense(f"GET {url}: the link to the next page has no marker") from None
             yield items
             if marker is None:
                 return
             if marker in markers:
-                raise self.nonsense(f"GET {url}: the pages go round in a circle")
+                raise self.nonsense(f"GET {url}: the pages repeat")
             markers.add(marker)
             url = url.update_query(marker=marker)
 
@@ -155,10 +165,9 @@ def _parse(raw: bytes) -> Json:
         return None
 
 
-def _read_page(page: Json, key: str) -> tuple[list[Json], str | None]:
-    items = page[key]
-    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
-        raise TypeError(key)
-    links = [link["href"] for link in page.get(f"{key}_links") or () if link["rel"] == "next"]
-    link = links[0] if links else page.get("next")  # Glance has its own way
-    return items, parse_qs(urlsplit(link).query)["marker"][0] if link else None
+def _next_marker(page: Json, key: str) -> str | None:
+    # Cinder's list `volume_types` has its links under the singular, `volume_type_links`.
+    shown = page.get(f"{key}_links") or page.get(f"{key.removesuffix('s')}_links") or ()
+    links = [link["href"] for link in shown if link["rel"] == "next"]
+    link = links[0] if links else page.get("next")  # the latter is Glance's form
+    return URL(link).query["marker"] if link else None

@@ -1,27 +1,42 @@
-"""Each kind of lookup: what it asks, with whose token, and how long its answer may be cached."""
+"""Each kind of lookup: what it asks, with whose token, and how long its answer may be cached.
 
+The caller's token decides whether a resource exists. The service account then adds what a policy
+hid from the caller. A field that stays unknown is left out of the fact, so it is unavailable.
+"""
+
+import asyncio
 import re
+from collections.abc import Mapping
+from functools import partial
 
-import structlog
 from yarl import URL
 
 from webhook.compute import resources
-from webhook.facts.cloud.api import Api, CloudError, Headers
+from webhook.facts.cloud.api import Api, CloudError, Headers, RefusedError
 from webhook.facts.cloud.cache import Answer
 from webhook.facts.cloud.endpoints import item_url
-from webhook.facts.cloud.query import EVERY_FLAVOR, Kind, Query
+from webhook.facts.cloud.query import ATTACHED_VOLUMES, EVERY_FLAVOR, Kind, Query
 from webhook.facts.cloud.root_volume import root_volume
 from webhook.model import Json
 
 __all__ = ["CACHE_SECONDS", "EVERY_FLAVOR", "KINDS", "extra_specs"]
-
-log = structlog.get_logger()
 
 # Only what an admin alone can edit is cached: public flavors and volume types. A tenant could edit
 # anything else and call again at once, through another worker or straight at the service.
 CACHE_SECONDS = 3
 
 _IS_PUBLIC = "os-flavor-access:is_public"
+_IMAGE_METADATA = "volume_image_metadata"
+_ZONE = "OS-EXT-AZ:availability_zone"
+# The image properties that decide a server's disks. Nova reads them with the caller's token, so
+# one that is hidden from the caller has no effect, and must not be read as if it had.
+_DISK_PROPERTIES = (
+    "block_device_mapping",
+    "bdm_v2",
+    "mappings",
+    "root_device_name",
+    "base_image_ref",
+)
 _UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 
 
@@ -39,15 +54,13 @@ async def _flavor(query: Query) -> Answer:
     if flavor is None:
         return Answer(None)
     if flavor.get("extra_specs") is None:  # hidden by Nova's policy, or by an old microversion
-        try:
-            root = await query.login.url("compute")
-            flavor["extra_specs"] = await query.login.ask(
-                lambda headers: extra_specs(query.api, root, flavor["id"], headers)
-            )
-        except CloudError as error:
-            log.warning("lookup_failed", kind="extra-specs", error=str(error))
-            return Answer(query.read(flavor))
-    return Answer(query.read(flavor), CACHE_SECONDS if flavor.get(_IS_PUBLIC) is True else 0)
+        root = await query.login.url("compute")
+        request = query.login.ask(partial(extra_specs, query.api, root, flavor["id"]))
+        flavor["extra_specs"] = await query.try_hidden("extra-specs", request)
+    fact = query.read(flavor)
+    if _IS_PUBLIC not in flavor:
+        return Answer(_without(fact, "is_public"))
+    return Answer(fact, CACHE_SECONDS if fact["is_public"] and "extra_specs" in fact else 0)
 
 
 async def _flavor_name(query: Query) -> Answer:
@@ -62,17 +75,65 @@ async def _flavor_id(query: Query) -> Answer:
 
 
 async def _flavor_use(query: Query) -> Answer:
-    # Nova lists no servers for a flavor that the asker cannot see, which would read as unused.
-    if await query.show_as_service() is None:
+    root = await query.login.url("compute")
+    url = (root / "servers").with_query(all_tenants="1", flavor=query.key, limit="1")
+    flavor, servers = await asyncio.gather(
+        query.show_as_service(), query.list_as_service(url, "servers")
+    )
+    # Nova silently leaves out the servers of a flavor that the asker cannot see, and of a cell
+    # that is down. Either would read as "not in use".
+    if flavor is None:
         raise CloudError("the service account cannot see the flavor")
-    url = await query.login.url("compute") / "servers"
-    url = url.with_query(all_tenants="1", flavor=query.key, limit="1")
-    return Answer({"in_use": bool(await query.list_as_service(url, "servers"))})
+    if not servers and await query.login.ask(partial(_has_down_cell, query.api, root)):
+        raise CloudError("one of Nova's cells is down")
+    return Answer({"in_use": bool(servers)})
 
 
-async def _as_shown(query: Query) -> Answer:
-    data = await query.show_as_caller()
-    return Answer(None if data is None else query.read(data))
+async def _has_down_cell(nova: Api, root: URL, headers: Headers) -> bool:
+    """From microversion 2.69, Nova lists the compute services of such a cell as UNKNOWN."""
+    try:
+        reply = await nova.get((root / "os-services").with_query(binary="nova-compute"), headers)
+    except RefusedError as error:
+        if error.status != 403:
+            raise
+        return False  # an account that may not list services has to rely on the list of servers
+    return reply is not None and any(
+        service.get("status") == "UNKNOWN" for service in nova.items(reply, "services")
+    )
+
+
+async def _image(query: Query) -> Answer:
+    """Glance hides protected properties without a trace, so the service account reads it too."""
+    as_service = asyncio.create_task(query.show_as_service())
+    try:
+        image = await query.show_as_caller()
+        if image is None:
+            return Answer(None)
+        whole = await query.try_hidden("image-properties", as_service)
+    finally:
+        as_service.cancel()
+    if whole is None:
+        fact = query.read(image)
+        return Answer(_without(fact, "properties") | {"caller_properties": fact["properties"]})
+    return Answer(query.read(_without(whole, *_DISK_PROPERTIES) | image))
+
+
+async def _volume(query: Query) -> Answer:
+    volume = await query.show_as_caller()
+    if volume is None:
+        return Answer(None)
+    if _IMAGE_METADATA not in volume:  # it has none, or Cinder's policy hides it
+        whole = await query.try_hidden("volume-image", query.show_as_service())
+        if whole is None:
+            return Answer(_without(query.read(volume), "image"))
+        if isinstance(metadata := whole.get(_IMAGE_METADATA), dict):
+            volume[_IMAGE_METADATA] = _without(metadata, *_DISK_PROPERTIES)
+    return Answer(query.read(volume))
+
+
+async def _snapshot(query: Query) -> Answer:
+    snapshot = await query.show_as_caller()
+    return Answer(None if snapshot is None else query.read(snapshot))
 
 
 async def _volume_type(query: Query) -> Answer:
@@ -88,12 +149,20 @@ async def _server(query: Query) -> Answer:
     if server is None:
         return Answer(None)
     flavor = server.get("flavor")
-    if isinstance(flavor, dict) and "vcpus" in flavor and flavor.get("extra_specs") is None:
-        try:
-            server["flavor"] = (await query.show_as_service() or {}).get("flavor") or flavor
-        except CloudError as error:
-            log.warning("lookup_failed", kind="extra-specs", error=str(error))
-    return Answer(query.read(server))
+    lacks_specs = isinstance(flavor, dict) and "vcpus" in flavor and "extra_specs" not in flavor
+    if lacks_specs or _ZONE not in server or ATTACHED_VOLUMES not in server:
+        server |= await query.try_hidden("server-attributes", query.show_as_service()) or {}
+    fact = query.read(server)
+    # Before microversion 2.96, a server that is on no host does not show the zone it is pinned to.
+    if not fact["availability_zone"] and not server.keys() >= {_ZONE, "pinned_availability_zone"}:
+        fact = _without(fact, "availability_zone")
+    if ATTACHED_VOLUMES not in server:
+        fact = _without(fact, "volume_ids", "volume_backed")
+    return Answer(fact)
+
+
+def _without(data: Mapping[str, Json], *keys: str) -> dict[str, Json]:
+    return {key: value for key, value in data.items() if key not in keys}
 
 
 _FLAVOR = Kind(
@@ -136,7 +205,7 @@ KINDS = {
         wrapper="",
         read=resources.image,
         required=("size",),
-        fetch=_as_shown,
+        fetch=_image,
         failure="The image {} could not be looked up",
     ),
     "volume": Kind(
@@ -145,7 +214,7 @@ KINDS = {
         wrapper="volume",
         read=resources.volume,
         required=("size",),
-        fetch=_as_shown,
+        fetch=_volume,
         failure="The volume {} could not be looked up",
     ),
     "volume-type": Kind(
@@ -163,7 +232,7 @@ KINDS = {
         wrapper="snapshot",
         read=resources.snapshot,
         required=("size",),
-        fetch=_as_shown,
+        fetch=_snapshot,
         failure="The snapshot {} could not be looked up",
     ),
 }

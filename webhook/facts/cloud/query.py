@@ -1,19 +1,23 @@
 """What defines a kind of lookup, and the requests that one lookup can make."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import structlog
 from yarl import URL
 
 from webhook.compute import Redaction
-from webhook.facts.cloud.api import Api, Headers
+from webhook.facts.cloud.api import Api, CloudError, Headers
 from webhook.facts.cloud.cache import Answer
 from webhook.facts.cloud.endpoints import is_addressable, item_url
 from webhook.facts.cloud.identity import Identity
 from webhook.facts.cloud.login import Login
 from webhook.facts.cloud.services import Services
 from webhook.model import Fact, Json
+
+log = structlog.get_logger()
 
 EVERY_FLAVOR = {"is_public": "None"}  # for an admin; others get the flavors that they may use
 ATTACHED_VOLUMES = "os-extended-volumes:volumes_attached"
@@ -72,10 +76,25 @@ class Query:
     async def list_as_service(self, url: URL, key: str) -> list[Json]:
         """The first page of the list that is under `key` in the reply."""
         page = await self.login.ask(lambda headers: self.api.get(url, headers))
-        items = (page or {}).get(key)
-        if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
-            raise self.api.nonsense(f"GET {url}: no list of {key}")
-        return items
+        return self.api.items(page, key)
+
+    async def try_hidden(self, what: str, request: Awaitable[Json]) -> Json:
+        """The result of the service account's `request` for what the caller was not shown.
+
+        A failure is logged and gives None. The wait is half of the deadline, so that the rest of
+        the fact still arrives in time.
+        """
+        try:
+            async with asyncio.timeout(self.services.timeout / 2):
+                if (data := await request) is not None:
+                    return data
+            reason = f"{self.api.name} does not show it to the service account"
+        except TimeoutError:
+            reason = f"{self.api.name} did not answer the service account in time"
+        except CloudError as error:
+            reason = str(error)
+        log.warning("lookup_failed", kind=what, error=reason)
+        return None
 
     def read(self, data: Json) -> Fact:
         try:

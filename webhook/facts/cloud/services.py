@@ -12,6 +12,7 @@ class Services:
 
     def __init__(self, account: Account, timeout: float) -> None:
         tls = account.tls()
+        self.timeout = timeout
         self.login = Login(account, timeout)
         self.apis = {
             "identity": Api("Keystone", tls, timeout),
