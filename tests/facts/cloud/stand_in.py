@@ -81,6 +81,7 @@ class StandIn:
         self.seen = []
         self.faults = []
         self.newest = 104
+        self.regions = ["north"]
         self.tokens = {
             "service": token_data("service", "admin", "service"),
             "admin": token_data("demo", "Admin", "member"),
@@ -167,10 +168,19 @@ class StandIn:
             return _not_found()
         return self._serve(request.method, *route.groups(), body, version, is_admin)
 
+    def _url(self, region, path):
+        return f"{self.url}/{path}" if region == "north" else f"{self.url}/{region}/{path}"
+
     def _log_in(self):
         paths = {"compute": "compute/v2.1", "image": "image", "volumev3": "volume/v3/service"}
         catalog = [
-            {"type": kind, "endpoints": [{"interface": "public", "url": f"{self.url}/{path}"}]}
+            {
+                "type": kind,
+                "endpoints": [
+                    {"interface": "public", "region": region, "url": self._url(region, path)}
+                    for region in self.regions
+                ],
+            }
             for kind, path in paths.items()
         ]
         token = {**self.tokens[self.service_token], "catalog": catalog}

@@ -54,6 +54,12 @@ def test_clouds_yaml_loads_as_windows_saves_it_in_any_locale(clouds_yaml, monkey
     assert "hunter2" not in repr(account)
 
 
+def test_the_first_of_several_regions_is_not_taken_for_granted(clouds_yaml):
+    clouds_yaml.write_text(CLOUDS)
+    with pytest.raises(UserError, match=r"regions \(north, south\)\. Choose .* --os-region-name"):
+        load_account("prod")
+
+
 def test_an_unknown_cloud_is_told_the_known_ones(clouds_yaml):
     clouds_yaml.write_text(CLOUDS)
     with pytest.raises(UserError, match=r"--os-cloud prd: .* has no such cloud\. It has: prod\."):

@@ -1,7 +1,6 @@
 """Outages, nonsense and odd ids: a 503 or a clear no, never a made-up fact."""
 
 import asyncio
-import time
 
 import pytest
 from aiohttp import web
@@ -44,7 +43,7 @@ def is_outage(answer):
 
 @pytest.mark.parametrize("fault", BROKEN)
 @pytest.mark.parametrize("where", ["POST /identity", "GET /identity", "/compute", "/image"])
-async def test_a_broken_answer_is_an_outage_that_ends_with_it(cloud, stand_in, where, fault):
+async def test_a_broken_answer_is_an_outage_that_ends_with_it(cloud, stand_in, clock, where, fault):
     question = ("image", IMAGE) if where == "/image" else ("flavor", "10")
     stand_in.tokens["tok-of-a-member"] = stand_in.tokens["member"]
     stand_in.on(where, BROKEN[fault])
@@ -55,6 +54,7 @@ async def test_a_broken_answer_is_an_outage_that_ends_with_it(cloud, stand_in, w
     assert stand_in.url not in answer.message
     assert not any(secret in f"{answer}{logged}" for secret in ("tok-of-a-member", PASSWORD))
     stand_in.faults.clear()
+    clock.now += 1  # the pause after a refused login
     assert (await ask(cloud, "tok-of-a-member", *question))["id"] == question[1]
 
 
@@ -196,22 +196,6 @@ async def test_the_service_accounts_refusal_is_not_the_callers(cloud, stand_in, 
     assert is_outage(await identify(cloud, "member"))
 
 
-async def test_a_revoked_service_token_is_replaced_unnoticed(cloud, stand_in):
-    await identify(cloud, "member")
-    stand_in.service_token = "renewed"
-    stand_in.tokens["renewed"] = stand_in.tokens.pop("service")
-    assert (await identify(cloud, "other")).project_id == "lab"
-    assert stand_in.count("POST /identity") == 2
-
-
-async def test_the_service_token_is_renewed_before_it_expires(cloud, stand_in, monkeypatch):
-    await identify(cloud, "member")
-    later = time.time() + 3500
-    monkeypatch.setattr(time, "time", lambda: later)
-    await identify(cloud, "other")
-    assert stand_in.count("POST /identity") == 2
-
-
 @pytest.mark.parametrize("token", [None, "", "a b", "a\r\nX-Roles: admin", "é", "x" * 9000])
 async def test_what_cannot_be_a_token_is_refused_unasked(cloud, stand_in, token):
     assert (await identify(cloud, token)).status == 401
@@ -231,6 +215,16 @@ async def test_an_expired_token_counts_only_beside_a_services(cloud, stand_in):
     assert stand_in.seen[-1].headers["x-service-token"] == "service"
     assert (await identify(cloud, "old")).status == 401
     assert (await identify(cloud, "old", headers={"x-service-token": "admin"})).status == 401
+
+
+async def test_the_service_role_can_have_another_name(stand_in):
+    rules = {"access_rules": [{"service": "compute", "method": "GET"}]}
+    stand_in.tokens["limited"] = token_data("demo", "member", application_credential=rules)
+    stand_in.tokens["heat"] = token_data("service", "Robot")
+    async with Cloud(stand_in.account, timeout=60, service_token_roles=["a", " ROBOT"]) as cloud:
+        beside_heat = await identify(cloud, "limited", headers={"x-service-token": "heat"})
+        beside_other = await identify(cloud, "limited", headers={"x-service-token": "service"})
+    assert (beside_heat.project_id, beside_other.status) == ("demo", 401)
 
 
 async def test_an_old_nova_is_asked_in_its_own_version(cloud, stand_in):

@@ -28,6 +28,9 @@ class Account:
     interfaces: Mapping[str, Sequence[str]] = field(default_factory=dict)
     overrides: Mapping[str, str] = field(default_factory=dict)
 
+    def interfaces_of(self, service: str) -> list[str]:
+        return list(self.interfaces.get(service, ["public"]))
+
     def tls(self) -> ssl.SSLContext:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         try:

@@ -33,14 +33,16 @@ class CachingClient:
         redaction: Redaction,
         cache: Cache,
         stats: Counter[tuple[str, str]],
-        timeout: float,
     ) -> None:
         self.stats = stats
-        self.timeout = timeout
+        self.timeout = services.timeout
         self._services = services
         self._redaction = redaction
         self._cache = cache
         self._flavors_uncached_until = 0.0
+
+    def service_name(self, service: str) -> str:
+        return self._services.apis[service].name
 
     def expect_flavor_change(self) -> None:
         """Bypass the cache for flavors until its entries expire: Nova writes after we answer."""

@@ -4,7 +4,8 @@ import asyncio
 import dataclasses
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from typing import Self
 
 import structlog
@@ -14,16 +15,20 @@ from webhook.facts.cloud.account import Account, load_account
 from webhook.facts.cloud.api import CloudError
 from webhook.facts.cloud.cache import Cache
 from webhook.facts.cloud.client import CachingClient
+from webhook.facts.cloud.grant import CATALOG_SERVICES, log_in
 from webhook.facts.cloud.identity import Identity
 from webhook.facts.cloud.login import Login
 from webhook.facts.cloud.services import Services
 from webhook.facts.cloud.view import View
+from webhook.facts.cloud.waiters import Waiters
 from webhook.model import Call, LiveSource
 
 log = structlog.get_logger()
 
 TIMEOUT_SECONDS = 5.0  # for all of one request's lookups; gateways commonly wait 10 or more
 CACHE_ENTRIES = 10_000
+MAX_IN_FLIGHT = 256  # requests that one worker takes at a time
+SERVICE_TOKEN_ROLES = ("service",)
 
 
 class Cloud:
@@ -36,6 +41,8 @@ class Cloud:
         *,
         timeout: float = TIMEOUT_SECONDS,
         cache_entries: int = CACHE_ENTRIES,
+        max_in_flight: int = MAX_IN_FLIGHT,
+        service_token_roles: Collection[str] = SERVICE_TOKEN_ROLES,
         clock: Callable[[], float] = time.monotonic,
         log_in_early: bool = False,
     ) -> None:
@@ -44,6 +51,8 @@ class Cloud:
         self.stats: Counter[tuple[str, str]] = Counter()  # by kind and result
         self._redaction = redaction
         self._cache = Cache(cache_entries, clock)
+        self._waiters = Waiters(max_in_flight)
+        self._service_token_roles = frozenset(role.strip().lower() for role in service_token_roles)
         self._log_in_early = log_in_early
         self._first_login: asyncio.Task[None] | None = None
 
@@ -58,21 +67,28 @@ class Cloud:
         nova_url: str | None = None,
         timeout: float = TIMEOUT_SECONDS,
         cache_entries: int = CACHE_ENTRIES,
+        max_in_flight: int = MAX_IN_FLIGHT,
+        service_token_roles: Collection[str] = SERVICE_TOKEN_ROLES,
     ) -> Self:
         """A cloud of clouds.yaml. `nova_url` replaces the catalog's URL, which may be the proxy."""
         account = load_account(name, region, interface)
         if nova_url:
             overrides = {**account.overrides, "compute": nova_url}
             account = dataclasses.replace(account, overrides=overrides)
+        _check_region(account, timeout)
         return cls(
-            account, redaction, timeout=timeout, cache_entries=cache_entries, log_in_early=True
+            account,
+            redaction,
+            timeout=timeout,
+            cache_entries=cache_entries,
+            max_in_flight=max_in_flight,
+            service_token_roles=service_token_roles,
+            log_in_early=True,
         )
 
     async def __aenter__(self) -> Self:
-        self._services = Services(self.account, self.timeout)
-        self._client = CachingClient(
-            self._services, self._redaction, self._cache, self.stats, self.timeout
-        )
+        self._services = Services(self.account, self.timeout, self._cache.clock)
+        self._client = CachingClient(self._services, self._redaction, self._cache, self.stats)
         if self._log_in_early:
             self._first_login = asyncio.create_task(self._try_login())
         return self
@@ -92,7 +108,7 @@ class Cloud:
         return self._services.login
 
     def view(self, call: Call) -> LiveSource:
-        return View(self._client, call)
+        return View(self._client, self._waiters, self._service_token_roles, call)
 
     async def identify(self, token: str, *, allow_expired: bool = False) -> Identity | None:
         """Whose token it is, or None if it is not valid. Raises CloudError."""
@@ -104,3 +120,12 @@ class Cloud:
             await self.login.url("compute")
         except CloudError as error:
             log.warning("lookup_failed", kind="login", error=str(error))
+
+
+def _check_region(account: Account, timeout: float) -> None:
+    """Refuse to start if a region must be chosen. If Keystone is down, `Login` checks it later."""
+    if all(account.regions.get(service) for service in CATALOG_SERVICES):
+        return
+    with suppress(CloudError):
+        if problem := log_in(account, timeout).region_problem:
+            raise account.error(problem)

@@ -1,155 +1,152 @@
-"""The service account's token and catalog, by keystoneauth."""
+"""Keeps the service account logged in: renewal, and backing off while logins fail."""
 
 import asyncio
 import threading
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TypeVar
 
+import structlog
 from yarl import URL
 
 from webhook.facts.cloud.account import Account
-from webhook.facts.cloud.api import USER_AGENT, CloudError, Headers, RefusedError, is_token
-from webhook.facts.cloud.endpoints import api_root, http_url
+from webhook.facts.cloud.api import CloudError, Headers, RefusedError
+from webhook.facts.cloud.endpoints import api_root
+from webhook.facts.cloud.grant import Grant, LoginRefusedError, log_in
 
 T = TypeVar("T")
 
-RENEW_SECONDS = 120  # before the token expires; or half its life, if that is less
-CATALOG_SECONDS = 30  # a catalog that lacks a service is fetched again when it is older than this
+log = structlog.get_logger()
 
-_CATALOG_TYPES = {
-    "compute": ("compute",),
-    "image": ("image",),
-    "block-storage": ("block-storage", "volumev3", "block-store", "volume"),
-}
+CATALOG_SECONDS = 30  # a catalog that lacks a service is fetched again when it is older than this
+# Seconds before the next login, after the first, second... failure in a row. Refusals wait longer,
+# since each costs Keystone a password hash and can count towards locking the account.
+BACKOFF_AFTER_REFUSAL = (1, 2, 4, 8, 15, 30)
+BACKOFF_AFTER_OUTAGE = (0, 0.25, 0.5, 1, 2)
+RELOGIN_SECONDS = 5  # between logins, while a service refuses even a new token
 
 
 class NotInCatalogError(CloudError):
     pass
 
 
-@dataclass(frozen=True)
-class Grant:
-    """What one login gave."""
-
-    token: str = field(repr=False)
-    project_id: str
-    is_admin: bool
-    endpoints: dict[str, URL]
-    made_at: float
-    renew_at: float
-
-
 class Login:
-    """Logs in when first asked, and again when the token is old or was refused."""
+    """Logs in when first asked, and again when the token is old or was refused.
 
-    def __init__(self, account: Account, timeout: float) -> None:
+    Only a successful login replaces the token and the catalog, so a failed one takes neither away.
+    """
+
+    def __init__(
+        self, account: Account, timeout: float, clock: Callable[[], float] = time.monotonic
+    ) -> None:
         self._account = account
         self._timeout = timeout
+        self._clock = clock
         self._grant: Grant | None = None
-        self._attempt: Future[Grant | CloudError] | None = None
-        self._attempt_ends = 0.0
+        self._attempt: asyncio.Task[Grant | CloudError] | None = None
+        self._failures = 0
+        self._retry_at = self._logged_in_at = 0.0
+
+    def close(self) -> None:
+        if self._attempt:
+            self._attempt.cancel()
 
     async def grant(self) -> Grant:
-        if self._grant and time.time() < self._grant.renew_at:
+        """A token that has not expired. One that soon will is renewed in the background."""
+        if self._grant and time.time() < self._grant.expires_at:
+            self._renew_if_due(self._grant)
             return self._grant
-        if not self._attempt or self._attempt.done() or time.monotonic() > self._attempt_ends:
-            self._attempt = _in_thread(self._log_in)
-            self._attempt_ends = time.monotonic() + self._timeout
-        outcome = await asyncio.wrap_future(self._attempt)
-        if isinstance(outcome, CloudError):
-            raise outcome
-        self._grant = outcome
-        return outcome
+        return await self._new_grant()
 
     async def url(self, service: str, project_id: str | None = None) -> URL:
         """The service's API for a project: by default, the service account's."""
-        grant = await self.grant()
-        if service not in grant.endpoints and time.time() > grant.made_at + CATALOG_SECONDS:
-            self._grant = None
-            grant = await self.grant()
+        grant = self._grant or await self._new_grant()  # a catalog outlives its token
+        self._renew_if_due(grant)
+        is_usable = service in grant.endpoints and not grant.region_problem
+        if not is_usable and time.time() > grant.made_at + CATALOG_SECONDS:
+            grant = await self._new_grant()
+        if grant.region_problem:
+            raise CloudError(grant.region_problem)
         if service not in grant.endpoints:
             region = self._account.regions.get(service) or "any"
-            where = f"region {region}, interface {', '.join(self._interfaces(service))}"
+            where = f"region {region}, interface {', '.join(self._account.interfaces_of(service))}"
             detail = where if grant.project_id else "the account names no project"
             raise NotInCatalogError(f"the catalog has no {service} service", detail)
         project_id = grant.project_id if project_id is None else project_id
         return api_root(service, grant.endpoints[service], project_id)
 
-    async def ask(self, question: Callable[[Headers], Awaitable[T]]) -> T:
-        """Put a question as the service account. A refusal is our fault, never the caller's."""
+    async def ask(self, request: Callable[[Headers], Awaitable[T]]) -> T:
+        """Make a request as the service account, and once more with a new token after a 401.
+
+        A refusal becomes a plain CloudError, so that it is not taken for the caller's.
+        """
+        grant = await self.grant()
         try:
-            grant = await self.grant()
             try:
-                return await question({"X-Auth-Token": grant.token})
+                return await request({"X-Auth-Token": grant.token})
             except RefusedError as error:
                 if error.status != 401:
                     raise
-            if self._grant is grant:
-                self._grant = None
-            return await question({"X-Auth-Token": (await self.grant()).token})
+            grant = await (self._new_grant() if self._grant is grant else self.grant())
+            return await request({"X-Auth-Token": grant.token})
         except RefusedError as error:
+            if error.status == 401:  # a new token did not help, so do not get one for every request
+                self._retry_at = max(self._retry_at, self._logged_in_at + RELOGIN_SECONDS)
             raise CloudError(f"{error.service} refused the service account", str(error)) from None
 
-    def _interfaces(self, service: str) -> list[str]:
-        return list(self._account.interfaces.get(service, ["public"]))
+    def _renew_if_due(self, grant: Grant) -> None:
+        if time.time() >= grant.renew_at:
+            self._latest_attempt()
 
-    def _log_in(self) -> Grant | CloudError:
+    async def _new_grant(self) -> Grant:
+        """While backing off, this repeats the outcome of the last login."""
+        outcome = await asyncio.shield(self._latest_attempt())
+        if isinstance(outcome, CloudError):
+            raise outcome.with_traceback(None)  # or the traceback would grow with each raise
+        return outcome
+
+    def _latest_attempt(self) -> asyncio.Task[Grant | CloudError]:
+        """Starts a login, unless one is running or it is too soon."""
+        if not self._attempt or (self._attempt.done() and self._clock() >= self._retry_at):
+            self._attempt = asyncio.create_task(self._log_in())
+        return self._attempt
+
+    async def _log_in(self) -> Grant | CloudError:
+        # If the cloud gains a region while we run, stay in the one that was the only one.
+        regions = self._grant.regions if self._grant else ()
+        region = regions[0] if len(regions) == 1 else None
         try:
-            access = self._authenticate()
-            if not is_token(access.auth_token):
-                raise ValueError("the answer holds no token")
-            now = time.time()
-            life = access.expires.timestamp() - now
-            return Grant(
-                access.auth_token,
-                access.project_id or "",
-                "admin" in map(str.lower, access.role_names),
-                self._endpoints(access.service_catalog),
-                made_at=now,
-                renew_at=now + max(life - RENEW_SECONDS, life / 2),
-            )
-        except Exception as error:  # keystoneauth passes on whatever a nonsense answer causes
-            return CloudError("the service account could not log in to Keystone", str(error))
+            future = _in_thread(lambda: log_in(self._account, self._timeout, region))
+            self._grant = await asyncio.wait_for(asyncio.wrap_future(future), self._timeout)
+        except TimeoutError:
+            return self._back_off(CloudError("Keystone did not answer the login in time"))
+        except CloudError as error:
+            return self._back_off(error)
+        self._failures = 0
+        self._logged_in_at = self._clock()
+        return self._grant
 
-    def _authenticate(self) -> Any:
-        from keystoneauth1 import loading, session
-
-        account = self._account
-        keystone = api_root("identity", URL(account.auth["auth_url"].strip()))
-        options = {**account.auth, "auth_url": str(keystone)}
-        plugin: Any = loading.get_plugin_loader(account.auth_type).load_from_options(**options)
-        files = account.cert_files
-        http = session.Session(
-            verify=account.ca_file or False,
-            cert=(files[0], files[-1]) if files else None,
-            timeout=self._timeout,
-            redirect=False,  # the password goes to `auth_url` alone
-            user_agent=USER_AGENT,
-        )
-        with http.session:
-            return plugin.get_auth_ref(http)
-
-    def _endpoints(self, catalog: Any) -> dict[str, URL]:
-        account = self._account
-        found = {"identity": account.auth["auth_url"]}
-        for service, types in _CATALOG_TYPES.items():
-            where = {"region_name": account.regions.get(service) or None}
-            urls = (
-                url
-                for name in types
-                for url in catalog.get_urls(name, self._interfaces(service), **where)
-            )
-            found[service] = next(urls, None)
-        found.update(account.overrides)
-        return {service: url for service, text in found.items() if (url := http_url(text))}
+    def _back_off(self, error: CloudError) -> CloudError:
+        is_refusal = isinstance(error, LoginRefusedError)
+        delays = BACKOFF_AFTER_REFUSAL if is_refusal else BACKOFF_AFTER_OUTAGE
+        self._retry_at = self._clock() + delays[min(self._failures, len(delays) - 1)]
+        self._failures += 1
+        if self._grant:  # requests go on with the old token, and so do not report this
+            log.warning("lookup_failed", kind="login", error=str(error))
+        return error
 
 
 def _in_thread(work: Callable[[], T]) -> Future[T]:
-    """A thread of its own: one that Keystone keeps waiting must not hold up a pool, or our exit."""
+    """A daemon thread. An executor's would delay the exit for as long as Keystone hangs."""
     future: Future[T] = Future()
-    future.set_running_or_notify_cancel()  # so that one waiter's deadline does not cancel it
-    threading.Thread(target=lambda: future.set_result(work()), name="login", daemon=True).start()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="login", daemon=True).start()
     return future

@@ -25,6 +25,8 @@ def resolve(name: str, region: str, interface: str) -> dict[str, Any]:
     if name not in config.get_cloud_names():
         raise ValueError(_unknown(name, config))
     chosen: dict[str, Any] = {"region_name": region or os.environ.get("OS_REGION_NAME")}
+    if not chosen["region_name"]:
+        _check_one_region(config.cloud_config["clouds"][name])
     chosen["interface"] = interface
     cloud = config.get_one(name, **{key: value for key, value in chosen.items() if value})
     verify, cert = cloud.get_requests_verify_args()
@@ -58,6 +60,15 @@ def _check_file(variable: str, usual: list[str]) -> None:
             raise ValueError(f"{path}: this is not plain UTF-8 text") from None
         except json.JSONDecodeError as error:
             raise ValueError(f"{path}:{error.lineno}:{error.colno}: {error.msg}") from None
+
+
+def _check_one_region(settings: dict[str, Any]) -> None:
+    """openstacksdk would silently take the first of several."""
+    listed = settings.get("regions") or settings.get("region_name") or []
+    regions = listed.split(",") if isinstance(listed, str) else listed
+    if len(regions) > 1:
+        names = ", ".join(str(each["name"] if isinstance(each, dict) else each) for each in regions)
+        raise ValueError(f"it lists several regions ({names}). Choose one with --os-region-name")
 
 
 def _interfaces(setting: str | list[str] | None) -> list[str]:

@@ -11,6 +11,7 @@ from webhook.facts.cloud.client import CachingClient
 from webhook.facts.cloud.endpoints import MAX_ID_CHARS
 from webhook.facts.cloud.identity import Identity
 from webhook.facts.cloud.lookups import KINDS
+from webhook.facts.cloud.waiters import OverloadedError, Waiters
 from webhook.model import Call, Caller, Fact, Gap
 
 T = TypeVar("T")
@@ -26,14 +27,22 @@ _NO_TOKEN = Gap("missing", 401, "The request has no token. Send one in X-Auth-To
 _BAD_TOKEN = Gap("missing", 401, "The token is not valid, or has expired. Log in again.")
 _RESTRICTED = Gap("missing", 401, "The access rules of the token do not allow this request.")
 _NOT_IN_A_CLOUD = Gap("unavailable", 503, "Mogan's flavors can come only from an inventory file.")
-_TOKEN_FAILURE = "The token could not be checked"
+_TOKEN = ("identity", "The token could not be checked")  # its service, and its failure's message
 
 
 class View:
     """A LiveSource. What the cache holds is answered at once, the rest after `fetch`."""
 
-    def __init__(self, client: CachingClient, call: Call) -> None:
+    def __init__(
+        self,
+        client: CachingClient,
+        waiters: Waiters,
+        service_token_roles: frozenset[str],
+        call: Call,
+    ) -> None:
         self._client = client
+        self._waiters = waiters
+        self._service_token_roles = service_token_roles
         self._call = call
         self._token = call.token or ""
         self._identity: Identity | Gap | None = None if self._token else _NO_TOKEN
@@ -132,7 +141,7 @@ class View:
 
     async def _is_from_a_service(self) -> bool:
         sender = await self._client.identify(self._call.headers.get("x-service-token", ""))
-        return sender is not None and "service" in sender.caller.roles
+        return sender is not None and not self._service_token_roles.isdisjoint(sender.caller.roles)
 
     async def _look(
         self, kind: str, key: str, identity: Identity, fresh: bool
@@ -151,16 +160,23 @@ class View:
     async def _in_time(self, kind: str, key: str, lookup: Awaitable[T]) -> T | Gap:
         if self._deadline is None:
             self._deadline = asyncio.get_running_loop().time() + self._client.timeout
+        service, failure = (KINDS[kind].service, KINDS[kind].failure) if kind in KINDS else _TOKEN
+        waiting = self._waiters.waiting(self._client.service_name(service), self)
         try:
-            async with asyncio.timeout_at(self._deadline):
+            async with asyncio.timeout_at(self._deadline), waiting:
                 return await lookup
         except TimeoutError:
-            reason = f"there was no answer within {self._client.timeout:g} s"
-            self._client.stats[kind, "timeout"] += 1
-            log.warning("lookup_failed", kind=kind, error=reason)
-        except CloudError as error:
+            reason = self._report(
+                kind, "timeout", f"there was no answer within {self._client.timeout:g} s"
+            )
+        except OverloadedError as error:
+            reason = self._report(kind, "failed", error.reason)
+        except CloudError as error:  # the client has reported it
             reason = error.reason
-        subject = (
-            KINDS[kind].failure.format(key[:MAX_ID_CHARS]) if kind in KINDS else _TOKEN_FAILURE
-        )
+        subject = failure.format(key[:MAX_ID_CHARS])
         return Gap("unavailable", 503, f"{subject}: {reason}. Try again.")
+
+    def _report(self, kind: str, result: str, reason: str) -> str:
+        self._client.stats[kind, result] += 1
+        log.warning("lookup_failed", kind=kind, error=reason)
+        return reason

@@ -1,0 +1,108 @@
+"""One login to Keystone, by keystoneauth: the service account's token and endpoints."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+from yarl import URL
+
+from webhook.facts.cloud.account import Account
+from webhook.facts.cloud.api import USER_AGENT, CloudError, is_token
+from webhook.facts.cloud.endpoints import api_root, http_url
+
+RENEW_SECONDS = 120  # before the token expires; or half its life, if that is less
+
+_LOGIN_FAILED = "the service account could not log in to Keystone"
+CATALOG_SERVICES = ("compute", "image", "block-storage")
+
+
+class LoginRefusedError(CloudError):
+    """Keystone answered the login with a 4xx, as it does for a wrong password."""
+
+
+@dataclass(frozen=True)
+class Grant:
+    """What one login gave. Times are Unix times."""
+
+    token: str = field(repr=False)
+    project_id: str
+    is_admin: bool
+    endpoints: dict[str, URL]
+    regions: tuple[str, ...]  # those in the catalog, of the services with no region configured
+    made_at: float
+    renew_at: float
+    expires_at: float
+
+    @property
+    def region_problem(self) -> str | None:
+        if len(self.regions) < 2:
+            return None
+        return (
+            f"the catalog has several regions ({', '.join(self.regions)}). "
+            "Choose one with --os-region-name, or with region_name in clouds.yaml"
+        )
+
+
+def log_in(account: Account, timeout: float, default_region: str | None = None) -> Grant:
+    """Blocks, and raises CloudError. `default_region` is preferred where none is configured."""
+    from keystoneauth1.exceptions import HTTPClientError
+
+    try:
+        access = _authenticate(account, timeout)
+        if not is_token(access.auth_token):
+            raise ValueError("the answer holds no token")
+        now, expires = time.time(), access.expires.timestamp()
+        life = expires - now
+        return Grant(
+            access.auth_token,
+            access.project_id or "",
+            "admin" in map(str.lower, access.role_names),
+            *_read_catalog(account, access.service_catalog, default_region),
+            made_at=now,
+            renew_at=now + max(life - RENEW_SECONDS, life / 2),
+            expires_at=expires,
+        )
+    except HTTPClientError as error:
+        raise LoginRefusedError(_LOGIN_FAILED, str(error)) from None
+    except Exception as error:  # keystoneauth passes on whatever a malformed reply causes
+        raise CloudError(_LOGIN_FAILED, str(error)) from None
+
+
+def _authenticate(account: Account, timeout: float) -> Any:
+    from keystoneauth1 import loading, session
+
+    keystone = api_root("identity", URL(account.auth["auth_url"].strip()))
+    options = {**account.auth, "auth_url": str(keystone)}
+    plugin: Any = loading.get_plugin_loader(account.auth_type).load_from_options(**options)
+    files = account.cert_files
+    http = session.Session(
+        verify=account.ca_file or False,
+        cert=(files[0], files[-1]) if files else None,
+        timeout=timeout,
+        redirect=False,  # the password goes only to `auth_url`
+        user_agent=USER_AGENT,
+    )
+    with http.session:
+        return plugin.get_auth_ref(http)
+
+
+def _read_catalog(
+    account: Account, catalog: Any, default_region: str | None
+) -> tuple[dict[str, URL], tuple[str, ...]]:
+    urls = {"identity": account.auth["auth_url"], **account.overrides}
+    regions: set[str] = set()
+    for service in CATALOG_SERVICES:
+        if service in urls:
+            continue
+        configured = account.regions.get(service)
+        endpoints = catalog.get_endpoint_data_list(
+            service, account.interfaces_of(service), configured or None
+        )
+        if not configured:
+            endpoints = [e for e in endpoints if e.region_name == default_region] or endpoints
+        if endpoints:
+            urls[service] = endpoints[0].catalog_url
+        if not configured:
+            regions.update(each.region_name for each in endpoints if each.region_name)
+    usable = {service: url for service, text in urls.items() if (url := http_url(text))}
+    return usable, tuple(sorted(regions))
