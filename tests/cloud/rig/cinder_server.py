@@ -14,7 +14,7 @@ import warnings
 from unittest import mock
 
 import webob
-from cinder import context
+from cinder import context, quota
 from cinder.db import api as db
 from cinder.db import migration
 from cinder.service import Service
@@ -63,7 +63,6 @@ def load_app(service, launch):
             "image_conversion_dir": service.folder / "conversion",
             "scheduler_driver_init_wait_time": 1,
             "service_down_time": 10**9,  # no heartbeats are sent
-            **dict.fromkeys(("quota_volumes", "quota_snapshots", "quota_gigabytes"), -1),
         },
         "nova": launch.service_login() | {"interface": "internal"},
         BACKEND: {"volume_driver": f"{__name__}.Driver", "target_helper": "fake"},
@@ -85,6 +84,12 @@ def start_managers():
     Service.create(
         binary="cinder-volume", host=f"{cfg.CONF.host}@{BACKEND}", service_name=BACKEND, **quiet
     ).start()
+
+
+def count_no_quota():
+    """Cinder has no setting for this, and counting takes an eighth of the time of a new volume."""
+    quota.QuotaEngine.reserve = lambda *args, **kwargs: []
+    quota.QuotaEngine.commit = quota.QuotaEngine.limit_check = lambda *args, **kwargs: None
 
 
 def add_seed(app, token):
@@ -125,6 +130,7 @@ def main(launch):
     queue = InlineQueue()
     queue.install()
     app = queue.draining_after(load_app(service, launch))
+    count_no_quota()
     start_managers()
     queue.drain()
     add_seed(app, launch.token("member"))

@@ -173,6 +173,7 @@ def _start(service, listener, folder):
         folder / f"{service.name}.log",
         env={
             "TMPDIR": folder,
+            "no_proxy": "127.0.0.1",  # or each call searches the environment for a proxy
             # Without this, Nova reads the command line while it is imported.
             "OS_NOVA_DISABLE_EVENTLET_PATCHING": "false",
             "OS_CINDER_DISABLE_EVENTLET_PATCHING": "true",

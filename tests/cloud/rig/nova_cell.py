@@ -26,11 +26,13 @@ from nova.db.main import api as main_db
 from nova.tests import fixtures as nova_fixtures
 from nova.tests.functional import fixtures as functional_fixtures
 from nova.virt import driver
+from nova.volume import cinder
 from placement import db_api as placement_db
 
 from .control import Checkpoint
 from .hypervisor import Hypervisor
 from .seed import Json
+from .shortcuts import remembering
 
 WsgiApp = Callable[[Json, Callable[..., Any]], Iterable[bytes]]
 
@@ -105,10 +107,17 @@ class Cell(test.TestCase):
             "nova.compute.resource_tracker.ResourceTracker._update_to_placement",
             # Nobody listens for notifications.
             "nova.compute.utils.notify_about_instance_usage",
+            "nova.compute.utils.notify_about_instance_create",
+            "nova.compute.utils.notify_about_instance_action",
+            "nova.compute.utils.notify_about_scheduler_action",
             "nova.notifications.send_update",
             "nova.notifications.send_update_with_states",
         ):
             self.stub_out(name, lambda *args, **kwargs: None)
+        # Nova asks Cinder for its microversions before many of its calls.
+        cinder._get_server_version = remembering(cinder._get_server_version)
+        self.flags(recheck_quota=False, group="quota")
+        self.flags(max_attempts=1, group="scheduler")  # it then looks for no spare hosts
 
     def load_api(self, sections: dict[str, Json]) -> WsgiApp:
         """Load the api-paste.ini that Nova ships, with `sections` laid over it."""

@@ -4,7 +4,6 @@
 import nova.tests.functional  # noqa: F401  # isort: skip
 from . import loopback  # noqa: F401  # isort: skip
 
-import gc
 import logging
 import socket
 import sys
@@ -16,6 +15,7 @@ from .control import Controlled
 from .launch import Launch
 from .nova_cell import Cell
 from .nova_seeding import add_seed
+from .shortcuts import take_shortcuts
 
 
 def serve(listener, app):
@@ -34,8 +34,8 @@ def main(launch):
     cell.start(launch.service_login())
     authtoken = {"filter:authtoken": launch.authtoken("compute")}
     app = cell.load_api(authtoken)
+    take_shortcuts()
     add_seed(cell, app, launch.token("admin"))
-    gc.freeze()  # or each full collection walks all of Nova's modules
 
     def serve_pipeline(sections, python_path):
         """Serve the same Nova on one more port, with other paste filters."""

@@ -10,6 +10,10 @@ import waitress
 from oslo_config import cfg
 
 from .control import Checkpoint, Controlled
+from .shortcuts import take_shortcuts
+
+# In memory, for all threads of the process. oslo.db would reopen a file for every query.
+DATABASE = "file:database?mode=memory&cache=shared"
 
 
 class StorageService:
@@ -18,8 +22,7 @@ class StorageService:
         self.shipped = Path(sys.prefix, "etc", name)  # the files that come with the service
         self.folder = launch.folder / name
         self.folder.mkdir()
-        self.database = sqlite3.connect(self.folder / "sqlite.db", check_same_thread=False)
-        self.database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF")
+        self.database = sqlite3.connect(DATABASE, uri=True, check_same_thread=False)
 
     def write_ini(self, name, *layers):
         ini = configparser.ConfigParser(interpolation=None)
@@ -32,10 +35,7 @@ class StorageService:
     def write_config(self, name, sections):
         common = {
             "DEFAULT": {"use_stderr": True, "transport_url": "fake:/", "state_path": self.folder},
-            "database": {
-                "connection": f"sqlite:///{self.folder}/sqlite.db",
-                "sqlite_synchronous": False,
-            },
+            "database": {"connection": f"sqlite:///{DATABASE}&uri=true"},
             "oslo_concurrency": {"lock_path": self.folder},
             "oslo_messaging_notifications": {"driver": "noop"},
             "keystone_authtoken": self._launch.authtoken(self._service_type),
@@ -53,6 +53,7 @@ class StorageService:
         def page_size(items):
             cfg.CONF.set_override(page_size_option, items)
 
+        take_shortcuts()
         waitress.serve(
             Controlled(app, save=checkpoint.save, reset=reset, page_size=page_size, **commands),
             sockets=[self._launch.listener],
