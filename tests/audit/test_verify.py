@@ -173,10 +173,10 @@ def test_a_key_may_be_added_and_changed(cli, log, key_file, tmp_path):
 
 def test_an_altered_policy_set_is_found(cli, log):
     write_log(log, CALLS)
-    (kept,) = (log / "policy-sets").iterdir()
-    replace_in(kept, b"<= 8", b"<= 80")
+    (stored,) = (log / "policy-sets").iterdir()
+    replace_in(stored, b"<= 8", b"<= 80")
     verified = report(cli, "verify", log)
-    assert (verified["exit"], verified["findings"][0]["file"]) == (1, str(kept))
+    assert (verified["exit"], verified["findings"][0]["file"]) == (1, str(stored))
 
 
 def test_what_cannot_be_checked_is_no_pass(cli, log, tmp_path):

@@ -23,8 +23,8 @@ DATA = {
 
 def evaluate(text, engine, *, folding=False):
     """Every variable is dyn, as a request's body is. With `folding` they are known at load."""
-    node, faults = check(parse(text), text, dict.fromkeys([*DATA, "gone"], "dyn"), {})
-    assert not faults
+    node, errors = check(parse(text), text, dict.fromkeys([*DATA, "gone"], "dyn"), {})
+    assert not errors
     engine = open_engine(engine)
     program = engine.compile(lower(node, Bindings(DATA if folding else {}, None, engine)))
     try:

@@ -116,13 +116,13 @@ def test_a_false_expectation_fails_and_says_how(run, test, words):
         ("cases: []", "4:8", "must not be empty"),
     ],
 )
-def test_a_faulty_test_fails_at_its_place_and_check_agrees(run, tmp_path, test, place, words):
+def test_an_invalid_test_fails_at_its_place_and_check_agrees(run, tmp_path, test, place, words):
     result = run(test)
     assert result.exit_code == 1
-    (fault,) = check_tests(load([tmp_path]))
-    assert str(fault).startswith(f"{tmp_path}/test.yaml:{place}")
-    assert words in str(fault)
-    assert fault.message in result.stdout
+    (diagnostic,) = check_tests(load([tmp_path]))
+    assert str(diagnostic).startswith(f"{tmp_path}/test.yaml:{place}")
+    assert words in str(diagnostic)
+    assert diagnostic.message in result.stdout
 
 
 def test_cases_inherit_and_do_not_leak_into_each_other(run):
@@ -152,7 +152,7 @@ cases:
     assert "6 passed, 0 failed" in result.stdout
 
 
-def test_a_faulty_case_does_not_stop_the_others(run):
+def test_an_invalid_case_does_not_stop_the_others(run):
     result = run(SMALL + "cases: [{name: a}, {name: b, expect: {allowed: true}}]")
     assert (result.exit_code, "1 passed, 1 failed" in result.stdout) == (1, True)
 

@@ -229,7 +229,7 @@ def test_an_exception_holds_when_all_that_it_says_does(verdict, selectors, exemp
     assert (found.outcomes[0].result, found.outcomes[0].exception) == ("failed", "e" * exempt)
 
 
-def test_an_exception_ends_and_lifts_only_its_rules(verdict):
+def test_an_exception_expires_and_exempts_from_only_its_rules(verdict):
     more = exception("users: [demo]")
     assert not verdict(BIG, more=more, now=EXPIRY + timedelta(minutes=1)).allowed
     found = verdict(BIG, BIG, more=more, now=EXPIRY - timedelta(minutes=1))

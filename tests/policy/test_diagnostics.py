@@ -174,6 +174,7 @@ def test_diagnostic(engine, text, message, hint):
     )
     assert message in diagnostic.message
     assert hint in diagnostic.hint
+    assert diagnostic.code
 
 
 @pytest.mark.parametrize(

@@ -36,8 +36,8 @@ def sample_call(name):
 
 
 def assert_reproduced(policies, decision):
-    (document,), faults = documents.parse(as_test("it: #1", decision), "it.yaml")
-    assert faults == []
+    (document,), diagnostics = documents.parse(as_test("it: #1", decision), "it.yaml")
+    assert diagnostics == []
     (case,) = cases_of(document)
     judge, call, source, time = Bench(policies, Inventory()).prepare(case)
     again = judge.judge(call, source, time)
@@ -133,4 +133,4 @@ def test_a_fact_that_was_not_recorded_or_was_mangled_is_never_guessed(policies, 
     (tmp_path / "b.yaml").write_text(text.replace("swap_mb", "swap"))
     unrecorded, mangled = run_tests(["builtin", tmp_path], SAMPLE).results
     assert unrecorded.verdict.status == 503
-    assert "wrong shape" in mangled.faults[0].message
+    assert "wrong shape" in mangled.diagnostics[0].message

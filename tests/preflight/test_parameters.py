@@ -147,3 +147,13 @@ def test_a_file_that_does_not_parse_is_not_quoted(run, write):
     with pytest.raises(UserError, match=r"e\.yaml:2:") as error:
         run(NAMED, environments=[write("e.yaml", "parameters:\n  name: hunter2: x")])
     assert "hunter2" not in str(error.value)
+
+
+def test_a_password_that_yaml_misreads_is_not_repeated_in_the_hint(cli, tmp_path):
+    template = tmp_path / "template.yaml"
+    template.write_text(
+        "heat_template_version: wallaby\nparameters:\n  p:\n    default: !hunter2\n"
+    )
+    result = cli("preflight", template)
+    assert (result.exit_code, "Quote the value." in result.output) == (2, True)
+    assert "hunter2" not in result.output

@@ -116,7 +116,7 @@ def test_exceptions(run, when, result):
     )
 
 
-def test_the_stacks_name_settles_a_made_up_name(run):
+def test_the_stacks_name_determines_a_made_up_name(run):
     rules = [boot_rule(require="boot.name.startsWith('lab-s-')")]
     assert run(SERVER, rules=rules, stack_name="lab").result == "allowed"
     assert run(SERVER, rules=rules, stack_name="dev").result == "denied"

@@ -103,7 +103,7 @@ def test_a_misused_function(run, value, message):
     "doubled", ["{list_join: ['', [V, V]]}", "[V, V]", "{list_concat: [[V], [V]]}", "[V]"]
 )
 def test_values_cannot_grow_without_end(run, monkeypatch, doubled):
-    for module in ("values", "scope", "functions"):
+    for module in ("values", "functions"):
         monkeypatch.setattr(f"webhook.preflight.{module}.MAX_VALUE_SIZE", 1000)
     lines = ["", "resources:", "  v0: {type: OS::Heat::Value, properties: {value: ab}}"]
     for n in range(1, 80):

@@ -68,7 +68,7 @@ def brief(rows):
 
 
 @pytest.mark.parametrize("block_bytes", [400, inputs.BLOCK_BYTES])
-def test_nova_and_its_client_tell_the_same_story(replay, monkeypatch, block_bytes):
+def test_nova_and_its_client_log_the_same_calls(replay, monkeypatch, block_bytes):
     monkeypatch.setattr(inputs, "BLOCK_BYTES", block_bytes)
     client, text, as_json = (
         replay(sample(name))

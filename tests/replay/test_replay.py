@@ -244,14 +244,14 @@ def test_a_filter_that_matches_nothing_is_no_pass(cli, log):
     assert (result.exit_code, result.stderr) == (2, "No request passes the filters.\n")
 
 
-def test_the_story_of_one_decision(cli, log, tmp_path):
+def test_the_explanation_of_one_decision(cli, log, tmp_path):
     ids = write_log(log, CALLS)
     told = cli("replay", log, "--id", ids[2], "--explain").stdout
     for words in ("POST /v2.1/servers", "user deployer", "denied 400", "flavor.vcpus = 32"):
         assert words in told
     candidate = policy_folder(tmp_path, policy(64))
-    story = report(cli, "replay", log, "--id", ids[2], "--explain", "--policies", candidate)
-    assert (story["result"], story["explanations"][0]["result"]) == ("newly_allowed", "passed")
+    details = report(cli, "replay", log, "--id", ids[2], "--explain", "--policies", candidate)
+    assert (details["result"], details["explanations"][0]["result"]) == ("newly_allowed", "passed")
     assert cli("replay", log, "--explain").exit_code == 2
     assert "has the id req-none" in cli("replay", log, "--id", "req-none", "--explain").stderr
 

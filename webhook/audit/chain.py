@@ -1,7 +1,8 @@
-"""The hash chain: how a record is sealed, and how its seal is read back.
+"""The hash chain: append a hash to a record, and check it later.
 
-A sealed line ends with its link. The hash covers every byte before `,"hash"`, the previous
-record's hash included, so checking it needs no canonical form of JSON.
+Each line ends with its link: chain, seq, key_id, prev and hash.
+The hash covers every byte before `,"hash"`, including `prev`, the previous record's hash.
+So checking it needs no canonical form of JSON.
 """
 
 import hashlib
@@ -55,7 +56,7 @@ def read_key(path: Path) -> bytes:
 
 
 def key_id(key: bytes | None) -> str:
-    """Names a key, so that a wrong key can be told from an edited record."""
+    """A fingerprint of the key, by which `verify` tells a wrong key from an edited record."""
     return _digest(b"nova-admission key id", key)[:8] if key else ""
 
 
@@ -64,7 +65,7 @@ def _digest(data: bytes, key: bytes | None) -> str:
 
 
 def seal(record: bytes, key: bytes | None) -> tuple[bytes, str]:
-    """The line for a JSON object whose last fields are its link, and the line's hash."""
+    """Append the hash to a JSON record. Returns the line to write, and the hash."""
     covered = record[:-1]
     digest = _digest(covered, key)
     return b'%b,"hash":"%b"}\n' % (covered, digest.encode()), digest

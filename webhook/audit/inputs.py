@@ -1,4 +1,4 @@
-"""Files, folders, gzip and standard input, as blocks of whole lines in bounded memory."""
+"""Read logs from files, folders, gzip or standard input, in bounded blocks of whole lines."""
 
 import codecs
 import contextlib
@@ -15,10 +15,10 @@ from webhook.audit.format import POLICY_FOLDER
 from webhook.model import UserError
 
 STDIN = Path("-")
-BLOCK_BYTES = 1024 * 1024  # a few hundred records: small to hold, large enough to hand over
+BLOCK_BYTES = 1024 * 1024  # a few hundred records, enough to be worth sending to another process
 MAX_LINE_BYTES = 8 * 1024 * 1024  # many times the largest record
 
-Progress = Callable[[int], None]  # is told how many more bytes of a file have been read
+Progress = Callable[[int], None]  # called with the number of bytes just read
 
 _LOG_NAME = re.compile(r"\.(jsonl|ndjson|log)([.-]|$)", re.IGNORECASE)
 _UNREADABLE = {b"\xfd7zXZ": "xz", b"BZh9": "bzip2", b"\x28\xb5\x2f\xfd": "zstd", b"PK\3\4": "zip"}
@@ -119,7 +119,7 @@ def _cut(place: Place, held: bytearray, message: str) -> Block:
 
 
 def _pieces(name: str, file: "io.BufferedReader[Any] | gzip.GzipFile") -> Iterator[bytes]:
-    """The content as UTF-8. Small reads lose the least when gzip data breaks off."""
+    """The content as UTF-8. Reads are small, so that little is lost if gzip data is truncated."""
     if file.peek(2).startswith(b"\x1f\x8b"):
         file = gzip.GzipFile(fileobj=file)
     start = file.peek(8)
@@ -133,7 +133,7 @@ def _pieces(name: str, file: "io.BufferedReader[Any] | gzip.GzipFile") -> Iterat
 
 
 def _with_lf(pieces: Iterator[bytes]) -> Iterator[bytes]:
-    """CRLF and CR as LF, even where a CRLF spans two pieces."""
+    """Convert CRLF and CR to LF, even where a CRLF spans two pieces."""
     after_cr = False
     for piece in pieces:
         text = piece.removeprefix(b"\n") if after_cr else piece

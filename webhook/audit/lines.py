@@ -1,4 +1,4 @@
-"""Find our records in a line, whatever a crash or a log collector has done to it."""
+"""Find decision records in a line that a crash has truncated or a log collector has wrapped."""
 
 import json
 import re
@@ -16,7 +16,7 @@ from webhook.model import Json, UserError
 RECORD_START = b'{"event":"decision","format":'
 
 _START = re.compile(rb'\{"event":"(?:decision|policy_set)","format":')
-_JOINT = re.compile(rb'(?<="\})(?=' + _START.pattern + rb")")
+_BETWEEN_RECORDS = re.compile(rb'(?<="\})(?=' + _START.pattern + rb")")
 _END = re.compile(rb'(?:"prev":"|,"hash":").{60,150}\}\Z', re.DOTALL)
 _BINARY = re.compile(rb"[\x00-\x06\x0e-\x1a]")
 _SURROGATE = re.compile(rb"\\ud[89a-f]")
@@ -27,10 +27,10 @@ _MAX_STARTS = 16  # tried in one line; a request's body may imitate any number o
 class Part(NamedTuple):
     """A line, or a piece of one.
 
-    decision, policy_set  one of ours
-    json                  someone else's JSON object
+    decision, policy_set  a record or a policy set of the decision log
+    json                  a JSON object from another program
     torn                  the beginning of a JSON object
-    broken                ours or binary, and not merely cut short
+    broken                a corrupted record, or binary data
     text                  anything else
     """
 
@@ -40,11 +40,11 @@ class Part(NamedTuple):
 
 
 def parts(line: bytes) -> Iterator[Part]:
-    """What a stripped line holds. It is one part, unless a writer lost its newline."""
+    """Classify a stripped line. It has several parts only if a newline was lost between them."""
     if (data := load_object(line)) is not None:
         yield from _parsed(line, data)
         return
-    for piece in _JOINT.split(line):
+    for piece in _BETWEEN_RECORDS.split(line):
         yield from _salvaged(piece)
 
 
@@ -94,7 +94,7 @@ def _wrapped(data: dict[str, Json]) -> bytes:
 
 
 def _salvaged(piece: bytes) -> Iterator[Part]:
-    """A whole record may follow a collector's prefix, or what is left of a torn one."""
+    """Look for a whole record after a collector's prefix, or after a truncated record."""
     for start in islice(_START.finditer(piece), _MAX_STARTS):
         before, rest = piece[: start.start()], piece[start.start() :]
         if (data := load_object(rest)) is not None:

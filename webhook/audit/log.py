@@ -28,7 +28,7 @@ class LogError(UserError):
 
 
 class _Renderer(structlog.BoundLoggerBase):
-    """A structlog pipeline that hands its line back, to be sealed before it is written."""
+    """A structlog pipeline that returns its line, so that the hash can be added before writing."""
 
     def render(self, record: dict[str, Json]) -> bytes:
         (line,), _ = self._process_event("info", None, record)
@@ -42,7 +42,8 @@ _RENDERER = _Renderer(None, [lambda _logger, _method, record: dumps(record)], {}
 class DecisionLog:
     """One worker's chain of records, in files under `directory` or, with None, on stdout.
 
-    Make it in the process that will write, and write from one thread. Any thread may `keep`.
+    Create it in the process that will write, and call `write` from one thread only. `keep` may be
+    called from any thread.
     """
 
     def __init__(
@@ -119,7 +120,7 @@ class DecisionLog:
             self._checkpoint()
 
     def write(self, decision: Decision, policies: PolicySet, *, dry_run: bool = False) -> None:
-        """Return once the record is with the OS. After a LogError the chain is as it was."""
+        """Return once the record is with the OS. A LogError leaves the chain unchanged."""
         if decision.request.operation == READ:
             return
         record = to_record(decision, policies.engine, dry_run=dry_run)
@@ -153,7 +154,7 @@ class DecisionLog:
             self.keep(policies)
 
     def _make_room(self, day: date, size: int) -> None:
-        """Start a new file, or a new section of the stream, when it is time."""
+        """Start a new file, or a new section of the stream, on a new day or at the size limit."""
         due = day != self._day or (self._size > 0 and self._size + size > self._max_bytes)
         if isinstance(self._sink, Folder):
             seen, self._file_seen = self._file_seen, False  # set again once this record is written

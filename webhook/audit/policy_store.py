@@ -26,16 +26,16 @@ _SETS_IN_MEMORY = 8  # a log uses its sets one after another
 
 class MissingSet(NamedTuple):
     message: str
-    altered: bool = False  # it is there, but it is not the set that its name promises
+    altered: bool = False  # it was found, but its content does not match its hash
 
 
 def file_name(policy_set: str) -> str:
-    """A hash may come from a log that is not ours, so it must not be able to name a path."""
+    """The hash may come from an untrusted log, so characters such as `/` are replaced."""
     return re.sub(r"[^0-9A-Za-z]", "-", policy_set)[:128] + ".json"
 
 
 def store_file(directory: Path, policy_set: str, snapshot: Json) -> None:
-    """Store a set whole or not at all. Several workers may do so at once."""
+    """Store a set atomically. Several workers may do so at once."""
     path = directory / POLICY_FOLDER / file_name(policy_set)
     if path.exists():
         return
@@ -52,14 +52,14 @@ def store_file(directory: Path, policy_set: str, snapshot: Json) -> None:
 
 
 def to_line(policy_set: str, snapshot: Json) -> bytes:
-    """Compressed, because log collectors split or drop long lines."""
+    """A set as a log line. It is compressed, because log collectors split or drop long lines."""
     packed = base64.b64encode(zlib.compress(dumps(snapshot), 9)).decode()
     fields = {"event": POLICY_SET, "format": FORMAT, "policy_set": policy_set, "snapshot": packed}
     return dumps(fields) + b"\n"
 
 
 def set_folders(files: Sequence[Path], more: Sequence[Path] = ()) -> tuple[Path, ...]:
-    """Where kept sets may be: beside each log, or one level up from an archive folder."""
+    """The folders to search for stored sets: beside each log, and one level up for archives."""
     nearby = (folder for file in files for folder in file.absolute().parents[:2])
     folders = dict.fromkeys([*(folder / POLICY_FOLDER for folder in [*more, *nearby]), *more])
     return tuple(folder for folder in folders if folder.is_dir())
@@ -71,7 +71,7 @@ class PolicyStore:
         self.find = lru_cache(_SETS_IN_MEMORY)(self._find)
 
     def _find(self, name: str, engine: str | None, packed: str | None) -> PolicySet | MissingSet:
-        """`packed` is the set as a stream carried it, if one did."""
+        """`packed` is the set's compressed snapshot, if a line of the log had one."""
         for folder in self._folders:
             if (path := folder / file_name(name)).is_file():
                 return _restore(path.read_bytes(), str(path), name, engine)
@@ -83,7 +83,7 @@ class PolicyStore:
 
 
 def altered_sets(folders: Sequence[Path]) -> Iterator[tuple[Path, str]]:
-    """Each kept set that does not have the hash in its name, and why."""
+    """Each stored set that does not have the hash in its name, and why."""
     for path in (path for folder in folders for path in sorted(folder.glob("[!.]*.json"))):
         found = _restore(path.read_bytes(), "The policy set", path.name, None)
         if isinstance(found, MissingSet):

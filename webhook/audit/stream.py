@@ -12,7 +12,7 @@ STALL_SECONDS = 0.5  # how long the first write waits for a stalled reader; late
 
 
 class Stream:
-    """A descriptor that other workers share, and whose reader may stall."""
+    """A file descriptor that other workers share, and whose reader may stall."""
 
     def __init__(self, descriptor: int) -> None:
         mode = os.fstat(descriptor).st_mode
@@ -80,7 +80,7 @@ class Stream:
                 else:
                     self._torn = bool(rest)
         except OSError:
-            if rest != b"\n":  # else the record is whole, and the next line will end it
+            if rest != b"\n":  # if only the newline is missing, the next write adds it
                 raise
 
     def close(self) -> None:
@@ -90,7 +90,7 @@ class Stream:
 
 
 def _reopen(descriptor: int) -> int | None:
-    """A non-blocking descriptor of our own: setting the flag on a shared one changes it for all."""
+    """Open a private non-blocking descriptor. O_NONBLOCK on the shared one would affect others."""
     try:
         return os.open(f"/proc/self/fd/{descriptor}", os.O_WRONLY | os.O_NONBLOCK | os.O_NOCTTY)
     except OSError:

@@ -42,8 +42,8 @@ class _Seen(NamedTuple):
 
 
 @dataclass
-class _Hole:
-    """Records that were not where they belong. They are removed, unless they turn up later."""
+class _MissingRun:
+    """A run of missing records. It is reported as removed, or as moved if they appear later."""
 
     seqs: range
     next_id: str
@@ -56,8 +56,8 @@ class Chain:
     first: int  # the lowest seq that was seen
     last: _Seen | None = None
     records: int = 0
-    holes: list[_Hole] = field(default_factory=list)
-    unkeyed: _Seen | None = None  # the first record that no keyed one vouches for yet
+    holes: list[_MissingRun] = field(default_factory=list)
+    unkeyed: _Seen | None = None  # the first of the unkeyed records that end the chain
     suspects_from: int = 0  # how many suspects there were at its last record
 
     @property
@@ -78,7 +78,7 @@ class Verifier:
             self._heads[head.chain, head.seq].add(head.hash)
         self._pruned = pruned
         self._unknown_keys: set[str] = set()
-        self._suspects: list[Finding] = []  # unsound lines, each of which may explain a hole
+        self._suspects: list[Finding] = []  # damaged lines; each may be a record that is missing
         self._files: dict[str, int] = {}
         self.chains: dict[str, Chain] = {}
         self.findings: list[Finding] = []
@@ -166,7 +166,7 @@ class Verifier:
     def _hole(self, chain: Chain, seqs: range, after: _Seen) -> None:
         suspects = self._suspects[chain.suspects_from :][-len(seqs) :]
         for suspect in suspects:
-            if suspect.kind == "torn":  # the chain went on from it, so it once was whole
+            if suspect.kind == "torn":  # a later record links to it, so it was once whole
                 suspect.kind, suspect.message = "edited", "The record was cut short."
         if len(suspects) == len(seqs):
             return
@@ -176,7 +176,7 @@ class Verifier:
         if not chain.last:
             message += " If old files were deleted on purpose, use --pruned."
         if finding := self._report("removed", after.place, message):
-            chain.holes.append(_Hole(seqs, after.id, finding))
+            chain.holes.append(_MissingRun(seqs, after.id, finding))
 
     def _out_of_place(self, chain: Chain, seen: _Seen) -> None:
         seq = seen.link.seq
@@ -202,7 +202,7 @@ class Verifier:
             if self._keys and chain.unkeyed:
                 message = "The records from here on have no key, so anyone could have made them."
                 self._report("unkeyed", chain.unkeyed.place, message, chain.unkeyed.id)
-        for name, seq in dict(sorted(self._heads)).items():  # the furthest of each chain
+        for name, seq in dict(sorted(self._heads)).items():  # the highest seq of each chain
             self._check_reached(name, seq)
         self.findings.sort(key=lambda f: (self._files.get(f.place.file, -1), f.place.line))
         return self.findings
@@ -222,7 +222,7 @@ class Verifier:
             self._suspects.append(finding)
 
     def _report(self, kind: Kind, place: Place, message: str, id: str = "") -> Finding | None:
-        # Torn lines are harmless, so they must not be able to crowd out what is not.
+        # Torn lines are harmless, so half of the limit is reserved for serious findings.
         if len(self.findings) >= (MAX_FINDINGS // 2 if kind == "torn" else MAX_FINDINGS):
             return None
         self.findings.append(Finding(kind, place, message, id))
@@ -239,9 +239,9 @@ def _span(seqs: range) -> str:
 
 
 def _in_order(files: Sequence[Path]) -> Iterator[Path]:
-    """Files by their first record, since names and clocks both can mislead.
+    """Sort files by their first record, since files get renamed and clocks get set back.
 
-    Time orders the files of different chains, and seq those that begin with the same one.
+    Files of different chains are ordered by time, and files of the same chain by seq.
     """
     firsts = {file: first for file in files if is_rereadable(file) and (first := _first(file))}
     by_chain: dict[str, list[Path]] = defaultdict(list)

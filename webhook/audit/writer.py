@@ -1,4 +1,4 @@
-"""A Decision as the fields of a log record. decision.schema.json describes them."""
+"""Convert a Decision to a log record. decision.schema.json describes the fields."""
 
 import json
 import zlib
@@ -27,7 +27,7 @@ _MAX_RENDERED_OUTCOMES = 10_000  # a few for each rule, over many reloads
 def dumps(value: Json, option: int = orjson.OPT_UTC_Z) -> bytes:
     try:
         return orjson.dumps(value, option=option)
-    except TypeError:  # a lone surrogate or a huge integer must not cost us the record
+    except TypeError:  # orjson refuses lone surrogates and huge integers; json takes them
         return json.dumps(value, separators=(",", ":"), default=_plain).encode()
 
 
@@ -38,7 +38,7 @@ def _plain(value: object) -> Json:
 
 
 def to_record(decision: Decision, engine: str, *, dry_run: bool) -> dict[str, Json]:
-    """What `decide` saw and said: a record, but for its link in the chain."""
+    """The inputs and the verdict of a decision. The caller adds the hash chain's fields."""
     request, facts, verdict = decision.request, decision.facts, decision.verdict
     call, caller = request.call, facts.caller
     found, gaps = {}, {}
@@ -97,7 +97,7 @@ def project_of(decision: Decision) -> str:
 
 
 def reading_of(decision: Decision) -> str:
-    """A checksum of the normal form: it tells when another version reads a call differently."""
+    """A checksum of the variables, which shows when another version reads a call differently."""
     form = decision.request.operation, decision.facts.values
     return f"{zlib.crc32(dumps(form, orjson.OPT_SORT_KEYS)):08x}"
 
@@ -114,7 +114,7 @@ def _shadow(verdict: Verdict, shadow: Verdict) -> Json:
 
 
 class _Rendered(dict[Outcome, bytes]):
-    """Outcomes as JSON. Most are the same few passes and skips, so those are made once."""
+    """A cache of outcomes as JSON. Only passes and skips are cached, since they repeat."""
 
     def __missing__(self, outcome: Outcome) -> bytes:
         fields = {name: value for name, value in outcome._asdict().items() if value}

@@ -1,7 +1,7 @@
 """Types an expression against declared variables.
 
-It is ours, not an engine's, so that both engines report the same errors in the same words,
-and so that lowering knows a map from a list.
+The engines' own checkers are not used, so that both engines report the same errors in the same
+words, and so that lowering knows a map from a list.
 """
 
 from collections.abc import Mapping
@@ -183,7 +183,7 @@ class _Checker:
         )
 
     def against_get(self, node: Node, found: Node, other: Node) -> None:
-        """A default of another type must not hide that the map's own values never compare."""
+        """Check a comparison with `get(map, key, default)` against the type of the map's values."""
         if (found.kind, found.name, found.type, len(found.args)) != ("call", "get", "dyn", 3):
             return
         held, default = found.args[0].type, found.args[2]
@@ -192,7 +192,8 @@ class _Checker:
         is_default = (
             default.kind != "value" or other.kind != "value" or default.value == other.value
         )
-        if node.name not in ("==", "!=") or not is_default:  # else it asks if the key is absent
+        # Comparing with the default itself is allowed: it tests whether the key is absent.
+        if node.name not in ("==", "!=") or not is_default:
             values = f"a value of {self.described(found.args[0])}"
             self.report(node.at, f"cannot compare {values} with {self.described(other)}", _CONVERT)
 

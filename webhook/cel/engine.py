@@ -1,4 +1,4 @@
-"""The one small interface behind which the two engines stand."""
+"""The interface that the native and the portable CEL engines share."""
 
 import importlib
 import importlib.util
@@ -18,7 +18,7 @@ Program: TypeAlias = Callable[[dict[str, Json]], Any]
 
 
 class EvaluationError(Exception):
-    """An expression has no value, or an engine cannot take it. The text is short."""
+    """An expression failed to evaluate, or an engine could not compile it."""
 
 
 @dataclass(frozen=True)

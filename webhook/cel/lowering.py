@@ -1,7 +1,7 @@
-"""A checked expression to what an engine runs.
+"""Lowering: rewrite a type-checked expression into the simpler tree that an engine runs.
 
 Params and the operation become constants, and what they decide is folded away. Variables are
-written out, so that they are lazy and their errors matter only where they are read. Each
+inlined, so that they are lazy and their errors matter only where they are read. Each
 declared field becomes an input of its own: only what is read is converted, and an input that
 is left out, because its lookup failed, is an error to read.
 """
@@ -79,7 +79,7 @@ def _rewritten(node: Node, bindings: Bindings) -> Node:
         case "operator", "[]" if args[1].kind == "value":
             return _member(node, args[1].value)
         case "has", _ if isinstance(args[0].type, Struct):
-            # A declared field is always there, unless it is unavailable, which must not be false.
+            # has() of a declared field is true, or an error if unavailable. It is never false.
             kind = Node("call", "type", (_rewritten(replace(node, kind="select"), bindings),))
             return operator("!=", kind, Node("verbatim", "type"), type="bool")
         case "call", "get":
@@ -114,7 +114,7 @@ def _macro(node: Node) -> Node:
 
 
 def _logical(node: Node) -> Node:
-    """In CEL one deciding operand wins, on either side, even over an error."""
+    """Fold && or ||. In CEL, `false && x` and `x && false` are false even if x is an error."""
     deciding = node.name == "||"
     if any(arg.is_value(deciding) for arg in node.args):
         return constant(deciding)
@@ -127,7 +127,7 @@ def _logical(node: Node) -> Node:
 
 
 def _evaluated(node: Node, engine: Engine) -> Node:
-    """The value of an expression that reads nothing of the request, where it is a plain one."""
+    """Constant folding: evaluate a small expression now if it reads nothing of the request."""
     plain = node.type in ("bool", "int", "string", list_of("string"))
     if node.kind == "value" or not plain or node.size > 200 or node.free_locals():
         return node
@@ -136,4 +136,4 @@ def _evaluated(node: Node, engine: Engine) -> Node:
     try:
         return Node("value", value=engine.compile(node)({}), type=node.type)
     except EvaluationError:
-        return node  # it fails each request that reaches it, with the rule's name
+        return node  # leave the error to each request, where it is reported for the rule

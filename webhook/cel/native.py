@@ -52,7 +52,7 @@ def compile_text(text: str, constants: Mapping[str, Json]) -> Program:
             value = result.plain_value()
         except Exception as error:  # over its iteration budget, or given a value that it refuses
             raise _failure(error) from None
-        if type(value) is str and result.type() == _ERROR:  # an error comes back as a value
+        if type(value) is str and result.type() == _ERROR:  # the library returns its errors
             raise _failure(value)
         return value
 

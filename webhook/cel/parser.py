@@ -43,7 +43,7 @@ _HINTS = (
 class _PlacingParser(CELParser):
     @staticmethod
     def ambiguous_literals(t: Token) -> Token:
-        """As cel-python's, which forgets where `true` and `false` stand."""
+        """Replaces cel-python's version, which loses the position of `true` and `false`."""
         return t.update(type="BOOL_LIT") if t.value in ("true", "false") else t
 
 
@@ -69,7 +69,7 @@ def grammar_tree(text: str) -> Any:
     return root.children[0]
 
 
-@lru_cache(maxsize=4096)  # a reload mostly meets expressions that it has seen
+@lru_cache(maxsize=4096)  # most expressions are unchanged at a reload
 def parse(text: str) -> Node:
     """Raises ExpressionError."""
     if not text.strip():

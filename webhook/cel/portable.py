@@ -23,7 +23,7 @@ _ACTIVATION = Activation(functions=FUNCTIONS)
 
 
 class _OverBudget(Exception):
-    """Unlike other errors, it is not excused by the other side of && or ||."""
+    """The step limit was reached. Unlike other errors, && and || do not absorb it."""
 
 
 class _Interpreter(Evaluator):
@@ -138,7 +138,7 @@ class _Interpreter(Evaluator):
 
 
 def _decide(deciding: bool, operands: Iterable[Callable[[], Any]]) -> Any:
-    """`||` and `&&`: a deciding operand wins, even over an earlier error."""
+    """`||` is true if any operand is, even if another is an error. Likewise `&&` and false."""
     failure = None
     for operand in operands:
         try:

@@ -1,4 +1,4 @@
-"""cel-python's operators and functions, mended where they depart from the CEL specification."""
+"""cel-python's operators and functions, corrected where they depart from the CEL specification."""
 
 import math
 import operator
@@ -192,7 +192,7 @@ def _time(name: str, form: re.Pattern[str]) -> Callable[[Any], Any]:
 
 
 def _milliseconds(value: Any, *zone: Any) -> Any:
-    if isinstance(value, timedelta):  # only what is left of a second, as for a timestamp
+    if isinstance(value, timedelta):  # only the fraction of a second, as for a timestamp
         return int(math.fmod(to_plain(value) // timedelta(microseconds=1), 10**6) / 1000)
     return base_functions["getMilliseconds"](value, *zone)
 

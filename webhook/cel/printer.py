@@ -1,4 +1,4 @@
-"""A lowered tree as CEL text, with no more brackets than it needs: parsers count them."""
+"""A lowered tree as CEL text, with the fewest brackets, since parsers limit their nesting."""
 
 from webhook.cel.syntax import Node
 from webhook.model import Json
@@ -14,7 +14,7 @@ def input_name(path: str) -> str:
 
 
 def local_name(name: str) -> str:
-    """Apart from the names of inputs, so that a written-out variable cannot be captured."""
+    """A macro variable's name in printed text. It cannot clash with the name of an input."""
     return "my_" + name
 
 
@@ -65,7 +65,7 @@ class Printer:
         return text, _MEMBER
 
     def _operator(self, name: str, args: tuple[Node, ...]) -> tuple[str, int]:
-        if len(args) == 1:  # bracketed when doubled: an engine would cancel !! unchecked
+        if len(args) == 1:  # print !(!x), since an engine drops !! with no type check
             return name + self.text(args[0], _MEMBER), _UNARY
         level = _BINDING[name]
         if name == "?:":

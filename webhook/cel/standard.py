@@ -7,7 +7,7 @@ from typing import Any
 from webhook.model import nearest
 from webhook.model.patterns import searcher
 
-# What `matches` is lowered to. The native one compiles its pattern again at every call.
+# What `matches` is lowered to. The native engine's own recompiles its pattern at each call.
 SEARCH = "search"
 
 TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d\d)", re.A)

@@ -40,7 +40,7 @@ class Node:
     type: CelType = "dyn"
     start: int = 0  # the span of its source
     end: int = 0
-    at: int = 0  # where a fault in it is shown: its name or operator
+    at: int = 0  # where an error in it is shown: its name or operator
     size: int = field(init=False)  # nodes, counting a shared one each time it is used
     depth: int = field(init=False)
 
@@ -83,7 +83,7 @@ def all_of(terms: list[Node]) -> Node:
 
 
 class ExpressionError(Exception):
-    """A fault at an offset within an expression."""
+    """An error at an offset within an expression."""
 
     def __init__(self, offset: int, message: str, hint: str = "") -> None:
         super().__init__(message)

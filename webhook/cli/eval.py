@@ -12,9 +12,10 @@ from webhook import documents
 from webhook.cli import options
 from webhook.cli.options import load_inventory
 from webhook.compute.envelope import from_document, parse_json
+from webhook.compute.faults import body_too_large
 from webhook.compute.redaction import changed_redaction
 from webhook.judge import Judge
-from webhook.model import Call, Decision, Gap, Json, LoadError, UserError, Violation
+from webhook.model import Call, Decision, Json, LoadError, UserError, Violation
 from webhook.model.limits import MAX_BODY_BYTES
 from webhook.policy import explain, load, render_explanations
 
@@ -83,8 +84,7 @@ def _read_call(file: Path, server: str | None) -> Call:
     if not isinstance(body, bytes):
         body = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
     if len(body) > MAX_BODY_BYTES:
-        message = f"The request body is larger than {MAX_BODY_BYTES} bytes."
-        return call._replace(body=None, fault=Gap("refused", 413, message))
+        return call._replace(body=None, fault=body_too_large(MAX_BODY_BYTES))
     return call
 
 

@@ -1,12 +1,22 @@
-"""A progress bar for commands that read long logs."""
+"""What the commands that read logs share: the LOG argument and a progress bar."""
 
 import contextlib
 import functools
 import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
+import click
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
+
+logs_argument = click.argument(
+    "logs",
+    metavar="LOG...",
+    nargs=-1,
+    required=True,
+    type=click.Path(path_type=Path, allow_dash=True),
+)
 
 
 @contextlib.contextmanager

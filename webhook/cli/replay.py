@@ -10,8 +10,8 @@ import click
 from webhook.audit import inputs
 from webhook.audit.policy_store import set_folders
 from webhook.cli import options
+from webhook.cli.log_input import logs_argument, progress_bar
 from webhook.cli.options import load_inventory
-from webhook.cli.progress import progress_bar
 from webhook.facts.inventory import Inventory
 from webhook.model import OPERATIONS, Caller, Json, UserError
 from webhook.policy import PolicySet, load, render_explanations
@@ -31,13 +31,7 @@ _filter = functools.partial(click.option, multiple=True)
 
 
 @click.command()
-@click.argument(
-    "logs",
-    metavar="LOG...",
-    nargs=-1,
-    required=True,
-    type=click.Path(path_type=Path, allow_dash=True),
-)
+@logs_argument
 @options.policies(default=[], help="Try these policies, and not the set that judged each record.")
 @click.option("--fail-on-change", is_flag=True, help="Exit 1 if an answer would change, or might.")
 @click.option("--since", type=options.TIME, help="Only from this time on.")
@@ -65,7 +59,7 @@ _filter = functools.partial(click.option, multiple=True)
     "--policy-sets",
     multiple=True,
     type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="A folder of kept policy sets, if it is not beside the log.",
+    help="A folder of stored policy sets, if it is not beside the log.",
 )
 @options.inventory()
 @click.option("--token", metavar="T", help="For imported calls with no caller: this token's.")

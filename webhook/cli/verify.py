@@ -11,7 +11,7 @@ from webhook.audit.chain import Head, find_heads, read_key
 from webhook.audit.policy_store import altered_sets, set_folders
 from webhook.audit.verify import Finding, Verifier
 from webhook.cli import options
-from webhook.cli.progress import progress_bar
+from webhook.cli.log_input import logs_argument, progress_bar
 from webhook.documents import read_text
 from webhook.model import Json, UserError
 from webhook.replay.report.summary import plural
@@ -22,13 +22,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command()
-@click.argument(
-    "logs",
-    metavar="LOG...",
-    nargs=-1,
-    required=True,
-    type=click.Path(path_type=Path, allow_dash=True),
-)
+@logs_argument
 @click.option(
     "--key-file",
     "--log-key-file",

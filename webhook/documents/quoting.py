@@ -32,7 +32,7 @@ class Misread(NamedTuple):
     line: int
     column: int
     cause: str
-    mended: list[str]  # as many lines as the value had, so that later line numbers do not change
+    repaired: list[str]  # as many lines as the value had, so that later line numbers do not change
 
 
 def quote(text: str) -> str:
@@ -66,8 +66,8 @@ def find_misread(lines: Sequence[str], line: int, column: int) -> Misread | None
         value = commented[1]
     for pattern, cause in _CAUSES:
         if re.match(pattern, value[:1000]):
-            mended = [entry["head"] + quote(value), *[""] * (end - start - 1)]
-            return Misread(start, entry.start("value"), cause, mended)
+            repaired = [entry["head"] + quote(value), *[""] * (end - start - 1)]
+            return Misread(start, entry.start("value"), cause, repaired)
     return None
 
 
@@ -85,8 +85,8 @@ def _in_flow_map(text: str, line: int, column: int) -> Misread | None:
         if start <= column <= token.end() - 1:
             for pattern, cause in _FLOW_CAUSES:
                 if re.match(pattern, value[:1000]):
-                    mended = text[:start] + quote(value) + text[start + len(value) :]
-                    return Misread(line, start, cause, [mended])
+                    repaired = text[:start] + quote(value) + text[start + len(value) :]
+                    return Misread(line, start, cause, [repaired])
         if not token["next"]:
             break
         start = token.end()

@@ -20,7 +20,7 @@ from webhook.model.limits import MAX_POLICY_FILE_BYTES, MAX_YAML_ALIAS_VALUES, M
 INVALID_YAML = "invalid-yaml"  # the code of a syntax error, after which a document is left out
 NEEDS_QUOTES = "needs-quotes"  # the code of a diagnostic whose hint repeats the value, in quotes
 
-_MAX_MENDS = 50  # values that are quoted so that parsing can go on; each parses the file again
+_MAX_REPAIRS = 50  # values that are quoted so that parsing can go on; each parses the file again
 _SEPARATOR = re.compile(r"---(\s|$)")
 _CORE = "tag:yaml.org,2002:"
 _TAGS = {_CORE + name for name in ("str", "int", "float", "bool", "null", "map", "seq")}
@@ -73,31 +73,31 @@ def parse(
     lines = [line.removeprefix("\ufeff") for line in re.split(r"\r\n|\r|\n", text)]
     # Inside JSON a tab is only white space, but YAML refuses it at the start of a line.
     is_json = text.lstrip("\ufeff \t\r\n").startswith(("{", "["))
-    mended = [line.replace("\t", " ") if is_json or line.isspace() else line for line in lines]
+    repaired = [line.replace("\t", " ") if is_json or line.isspace() else line for line in lines]
     diagnostics: list[Diagnostic] = []
     quoted: _Quoted = {}
-    for mends_left in range(_MAX_MENDS, -1, -1):
-        builder = _Builder(name, lines, mended, quoted, yaml_1_1)
+    for repairs_left in range(_MAX_REPAIRS, -1, -1):
+        builder = _Builder(name, lines, repaired, quoted, yaml_1_1)
         try:
             builder.run()
         except _Stop as stop:
-            misread = find_misread(mended, stop.line, stop.column)
-            if misread and mends_left:
-                hint = f"Quote it: {misread.mended[0].strip()}"
+            misread = find_misread(repaired, stop.line, stop.column)
+            if misread and repairs_left:
+                hint = f"Quote it: {misread.repaired[0].strip()}"
                 diagnostics.append(
                     builder.diagnostic(
                         NEEDS_QUOTES, misread.line, misread.column, misread.cause, hint
                     )
                 )
-                growth = len(misread.mended[0]) - len(mended[misread.line])
+                growth = len(misread.repaired[0]) - len(repaired[misread.line])
                 quoted.setdefault(misread.line, {})[misread.column] = growth
-                mended[misread.line : misread.line + len(misread.mended)] = misread.mended
+                repaired[misread.line : misread.line + len(misread.repaired)] = misread.repaired
                 continue
             diagnostics += builder.diagnostics
             diagnostics.append(
                 builder.diagnostic(stop.code, stop.line, stop.column, stop.message, stop.hint)
             )
-            if stop.code == INVALID_YAML and _blank_document(mended, stop.line):
+            if stop.code == INVALID_YAML and _blank_document(repaired, stop.line):
                 continue
         break
     return builder.documents, list(dict.fromkeys(diagnostics + builder.diagnostics))
@@ -117,10 +117,10 @@ class _Builder:
     """Turns the parser's events into data and places."""
 
     def __init__(
-        self, name: str, lines: list[str], mended: list[str], quoted: _Quoted, yaml_1_1: bool
+        self, name: str, lines: list[str], repaired: list[str], quoted: _Quoted, yaml_1_1: bool
     ) -> None:
         self.quoted = quoted
-        self.name, self.lines, self.mended, self.yaml_1_1 = name, lines, mended, yaml_1_1
+        self.name, self.lines, self.repaired, self.yaml_1_1 = name, lines, repaired, yaml_1_1
         self.documents: list[Document] = []
         self.diagnostics: list[Diagnostic] = []
         self.anchors: dict[str, _Value] = {}
@@ -139,14 +139,14 @@ class _Builder:
         )
 
     def _place(self, line: int, column: int, style: str = "") -> Place:
-        """Convert a position in the mended text, which has added quotes, to one in the file."""
+        """Convert a position in the repaired text, which has added quotes, to one in the file."""
         if not (quoted := self.quoted.get(line)):
             return Place(line, column, style=style)
         added = sum(growth for start, growth in quoted.items() if start < column)
         return Place(line, column - added, style="" if column in quoted else style)
 
     def run(self) -> None:
-        text = "\n".join(self.mended)
+        text = "\n".join(self.repaired)
         try:
             stream = self.yaml.parse(text)
             for event in stream:

@@ -1,4 +1,4 @@
-"""A specialised expression, with the inputs that it needs from the facts."""
+"""A lowered expression that an engine has compiled, and the facts that it takes as inputs."""
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
@@ -14,9 +14,11 @@ class CompiledExpression:
     def __init__(self, node: Node, engine: Engine) -> None:
         self.node = node
         inputs = {part.name: part for part in node.walk() if part.kind == "input"}
-        self._timed = inputs.pop("now", None) is not None
+        self._reads_now = inputs.pop("now", None) is not None
         self._inputs = [(input_name(path), path.split(".")) for path in inputs]
-        self._wholes = [path for path, part in inputs.items() if isinstance(part.type, Struct)]
+        self._whole_objects = [
+            path for path, part in inputs.items() if isinstance(part.type, Struct)
+        ]
         self._path = _plain_path(node)
         self._program = engine.compile(node)
         disk_fields = (
@@ -33,7 +35,7 @@ class CompiledExpression:
 
     def __call__(self, facts: Facts, now: datetime, item: Mapping[str, Json] | None = None) -> Any:
         """Raises EvaluationError. `item` binds the variable of `each`, by its `local_name`."""
-        if self._path and not facts.gaps:  # most parts of messages; they need no engine
+        if self._path and not facts.gaps:  # a plain field, as in most messages, needs no engine
             value: Json = facts.values if self._inputs else item
             try:
                 for step in self._path:
@@ -50,10 +52,11 @@ class CompiledExpression:
             except KeyError:
                 continue
             inputs[name] = value
-        for path in self._wholes if facts.gaps else ():  # half a flavor is no flavor
+        # If any field of an object is unavailable, reading the whole object is an error.
+        for path in self._whole_objects if facts.gaps else ():
             if gap_among([path], facts):
                 inputs.pop(input_name(path), None)
-        if self._timed:
+        if self._reads_now:
             inputs[input_name("now")] = now.isoformat()
         return self._program(inputs)
 

@@ -1,4 +1,4 @@
-"""A rule specialised for one operation, and what its result then means."""
+"""A rule compiled for one operation, and the conversion of its result to an Outcome."""
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
@@ -18,7 +18,7 @@ from webhook.policy.compiled_expression import CompiledExpression, gap_among
 from webhook.policy.scope import Expression, Scope, Target
 from webhook.policy.templates import render
 
-# What a step's code gives; with `each`, a list of them.
+# A rule compiles to one expression that gives one of these codes; with `each`, a list of them.
 SKIPPED, PASSED, FAILED, ASK_SCHEMA = range(4)
 
 
@@ -36,11 +36,11 @@ class Clauses(NamedTuple):
     status: int
 
     def reachable(self, scope: Scope, target: Target) -> Iterator[Expression]:
-        """The expressions that can come to be evaluated, given what `target` settles."""
-        for expression, settled in ((self.when, False), (self.over, None), (self.require, True)):
+        """The expressions that can be evaluated once the operation and the params are known."""
+        for expression, stops_at in ((self.when, False), (self.over, None), (self.require, True)):
             if expression:
                 yield expression
-                if settled is not None and scope.lower(expression, target).is_value(settled):
+                if stops_at is not None and scope.lower(expression, target).is_value(stops_at):
                     return
         for part in (*self.message, *self.hint, *self.field):
             if isinstance(part, Expression):
@@ -54,7 +54,7 @@ class CompiledRule:
         self.name, self.mode, self.status = name, mode, clauses.status
         self.skipped, self.passed = Outcome(name, mode, "skipped"), Outcome(name, mode, "passed")
         self.code = CompiledExpression(_code(clauses, scope, target), scope.engine)
-        # The outcome that it always has, if the params and the operation settle it.
+        # Set if the params and the operation alone determine the outcome.
         self.constant_outcome = (
             self.outcome_unless_failed(self.code.node.value)
             if self.code.node.kind == "value"
@@ -83,7 +83,7 @@ class CompiledRule:
         self.needs = tuple(dict.fromkeys(path for part in parts for path in part.needs))
 
     def outcome_unless_failed(self, code: int | list[int]) -> Outcome | None:
-        """The outcome for a code that leaves nothing to say."""
+        """The outcome for a code that means passed or skipped, else None."""
         if isinstance(code, int):
             return self.skipped if code == SKIPPED else self.passed if code == PASSED else None
         if FAILED in code:
@@ -93,7 +93,7 @@ class CompiledRule:
     def failed(
         self, code: int | list[int], request: Request, facts: Facts, now: datetime
     ) -> Outcome:
-        """The outcome for any other code. A message that cannot be rendered hides no violation."""
+        """The outcome for any other code. A violation stands even if its message has an error."""
         errors: list[EvaluationError] = []
         if self._schema:
             found = self._schema_violations(request, self._violation(facts, now, None, errors))
@@ -172,7 +172,7 @@ def _code(clauses: Clauses, scope: Scope, target: Target) -> Node:
     code = choose(scope.lower(clauses.require, target), constant(PASSED), constant(FAILED))
     if clauses.over is None:
         return choose(when, code, constant(SKIPPED))
-    # What `when` asks of the request comes first: a skipped rule must not need its list.
+    # Test the terms of `when` that do not read the item first, so a skipped rule needs no list.
     terms = list(_terms(when))
     on_item = [term for term in terms if term.free_locals()]
     code = choose(all_of(on_item), code, constant(SKIPPED))

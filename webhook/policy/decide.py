@@ -22,7 +22,7 @@ class _Finding(NamedTuple):
 def decide(
     policies: PolicySet, request: Request, facts: Facts, now: datetime, *, fused: bool = True
 ) -> Verdict:
-    """Judge a request. Without `fused`, each rule is evaluated alone, to the same verdict."""
+    """Judge a request. `fused=False` evaluates rules one by one, and gives the same verdict."""
     operation = request.operation
     plan = policies.plans.get((request.service, operation))
     if plan is None:  # a read
@@ -38,16 +38,16 @@ def decide(
     for group, together in plan.groups:
         try:
             codes = together(facts, now) if together and fused else None
-        except EvaluationError:  # one error spoils the list, so ask rule by rule
+        except EvaluationError:  # one rule's error fails the whole list, so evaluate each alone
             codes = None
-        for position, (index, step) in enumerate(group):
+        for position, (index, rule) in enumerate(group):
             code = codes[position] if codes else None
-            if code == SKIPPED:  # as `outcomes` already says
+            if code == SKIPPED:  # which is the initial value in `outcomes`
                 continue
-            if code is not None and (quiet := step.outcome_unless_failed(code)):
-                outcomes[index] = quiet
+            if code is not None and (outcome := rule.outcome_unless_failed(code)):
+                outcomes[index] = outcome
                 continue
-            finding = _evaluate(step, code, request, facts, now)
+            finding = _evaluate(rule, code, request, facts, now)
             if finding.outcome.violations:
                 finding = _apply_exceptions(plan, finding, facts, now, uses)
                 if not finding.outcome.exception:
@@ -66,30 +66,30 @@ def _of_request(gap: Gap) -> Violation:
 
 
 def _refusal(plan: Plan, request: Request, facts: Facts) -> Gap | None:
-    """What refuses a call before any rule is asked."""
-    if fault := request.fault:
-        # The odd body of an `other` write is Nova's business, unless a rule makes it ours.
-        ours = fault.kind == "refused" or request.operation != "other" or plan.enforced
-        return fault if ours else None
+    """The reason to refuse a call before any rule is evaluated, if there is one."""
+    if problem := request.fault:
+        # A malformed `other` write is left for Nova to refuse, unless an enforced rule selects it.
+        refuse = problem.kind == "refused" or request.operation != "other" or plan.enforced
+        return problem if refuse else None
     if isinstance(facts.caller, Gap) and facts.caller.status == 401 and plan.enforced:
         return facts.caller
     return None
 
 
 def _evaluate(
-    step: CompiledRule, code: int | list[int] | None, request: Request, facts: Facts, now: datetime
+    rule: CompiledRule, code: int | list[int] | None, request: Request, facts: Facts, now: datetime
 ) -> _Finding:
-    """Every error in a rule takes this one route to an outcome."""
+    """Evaluate one rule. This is the only place where a rule's error becomes an outcome."""
     try:
-        code = step.code(facts, now) if code is None else code
+        code = rule.code(facts, now) if code is None else code
         return _Finding(
-            step.outcome_unless_failed(code) or step.failed(code, request, facts, now), step.status
+            rule.outcome_unless_failed(code) or rule.failed(code, request, facts, now), rule.status
         )
     except EvaluationError as error:
-        gap = gap_among(step.code.needs, facts)
-        return _Finding(step.errored(error, gap), gap.status if gap else step.status, gap)
+        gap = gap_among(rule.code.needs, facts)
+        return _Finding(rule.errored(error, gap), gap.status if gap else rule.status, gap)
     except RecursionError as error:  # a schema that refers to itself without end
-        return _Finding(step.errored(error, None), step.status)
+        return _Finding(rule.errored(error, None), rule.status)
 
 
 def _apply_exceptions(
@@ -110,30 +110,30 @@ def _apply_exceptions(
 
 
 def _answer(findings: list[_Finding]) -> tuple[int, tuple[Violation, ...], tuple[Violation, ...]]:
-    """The status, the violations and the warnings, once each rule's mode has had its say."""
+    """The status, the violations and the warnings, after applying each rule's mode."""
     enforced = [finding for finding in findings if finding.outcome.mode == "deny"]
     statuses = [finding.status for finding in enforced]
-    for status in (401, 403):  # a caller who may not act at all learns nothing else
+    for status in (401, 403):  # an unauthorised caller is reported of no other violation
         if status in statuses:
             return status, _violations([f for f in enforced if f.status == status], set()), ()
-    told: set[Gap] = set()
-    violations = _violations(enforced, told)
-    warnings = _violations([f for f in findings if f.outcome.mode == "warn"], told)
-    # A sure denial outranks an outage: trying again could not help.
+    reported: set[Gap] = set()
+    violations = _violations(enforced, reported)
+    warnings = _violations([f for f in findings if f.outcome.mode == "warn"], reported)
+    # Prefer a 4xx to a 503, because a retry would be denied anyway.
     return min(statuses, key=lambda status: status >= 500, default=200), violations, warnings
 
 
-def _violations(findings: list[_Finding], told: set[Gap]) -> tuple[Violation, ...]:
-    """A gap is told once, however many rules met it."""
+def _violations(findings: list[_Finding], reported: set[Gap]) -> tuple[Violation, ...]:
+    """Collect the violations. A missing fact is reported once, however many rules read it."""
     violations: list[Violation] = []
     for outcome, _, gap in findings:
-        if gap in told:
+        if gap in reported:
             continue
-        # Naming what does not exist is the call's fault, whichever rule came upon it first.
+        # A call that names something absent is refused as `request`, not under a rule's name.
         if gap and gap.status < 500 and outcome.mode == "deny":
             violations.append(_of_request(gap))
         else:
             violations += outcome.violations
         if gap:
-            told.add(gap)
+            reported.add(gap)
     return tuple(violations)

@@ -57,7 +57,7 @@ def compile_exemption(
         expires = datetime.min.replace(tzinfo=UTC)
     if not spec.get("reason", default="?").strip():
         spec.report("invalid-value", ("reason",), "reason must not be empty", "Say why it exists.")
-    lifted = [
+    exempted = [
         rule
         for index, _ in spec.items("rules")
         for rule in _named(spec, index, rules, all_rules_known)
@@ -65,7 +65,7 @@ def compile_exemption(
     scope = Scope(spec, engine)
     when = scope.at("when", boolean=True)
     conditions = {}
-    targets = {Target(s, o) for rule in lifted for s in rule.services for o in rule.operations}
+    targets = {Target(s, o) for rule in exempted for s in rule.services for o in rule.operations}
     for target in targets:
         terms = [
             operator("in", Node("input", path), constant(list(spec.values(key))))
@@ -86,7 +86,7 @@ def compile_exemption(
         name=spec.get("name", default="?"),
         reason=spec.get("reason", default="").strip(),
         expires=expires,
-        rules=frozenset(rule.name for rule in lifted),
+        rules=frozenset(rule.name for rule in exempted),
         conditions=conditions,
         document=spec.document,
     )

@@ -45,7 +45,7 @@ def explain(
 
 
 def render_explanations(explanations: Sequence[Explanation]) -> str:
-    """Text for a terminal. Rules that had something to say come last, where the eye is."""
+    """Text for a terminal. Failed and errored rules come last, nearest to the prompt."""
     lines = []
     order = ("skipped", "passed", "failed", "errored")
     for item in sorted(explanations, key=lambda e: order.index(e.result)):
@@ -122,7 +122,7 @@ def _is_reference(node: Node, item: str) -> bool:
 def _value(
     rule: Rule, read: Expression, target: Target, facts: Facts, now: datetime
 ) -> dict[str, Json]:
-    """Nothing for what was never gathered: the params or the operation ruled it out."""
+    """The value of a reference, by its text. Empty if the compiled rule never reads it."""
     node = rule.scope.lower(read, target)
     if node.free_locals() and rule.clauses.over:
         over = in_order(rule.scope.lower(rule.clauses.over, target))

@@ -18,7 +18,7 @@ def is_schema_file(name: str) -> bool:
 
 
 def existing(sources: list[str]) -> list[str]:
-    """For commands to which a faulty set is a finding, but a mistyped path is a failure."""
+    """Raise UserError for a path that does not exist, so that it exits 2 and not 1."""
     for source in sources:
         if source != BUILTIN and not Path(source).exists():
             raise UserError(f"There is no file or folder {source}.")
@@ -31,7 +31,7 @@ def policy_files(sources: Sequence[str | Path]) -> list[Path]:
 
 
 def find_files(sources: Sequence[str | Path]) -> tuple[list[Path], list[Diagnostic]]:
-    """Each file once, however many links lead to it, and what could not be searched."""
+    """The files, each once however many links lead to it, and the errors of the search."""
     files: dict[Path, Path] = {}
     diagnostics = []
     for source in sources:
@@ -66,7 +66,7 @@ def find_files(sources: Sequence[str | Path]) -> tuple[list[Path], list[Diagnost
 
 
 def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
-    """Hidden names are passed over, as are the `..data` folders of a Kubernetes ConfigMap."""
+    """Skip names that start with a dot, which include the `..data` folders of a ConfigMap."""
     if folder.resolve() in visited:
         return
     visited.add(folder.resolve())

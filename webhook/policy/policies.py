@@ -24,10 +24,10 @@ _JSON_TYPES = {"bool": "boolean", "int": "integer", "double": "number", "string"
 class Policy:
     name: str
     description: str
-    params: dict[str, Json]  # in force
+    params: dict[str, Json]  # the defaults, with the Configs applied
     rules: tuple[Rule, ...]
-    document: Document  # with schema files written out
-    config: Json  # one Config document that says what all of its Configs do
+    document: Document  # with schema files inlined
+    config: Json  # all of its Configs, merged into one document
 
 
 def compile_policy(
@@ -38,7 +38,8 @@ def compile_policy(
     ids = _rule_ids(spec)
     config = _merged(name, configs, _param_schemas(spec, defaults), ids)
     params = {
-        key: _as(default, config["params"].get(key, default)) for key, default in defaults.items()
+        key: _like_default(default, config["params"].get(key, default))
+        for key, default in defaults.items()
     }
     scope = Scope(spec, engine, defaults, params)
     rules = {
@@ -112,8 +113,8 @@ def _shape(kind: object) -> Json:
     return {"type": _JSON_TYPES[kind]} if kind in _JSON_TYPES else {}
 
 
-def _as(default: Json, value: Json) -> Json:
-    """A value with its numbers of the default's type: CEL's arithmetic does not mix 2 and 2.0."""
+def _like_default(default: Json, value: Json) -> Json:
+    """Convert numbers to the default's type, since CEL's arithmetic does not mix 2 and 2.0."""
 
     def convert(kind: object, item: Json) -> Json:
         if isinstance(kind, ListOf) and isinstance(item, list):
@@ -150,7 +151,7 @@ def _merged(name: str, configs: Sequence[Spec], schemas: dict[str, Schema], ids:
 def _settings(
     config: Spec, name: str, schemas: dict[str, Schema], ids: list[str]
 ) -> Iterator[DocumentPath]:
-    """The paths in a Config that hold a sound setting."""
+    """The paths in a Config that hold a valid setting."""
     if config.get("mode"):
         yield ("mode",)
     for key, value in config.items("params"):

@@ -73,7 +73,7 @@ class PolicySet:
         return [exception.expired() for exception in self.exceptions if exception.expires <= now]
 
     def snapshot(self) -> Json:
-        """All that bears on its verdicts, as JSON that `restore` takes."""
+        """Everything that affects its verdicts, as JSON that `restore` takes."""
         documents = [part for p in self.policies for part in (p.document.data, p.config)]
         documents += [exception.document.data for exception in self.exceptions]
         return {"format": SNAPSHOT_FORMAT, "documents": documents}
@@ -114,8 +114,8 @@ class PolicySet:
 
     def only(self, names: Iterable[str]) -> PolicySet:
         """The set with just these policies."""
-        kept = set(names)
-        return self._with([policy for policy in self.policies if policy.name in kept])
+        chosen = set(names)
+        return self._with([policy for policy in self.policies if policy.name in chosen])
 
     def with_params(self, params: Mapping[str, Mapping[str, Json]]) -> PolicySet:
         """The set with these params laid over its Configs. Raises LoadError."""

@@ -25,7 +25,7 @@ class Rule:
     line: int
     clauses: Clauses
     scope: Scope
-    steps: dict[Target, CompiledRule]  # none when it is off
+    steps: dict[Target, CompiledRule]  # empty when the rule is off
 
     @property
     def schema(self) -> Json:
@@ -44,19 +44,21 @@ def compile_rule(
     for operation in operations:
         for expression in clauses.reachable(scope, Target("", operation)):
             scope.check_applies(expression, operation)
-    steps = {}
+    compiled = {}
     if mode != "off" and not spec.diagnostics:
         targets = [Target(service, operation) for service in services for operation in operations]
         try:
-            steps = {target: CompiledRule(name, mode, clauses, scope, target) for target in targets}
+            compiled = {
+                target: CompiledRule(name, mode, clauses, scope, target) for target in targets
+            }
         except EvaluationError as error:
             spec.report(
                 "engine-limit",
                 path,
                 f"the {scope.engine.name} engine cannot compile this rule: {error}",
             )
-    for step in steps.values():
-        scope.check_constants(step.code.node, path)
+    for rule in compiled.values():
+        scope.check_constants(rule.code.node, path)
     return Rule(
         name=name,
         policy=policy,
@@ -68,7 +70,7 @@ def compile_rule(
         line=spec.document.position(path)[0],
         clauses=clauses,
         scope=scope,
-        steps=steps,
+        steps=compiled,
     )
 
 

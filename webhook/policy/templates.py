@@ -26,7 +26,7 @@ _BRACE_OR_STRING = re.compile(
 
 
 def split(text: str) -> Iterator[str | slice]:
-    """Plain text, and the span of each expression. One that is never closed has no end."""
+    """Plain text, and the span of each expression. An unclosed one has `stop` None."""
     position = 0
     while opening := _OPENING.search(text, position):
         yield text[position : opening.start()]

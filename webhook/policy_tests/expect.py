@@ -48,7 +48,7 @@ def _one_line(text: str) -> str:
 
 
 def accident(expect: Mapping[str, Json], verdict: Verdict) -> str:
-    """Why an expectation that is met shows nothing, as when a mistyped id causes the denial."""
+    """Why a test passed by accident, as when a mistyped id caused the denial, if it did."""
     if "message" in expect or expect.get("status", 400) not in (200, 400):
         return ""
     named = {rule for key in ("rules", "warnings", "audited") for rule in expect.get(key, ())}

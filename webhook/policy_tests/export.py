@@ -56,7 +56,7 @@ def as_test(name: str, decision: Decision) -> str:
 
     text = _dump(test)
     if [document.data for document in documents.parse(text, "")[0]] != [test]:
-        # A policy file cannot hold every JSON value, but it can hold their text.
+        # The YAML loader refuses some JSON values, so such a body is written as a JSON string.
         test["request"]["body"] = json.dumps(call.body)
         text = _dump(test)
     return text

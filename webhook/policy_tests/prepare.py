@@ -1,4 +1,4 @@
-"""Turns a case into the arguments of a judgement, or says what is wrong with it."""
+"""Turns a case into the arguments of `Judge.judge`, or says what is wrong with it."""
 
 import json
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -38,7 +38,7 @@ class Bench:
     policies: PolicySet
     inventory: Inventory
     redaction: Redaction = DEFAULT_REDACTION
-    _tuned: dict[str, PolicySet] = field(default_factory=dict)  # new params mean compiling again
+    _tuned: dict[str, PolicySet] = field(default_factory=dict)  # a cache of sets with other params
 
     def prepare(self, case: Case) -> Prepared:
         """Raises LoadError, with every error in the case."""

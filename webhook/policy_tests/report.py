@@ -39,7 +39,7 @@ def _why_none_ran(report: Report) -> list[str]:
 
 
 def _failure_lines(result: Result) -> Iterator[str]:
-    for diagnostic in result.faults:
+    for diagnostic in result.diagnostics:
         yield from str(diagnostic).split("\n")
     for key, expected, actual in result.differences:
         yield f"{key}:"
@@ -80,7 +80,7 @@ def to_json(report: Report) -> Json:
                 "line": result.line,
                 "passed": result.passed,
                 "differences": [difference._asdict() for difference in result.differences],
-                "diagnostics": [diagnostic._asdict() for diagnostic in result.faults],
+                "diagnostics": [diagnostic._asdict() for diagnostic in result.diagnostics],
             }
             for result in report.results
         ],

@@ -22,11 +22,11 @@ class Result(NamedTuple):
     line: int
     verdict: Verdict | None = None  # None when the case could not be run
     differences: tuple[Difference, ...] = ()
-    faults: tuple[Diagnostic, ...] = ()
+    diagnostics: tuple[Diagnostic, ...] = ()
 
     @property
     def passed(self) -> bool:
-        return not self.differences and not self.faults
+        return not self.differences and not self.diagnostics
 
 
 class Coverage(NamedTuple):
@@ -61,7 +61,7 @@ class Report:
 
     @property
     def passed(self) -> bool:
-        """With no tests, nothing has been shown."""
+        """A run with no tests does not pass."""
         lacking = self.require_coverage and self.uncovered
         return bool(self.results) and not self.failures and not lacking
 
@@ -83,7 +83,7 @@ def run_tests(
     pack_alone = all(map(_in_pack, policy_files(sources)))
 
     def is_own(file: str) -> bool:
-        """The pack's tests hold for its defaults, and its coverage is not an operator's job."""
+        """Whether a file's tests and coverage count. The pack's count only when it is alone."""
         return pack_alone or not _in_pack(file)
 
     results = tuple(
@@ -120,13 +120,13 @@ def _run_document(document: Document, benches: Sequence[Bench]) -> Iterator[Resu
     try:
         cases = cases_of(document)
     except LoadError as error:
-        yield _result(Case(document))._replace(faults=error.diagnostics)
+        yield _result(Case(document))._replace(diagnostics=error.diagnostics)
         return
     for case in cases:
         try:
             yield _run_case(case, benches)
         except LoadError as error:
-            yield _result(case)._replace(faults=error.diagnostics)
+            yield _result(case)._replace(diagnostics=error.diagnostics)
 
 
 def _result(case: Case) -> Result:
@@ -147,7 +147,7 @@ def _run_case(case: Case, benches: Sequence[Bench]) -> Result:
         if ours != theirs:
             found.append(Difference(engines, sorted(ours - theirs), sorted(theirs - ours)))
     return _result(case)._replace(
-        verdict=verdict, differences=tuple(found), faults=tuple(diagnostics)
+        verdict=verdict, differences=tuple(found), diagnostics=tuple(diagnostics)
     )
 
 
@@ -165,7 +165,7 @@ def _judge(case: Case, bench: Bench, now: datetime) -> Verdict:
 
 
 def _findings(verdict: Verdict) -> set[str]:
-    """All that two engines must agree on. Their own words for an error may differ."""
+    """What two engines must agree on. The text of their errors may differ."""
     return {
         f"status {verdict.status}",
         *(f"{outcome.rule} {outcome.result}" for outcome in verdict.outcomes),

@@ -1,4 +1,4 @@
-"""Where a test's facts come from when the inventory is not the whole story."""
+"""Sources of facts for a test's `outage` and `recorded` keys."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from webhook.model import Caller, Fact, Gap, Source
 
 @dataclass(frozen=True)
 class Outage:
-    """A source in which some lookups fail. `down` names them as an inventory's lists are named."""
+    """A source in which some lookups fail. `down` has names such as "flavors" or "tokens"."""
 
     source: Source
     down: Collection[str]

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from webhook.model import Json
 from webhook.preflight.properties import Properties, as_text
-from webhook.preflight.values import Spot, Unknown, first_unknown, made_up_id
+from webhook.preflight.values import Location, Unknown, first_unknown, made_up_id
 
 MICROVERSION = "2.96"  # Heat asks for the highest that python-novaclient knows
 
@@ -56,50 +56,52 @@ class Planned(NamedTuple):
     """A POST whose body may hold Unknowns, and the place in the template of each part of it."""
 
     resource: str
-    spot: Spot
+    location: Location
     path: str
     body: Json
-    spots: dict[tuple[str, ...], Spot]
+    locations: dict[tuple[str, ...], Location]
 
-    def locate(self, field: str) -> Spot:
+    def locate(self, field: str) -> Location:
         """Where a violation's field, such as `server.block_device_mapping_v2[1]`, was written."""
         steps = re.findall(r"[^.\[\]]+", field)
         if steps[:1] in (["server"], ["flavor"]):
             del steps[0]
-        while steps and tuple(steps) not in self.spots:
+        while steps and tuple(steps) not in self.locations:
             steps.pop()
-        return self.spots.get(tuple(steps), self.spot)
+        return self.locations.get(tuple(steps), self.location)
 
 
-def create_flavor(flavor: Properties, spot: Spot, default_name: Json) -> Planned:
+def create_flavor(flavor: Properties, location: Location, default_name: Json) -> Planned:
     fields = {key: flavor.get(*source) for key, source in _FLAVOR_FIELDS.items()}
     fields["name"] = fields["name"] or default_name
     if fields["id"] == "auto":
         fields["id"] = None
-    spots = _spots(flavor, {key: name for key, (name, _) in _FLAVOR_FIELDS.items()})
-    return Planned(flavor.resource, spot, "/flavors", {"flavor": fields}, spots)
+    locations = _spots(flavor, {key: name for key, (name, _) in _FLAVOR_FIELDS.items()})
+    return Planned(flavor.resource, location, "/flavors", {"flavor": fields}, locations)
 
 
 def set_extra_specs(flavor: Properties, flavor_id: str) -> Planned:
-    specs, spot = flavor.get("extra_specs"), flavor.at("extra_specs")
+    specs, location = flavor.get("extra_specs"), flavor.at("extra_specs")
     keys = specs if isinstance(specs, dict) else ()
-    spots: dict[tuple[str, ...], Spot] = {
-        ("extra_specs", *key.split(".")): spot.at(key) for key in keys
+    locations: dict[tuple[str, ...], Location] = {
+        ("extra_specs", *key.split(".")): location.at(key) for key in keys
     }
     path = f"{_path(flavor_id)}/os-extra_specs"
-    return Planned(flavor.resource, spot, path, {"extra_specs": specs}, spots)
+    return Planned(flavor.resource, location, path, {"extra_specs": specs}, locations)
 
 
 def grant_access(flavor: Properties, flavor_id: str, project: Json) -> Planned:
-    spot = flavor.at("tenants" if flavor.get("tenants") else "is_public")
+    location = flavor.at("tenants" if flavor.get("tenants") else "is_public")
     body = {"addTenantAccess": {"tenant": project}}
-    return Planned(flavor.resource, spot, f"{_path(flavor_id)}/action", body, {})
+    return Planned(flavor.resource, location, f"{_path(flavor_id)}/action", body, {})
 
 
-def create_server(server: Properties, spot: Spot, default_name: Json, find: Finder) -> Planned:
+def create_server(
+    server: Properties, location: Location, default_name: Json, find: Finder
+) -> Planned:
     fields = {key: server.get(name) for key, name in _SERVER_FIELDS.items()}
     image = find(server, "image") if server.get("image") else ""
-    spots = _spots(server, _SERVER_FIELDS)
+    locations = _spots(server, _SERVER_FIELDS)
     _check_root(server)
     fields |= {
         "name": fields["name"] or default_name,
@@ -116,31 +118,35 @@ def create_server(server: Properties, spot: Spot, default_name: Json, find: Find
         "return_reservation_id": server.get("reservation_id"),
     }
     for key in ("block_device_mapping", "block_device_mapping_v2", "networks"):
-        places = [item.spot for item in server.get(key)] if isinstance(fields[key], list) else []
+        places = (
+            [item.location for item in server.get(key)] if isinstance(fields[key], list) else []
+        )
         if key == "block_device_mapping_v2" and places and image:
             root = {"uuid": image, "source_type": "image", "destination_type": "local"}
             fields[key].insert(0, root | {"boot_index": 0, "delete_on_termination": True})
             places.insert(0, server.at("image"))
-        spots |= {(key, str(index)): place for index, place in enumerate(places)}
+        locations |= {(key, str(index)): place for index, place in enumerate(places)}
     stated = {key: value for key, value in fields.items() if value}
     body = {"server": stated | {"imageRef": image, "min_count": 1, "max_count": 1}}
     if hints := server.get("scheduler_hints"):
         body["os:scheduler_hints"] = hints
-    return Planned(server.resource, spot, "/servers", body, spots)
+    return Planned(server.resource, location, "/servers", body, locations)
 
 
 def as_id(value: Json, why: str = "") -> Json:
     """An id. With `why`, anything but a UUID is a name that only Heat can look up."""
     if why and not isinstance(value, Unknown) and not _UUID.fullmatch(str(value)):
         value = Unknown(why)
-    return replace(value, stand_in=made_up_id(value.why)) if isinstance(value, Unknown) else value
+    return (
+        replace(value, placeholder=made_up_id(value.why)) if isinstance(value, Unknown) else value
+    )
 
 
 def _path(flavor_id: str) -> str:
     return f"/flavors/{quote(flavor_id, safe='', errors='replace')}"
 
 
-def _spots(properties: Properties, names: dict[str, str]) -> dict[tuple[str, ...], Spot]:
+def _spots(properties: Properties, names: dict[str, str]) -> dict[tuple[str, ...], Location]:
     return {(k,): properties.at(n) for k, n in names.items() if properties.get(n) is not None}
 
 
@@ -152,7 +158,7 @@ def _each(items: Json, convert: Callable[[Json], Json]) -> Json:
 
 def _encoded(text: Json) -> Json:
     if unknown := first_unknown(text):
-        return replace(unknown, stand_in="")
+        return replace(unknown, placeholder="")
     return base64.b64encode(str(text).encode(errors="replace")).decode()
 
 
@@ -160,12 +166,14 @@ def _user_data(server: Properties) -> Json:
     if server.get("user_data_format") != "RAW":
         return Unknown("Heat adds its own tools to user_data", "AA==")
     data = server.get("user_data")
-    return replace(data, stand_in="AA==") if isinstance(data, Unknown) else data and _encoded(data)
+    return (
+        replace(data, placeholder="AA==") if isinstance(data, Unknown) else data and _encoded(data)
+    )
 
 
 def _personality(files: Json) -> Json:
     if not isinstance(files, dict):
-        return files and replace(files, stand_in=[])
+        return files and replace(files, placeholder=[])
     return [{"path": path, "contents": _encoded(files[path])} for path in sorted(files)]
 
 
@@ -174,7 +182,7 @@ def _networks(networks: Json) -> Json:
         return networks
     for network in networks:
         if how := network.get("allocate_network"):
-            return replace(how, stand_in="auto") if isinstance(how, Unknown) else how
+            return replace(how, placeholder="auto") if isinstance(how, Unknown) else how
     return [_network(network) for network in networks]
 
 
@@ -216,7 +224,7 @@ def _mapping(mapping: Properties, find: Finder) -> Json:
     if len(sources) != 1:
         hint = "Give one of volume_id, snapshot_id, image, swap_size or ephemeral_size."
         unknown = mapping.invalid("", "A mapping takes exactly one source.", hint)
-        return replace(unknown, stand_in=blank)
+        return replace(unknown, placeholder=blank)
     [source] = sources
     result: dict[str, Json]
     if source in _V2_SOURCES:
@@ -238,7 +246,7 @@ def _mapping(mapping: Properties, find: Finder) -> Json:
 
 
 def _check_root(server: Properties) -> None:
-    """Heat wants one thing to boot from, before it asks Nova."""
+    """Make the checks of the boot source that Heat makes before it calls Nova."""
     legacy, v2 = server.get("block_device_mapping", []), server.get("block_device_mapping_v2", [])
     if isinstance(legacy, Unknown) or isinstance(v2, Unknown):
         return

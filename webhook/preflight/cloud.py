@@ -1,4 +1,4 @@
-"""The cloud as the stack would leave it so far: an inventory, and the stack's own things."""
+"""The simulated cloud: an inventory, plus what the stack has made so far."""
 
 from dataclasses import dataclass, field
 
@@ -8,7 +8,7 @@ from webhook.model import Caller, Fact, Gap
 
 @dataclass
 class Cloud:
-    """A Source."""
+    """A source of facts that looks at the stack's own flavors and volumes first."""
 
     inventory: Inventory
     own: dict[tuple[str, str], Fact | Gap | None] = field(default_factory=dict)  # by kind and key
@@ -39,6 +39,6 @@ class Cloud:
             self.own[kind, flavor[key]] = flavor
 
     def withhold(self, key: str, why: str) -> None:
-        """Make every lookup of a stand-in id fail, so that no rule takes it for a real one."""
+        """Make every lookup of a placeholder id fail, so that no rule takes it for a real one."""
         for kind in ("flavor", "image", "volume", "snapshot"):
             self.own[kind, key] = Gap("unrecorded", 503, why)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from webhook.documents import Document
 from webhook.model import Json
 from webhook.preflight.files import load_environment
-from webhook.preflight.values import Spot, Unknown
+from webhook.preflight.values import Location, Unknown
 
 TEMPLATE_SUFFIXES = (".yaml", ".template")  # any other type name is looked up in the registry
 
@@ -20,7 +20,7 @@ class Given(NamedTuple):
     """A parameter's value, and where it was written (nowhere, for the command line)."""
 
     value: Json
-    spot: Spot | None = None
+    location: Location | None = None
 
 
 @dataclass(frozen=True)
@@ -112,4 +112,4 @@ def _lay_over(values: dict[str, Given], document: Document, section: str) -> Non
             "deep_merge",
         ):
             value = Unknown(f"Heat merges parameter {name} from several environment files")
-        values[name] = Given(value, Spot(document, (section, name)))
+        values[name] = Given(value, Location(document, (section, name)))

@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 def _typed(value: Json, kind: type[T]) -> T:
-    """Heat takes a null for an empty value."""
+    """Check an argument's type. Heat reads null as the empty value of that type."""
     if value is None:
         return kind()
     if not isinstance(value, kind):
@@ -122,7 +122,7 @@ def _digest(arguments: Json) -> str:
 
 
 def _unknown_operand(arguments: Json) -> Unknown | None:
-    """For functions that move items about without looking at them."""
+    """The first operand that is wholly Unknown. Unknowns inside an operand can pass through."""
     operands = arguments if isinstance(arguments, list) else [arguments]
     return next((item for item in operands if isinstance(item, Unknown)), None)
 

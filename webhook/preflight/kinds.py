@@ -9,7 +9,7 @@ _BOOT_SERVERS = (
     "OS::Senlin::Cluster", "OS::Senlin::Node", "OS::Trove::Cluster", "OS::Trove::Instance",
 )  # fmt: skip
 
-# Their calls are the operation `other`.
+# The calls that Heat makes for these types have the operation `other`.
 OTHER_WRITERS = (
     "AWS::EC2::VolumeAttachment", "OS::Cinder::VolumeAttachment", "OS::Nova::FloatingIP",
     "OS::Nova::FloatingIPAssociation", "OS::Nova::HostAggregate", "OS::Nova::KeyPair",

@@ -6,13 +6,13 @@ from graphlib import CycleError, TopologicalSorter
 from webhook.model import did_you_mean
 from webhook.preflight.report import Report
 from webhook.preflight.scope import Scope
-from webhook.preflight.values import Spot
+from webhook.preflight.values import Location
 
 
 def creation_order(scope: Scope) -> list[str]:
     """Each resource after those that it depends on; otherwise flavors first, then as written."""
     resources = scope.template.section("resources")
-    section = Spot(scope.template.document, ("resources",))
+    section = Location(scope.template.document, ("resources",))
     needs = {name: _needs(scope, name, section.at(name)) for name in resources}
     while True:
         sorter = TopologicalSorter(needs)
@@ -38,18 +38,18 @@ def creation_order(scope: Scope) -> list[str]:
     return order
 
 
-def _needs(scope: Scope, name: str, spot: Spot) -> list[str]:
-    """Resolve the resource on trial, before any is made, to see which ones it refers to."""
+def _needs(scope: Scope, name: str, location: Location) -> list[str]:
+    """The resources that one refers to, found by a dry run of resolving its definition."""
     resources = scope.template.section("resources")
     trial = Scope(scope.template, scope.parameters, Report())
     resource = resources[name]
     condition = resource.get("condition")
-    if condition is not None and trial.condition(condition, spot) is False:
+    if condition is not None and trial.condition(condition, location) is False:
         return []
     for part in ("properties", "metadata"):
-        trial.resolve(resource.get(part), spot.at(part))
+        trial.resolve(resource.get(part), location.at(part))
     stated = resource.get("depends_on") or []
-    used = dict.fromkeys([stated] if isinstance(stated, str) else stated, spot.at("depends_on"))
+    used = dict.fromkeys([stated] if isinstance(stated, str) else stated, location.at("depends_on"))
     used |= trial.used
     for other, place in used.items():
         if other not in resources:

@@ -12,14 +12,7 @@ from webhook.model.text import cut
 from webhook.preflight.environment import Environment, Given
 from webhook.preflight.files import Template
 from webhook.preflight.report import Report
-from webhook.preflight.values import (
-    MAX_VALUE_SIZE,
-    TOO_LARGE,
-    Spot,
-    Unknown,
-    first_unknown,
-    size,
-)
+from webhook.preflight.values import TOO_LARGE, Location, Unknown, first_unknown, is_too_large
 
 _TRUE = ("1", "t", "true", "on", "y", "yes")
 _FALSE = ("0", "f", "false", "off", "n", "no")
@@ -87,22 +80,22 @@ def bind(
 ) -> dict[str, Json]:
     """Every parameter's value. One that is missing or unusable is reported, and is Unknown."""
     declared = template.section("parameters")
-    for name, (_, spot) in given.items():
-        if name not in declared and spot:
+    for name, (_, location) in given.items():
+        if name not in declared and location:
             message = f"{template.document.file} has no parameter {name}."
-            report.add("invalid", spot, message, did_you_mean(name, declared))
+            report.add("invalid", location, message, did_you_mean(name, declared))
     values = {}
     for name, schema in declared.items():
-        spot = Spot(template.document, ("parameters", name))
-        parameter = _Parameter(name, schema, spot, report)
-        default = Given(schema.get("default"), spot.at("default"))
+        location = Location(template.document, ("parameters", name))
+        parameter = _Parameter(name, schema, location, report)
+        default = Given(schema.get("default"), location.at("default"))
         values[name] = parameter.value(given.get(name) or environment.defaults.get(name) or default)
     return values
 
 
 class _Parameter:
-    def __init__(self, name: str, schema: Json, spot: Spot, report: Report) -> None:
-        self.name, self.schema, self.spot, self.report = name, schema, spot, report
+    def __init__(self, name: str, schema: Json, location: Location, report: Report) -> None:
+        self.name, self.schema, self.location, self.report = name, schema, location, report
         self.hidden = str(schema.get("hidden")).lower() in _TRUE
 
     def value(self, given: Given) -> Json:
@@ -111,10 +104,10 @@ class _Parameter:
             self.report.hide(raw)
         if kind not in _TYPES:
             hint = did_you_mean(kind, _TYPES)
-            return self._unusable(self.spot.at("type"), f"has the unknown type {kind}", hint)
+            return self._unusable(self.location.at("type"), f"has the unknown type {kind}", hint)
         if raw is None:
             hint = f"Pass --parameter {self.name}=VALUE, or set it in an environment file."
-            return self._unusable(self.spot, "has no value", hint)
+            return self._unusable(self.location, "has no value", hint)
         if isinstance(raw, Unknown):
             return raw
         self.hidden |= self.report.holds_secret(raw)  # passed down from a hidden parameter
@@ -123,41 +116,44 @@ class _Parameter:
             value = convert(raw)
         except (ValueError, RecursionError):
             problem = f"must be {wanted}" + ("" if self.hidden else f", not {_show(raw)}")
-            return self._unusable(given.spot or self.spot, problem)
-        if size(value) > MAX_VALUE_SIZE:
+            return self._unusable(given.location or self.location, problem)
+        if is_too_large(value):
             return TOO_LARGE
         if declared_hidden:
             self.report.hide(value)
         if not first_unknown(value):
-            self._check(value, given.spot)
+            self._check(value, given.location)
         return value
 
-    def _unusable(self, spot: Spot, problem: str, hint: str = "") -> Unknown:
-        self.report.add("invalid", spot, f"Parameter {self.name} {problem}.", hint)
+    def _unusable(self, location: Location, problem: str, hint: str = "") -> Unknown:
+        self.report.add("invalid", location, f"Parameter {self.name} {problem}.", hint)
         return Unknown(f"parameter {self.name} has no usable value")
 
-    def _check(self, value: Json, origin: Spot | None) -> None:
-        for spot, constraint in self._constraints():
+    def _check(self, value: Json, origin: Location | None) -> None:
+        for location, constraint in self._constraints():
             for kind, terms in constraint.items():
                 try:
                     demand = self._unmet(kind, terms, value)
                 except (ValueError, TypeError, LookupError, ZeroDivisionError, re.error):
                     hint = _CONSTRAINTS.get(kind) or did_you_mean(kind, _CONSTRAINTS)
-                    self._unusable(spot.at(kind), f"has an unusable {kind} constraint", hint)
+                    self._unusable(location.at(kind), f"has an unusable {kind} constraint", hint)
                     continue
                 if demand:
                     said = "" if self.hidden else f" is {_show(value)}{_whence(origin)}, but"
                     description = str(constraint.get("description") or "").strip()
-                    self._unusable(spot.at(kind), f"{said} must {demand}".strip(), description)
+                    self._unusable(location.at(kind), f"{said} must {demand}".strip(), description)
 
-    def _constraints(self) -> Iterator[tuple[Spot, dict[str, Json]]]:
-        spot, constraints = self.spot.at("constraints"), self.schema.get("constraints") or []
+    def _constraints(self) -> Iterator[tuple[Location, dict[str, Json]]]:
+        location, constraints = (
+            self.location.at("constraints"),
+            self.schema.get("constraints") or [],
+        )
         if isinstance(constraints, dict):
-            yield spot, constraints
+            yield location, constraints
         elif isinstance(constraints, list) and all(isinstance(c, dict) for c in constraints):
-            yield from ((spot.at(index), item) for index, item in enumerate(constraints))
+            yield from ((location.at(index), item) for index, item in enumerate(constraints))
         else:
-            self._unusable(spot, "has constraints that are not a list of maps")
+            self._unusable(location, "has constraints that are not a list of maps")
 
     def _unmet(self, kind: str, terms: Json, value: Json) -> str:
         """What the constraint demands, if the value does not meet it."""
@@ -222,7 +218,7 @@ def _show(value: Json) -> str:
     return cut(json.dumps(value, ensure_ascii=False, default=lambda _: "?"), 200)
 
 
-def _whence(spot: Spot | None) -> str:
-    if spot is None:
+def _whence(location: Location | None) -> str:
+    if location is None:
         return " (from --parameter)"
-    return f" (from {spot.document.file}:{spot.document.position(spot.path)[0]})"
+    return f" (from {location.document.file}:{location.document.position(location.path)[0]})"

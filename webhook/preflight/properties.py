@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 from webhook.model import Json, did_you_mean
 from webhook.preflight.parameters import number
 from webhook.preflight.report import Kind, Report
-from webhook.preflight.values import Spot, Unknown, first_unknown
+from webhook.preflight.values import Location, Unknown, first_unknown
 
 Scalar: TypeAlias = Literal["text", "int", "number", "bool", "list", "map", "any"]
 
@@ -89,7 +89,7 @@ CHAIN = Shape(
     required=("resources",),
 )
 
-_STAND_INS = {"int": 1, "number": 1.0, "bool": True, "list": [], "map": {}}
+_PLACEHOLDERS = {"int": 1, "number": 1.0, "bool": True, "list": [], "map": {}}
 _WANTED = {
     "text": "text",
     "int": "a whole number",
@@ -101,12 +101,12 @@ _WANTED = {
 
 
 class Properties:
-    """One map of properties, checked against a Shape. What is wrong is reported, and Unknown."""
+    """A map of properties, checked against a Shape. A bad value is reported, and is Unknown."""
 
     def __init__(
-        self, shape: Shape, given: Json, spot: Spot, report: Report, resource: str
+        self, shape: Shape, given: Json, location: Location, report: Report, resource: str
     ) -> None:
-        self.spot, self.report, self.resource = spot, report, resource
+        self.location, self.report, self.resource = location, report, resource
         self._values: dict[str, Json] = {}
         self._written: dict[str, str] = {}
         if isinstance(given, Unknown):
@@ -133,8 +133,8 @@ class Properties:
     def get(self, name: str, default: Json = None) -> Json:
         return self._values.get(name, default)
 
-    def at(self, name: str, *steps: str | int) -> Spot:
-        return self.spot.at(self._written.get(name, name), *steps)
+    def at(self, name: str, *steps: str | int) -> Location:
+        return self.location.at(self._written.get(name, name), *steps)
 
     def add(self, kind: Kind, name: str, message: str, hint: str = "") -> None:
         self.report.add(kind, self.at(name), message, hint, self.resource)
@@ -151,7 +151,7 @@ class Properties:
                 return _convert(value, kind)
             except ValueError:
                 value = self.invalid(name, f"The property {name} must be {_WANTED[kind]}.")
-        return replace(value, stand_in=_STAND_INS.get(kind, "unknown"))
+        return replace(value, placeholder=_PLACEHOLDERS.get(kind, "unknown"))
 
     def _items(self, name: str, items: Json, shape: Shape) -> Json:
         if isinstance(items, Unknown):
@@ -159,7 +159,7 @@ class Properties:
         if not all(isinstance(item, dict) for item in items):
             unknown = first_unknown([item for item in items if not isinstance(item, dict)])
             unknown = unknown or self.invalid(name, f"Each item of {name} must be a map.")
-            return replace(unknown, stand_in=[])
+            return replace(unknown, placeholder=[])
         return [
             Properties(shape, item, self.at(name, index), self.report, self.resource)
             for index, item in enumerate(items)

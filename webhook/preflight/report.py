@@ -6,14 +6,12 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from webhook.model import Json
-from webhook.preflight.values import Spot, leaves
+from webhook.preflight.values import Location, leaves
 
 Kind = Literal["denied", "invalid", "warning", "not-checked"]
 Result = Literal["allowed", "denied", "not-checked"]
 MASK = "******"
-_WHOLE_WORD_BELOW = (
-    6  # characters: a shorter secret, such as 1, is masked only where it stands alone
-)
+_WHOLE_WORD_BELOW = 6  # characters: a shorter secret, such as 1, is masked only as a whole word
 _PREFIX_ABOVE = 100  # characters: a message may hold only the start of a longer one
 
 
@@ -53,14 +51,14 @@ class Report:
     def add(
         self,
         kind: Kind,
-        spot: Spot,
+        location: Location,
         message: str,
         hint: str = "",
         resource: str = "",
         rule: str = "",
     ) -> None:
-        line, column = spot.document.position(spot.path, key=True)
-        finding = Finding(spot.document.file, line, column, kind, message, hint, resource, rule)
+        line, column = location.document.position(location.path, key=True)
+        finding = Finding(location.document.file, line, column, kind, message, hint, resource, rule)
         self.findings[finding] = None
 
     def hide(self, value: Json) -> None:

@@ -11,14 +11,7 @@ from webhook.model.limits import MAX_YAML_DEPTH
 from webhook.preflight.files import Template
 from webhook.preflight.functions import EQUALS, FUNCTIONS, Function
 from webhook.preflight.report import Report
-from webhook.preflight.values import (
-    MAX_VALUE_SIZE,
-    TOO_LARGE,
-    Spot,
-    Unknown,
-    first_unknown,
-    size,
-)
+from webhook.preflight.values import TOO_LARGE, Location, Unknown, first_unknown, is_too_large
 
 _LEFT_TO_HEAT = {
     "get_file": "2013-05-23",
@@ -42,79 +35,83 @@ class Scope:
     parameters: Mapping[str, Json]
     report: Report
     made: dict[str, Made] = field(default_factory=dict)
-    used: dict[str, Spot] = field(default_factory=dict)  # each resource that was referred to
+    used: dict[str, Location] = field(default_factory=dict)  # each resource that was referred to
     _conditions: dict[str, bool | Unknown] = field(default_factory=dict)
     _depth: int = 0
 
-    def resolve(self, value: Json, spot: Spot) -> Json:
-        result = self._resolve(value, spot)
+    def resolve(self, value: Json, location: Location) -> Json:
+        result = self._resolve(value, location)
         return None if result is _ABSENT else result
 
-    def condition(self, value: Json, spot: Spot) -> bool | Unknown:
+    def condition(self, value: Json, location: Location) -> bool | Unknown:
         if self._depth >= MAX_YAML_DEPTH:
-            return self._invalid(spot, "Conditions refer to each other in a circle, or too deeply.")
+            return self._invalid(
+                location, "Conditions refer to each other in a circle, or too deeply."
+            )
         self._depth += 1
-        result = self._condition(value, spot)
+        result = self._condition(value, location)
         self._depth -= 1
         if isinstance(result, bool | Unknown):
             return result
-        return self._invalid(spot, "A condition must be true or false.")
+        return self._invalid(location, "A condition must be true or false.")
 
     def outputs(self) -> dict[str, Json]:
         """A nested template's outputs, which are the attributes of the resource that it is."""
         values = {}
         for name, output in self.template.section("outputs").items():
             if isinstance(output, dict):
-                spot = Spot(self.template.document, ("outputs", name))
-                wanted = self.condition(output.get("condition", True), spot.at("condition"))
-                value = self.resolve(output.get("value"), spot.at("value")) if wanted else None
+                location = Location(self.template.document, ("outputs", name))
+                wanted = self.condition(output.get("condition", True), location.at("condition"))
+                value = self.resolve(output.get("value"), location.at("value")) if wanted else None
                 values[name] = wanted if isinstance(wanted, Unknown) else value
         return values
 
-    def _condition(self, value: Json, spot: Spot) -> Json:
+    def _condition(self, value: Json, location: Location) -> Json:
         match value:
             case str(name):
-                return self._named_condition(name, spot)
+                return self._named_condition(name, location)
             case {"not": operand}:
-                result = self.condition(operand, spot.at("not"))
+                result = self.condition(operand, location.at("not"))
                 return not result if isinstance(result, bool) else result
             case {"and": list(operands)} | {"or": list(operands)}:
                 name = "and" if "and" in value else "or"
-                results = [self.condition(c, spot.at(name, n)) for n, c in enumerate(operands)]
+                results = [self.condition(c, location.at(name, n)) for n, c in enumerate(operands)]
                 deciding = name == "or"
                 return deciding if deciding in results else first_unknown(results) or not deciding
             case {"equals": operands}:
-                return self._apply("equals", EQUALS, operands, spot.at("equals"))
-        return self.resolve(value, spot)
+                return self._apply("equals", EQUALS, operands, location.at("equals"))
+        return self.resolve(value, location)
 
-    def _named_condition(self, name: str, spot: Spot) -> bool | Unknown:
+    def _named_condition(self, name: str, location: Location) -> bool | Unknown:
         conditions = self.template.section("conditions")
         if name not in conditions:
             hint = did_you_mean(name, conditions)
-            return self._invalid(spot, f"There is no condition {name}.", hint)
+            return self._invalid(location, f"There is no condition {name}.", hint)
         if name not in self._conditions:
-            own = Spot(self.template.document, ("conditions", name))
+            own = Location(self.template.document, ("conditions", name))
             self._conditions[name] = self.condition(conditions[name], own)
         return self._conditions[name]
 
-    def _resolve(self, value: Json, spot: Spot) -> Json:
+    def _resolve(self, value: Json, location: Location) -> Json:
         if isinstance(value, list):
-            items = [self._resolve(item, spot.at(n)) for n, item in enumerate(value)]
+            items = [self._resolve(item, location.at(n)) for n, item in enumerate(value)]
             return [item for item in items if item is not _ABSENT]
         if not isinstance(value, dict):
             return value
         if len(value) == 1:
             [(name, arguments)] = value.items()
             if function := self._function(name):
-                result = function(arguments, spot.at(name))
-                return TOO_LARGE if size(result) > MAX_VALUE_SIZE else result
-        pairs = ((key, self._resolve(item, spot.at(key))) for key, item in value.items())
+                result = function(arguments, location.at(name))
+                return TOO_LARGE if is_too_large(result) else result
+        pairs = ((key, self._resolve(item, location.at(key))) for key, item in value.items())
         return {key: item for key, item in pairs if item is not _ABSENT}
 
-    def _function(self, name: str) -> Callable[[Json, Spot], Json] | None:
+    def _function(self, name: str) -> Callable[[Json, Location], Json] | None:
         version = self.template.version
         if name in FUNCTIONS and FUNCTIONS[name].since <= version:
-            return lambda arguments, spot: self._apply(name, FUNCTIONS[name], arguments, spot)
+            return lambda arguments, location: self._apply(
+                name, FUNCTIONS[name], arguments, location
+            )
         if name.startswith("Fn::") or _LEFT_TO_HEAT.get(name, "9999") <= version:
             return self._leave_to_heat
         if name == "if" and version >= "2016-10-14":
@@ -127,53 +124,57 @@ class Scope:
             "get_attr": self._get_attr,
         }.get(name)
 
-    def _apply(self, name: str, function: Function, arguments: Json, spot: Spot) -> Json:
-        arguments = self.resolve(arguments, spot)
+    def _apply(self, name: str, function: Function, arguments: Json, location: Location) -> Json:
+        arguments = self.resolve(arguments, location)
         try:
             result = function.blocker(arguments) or function.run(arguments)
         except OverflowError:
             return TOO_LARGE
         except (ValueError, TypeError, LookupError):
-            return self._invalid(spot, f"{name} takes {function.usage}.")
+            return self._invalid(location, f"{name} takes {function.usage}.")
         match name, arguments:  # these take text apart, so a hidden value would not be recognised
             case ("str_split", [_, text, *_]) | (_, {"template": text}):
                 if self.report.holds_secret(text):
                     self.report.hide(result)
         return result
 
-    def _leave_to_heat(self, arguments: Json, spot: Spot) -> Unknown:
-        self.resolve(arguments, spot)  # for the resources that it refers to
-        return Unknown(f"{spot.path[-1]} is left to Heat")
+    def _leave_to_heat(self, arguments: Json, location: Location) -> Unknown:
+        self.resolve(arguments, location)  # for the resources that it refers to
+        return Unknown(f"{location.path[-1]} is left to Heat")
 
-    def _if(self, arguments: Json, spot: Spot) -> Json:
+    def _if(self, arguments: Json, location: Location) -> Json:
         least = 2 if self.template.version >= "2021-04-16" else 3
         if not isinstance(arguments, list) or not least <= len(arguments) <= 3:
-            return self._invalid(spot, "if takes [CONDITION, VALUE IF TRUE, VALUE IF FALSE].")
-        condition = self.condition(arguments[0], spot.at(0))
+            return self._invalid(location, "if takes [CONDITION, VALUE IF TRUE, VALUE IF FALSE].")
+        condition = self.condition(arguments[0], location.at(0))
         if isinstance(condition, Unknown):
             return condition
         branch = 1 if condition else 2
-        return self._resolve(arguments[branch], spot.at(branch)) if arguments[branch:] else _ABSENT
+        return (
+            self._resolve(arguments[branch], location.at(branch)) if arguments[branch:] else _ABSENT
+        )
 
-    def _ref(self, name: Json, spot: Spot) -> Json:
+    def _ref(self, name: Json, location: Location) -> Json:
         is_resource = isinstance(name, str) and name in self.template.section("resources")
-        return self._get_resource(name, spot) if is_resource else self._get_param(name, spot)
+        return (
+            self._get_resource(name, location) if is_resource else self._get_param(name, location)
+        )
 
-    def _get_param(self, arguments: Json, spot: Spot) -> Json:
-        arguments = self.resolve(arguments, spot)
+    def _get_param(self, arguments: Json, location: Location) -> Json:
+        arguments = self.resolve(arguments, location)
         if unknown := first_unknown(arguments):
             return unknown
         name, *path = arguments if arguments and isinstance(arguments, list) else [arguments]
         if not isinstance(name, str):
-            return self._invalid(spot, "get_param takes a parameter's name.")
+            return self._invalid(location, "get_param takes a parameter's name.")
         if name not in self.parameters:
             hint = did_you_mean(name, self.template.section("parameters"))
-            return self._invalid(spot, f"There is no parameter {name}.", hint)
+            return self._invalid(location, f"There is no parameter {name}.", hint)
         return _dig(self.parameters[name], path, missing="")
 
-    def _get_resource(self, name: Json, spot: Spot) -> Json:
-        name = self.resolve(name, spot)
-        if unknown := self._refer(name, spot):
+    def _get_resource(self, name: Json, location: Location) -> Json:
+        name = self.resolve(name, location)
+        if unknown := self._refer(name, location):
             return unknown
         if name in self.made and self.made[name].reference is not None:
             return self.made[name].reference
@@ -181,12 +182,12 @@ class Scope:
             return None
         return Unknown(f"the id of {name} is known only once Heat has made it")
 
-    def _get_attr(self, arguments: Json, spot: Spot) -> Json:
-        arguments = self.resolve(arguments, spot)
+    def _get_attr(self, arguments: Json, location: Location) -> Json:
+        arguments = self.resolve(arguments, location)
         if not arguments or not isinstance(arguments, list):
-            return first_unknown(arguments) or self._invalid(spot, "get_attr takes a list.")
+            return first_unknown(arguments) or self._invalid(location, "get_attr takes a list.")
         name, *path = arguments
-        if unknown := self._refer(name, spot) or first_unknown(path):
+        if unknown := self._refer(name, location) or first_unknown(path):
             return unknown
         if name in self.made and not self._exists(name):
             return None
@@ -195,20 +196,20 @@ class Scope:
             return _dig(attributes, path, missing=None)
         return Unknown(f"attributes of {name} are known only once Heat has made it")
 
-    def _refer(self, name: Json, spot: Spot) -> Unknown | None:
+    def _refer(self, name: Json, location: Location) -> Unknown | None:
         if not isinstance(name, str):
-            return first_unknown(name) or self._invalid(spot, "A resource's name must be text.")
-        self.used.setdefault(name, spot)
+            return first_unknown(name) or self._invalid(location, "A resource's name must be text.")
+        self.used.setdefault(name, location)
         return None
 
     def _exists(self, name: str) -> bool:
         condition = self.template.section("resources")[name].get("condition")
-        spot = Spot(self.template.document, ("resources", name, "condition"))
-        return condition is None or self.condition(condition, spot) is not False
+        location = Location(self.template.document, ("resources", name, "condition"))
+        return condition is None or self.condition(condition, location) is not False
 
-    def _invalid(self, spot: Spot, message: str, hint: str = "") -> Unknown:
-        self.report.add("invalid", spot, message, hint)
-        return Unknown(f"line {spot.document.position(spot.path)[0]} is invalid")
+    def _invalid(self, location: Location, message: str, hint: str = "") -> Unknown:
+        self.report.add("invalid", location, message, hint)
+        return Unknown(f"line {location.document.position(location.path)[0]} is invalid")
 
 
 def _dig(value: Json, path: list[Json], missing: Json) -> Json:

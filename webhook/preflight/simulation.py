@@ -1,4 +1,4 @@
-"""Put each of Heat's calls to the policies, and keep what it would have made for later ones."""
+"""Judge each of Heat's calls in order, and remember what it would make for later calls to use."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -17,10 +17,10 @@ from webhook.preflight.partial_evaluation import PartialVerdict, evaluate_partia
 from webhook.preflight.properties import Properties
 from webhook.preflight.report import Kind, Report, Result, Step
 from webhook.preflight.scope import Made
-from webhook.preflight.values import Spot, Unknown, leaves, made_up_id, with_stand_ins
+from webhook.preflight.values import Location, Unknown, leaves, made_up_id, with_placeholders
 
 _DISK_SIZES = {("flavor", "disk_gb"), ("flavor", "swap_mb"), ("flavor", "ephemeral_gb")}
-Unknowns = dict[FactPath, tuple[str, Spot]]  # why each is not known, and where it is written
+Unknowns = dict[FactPath, tuple[str, Location]]  # why each is not known, and where it is written
 
 
 @dataclass
@@ -39,10 +39,10 @@ class Simulation:
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
     _flavors: dict[str, _OwnFlavor] = field(default_factory=dict)  # by id
 
-    def flavor(self, flavor: Properties, spot: Spot, default_name: Json) -> Made:
+    def flavor(self, flavor: Properties, location: Location, default_name: Json) -> Made:
         """A create, then one call for the extra specs, then one for each project given access."""
         own = _OwnFlavor(flavor.resource)
-        create = calls.create_flavor(flavor, spot, default_name)
+        create = calls.create_flavor(flavor, location, default_name)
         taken: Unknowns = {
             ("flavor", f"{fact}_taken"): (value.why, flavor.at(name))
             for fact, name in (("name", "name"), ("id", "flavorid"))
@@ -54,19 +54,19 @@ class Simulation:
         if own.denied and self.cloud.look("flavor-id", flavor_id, self.caller):
             flavor_id = made_up_id(flavor.resource)  # the flavor that has that id stays as it is
         self._flavors[flavor_id] = own
-        fields = with_stand_ins(create.body["flavor"]) | {"id": flavor_id}
+        fields = with_placeholders(create.body["flavor"]) | {"id": flavor_id}
         self._keep_flavor(fields, {})
         specs = flavor.get("extra_specs", {})
         if specs:
             self._change_flavor(own, calls.set_extra_specs(flavor, flavor_id), {})
-            self._keep_flavor(fields, with_stand_ins(specs))
+            self._keep_flavor(fields, with_placeholders(specs))
         if (public := flavor.get("is_public", True)) is not True:
             self._grant_access(own, flavor, flavor_id, public)
         return Made(flavor_id, {"is_public": public})
 
-    def server(self, server: Properties, spot: Spot, default_name: Json) -> None:
-        boot = calls.create_server(server, spot, default_name, self._find)
-        own = self._flavors.get(with_stand_ins(boot.body["server"]["flavorRef"]))
+    def server(self, server: Properties, location: Location, default_name: Json) -> None:
+        boot = calls.create_server(server, location, default_name, self._find)
+        own = self._flavors.get(with_placeholders(boot.body["server"]["flavorRef"]))
         unknowns = dict(own.unknowns) if own else {}
         for path in _DISK_SIZES & unknowns.keys():
             unknowns["boot", "disks"] = unknowns[path]
@@ -81,11 +81,11 @@ class Simulation:
         self.cloud.own["volume", key] = origin | {"id": key, "size_gb": size}
         return Made(key)
 
-    def other_write(self, spot: Spot, resource: str, what: str) -> None:
+    def other_write(self, location: Location, resource: str, what: str) -> None:
         """A call to Nova that only a rule on `other` or `any` would see."""
         if names := self.judge.policies.enforced_rules("nova", "other"):
             message = f"Heat also calls Nova for {what}, and {', '.join(names)} would judge that."
-            self.report.add("not-checked", spot, message, "", resource)
+            self.report.add("not-checked", location, message, "", resource)
 
     def _change_flavor(self, own: _OwnFlavor, call: Planned, more: Unknowns) -> None:
         old = {("old_flavor", *path[1:]): why for path, why in own.unknowns.items()}
@@ -94,7 +94,7 @@ class Simulation:
         own.unknowns = {path: why for path, why in unknowns.items() if path[0] == "flavor"}
 
     def _keep_flavor(self, fields: Json, specs: Json) -> None:
-        """Also when it was denied, so that one run finds what is wrong with its servers too."""
+        """Add the flavor to the cloud even if it was denied, so that its servers are judged too."""
         try:
             self.cloud.add_flavor(resources.flavor(fields | {"extra_specs": specs}))
         except ValueError as error:
@@ -109,7 +109,7 @@ class Simulation:
             call = calls.grant_access(flavor, flavor_id, project)
             if isinstance(public, Unknown):
                 message = f"Heat may also grant access to the flavor: {public.why}."
-                self.report.add("not-checked", call.spot, message, "", call.resource)
+                self.report.add("not-checked", call.location, message, "", call.resource)
             else:
                 self._change_flavor(own, call, {})
         others = all(isinstance(p, str) and p != self.caller.project_id for p in projects)
@@ -152,7 +152,7 @@ class Simulation:
         if found:
             ids = ", ".join(fact["id"] for fact in found)
             message, hint = f"{len(found)} {kind}s are named {wanted}.", f"Give one id: {ids}."
-        elif kind == "flavor" and wanted in self._flavors:  # its create has said what is wrong
+        elif kind == "flavor" and wanted in self._flavors:  # already reported at its create
             return wanted
         else:
             message, hint = f"There is no {kind} {wanted}, or this project cannot see it.", ""
@@ -167,31 +167,31 @@ class Simulation:
         self, call: Planned, inherited: Unknowns, flavor: _OwnFlavor | None
     ) -> tuple[Result, Unknowns]:
         unknowns = dict(inherited)
-        spots = {}
+        locations = {}
         for path, leaf in leaves(call.body):
             if isinstance(leaf, Unknown):
-                spot = spots[leaf.why] = call.locate(".".join(map(str, path)))
-                unknowns |= dict.fromkeys([*facts_of(path), (*BODY, *path)], (leaf.why, spot))
-                if leaf.stand_in == made_up_id(leaf.why):
-                    self.cloud.withhold(leaf.stand_in, leaf.why)
+                location = locations[leaf.why] = call.locate(".".join(map(str, path)))
+                unknowns |= dict.fromkeys([*facts_of(path), (*BODY, *path)], (leaf.why, location))
+                if leaf.placeholder == made_up_id(leaf.why):
+                    self.cloud.withhold(leaf.placeholder, leaf.why)
         headers = {VERSION_HEADER: f"compute {calls.MICROVERSION}"}
-        sent = Call("POST", f"/v2.1{call.path}", headers, with_stand_ins(call.body), self.caller)
+        sent = Call("POST", f"/v2.1{call.path}", headers, with_placeholders(call.body), self.caller)
         decision = self.judge.judge(sent, self.cloud, self.now)
         certain = evaluate_partially(self.judge.policies, decision, unknowns)
 
         doubts = defaultdict(list)
         for rule, doubt in certain.unchecked.items():
-            cause = (doubt, spots.get(doubt, call.spot)) if isinstance(doubt, str) else None
+            cause = (doubt, locations.get(doubt, call.location)) if isinstance(doubt, str) else None
             doubts[cause or unknowns[tuple(doubt)]].append(rule)
         blocked = flavor.resource if flavor and flavor.denied else ""
-        result = self._tell(call, certain, doubts, blocked)
+        result = self._report_call(call, certain, doubts, blocked)
         step = Step(
             call.resource,
             decision.request.operation,
             result,
             certain.status if result == "denied" else None,
-            call.spot.document.file,
-            call.spot.document.position(call.spot.path, key=True)[0],
+            call.location.document.file,
+            call.location.document.position(call.location.path, key=True)[0],
             sent.method,
             sent.path,
             _shown(call.body, decision.request.body),
@@ -199,17 +199,19 @@ class Simulation:
         self.report.steps.append(step)
         return result, unknowns
 
-    def _tell(
+    def _report_call(
         self,
         call: Planned,
         certain: PartialVerdict,
-        doubts: dict[tuple[str, Spot], list[str]],
+        doubts: dict[tuple[str, Location], list[str]],
         blocked: str,
     ) -> Result:
-        def add(kind: Kind, spot: Spot, message: str, hint: str = "", rule: str = "") -> None:
-            self.report.add(kind, spot, message, hint, call.resource, rule)
+        def add(
+            kind: Kind, location: Location, message: str, hint: str = "", rule: str = ""
+        ) -> None:
+            self.report.add(kind, location, message, hint, call.resource, rule)
 
-        # A caller who may not make the flavor need not hear it again for each later call.
+        # If the caller may not create the flavor, do not repeat that for its later calls.
         if blocked == call.resource and certain.status in (401, 403):
             return "not-checked"
         for said in certain.violations:
@@ -218,8 +220,8 @@ class Simulation:
             add("warning", call.locate(said.field), said.message, said.hint, said.rule)
         if certain.violations:
             return "denied"
-        for (why, spot), rules in doubts.items():
-            add("not-checked", spot, f"{', '.join(rules)} cannot be decided: {why}.")
+        for (why, location), rules in doubts.items():
+            add("not-checked", location, f"{', '.join(rules)} cannot be decided: {why}.")
         if blocked:
             message = f"Heat would not get this far: a call for {blocked} is denied."
             add("not-checked", call.locate("flavorRef"), message)
@@ -227,7 +229,7 @@ class Simulation:
 
 
 def _shown(body: Json, redacted: Json) -> Json:
-    """The redacted body, with a word in the place of each stand-in."""
+    """The redacted body, with "(not known)" in place of each unknown value."""
     if isinstance(body, Unknown):
         return "(not known)"
     if isinstance(body, dict) and isinstance(redacted, dict):

@@ -16,7 +16,7 @@ from webhook.preflight.properties import Properties
 from webhook.preflight.report import Kind, Report
 from webhook.preflight.scope import Made, Scope
 from webhook.preflight.simulation import Simulation
-from webhook.preflight.values import Spot, Unknown, replaced
+from webhook.preflight.values import Location, Unknown, replaced
 
 MAX_GROUP_MEMBERS = 1000  # Heat's default limit on the resources of a whole stack
 MAX_RESOURCES = 10_000  # in all, so that groups within groups end in seconds
@@ -31,8 +31,8 @@ class _Resource:
     names: tuple[str, ...]
     kind: str
     given: Json  # a map, or Unknown
-    spot: Spot
-    properties_spot: Spot
+    location: Location
+    properties_spot: Location
     environment: Environment
     stack_name: str
 
@@ -72,21 +72,21 @@ class Walk:
         scope = Scope(template, parameters, self.report)
         for name in creation_order(scope):
             definition = template.section("resources")[name]
-            spot = Spot(template.document, ("resources", name))
+            location = Location(template.document, ("resources", name))
             resource = _Resource(
-                (*above, name), definition["type"], {}, spot, spot.at("properties"),
+                (*above, name), definition["type"], {}, location, location.at("properties"),
                 environment, stack_name,
             )  # fmt: skip
             scope.made[name] = self._define(resource, definition, scope)
         return scope
 
     def _define(self, resource: _Resource, definition: Json, scope: Scope) -> Made:
-        spot, condition = resource.spot, definition.get("condition")
-        wanted = condition is None or scope.condition(condition, spot.at("condition"))
+        location, condition = resource.location, definition.get("condition")
+        wanted = condition is None or scope.condition(condition, location.at("condition"))
         if wanted is False:
             return Made()
         if definition.get("external_id") is not None:  # Heat adopts it, and makes nothing
-            return Made(scope.resolve(definition["external_id"], spot.at("external_id")))
+            return Made(scope.resolve(definition["external_id"], location.at("external_id")))
         if isinstance(wanted, Unknown):
             kind = self._implementation(resource)
             if isinstance(kind, Path) or kinds.why_unchecked(kind):
@@ -96,7 +96,7 @@ class Walk:
         return self._make(replace(resource, given=given))
 
     def _implementation(self, resource: _Resource) -> str | Path:
-        file = Path(resource.spot.document.file)
+        file = Path(resource.location.document.file)
         return resource.environment.implementation(resource.kind, resource.names[-1], file)
 
     def _make(self, resource: _Resource) -> Made:
@@ -112,11 +112,11 @@ class Walk:
                 return self._nested(resource, path)
             case "OS::Nova::Flavor":
                 flavor, name = self._check(resource, properties.FLAVOR), resource.physical_name
-                return self.simulation.flavor(flavor, resource.spot, self._named(name))
+                return self.simulation.flavor(flavor, resource.location, self._named(name))
             case "OS::Nova::Server":
                 server, name = self._check(resource, properties.SERVER), resource.physical_name
                 name = name if len(name) <= 53 else f"{name[:2]}-{name[-50:]}"  # as Heat cuts it
-                self.simulation.server(server, resource.spot, self._named(name))
+                self.simulation.server(server, resource.location, self._named(name))
                 if server.get("tags"):
                     self.simulation.other_write(server.at("tags"), resource.name, "its tags")
             case "OS::Cinder::Volume":
@@ -138,7 +138,7 @@ class Walk:
         if problem := kinds.why_unchecked(kind):
             self._add("not-checked", resource, *problem)
         elif kind in kinds.OTHER_WRITERS:
-            self.simulation.other_write(resource.spot, resource.name, kind)
+            self.simulation.other_write(resource.location, resource.name, kind)
         return Made(given.get("name") if kind == "OS::Nova::KeyPair" else None)
 
     def _nested(self, resource: _Resource, path: Path) -> Made:
@@ -172,7 +172,7 @@ class Walk:
 
     def _scaling_group(self, resource: _Resource, group: Properties) -> None:
         count = "desired_capacity" if group.get("desired_capacity") else "min_size"
-        # One that starts empty would otherwise pass, and be denied when it first grows.
+        # Judge one member even if the group starts empty, or it could be denied when it grows.
         self._group(
             resource, group, count, "resource", None, least=int(bool(group.get("max_size")))
         )
@@ -194,7 +194,7 @@ class Walk:
             group.invalid(counted, f"The property {counted} must be at least 0.")
         if isinstance(definition, Unknown):
             definition = {"type": definition}
-        spot = group.at(defined)
+        location = group.at(defined)
         for number in range(max(count, least)):
             if number == MAX_GROUP_MEMBERS or self._count > MAX_RESOURCES:
                 message = f"Only the first {number:,} of {count:,} members were checked."
@@ -203,21 +203,27 @@ class Walk:
             given = definition.get("properties") or {}
             given = replaced(given, index, str(number)) if index else given
             self._member(
-                resource, number, definition.get("type"), given, spot, spot.at("properties")
+                resource, number, definition.get("type"), given, location, location.at("properties")
             )
 
     def _chain(self, resource: _Resource, chain: Properties) -> None:
         types, given = chain.get("resources"), chain.get("resource_properties", {})
         for number, kind in enumerate(types if isinstance(types, list) else [types]):
-            spots = chain.at("resources", number), chain.at("resource_properties")
-            self._member(resource, number, kind, given, *spots)
+            locations = chain.at("resources", number), chain.at("resource_properties")
+            self._member(resource, number, kind, given, *locations)
 
     def _member(
-        self, group: _Resource, number: int, kind: Json, given: Json, spot: Spot, inner: Spot
+        self,
+        group: _Resource,
+        number: int,
+        kind: Json,
+        given: Json,
+        location: Location,
+        inner: Location,
     ) -> None:
         environment = group.environment.within(group.names[-1])
         names = (*group.names, str(number))
-        member = _Resource(names, kind, given, spot, inner, environment, group.physical_name)
+        member = _Resource(names, kind, given, location, inner, environment, group.physical_name)
         if isinstance(kind, Unknown):
             self._add("not-checked", member, f"Its type is not known: {kind.why}.")
         elif isinstance(kind, str):
@@ -236,4 +242,4 @@ class Walk:
         )
 
     def _add(self, kind: Kind, resource: _Resource, message: str, hint: str = "") -> None:
-        self.report.add(kind, resource.spot, message, hint, resource.name)
+        self.report.add(kind, resource.location, message, hint, resource.name)

@@ -1,4 +1,4 @@
-"""Template values: JSON, with a mark wherever only Heat can know what goes there."""
+"""Template values: JSON, with an Unknown wherever only Heat can know the value."""
 
 from __future__ import annotations
 
@@ -16,23 +16,23 @@ MAX_VALUE_SIZE = 1_000_000  # characters and items in one result: twice Heat's l
 
 @dataclass(frozen=True)
 class Unknown:
-    """A value that is not known yet. `stand_in` has its type, and fills its place in a call."""
+    """A value that is not known yet. `placeholder` has its type, and fills its place in a call."""
 
     why: str
-    stand_in: Json = "unknown"
+    placeholder: Json = "unknown"
 
 
 TOO_LARGE = Unknown("the value is too large to work out")
 
 
-class Spot(NamedTuple):
+class Location(NamedTuple):
     """A place in a template or an environment file."""
 
     document: Document
     path: DocumentPath = ()
 
-    def at(self, *steps: str | int) -> Spot:
-        return Spot(self.document, (*self.path, *steps))
+    def at(self, *steps: str | int) -> Location:
+        return Location(self.document, (*self.path, *steps))
 
 
 def made_up_id(seed: str) -> str:
@@ -52,12 +52,16 @@ def first_unknown(value: Json) -> Unknown | None:
     return next((leaf for _, leaf in leaves(value) if isinstance(leaf, Unknown)), None)
 
 
-def with_stand_ins(value: Json) -> Json:
+def with_placeholders(value: Json) -> Json:
     if isinstance(value, dict):
-        return {key: with_stand_ins(item) for key, item in value.items()}
+        return {key: with_placeholders(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [with_stand_ins(item) for item in value]
-    return value.stand_in if isinstance(value, Unknown) else value
+        return [with_placeholders(item) for item in value]
+    return value.placeholder if isinstance(value, Unknown) else value
+
+
+def is_too_large(value: Json) -> bool:
+    return size(value) > MAX_VALUE_SIZE
 
 
 def size(value: Json) -> int:

@@ -1,7 +1,7 @@
-"""A log as batches that can each be replayed alone, in any process.
+"""Split a log into batches that can each be replayed alone, in any process.
 
-What depends on earlier lines is settled here: calls that span lines, and the policy sets that a
-stream carries.
+Whatever depends on earlier lines is resolved here: imported calls that span several lines, and the
+policy sets that a log on standard output holds.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -17,7 +17,7 @@ from webhook.replay.importers.envelopes import is_envelope, read_envelope
 from webhook.replay.importers.imported import Imported
 from webhook.replay.importers.nova_api import NovaApiLog
 
-Entry: TypeAlias = Record | Imported | Damage | None  # None is a line that is not ours
+Entry: TypeAlias = Record | Imported | Damage | None  # None is a line of another program
 
 _SET_MARKS = (b'"snapshot":"', b'\\"snapshot\\":', b'"snapshot": "')
 _UNREADABLE = {
@@ -28,7 +28,7 @@ _UNREADABLE = {
 
 class Batch(NamedTuple):
     block: Block
-    imported: tuple[Imported | Damage, ...]  # from lines that the block no longer holds
+    imported: tuple[Imported | Damage, ...]  # read from lines that are now blank in `block`
     sets: Mapping[str, str]  # packed snapshots from the stream, by hash
 
     def entries(self) -> Iterator[Entry]:
@@ -86,7 +86,7 @@ def _without_imported(block: Block, importers: list[NovaApiLog | ClientLog]) -> 
     """Blank out each line that an importer takes, so that the others keep their numbers."""
     lines = block.data.split(b"\n")
     for place, line in block.lines():
-        if RECORD_START in line[:200]:  # its body may quote anything
+        if RECORD_START in line[:200]:  # a record whose body may look like another log's line
             continue
         if any(importer.feed(place, line) for importer in importers):
             lines[place.line - block.place.line] = b""

@@ -1,4 +1,4 @@
-"""One decision, told in full."""
+"""Explain one logged decision: its call, facts, old verdict and new verdict."""
 
 from collections.abc import Iterable, Iterator
 
@@ -41,7 +41,7 @@ def find(batches: Iterable[Batch], replayer: Replayer, request_id: str) -> tuple
 
 
 def explanations(replayed: Replayed) -> list[Explanation]:
-    """Of the rules for its operation."""
+    """An explanation for each rule that selects the request's operation."""
     policies, decision = replayed.policies, replayed.decision
     operation = decision.request.operation
     others = {rule.name for rule in policies.rules if operation not in rule.operations}
@@ -72,7 +72,7 @@ def to_json(replayed: Replayed, entry: Entry) -> dict[str, Json]:
 
 
 def lines(details: Json) -> Iterator[str]:
-    """All but the explanations. Escape each line before printing it."""
+    """The output of `to_json` as text, without the rules. Escape each line before printing it."""
     caller, recorded = details["caller"], details["recorded"]
     yield f"{details['id']}  {details['time'] or ''}  {details['file']}:{details['line']}"
     yield f"Call      {details['method']} {details['path']} ({details['operation']})"

@@ -1,4 +1,4 @@
-"""What replaying one request came to."""
+"""The result of replaying one request."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -12,9 +12,9 @@ from webhook.policy import PolicySet
 
 
 class Result(StrEnum):
-    """In the order that reports show them."""
+    """How a replayed verdict compares with the logged one. Reports use this order."""
 
-    DIFFERENT = "different"  # the set that judged it now says something else
+    DIFFERENT = "different"  # the same policy set now gives another verdict
     NEWLY_DENIED = "newly_denied"
     NEWLY_ALLOWED = "newly_allowed"
     OTHER_REASONS = "other_reasons"
@@ -37,7 +37,7 @@ class Replayed(NamedTuple):
     before: Verdict | None  # for imported traffic, Nova's answer if its log shows it
     decision: Decision
     policies: PolicySet
-    rules: tuple[str, ...] = ()  # those that account for the result
+    rules: tuple[str, ...] = ()  # the rules that caused the result
     note: str = ""
 
     @property
@@ -70,7 +70,7 @@ class Replayed(NamedTuple):
         }
 
     def _name(self) -> str:
-        """Of the server or flavor that the request is about."""
+        """The name of the server or flavor that the request is about."""
         body, answers = self.decision.request.body, self.decision.facts.answers
         target = self.decision.request.target
         holders = [answers.get(f"server/{target}"), answers.get(f"flavor/{target}")]
@@ -109,7 +109,7 @@ def rules_of(violations: Iterable[Violation]) -> tuple[str, ...]:
 
 
 def unknowns(decision: Decision) -> tuple[tuple[str, ...], str] | None:
-    """The rules that needed what is not recorded, and what that is. None if nothing is."""
+    """The rules that needed an unrecorded fact, and a note on which. None if no rule did."""
     gaps = decision.facts.gaps
     if not gaps:
         return None

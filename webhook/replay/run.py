@@ -16,10 +16,10 @@ from webhook.replay.batches import Batch
 from webhook.replay.replayer import Replayer, Settings
 from webhook.replay.stats import ALL_KINDS, Kind, ReplayStats, replay_batch
 
-MAX_DEFAULT_JOBS = 8  # one process reads for all, and can feed about this many
-SMALL_LOG_BATCHES = 16  # replayed sooner than other processes could start
+MAX_DEFAULT_JOBS = 8  # the one process that reads the log can keep about this many busy
+SMALL_LOG_BATCHES = 16  # a shorter log is done before other processes could start
 
-_replayer: Replayer  # of a worker process
+_replayer: Replayer  # set in each worker process
 
 
 def default_jobs() -> int:
@@ -36,15 +36,15 @@ def replay(
     limit: int = 0,
     on_row: Callable[[dict[str, Json]], None] | None = None,
 ) -> ReplayStats:
-    """The stats keeps the first `limit` rows of each kind; `on_row` is given every row instead.
+    """The result holds the first `limit` rows of each kind, unless `on_row` takes every row.
 
     `candidate` saves compiling the snapshot in `settings` again.
     """
     total = ReplayStats()
-    kept: Counter[Kind] = Counter()
+    row_counts: Counter[Kind] = Counter()
 
     def wanted() -> frozenset[Kind]:
-        return frozenset(kind for kind in ALL_KINDS if on_row or kept[kind] < limit)
+        return frozenset(kind for kind in ALL_KINDS if on_row or row_counts[kind] < limit)
 
     rest = iter(batches)
     first = deque(islice(rest, SMALL_LOG_BATCHES if jobs > 1 else 0))
@@ -60,8 +60,8 @@ def replay(
         for kind, row in stats.rows:
             if on_row:
                 on_row(row)
-            elif kept[kind] < limit:
-                kept[kind] += 1
+            elif row_counts[kind] < limit:
+                row_counts[kind] += 1
                 total.rows.append((kind, row))
     return total
 
@@ -74,7 +74,7 @@ def _drain(batches: deque[Batch]) -> Iterator[Batch]:
 def _in_processes(
     tasks: Iterable[tuple[Batch, frozenset[Kind]]], settings: Settings, jobs: int
 ) -> Iterator[ReplayStats]:
-    # Not forked: the progress bar has a thread, and its locks would be copied.
+    # Spawn, because forking would copy locks that the progress bar's thread may hold.
     pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start, (settings,))
     running: deque[Future[ReplayStats]] = deque()
     try:

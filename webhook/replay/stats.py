@@ -1,4 +1,4 @@
-"""The sums of a replay. Those of several batches add up to the same whoever made them."""
+"""The counts of a replay. The totals do not depend on which process replayed which batch."""
 
 from collections import Counter
 from collections.abc import Container
@@ -15,7 +15,7 @@ from webhook.replay.importers.source import ASSUMED_ROLES
 from webhook.replay.replayer import FIRED, Replayer, Unreplayable
 from webhook.replay.results import Replayed, Result
 
-MAX_DAMAGE = 1000  # lines that are located; the rest are counted
+MAX_DAMAGE = 1000  # damaged lines that are listed; the rest are only counted
 
 Count: TypeAlias = Literal[
     "records", "imported", "assumed_roles", "filtered_out", "other_lines", "damaged", "unreplayable"
@@ -23,7 +23,7 @@ Count: TypeAlias = Literal[
 
 
 class Kind(NamedTuple):
-    """What reports tell requests apart by."""
+    """The category of a request in reports."""
 
     result: Result
     denied: bool
@@ -35,9 +35,9 @@ class ReplayStats:
     by_operation: Counter[tuple[str, Kind]] = field(default_factory=Counter)
     by_project: Counter[tuple[str, Kind]] = field(default_factory=Counter)
     by_rule: Counter[tuple[str, Kind]] = field(default_factory=Counter)
-    by_minute: Counter[tuple[int, Kind]] = field(default_factory=Counter)  # since 1970
+    by_minute: Counter[tuple[int, Kind]] = field(default_factory=Counter)  # minutes since 1970
     fired: Counter[str] = field(default_factory=Counter)  # every rule in force, even at 0
-    exceptions: Counter[str] = field(default_factory=Counter)  # likewise
+    exceptions: Counter[str] = field(default_factory=Counter)  # every exception, even at 0
     policy_sets: Counter[str] = field(default_factory=Counter)
     lost_sets: Counter[MissingSet] = field(default_factory=Counter)
     damage: list[Damage] = field(default_factory=list)
@@ -66,7 +66,7 @@ class ReplayStats:
             self.rows.append((kind, replayed.to_json()))
 
     def add(self, other: "ReplayStats") -> None:
-        """All but the rows, which the caller chooses from."""
+        """Add another batch's counts. The caller chooses which of its rows to add."""
         for name, mine in vars(self).items():
             if isinstance(mine, Counter) and name != "by_minute":
                 mine.update(getattr(other, name))

@@ -4,7 +4,7 @@ from webhook.documents import Document
 
 
 def overlay(policy: Document) -> str:
-    """Every setting is there but commented out, so defaults keep following the pack."""
+    """Every setting is commented out, so that an upgrade of the pack can change its default."""
     name, rules = policy.data["name"], policy.data["rules"]
     lines = [
         f"# {policy.data['description']}",

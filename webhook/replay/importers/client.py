@@ -25,7 +25,7 @@ _TOKEN = b'{"token": {'
 
 
 class ClientLog:
-    """Feed it each line in turn. A client waits for each answer, so calls do not overlap."""
+    """A line-by-line parser. A client waits for each answer, so calls do not overlap."""
 
     MARKS = (b"REQ: curl ", _TOKEN)
 
@@ -60,7 +60,7 @@ class ClientLog:
         return iter(found)
 
     def _ask(self, place: Place, method: str, path: str, rest: str) -> bool:
-        # The client quotes nothing, so the body is all that lies between the outermost quotes.
+        # The client escapes nothing, so the body is all that lies between the outermost quotes.
         options, has_body, body = rest.partition(" -d '")
         headers = {name.lower(): value for name, value in _HEADER.findall(options)}
         if method not in WRITES or not _is_compute(path, headers):
@@ -99,7 +99,7 @@ def _answered(asked: Imported, text: str) -> Imported:
 
 
 def _caller(data: Json) -> Caller | None:
-    """From Keystone's description of a token, which the client prints when it logs in."""
+    """The caller in Keystone's token response, which the client prints when it logs in."""
     try:
         token = data["token"]
         project = token.get("project", {})

@@ -11,7 +11,7 @@ _BARE = {"method", "path", "id", "time"}
 
 
 def is_envelope(data: dict[str, Json]) -> bool:
-    """An access log in JSON has a method and a path too, but no body and other keys."""
+    """Tell an envelope from a JSON access log line, which also has a method and a path."""
     if "event" in data or ("method" not in data and "path" not in data):
         return False
     return any(key in data for key in _ONLY_IN_ENVELOPES) or data.keys() <= _BARE

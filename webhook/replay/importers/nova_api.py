@@ -21,7 +21,7 @@ from webhook.model import Call, Caller, Json, UserError
 from webhook.model.limits import MAX_BODY_BYTES
 from webhook.replay.importers.imported import WRITES, Imported, plain_text
 
-MAX_OPEN_CALLS = 1000  # a call whose end has not come after this many others has none
+MAX_OPEN_CALLS = 1000  # beyond this, the oldest call is taken to have no end line
 MAX_OPEN_CHARS = 32 * 1024 * 1024
 
 _ENTRY = re.compile(
@@ -52,7 +52,7 @@ class _Entry:
 
 
 class NovaApiLog:
-    """Feed it each line in turn."""
+    """A line-by-line parser, which pairs each call's first line with its last."""
 
     MARKS = tuple(logger.encode() for logger in _LOGGERS)
 
@@ -122,7 +122,7 @@ class NovaApiLog:
         self._found.append(_imported(start or entry, call, int(status), lacks))
 
     def _give_up(self, request_id: str) -> None:
-        """Only a create can be placed by its body alone."""
+        """Finish a call with no end line. Only a create can be recognised by its body alone."""
         if not (entry := self._close(request_id)):
             return
         found = _imported(entry, Call("POST", "/", {}), None, "")

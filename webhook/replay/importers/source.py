@@ -12,24 +12,24 @@ _NO_CALLER = Gap("unrecorded", 503, "The log does not say who the caller was. Gi
 
 
 class ImportSource:
-    def __init__(self, imported: Imported, inventory: Inventory, stand_in: Caller | None) -> None:
+    def __init__(self, imported: Imported, inventory: Inventory, fallback: Caller | None) -> None:
         self._inventory = inventory
         self._accepted = imported.status is not None and imported.status < 400
         self.assumption = ""
         self.caller = imported.call.caller
         if self.caller is None:
             token = imported.call.token
-            found = stand_in if token is None and stand_in else inventory.identify(token)
-            self.caller = found if isinstance(found, Caller) else stand_in
+            found = fallback if token is None and fallback else inventory.identify(token)
+            self.caller = found if isinstance(found, Caller) else fallback
         elif imported.lacks_roles:
-            self.caller = self._with_roles(self.caller, stand_in, imported.call.path)
+            self.caller = self._with_roles(self.caller, fallback, imported.call.path)
 
-    def _with_roles(self, caller: Caller, stand_in: Caller | None, path: str) -> Caller:
+    def _with_roles(self, caller: Caller, fallback: Caller | None, path: str) -> Caller:
         for known in self._inventory.tokens.values():
             if (known.user_id, known.project_id) == (caller.user_id, caller.project_id):
                 return known
-        if stand_in:
-            roles = stand_in.roles
+        if fallback:
+            roles = fallback.roles
         else:  # the least that Nova's default policy asks for
             roles = ADMIN if self._accepted and "/flavors" in path else MEMBER
         self.assumption = f"{ASSUMED_ROLES}{', '.join(roles)}."
@@ -41,7 +41,7 @@ class ImportSource:
     def look(self, kind: str, key: str, caller: Caller) -> Fact | Gap | None:
         if not self._accepted:
             return self._inventory.look(kind, key, caller)
-        # That Nova accepted the call proves that a new name was free, and that the rest existed.
+        # Nova accepted the call, so a new name or id was free, and all that it named existed.
         if kind.endswith(("-name", "-id")):
             return None
         found = self._inventory.look(kind, key, caller)

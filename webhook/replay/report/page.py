@@ -59,7 +59,9 @@ def render(summary: Json, stats: ReplayStats) -> str:
         columns=columns,
         rows=summary["changes"] + sorted(unchanged, key=lambda row: row["after"]["allowed"]),
     )
-    return page.encode("ascii", "xmlcharrefreplace").decode()  # right in any locale
+    return page.encode(
+        "ascii", "xmlcharrefreplace"
+    ).decode()  # ASCII prints correctly in any locale
 
 
 def _series(kind: Kind) -> str:
@@ -69,7 +71,7 @@ def _series(kind: Kind) -> str:
 
 
 def _parts(group: Json) -> list[tuple[str, int]]:
-    """A group's requests by series. Those that changed are not also allowed or denied."""
+    """Count a group's requests by chart series. A changed one counts only as changed."""
     counts = {
         "allowed": group["unchanged"] - group["unchanged_denied"],
         "denied": group["unchanged_denied"],

@@ -27,7 +27,7 @@ def cell(value: object) -> str:
 
 class Sheet:
     def __init__(self, out: TextIO, columns: Sequence[str] = COLUMNS) -> None:
-        if isinstance(out, io.TextIOWrapper):  # the same file in any locale
+        if isinstance(out, io.TextIOWrapper):  # the output must not depend on the locale
             out.reconfigure(encoding="utf-8", errors="backslashreplace")
         self._writer = csv.writer(out, lineterminator="\n")
         self._columns = columns

@@ -1,4 +1,4 @@
-"""The summary that `--format json` prints and the other formats draw."""
+"""The summary that `--format json` prints and the other formats are made from."""
 
 from collections import Counter, defaultdict
 from datetime import UTC, datetime
@@ -63,7 +63,7 @@ def day_of(minute: int) -> str:
 
 
 def remarks(summary: Json) -> list[str]:
-    """What a reader should know before trusting the figures."""
+    """Caveats about the figures, such as lines that could not be replayed."""
     sentences = {
         "imported": "came from before the webhook, and met today's inventory",
         "assumed_roles": "did not give the caller's roles, so they were assumed",
@@ -90,7 +90,7 @@ def answer(verdict: Json) -> str:
 
 
 def reasons(row: Json) -> list[Json]:
-    """The violations and warnings that explain a row: the old ones if they are what went."""
+    """The violations and warnings that explain a row: the old ones, if they are now gone."""
     for verdict in (row["after"], row["before"]):
         if verdict and (found := verdict["violations"] + verdict["warnings"]):
             if relevant := [reason for reason in found if reason["rule"] in row["rules"]]:

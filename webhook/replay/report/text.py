@@ -13,7 +13,7 @@ _GROUPS = {"by_rule": "rule", "by_project": "project_id", "by_operation": "opera
 
 
 def lines(summary: Json) -> Iterator[str]:
-    """Users' text is in them as it is, so escape each line before printing it."""
+    """The lines hold users' text unescaped, so escape each line before printing it."""
     yield from _headline(summary)
     shown = [result for result in CHANGES if summary[result]]
     for key, label in _GROUPS.items():
