@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint test-browser test-cloud test-release fuzz bench bench-all schema clean
+.PHONY: run test lint test-browser test-cloud test-release fuzz bench bench-all docs clean
 
 run: .venv/installed
 	$(BIN)/nova-admission serve $(ARGS)
@@ -42,9 +42,8 @@ bench-all: bench
 	$(BIN)/python -m benchmarks.memory
 	$(BIN)/python -m benchmarks.replay
 
-schema: .venv/installed
-	$(BIN)/python -c 'import json, webhook.policy as p; print(json.dumps(p.editor_schema(), indent=2))' \
-		> docs/nova-admission.schema.json
+docs: .venv/installed
+	$(BIN)/python -m docs.generate
 
 clean:
 	rm -rf .venv build dist

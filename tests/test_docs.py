@@ -6,7 +6,6 @@ page ends. A block that starts with `# file: PATH` is written there first. Any o
 holds a policy document must load beside the shipped pack.
 """
 
-import json
 import os
 import re
 import shutil
@@ -21,7 +20,8 @@ from textwrap import dedent
 
 import pytest
 
-from webhook.policy import editor_schema, load
+from docs.generate import generated
+from webhook.policy import load
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -129,6 +129,6 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
-def test_the_published_editor_schema_is_current():
-    """`make schema` writes it."""
-    assert json.loads((ROOT / "docs/nova-admission.schema.json").read_text()) == editor_schema()
+def test_the_generated_files_are_current():
+    stale = [path.name for path, text in generated().items() if path.read_text() != text]
+    assert stale == [], "run `make docs`"

@@ -1,4 +1,4 @@
-"""Read, gather, decide: the one path that every door and command takes."""
+"""Read, gather, decide: the one path that every route and command takes."""
 
 import random
 from collections.abc import Sequence
@@ -44,9 +44,13 @@ class Judge:
         """Decide on a call, asking a cloud until no answer leads to another question."""
         request = read(call, self.redaction)
         facts = self._gather(call, request, source)
-        while await source.fetch(fresh=request.operation.startswith("flavor-")):
+        writes_flavor = request.operation.startswith("flavor-")
+        while await source.fetch(fresh=writes_flavor):
             facts = self._gather(call, request, source)
-        return self._decide(request, facts, None)
+        decision = self._decide(request, facts, None)
+        if writes_flavor and decision.verdict.allowed:
+            source.expect_flavor_change()
+        return decision
 
     def _needs(self, request: Request) -> frozenset[str] | None:
         if self.gather_all:

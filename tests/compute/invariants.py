@@ -5,9 +5,10 @@ import math
 import orjson
 
 from webhook.compute import EVERYTHING, NO_REDACTION, gather, read
+from webhook.compute.catalog import VARIABLES, operations_with
 from webhook.compute.envelope import from_envelope, to_envelope
 from webhook.model import READ, Gap
-from webhook.model.variables import VARIABLES, ListOf, MapOf, Struct
+from webhook.model.variables import ListOf, MapOf, Struct
 
 _PYTHON_TYPES = {"string": str, "int": int, "double": float, "bool": bool}
 
@@ -51,11 +52,10 @@ def _check_fields(value, fields, prefix, operation, gaps):
     for name, field in fields.items():
         path = prefix + name
         if name in value:
-            assert operation in field.operations, path
+            assert operation in operations_with(path), path
             _check_type(value[name], field.type, path, operation, gaps)
-        elif operation in field.operations:
+        elif operation in operations_with(path):
             assert path in gaps, f"{path} is neither known nor unavailable"
-            assert field.looked_up, path
 
 
 def _check_type(value, declared, path, operation, gaps):

@@ -113,7 +113,7 @@ def test_removing_the_mark_gives_local_disks_back_unless_the_inventory_says_othe
 
 
 def test_hidden_extra_specs_are_unavailable_not_empty():
-    source = NOVA.extended({"flavors": [{"id": "10", "vcpus": 1, "extra_specs": None}]})
+    source = NOVA.extended({"flavors": [{"id": "10", "vcpus": 1, "ram": 1, "extra_specs": None}]})
     found = facts(boot(), source)
     assert set(found.gaps) == {"flavor.local_disks", "flavor.extra_specs", "flavor.resources"}
     assert found.values["flavor"]["vcpus"] == 1

@@ -1,6 +1,7 @@
 import pytest
 
 from webhook.compute import resources
+from webhook.model.resources import NO_IMAGE
 
 ATTACHED = "os-extended-volumes:volumes_attached"
 
@@ -11,7 +12,7 @@ def test_old_microversions_show_no_swap_as_an_empty_string():
 
 def test_an_image():
     shown = {"id": "i", "name": None, "size": 5, "virtual_size": None, "tags": [], "b\0": "\ud800"}
-    assert resources.image(shown | {"a": True}) == resources.NO_IMAGE | {
+    assert resources.image(shown | {"a": True}) == NO_IMAGE | {
         "present": True,
         "id": "i",
         "size_bytes": 5,

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from webhook.compute.catalog import OPERATIONS
 from webhook.compute.envelope import from_document
 from webhook.facts.inventory import load_inventory
 from webhook.judge import Judge
-from webhook.model import OPERATIONS, LoadError
+from webhook.model import LoadError
 from webhook.policy import PACK, load
 
 ROOT = Path(__file__).parents[2]

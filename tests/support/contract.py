@@ -8,8 +8,9 @@ from importlib import resources
 
 from webhook.cel.types import type_name
 from webhook.cli.main import COMMANDS, main
-from webhook.model import OPERATIONS, Verdict, Violation
-from webhook.model.variables import VARIABLES, ListOf, Struct
+from webhook.compute.catalog import OPERATIONS, VARIABLES
+from webhook.model import Verdict, Violation
+from webhook.model.variables import ListOf, Struct
 from webhook.policy import load
 
 

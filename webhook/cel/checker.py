@@ -12,7 +12,7 @@ from webhook.cel.literals import check_literals
 from webhook.cel.syntax import MACROS, TYPE_NAMES, ExpressionError, Node
 from webhook.cel.types import CelType, comparable, join, list_of, map_of, type_name
 from webhook.model import did_you_mean, nearest
-from webhook.model.variables import ListOf, MapOf, Struct
+from webhook.model.variables import Field, ListOf, MapOf, Struct
 
 _CONVERT = "Convert one side with int(), double() or string(), or change its quotes."
 _INSTEAD = {
@@ -29,7 +29,7 @@ _INSTEAD = {
 
 
 def check(
-    node: Node, text: str, names: Mapping[str, CelType], local: Mapping[str, CelType]
+    node: Node, text: str, names: Mapping[str, Field], local: Mapping[str, CelType]
 ) -> tuple[Node, list[ExpressionError]]:
     """The tree with its types filled in, and every error. `local` holds an `each` variable."""
     checker = _Checker(text, names)
@@ -44,7 +44,7 @@ def item_type(kind: CelType) -> CelType | None:
 
 
 class _Checker:
-    def __init__(self, text: str, names: Mapping[str, CelType]) -> None:
+    def __init__(self, text: str, names: Mapping[str, Field]) -> None:
         self.text, self.names = text, names
         self.errors: list[ExpressionError] = []
 
@@ -70,20 +70,20 @@ class _Checker:
         if node.kind == "method" and (node.args[0].name, node.name) == ("strings", "quote"):
             node = replace(node, kind="call", name="strings.quote", args=node.args[1:])
         node = replace(node, args=tuple(self.typed(arg, local) for arg in node.args))
-        self.errors.extend(check_literals(node))
+        self.errors.extend(check_literals(node, self.names))
         return replace(node, type=self.result(node))
 
     def name(self, node: Node, local: Mapping[str, CelType]) -> Node:
         if node.name in local:
             return replace(node, kind="local", type=local[node.name])
         if node.name in self.names:
-            return replace(node, type=self.names[node.name])
+            return replace(node, type=self.names[node.name].type)
         if node.name in TYPE_NAMES:
             return replace(node, kind="verbatim", type="type")
         owners = [
             f"Did you mean {name}.{node.name}?"
-            for name, kind in self.names.items()
-            if isinstance(kind, Struct) and node.name in kind.fields
+            for name, field in self.names.items()
+            if isinstance(field.type, Struct) and node.name in field.type.fields
         ]
         known = [*local, *self.names]
         hint = did_you_mean(node.name, known)

@@ -1,27 +1,20 @@
 """Literals of the right type that can still never work: a bad pattern, a misspelt operation."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from webhook.cel import standard
 from webhook.cel.syntax import ExpressionError, Node
-from webhook.model import OPERATIONS, SERVICES, did_you_mean
+from webhook.model import did_you_mean
 from webhook.model.patterns import PATTERN_HINT, pattern_fault
-from webhook.model.variables import Struct
+from webhook.model.variables import Field, Struct
 
-_CHOICES = {
-    "operation": OPERATIONS,
-    "Request.service": SERVICES,
-    "Disk.role": ("root", "ephemeral", "swap", "data"),
-    "Disk.destination": ("local", "volume"),
-    "Disk.origin": ("request", "image", "flavor"),
-}
 _FORMS = {
     "timestamp": (standard.TIMESTAMP, "Write it as '2031-01-31T18:00:00Z'."),
     "duration": (standard.DURATION, "Write it as '36h' or '1h30m'; there is no unit for days."),
 }
 
 
-def check_literals(node: Node) -> Iterator[ExpressionError]:
+def check_literals(node: Node, names: Mapping[str, Field]) -> Iterator[ExpressionError]:
     """Faults in the literal arguments of a node whose arguments have their types."""
     last = node.args[-1] if node.args else node
     if node.kind in ("call", "method") and _is_text(last):
@@ -30,8 +23,8 @@ def check_literals(node: Node) -> Iterator[ExpressionError]:
         first = node.args[0]
         others = last.args if last.kind == "list" else [last]
         for field, literal in [(last, first), *((first, other) for other in others)]:
-            if _is_text(literal):
-                yield from _check_choice(_declared_name(field), literal)
+            if _is_text(literal) and (declared := _declaration(field, names)):
+                yield from _check_choice(*declared, literal)
 
 
 def check_constants(lowered: Node) -> Iterator[ExpressionError]:
@@ -56,13 +49,13 @@ def _check_argument(function: str, text: str, at: int) -> Iterator[ExpressionErr
         yield ExpressionError(at, f"{text!r} is not a {function}", _FORMS[function][1])
 
 
-def _check_choice(field: str, literal: Node) -> Iterator[ExpressionError]:
+def _check_choice(name: str, field: Field, literal: Node) -> Iterator[ExpressionError]:
     text = literal.value
-    if field in _CHOICES and text not in _CHOICES[field]:
-        message = f"{field.lower()} is never {text!r}"
-        yield ExpressionError(literal.at, message, did_you_mean(text, _CHOICES[field]))
-    elif field == "Caller.roles" and text != text.lower():
-        message = "caller.roles holds role names in lower case"
+    if field.values and text not in field.values:
+        message = f"{name} is never {text!r}"
+        yield ExpressionError(literal.at, message, did_you_mean(text, field.values))
+    elif field.lower_case and text != text.lower():
+        message = f"{name} holds names in lower case"
         yield ExpressionError(literal.at, message, f"Did you mean {text.lower()!r}?")
 
 
@@ -70,7 +63,10 @@ def _is_text(node: Node) -> bool:
     return node.kind == "value" and isinstance(node.value, str)
 
 
-def _declared_name(node: Node) -> str:
+def _declaration(node: Node, names: Mapping[str, Field]) -> tuple[str, Field] | None:
+    """The variable or field that a node names, and what a message calls it."""
     if node.kind == "select" and isinstance(owner := node.args[0].type, Struct):
-        return f"{owner.name}.{node.name}"
-    return node.name if node.kind == "name" else ""
+        name, field = f"{owner.name.lower()}.{node.name}", owner.fields.get(node.name)
+    else:
+        name, field = node.name, names.get(node.name) if node.kind == "name" else None
+    return (name, field) if field else None

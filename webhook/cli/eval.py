@@ -11,7 +11,7 @@ import click
 from webhook import documents
 from webhook.cli import options
 from webhook.cli.options import load_inventory
-from webhook.compute.envelope import from_document, parse_json
+from webhook.compute.envelope import ServerRequiredError, from_document, parse_json
 from webhook.compute.faults import body_too_large
 from webhook.compute.redaction import changed_redaction
 from webhook.judge import Judge
@@ -78,7 +78,7 @@ def _read_call(file: Path, server: str | None) -> Call:
     except LoadError:
         raise
     except UserError as error:
-        needs_server = server is None and "which server" in str(error)
+        needs_server = isinstance(error, ServerRequiredError)
         raise UserError(f"{file}: {error}{' (--server ID)' * needs_server}") from None
     body = raw if is_json and call.body is data else call.body
     if not isinstance(body, bytes):

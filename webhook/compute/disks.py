@@ -1,105 +1,115 @@
-"""Every disk that a boot would make, and what its root is made from."""
+"""Every disk that a boot would make, worked out in the order that Nova does it."""
 
 from webhook.compute import mappings
-from webhook.compute.lookups import Lookups, Reference, is_missing
-from webhook.compute.mappings import Device
-from webhook.compute.resources import NO_IMAGE
-from webhook.compute.values import Unreadable
-from webhook.model import Fact, Gap, Json
+from webhook.compute.lookups import GapError, Lookups, known
+from webhook.compute.mappings import Device, Source, mapping_places, source_volume
+from webhook.compute.values import ParseError
+from webhook.compute.variables.disk import DiskView
+from webhook.model import Gap, Json
+from webhook.model.resources import NO_IMAGE, Flavor, Image, Kind
 
-_GIB = 1024**3
+# For the declarations of the variables that depend on which disks there are.
+DISK_LOOKUPS = (Kind.FLAVOR, Kind.IMAGE, Kind.VOLUME, Kind.SNAPSHOT)
+DISK_PLACES = mapping_places(
+    "source_type", "destination_type", "boot_index", "device_name", "virtual_name",
+    "guest_format", "no_device",
+)  # fmt: skip
+DISK_IDS = (
+    "server.flavorRef",
+    "server.imageRef",
+    *mapping_places("uuid", "image_id", "volume_id", "snapshot_id"),
+)
 
 
-class Disks:
-    """The disks of one boot. Each answer may be a gap."""
+class BootDisks:
+    """The disks of one boot. Nothing is looked up until a method is called."""
 
-    def __init__(self, server: Json, image_key: str, flavor: Reference, lookups: Lookups) -> None:
-        self._lookups = lookups
-        self._flavor = flavor
-        self._image_field = f"server.{image_key}"
-        self._image_ref: str = server.get(image_key, "")
-        self._asked = mappings.requested(server)
-        self._boot_image = self._find_boot_image(server)
-        self._devices = self._merge(server)
+    def __init__(
+        self, server: Json, flavor_id: str, flavor_field: str, image_field: str, lookups: Lookups
+    ) -> None:
+        self._server, self._lookups = server, lookups
+        self._flavor_id, self._flavor_field = flavor_id, flavor_field
+        self._image_ref: str = server.get("imageRef", "")
+        self._image_field = image_field
+        self._devices: list[Device] = []
 
-    def has_mapping(self) -> bool | Gap:
-        if self._asked:
+    def flavor(self) -> Flavor:
+        return self._lookups.get(Kind.FLAVOR, self._flavor_id, self._flavor_field)
+
+    def has_mapping(self) -> bool:
+        server = self._server
+        if server.get("block_device_mapping_v2") or server.get("block_device_mapping"):
             return True
-        if isinstance(self._devices, Gap):
-            return self._devices
-        return any(device.origin == "image" for device in self._devices)
+        return any(device.origin == "image" for device in self._mapped())
 
-    def volume_backed(self) -> bool | Gap:
-        if isinstance(self._devices, Gap):
-            return self._devices
-        return self._root.destination == "volume"
+    def root(self) -> DiskView:
+        return self._view(next(device for device in self._mapped() if device.is_root))
 
-    def root_image(self) -> Fact | Gap:
-        if isinstance(self._devices, Gap):
-            return self._devices
-        return self._image(self._root, "image")
-
-    def describe(self) -> list[Json] | Gap:
-        flavor = self._lookups.look(*self._flavor)
-        if isinstance(flavor, Gap):
-            return self._ask_ahead(flavor)
-        if isinstance(self._devices, Gap):
-            return self._ask_ahead(self._devices)
-        space = {"ephemeral": flavor["ephemeral_gb"], "swap": flavor["swap_mb"]}
-        devices = [
-            device for device in self._devices if not device.optional or space[device.scratch]
-        ]
-        for kind, size in space.items():
-            if size and not any(device.scratch == kind for device in devices):
-                devices.append(
-                    Device(
-                        "flavor", self._flavor.field, "blank", "local", swap_format=kind == "swap"
-                    )
-                )
-        return [self._disk(device, flavor) for device in devices]
-
-    def _find_boot_image(self, server: Json) -> Fact | Gap:
-        """The image whose properties Nova reads, which need not be the one that is booted."""
-        if self._image_ref:
-            return self._lookups.look("image", self._image_ref, self._image_field)
-        device = mappings.boot_source(server, self._asked)
-        if device is None:
-            return NO_IMAGE
-        self._image_field = device.field
-        if device.image_id:
-            return self._lookups.look("image", device.image_id, device.field)
-        volume = self._volume(device, of_snapshot=bool(device.snapshot_id))
-        return volume if isinstance(volume, Gap) else volume["image"]
-
-    def _merge(self, server: Json) -> list[Device] | Gap:
-        image = self._boot_image
-        if isinstance(image, Gap):
-            return image
+    def all(self) -> list[DiskView]:
         try:
-            from_image, root_name = mappings.carried(image["properties"], self._image_field)
-        except Unreadable as error:
-            return Gap("invalid", 400, f"Image {image['id']} {error}.", self._image_field)
+            try:
+                mapped = self._mapped()
+            finally:  # asked either way, so that both lookups share a round trip
+                flavor = self.flavor()
+        except GapError as error:
+            likely = [self._view(device) for device in mappings.requested(self._server)]
+            raise GapError(error.gap, likely) from None
+        devices = mappings.with_flavor_disks(mapped, flavor, self._flavor_field)
+        return [self._view(device) for device in devices]
 
-        merged = mappings.merge(server, self._asked, from_image, root_name)
-        devices, root = [], None
+    def _view(self, device: Device) -> DiskView:
+        return DiskView(device, self.flavor, self._lookups)
+
+    def _mapped(self) -> list[Device]:
+        """The disks that the request and its image bring. One of them is the root."""
+        if not self._devices:
+            self._devices = self._merge()
+        return self._devices
+
+    def _merge(self) -> list[Device]:
+        asked = mappings.requested(self._server)
+        image, field = self._boot_image(asked)
+        properties = known(image.get("caller_properties", image.get("properties")))
+        try:
+            from_image, root_name = mappings.carried(properties, field)
+        except ParseError as error:
+            raise GapError(Gap("invalid", 400, f"Image {image['id']} {error}.", field)) from None
+
+        merged = mappings.merge(self._server, asked, from_image, root_name)
+        implied: Source | None = "image" if self._image_ref else None
+        devices = []
         for index, device in enumerate(merged):
-            if device.is_root and not device.scratch:
-                lost = self._loses_root(device, merged[:index], merged[index + 1 :])
-                if isinstance(lost, Gap):
-                    return lost
-                if lost:
-                    device.source, device.destination = self._implied_source(), "local"
-            if device.is_root or _survives(device, merged[index + 1 :]):
+            before, after = merged[:index], merged[index + 1 :]
+            if device.is_root and not device.scratch and self._loses_root(device, before, after):
+                device.source, device.destination = implied, "local"
+            if device.is_root or _makes_a_disk(device, after):
                 devices.append(device)
-            if device.is_root and root is None:
-                root = device
-        if root is None:
-            root = Device("request", self._image_field, self._implied_source(), is_root=True)
-            devices.insert(0, root)
-        self._root = root  # Nova refuses a second one
+        if not any(device.is_root for device in devices):
+            devices.insert(0, Device("request", field, implied, is_root=True))
+        for root in (device for device in devices if device.is_root):
+            if root.destination != "volume" and (self._image_ref or root.source != "image"):
+                root.image_id = self._image_ref  # the driver builds a local root from it alone
+            if root.origin == "image":
+                root.snapshot_image = image
         return devices
 
-    def _loses_root(self, root: Device, before: list[Device], after: list[Device]) -> bool | Gap:
+    def _boot_image(self, asked: list[Device]) -> tuple[Image, str]:
+        """The image whose properties Nova reads, and the place that names it.
+
+        It need not be the one that the server boots from.
+        """
+        get, field = self._lookups.get, self._image_field
+        if self._image_ref:
+            return get(Kind.IMAGE, self._image_ref, field), field
+        device = mappings.boot_source(self._server, asked)
+        if device is None:
+            return NO_IMAGE, field
+        if device.image_id:
+            return get(Kind.IMAGE, device.image_id, device.field), device.field
+        volume = source_volume(device, self._lookups, bool(device.snapshot_id))
+        return known(volume.get("image")), device.field
+
+    def _loses_root(self, root: Device, before: list[Device], after: list[Device]) -> bool:
         """Whether Nova accepts this root mapping, yet the driver ends up without it."""
         # In the database, a later mapping overwrites one of the same name.
         name = root.name.lower()
@@ -110,107 +120,12 @@ class Disks:
         # Storing a swap disk deletes every earlier blank mapping of that format.
         if any(device.scratch == "swap" and not device.optional for device in after):
             return True
-        flavor = self._lookups.look(*self._flavor)
-        if isinstance(flavor, Gap):
-            return flavor
-        return flavor["swap_mb"] > 0 and not any(device.scratch == "swap" for device in before)
-
-    def _implied_source(self) -> str:
-        return "image" if self._image_ref else ""
-
-    def _ask_ahead(self, gap: Gap) -> Gap:
-        """Put the questions that would follow, so that a live cloud answers them in one round."""
-        for device in self._asked:
-            if "boot.disks.image" in self._lookups.wanted:
-                self._image(device, "boot.disks.image")
-            if "boot.disks.size_gb" in self._lookups.wanted and device.destination == "volume":
-                self._volume_size(device)
-        return gap
-
-    def _disk(self, device: Device, flavor: Fact) -> Json:
-        lookups = self._lookups
-        on_volume = device.destination == "volume"
-        disk = {
-            "role": "root" if device.is_root else device.scratch or "data",
-            "source": device.source or "blank",
-            "destination": "volume" if on_volume else "local",
-            "origin": device.origin,
-            "volume_type": device.volume_type,
-            "field": device.field,
-        }
-        if "boot.disks.size_gb" in lookups.wanted:
-            size = self._volume_size(device) if on_volume else self._local_size(device, flavor)
-            lookups.put(disk, "boot.disks.size_gb", size)
-        if "boot.disks.image" in lookups.wanted:
-            lookups.put(disk, "boot.disks.image", self._image(device, "boot.disks.image"))
-        return disk
-
-    def _volume_size(self, device: Device) -> int | Gap:
-        if device.source == "volume":
-            found = self._lookups.look("volume", device.volume_id, device.field)
-        elif device.source == "snapshot" and not device.size:
-            found = self._lookups.look("snapshot", device.snapshot_id, device.field)
-        else:
-            return device.size or 0
-        return found if isinstance(found, Gap) else int(found["size_gb"])
-
-    def _local_size(self, device: Device, flavor: Fact) -> int | Gap:
-        size: int
-        if device.scratch == "swap":
-            size = -(-(device.size or flavor["swap_mb"]) // 1024)
-        elif device.scratch:
-            size = device.size or flavor["ephemeral_gb"]
-        elif not device.is_root:
-            size = device.size or 0
-        elif not (size := flavor["disk_gb"]):
-            image = self._image(device, "")
-            if isinstance(image, Gap):
-                return image
-            size = -(-max(image["size_bytes"], image["virtual_size_bytes"]) // _GIB)
-        return size
-
-    def _image(self, device: Device, path: str) -> Fact | Gap:
-        """What a disk is made from. `path` is where rules will read it."""
-        if device.is_root and device.destination != "volume" and self._image_ref:
-            return self._boot_image  # the driver builds a local root from imageRef alone
-        if device.source == "image" and device.image_id:
-            return self._lookups.look("image", device.image_id, device.field)
-        if device.source not in ("volume", "snapshot") or device.no_device:
-            return NO_IMAGE
-        return self._volume_image(device, path)
-
-    def _volume_image(self, device: Device, path: str) -> Fact | Gap:
-        lookups = self._lookups
-        volume = self._volume(device, of_snapshot=device.source == "snapshot")
-        if not isinstance(volume, Gap):
-            image: Fact = volume["image"]
-        elif device.source == "snapshot" and is_missing(volume):
-            image = NO_IMAGE  # whether Nova can do without it is for Nova to say
-        else:
-            return volume
-        if not image["present"]:
-            return self._boot_image if device.origin == "image" and device.is_root else image
-
-        # Cinder copies neither of these from the image, which may be gone by now.
-        if image["id"] and {f"{path}.owner", f"{path}.visibility"} & lookups.wanted:
-            original = lookups.look("image", image["id"], device.field)
-            if isinstance(original, Gap):
-                return image if is_missing(original) else original
-            return image | {"owner": original["owner"], "visibility": original["visibility"]}
-        return image
-
-    def _volume(self, device: Device, *, of_snapshot: bool) -> Fact | Gap:
-        volume_id = device.volume_id
-        if of_snapshot:
-            snapshot = self._lookups.look("snapshot", device.snapshot_id, device.field)
-            if isinstance(snapshot, Gap):
-                return snapshot
-            volume_id = snapshot["volume_id"]
-        return self._lookups.look("volume", volume_id, device.field)
+        has_swap = known(self.flavor().get("swap_mb")) > 0
+        return has_swap and not any(device.scratch == "swap" for device in before)
 
 
-def _survives(device: Device, after: list[Device]) -> bool:
-    """Whether a mapping that is not the root makes a disk."""
+def _makes_a_disk(device: Device, after: list[Device]) -> bool:
+    """For a mapping that is not the root."""
     if device.destination != "local":
         return not device.no_device
     # no_device does not free local space, but a later mapping of the same name overwrites it.

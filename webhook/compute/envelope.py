@@ -5,12 +5,16 @@ import codecs
 from collections.abc import Mapping
 from urllib.parse import quote
 
-from webhook.compute.microversions import LATEST_MICROVERSION, VERSION_HEADER
-from webhook.compute.values import Unreadable, clean_text, loads
+from webhook.compute.catalog import ANY_SERVER_ACTION, API_VERSIONS, PAYLOADS
+from webhook.compute.microversions import VERSION_HEADER
+from webhook.compute.values import ParseError, clean_text, loads
 from webhook.model import Call, Caller, Gap, Json, UserError, did_you_mean
 
 _EXAMPLE = '{"method": "POST", "path": "/v2.1/servers", "headers": {...}, "body": {...}}'
-_ACTIONS = ("resize", "rebuild", "rescue", "unshelve")
+
+
+class ServerRequiredError(UserError):
+    """A bare payload acts on a server, and none was named."""
 
 
 def parse_json(raw: bytes) -> Json:
@@ -19,7 +23,7 @@ def parse_json(raw: bytes) -> Json:
         if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             raw = raw.decode("utf-16", "replace").encode()
         return loads(raw)
-    except Unreadable as error:
+    except ParseError as error:
         raise UserError(f"The request {error if raw.strip() else 'is empty'}.") from None
 
 
@@ -47,28 +51,28 @@ def from_payload(data: Json, *, server: str | None = None) -> Call:
     """The call that a body alone stands for. `server` is the id that an action is sent to."""
     if not isinstance(data, dict):
         raise UserError("A request is a JSON object: a Nova payload, or an envelope.")
-    if "server" in data:
-        is_mogan = isinstance(data["server"], dict) and "flavor_uuid" in data["server"]
-        return Call("POST", "/v1/servers" if is_mogan else "/v2.1/servers", {}, data)
-    if "flavor" in data:
-        return Call("POST", "/v2.1/flavors", {}, data)
-    if "resources" in data:
-        return Call("POST", "/v1/flavors", {}, data)
-    if server:
-        route = "metadata" if "metadata" in data else "action"
-        # Only an unshelve means something else at Nova's default microversion.
-        headers = {VERSION_HEADER: f"compute 2.{LATEST_MICROVERSION}"} if "unshelve" in data else {}
-        server_id = quote(clean_text(server), safe="")
-        return Call("POST", f"/v2.1/servers/{server_id}/{route}", headers, data)
-    for key in (*_ACTIONS, "metadata"):
-        if key in data:
-            raise UserError(
-                f"A {key} payload does not say which server it is for. "
-                "Give the server's id, or use an envelope with the call's path."
-            )
-    raise UserError(
-        f"This is no payload that can be placed: it has none of the keys server, flavor, "
-        f"{', '.join(_ACTIONS)}. Put any other call in an envelope: {_EXAMPLE}"
+    found = next((each for each in PAYLOADS if _has_keys(data, each.endpoint.payload)), None)
+    if not found and not server:
+        keys = dict.fromkeys(each.endpoint.payload[0] for each in PAYLOADS)
+        raise UserError(
+            f"This payload has none of the keys {', '.join(keys)}, so its route is not known. "
+            f"Put it in an envelope: {_EXAMPLE}"
+        )
+    operation, endpoint = found or ANY_SERVER_ACTION
+    if "*" in endpoint.path and not server:
+        raise ServerRequiredError(
+            f"A {endpoint.payload[0]} payload does not say which server it is for. "
+            "Give the server's id, or use an envelope with the call's path."
+        )
+    path = endpoint.path.replace("*", quote(clean_text(server or ""), safe=""))
+    version = endpoint.payload_microversion
+    headers = {VERSION_HEADER: f"compute 2.{version}"} if version != 1 else {}
+    return Call(endpoint.method, f"/{API_VERSIONS[operation.service]}/{path}", headers, data)
+
+
+def _has_keys(data: Json, keys: tuple[str, ...]) -> bool:
+    return not keys or (
+        isinstance(data, dict) and keys[0] in data and _has_keys(data[keys[0]], keys[1:])
     )
 
 

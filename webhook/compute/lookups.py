@@ -1,86 +1,104 @@
-"""What rules need, and the record of what was asked to meet those needs."""
+"""The lookups of one request: each is made once, and its answer is kept for the log."""
 
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Literal, TypeVar, overload
 
-from webhook.model import Caller, Fact, Gap, Json, Source
+from webhook.compute.declare import View
+from webhook.model import Caller, Fact, Gap, Source
 from webhook.model.limits import MAX_VALUE_CHARS
-from webhook.model.variables import VARIABLES, Field, ListOf, Struct
+from webhook.model.resources import (
+    Flavor,
+    FlavorUse,
+    Image,
+    Kind,
+    RootVolume,
+    Server,
+    Snapshot,
+    Taken,
+    Volume,
+    VolumeType,
+)
 
-EVERYTHING = frozenset(VARIABLES)
-
-
-def _paths(fields: Mapping[str, Field], prefix: str = "") -> Iterator[str]:
-    for name, field in fields.items():
-        yield prefix + name
-        inner = field.type.item if isinstance(field.type, ListOf) else field.type
-        if isinstance(inner, Struct):
-            yield from _paths(inner.fields, f"{prefix}{name}.")
-
-
-@lru_cache(maxsize=256)
-def _wanted(needs: frozenset[str]) -> frozenset[str]:
-    """Every declared path that is needed, holds what is needed, or is part of it."""
-    return frozenset(
-        path
-        for path in _paths(VARIABLES)
-        if any(f"{path}.".startswith(f"{need}.") or need.startswith(f"{path}.") for need in needs)
-    )
+_T = TypeVar("_T")
 
 
-class Reference(NamedTuple):
-    """The arguments of a lookup that may be made later."""
+class GapError(Exception):
+    """A variable cannot be worked out, for the reason in `gap`.
 
-    kind: str
-    key: str
-    field: str
+    `likely` holds the objects that it will probably turn out to be. Gathering evaluates them and
+    drops the results, so that a live cloud gets their lookups in the same round trip.
+    """
+
+    def __init__(self, gap: Gap, likely: Sequence[View] = ()) -> None:
+        self.gap, self.likely = gap, likely
+
+
+class ObjectGapError(GapError):
+    """Like GapError, but the whole object that holds the variable is unavailable."""
+
+
+class FieldUnknown(Exception):
+    """A fact lacks the key that a variable is made from."""
+
+
+def known(value: _T | None) -> _T:
+    """For `known(fact.get(key))`: an absent key makes the variable unavailable, never a default."""
+    if value is None:
+        raise FieldUnknown
+    return value
 
 
 class Lookups:
-    """The working state of one `gather`. Each question is put to the source once."""
+    """`kinds` replaces some kinds of lookup with others, for a service that has its own flavors."""
 
-    __slots__ = ("answers", "caller", "gaps", "source", "wanted")
+    __slots__ = ("_caller", "_kinds", "_source", "answers")
 
-    def __init__(self, caller: Caller | Gap, needs: frozenset[str], source: Source) -> None:
-        self.caller = caller
-        self.source = source
-        self.wanted = _wanted(needs)
+    def __init__(self, caller: Caller | Gap, source: Source, kinds: Mapping[Kind, Kind]) -> None:
+        self._caller, self._source, self._kinds = caller, source, kinds
         self.answers: dict[str, Fact | Gap] = {}
-        self.gaps: dict[str, Gap] = {}
 
-    def look(self, kind: str, key: str, field: str = "") -> Fact | Gap:
-        """`field` is the place in the body that names the key; without one, the path names it."""
-        if isinstance(self.caller, Gap):
-            return self.caller
-        name = f"{kind}/{key}"
+    def caller(self) -> Caller:
+        if isinstance(self._caller, Gap):
+            raise GapError(self._caller)
+        return self._caller
+
+    @overload
+    def get(self, kind: Literal[Kind.FLAVOR], key: str, field: str = "") -> Flavor: ...
+    @overload
+    def get(self, kind: Literal[Kind.FLAVOR_NAME, Kind.FLAVOR_ID], key: str) -> Taken: ...
+    @overload
+    def get(self, kind: Literal[Kind.FLAVOR_USE], key: str) -> FlavorUse: ...
+    @overload
+    def get(self, kind: Literal[Kind.IMAGE], key: str, field: str = "") -> Image: ...
+    @overload
+    def get(self, kind: Literal[Kind.VOLUME], key: str, field: str = "") -> Volume: ...
+    @overload
+    def get(self, kind: Literal[Kind.VOLUME_TYPE], key: str, field: str = "") -> VolumeType: ...
+    @overload
+    def get(self, kind: Literal[Kind.SNAPSHOT], key: str, field: str = "") -> Snapshot: ...
+    @overload
+    def get(self, kind: Literal[Kind.SERVER], key: str) -> Server: ...
+    @overload
+    def get(self, kind: Literal[Kind.ROOT_VOLUME], key: str) -> RootVolume: ...
+    def get(self, kind: Kind, key: str, field: str = "") -> Fact:
+        """The fact, or GapError. `field` is the place in the body that names the key, if any."""
+        caller, asked = self.caller(), self._kinds.get(kind, kind)
+        name = "/".join((asked, key))
         answer = self.answers.get(name)
         if answer is None:
-            answer = self.source.look(kind, key, self.caller) if key else None
+            answer = self._source.look(asked, key, caller) if key else None
             if answer is None:
-                answer = _missing(kind, key, field)
+                answer = _not_found(kind, key, field)
             self.answers[name] = answer
+        if isinstance(answer, Gap):
+            raise GapError(answer)
         return answer
 
-    def put(self, values: dict[str, Json], path: str, value: Json) -> None:
-        """Store a value under the last name of its path, or note the gap that stands for it."""
-        if isinstance(value, Gap):
-            self.gaps.setdefault(path, value)
-        else:
-            if path.endswith("image"):
-                value = {key: item for key, item in value.items() if key != "updated_at"}
-            values[path.rpartition(".")[2]] = value
 
-
-def is_missing(answer: Fact | Gap) -> bool:
-    """Whether a thing is known not to exist. A service that refuses the caller has not said."""
-    return isinstance(answer, Gap) and answer.kind == "missing" and answer.status not in (401, 403)
-
-
-def _missing(kind: str, key: str, field: str) -> Gap:
-    noun = kind.removeprefix("mogan-").partition("-")[0]
+def _not_found(kind: Kind, key: str, field: str) -> Gap:
+    """As in Nova, an unknown id is a 404 in the path and a 400 in the body."""
     shown = key[:MAX_VALUE_CHARS] or "with an empty id"
-    message = f"There is no {noun} {shown}, or this project cannot see it."
-    if kind.endswith("flavor") and field:
+    message = f"There is no {kind.noun} {shown}, or this project cannot see it."
+    if kind is Kind.FLAVOR and field:
         message += " Name a flavor by its id."
     return Gap("missing", 400 if field else 404, message, field)

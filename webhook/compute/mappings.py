@@ -3,13 +3,20 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal, TypeAlias, get_args
 
-from webhook.compute.values import Unreadable, amount, clean_text, integer, loads
+from webhook.compute.lookups import Lookups, known
+from webhook.compute.values import ParseError, amount, clean_text, integer, loads
 from webhook.model import Json
 from webhook.model.limits import MAX_DISKS
+from webhook.model.resources import Flavor, Image, Kind, Volume
+
+Origin: TypeAlias = Literal["request", "image", "flavor"]
+Source: TypeAlias = Literal["image", "volume", "snapshot", "blank"]
 
 DEFAULT_ROOT_DEVICE = "/dev/vda"
 
+_SOURCES = get_args(Source)
 _TEXT_FIELDS = {
     "source_type": "source",
     "destination_type": "destination",
@@ -23,9 +30,9 @@ _DEVICE_PREFIX = re.compile(r"^(/dev/)?((x?v|s|h)d)?|\d+")
 class Device:
     """One mapping, whichever syntax it came in. `size` is in MiB for swap, else in GiB."""
 
-    origin: str
+    origin: Origin
     field: str
-    source: str = ""
+    source: Source | None = None
     destination: str = ""
     is_root: bool = False
     root_once_stored: bool = False  # its index is "0", which no_device keeps Nova from parsing
@@ -38,13 +45,19 @@ class Device:
     volume_id: str = ""
     snapshot_id: str = ""
     optional: bool = False  # it is there only if the flavor has space of its kind
+    snapshot_image: Image | None = None  # of a root that an image defines: that image
 
     @property
-    def scratch(self) -> str:
+    def scratch(self) -> Literal["swap", "ephemeral", ""]:
         """`swap` or `ephemeral` when it draws on that space of the flavor, else ""."""
         if self.source != "blank" or self.destination != "local":
             return ""
         return "swap" if self.swap_format else "ephemeral"
+
+
+def mapping_places(*keys: str) -> tuple[str, ...]:
+    """The places of these keys in a boot's body, in both syntaxes."""
+    return tuple(f"server.block_device_mapping*.*.{key}" for key in keys)
 
 
 def requested(server: Json) -> list[Device]:
@@ -75,7 +88,7 @@ def boot_source(server: Json, devices: list[Device]) -> Device | None:
 
 
 def carried(properties: Mapping[str, str], field: str) -> tuple[list[Device], str]:
-    """The mappings in an image's properties, and its root device. Raises Unreadable."""
+    """The mappings in an image's properties, and its root device. Raises ParseError."""
     root_name = properties.get("root_device_name")
     if "block_device_mapping" not in properties and "mappings" not in properties:
         return [], _device_name(root_name) or DEFAULT_ROOT_DEVICE
@@ -122,6 +135,25 @@ def merge(
     return devices
 
 
+def with_flavor_disks(mapped: list[Device], flavor: Flavor, field: str) -> list[Device]:
+    """Add the flavor's ephemeral and swap disks, unless a mapping of that kind exists."""
+    space = {"ephemeral": known(flavor.get("ephemeral_gb")), "swap": known(flavor.get("swap_mb"))}
+    devices = [device for device in mapped if not device.optional or space[device.scratch]]
+    for kind, size in space.items():
+        if size and not any(device.scratch == kind for device in devices):
+            devices.append(Device("flavor", field, "blank", "local", swap_format=kind == "swap"))
+    return devices
+
+
+def source_volume(device: Device, lookups: Lookups, of_snapshot: bool) -> Volume:
+    """The volume that a mapping names, or the one that its snapshot was taken of."""
+    volume_id = device.volume_id
+    if of_snapshot:
+        snapshot = lookups.get(Kind.SNAPSHOT, device.snapshot_id, device.field)
+        volume_id = known(snapshot.get("volume_id"))
+    return lookups.get(Kind.VOLUME, volume_id, device.field)
+
+
 def _overlay(upper: list[Device], lower: list[Device]) -> list[Device]:
     taken = {device.name for device in upper if device.name}
     return upper + [device for device in lower if device.name not in taken]
@@ -132,14 +164,14 @@ def _mark_root(devices: list[Device], root_name: str) -> None:
         device.is_root = device.destination == "volume" and device.name == root_name
 
 
-def _current(entry: Json, origin: str, field: str) -> Device:
+def _current(entry: Json, origin: Origin, field: str) -> Device:
     """An image's entries have had no check, so a value may be of any type."""
     device = Device(origin, field, no_device=bool(entry.get("no_device")))
     for key, value in entry.items():
         if key in _TEXT_FIELDS and type(value) is str:
             setattr(device, _TEXT_FIELDS[key], clean_text(value))
-    if device.source not in ("image", "volume", "snapshot", "blank"):
-        device.source = ""
+    if device.source not in _SOURCES:
+        device.source = None
     elif origin == "request" and not device.no_device and device.source != "blank":
         setattr(device, f"{device.source}_id", entry.get("uuid", ""))
     if "device_name" in entry:
@@ -156,7 +188,7 @@ def _current(entry: Json, origin: str, field: str) -> Device:
     return device
 
 
-def _legacy(entry: Json, origin: str, field: str) -> Device:
+def _legacy(entry: Json, origin: Origin, field: str) -> Device:
     device = Device(
         origin,
         field,
@@ -189,10 +221,10 @@ def _text(value: Json) -> str:
 def _entries(properties: Mapping[str, str], key: str) -> list[Json]:
     try:
         entries = loads(properties.get(key, "[]").encode()) or []
-    except Unreadable as error:
-        raise Unreadable(f"has a {key} property that {error}") from None
+    except ParseError as error:
+        raise ParseError(f"has a {key} property that {error}") from None
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
-        raise Unreadable(f"has a {key} property that is not a list of objects")
+        raise ParseError(f"has a {key} property that is not a list of objects")
     if len(entries) > MAX_DISKS:
-        raise Unreadable(f"has more than {MAX_DISKS} entries in its {key} property")
+        raise ParseError(f"has more than {MAX_DISKS} entries in its {key} property")
     return entries

@@ -27,7 +27,7 @@ from typing import TypeVar
 from webhook.compute.redaction import DEFAULT_REDACTION, Redaction
 from webhook.compute.values import (
     MAX_INT,
-    Unreadable,
+    ParseError,
     amount,
     boolean,
     clean,
@@ -36,20 +36,9 @@ from webhook.compute.values import (
     real,
 )
 from webhook.model import Fact, Json
+from webhook.model.resources import NO_IMAGE, Flavor
 
 LOCAL_DISKS_SPEC = "admission:local_disks"
-
-NO_IMAGE: Fact = {
-    "present": False,
-    "id": "",
-    "name": "",
-    "owner": "",
-    "visibility": "",
-    "min_disk_gb": 0,
-    "size_bytes": 0,
-    "virtual_size_bytes": 0,
-    "properties": {},
-}
 
 _SIZES = ("vcpus", "ram_mb", "disk_gb", "ephemeral_gb", "swap_mb")
 _SIZE_KEYS = ("vcpus", "ram", "disk", "swap", "ephemeral", "OS-FLV-EXT-DATA:ephemeral")
@@ -69,7 +58,7 @@ _IMAGE_ATTRIBUTES = frozenset(
 _T = TypeVar("_T")
 
 
-class Nonsense(ValueError):
+class InvalidResource(ValueError):
     """A field of an API object has no meaning. `path` leads to it."""
 
     def __init__(self, problem: str, *path: str) -> None:
@@ -89,10 +78,9 @@ def is_mogan(data: Json) -> bool:
     return isinstance(data, dict) and "uuid" in data and ("id" not in data or "resources" in data)
 
 
-def with_extra_specs(fact: Fact, specs: Mapping[str, str]) -> Fact:
+def with_extra_specs(fact: Fact, specs: Mapping[str, str]) -> Flavor:
     """A flavor with these extra specs, and the fields that follow from them."""
-    changed = {
-        **fact,
+    changed: Flavor = fact | {
         "local_disks": not (is_marked_by_key(fact) or _marks(specs)),
         "extra_specs": dict(sorted(specs.items())),
     }
@@ -128,7 +116,7 @@ def image(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Fact:
 
 def volume(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Fact:
     """A volume as Cinder v3 shows it."""
-    fact = {
+    fact: Fact = {
         "id": _id(data),
         "size_gb": _size(data, "size"),
         "image": NO_IMAGE,
@@ -195,15 +183,15 @@ def server_flavor(shown: Json, redaction: Redaction) -> Fact:
         if "vcpus" in shown:
             return _flavor(shown, _text(shown, "id"), redaction)
         return {"id": _id(shown)}
-    except Nonsense as error:
-        raise Nonsense(error.problem, "flavor", *error.path) from None
+    except InvalidResource as error:
+        raise InvalidResource(error.problem, "flavor", *error.path) from None
 
 
 def attached_volumes(data: Json) -> tuple[str, ...]:
     """The ids of a server's volumes."""
     attached = data.get(_ATTACHED) or []
     if not (isinstance(attached, list) and all(isinstance(each, dict) for each in attached)):
-        raise Nonsense("must be a list of objects", _ATTACHED)
+        raise InvalidResource("must be a list of objects", _ATTACHED)
     return tuple(_text(each, "id") for each in attached)
 
 
@@ -236,8 +224,8 @@ def _mogan_flavor(data: Json) -> Fact:
     classes = _object(data, "resources")
     try:
         amounts = {clean_text(str(name)): _size(classes, name) for name in classes}
-    except Nonsense as error:
-        raise Nonsense(error.problem, "resources", *error.path) from None
+    except InvalidResource as error:
+        raise InvalidResource(error.problem, "resources", *error.path) from None
     return bare_metal_flavor(data, _id(data, "uuid"), amounts)
 
 
@@ -291,7 +279,7 @@ def _field(data: Json, key: str, convert: Callable[[Json], _T | None], noun: str
         return empty
     converted = convert(value)
     if converted is None:
-        raise Nonsense(f"must be {noun}", key)
+        raise InvalidResource(f"must be {noun}", key)
     return converted
 
 
@@ -308,7 +296,7 @@ def _text(data: Json, key: str) -> str:
     if value is None:
         return ""
     if type(value) not in (str, int, float):
-        raise Nonsense("must be a string", key)
+        raise InvalidResource("must be a string", key)
     return clean_text(str(value))
 
 
@@ -318,9 +306,9 @@ def _object(data: Json, key: str) -> dict[str, Json]:
 
 def _id(data: Json, key: str = "id") -> str:
     if not isinstance(data, dict):
-        raise Nonsense("must be an object")
+        raise InvalidResource("must be an object")
     if not (found := _text(data, key)):
-        raise Nonsense("is required", key)
+        raise InvalidResource("is required", key)
     return found
 
 
@@ -332,8 +320,8 @@ def _strings(data: Mapping[str, Json], redaction: Redaction) -> dict[str, str]:
             name = clean_text(str(key))
             try:
                 plain = clean(value, redaction)
-            except Unreadable as error:
-                raise Nonsense(f"has a value that {error}") from None
+            except ParseError as error:
+                raise InvalidResource(f"has a value that {error}") from None
             text = plain if isinstance(plain, str) else json.dumps(plain)
             strings[name] = mask(text) if redaction.hides(name) else text
     return dict(sorted(strings.items()))

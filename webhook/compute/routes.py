@@ -5,72 +5,22 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote, unquote_plus
 
+from webhook.compute import catalog
+from webhook.compute.catalog import Actions
 from webhook.compute.microversions import (
     LEGACY_VERSION_HEADER,
     VERSION_HEADER,
     minor_version,
     requested_version,
 )
+from webhook.compute.operations import mogan
+from webhook.compute.operations.other import HOST_POWER
 from webhook.compute.values import clean_text, mask
-from webhook.model import READ, Call
-
-# What a route leads to. The operation follows from it, or for ACTION from the body.
-ACTION = "action"
-UNPLACED = "unplaced"  # a write whose path matches no route
+from webhook.model import Call
+from webhook.model.request import Service
 
 _READ_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
-_WRITES = {
-    # (service, method, path with * for each id)
-    ("nova", "POST", "servers"): "boot",
-    ("nova", "PUT", "servers/*"): "other",
-    ("nova", "DELETE", "servers/*"): "other",
-    ("nova", "POST", "servers/*/action"): ACTION,
-    ("nova", "POST", "servers/*/metadata"): "metadata-merge",
-    ("nova", "PUT", "servers/*/metadata"): "metadata-replace",
-    ("nova", "PUT", "servers/*/metadata/*"): "metadata-item",
-    ("nova", "DELETE", "servers/*/metadata/*"): "metadata-remove",
-    ("nova", "POST", "flavors"): "flavor-create",
-    ("nova", "PUT", "flavors/*"): "flavor-fields",
-    ("nova", "DELETE", "flavors/*"): "flavor-delete",
-    ("nova", "POST", "flavors/*/action"): ACTION,
-    ("nova", "POST", "flavors/*/os-extra_specs"): "specs-merge",
-    ("nova", "PUT", "flavors/*/os-extra_specs/*"): "specs-item",
-    ("nova", "DELETE", "flavors/*/os-extra_specs/*"): "specs-remove",
-    ("mogan", "POST", "servers"): "mogan-boot",
-    ("mogan", "POST", "flavors"): "mogan-flavor-create",
-    ("mogan", "PATCH", "flavors/*"): "mogan-flavor-patch",
-    ("mogan", "DELETE", "flavors/*"): "flavor-delete",
-    ("mogan", "POST", "flavors/*/access"): "mogan-access-add",
-    ("mogan", "DELETE", "flavors/*/access/*"): "mogan-access-remove",
-}
-# The collections whose writes are the operation `other`. Any other first segment may be a mount
-# point with /servers behind it, so it is refused. Nova still routes its removed APIs, to answer
-# 410, so they are here too. A test compares both sets with the route table of a real Nova.
-NOVA_COLLECTIONS = frozenset(
-    {
-        "images", "os-agents", "os-aggregates", "os-assisted-volume-snapshots",
-        "os-availability-zone", "os-baremetal-nodes", "os-cells", "os-certificates",
-        "os-cloudpipe", "os-console-auth-tokens", "os-fixed-ips", "os-floating-ip-dns",
-        "os-floating-ip-pools", "os-floating-ips", "os-floating-ips-bulk", "os-fping", "os-hosts",
-        "os-hypervisors", "os-instance_usage_audit_log", "os-keypairs", "os-migrations",
-        "os-networks", "os-quota-class-sets", "os-quota-sets", "os-security-group-default-rules",
-        "os-security-group-rules", "os-security-groups", "os-server-external-events",
-        "os-server-groups", "os-services", "os-simple-tenant-usage", "os-snapshots",
-        "os-tenant-networks", "os-volumes",
-    }
-)  # fmt: skip
-NOVA_SERVER_COLLECTIONS = frozenset(  # under /servers/ID
-    {
-        "consoles", "migrations", "os-instance-actions", "os-interface", "os-security-groups",
-        "os-server-password", "os-virtual-interfaces", "os-volume_attachments",
-        "remote-consoles", "shares", "tags",
-    }
-)  # fmt: skip
-_MOGAN_COLLECTIONS = frozenset(
-    {"aggregates", "keypairs", "manageable_servers", "nodes", "server_groups"}
-)
-_HOST_POWER = frozenset({"reboot", "shutdown", "startup"})  # GETs that change something
-_VERSIONS = frozenset({"v1", "v2", "v2.1"})
+_VERSIONS = frozenset({mogan.VERSION, "v2", "v2.1"})
 _MOUNT_POINT = "compute"  # where DevStack puts Nova; `serve` strips any other before routing
 _CACHED_HEAD_CHARS = 400
 _MAX_METHOD_CHARS = 32  # a longer one has no route either
@@ -84,8 +34,9 @@ _MEDIA_VERSION = re.compile(r'version"?\s*=\s*"?(2|2\.1)/')
 class Route(NamedTuple):
     """Where a call goes. `target` is the server or flavor in the path, `item` a key under it."""
 
-    handler: str
-    service: str
+    is_write: bool
+    actions: Actions  # of a write; empty when its path matches no route
+    service: Service
     method: str
     path: str
     target: str
@@ -134,7 +85,7 @@ def _route(
         version = "v2" if named == ["2"] else "v2.1" if len(named) < 2 else ""
         if named:
             headers["accept"] = ",".join(f"application/json;version={name}/x" for name in named)
-    service = "mogan" if version == "v1" else "nova"
+    service: Service = mogan.SERVICE if version == mogan.VERSION else "nova"
     requested = requested_version(api_version, nova_api_version) if version == "v2.1" else ""
     microversion = minor_version(requested) or 1  # Nova will refuse an impossible one
     if microversion != 1:
@@ -145,15 +96,16 @@ def _route(
         sent_path = f"/{version or 'v2.1'}/{'/'.join(parts)}"
         version, is_under_prefix = version or "v2.1", False
         headers.pop("accept", None)  # the new path names the version
-    handler = _handler(service, method, parts)
+    # A web server may run a HEAD as a GET, as mod_wsgi does.
+    is_write = method not in _READ_METHODS or (method != "OPTIONS" and _names_host_power(parts))
     kept_query = f"?_method={quote(override)}" if override else ""
     if is_unclear:
-        handler, kept_query = UNPLACED, "?_method=#"
-    elif handler != READ and (not version or is_under_prefix or "#" in sent_path):
-        handler = UNPLACED
+        is_write, kept_query = True, "?_method=#"
+    is_routed = is_write and version and not (is_unclear or is_under_prefix or "#" in sent_path)
 
     return Route(
-        handler,
+        is_write,
+        _actions(service, method, parts) if is_routed else {},
         service,
         method,
         "/" + "/".join(parts),
@@ -180,8 +132,8 @@ def _split(path: str) -> tuple[str, list[str]]:
     if len(parts) > 1 and parts[0] == _MOUNT_POINT and parts[1] in _VERSIONS:
         del parts[0]
     version = parts.pop(0) if parts and parts[0] in _VERSIONS else ""
-    if version == "v1":
-        return version, parts[:-1] if parts[-1:] == [""] else parts  # Mogan allows a final slash
+    if version == mogan.VERSION:  # it allows a final slash, and has no project in its paths
+        return version, parts[:-1] if parts[-1:] == [""] else parts
     if len(parts) > 1 and _PROJECT_ID.fullmatch(parts[0]):
         del parts[0]
     if parts and parts[0] == "os-volumes_boot":
@@ -189,19 +141,12 @@ def _split(path: str) -> tuple[str, list[str]]:
     return version, parts
 
 
-def _handler(service: str, method: str, parts: list[str]) -> str:
-    if method in _READ_METHODS:
-        # A web server may run a HEAD as a GET, as mod_wsgi does.
-        if method == "OPTIONS" or not _names_host_power(parts):
-            return READ
-        return "other" if len(parts) == 3 else UNPLACED
+def _actions(service: Service, method: str, parts: list[str]) -> Actions:
     if "" in parts or "." in parts or ".." in parts:  # a proxy may tidy these into another route
-        return UNPLACED
-    pattern = parts.copy()
-    pattern[1::2] = "*" * (len(parts) // 2)
-    if handler := _WRITES.get((service, method, "/".join(pattern))):
-        return handler
-    return "other" if _is_other_write(service, parts) else UNPLACED
+        return {}
+    if method in _READ_METHODS and len(parts) != 3:  # os-hosts/HOST/reboot under some prefix
+        return {}
+    return catalog.actions_at(service, method, parts)
 
 
 def _names_host_power(parts: list[str]) -> bool:
@@ -209,20 +154,7 @@ def _names_host_power(parts: list[str]) -> bool:
     if "os-hosts" not in parts:
         return False
     after_host = parts[parts.index("os-hosts") + 2 :]
-    return any(part.partition("#")[0] in _HOST_POWER for part in after_host)
-
-
-def _is_other_write(service: str, parts: list[str]) -> bool:
-    match service, parts:
-        case "nova", ["servers", _, collection, *_]:
-            return collection in NOVA_SERVER_COLLECTIONS
-        case "nova", [collection, *_]:
-            return collection in NOVA_COLLECTIONS
-        case "mogan", ["servers", _, *_]:
-            return True
-        case "mogan", [collection, *_]:
-            return collection in _MOGAN_COLLECTIONS
-    return False
+    return any(part.partition("#")[0] in HOST_POWER for part in after_host)
 
 
 def _method_override(query: str) -> str:

@@ -21,7 +21,7 @@ _CACHED_KEYS = 4096
 _CACHED_KEY_CHARS = 64
 
 
-class Unreadable(ValueError):
+class ParseError(ValueError):
     """Its text completes the sentence "The body ...", and quotes nothing from it."""
 
     def __init__(self, problem: str, place: tuple[int, int] = (1, 1)) -> None:
@@ -39,17 +39,17 @@ def loads(raw: bytes) -> Json:
     try:
         return json.loads(raw.removeprefix(codecs.BOM_UTF8).decode())
     except UnicodeDecodeError as error:
-        raise Unreadable(f"is not UTF-8 text (at byte {error.start})") from None
+        raise ParseError(f"is not UTF-8 text (at byte {error.start})") from None
     except json.JSONDecodeError as error:
         cause = error.msg.removesuffix(" at")
         place = f"line {error.lineno}, column {error.colno}"
-        raise Unreadable(
+        raise ParseError(
             f"is not valid JSON: {cause} at {place}", (error.lineno, error.colno)
         ) from None
     except RecursionError:
-        raise Unreadable(f"is nested more than {MAX_BODY_DEPTH} levels deep") from None
+        raise ParseError(f"is nested more than {MAX_BODY_DEPTH} levels deep") from None
     except ValueError:
-        raise Unreadable("holds a number with too many digits") from None
+        raise ParseError("holds a number with too many digits") from None
 
 
 def clean_text(text: str) -> str:
@@ -63,7 +63,7 @@ def mask(text: str) -> str:
 
 
 def clean(value: Json, redaction: Redaction, *, secret: bool = False) -> Json:
-    """A bounded, redacted copy that holds only plain JSON values. Raises Unreadable."""
+    """A bounded, redacted copy that holds only plain JSON values. Raises ParseError."""
     return _Cleaner(redaction).copy(value, 1, secret)
 
 
@@ -79,11 +79,11 @@ class _Cleaner:
             return _scalar(value, secret)
         self.budget -= len(value)
         if depth > MAX_BODY_DEPTH:
-            raise Unreadable(f"is nested more than {MAX_BODY_DEPTH} levels deep")
+            raise ParseError(f"is nested more than {MAX_BODY_DEPTH} levels deep")
         if len(value) > MAX_COLLECTION_ITEMS:
-            raise Unreadable(f"has a list or object of more than {MAX_COLLECTION_ITEMS} items")
+            raise ParseError(f"has a list or object of more than {MAX_COLLECTION_ITEMS} items")
         if self.budget < 0:
-            raise Unreadable(f"holds more than {MAX_BODY_VALUES} values")
+            raise ParseError(f"holds more than {MAX_BODY_VALUES} values")
         if not isinstance(value, dict):
             return [self.copy(item, depth + 1, secret) for item in value]
 

@@ -10,6 +10,7 @@ from referencing import Registry
 
 from webhook.model import Json, did_you_mean, nearest
 from webhook.model.patterns import searcher
+from webhook.model.text import path_text
 
 _TYPES = {
     "string": "a string",
@@ -146,12 +147,6 @@ def causes(error: ValidationError) -> Iterator[ValidationError]:
         return
     for inner in meant[0]:
         yield from causes(inner)
-
-
-def path_text(path: Sequence[str | int]) -> str:
-    """A path as `flavor.resources[0]`."""
-    parts = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
-    return "".join(parts).removeprefix(".")
 
 
 def _shown(value: Json) -> str:

@@ -1,20 +1,15 @@
 """What is known about a request, and where it comes from."""
 
 from collections.abc import Mapping
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol
 
 from webhook.model.gap import Gap
 from webhook.model.request import Caller, Json
-
-__all__ = ["Fact", "Facts", "Gap", "LiveSource", "Source"]
-
-# One answer to a lookup: a JSON object in the shape that compute/resources.py gives its kind.
-# It is redacted, shared between requests, and never changed.
-Fact: TypeAlias = dict[str, Json]
+from webhook.model.resources import Fact, Kind
 
 
 class Facts(NamedTuple):
-    """The normal form of one request."""
+    """What was gathered for one request."""
 
     caller: Caller | Gap | None  # None when no rule governs the call, so nobody was asked
     values: Mapping[str, Json]  # by variable name; what is unavailable is left out
@@ -28,7 +23,7 @@ class Source(Protocol):
     def identify(self, token: str | None) -> Caller | Gap:
         """Whose token this is: a 401 gap for a bad one, a 503 gap for an outage."""
 
-    def look(self, kind: str, key: str, caller: Caller) -> Fact | Gap | None:
+    def look(self, kind: Kind, key: str, caller: Caller) -> Fact | Gap | None:
         """The fact as `caller` may see it: None if there is none, a gap if the lookup failed."""
 
 
@@ -40,3 +35,6 @@ class LiveSource(Source, Protocol):
 
         With `fresh`, flavors do not come from a cache.
         """
+
+    def expect_flavor_change(self) -> None:
+        """A write to a flavor was allowed, so cached flavors are about to be stale."""

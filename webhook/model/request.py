@@ -1,25 +1,15 @@
 """A call as it arrived, who made it, and what it means."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from webhook.model.gap import Gap
 
 Json: TypeAlias = Any
 
-SERVICES = ("nova", "mogan")
-OPERATIONS = (
-    "boot",
-    "resize",
-    "rebuild",
-    "rescue",
-    "unshelve",
-    "server-metadata",
-    "flavor-create",
-    "flavor-update",
-    "flavor-delete",
-    "other",
-)
+Service: TypeAlias = Literal["nova", "mogan"]
+SERVICES: tuple[Service, ...] = get_args(Service)
+OTHER = "other"  # the operation of a write that no other operation describes
 READ = "read"  # the operation of a call that changes nothing; no rule can select it
 
 
@@ -55,7 +45,7 @@ class Request(NamedTuple):
     Reading `call` again gives an equal Request, which is what replay relies on.
     """
 
-    service: str
+    service: Service
     operation: str
     method: str  # the one Nova routes on, after `?_method=`
     path: str  # decoded, without the version and project prefix
@@ -65,3 +55,4 @@ class Request(NamedTuple):
     body: Json  # redacted and safe for both CEL engines; {} when there is none
     call: Call  # the redacted body, and only the headers and query that bear on the reading
     fault: Gap | None = None
+    legacy: bool = False  # it came to /v2, which drops the keys that it does not know

@@ -1,5 +1,7 @@
 """Users' text, made fit to show."""
 
+from collections.abc import Sequence
+
 
 def cut(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 3] + "..."
@@ -10,3 +12,9 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def path_text(path: Sequence[str | int]) -> str:
+    """A path as `flavor.resources[0]`."""
+    parts = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+    return "".join(parts).removeprefix(".")

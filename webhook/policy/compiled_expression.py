@@ -7,7 +7,9 @@ from typing import Any
 from webhook.cel import Engine, Node
 from webhook.cel.printer import input_name, local_name
 from webhook.model import Facts, Gap, Json
-from webhook.model.variables import DISK, VARIABLES, Struct
+from webhook.model.gap import NotRecorded
+from webhook.model.variables import Struct
+from webhook.policy.needs import needs_of, overlaps
 
 
 class CompiledExpression:
@@ -21,17 +23,7 @@ class CompiledExpression:
         ]
         self._path = _plain_path(node)
         self._program = engine.compile(node)
-        disk_fields = (
-            f"boot.disks.{part.name}"
-            for part in node.walk()
-            if part.kind == "select" and part.args[0].type is DISK
-        )
-        # The dotted paths of the facts that it may read, in reading order.
-        self.needs = tuple(
-            path
-            for path in dict.fromkeys([*inputs, *disk_fields])
-            if path.partition(".")[0] in VARIABLES
-        )
+        self.needs = needs_of(node)
 
     def __call__(self, facts: Facts, now: datetime, item: Mapping[str, Json] | None = None) -> Any:
         """Raises EvaluationError. `item` binds the variable of `each`, by its `local_name`."""
@@ -63,13 +55,8 @@ class CompiledExpression:
 
 def gap_among(paths: Iterable[str], facts: Facts) -> Gap | None:
     """The gap that best explains why reading these paths failed."""
-    gaps = [
-        gap
-        for path in paths
-        for where, gap in facts.gaps.items()
-        if f"{path}.".startswith(f"{where}.") or where.startswith(f"{path}.")
-    ]
-    return min(gaps, key=lambda gap: gap.kind != "unrecorded", default=None)
+    gaps = [gap for path in paths for where, gap in facts.gaps.items() if overlaps(path, where)]
+    return min(gaps, key=lambda gap: not isinstance(gap, NotRecorded), default=None)
 
 
 def _plain_path(node: Node) -> list[str] | None:

@@ -9,12 +9,13 @@ from webhook.cel import EvaluationError, Node
 from webhook.cel.lowering import choose, in_order
 from webhook.cel.printer import local_name
 from webhook.cel.syntax import all_of, constant
-from webhook.documents.schema import Schema, path_text
+from webhook.documents.schema import Schema
 from webhook.model import Facts, Gap, Json, Outcome, Request, Violation
 from webhook.model.limits import MAX_MESSAGE_CHARS, MAX_VIOLATIONS_PER_RULE
-from webhook.model.text import cut, printable
+from webhook.model.text import cut, path_text, printable
 from webhook.model.verdict import Mode
 from webhook.policy.compiled_expression import CompiledExpression, gap_among
+from webhook.policy.needs import needs_of
 from webhook.policy.scope import Expression, Scope, Target
 from webhook.policy.templates import render
 
@@ -76,11 +77,11 @@ class CompiledRule:
         self._over = compiled(in_order(scope.lower(clauses.over, target))) if clauses.over else None
         self._schema = None if clauses.schema is None else Schema(clauses.schema)
         self._texts = [template(parts) for parts in (clauses.message, clauses.hint, clauses.field)]
-        parts = [
-            self.code,
-            *(p for text in self._texts for p in text if isinstance(p, CompiledExpression)),
-        ]
-        self.needs = tuple(dict.fromkeys(path for part in parts for path in part.needs))
+        shown = [p.node for text in self._texts for p in text if isinstance(p, CompiledExpression)]
+        if self._over:  # to tell which list's items a text reads
+            shown = [Node("macro", "map", (self._over.node, node), clauses.item) for node in shown]
+        needs = (*self.code.needs, *(path for node in shown for path in needs_of(node)))
+        self.needs = tuple(dict.fromkeys(needs))
 
     def outcome_unless_failed(self, code: int | list[int]) -> Outcome | None:
         """The outcome for a code that means passed or skipped, else None."""

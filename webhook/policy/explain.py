@@ -11,6 +11,7 @@ from webhook.model import READ, Facts, Json, Outcome, Request, Violation
 from webhook.model.text import cut, printable
 from webhook.policy.compiled_expression import CompiledExpression, gap_among
 from webhook.policy.decide import decide
+from webhook.policy.needs import overlaps
 from webhook.policy.policy_set import PolicySet
 from webhook.policy.rules import Rule
 from webhook.policy.scope import Expression, Target, variable_uses
@@ -128,7 +129,8 @@ def _value(
         over = in_order(rule.scope.lower(rule.clauses.over, target))
         node = Node("macro", "map", (over, node), rule.clauses.item)
     compiled = CompiledExpression(node, rule.scope.engine)
-    if not set(compiled.needs) <= set(rule.steps[target].needs):
+    gathered = rule.steps[target].needs
+    if not all(any(overlaps(path, other) for other in gathered) for path in compiled.needs):
         return {}
     try:
         return {_text(read): _as_json(compiled(facts, now))}

@@ -3,8 +3,10 @@
 import json
 from importlib import resources
 
-from webhook.model import OPERATIONS, SERVICES, Json
-from webhook.model.variables import VARIABLES, Struct
+from webhook.compute.catalog import OPERATIONS, VARIABLES
+from webhook.model import SERVICES, Json
+from webhook.model.resources import Kind
+from webhook.model.variables import Struct
 
 API_VERSION = "nova-admission/v1"
 MODES = ("deny", "warn", "audit", "off")  # strongest first
@@ -146,9 +148,18 @@ SHAPES: dict[str, Json] = {
 }
 
 
+def schema_of_tests() -> Json:
+    """The shape of a Test document. An outage may name any list of an inventory."""
+    path = resources.files(__package__).joinpath("schemas/test.schema.json")
+    schema = json.loads(path.read_bytes())
+    outages = schema["$defs"]["testOutage"]["items"]["enum"]
+    outages += dict.fromkeys(kind.collection for kind in Kind)
+    return schema
+
+
 def editor_schema() -> Json:
     """One schema for all four kinds of document."""
-    test = json.loads(resources.files(__package__).joinpath("schemas/test.schema.json").read_text())
+    test = schema_of_tests()
     shared = test.pop("$defs", {})
     shapes = {**SHAPES, "Test": {k: v for k, v in test.items() if k not in ("$schema", "$id")}}
     for kind, keys in (("Policy", ("params", "variables")), ("Config", ("params", "rules"))):

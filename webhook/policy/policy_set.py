@@ -9,8 +9,9 @@ from datetime import datetime
 from pathlib import Path
 
 from webhook.cel import open_engine
+from webhook.compute.catalog import OPERATIONS
 from webhook.documents import Document
-from webhook.model import OPERATIONS, SERVICES, Diagnostic, Json, LoadError, Request, did_you_mean
+from webhook.model import SERVICES, Diagnostic, Json, LoadError, Request, did_you_mean
 from webhook.policy.dependencies import Dependencies
 from webhook.policy.exemptions import Exemption
 from webhook.policy.plan import Plan

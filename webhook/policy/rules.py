@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from webhook.cel import EvaluationError
 from webhook.cel.checker import item_type
 from webhook.cel.types import CelType, type_name
-from webhook.model import OPERATIONS, Json
+from webhook.compute.catalog import OPERATIONS
+from webhook.model import Json
 from webhook.model.verdict import Mode
 from webhook.policy.compiled_rule import Clauses, CompiledRule
 from webhook.policy.schema_rules import SchemaReader, read_schema

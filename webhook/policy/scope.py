@@ -9,10 +9,11 @@ from webhook import cel
 from webhook.cel import Bindings, Engine, ExpressionError, Node
 from webhook.cel.literals import check_constants
 from webhook.cel.types import CelType, type_name, type_of
+from webhook.compute.catalog import VARIABLES, operations_with
 from webhook.documents import DocumentPath
-from webhook.model import OPERATIONS, Json
+from webhook.model import Json
 from webhook.model.limits import MAX_EXPRESSION_DEPTH, MAX_EXPRESSION_NODES
-from webhook.model.variables import VARIABLES, Field, Struct
+from webhook.model.variables import Field, Struct
 from webhook.policy.spec import Spec
 
 _BROKEN = Node("input", "broken")  # stands for an expression whose error is already reported
@@ -43,15 +44,15 @@ class Scope:
         """Types come from the params' `defaults`, so no Config can make a rule ill-typed."""
         self.spec, self.engine, self.params = spec, engine, dict(params or {})
         self.variables: dict[str, Expression] = {}
-        self.names: dict[str, CelType] = {name: field.type for name, field in VARIABLES.items()}
+        self.names = dict(VARIABLES)
         self._declared = dict(spec.items("variables"))
         self._fields = {name: Field("dyn") for name in spec.keys("variables")}
         self._open: list[str] = []
         self._lowered: dict[tuple[str, Target], Node] = {}
         if defaults is not None:
             types = {name: Field(type_of(value)) for name, value in defaults.items()}  # type: ignore[arg-type]
-            self.names["params"] = Struct("params", types)
-            self.names["variables"] = Struct("variables", self._fields)
+            self.names["params"] = Field(Struct("params", types))
+            self.names["variables"] = Field(Struct("variables", self._fields))
         for name in self._declared:
             self._define(name)
 
@@ -182,14 +183,8 @@ def _excess(node: Node) -> ExpressionError | None:
 
 def _not_applicable(path: str, operation: str) -> tuple[str, tuple[str, ...]] | None:
     """The start of a dotted path that an operation lacks, and the operations that have it."""
-    fields, steps = VARIABLES, path.split(".")
-    operations: tuple[str, ...] = OPERATIONS
-    for depth, step in enumerate(steps, 1):
-        if step not in fields:
-            break
-        operations = tuple(name for name in operations if name in fields[step].operations)
-        if operation not in operations:
-            return ".".join(steps[:depth]), operations
-        kind = fields[step].type
-        fields = kind.fields if isinstance(kind, Struct) else {}
+    steps = path.split(".")
+    for start in (".".join(steps[:depth]) for depth in range(1, len(steps) + 1)):
+        if (operations := operations_with(start)) and operation not in operations:
+            return start, operations
     return None

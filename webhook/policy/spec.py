@@ -5,8 +5,9 @@ from operator import getitem
 from typing import Any
 
 from webhook.documents import Document, DocumentPath
-from webhook.documents.schema import Problem, Schema, path_text
+from webhook.documents.schema import Problem, Schema
 from webhook.model import Diagnostic, Json, did_you_mean, nearest
+from webhook.model.text import path_text
 from webhook.policy.format import API_VERSION, EXPRESSION_TYPES, KINDS, SHAPES
 
 

@@ -1,15 +1,15 @@
 """A Test document as a list of cases, each of which inherits the document's own keys."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
 
 from webhook.documents import Document
 from webhook.model import Diagnostic, Json, LoadError
+from webhook.policy.format import schema_of_tests
 
 Place = tuple[str | int, ...]
+
+_SCHEMA = schema_of_tests()
 
 
 @dataclass(frozen=True)
@@ -51,14 +51,9 @@ class Case:
             yield self.place, self.document.data["cases"][self.place[1]]
 
 
-@cache
-def _schema() -> Json:
-    return json.loads(files("webhook.policy").joinpath("schemas/test.schema.json").read_bytes())
-
-
 def cases_of(document: Document) -> list[Case]:
     """Raises LoadError unless the document has the shape of a Test."""
-    if diagnostics := document.check(_schema()):
+    if diagnostics := document.check(_SCHEMA):
         raise LoadError(diagnostics)
     count = len(document.data.get("cases", ()))
     return [Case(document, ("cases", index)) for index in range(count)] or [Case(document)]

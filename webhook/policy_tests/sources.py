@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from webhook.model import Caller, Fact, Gap, Source
+from webhook.model.resources import Kind
 
 
 @dataclass(frozen=True)
@@ -16,11 +17,9 @@ class Outage:
     def identify(self, token: str | None) -> Caller | Gap:
         return _unavailable("token") if "tokens" in self.down else self.source.identify(token)
 
-    def look(self, kind: str, key: str, caller: Caller) -> Fact | Gap | None:
-        subject = kind.removeprefix("mogan-").partition("-")[0]
-        listed_in = "servers" if kind.endswith("-use") else f"{subject}s"
-        if listed_in in self.down:
-            return _unavailable(subject)
+    def look(self, kind: Kind, key: str, caller: Caller) -> Fact | Gap | None:
+        if kind.collection in self.down:
+            return _unavailable(kind.noun)
         return self.source.look(kind, key, caller)
 
 
@@ -38,7 +37,7 @@ class Recorded:
     def identify(self, token: str | None) -> Caller | Gap:
         return self.gaps.get("caller") or _unrecorded("the caller")
 
-    def look(self, kind: str, key: str, caller: Caller) -> Fact | Gap | None:
+    def look(self, kind: Kind, key: str, caller: Caller) -> Fact | Gap | None:
         name = f"{kind}/{key}"
         return self.gaps.get(name) or self.lookups.get(name, _unrecorded(name))
 

@@ -5,14 +5,15 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from webhook.compute import resources
+from webhook.compute.catalog import variables_from
 from webhook.compute.microversions import VERSION_HEADER
 from webhook.judge import Judge
 from webhook.model import Call, Caller, Fact, Json, nearest
+from webhook.model.resources import NO_IMAGE
 from webhook.policy.dependencies import BODY, FactPath
 from webhook.preflight import calls
 from webhook.preflight.calls import Planned, as_id
 from webhook.preflight.cloud import Cloud
-from webhook.preflight.dependencies import facts_of
 from webhook.preflight.partial_evaluation import PartialVerdict, evaluate_partially
 from webhook.preflight.properties import Properties
 from webhook.preflight.report import Kind, Report, Result, Step
@@ -136,7 +137,7 @@ class Simulation:
             return snapshot and look("volume", snapshot["volume_id"])
         if volume.get("source_volid") or volume.get("backup_id"):
             return look("volume", volume.get("source_volid"))
-        return {"size_gb": None, "image": resources.NO_IMAGE}
+        return {"size_gb": None, "image": NO_IMAGE}
 
     def _find(self, properties: Properties, kind: str) -> Json:
         wanted = properties.get(kind)
@@ -171,7 +172,9 @@ class Simulation:
         for path, leaf in leaves(call.body):
             if isinstance(leaf, Unknown):
                 location = locations[leaf.why] = call.locate(".".join(map(str, path)))
-                unknowns |= dict.fromkeys([*facts_of(path), (*BODY, *path)], (leaf.why, location))
+                unknowns |= dict.fromkeys(
+                    [*variables_from(path), (*BODY, *path)], (leaf.why, location)
+                )
                 if leaf.placeholder == made_up_id(leaf.why):
                     self.cloud.withhold(leaf.placeholder, leaf.why)
         headers = {VERSION_HEADER: f"compute {calls.MICROVERSION}"}

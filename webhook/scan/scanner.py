@@ -10,6 +10,7 @@ from webhook.compute.microversions import LATEST_MICROVERSION, VERSION_HEADER
 from webhook.facts.inventory import Inventory
 from webhook.judge import Judge
 from webhook.model import Call, Caller, Fact, Facts, Gap, Json, Verdict, Violation
+from webhook.model.resources import NO_IMAGE
 from webhook.policy import PolicySet, decide
 
 _HEADERS = {VERSION_HEADER: f"compute 2.{LATEST_MICROVERSION}"}
@@ -59,7 +60,7 @@ class _Remaking:
             return _unknown(f"{kind} {key}")
         # Images are often deleted after use. Where the root lives is known all the same.
         self.lacks_root = True
-        return resources.NO_IMAGE if kind == "image" else resources.volume({"id": key})
+        return NO_IMAGE if kind == "image" else resources.volume({"id": key})
 
 
 class Scanner:

@@ -7,6 +7,8 @@ import orjson
 from aiohttp import web
 
 from webhook import __version__
+from webhook.compute.catalog import OPERATIONS
+from webhook.model import READ
 from webhook.server.controller import AdmissionController
 from webhook.server.metrics import CONTENT_TYPE, MetricsReport
 from webhook.server.responses import fault_response, json_response
@@ -51,4 +53,6 @@ class StatusRoutes:
     async def openapi(self, *_: object) -> web.Response:
         document = orjson.loads(files(__package__).joinpath("openapi.json").read_bytes())
         document["info"]["version"] = __version__
+        verdict = document["components"]["schemas"]["Verdict"]["properties"]
+        verdict["operation"]["enum"] = [*OPERATIONS, READ]
         return json_response(document)

@@ -78,7 +78,7 @@ class EntryBuilder:
         self._flavor_copies: dict[str, FlavorCopy] = {}  # many servers share one
 
     def build(self, kind: str, item: Json) -> Entry:
-        """The entry for an object in any form that `to_api` takes. Raises Nonsense."""
+        """The entry for an object in any form that `to_api` takes. Raises InvalidResource."""
         data, unknown = to_api(kind, item)
         match kind:
             case "server":

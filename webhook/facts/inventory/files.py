@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from webhook import documents
 from webhook.compute import DEFAULT_REDACTION, Redaction
-from webhook.compute.values import Unreadable, loads
+from webhook.compute.values import ParseError, loads
 from webhook.documents import DocumentPath
 from webhook.facts.inventory.entries import Contents
 from webhook.facts.inventory.reader import Problem, Reader
@@ -63,7 +63,7 @@ def _documents(path: Path) -> Iterator[_Document]:
     text = documents.read_text(path)
     try:
         data = loads(text.encode())
-    except Unreadable as error:
+    except ParseError as error:
         if _CLIENT_TABLE.match(text):
             message = "this is a table or CSV from `openstack`, not JSON or YAML"
             hint = "Run it again with -f json."

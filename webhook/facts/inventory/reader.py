@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from webhook.compute import Redaction, resources
 from webhook.compute.envelope import caller_from_json
-from webhook.compute.resources import Nonsense
+from webhook.compute.resources import InvalidResource
 from webhook.documents import DocumentPath
 from webhook.facts.inventory.entries import Contents, EntryBuilder
 from webhook.facts.inventory.kinds import LISTS, WRAPPERS, list_for
@@ -148,7 +148,7 @@ class Reader:
         kind = LISTS[name]
         try:
             entry = self._builder.build(kind, item)
-        except Nonsense as error:
+        except InvalidResource as error:
             path = (*path, *error.path)
             return [Problem(path, f"{_label(path)} {error.problem}")]
         problems: list[Problem] = []

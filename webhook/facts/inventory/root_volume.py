@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from webhook.compute import mappings
-from webhook.compute.values import Unreadable
+from webhook.compute.values import ParseError
 from webhook.facts.inventory.entries import Entry
 
 LOCAL = ""
@@ -47,6 +47,6 @@ def _is_volume_snapshot(image: Entry | None) -> bool:
         return False
     try:
         devices, _ = mappings.carried(image.fact.get("properties", {}), "")
-    except Unreadable:
+    except ParseError:
         return False
     return any(device.is_root and device.destination == "volume" for device in devices)

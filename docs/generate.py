@@ -1,0 +1,147 @@
+"""Write the reference files that follow from the catalog. `make docs` runs this."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from webhook.compute.catalog import CATALOG, OPERATIONS, VARIABLES, operations_with
+from webhook.compute.operation import ANY_ACTION, Endpoint
+from webhook.model.request import OTHER, SERVICES
+from webhook.model.variables import Field, ListOf, MapOf, Struct, Type
+from webhook.policy import editor_schema
+
+DOCS = Path(__file__).parent
+NOTICE = "<!-- `make docs` writes this page from webhook/compute/. -->"
+
+VARIABLES_INTRODUCTION = f"""\
+# Variables
+
+{NOTICE}
+
+These are the values that a rule reads, beside its policy's `params` and `variables`.
+`nova-admission eval FILE --explain` shows them for one request, and [Reading a call](reading.md)
+says how they are worked out.
+
+- A field always has its one type, so `has()` is not needed. What the request omits is what Nova
+  would use, else the type's empty value.
+- Reading a variable that the operation lacks is a load error, unless the rule tests `operation`
+  first.
+- A lookup is made only for a field that some rule reads. If it fails, reading the field is an
+  error, never a default. An enforced rule then denies: with a 4xx when the thing does not exist,
+  and with 503 when it could not be looked up.
+"""
+
+OPERATIONS_INTRODUCTION = f"""\
+# Operations
+
+{NOTICE}
+
+A rule's `operations` selects writes by these names, and `any` selects every write. Reads are not
+judged. A name in brackets is the key of an action's body. `other` is every write not listed.
+"""
+
+
+def type_name(declared: Type) -> str:
+    if isinstance(declared, ListOf):
+        return f"list of {type_name(declared.item)}"
+    if isinstance(declared, MapOf):
+        return f"map of {type_name(declared.value)}"
+    if isinstance(declared, Struct):
+        return "object"
+    return "any JSON" if declared == "dyn" else declared
+
+
+def codes(names: tuple[str, ...]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+class VariablesPage:
+    """Each type of object is written out once, where it first appears."""
+
+    def __init__(self) -> None:
+        self._described: dict[str, str] = {}  # the path of each object, by the name of its type
+        for name, field in VARIABLES.items():
+            if isinstance(field.type, Struct):
+                self._described.setdefault(field.type.name, name)
+
+    def text(self) -> str:
+        simple = {name: field for name, field in VARIABLES.items() if not field.children}
+        parts = [VARIABLES_INTRODUCTION, self._table(simple, "")]
+        for name, field in VARIABLES.items():
+            if field.children:
+                parts.append(f"## {name}\n\n{self._doc(name, field, OPERATIONS)}\n")
+                if self._first_of(name, field) == name:
+                    parts.append(self._table(field.children, f"{name}."))
+        return "\n".join(parts)
+
+    def _table(self, fields: Mapping[str, Field], prefix: str) -> str:
+        return "\n".join(
+            ["| Field | Type | Holds |", "|---|---|---|", *self._rows(fields, prefix), ""]
+        )
+
+    def _rows(self, fields: Mapping[str, Field], prefix: str) -> Iterator[str]:
+        inherited = operations_with(prefix[:-1]) if prefix else OPERATIONS
+        for name, field in fields.items():
+            path = prefix + name
+            yield f"| `{path}` | {type_name(field.type)} | {self._doc(path, field, inherited)} |"
+            if field.children and self._first_of(path, field) == path:
+                yield from self._rows(field.children, f"{path}.")
+
+    def _doc(self, path: str, field: Field, inherited: tuple[str, ...]) -> str:
+        sentences = [field.doc]
+        if field.values and field.values != OPERATIONS:
+            sentences.append(f"One of {codes(field.values)}.")
+        if field.children and (first := self._first_of(path, field)) != path:
+            listed = VARIABLES[first].children if first in VARIABLES else {}
+            lacking = tuple(name for name in listed if name not in field.children)
+            but = f", without {codes(lacking)}" if lacking else ""
+            sentences.append(f"It has the fields of `{first}`{but}.")
+        if (operations := operations_with(path)) != inherited:
+            sentences.append(f"Only for {codes(operations)}.")
+        return " ".join(sentences)
+
+    def _first_of(self, path: str, field: Field) -> str:
+        """Where the fields of this object are listed. It may have only some of them."""
+        for other, listed in VARIABLES.items():
+            if len(listed.children) > len(field.children) and all(
+                listed.children.get(name) == child for name, child in field.children.items()
+            ):
+                return other
+        inner = field.type.item if isinstance(field.type, ListOf) else field.type
+        assert isinstance(inner, Struct)
+        return self._described.setdefault(inner.name, path)
+
+
+def call_text(endpoint: Endpoint) -> str:
+    if endpoint.action and endpoint.action != ANY_ACTION:
+        return f"`[{endpoint.action}]`"
+    return f"`{endpoint.method} /{endpoint.path}`"
+
+
+def operations_page() -> str:
+    calls: dict[str, dict[str, str]] = defaultdict(dict)
+    for operation in CATALOG:
+        if operation.name != OTHER:
+            text = ", ".join(map(call_text, operation.endpoints))
+            calls[operation.service][operation.name] = text
+    parts = [OPERATIONS_INTRODUCTION]
+    for service in SERVICES:
+        rows = (f"| `{name}` | {text} |" for name, text in calls[service].items())
+        parts.append(
+            "\n".join([f"## {service.title()}\n", "| Name | Calls |", "|---|---|", *rows, ""])
+        )
+    return "\n".join(parts)
+
+
+def generated() -> dict[Path, str]:
+    return {
+        DOCS / "variables.md": VariablesPage().text(),
+        DOCS / "operations.md": operations_page(),
+        DOCS / "nova-admission.schema.json": json.dumps(editor_schema(), indent=2) + "\n",
+    }
+
+
+if __name__ == "__main__":
+    for path, text in generated().items():
+        path.write_text(text)

@@ -1,0 +1,40 @@
+"""How an operation is declared. The declarations are in compute/operations/."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from webhook.compute.shapes import Shape
+from webhook.compute.variables.change import Change
+from webhook.compute.variables.top import Variables
+from webhook.model import Json
+from webhook.model.request import Service
+
+ANY_WRITE = "*"  # as an endpoint's method
+ANY_ACTION = "*"  # as its action: those that no other endpoint names
+
+# Takes the body, and the key that follows the collection in a path such as servers/*/metadata/*.
+ChangeReader: TypeAlias = Callable[[Json, str], Change]
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """One way to call an operation."""
+
+    method: str
+    path: str  # `*` stands for an id; a final `/**` for anything below, or nothing
+    action: str = ""  # the one key of the body, where several operations share a path
+    body: Shape | None = None  # the types of the fields that are read
+    change: ChangeReader | None = None  # what it does to metadata, extra specs or access
+    payload: tuple[str, ...] = ()  # nested keys that mark a bare body as a call to it
+    payload_microversion: int = 1  # the version that such a bare body is read at
+
+
+@dataclass(frozen=True, eq=False)
+class Operation:
+    """A kind of write that rules select by name."""
+
+    name: str
+    endpoints: tuple[Endpoint, ...]
+    variables: type[Variables] = Variables  # overrides the variables that this operation has
+    service: Service = "nova"

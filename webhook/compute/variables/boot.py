@@ -1,0 +1,55 @@
+"""`boot`: the server that a boot asks for."""
+
+from dataclasses import dataclass
+
+from webhook.compute.declare import View, variable
+from webhook.compute.disks import DISK_IDS, DISK_LOOKUPS, DISK_PLACES, BootDisks
+from webhook.compute.variables.disk import DiskView
+from webhook.model import Json
+
+
+@dataclass(slots=True)
+class BootView(View):
+    _server: Json  # from the body
+    _disks: BootDisks
+
+    @variable(body=("server.name",))
+    def name(self) -> str:
+        """The server's name."""
+        name: str = self._server.get("name", "")
+        return name.strip()
+
+    @variable(body=("server.min_count", "server.max_count"))
+    def count(self) -> int:
+        """The most servers that the call may make."""
+        return max(int(self._server.get("min_count", 1)), int(self._server.get("max_count", 1)))
+
+    @variable(body=("server.metadata.**",))
+    def metadata(self) -> dict[str, str]:
+        """The server's metadata."""
+        metadata: dict[str, str] = self._server.get("metadata", {})
+        return metadata
+
+    @variable(body=("server.networks.**",))
+    def networks(self) -> list[dict[str, str]]:
+        """Each has `uuid`, `port` and `fixed_ip`. Empty for `auto` and `none`."""
+        asked = self._server.get("networks")
+        return [
+            {key: str(entry.get(key) or "") for key in ("uuid", "port", "fixed_ip")}
+            for entry in (asked if isinstance(asked, list) else ())
+        ]
+
+    @variable(lookups=DISK_LOOKUPS, body=DISK_PLACES, ids=DISK_IDS)
+    def has_mapping(self) -> bool:
+        """The request or its image has a block device mapping."""
+        return self._disks.has_mapping()
+
+    @variable(lookups=DISK_LOOKUPS, body=DISK_PLACES, ids=DISK_IDS)
+    def volume_backed(self) -> bool:
+        """The root disk is a volume."""
+        return self._disks.root().destination() == "volume"
+
+    @variable(lookups=DISK_LOOKUPS, body=DISK_PLACES, ids=DISK_IDS)
+    def disks(self) -> list[DiskView]:
+        """Every disk that the server would get."""
+        return self._disks.all()

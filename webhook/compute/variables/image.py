@@ -1,0 +1,80 @@
+"""`image`, and the image of a disk."""
+
+from dataclasses import dataclass
+
+from webhook.compute.declare import View, variable
+from webhook.compute.lookups import GapError, Lookups, ObjectGapError, known
+from webhook.model.gap import NotFound
+from webhook.model.resources import Image, Kind
+
+
+@dataclass(slots=True)
+class ImageView(View):
+    _fact: Image
+
+    @variable()
+    def present(self) -> bool:
+        """False when there is no image; the other fields are then empty."""
+        return self._fact["present"]
+
+    @variable()
+    def id(self) -> str:
+        """The image's id."""
+        return self._fact["id"]
+
+    @variable()
+    def name(self) -> str:
+        """Its name."""
+        return known(self._fact.get("name"))
+
+    @variable()
+    def owner(self) -> str:
+        """The project that owns it. For an existing volume, this is the image that the volume's
+        metadata names, which its user can edit."""
+        return known(self._in_glance().get("owner"))
+
+    @variable()
+    def visibility(self) -> str:
+        """`public`, `community`, `shared` or `private`."""
+        return known(self._in_glance().get("visibility"))
+
+    @variable()
+    def min_disk_gb(self) -> int:
+        """The least disk that it asks for, in GiB."""
+        return known(self._fact.get("min_disk_gb"))
+
+    @variable()
+    def size_bytes(self) -> int:
+        """The size of its data."""
+        return known(self._fact.get("size_bytes"))
+
+    @variable()
+    def virtual_size_bytes(self) -> int:
+        """Its size once written out; 0 when Glance has none."""
+        return known(self._fact.get("virtual_size_bytes"))
+
+    @variable()
+    def properties(self) -> dict[str, str]:
+        """Its custom properties."""
+        return known(self._fact.get("properties"))
+
+    def _in_glance(self) -> Image:
+        return self._fact
+
+
+@dataclass(slots=True)
+class VolumeImageView(ImageView):
+    """The image that a volume's metadata describes. Cinder copies only some of its fields."""
+
+    _lookups: Lookups
+    _field: str
+
+    def _in_glance(self) -> Image:
+        if not self.id():
+            return self._fact
+        try:
+            return self._lookups.get(Kind.IMAGE, self.id(), self._field)
+        except GapError as error:
+            if isinstance(error.gap, NotFound):  # deleted since the volume was made
+                return self._fact
+            raise ObjectGapError(error.gap) from None
