@@ -202,12 +202,12 @@ def _volume(item: Json) -> Converted:
 def _server(item: Json) -> Converted:
     if is_in_down_cell(item):
         return _server_in_down_cell(item)
+    if ATTACHED_VOLUMES in item and "metadata" in item and "location" not in item:
+        return item, ()  # the API's own form, which large inventories have
     if _is_brief(item) or ("vm_state" in item and item.get("status", "") is None):
         return _partial("server", _only(item, "id", "name"))
-    image, flavor = item.get("image"), item.get("flavor")
-    if ATTACHED_VOLUMES in item and "metadata" in item and "location" not in item:
-        return item, ()  # the API's form, which large inventories have
 
+    image, flavor = item.get("image"), item.get("flavor")
     data = _renamed(item, _SDK_SERVER_KEYS | _CLIENT_SERVER_KEYS)
     unknown: tuple[str, ...] = ()
     if "metadata" not in item:

@@ -82,7 +82,7 @@ class Reader:
         elif not isinstance(data, dict):
             hint = f"Its keys are {', '.join(_KEYS)}. Give `openstack` the option -f json."
             yield Problem((), "an inventory must be a map or a list", hint)
-        elif not _ID_KEYS.isdisjoint(data):
+        elif is_bare(data):
             yield from self._bare_item(data, ())
         elif data.get("apiVersion", API_VERSION) != API_VERSION:
             message = f"this release reads only inventories of apiVersion {API_VERSION}"
@@ -225,6 +225,11 @@ class Reader:
             subject = f"1 {LISTS[name]} lacks" if count == 1 else f"{count} {name} lack"
             message = f"{subject} {', '.join(fields)}, so rules that read these answer 503"
             yield Problem(self._partial_paths[name, fields], message, f"Use {_FULL_FORMS[name]}.")
+
+
+def is_bare(data: Json) -> bool:
+    """Whether a document is a list or one object, as a client prints it, with no keys around it."""
+    return isinstance(data, list) or (isinstance(data, dict) and not _ID_KEYS.isdisjoint(data))
 
 
 def _label(path: DocumentPath) -> str:

@@ -45,7 +45,7 @@ class Inventory:
             for kind in ("flavor", "mogan-flavor")
         }
         # This holds None if some server's flavor is unknown.
-        self._used_flavors = set(map(self._flavor_id_of, self._of("server").values()))
+        self._used_flavors = self._flavor_ids_of(self._of("server").values())
 
     @property
     def tokens(self) -> Mapping[str, Caller]:
@@ -152,12 +152,17 @@ class Inventory:
         volume_id = root_volume_id(server, self._of("volume"), image)
         return {} if volume_id is None else {"volume_id": volume_id}
 
-    def _flavor_id_of(self, server: Entry) -> str | None:
-        if "flavor" in server.unknown:
-            return None
-        listed = server.flavor_copy and self._listed_flavor(server.flavor_copy)
-        flavor_id: str = (listed or server.fact.get("flavor", {})).get("id", "")
-        return flavor_id
+    def _flavor_ids_of(self, servers: Iterable[Entry]) -> set[str | None]:
+        ids: set[str | None] = set()
+        copies = {}  # many servers share one, and matching it to a listed flavor is slow
+        for server in servers:
+            if server.flavor_copy:
+                copies[id(server.flavor_copy)] = server.flavor_copy
+            elif "flavor" in server.unknown:
+                ids.add(None)
+            elif "flavor" in server.fact:
+                ids.add(server.fact["flavor"]["id"])
+        return ids | {(self._listed_flavor(copy) or copy.fact)["id"] for copy in copies.values()}
 
     def _listed_flavor(self, copy: FlavorCopy) -> Fact | None:
         """The flavor that this is a copy of. Sizes must agree, because names can be reused."""
