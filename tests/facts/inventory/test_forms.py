@@ -94,13 +94,14 @@ def test_a_server_names_its_flavor_in_several_ways(flavor):
 
 
 def test_the_sdks_names_for_image_properties_are_changed_back():
-    shown = {"id": "i", "disk_format": "raw", "is_hidden": False, "owner_id": "p", "owner": "p"}
+    shown = {"id": "i", "disk_format": "raw", "is_hidden": False, "is_protected": False}
     shown |= {"needs_secure_boot": "required", "hw_cpu_cores": 2, "properties": {"stores": "a"}}
     assert read("image", shown)["properties"] == {"hw_cpu_cores": "2", "os_secure_boot": "required"}
 
 
 def test_an_image_as_nova_shows_it():
-    fact = read("image", {"image": {"id": "i", "minDisk": 20, "metadata": {"os_type": "linux"}}})
+    shown = {"id": "i", "minDisk": 20, "OS-EXT-IMG-SIZE:size": 1, "metadata": {"os_type": "linux"}}
+    fact = read("image", {"image": shown})
     assert (fact["min_disk_gb"], fact["properties"]) == (20, {"os_type": "linux"})
     assert "virtual_size_bytes" not in fact
 
@@ -207,3 +208,22 @@ def test_a_volume_type_is_found_by_its_exact_id_only():
     inventory = Inventory().extended({"volume_types": [{"id": "ab", "name": "fast"}]})
     found = [inventory.look("volume-type", key, STRANGER) for key in ("ab", "AB", "fast")]
     assert found == [{"id": "ab", "name": "fast"}, None, None]
+
+
+def test_the_clients_yaml_keeps_text_that_looks_like_a_number(tmp_path):
+    metadata = {"cost-centre": "089", "rack": "1e3", "hash": "12e999"}
+    (path := tmp_path / "server.yaml").write_text(
+        "id: s\naddresses: {}\nproperties:\n"
+        + "".join(f"  {key}: {value}\n" for key, value in metadata.items())
+    )
+    assert load_inventory([path]).look("server", "s", ADMIN)["metadata"] == metadata
+    path.write_text(path.read_text() * 2)  # two outputs, with no --- between them
+    with pytest.raises(LoadError, match="duplicate key"):
+        load_inventory([path])
+
+
+@pytest.mark.parametrize("command", [["eval", "-"], ["scan"]])
+def test_commands_print_the_warnings(cli, tmp_path, command):
+    (path := tmp_path / "cloud.yaml").write_text("flavors:\n- {id: f, name: f, links: []}\n")
+    result = cli(*command, "--inventory", path, input='{"server": {"flavorRef": "f"}}')
+    assert f"{path}:2:3: warning: 1 flavor lacks vcpus, ram_mb, " in result.stderr

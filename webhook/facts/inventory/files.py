@@ -12,7 +12,7 @@ from webhook.compute import DEFAULT_REDACTION, Redaction
 from webhook.compute.values import ParseError, loads
 from webhook.documents import DocumentPath
 from webhook.facts.inventory.entries import Contents
-from webhook.facts.inventory.reader import Problem, Reader
+from webhook.facts.inventory.reader import Problem, Reader, is_bare
 from webhook.facts.inventory.store import UNKNOWN_DEFAULT_TOKEN, Inventory
 from webhook.model import Diagnostic, Json, LoadError
 
@@ -77,6 +77,10 @@ def _documents(path: Path) -> Iterator[_Document]:
         return
 
     parsed, faults = documents.parse(text, str(path))
+    is_printed = parsed and all(is_bare(document.data) for document in parsed)
+    if is_printed and all(fault.code == "invalid-value" for fault in faults):
+        # The client writes YAML 1.1, in which text such as 089 or 1e3 needs no quotes.
+        parsed, faults = documents.parse(text, str(path), yaml_1_1=True)
     if not parsed and not faults:  # often a file that is being rewritten
         faults = [Diagnostic(str(path), 1, 1, "the inventory is empty", "Write {} if you mean it.")]
     if faults:

@@ -90,7 +90,6 @@ _COLUMNS: Mapping[str, Mapping[str, str]] = {
 _SDK_SERVER_KEYS = {
     "attached_volumes": ATTACHED_VOLUMES,
     "root_device_name": ROOT_DEVICE,
-    "created_at": "created",
 }
 _CLIENT_SERVER_KEYS = {"volumes_attached": ATTACHED_VOLUMES, "properties": "metadata"}
 _FLAVOR_COPY_KEYS = ("original_name", "vcpus", "ram", "disk", "ephemeral", "swap", "extra_specs")
@@ -119,6 +118,8 @@ _PAIR = re.compile(r"(.+?)='(.*?)'(?:, (?=[^']+=')|\Z)", re.DOTALL)
 
 def to_api(kind: str, item: Json) -> Converted:
     """An entry in any form as its API shows it."""
+    if is_mogan(item):
+        return item, ()
     if "ID" in item and "id" not in item:
         return _from_row(kind, item)
     convert = _CONVERTERS.get(kind)
@@ -162,8 +163,6 @@ def _flavor_of_row(row: Json) -> Json:
 
 
 def _flavor(item: Json) -> Converted:
-    if is_mogan(item):
-        return item, ()
     data = _renamed(item, {"properties": "extra_specs", "is_disabled": "disabled"})
     _parse_map(data, "extra_specs")
     # The SDK fills in 0 for sizes that it was not given, which no flavor of Nova's can have.
@@ -175,12 +174,14 @@ def _flavor(item: Json) -> Converted:
 
 
 def _image(item: Json) -> Converted:
-    if "minDisk" in item and "min_disk" not in item:  # Nova's own /images
+    if "minDisk" in item and "OS-EXT-IMG-SIZE:size" in item:  # Nova's own /images
         keys = {"minDisk": "min_disk", "OS-EXT-IMG-SIZE:size": "size", "metadata": "properties"}
         return _partial("image", _renamed(_only(item, "id", "name", *keys), keys))
     if _is_brief(item):
         return _partial("image", _only(item, "id", "name"))
-    from_sdk = isinstance(item.get("location"), dict) or "is_hidden" in item
+    from_sdk = (
+        isinstance(item.get("location"), dict) or {"is_hidden", "is_protected"} <= item.keys()
+    )
     if not (from_sdk or ("properties" in item and "schema" in item)):
         return item, ()
     data = _renamed(item, _SDK_IMAGE_PROPERTIES)
@@ -196,7 +197,10 @@ def _image(item: Json) -> Converted:
 def _volume(item: Json) -> Converted:
     if _is_brief(item) or ("location" in item and item.get("size", 0) is None):
         return _partial("volume", _only(item, "id"))
-    return _renamed(item, {"type": "volume_type", "is_bootable": "bootable"}), ()
+    data = _renamed(item, {"is_bootable": "bootable"})
+    if isinstance(client_type := item.get("type"), str):
+        data.setdefault("volume_type", client_type)
+    return data, ()
 
 
 def _server(item: Json) -> Converted:
@@ -209,13 +213,15 @@ def _server(item: Json) -> Converted:
 
     image, flavor = item.get("image"), item.get("flavor")
     data = _renamed(item, _SDK_SERVER_KEYS | _CLIENT_SERVER_KEYS)
+    if isinstance(created := item.get("created_at"), str):
+        data.setdefault("created", created)
     unknown: tuple[str, ...] = ()
     if "metadata" not in item:
         _parse_map(data, "metadata")
-        if not isinstance(data.get("metadata") or {}, dict):
+        if not isinstance(data.get("metadata", {}), dict):
             data["metadata"], unknown = {}, ("metadata",)
-    if isinstance(attached := data.get(ATTACHED_VOLUMES), str) and ATTACHED_VOLUMES not in item:
-        data[ATTACHED_VOLUMES] = [{"id": key} for key in re.findall(r"\bid='(.+?)'", attached)]
+    if ATTACHED_VOLUMES in data and ATTACHED_VOLUMES not in item:
+        data[ATTACHED_VOLUMES] = _attachments(data[ATTACHED_VOLUMES])
     if image == _BOOTED_FROM_VOLUME or (
         isinstance(image, dict) and "location" in item and not image.get("id")
     ):
@@ -225,6 +231,15 @@ def _server(item: Json) -> Converted:
     if flavor:
         data["flavor"] = _flavor_of_server(flavor)
     return data, unknown
+
+
+def _attachments(shown: Json) -> list[Json] | None:
+    """A server's volumes, which may be objects, bare ids, or an old client's `id='...'` text."""
+    if isinstance(shown, str):
+        shown = re.findall(r"\bid='(.+?)'", shown)
+    if not isinstance(shown, list):
+        return None
+    return [each if isinstance(each, dict) else {"id": str(each)} for each in shown]
 
 
 def _flavor_of_server(flavor: Json) -> Json:

@@ -139,7 +139,7 @@ class Reader:
     def _item(self, name: str, item: Json, path: DocumentPath) -> list[Problem]:
         if not isinstance(item, dict):
             return [Problem(path, f"{_label(path)} must be a map")]
-        if "id" not in item:
+        if "id" not in item and "uuid" not in item:
             if len(item) == 1 and WRAPPERS.get(wrapper := next(iter(item))) == name:
                 return self._item(name, item[wrapper], (*path, wrapper))
             if "ID" in item and (other := list_for(item)) in LISTS.keys() - {name}:
