@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
 from webhook.compute.lookups import Lookups, known
-from webhook.compute.values import ParseError, amount, clean_text, integer, loads
+from webhook.compute.values import ParseError, amount, boolean, clean_text, integer, loads
 from webhook.model import Json
 from webhook.model.limits import MAX_DISKS
 from webhook.model.resources import Flavor, Image, Kind, Volume
@@ -22,6 +22,9 @@ _TEXT_FIELDS = {
     "destination_type": "destination",
     **{key: key for key in ("volume_type", "image_id", "volume_id", "snapshot_id")},
 }
+# Columns of Nova's database, which an image's mapping can set. They hide the disk from the driver,
+# or connect another volume in its place. Nova leaves them out of the images that it makes.
+_DATABASE_KEYS = ("id", "deleted", "deleted_at", "attachment_id")
 _EPHEMERAL = re.compile(r"ephemeral(\d|[1-9]\d+)\n?")
 _DEVICE_PREFIX = re.compile(r"^(/dev/)?((x?v|s|h)d)?|\d+")
 
@@ -40,7 +43,8 @@ class Device:
     size: int | None = None
     swap_format: bool = False
     no_device: bool = False
-    volume_type: str = ""
+    delete_on_termination: bool = False
+    volume_type: str = ""  # a name or an id
     image_id: str = ""
     volume_id: str = ""
     snapshot_id: str = ""
@@ -100,6 +104,7 @@ def carried(properties: Mapping[str, str], field: str) -> tuple[list[Device], st
     root_name = _device_name(root_name) or DEFAULT_ROOT_DEVICE
 
     entries = _entries(properties, "block_device_mapping")
+    _refuse_database_keys(entries)
     if properties.get("bdm_v2"):  # any text counts, even "False"
         devices = [_current(entry, "image", field) for entry in entries]
     else:
@@ -154,6 +159,15 @@ def source_volume(device: Device, lookups: Lookups, of_snapshot: bool) -> Volume
     return lookups.get(Kind.VOLUME, volume_id, device.field)
 
 
+def _refuse_database_keys(entries: list[Json]) -> None:
+    for key in _DATABASE_KEYS:
+        if any(entry.get(key) for entry in entries):
+            raise ParseError(f"has a block_device_mapping property that sets {key}")
+    uuids = [str(entry["uuid"]).lower() for entry in entries if entry.get("uuid")]
+    if len(set(uuids)) < len(uuids):  # the later mapping would overwrite the earlier one
+        raise ParseError("has a block_device_mapping property that repeats a uuid")
+
+
 def _overlay(upper: list[Device], lower: list[Device]) -> list[Device]:
     taken = {device.name for device in upper if device.name}
     return upper + [device for device in lower if device.name not in taken]
@@ -168,8 +182,8 @@ def _current(entry: Json, origin: Origin, field: str) -> Device:
     """An image's entries have had no check, so a value may be of any type."""
     device = Device(origin, field, no_device=bool(entry.get("no_device")))
     for key, value in entry.items():
-        if key in _TEXT_FIELDS and type(value) is str:
-            setattr(device, _TEXT_FIELDS[key], clean_text(value))
+        if key in _TEXT_FIELDS:
+            setattr(device, _TEXT_FIELDS[key], _text(value))
     if device.source not in _SOURCES:
         device.source = None
     elif origin == "request" and not device.no_device and device.source != "blank":
@@ -179,6 +193,7 @@ def _current(entry: Json, origin: Origin, field: str) -> Device:
     if "volume_size" in entry:
         device.size = amount(entry["volume_size"])
     device.swap_format = entry.get("guest_format") == "swap"
+    device.delete_on_termination = bool(boolean(entry.get("delete_on_termination")))
 
     index = entry.get("boot_index")
     if index == 0:
@@ -195,6 +210,7 @@ def _legacy(entry: Json, origin: Origin, field: str) -> Device:
         name=_device_name(entry.get("device_name")),
         size=amount(entry.get("volume_size")),
         no_device=bool(entry.get("no_device")),
+        delete_on_termination=bool(boolean(entry.get("delete_on_termination"))),
         volume_id=_text(entry.get("volume_id")),
         snapshot_id=_text(entry.get("snapshot_id")),
     )
@@ -215,7 +231,8 @@ def _device_name(name: Json) -> str:
 
 
 def _text(value: Json) -> str:
-    return clean_text(value) if value and type(value) is str else ""
+    """Nova stores a number as its text."""
+    return clean_text(str(value)) if value and isinstance(value, str | int | float) else ""
 
 
 def _entries(properties: Mapping[str, str], key: str) -> list[Json]:

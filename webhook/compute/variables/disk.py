@@ -1,17 +1,21 @@
 """An item of `boot.disks`."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 from webhook.compute.declare import View, variable
-from webhook.compute.lookups import GapError, Lookups, known
+from webhook.compute.lookups import FieldUnknown, GapError, Lookups, known
 from webhook.compute.mappings import Device, Origin, Source, mapping_places, source_volume
 from webhook.compute.variables.image import ImageView, VolumeImageView
-from webhook.model.gap import NotFound
+from webhook.model.gap import Gap, NotFound, NotRecorded
 from webhook.model.resources import NO_IMAGE, Flavor, Image, Kind
 
 _GIB = 1024**3
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_SOURCE_LOOKUPS = (Kind.IMAGE, Kind.VOLUME, Kind.SNAPSHOT)
+_TYPE_LOOKUPS = (*_SOURCE_LOOKUPS, Kind.VOLUME_TYPE)
 
 
 @dataclass(slots=True)
@@ -40,24 +44,45 @@ class DiskView(View):
         """What brings it."""
         return self._device.origin
 
-    @variable(body=mapping_places("volume_size"))
+    @variable(lookups=(Kind.FLAVOR, *_SOURCE_LOOKUPS), body=mapping_places("volume_size"))
     def size_gb(self) -> int:
         """Its size in GiB, rounded up."""
         return self._volume_size() if self.destination() == "volume" else self._local_size()
 
-    @variable(body=mapping_places("volume_type"))
+    @variable(lookups=_TYPE_LOOKUPS, body=mapping_places("volume_type"))
     def volume_type(self) -> str:
-        """The volume type asked for."""
-        return self._device.volume_type
+        """Its volume type's name. Empty for a local disk, and when Cinder picks its default."""
+        try:
+            return self._type_name()
+        except GapError as error:
+            # The first release looked nothing up for this variable, so its logs lack the facts.
+            if isinstance(error.gap, NotRecorded):
+                return self._device.volume_type
+            raise
 
-    @variable()
+    @variable(lookups=_TYPE_LOOKUPS, body=mapping_places("volume_type"))
+    def volume_type_id(self) -> str:
+        """That type's id."""
+        key = self._type_name_or_id()
+        try:
+            return key and self._lookups.get(Kind.VOLUME_TYPE, key, self._device.field)["id"]
+        except GapError as error:
+            if isinstance(error.gap, NotFound):  # a project can have a volume of a hidden type
+                raise FieldUnknown from None
+            raise
+
+    @variable(body=mapping_places("delete_on_termination"))
+    def delete_on_termination(self) -> bool:
+        """It is deleted with the server, as a local disk always is."""
+        return self.destination() == "local" or self._device.delete_on_termination
+
+    @variable(lookups=_SOURCE_LOOKUPS)
     def image(self) -> ImageView:
         """The image that it is made from, or that its source volume was."""
         device, source = self._device, self._source()
-        is_local_root = device.is_root and device.destination != "volume"
-        if device.image_id and (source == "image" or is_local_root):
+        if device.image_id and source == "image":
             return ImageView(self._lookups.get(Kind.IMAGE, device.image_id, device.field))
-        if source not in ("volume", "snapshot") or device.no_device:
+        if source not in ("volume", "snapshot"):
             return ImageView(NO_IMAGE)
         image = self._volume_image()
         if image["present"]:
@@ -70,7 +95,38 @@ class DiskView(View):
         return self._device.field
 
     def _source(self) -> Source:
-        return self._device.source or "blank"
+        device = self._device
+        if device.destination != "volume":
+            # The driver builds a local root from an image, and any other local disk from nothing.
+            return "image" if device.is_root and device.image_id else "blank"
+        # Whatever the source_type, Nova makes a volume only if the mapping names none.
+        return "volume" if device.volume_id else device.source or "blank"
+
+    def _type_name(self) -> str:
+        key = self._type_name_or_id()
+        if not key or self._source() == "volume":
+            return key
+        try:
+            return self._lookups.get(Kind.VOLUME_TYPE, key, self._device.field)["name"]
+        except GapError as error:
+            if isinstance(error.gap, NotFound) or not _UUID.fullmatch(key):
+                return key  # a name, or a type for which no volume will be made
+            raise
+
+    def _type_name_or_id(self) -> str:
+        device, source = self._device, self._source()
+        if device.destination != "volume":
+            return ""
+        if source == "volume" or (source == "snapshot" and not device.volume_type):
+            volume = source_volume(device, self._lookups, source == "snapshot")
+            if "volume_type" not in volume and "image" in volume:  # a listing would lack both
+                raise GapError(Gap("unrecorded", 503, "The volume's type was not recorded."))
+            return known(volume.get("volume_type"))
+        if source == "image" and not device.volume_type:
+            image = self._lookups.get(Kind.IMAGE, device.image_id, device.field)
+            properties = known(image.get("caller_properties", image.get("properties")))
+            return properties.get("cinder_img_volume_type", "")
+        return device.volume_type
 
     def _volume_image(self) -> Image:
         of_snapshot = self._source() == "snapshot"
@@ -87,14 +143,23 @@ class DiskView(View):
             return known(get(Kind.VOLUME, device.volume_id, device.field).get("size_gb"))
         if source == "snapshot" and not device.size:
             return known(get(Kind.SNAPSHOT, device.snapshot_id, device.field).get("size_gb"))
+        return self._stored_size()
+
+    def _stored_size(self) -> int:
+        """Nova takes the size from a volume or snapshot that is named, even for a blank disk."""
+        device, get = self._device, self._lookups.get
+        if device.volume_id and not device.image_id:
+            return known(get(Kind.VOLUME, device.volume_id, device.field).get("size_gb"))
+        if device.snapshot_id and not (device.image_id or device.size):
+            return known(get(Kind.SNAPSHOT, device.snapshot_id, device.field).get("size_gb"))
         return device.size or 0
 
     def _local_size(self) -> int:
         device = self._device
         if device.scratch == "swap":
-            return _divide_up(device.size or known(self._flavor().get("swap_mb")), 1024)
+            return _divide_up(self._stored_size() or known(self._flavor().get("swap_mb")), 1024)
         if device.scratch:
-            return device.size or known(self._flavor().get("ephemeral_gb"))
+            return self._stored_size() or known(self._flavor().get("ephemeral_gb"))
         if not device.is_root:
             return device.size or 0
         if size := known(self._flavor().get("disk_gb")):
