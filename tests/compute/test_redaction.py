@@ -1,11 +1,14 @@
 import fnmatch
+import json
+from urllib.parse import urlsplit
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tests.compute.support import action, boot, call, facts
 from webhook.compute import DEFAULT_REDACTION, NO_REDACTION, Redaction, read, resources
+from webhook.compute.redaction import changed_redaction
 
 
 @pytest.mark.parametrize(
@@ -16,6 +19,8 @@ from webhook.compute import DEFAULT_REDACTION, NO_REDACTION, Redaction, read, re
         boot(userData="hunter2", metadata={"user-data": "hunter2"}),
         boot(personality=[{"path": "/etc/a", "contents": "hunter2"}]),
         boot(metadata={"DB_PASSWORD ": "hunter2", "root_pass": "hunter2", "apiKey": "hunter2"}),
+        boot(description="see postgres://app:hunter2@db/x", tags=["redis://:hunter2@cache"]),
+        boot(metadata={"dsn": "mysql://zoë:hunter2@db"}),
         boot(block_device_mapping=[{"connection_info": "hunter2"}]),
         boot(metadata={"password": ["hunter2"]}),
         action("s", {"changePassword": {"adminPass": "hunter2"}}),
@@ -40,11 +45,81 @@ def test_presence_and_size_are_kept():
     assert body["personality"] == [{"path": "**"}]
 
 
+SECRET_KEYS = """
+    rootpass dbPass DBPASS db2pass standbypass telecomPass password_bypass rootpw db_pw bindPW
+    encryption_key encryptionKey DISK-ENCRYPTION-KEY encryption_key_hex decrypt_key luks_key
+    signing_key master_key storage_account_key license_key tls.key privkey wifi_psk hw:password
+"""
+PLAIN_KEYS = """
+    key_name public_key ssh_key sort_key bypass BYPASS cache_bypass cacheBypass compass overpass
+    pci_passthrough pci_passthrough:alias resources1:CUSTOM_HSM_TOKEN hw:tpm_secret_security
+    hw_ephemeral_encryption_secret_uuid cinder_encryption_key_id img_signature_key_type
+"""
+
+
+def test_secret_keys_are_told_from_those_that_resemble_them():
+    hidden = filter(DEFAULT_REDACTION.hides, (SECRET_KEYS + PLAIN_KEYS).split())
+    assert list(hidden) == SECRET_KEYS.split()
+
+
+@pytest.mark.parametrize("key", ["bypass", "hw:tpm_secret_security"])
+def test_an_operator_can_hide_any_key_by_name(key):
+    assert changed_redaction([key], []).hides(key)
+
+
 @pytest.mark.parametrize(
-    "key", ["key_name", "pci_passthrough:alias", "bypass", "resources1:CUSTOM_HSM_TOKEN"]
+    ("pattern", "key"),
+    [("adminPass", "adminPass"), ("pass", "pass"), ("*[-_.: ]pass", "db_pass"), ("*pwd", "pwd")],
 )
-def test_keys_that_only_resemble_secrets_are_kept(key):
-    assert not DEFAULT_REDACTION.hides(key)
+def test_no_other_pattern_hides_what_no_redact_reveals(pattern, key):
+    assert not changed_redaction([], [pattern]).hides(key)
+
+
+@pytest.mark.parametrize(
+    ("sent", "shown"),
+    [
+        ("postgres://app:abc@db/x?to=a@b", "postgres://app:***@db/x?to=a@b"),
+        ("amqp://me@corp:a@b:c@mq:5672/", "amqp://me@corp:*****@mq:5672/"),
+        ("s3://id:a/b+c#d@bucket", "s3://id:*****#*@bucket"),
+        ("a://u:12@h and b://v:3@i", "a://u:**@h and b://v:*@i"),
+        ("jdbc:mysql://db/x?user=a&password=bc&z=1", "jdbc:mysql://db/x?user=a&password=**&z=1"),
+        ("https://host:8443/@me", None),
+        ("https://[::1]:8443/@me", None),
+        ("ssh://git@host:22/repo", None),
+        ("http://host:80 or me@example.com", None),
+    ],
+)
+def test_only_the_secrets_of_a_url_are_masked(sent, shown):
+    sent_call = boot(metadata={"link": sent})
+    assert read(sent_call).body["server"]["metadata"]["link"] == (shown or sent)
+    assert read(sent_call, NO_REDACTION).body["server"]["metadata"]["link"] == sent
+    assert resources.image({"id": "i", "link": sent})["properties"]["link"] == (shown or sent)
+
+
+URL_PIECES = ["a://", "a://u:", "?token=", ";pw=", *'@@//:?#&1b* "']
+URLS = st.lists(st.sampled_from(URL_PIECES), max_size=12).map("".join)
+
+
+@given(URLS)
+def test_masking_a_url_keeps_its_size_and_twice_changes_nothing(text):
+    once = DEFAULT_REDACTION.mask_urls(text)
+    assert (len(once), DEFAULT_REDACTION.mask_urls(once)) == (len(text), once)
+
+
+@given(URLS)
+@example("a://u:b/50?@h/10")
+@example("a://h/;pw=/50?&/10")
+def test_a_masked_flavor_ref_never_names_another_flavor(text):
+    sent, masked = (
+        urlsplit(url).path.rpartition("/")[2] for url in (text, DEFAULT_REDACTION.mask_urls(text))
+    )
+    assert masked in (sent, "") or "*" in masked
+
+
+def test_a_url_cannot_mask_part_of_an_images_mapping():
+    disks = [{"a": "x://u:"}, {"destination_type": "local"}, {"b": "@h?pw="}, {"c": 1}]
+    mapping = json.dumps(disks, separators=(",", ":"))
+    assert DEFAULT_REDACTION.mask_urls(mapping) == mapping
 
 
 @given(st.text("ab*?[]!", max_size=6), st.text("ab[]!", max_size=3))

@@ -76,7 +76,8 @@ class _Cleaner:
 
     def copy(self, value: Json, depth: int, secret: bool) -> Json:
         if not isinstance(value, (dict, list, tuple)):
-            return _scalar(value, secret)
+            plain = _scalar(value, secret)
+            return self.redaction.mask_urls(plain) if type(plain) is str else plain
         self.budget -= len(value)
         if depth > MAX_BODY_DEPTH:
             raise ParseError(f"is nested more than {MAX_BODY_DEPTH} levels deep")
@@ -96,7 +97,7 @@ class _Cleaner:
                 hidden = secret or self._hides(key, item)
             kind = type(item)
             is_plain = (  # as most values are, so it is worth sparing them a call
-                item.isascii() and "\0" not in item
+                item.isascii() and "\0" not in item and "://" not in item
                 if kind is str
                 else kind is bool or (kind is int and -MAX_INT <= item <= MAX_INT)
             )
