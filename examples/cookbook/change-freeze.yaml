@@ -6,11 +6,19 @@ params:
   starts: "2030-12-20T00:00:00Z"
   ends: "2031-01-03T00:00:00Z"
   on_call_role: on-call
+variables:
+  # Neutron, Cinder and Ironic call Nova to finish work that has begun: a port is plugged, a volume
+  # is reimaged, snapshotted or migrated. Nova itself takes these only from a service or an admin.
+  # Before 2.85, a PUT of an attachment can only be the swap that ends a volume's migration.
+  callback: >-
+    request.path.matches('^/os-(server-external-events|assisted-volume-snapshots)')
+    || (request.method == 'PUT' && request.microversion < 85
+        && request.path.matches('^/servers/[^/]+/os-volume_attachments/'))
 rules:
   # `any` is every write to Nova: reboots, deletions and console URLs too.
   - id: frozen
     operations: [any]
-    when: now >= timestamp(params.starts) && now < timestamp(params.ends)
+    when: now >= timestamp(params.starts) && now < timestamp(params.ends) && !variables.callback
     require: params.on_call_role in caller.roles
     status: 409
     message: Changes are frozen until ${params.ends}.
@@ -34,3 +42,27 @@ cases:
   - name: reads are never judged
     request: {method: GET, path: /v2.1/servers}
     expect: {allowed: true}
+  - name: Neutron says that a port is plugged
+    request:
+      method: POST
+      path: /v2.1/os-server-external-events
+      body: {events: [{name: network-vif-plugged, server_uuid: web}]}
+    expect: {allowed: true}
+  - name: Cinder deletes a snapshot of an attached volume
+    request: {method: DELETE, path: /v2.1/os-assisted-volume-snapshots/nightly}
+    expect: {allowed: true}
+  - name: Cinder swaps a migrated volume in
+    request: &swap
+      method: PUT
+      path: /v2.1/servers/web/os-volume_attachments/old
+      body: {volumeAttachment: {volumeId: new}}
+    expect: {allowed: true}
+  - name: a user changes an attachment
+    request:
+      <<: *swap
+      headers: {OpenStack-API-Version: compute 2.85}
+      body: {volumeAttachment: {volumeId: old, delete_on_termination: true}}
+    expect: {status: 409}
+  - name: a user detaches a volume
+    request: {method: DELETE, path: /v2.1/servers/web/os-volume_attachments/old}
+    expect: {status: 409}
