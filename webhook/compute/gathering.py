@@ -11,7 +11,9 @@ from webhook.compute.operation import Operation
 from webhook.compute.routes import route
 from webhook.compute.variables.change import Change
 from webhook.model import Caller, Facts, Gap, Json, Request, Source
+from webhook.model.gap import NotFound
 from webhook.model.request import OTHER
+from webhook.model.resources import Kind
 from webhook.model.variables import Field
 
 EVERYTHING = frozenset(catalog.VARIABLES)
@@ -40,7 +42,20 @@ def gather(request: Request, caller: Caller | Gap, needs: frozenset[str], source
     change = _change(request) if "change" in catalog.variables_of(operation) else _NO_CHANGE
     gaps = {"caller": caller} if isinstance(caller, Gap) else {}
     values = _evaluate(operation.variables(request, change, lookups), _plan(operation, needs), gaps)
+    if gaps:
+        _blame_unknown_server(request, gaps, lookups)
     return Facts(caller, values, gaps, lookups.answers)
+
+
+def _blame_unknown_server(request: Request, gaps: dict[str, Gap], lookups: Lookups) -> None:
+    """Nova finds the server before anything that the body names, so its 404 comes first."""
+    named = [path for path, gap in gaps.items() if isinstance(gap, NotFound) and gap.field]
+    if named and request.path.startswith("/servers/"):
+        try:
+            lookups.get(Kind.SERVER, request.target)
+        except GapError as error:
+            if isinstance(error.gap, NotFound):
+                gaps.update(dict.fromkeys(named, error.gap))
 
 
 def _change(request: Request) -> Change:

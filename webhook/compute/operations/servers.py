@@ -11,9 +11,9 @@ from webhook.compute.variables.image import ImageView
 from webhook.compute.variables.request import RequestView
 from webhook.compute.variables.server import ServerView
 from webhook.compute.variables.top import Variables
-from webhook.model import Json
+from webhook.model import Gap, Json
 from webhook.model.gap import NotFound
-from webhook.model.resources import NO_IMAGE, Kind
+from webhook.model.resources import NO_IMAGE, Image, Kind, Server
 
 _UNSHELVE_ZONE_SINCE = 77  # before this microversion, Nova takes the key and ignores it
 
@@ -50,13 +50,31 @@ class Rescue(OnServer):
     def image(self) -> ImageView:
         if image_id := self._arguments.get("rescue_image_ref"):
             return ImageView(self._lookups.get(Kind.IMAGE, image_id, "rescue.rescue_image_ref"))
-        own = known(self._lookups.get(Kind.SERVER, self._request.target).get("image_id"))
+        return ImageView(self._default_image(self._lookups.get(Kind.SERVER, self._request.target)))
+
+    def _default_image(self, server: Server) -> Image:
+        """The server's own image, if that is sure to be the one that Nova uses.
+
+        Nova prefers the `base_image_ref` that the image or root volume had at the boot. No API
+        shows that value, and the owner of the image or volume can have changed it since.
+        """
+        own, created = known(server.get("image_id")), server.get("created_at", "")
         try:
-            return ImageView(self._lookups.get(Kind.IMAGE, own) if own else NO_IMAGE)
+            image = self._lookups.get(Kind.IMAGE, own) if own else NO_IMAGE
         except GapError as error:
-            if isinstance(error.gap, NotFound):
-                return ImageView(NO_IMAGE)
-            raise
+            if not isinstance(error.gap, NotFound):
+                raise
+            image = NO_IMAGE
+        view = ServerView(server, self._lookups)
+        on_volume = bool(server.get("volume_ids")) and view.volume_backed()
+        booted_from = view.disks()[0].image() if on_volume else ImageView(image)
+        base = booted_from.properties().get("base_image_ref")
+        is_edited = image.get("visibility") != "public" and image.get("updated_at", "") >= created
+        may_have_changed = created and (on_volume or is_edited or not image["present"])
+        if may_have_changed or (base and base != own):
+            message = "Nova does not show which image this rescue would use. Name one with --image."
+            raise GapError(Gap("unavailable", 503, message, "rescue.rescue_image_ref"))
+        return image
 
 
 class _UnshelveRequest(RequestView):

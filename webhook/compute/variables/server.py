@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
+from webhook.compute import server_disks
 from webhook.compute.declare import View, variable
 from webhook.compute.lookups import GapError, Lookups, known
+from webhook.compute.mappings import with_flavor_disks
+from webhook.compute.variables.disk import DiskView
 from webhook.compute.variables.flavor import FlavorCopyView
 from webhook.model import Gap
 from webhook.model.gap import NotFound
@@ -45,10 +48,18 @@ class ServerView(View):
         """Its metadata before this call."""
         return known(self._fact.get("metadata"))
 
-    @variable()
+    @variable(lookups=(Kind.ROOT_VOLUME,))
     def volume_backed(self) -> bool:
         """False unless the API proves that its root is a volume."""
-        return known(self._fact.get("volume_backed"))
+        return server_disks.is_volume_backed(self._fact, self._lookups)
+
+    @variable(lookups=(Kind.ROOT_VOLUME, Kind.FLAVOR))
+    def disks(self) -> list[DiskView]:
+        """Its disks, as in `boot.disks`."""
+        root = server_disks.root_device(self._fact, self._lookups)
+        devices = with_flavor_disks([root], self._flavor(), "")
+        devices += server_disks.data_devices(self._fact, root)
+        return [DiskView(device, self._flavor, self._lookups) for device in devices]
 
     @variable()
     def image_id(self) -> str:
