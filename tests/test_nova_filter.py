@@ -4,6 +4,7 @@ import ast
 import contextlib
 import http.server
 import io
+import itertools
 import json
 import socket
 import ssl
@@ -16,6 +17,8 @@ import pytest
 import trustme
 
 from webhook import nova_filter
+from webhook.compute import read
+from webhook.model import READ, Call
 
 ALLOW = b'{"allowed": true}'
 DENIAL = b'{"badRequest": {"code": 400, "message": "No."}}'
@@ -89,7 +92,9 @@ def call(app, body=BODY, **more):
 
 def assert_refused_for_an_outage(result):
     assert (result.status, result.headers["Retry-After"]) == (503, "1")
-    assert "not available" in json.loads(result.body)["serviceUnavailable"]["message"]
+    message = json.loads(result.body)["serviceUnavailable"]["message"]
+    assert "not available" in message
+    assert message.endswith(f" Request ID: {result.headers['X-Compute-Request-Id']}")
 
 
 def test_it_is_one_file_for_old_pythons_and_needs_only_the_standard_library():
@@ -152,6 +157,40 @@ def test_the_path_is_the_one_that_nova_routes_on(webhook, environ, target):
 def test_only_plain_reads_skip_the_webhook(webhook, method, query, asks):
     call(build(url=webhook.url), b"", REQUEST_METHOD=method, QUERY_STRING=query)
     assert len(webhook.asked) == asks
+
+
+def test_it_never_skips_a_call_that_the_webhook_takes_for_a_write():
+    methods = ("GET", "HEAD", "OPTIONS", "POST", "get")
+    prefixes = ("", "/", "/0a1b", "/x")
+    paths = ["/servers", "/flavors/1", "/os-hosts", "/os-hosts/h", "/os-hosts/a\nb//reboot"]
+    paths += [f"/os-hosts/h/{action}" for action in ("reboot", "shutdown\n", "startup/")]
+    queries = ("", "a=b", "_method=DELETE", "a;_method=put", "%5Fmethod=DELETE&_method")
+    skipped = 0
+    for method, prefix, path, query in itertools.product(methods, prefixes, paths, queries):
+        environ = {"REQUEST_METHOD": method, "SCRIPT_NAME": "/v2.1", "QUERY_STRING": query}
+        environ["PATH_INFO"] = prefix + path
+        if nova_filter._only_reads(environ):
+            target = nova_filter._call_headers(environ)["X-Forwarded-Uri"].decode()
+            assert read(Call(method, target, {})).operation == READ, (method, target)
+            skipped += 1
+    assert skipped == 2 * 4 * 4 * 2
+
+
+@pytest.mark.parametrize(
+    ("environ", "version"),
+    [
+        ({}, "2.1"),
+        ({"HTTP_OPENSTACK_API_VERSION": "compute 2.5, volume 3.1, Compute 2.60 "}, "2.60"),
+        ({"HTTP_X_OPENSTACK_NOVA_API_VERSION": "2.9"}, "2.9"),
+        ({"HTTP_OPENSTACK_API_VERSION": "compute 2.6\r\nSet-Cookie: a"}, None),
+        ({"HTTP_OPENSTACK_API_VERSION": "compute 2.60", "SCRIPT_NAME": "/v2"}, None),
+    ],
+)
+def test_its_own_fault_has_novas_id_and_the_requests_microversion(webhook, environ, version):
+    webhook.answer = b""
+    result = call(build(url=webhook.url), **environ, **{"openstack.request_id": "req-nova"})
+    assert result.headers["X-OpenStack-Request-ID"] == "req-nova"
+    assert result.headers.get("X-OpenStack-Nova-API-Version") == version
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,6 @@ The other options are `timeout` (seconds), `ca_file`, `cert_file` and `key_file`
 
 from __future__ import annotations
 
-import codecs
 import functools
 import http.client
 import io
@@ -22,6 +21,7 @@ import logging
 import math
 import re
 import ssl
+import uuid
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote, unquote, urlsplit
@@ -38,15 +38,24 @@ MAX_ANSWER_BYTES = 4 * 1024 * 1024  # more than the longest list of violations
 
 _OPTIONS = ("url", "timeout", "secret_file", "ca_file", "cert_file", "key_file")
 _REQUEST_ID = "X-OpenStack-Request-ID"
+_COMPUTE_REQUEST_ID = "X-Compute-Request-Id"
 _WARNING = "X-Admission-Warning"
+_VERSION = "OpenStack-API-Version"
+_LEGACY_VERSION = "X-OpenStack-Nova-API-Version"
+# The headers of the webhook's fault that are passed on to the client.
+_FAULT_HEADERS = (
+    _REQUEST_ID, _COMPUTE_REQUEST_ID, _WARNING, _VERSION, _LEGACY_VERSION,
+    "Vary", "Retry-After", "WWW-Authenticate",
+)  # fmt: skip
+_HOST_POWER = re.compile("os-hosts/.*(reboot|shutdown|startup)", re.DOTALL)
 # The only headers of the client's that are sent on, so it cannot claim an identity.
 _CALL_HEADERS = {
     "Accept": "HTTP_ACCEPT",
     "Content-Encoding": "HTTP_CONTENT_ENCODING",
     "Content-Type": "CONTENT_TYPE",
-    "OpenStack-API-Version": "HTTP_OPENSTACK_API_VERSION",
+    _VERSION: "HTTP_OPENSTACK_API_VERSION",
     "X-Auth-Token": "HTTP_X_AUTH_TOKEN",
-    "X-OpenStack-Nova-API-Version": "HTTP_X_OPENSTACK_NOVA_API_VERSION",
+    _LEGACY_VERSION: "HTTP_X_OPENSTACK_NOVA_API_VERSION",
     "X-Service-Token": "HTTP_X_SERVICE_TOKEN",
     "X-Storage-Token": "HTTP_X_STORAGE_TOKEN",
 }
@@ -65,12 +74,12 @@ class Answer(NamedTuple):
     """What the webhook said: 200, or a fault for the client."""
 
     status: int
-    headers: Mapping[str, str]
+    headers: list[tuple[str, str]]
     body: bytes
 
 
 class Webhook:
-    """The way to nova-admission. It connects directly: proxy variables play no part."""
+    """A client of nova-admission. It ignores proxy variables."""
 
     def __init__(self, options: Mapping[str, str]) -> None:
         unknown = ", ".join(sorted(options.keys() - _OPTIONS))
@@ -97,33 +106,33 @@ class Webhook:
             )
         self._path = url.path.rstrip("/") + "/v1/forward"
         self._secret_file = options.get("secret_file")
-        self._proof()  # a bad file stops Nova's start, not its first boot
+        self._secret_header()  # so that a bad file fails at Nova's start, not at a request
 
     def ask(self, headers: Mapping[str, bytes], body: bytes) -> Answer:
-        """Raises OSError, HTTPException or ValueError unless there is a clear yes or no."""
+        """Raises OSError, HTTPException or ValueError unless it gets a verdict or a fault."""
         # At a line break, http.client would raise an error that quotes the value: maybe a token.
         lines = {name: re.sub(rb"[\r\n]+", b" ", value) for name, value in headers.items()}
         connection = self._connect()
         try:
-            connection.request("POST", self._path, body, {**lines, **self._proof()})
+            connection.request("POST", self._path, body, {**lines, **self._secret_header()})
             response = connection.getresponse()
             content = response.read(MAX_ANSWER_BYTES)
         finally:
             connection.close()
-        if not _is_clear(response.status, content):
-            raise ValueError(f"its answer, with status {response.status}, is no verdict")
-        names = (_REQUEST_ID, _WARNING, "Retry-After")
-        kept = {name: response.headers[name] for name in names if name in response.headers}
+        if not _is_from_webhook(response.status, content):
+            raise ValueError(f"its answer, with status {response.status}, is not a verdict")
+        kept = [
+            (name, value) for name in _FAULT_HEADERS for value in response.headers.get_all(name, [])
+        ]
         return Answer(response.status, kept, content)
 
-    def _proof(self) -> dict[str, bytes]:
+    def _secret_header(self) -> dict[str, bytes]:
         """The secret is read for each call, so that changing it needs no restart of Nova."""
         if not self._secret_file:
             return {}
         data = Path(self._secret_file).read_bytes()
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         try:
-            secret = data.decode("utf-16" if wide else "utf-8-sig").strip().splitlines()[0]
+            secret = data.decode(json.detect_encoding(data)).strip().splitlines()[0]
         except (UnicodeError, IndexError):
             raise ValueError(f"{self._secret_file} holds no secret: a line of text") from None
         return {"X-Admission-Secret": secret.strip().encode()}
@@ -141,10 +150,10 @@ class AdmissionFilter:
         if answer.status != 200:
             reason = http.client.responses.get(answer.status, "Refused")
             headers = {"Content-Type": "application/json", "Content-Length": str(len(answer.body))}
-            start_response(f"{answer.status} {reason}", [*headers.items(), *answer.headers.items()])
+            start_response(f"{answer.status} {reason}", [*headers.items(), *answer.headers])
             return [] if environ["REQUEST_METHOD"] == "HEAD" else [answer.body]
 
-        warnings = [header for header in answer.headers.items() if header[0] == _WARNING]
+        warnings = [header for header in answer.headers if header[0] == _WARNING]
 
         def start_with_warnings(status: str, headers: list[tuple[str, str]], *more: Any) -> Any:
             return start_response(status, [*headers, *warnings], *more)
@@ -155,17 +164,17 @@ class AdmissionFilter:
         context = environ.get("nova.context")
         if context is None:
             LOG.error("The admission filter must come after keystonecontext in api-paste.ini.")
-            return _unavailable()
+            return _unavailable(environ)
         body = _take_body(environ)
         if len(body) > MAX_BODY_BYTES:
             message = f"The request body is larger than {MAX_BODY_BYTES} bytes."
-            return _fault(413, "overLimit", message, {})
+            return _fault(environ, 413, "overLimit", message)
         try:
             answer = self._webhook.ask({**_call_headers(environ), **_identity(context)}, body)
         except (OSError, http.client.HTTPException, ValueError) as error:
             LOG.error("No decision from nova-admission: %s: %s", type(error).__name__, error)
-            return _unavailable()
-        decision_id = answer.headers.get(_REQUEST_ID)
+            return _unavailable(environ)
+        decision_id = dict(answer.headers).get(_REQUEST_ID)
         LOG.info("nova-admission answered %d in decision %s", answer.status, decision_id)
         if not getattr(context, "global_request_id", None):
             context.global_request_id = decision_id  # Nova logs it and hands it to Cinder
@@ -207,9 +216,15 @@ def _tls_context(options: Mapping[str, str]) -> ssl.SSLContext:
 
 
 def _only_reads(environ: WSGIEnvironment) -> bool:
-    """No rule judges a read, and the webhook's own lookups are reads. `?_method=` makes a write."""
-    overridden = "_method" in unquote(environ.get("QUERY_STRING", ""))
-    return environ["REQUEST_METHOD"] in ("GET", "HEAD") and not overridden
+    """Whether the webhook would surely call this a read. A test holds the two together.
+
+    Reads skip the webhook, because its own lookups come through this filter.
+    """
+    return (
+        environ["REQUEST_METHOD"] in ("GET", "HEAD")
+        and "_method" not in unquote(environ.get("QUERY_STRING", ""))  # Nova's method override
+        and not _HOST_POWER.search(environ.get("PATH_INFO", ""))  # GETs that act on a host
+    )
 
 
 def _take_body(environ: WSGIEnvironment) -> bytes:
@@ -252,7 +267,7 @@ def _identity(context: Any) -> dict[str, bytes]:
     return {name: value.encode() for name, value in headers.items() if value}
 
 
-def _is_clear(status: int, content: bytes) -> bool:
+def _is_from_webhook(status: int, content: bytes) -> bool:
     """Whether this is the webhook's own answer: any other server may say 200 too."""
     try:
         data = json.loads(content)
@@ -265,11 +280,27 @@ def _is_clear(status: int, content: bytes) -> bool:
     return status >= 400 and any(isinstance(v, dict) and "message" in v for v in data.values())
 
 
-def _unavailable() -> Answer:
+def _unavailable(environ: WSGIEnvironment) -> Answer:
     message = "The admission service is not available. Try again later."
-    return _fault(503, "serviceUnavailable", message, {"Retry-After": "1"})
+    answer = _fault(environ, 503, "serviceUnavailable", message)
+    return answer._replace(headers=[*answer.headers, ("Retry-After", "1")])
 
 
-def _fault(status: int, name: str, message: str, headers: Mapping[str, str]) -> Answer:
-    body = json.dumps({name: {"code": status, "message": message}})
-    return Answer(status, headers, body.encode())
+def _fault(environ: WSGIEnvironment, status: int, name: str, message: str) -> Answer:
+    """A fault of the filter's own, under the request id that Nova's log has."""
+    request_id = environ.get("openstack.request_id") or f"req-{uuid.uuid4()}"
+    body = json.dumps({name: {"code": status, "message": f"{message} Request ID: {request_id}"}})
+    headers = [(_REQUEST_ID, request_id), (_COMPUTE_REQUEST_ID, request_id)]
+    return Answer(status, headers + _version_headers(environ), body.encode())
+
+
+def _version_headers(environ: WSGIEnvironment) -> list[tuple[str, str]]:
+    """Repeat the request's microversion as Nova does, if it names one by number."""
+    named = re.findall(r"(?i)(?:^|,)\s*compute\s+([^,]*)", environ.get(_CALL_HEADERS[_VERSION], ""))
+    named = named or environ.get(_CALL_HEADERS[_LEGACY_VERSION], "2.1").split(",")
+    version = named[-1].strip()
+    is_legacy_api = environ.get("SCRIPT_NAME", "").endswith("/v2")
+    if is_legacy_api or not re.fullmatch("2[.][0-9]{1,4}", version):
+        return []
+    headers = [(_VERSION, f"compute {version}"), (_LEGACY_VERSION, version)]
+    return headers + [("Vary", name) for name, _ in headers]
