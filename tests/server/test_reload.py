@@ -1,7 +1,9 @@
 """Edits to the files of a running process."""
 
+import errno
 import json
 import os
+import resource
 import shutil
 import signal
 
@@ -187,3 +189,58 @@ def test_what_changed_while_it_was_loading_is_not_used(tmp_path):
     assert (watched.refresh(), watched.state.value) == (False, "first")
     assert (watched.refresh(), watched.state.value) == (True, "the whole")
     assert not watched.refresh()
+
+
+@pytest.mark.parametrize("polling", [True, False])
+def test_a_failed_load_is_tried_again_and_reported_once(tmp_path, monkeypatch, polling):
+    monkeypatch.setattr("webhook.server.watched.RETRY_SECONDS", 0)
+    monkeypatch.setattr("webhook.server.watched._RETRY_COST_FACTOR", 0)
+    path = tmp_path / "file"
+    path.write_text("first")
+    failures = []
+
+    def load():
+        if failures:
+            raise failures.pop()
+        return path.read_text()
+
+    watched = Watched("file", lambda: [path], load)
+    path.write_text("the second")
+    failures += [OSError(errno.EMFILE, "Too many open files")] * 2
+    assert watched.refresh(force=True)
+    assert (watched.refresh(polling=polling), watched.state.value) == (False, "first")
+    assert watched.refresh(polling=polling)
+    assert (watched.state.value, watched.state.errors) == ("the second", ())
+
+    failures.append(OSError(errno.EIO, "Input/output error"))
+    assert watched.refresh(force=True)
+    path.write_text("half of a deployment")
+    assert watched.refresh(polling=polling) == polling  # or else an edit waits for SIGHUP
+
+
+@pytest.mark.parametrize("interval", [0.05, 0])
+def test_files_replaced_while_no_descriptor_is_left_are_loaded_later(tmp_path, interval):
+    (tmp_path / "secret").write_text("old")
+    flags = ["--secret-file", tmp_path / "secret", "--reload-interval", interval]
+    with serve_lab(tmp_path, *flags) as server:
+        limits = resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE)
+        resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+        save(tmp_path / "secret", "new")
+        save(tmp_path / "policies/lab.yaml", policy(1))
+        save(tmp_path / "inventory.json", inventory(small_vcpus=2))
+        if not interval:
+            server.process.send_signal(signal.SIGHUP)
+        wait_for(lambda: len({event["source"] for event in server.events("reload_failed")}) == 3)
+        resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, limits)
+        wait_for(lambda: not server.metric("reload_failing"))
+        headers = {**MEMBER, "X-Admission-Secret": "new"}
+        wait_for(lambda: server.call("POST", "/v1/boot", boot("1"), headers).status == 400)
+
+
+def test_an_inventorys_warnings_are_logged_after_a_reload(lab):
+    server, policies = lab
+    brief = json.loads(inventory())
+    brief["flavors"].append({"id": "9", "name": "brief", "links": []})
+    save(policies.parent / "inventory.json", json.dumps(brief))
+    assert "inventory.json" in wait_for(lambda: server.events("inventory_warning"))[0]["warning"]
+    save(policies.parent / "inventory.json", inventory())

@@ -8,6 +8,7 @@ from webhook.facts.inventory import Inventory
 from webhook.judge import Judge
 from webhook.model import Call, Decision
 from webhook.server.batching import Batch
+from webhook.server.events import events
 from webhook.server.shared_metrics import Key
 from webhook.server.watched import Watched
 
@@ -22,6 +23,9 @@ class FactProvider(Protocol):
 
     def watched(self) -> list[Watched[Any]]:
         """The files to reload."""
+
+    def report_warnings(self) -> None:
+        """Log what is doubtful in those files, at start-up and after a reload."""
 
     def connect(self) -> AbstractAsyncContextManager[object]:
         """Each worker enters this before its first decision."""
@@ -47,6 +51,10 @@ class InventoryFacts:
 
     def watched(self) -> list[Watched[Any]]:
         return [self._inventory]
+
+    def report_warnings(self) -> None:
+        for warning in self._inventory.state.value.warnings:
+            events.warning("inventory_warning", warning=str(warning._replace(excerpt="")))
 
     def connect(self) -> AbstractAsyncContextManager[object]:
         return nullcontext()
@@ -74,6 +82,9 @@ class CloudFacts:
 
     def watched(self) -> list[Watched[Any]]:
         return []
+
+    def report_warnings(self) -> None:
+        pass
 
     def connect(self) -> AbstractAsyncContextManager[object]:
         return self._cloud

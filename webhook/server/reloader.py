@@ -31,7 +31,8 @@ class Reloader:
     async def run(self) -> None:
         while True:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self.requested.wait(), self._service.reload_seconds or None)
+                seconds = self._service.seconds_between_refreshes()
+                await asyncio.wait_for(self.requested.wait(), seconds)
             force = self.requested.is_set()
             self.requested.clear()
             for part in await asyncio.to_thread(self._refresh, force):
@@ -53,6 +54,8 @@ class Reloader:
             report_warnings(value)
         else:
             events.info("reloaded", source=part.name)
+            if part in self._service.facts.watched():
+                self._service.facts.report_warnings()
 
 
 def report_warnings(policies: PolicySet) -> None:

@@ -85,6 +85,7 @@ def _announce(service: Service, address: Address) -> None:
     if service.dry_run:
         events.warning("dry_run", message="Every request is allowed; denials are only logged.")
     report_warnings(policies)
+    service.facts.report_warnings()
     events.info(
         "serving",
         url=f"{'https' if service.senders.tls else 'http'}://{address}",

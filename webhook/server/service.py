@@ -12,7 +12,7 @@ from webhook.server.facts import FactProvider
 from webhook.server.limits import Limits
 from webhook.server.senders import SenderAuth
 from webhook.server.shared_metrics import SharedMetrics
-from webhook.server.watched import Watched
+from webhook.server.watched import RETRY_SECONDS, Watched
 
 if TYPE_CHECKING:  # a worker that is no proxy is smaller without this import
     from webhook.server.proxy import Proxy
@@ -43,8 +43,13 @@ class Service:
         return [part for part in parts if part]
 
     def refresh(self, *, force: bool) -> list[Watched[Any]]:
-        """Load again what has changed, and return those parts. Blocks."""
-        return [part for part in self.watched if part.refresh(force=force)]
+        """Reload what is due, and return the parts whose state changed. Blocks."""
+        polling = self.reload_seconds > 0
+        return [part for part in self.watched if part.refresh(force=force, polling=polling)]
+
+    def seconds_between_refreshes(self) -> float:
+        """Even without polling, `refresh` has to run so that a failed reload is tried again."""
+        return self.reload_seconds or RETRY_SECONDS
 
     def judge(self) -> Judge:
         """A judge of the sets that were loaded last."""

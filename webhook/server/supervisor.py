@@ -1,8 +1,8 @@
 """Several workers on one socket: start them, pass signals on, and replace any that dies.
 
-Workers are forked, so they share what was loaded. The supervisor follows the files as they do,
-so a replacement starts from the last good set even while the files are broken or gone. It runs
-no thread and no event loop, which keeps forking safe.
+Workers are forked, so they share what was loaded. The supervisor reloads the files too, so a
+replacement starts from the last good set even while the files are broken or gone. It runs no
+thread and no event loop, which keeps forking safe.
 """
 
 import gc
@@ -23,7 +23,7 @@ from webhook.server.service import Service
 from webhook.server.worker import SIGNALS, run_worker
 
 _TICK_SECONDS = 0.1
-_RESTART_SECONDS = 1.0  # at least, between two starts of one worker
+_RESTART_SECONDS = 1.0  # the shortest time between two starts of one worker
 _EXIT_SECONDS = 5.0  # after the drain's own deadline, before a worker is killed
 
 
@@ -50,16 +50,16 @@ class Supervisor:
     def _supervise(self) -> None:
         looked = monotonic()
         while self._signals.isdisjoint((signal.SIGTERM, signal.SIGINT)):
-            self._replace_the_dead()
+            self._replace_dead_workers()
             wait([worker.sentinel for worker in self._workers.values()], _TICK_SECONDS)
             if hangup := signal.SIGHUP in self._signals:
                 self._signals.discard(signal.SIGHUP)
-                self._tell(signal.SIGHUP)
-            if hangup or 0 < self._service.reload_seconds <= monotonic() - looked:
+                self._signal_workers(signal.SIGHUP)
+            if hangup or monotonic() - looked >= self._service.seconds_between_refreshes():
                 self._service.refresh(force=hangup)
                 looked = monotonic()
 
-    def _replace_the_dead(self) -> None:
+    def _replace_dead_workers(self) -> None:
         for number, started in self._started.items():
             if (worker := self._workers.get(number)) and not worker.is_alive():
                 events.error("worker_died", worker=number, pid=worker.pid, exit=worker.exitcode)
@@ -74,7 +74,7 @@ class Supervisor:
         report, reporter = context.Pipe(duplex=False)
         worker = context.Process(target=self._work, args=(number, reporter, os.getpid()))
         self._started[number] = monotonic()
-        gc.freeze()  # a collection in the child would copy every page that it walks
+        gc.freeze()  # a garbage collection in the child would unshare every page it visits
         signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)  # until the worker has its own handlers
         with report:
             try:
@@ -103,14 +103,14 @@ class Supervisor:
             report_bug(error)
             raise SystemExit(2) from None
 
-    def _tell(self, number: int) -> None:
+    def _signal_workers(self, number: int) -> None:
         for worker in self._workers.values():
             if worker.pid and worker.is_alive():
                 os.kill(worker.pid, number)
 
     def _stop(self) -> None:
         self._listener.close()
-        self._tell(signal.SIGTERM)
+        self._signal_workers(signal.SIGTERM)
         deadline = monotonic() + self._service.limits.drain_seconds + _EXIT_SECONDS
         for worker in self._workers.values():
             worker.join(max(0, deadline - monotonic()))
