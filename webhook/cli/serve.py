@@ -123,6 +123,7 @@ def _service(flags: SimpleNamespace) -> Service:
         limits=Limits(
             body_bytes=flags.max_body_bytes,
             in_flight=flags.max_in_flight,
+            connections=flags.max_connections,
             client_seconds=flags.client_timeout,
             idle_seconds=flags.idle_timeout,
             drain_seconds=flags.drain_timeout,

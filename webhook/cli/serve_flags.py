@@ -84,6 +84,8 @@ _FLAGS: list[Callable[[Any], Any]] = [
     _flag("--no-redact", "PATTERN", "Take from the redaction list.", multiple=True),
     _flag("--max-body-bytes", "N", "A larger body is a 413.", _COUNT, DEFAULT_LIMITS.body_bytes),
     _flag("--max-in-flight", "N", "A worker's; more are a 503.", _COUNT, DEFAULT_LIMITS.in_flight),
+    _flag("--max-connections", "N", "A worker's; the longest unused is closed for a new one.",
+          _COUNT, DEFAULT_LIMITS.connections),
     _flag("--client-timeout", "SECONDS", "For a client's headers, and again for its body.",
           _SECONDS, DEFAULT_LIMITS.client_seconds),
     _flag("--idle-timeout", "SECONDS", "An unused connection is closed after this.",

@@ -1,4 +1,4 @@
-"""Bounds on clients of the service, each with its unit and its reason."""
+"""Limits on clients of the service, each with its unit and its reason."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,7 @@ from webhook.model.limits import MAX_BODY_BYTES
 
 MAX_HEADERS = 128
 MAX_HEADER_BYTES = 16 * 1024  # of one header or the request line; twice what nginx passes on
+MAX_HEAD_BYTES = 64 * 1024  # of the request line and all headers; twice what nginx passes on
 MAX_WARNING_BYTES = 2000  # nginx gives all the headers of an answer 4 KiB
 MAX_SERIES = 20_000  # metric series in one worker; only renaming rules adds any
 LINGER_SECONDS = 2.0  # to discard a refused body, so that its sender gets to read the refusal
@@ -13,10 +14,11 @@ RETRY_AFTER_SECONDS = 1
 
 
 class Limits(NamedTuple):
-    """The bounds that have flags."""
+    """The limits that have flags."""
 
     body_bytes: int = MAX_BODY_BYTES
     in_flight: int = 256  # in one worker; their bodies can take 64 MiB
+    connections: int = 1024  # in one worker; their unfinished headers can take 64 MiB
     client_seconds: float = 10.0  # to send the headers, to send the body, to take the answer
     idle_seconds: float = 100.0  # longer than gateways keep a connection, so that they close it
     drain_seconds: float = 20.0  # less than Kubernetes waits before it kills

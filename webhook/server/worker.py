@@ -15,9 +15,9 @@ import uvloop
 
 from webhook.audit.log import DecisionLog
 from webhook.server.admission_routes import AdmissionRoutes
-from webhook.server.connections import Server
 from webhook.server.controller import AdmissionController
 from webhook.server.events import events
+from webhook.server.http_server import Server
 from webhook.server.metrics import start_counting
 from webhook.server.recorder import DecisionRecorder
 from webhook.server.reloader import Reloader
