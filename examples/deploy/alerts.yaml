@@ -11,7 +11,7 @@ groups:
           summary: No replica answers, so the gateway refuses calls to Nova.
 
       - alert: NovaAdmissionLogFailing
-        expr: increase(nova_admission_log_failures_total[5m]) > 0
+        expr: increase(nova_admission_log_failures_total[5m]) > 0 or nova_admission_log_failing > 0
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} cannot write its decision log."

@@ -60,7 +60,9 @@ def assert_sound(answer):
         assert answer.json["allowed"] == (not answer.json["violations"])
     else:
         assert 400 <= answer.status < 500
-        assert answer.fault["message"]
+        request_id = answer.headers["X-Compute-Request-Id"]
+        assert request_id == answer.headers["X-OpenStack-Request-ID"]
+        assert answer.fault["message"].endswith(f" Request ID: {request_id}")
 
 
 def test_the_sample_and_the_engine_are_announced(server):

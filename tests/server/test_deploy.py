@@ -45,7 +45,7 @@ def pod(tmp_path_factory):
         yield server, container
 
 
-def test_the_manifest_serves_the_pack_to_a_proven_sender_and_passes_its_probes(pod):
+def test_the_manifest_serves_the_pack_to_its_gateway_and_passes_its_probes(pod):
     server, container = pod
     for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
         assert server.call("GET", container[probe]["httpGet"]["path"]).status == 200
@@ -71,6 +71,13 @@ def test_alerts_use_metrics_that_exist_and_the_runbook_covers_both(pod):
         used = set(re.findall(r"nova_admission_\w+", rule["expr"]))
         assert used <= from_the_start | {"nova_admission_rule_outcomes_total"}
         assert f"| `{rule['alert']}` |" in RUNBOOK
+
+
+@pytest.mark.parametrize("name", ["nginx.conf", "Caddyfile", "envoy.yaml"])
+def test_gateways_close_an_idle_connection_before_the_service_does(name):
+    text = (ROOT / "examples/gateways" / name).read_text()
+    (seconds,) = re.findall(r"(?:keepalive|keepalive_timeout|idle_timeout:) (\d+)s", text)
+    assert int(seconds) < server_limits.DEFAULT_LIMITS.idle_seconds
 
 
 def test_every_flag_is_documented():

@@ -4,7 +4,6 @@ import json
 import os
 import resource
 import signal
-import socket
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -149,7 +148,11 @@ def test_a_full_log_disk(tmp_path, flags, statuses):
         assert all(("Retry-After" in a.headers) == (a.status == 503) for a in answers)
         assert server.call("GET", "/v1/forward/v2.1/servers").status == 200
         assert server.metric("log_failures_total") == 2
+        assert server.call("GET", "/readyz").status == statuses[0]
+        assert server.metric("log_failing") == 1
         allow_files_of(resource.RLIM_INFINITY)
+        assert server.call("GET", "/readyz").status == 200  # with no decision in between
+        assert server.metric("log_failing") == 0
         assert boots(server, "1")
         assert len(server.decisions()) == 2
 
@@ -162,7 +165,9 @@ def test_a_stalled_stdout_refuses_until_it_is_read_again(tmp_path):
             assert len(allowed) < 5000
         assert (answer.fault["code"], answer.headers["Retry-After"]) == (503, "1")
         assert server.call("GET", "/healthz").status == 200
+        assert server.call("GET", "/readyz").status == 503
         written = os.read(pipe.fileno(), 1 << 24).decode()
+        assert server.call("GET", "/readyz").status == 200
         assert allowed
         assert all(request_id in written for request_id in allowed)
         assert boots(server, "1")
@@ -179,48 +184,6 @@ def test_a_stalled_stderr_stalls_nothing():
     with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE) as process:
         assert process.wait(PATIENCE) == 0
         assert json.loads(process.stderr.readline())["text"] == "a" * 9000
-
-
-def test_too_many_requests_in_flight_are_refused_until_there_is_room(tmp_path, cli):
-    flags = ["--max-in-flight", 2, "--client-timeout", 3600, "--log", tmp_path / "log"]
-    with serve_lab(tmp_path, *flags) as server:
-        with server.connect() as first, server.connect() as second:
-            for link in (first, second):
-                link.sendall(head(len(LARGE)))
-            wait_for(lambda: server.metric("in_flight") == 2)
-            for path in ("/v1/review", "/v1/boot"):
-                answer = server.call("POST", path, boot("1"), MEMBER)
-                assert (answer.fault["code"], answer.headers["Retry-After"]) == (503, "1")
-            assert server.decisions()[-1]["id"] == answer.headers[REQUEST_ID]
-            assert server.metric("refusals_total", reason="overloaded") == 2
-            assert server.call("GET", "/v1/forward/v2.1/servers").status == 200
-            first.sendall(LARGE)
-            assert Answer.read(first).status == 400
-            assert boots(server, "1")
-        wait_for(lambda: server.metric("in_flight") == 0, "a lost client's place to be freed")
-    assert cli("replay", tmp_path / "log", "--fail-on-change").exit_code == 0
-
-
-def test_slow_and_idle_clients_are_cut_off(tmp_path):
-    def is_closed(link):
-        try:
-            return link.recv(100) == b""
-        except ConnectionResetError:
-            return True
-
-    with serve_lab(tmp_path, "--client-timeout", 1, "--idle-timeout", 2) as server:
-        silent, half_head, half_body, idle, deaf = links = [server.connect() for _ in range(5)]
-        half_head.sendall(head(100)[:30])
-        half_body.sendall(head(100) + b"{")
-        idle.sendall(head(len(LARGE)) + LARGE)
-        deaf.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
-        deaf.sendall(b"GET /openapi.json HTTP/1.1\r\nHost: lab\r\n\r\n" * 1000)
-        assert Answer.read(idle).status == 400
-        assert Answer.read(half_body).fault["code"] == 408
-        assert all(map(is_closed, (silent, half_head, idle)))
-        wait_for(lambda: server.metric("refusals_total", reason="slow") >= 4)
-        for link in links:
-            link.close()
 
 
 @pytest.mark.parametrize(("flags", "status"), [([], 503), (["--dry-run"], 200)])

@@ -281,11 +281,12 @@ def test_unknown_routes_and_methods_get_novas_faults(server):
         head(-1),
         head(0, extra=f"Long: {'a' * 17000}\r\n"),
         head(0, extra="Many: a\r\n" * 200),
+        head(0, extra=f"Wide: {'a' * 14000}\r\n" * 5),
         head(None) + b"zz\r\n",
         b"POST http://[::1/v1/boot HTTP/1.1\r\nHost: lab\r\n\r\n",
         b"POST http://lab:port/v1/boot HTTP/1.1\r\nHost: lab\r\n\r\n",
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_broken_http_gets_a_fault_that_quotes_none_of_it(server, request_bytes):
     with server.connect() as link:

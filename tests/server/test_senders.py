@@ -1,4 +1,4 @@
-"""Secrets, TLS, client certificates, and what a proven sender may say."""
+"""Secrets, TLS, client certificates, and what an authenticated sender may say."""
 
 import ssl
 
@@ -37,7 +37,7 @@ def test_a_sender_needs_a_line_of_the_secret_file(server, secret, status):
     assert create(server, {**ADMIN, "X-Admission-Secret": secret}) == status
 
 
-def test_only_probes_and_metrics_are_open_to_the_unproven(server):
+def test_only_probes_and_metrics_need_no_authentication(server):
     before = len(server.decisions())
     for path in ("/v1/boot", "/v1/resize/a", "/v1/review", "/v1/forward", "/v1/forward/v2.1/a"):
         assert "X-Admission-Secret" in server.call("POST", path, {}, AS_ADMIN).fault["message"]
@@ -49,7 +49,7 @@ def test_only_probes_and_metrics_are_open_to_the_unproven(server):
     assert server.metric("refusals_total", reason="unproven") >= 5
 
 
-def test_a_proven_sender_may_say_who_is_calling(server):
+def test_an_authenticated_sender_may_say_who_is_calling(server):
     assert create(server, {**SENDER, **MEMBER, **AS_ADMIN}) == 200
     assert create(server, {**SENDER, **ADMIN, **AS_ADMIN, "X-Roles": "member"}) == 403
     assert create(server, {**SENDER, **MEMBER}) == 403
@@ -78,6 +78,14 @@ def test_a_proxys_users_need_no_secret_and_are_never_believed(tmp_path):
             assert server.call("POST", "/v2.1/flavors", NEW_FLAVOR, headers).status == 403
         for path in ("/metrics", "/v1/policies"):
             assert [server.call("GET", path, None, h).status for h in ({}, SENDER)] == [401, 200]
+
+
+def test_a_proxy_without_a_secret_shows_its_policies_to_nobody(tmp_path):
+    with running_stand_in() as nova, serve_lab(tmp_path, "--upstream", nova.url) as server:
+        for path in ("/v1/policies", "/v1/policies?a"):
+            answer = server.call("GET", path, None, ADMIN)
+            assert (answer.status, b"lab/small" in answer.body) == (403, False)
+            assert "--secret-file" in answer.fault["message"]
 
 
 def client(server_authority, own_authority=None):
@@ -110,7 +118,7 @@ def test_client_certificates_and_their_renewal(tmp_path):
         assert attempt(client(ours, other)) == "cut off"
         assert attempt(None) == "cut off"
         assert server.call("GET", "/readyz", tls=client(ours)).status == 200
-        # A proof alone does not make identity headers count.
+        # Authentication alone does not make identity headers count.
         assert create(server, {**MEMBER, **AS_ADMIN}, tls=client(ours, ours)) == 403
 
         install(other)

@@ -19,6 +19,8 @@ from webhook.policy import PolicySet, load, policy_files
 from webhook.server.events import send_events_to_stderr
 from webhook.server.facts import CloudFacts, InventoryFacts
 from webhook.server.limits import Limits
+from webhook.server.microversions import NewestMicroversion, assume_latest_known
+from webhook.server.mount_point import MountPoint
 from webhook.server.run import Address, run
 from webhook.server.senders import SenderAuth, TlsFiles
 from webhook.server.service import Service
@@ -79,11 +81,11 @@ def _is_loaded_from(path: Path, folder: Path) -> bool:
 
 
 def _check_exposure(flags: SimpleNamespace, address: Address) -> None:
-    proven = flags.secret_file or flags.tls_client_ca
-    if flags.trust_identity and not proven:
+    authenticates = flags.secret_file or flags.tls_client_ca
+    if flags.trust_identity and not authenticates:
         raise UserError(
-            "--trust-identity lets a sender say who is calling, so senders must prove "
-            "themselves: add --secret-file or --tls-client-ca."
+            "--trust-identity lets a sender say who is calling, so senders must "
+            "authenticate: add --secret-file or --tls-client-ca."
         )
     if address.is_loopback:
         return
@@ -92,10 +94,10 @@ def _check_exposure(flags: SimpleNamespace, address: Address) -> None:
             f"The built-in sample has public tokens, so it is served on loopback only. "
             f"To listen on {address.ip}, give --inventory or --os-cloud."
         )
-    if not (proven or flags.allow_unauthenticated):
+    if not (authenticates or flags.allow_unauthenticated):
         raise UserError(
-            f"Anyone who can reach {address.ip} could use this service. Make senders prove "
-            f"themselves with --secret-file or --tls-client-ca, or give --allow-unauthenticated."
+            f"Anyone who can reach {address.ip} could use this service. Authenticate senders "
+            f"with --secret-file or --tls-client-ca, or give --allow-unauthenticated."
         )
 
 
@@ -105,11 +107,16 @@ def _service(flags: SimpleNamespace) -> Service:
     tls = TlsFiles(flags.tls_cert, flags.tls_key, flags.tls_client_ca) if flags.tls_cert else None
     policies = _policies("policies", flags.policies, flags.engine)
     cloud = _cloud(flags, redaction) if flags.os_cloud else None
+    mount_point = MountPoint(flags.mount_point or "")
     return Service(
         policies=policies,
         shadow=_policies("shadow", flags.shadow, flags.engine) if flags.shadow else None,
         facts=CloudFacts(cloud) if cloud else _inventory(flags.inventory, redaction),
-        proxy=_proxy(flags, cloud) if flags.upstream else None,
+        proxy=_proxy(flags, cloud, mount_point) if flags.upstream else None,
+        mount_point=mount_point,
+        newest_version=_newest_version(flags, cloud),
+        keystone_uri=flags.www_authenticate_uri
+        or (cloud.account.auth["auth_url"] if cloud else ""),
         redaction=redaction,
         gather_all=flags.gather == "all",
         dry_run=flags.dry_run,
@@ -158,11 +165,23 @@ def _cloud(flags: SimpleNamespace, redaction: Redaction) -> "Cloud":
         timeout=flags.lookup_timeout,
         cache_entries=flags.cache_entries,
         nova_url=flags.upstream,
+        max_in_flight=flags.max_in_flight,
+        service_token_roles=[role for role in flags.service_token_roles.split(",") if role.strip()],
     )
 
 
-def _proxy(flags: SimpleNamespace, cloud: "Cloud | None") -> "Proxy":
+def _proxy(flags: SimpleNamespace, cloud: "Cloud | None", mount_point: MountPoint) -> "Proxy":
     from webhook.server.proxy import Proxy
 
     opt_in = flags.local_disks_key == "opt-in"
-    return Proxy(flags.upstream, cloud, flags.upstream_timeout, key_is_opt_in=opt_in)
+    return Proxy(
+        flags.upstream, cloud, flags.upstream_timeout, key_is_opt_in=opt_in, mount_point=mount_point
+    )
+
+
+def _newest_version(flags: SimpleNamespace, cloud: "Cloud | None") -> NewestMicroversion:
+    if not (cloud or flags.upstream):
+        return assume_latest_known
+    from webhook.server.discovery import VersionDiscovery
+
+    return VersionDiscovery(cloud, flags.upstream or "").newest

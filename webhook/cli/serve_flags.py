@@ -56,6 +56,8 @@ _FLAGS: list[Callable[[Any], Any]] = [
     _flag("--os-cloud", "NAME", "A cloud of clouds.yaml to ask, or `envvars` for OS_* variables."),
     _flag("--os-region-name", "NAME", "The cloud's region."),
     _flag("--os-interface", None, "The cloud's endpoints.", _choice("public", "internal", "admin")),
+    _flag("--service-token-roles", "ROLES", "Roles, joined by commas, of which a service token "
+          "needs one.", default="service"),
     _flag("--lookup-timeout", "SECONDS", "For all the lookups of one request.", _SECONDS, 5.0),
     _flag("--cache-entries", "N", "Cloud answers a worker keeps.", click.IntRange(min=0), 10_000),
     _flag("--gather", None, "`all` also looks up what no rule reads, for a later replay.",
@@ -63,6 +65,8 @@ _FLAGS: list[Callable[[Any], Any]] = [
     _flag("--host", "HOST", "The address to listen on.", default="127.0.0.1"),
     _flag("--port", "N", "0 takes a free one.", click.IntRange(0, 65535), 8080),
     _flag("--workers", "N", "Processes that share the port.", click.IntRange(1, 256), 1),
+    _flag("--mount-point", "PATH", "The prefix of Nova's paths, such as /os-compute."),
+    _flag("--www-authenticate-uri", "URL", "The Keystone that a 401 names; else the cloud's."),
     _flag("--upstream", "URL", "Be an inline proxy in front of this Nova."),
     _flag("--upstream-timeout", "SECONDS", "How long Nova may keep silent.", _SECONDS, 120.0),
     _flag("--local-disks-key", None, "The proxy shows `local_disks` on marked flavors, or only to "
@@ -72,8 +76,8 @@ _FLAGS: list[Callable[[Any], Any]] = [
     _flag("--tls-key", "FILE", "Its private key.", _FILE),
     _flag("--tls-client-ca", "FILE", "Senders must show a certificate from this authority.", _FILE),
     _flag("--secret-file", "FILE", f"Senders must give a line of this file in {SECRET}.", _FILE),
-    _flag("--allow-unauthenticated", None, "Listen beyond loopback for unproven senders.", bool),
-    _flag("--trust-identity", None, "Believe proven senders' identity headers and `caller`.", bool),
+    _flag("--allow-unauthenticated", None, "Listen beyond loopback, for any sender.", bool),
+    _flag("--trust-identity", None, "Believe senders' identity headers and `caller`.", bool),
     _flag("--log", "DIR", "Write decisions here, not to stdout.",
           click.Path(file_okay=False, path_type=Path)),
     _flag("--log-key-file", "FILE", "Key the log's hash chain with this secret.", _FILE),

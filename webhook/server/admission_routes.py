@@ -5,7 +5,9 @@ from aiohttp import web
 from webhook.compute import read
 from webhook.compute.envelope import caller_from_headers, from_envelope, parse_json
 from webhook.model import Call, Gap, UserError
-from webhook.server.calls import header_problem, headers_of, read_body
+from webhook.server.bodies import BodyReader
+from webhook.server.calls import header_problem, headers_of
+from webhook.server.capacity import BUSY, Capacity, kind_of
 from webhook.server.controller import AdmissionController
 from webhook.server.responses import AdmissionResponse, fault_response
 from webhook.server.service import Service
@@ -14,7 +16,6 @@ from webhook.server.shared_metrics import SharedMetrics
 FORWARD = "/v1/forward"
 RESIZE = "/v1/resize/"
 
-_BUSY = Gap("refused", 503, "The admission service has too many requests. Try again later.")
 _REFUSAL_REASONS = {408: "slow", 503: "overloaded"}  # the metric's label for an unread body
 _NO_PATH = (
     f"Name the Nova call: put its path after {FORWARD}, "
@@ -24,12 +25,17 @@ _NO_PATH = (
 
 class AdmissionRoutes:
     def __init__(
-        self, service: Service, controller: AdmissionController, metrics: SharedMetrics
+        self,
+        service: Service,
+        controller: AdmissionController,
+        capacity: Capacity,
+        metrics: SharedMetrics,
     ) -> None:
-        self.in_flight = 0
         self._service = service
         self._controller = controller
+        self._capacity = capacity
         self._metrics = metrics
+        self._bodies = BodyReader(service.limits)
 
     async def forward(self, request: web.BaseRequest, target: str) -> web.Response:
         method, path = request.method, target[len(FORWARD) :]
@@ -40,18 +46,20 @@ class AdmissionRoutes:
             path = ", ".join(request.headers.getall("X-Forwarded-Uri", [path]))
             if not method.isalpha() or " " in path or not path.partition("?")[0]:
                 return self.for_gateway(self._controller.refuse("malformed", 400, _NO_PATH))
+        path = self._service.mount_point.strip(path)
         call = self._with_identity(await self._receive(request, method, path))
-        return self.for_gateway(await self._controller.admit(call))
+        return self.for_gateway(await self._controller.admit(call), call)
 
-    def for_gateway(self, admission: AdmissionResponse) -> web.Response:
-        response = admission.as_status()
+    def for_gateway(self, admission: AdmissionResponse, call: Call | None = None) -> web.Response:
+        response = admission.as_status(call)
         if admission.verdict.allowed and self._service.accel_redirect:
             response.headers["X-Accel-Redirect"] = self._service.accel_redirect
         return response
 
     async def payload(self, path: str, request: web.BaseRequest, _: str) -> web.Response:
         """Judge the body as a POST to Nova's `path`."""
-        return (await self._controller.admit(await self._receive_json(request, path))).as_status()
+        call = await self._receive_json(request, path)
+        return (await self._controller.admit(call)).as_status(call)
 
     async def resize(self, request: web.BaseRequest, target: str) -> web.Response:
         server = target.partition("?")[0][len(RESIZE) :]
@@ -60,7 +68,7 @@ class AdmissionRoutes:
         if meaning.operation != "resize" and not meaning.fault:
             message = 'This route takes a server\'s id and {"resize": {"flavorRef": ...}}.'
             call = call._replace(fault=Gap("refused", 400, message, "resize"))
-        return (await self._controller.admit(call)).as_status()
+        return (await self._controller.admit(call)).as_status(call)
 
     async def review(self, request: web.BaseRequest, _: str) -> web.Response:
         body, gap = await self._body(request)
@@ -71,27 +79,34 @@ class AdmissionRoutes:
             call = from_envelope(parse_json(body), trust_caller=self._service.trust_identity)
         except UserError as error:
             return self._controller.refuse("malformed", 400, str(error)).as_status()
-        if gap := header_problem(call.headers):
-            call = call._replace(fault=gap)
+        path = self._service.mount_point.strip(call.path)
+        call = call._replace(path=path, fault=header_problem(call.headers) or call.fault)
         admission = await self._controller.admit(self._with_identity(call))
-        return admission.as_verdict() if admission.decision else admission.as_status()
+        return admission.as_verdict() if admission.decision else admission.as_status(call)
 
     async def proxy(self, request: web.BaseRequest, target: str) -> web.StreamResponse:
-        assert self._service.proxy
-        call = await self._receive(request, request.method, target)
+        service = self._service
+        assert service.proxy
+        call = await self._receive(request, request.method, service.mount_point.strip(target))
         admission = await self._controller.admit(call)
         if not admission.verdict.allowed:
-            return admission.as_status()
-        # A read is always allowed, but relaying one takes a place too.
-        if call.fault is _BUSY and not self._service.dry_run:
-            return fault_response(_BUSY.status, _BUSY.message, admission.id)
-        proxy = self._service.proxy
-        return await proxy.forward(request, call.body, admission.decision, admission.headers())
+            return admission.as_status(call)
+        kind = kind_of(admission.decision.request if admission.decision else read(call))
+        if not service.dry_run:
+            # A read is allowed even when its body was refused, but only a whole call is relayed.
+            if call.fault and (not request.content.at_eof() or request.content.exception()):
+                return fault_response(call.fault.status, call.fault.message, admission.id, call)
+            if not self._capacity.can_relay(kind):
+                self._metrics.add(("refusals", "overloaded"))
+                return fault_response(BUSY.status, BUSY.message, admission.id, call)
+        with self._capacity.relaying(kind):
+            headers = admission.headers()
+            return await service.proxy.forward(request, call.body, admission.decision, headers)
 
     async def _body(self, request: web.BaseRequest) -> tuple[bytes, Gap | None]:
-        if self.in_flight > self._service.limits.in_flight:
-            return b"", _BUSY
-        return await read_body(request, self._service.limits)
+        if self._capacity.is_exceeded() and not self._bodies.make_room():
+            return b"", BUSY
+        return await self._bodies.read(request)
 
     async def _receive(self, request: web.BaseRequest, method: str, path: str) -> Call:
         body, gap = await self._body(request)

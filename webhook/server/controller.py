@@ -7,6 +7,7 @@ from webhook.judge import new_request_id
 from webhook.model import Call, Verdict, Violation
 from webhook.server.events import events, report_bug
 from webhook.server.metrics import count_decision
+from webhook.server.microversions import unknown_version, version_refusal
 from webhook.server.recorder import DecisionRecorder
 from webhook.server.responses import INTERNAL_ERROR, AdmissionResponse
 from webhook.server.service import Service
@@ -23,9 +24,13 @@ class AdmissionController:
 
     async def admit(self, call: Call) -> AdmissionResponse:
         """Decide on a call. The decision is in the log before this returns."""
-        started, judge = perf_counter(), self.judge
+        started, judge, service = perf_counter(), self.judge, self._service
         try:
-            decision = await self._service.facts.decide(judge, call)
+            decision = await service.facts.decide(judge, call)
+            if (version := unknown_version(call)) and not call.fault:
+                refusal = await version_refusal(version, decision.verdict, service.newest_version)
+                if refusal:  # as part of the call, it is logged and so replays exactly
+                    decision = await service.facts.decide(judge, call._replace(fault=refusal))
             try:
                 self._recorder.record(decision, judge.policies)
             except LogError:

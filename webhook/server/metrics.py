@@ -20,6 +20,7 @@ from webhook.policy import PolicySet
 from webhook.server.shared_metrics import Key, SharedMetrics, total
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+LOG_FAILING = ("log_failing",)
 
 _PREFIX = "nova_admission_"
 _COUNTERS = {
@@ -34,8 +35,9 @@ _COUNTERS = {
     "worker_restarts": ("Workers that died and were replaced.", []),
 }
 _GAUGES = {
-    "in_flight": ("Requests that wait for their body or for the cloud.", []),
+    "in_flight": ("Requests that wait for their body, a lookup or the proxied Nova.", []),
     "cache_entries": ("Answers of the cloud that are cached.", []),
+    "log_failing": ("Workers that cannot write their decision log.", []),
     "reload_failing": ("Workers that serve an older state than the files hold.", ["source"]),
 }
 _REFUSALS = ("internal", "log", "malformed", "overloaded", "slow", "unproven")

@@ -7,6 +7,7 @@ from webhook.audit.log import DecisionLog, LogError
 from webhook.model import Decision
 from webhook.policy import PolicySet
 from webhook.server.events import events
+from webhook.server.metrics import LOG_FAILING
 from webhook.server.service import Service
 from webhook.server.shared_metrics import SharedMetrics
 
@@ -30,6 +31,7 @@ class DecisionRecorder:
             self._log.write(decision, policies, dry_run=self._service.dry_run)
         except LogError as error:
             self._metrics.add(("log_failures",))
+            self._metrics.set(LOG_FAILING, 1)
             events.error("log_failed", id=decision.id, error=str(error))
             if not self._service.answer_unlogged:
                 raise
@@ -37,6 +39,10 @@ class DecisionRecorder:
     def _end_group(self, group: ExitStack) -> None:
         self._group = None
         group.close()
+
+    def check_log(self) -> None:
+        """After a failure, test the log again, so that readiness returns without any traffic."""
+        self._metrics.set(LOG_FAILING, not self._log.is_writable())
 
     def store_policy_sets(self) -> None:
         """Store the sets in use, for replay. If this fails, the next record tries again."""

@@ -10,10 +10,12 @@ from aiohttp import web
 
 from webhook.compute.faults import fault_body, plain_fault
 from webhook.judge import new_request_id
-from webhook.model import Decision, Json, Verdict, Violation
+from webhook.model import Call, Decision, Json, Verdict, Violation
 from webhook.server.limits import MAX_WARNING_BYTES, RETRY_AFTER_SECONDS
+from webhook.server.microversions import version_headers
 
 REQUEST_ID = "X-OpenStack-Request-ID"
+COMPUTE_REQUEST_ID = "X-Compute-Request-Id"  # Nova's older name for it, which novaclient reads
 WARNING = "X-Admission-Warning"
 INTERNAL_ERROR = "The admission service failed on this request."
 
@@ -37,11 +39,11 @@ class AdmissionResponse(NamedTuple):
         """200 with the verdict, whichever way it went."""
         return json_response(self.verdict.to_json(self.id), headers=self.headers())
 
-    def as_status(self) -> web.Response:
+    def as_status(self, call: Call | None = None) -> web.Response:
         """200 for an allow, else the fault that Nova's clients print."""
         if self.verdict.allowed:
             return self.as_verdict()
-        return json_response(fault_body(self.verdict, self.id), self.verdict.status, self.headers())
+        return _fault(fault_body(self.verdict, self.id), self.verdict.status, self.headers(), call)
 
 
 def json_response(
@@ -53,10 +55,20 @@ def json_response(
     return web.Response(body=orjson.dumps(body), status=status, headers=fields)
 
 
-def fault_response(status: int, message: str, request_id: str = "") -> web.Response:
+def fault_response(
+    status: int, message: str, request_id: str = "", call: Call | None = None
+) -> web.Response:
     """An error of the service itself, rather than a denial by a rule."""
     request_id = request_id or new_request_id()
-    return json_response(plain_fault(status, message, request_id), status, {REQUEST_ID: request_id})
+    return _fault(plain_fault(status, message, request_id), status, {REQUEST_ID: request_id}, call)
+
+
+def _fault(body: Json, status: int, headers: dict[str, str], call: Call | None) -> web.Response:
+    """A fault with the headers of Nova's own. The router adds WWW-Authenticate to a 401."""
+    response = json_response(body, status, {**headers, COMPUTE_REQUEST_ID: headers[REQUEST_ID]})
+    if call and status != 401:  # Nova refuses a token before it reads the microversion
+        response.headers.extend(version_headers(call))
+    return response
 
 
 def warning_header(warnings: Iterable[Violation]) -> str:

@@ -3,11 +3,13 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import NamedTuple
+from urllib.parse import quote
 
 from aiohttp import web
 
 from webhook.server.admission_routes import FORWARD, RESIZE, AdmissionRoutes
 from webhook.server.calls import target_of
+from webhook.server.capacity import Capacity
 from webhook.server.controller import AdmissionController
 from webhook.server.responses import fault_response
 from webhook.server.service import Service
@@ -28,12 +30,16 @@ class Router:
         self,
         service: Service,
         controller: AdmissionController,
+        capacity: Capacity,
         admission: AdmissionRoutes,
         status: StatusRoutes,
     ) -> None:
         self._senders = service.senders
         self._controller = controller
+        self._capacity = capacity
         self._admission = admission
+        uri = quote(service.keystone_uri, safe="%/:[]")
+        self._challenge = f'Keystone uri="{uri}"' if uri else 'Keystone realm="compute"'
         get, post = ("GET", "HEAD"), ("POST",)
         self._forward = Route(admission.forward, judges=True)
         self._resize = Route(admission.resize, post, judges=True)
@@ -56,6 +62,12 @@ class Router:
         }
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        response = await self._dispatch(request)
+        if response.status == 401 and not response.prepared:
+            response.headers.setdefault("WWW-Authenticate", self._challenge)
+        return response
+
+    async def _dispatch(self, request: web.BaseRequest) -> web.StreamResponse:
         target = target_of(request)
         if not (route := self._routes.get(target) or self._find(target.partition("?")[0])):
             return fault_response(404, "There is no such route. GET /openapi.json lists them.")
@@ -63,7 +75,7 @@ class Router:
             response = fault_response(405, f"This route takes {' or '.join(route.methods)}.")
             response.headers["Allow"] = ", ".join(route.methods)
             return response
-        self._admission.in_flight += route.judges
+        self._capacity.judging += route.judges
         try:
             if route.public or self._senders.accepts(request):
                 return await route.handler(request, target)
@@ -77,7 +89,7 @@ class Router:
                 raise  # Connection.handle_error reports it
             refusal = self._controller.fail(error)
         finally:
-            self._admission.in_flight -= route.judges
+            self._capacity.judging -= route.judges
         if route is self._forward:
             return self._admission.for_gateway(refusal)
         return refusal.as_status()

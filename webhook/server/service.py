@@ -10,6 +10,8 @@ from webhook.judge import Judge
 from webhook.policy import PolicySet
 from webhook.server.facts import FactProvider
 from webhook.server.limits import Limits
+from webhook.server.microversions import NewestMicroversion
+from webhook.server.mount_point import MountPoint
 from webhook.server.senders import SenderAuth
 from webhook.server.shared_metrics import SharedMetrics
 from webhook.server.watched import RETRY_SECONDS, Watched
@@ -24,6 +26,9 @@ class Service:
     shadow: Watched[PolicySet] | None
     facts: FactProvider
     proxy: "Proxy | None"
+    mount_point: MountPoint
+    newest_version: NewestMicroversion
+    keystone_uri: str  # for WWW-Authenticate; "" if it is not known
     redaction: Redaction
     gather_all: bool
     dry_run: bool

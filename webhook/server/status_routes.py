@@ -10,9 +10,15 @@ from webhook import __version__
 from webhook.compute.catalog import OPERATIONS
 from webhook.model import READ
 from webhook.server.controller import AdmissionController
-from webhook.server.metrics import CONTENT_TYPE, MetricsReport
+from webhook.server.metrics import CONTENT_TYPE, LOG_FAILING, MetricsReport
 from webhook.server.responses import fault_response, json_response
 from webhook.server.service import Service
+from webhook.server.shared_metrics import total
+
+_NOT_FOR_USERS = (
+    "The proxy's port is open to the cloud's users, so it shows its policies only to a sender "
+    "that authenticates. Start it with --secret-file or --tls-client-ca."
+)
 
 
 class StatusRoutes:
@@ -30,10 +36,17 @@ class StatusRoutes:
     async def readiness(self, *_: object) -> web.Response:
         if self.draining:
             return fault_response(503, "The admission service is stopping.")
+        self._update_metrics()
+        service = self._service
+        needs_log = not (service.answer_unlogged or service.dry_run)
+        if needs_log and total(service.worker_metrics)[LOG_FAILING]:  # in any worker
+            return fault_response(503, "The admission service cannot write its decision log.")
         policies = self._controller.judge.policies
         return json_response({"status": "ready", "policy_set": policies.hash})
 
     async def policies(self, *_: object) -> web.Response:
+        if self._service.proxy and not self._service.senders.credentials:
+            return fault_response(403, _NOT_FOR_USERS)
         judge = self._controller.judge
         return json_response(
             {

@@ -15,6 +15,7 @@ import uvloop
 
 from webhook.audit.log import DecisionLog
 from webhook.server.admission_routes import AdmissionRoutes
+from webhook.server.capacity import Capacity
 from webhook.server.controller import AdmissionController
 from webhook.server.events import events
 from webhook.server.http_server import Server
@@ -58,9 +59,10 @@ class _Worker:
         self._recorder = DecisionRecorder(service, log, metrics)
         controller = AdmissionController(service, self._recorder, metrics)
         self._reloader = Reloader(service, controller, self._recorder, metrics)
-        self._admission = AdmissionRoutes(service, controller, metrics)
+        self._capacity = Capacity(service.limits.in_flight)
+        admission = AdmissionRoutes(service, controller, self._capacity, metrics)
         self._status = StatusRoutes(service, controller, self._update_metrics)
-        self._router = Router(service, controller, self._admission, self._status)
+        self._router = Router(service, controller, self._capacity, admission, self._status)
         self._stop = asyncio.Event()
         self._counted: Counter[Key] = Counter()
         start_counting(metrics)
@@ -103,7 +105,7 @@ class _Worker:
     async def _drain(self, server: Server, accepting: asyncio.Server) -> None:
         """Finish the requests that have begun. aiohttp's own shutdown drops a half-sent one."""
         self._status.draining = server.draining = True
-        events.info("stopping", in_flight=self._admission.in_flight)
+        events.info("stopping", in_flight=self._capacity.in_flight)
         deadline = monotonic() + self._service.limits.drain_seconds
         await asyncio.sleep(_GRACE_SECONDS)
         accepting.close()
@@ -111,8 +113,8 @@ class _Worker:
             await asyncio.sleep(_GRACE_SECONDS / 4)
             if not server.is_busy() or monotonic() > deadline:
                 break
-        if self._admission.in_flight:
-            events.warning("drain_timed_out", in_flight=self._admission.in_flight)
+        if self._capacity.in_flight:
+            events.warning("drain_timed_out", in_flight=self._capacity.in_flight)
         server.pre_shutdown()
         await server.shutdown(_GRACE_SECONDS)
 
@@ -131,7 +133,8 @@ class _Worker:
     def _update_metrics(self) -> None:
         """Copy into shared memory the values that other objects keep for themselves."""
         service, metrics = self._service, self._metrics
-        metrics.set(("in_flight",), self._admission.in_flight)
+        metrics.set(("in_flight",), self._capacity.in_flight)
+        self._recorder.check_log()
         for part in service.watched:
             metrics.set(("reload_failing", part.name), bool(part.state.errors))
         for key, value in service.facts.gauges().items():

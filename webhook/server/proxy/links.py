@@ -12,6 +12,9 @@ class Links:
     def __init__(self, wrong_roots: Iterable[str], root: str) -> None:
         self._root = root.encode()
         wrong = sorted({text.encode() for text in wrong_roots} - {self._root}, key=len)
+        if any(self._root.startswith(text) for text in wrong):
+            # A link that already has the mount point must not get it twice.
+            wrong = sorted([*wrong, self._root], key=len)
         start = b"(?:%s)" % (b"|".join(map(re.escape, reversed(wrong))) or b"(?!)")
         self._url = re.compile(start + rb"(?=[/?]|\Z)")
         # A quote within a JSON string is escaped, so users' text cannot look like this. The

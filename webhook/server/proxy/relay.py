@@ -19,6 +19,7 @@ from webhook.facts.cloud.endpoints import http_url, service_root
 from webhook.model import READ, Call, Decision, Request, UserError
 from webhook.server.calls import headers_of, target_of
 from webhook.server.events import events
+from webhook.server.mount_point import NO_MOUNT_POINT, MountPoint
 from webhook.server.proxy import headers as forwarded
 from webhook.server.proxy.create import MARK, Creation, ProxyError, translate
 from webhook.server.proxy.flavors import SpecFinder, flavors_in, present
@@ -57,6 +58,7 @@ class Proxy:
         timeout: float = TIMEOUT_SECONDS,
         *,
         key_is_opt_in: bool = False,
+        mount_point: MountPoint = NO_MOUNT_POINT,
     ) -> None:
         url = http_url(upstream)
         if url is None:
@@ -70,6 +72,7 @@ class Proxy:
         self._cloud = cloud
         self._timeout = timeout
         self._key_is_opt_in = key_is_opt_in
+        self._mount_point = mount_point
         self._creations: set[asyncio.Task[Reply]] = set()
 
     async def __aenter__(self) -> Self:
@@ -94,13 +97,13 @@ class Proxy:
         headers: Mapping[str, str],
     ) -> web.StreamResponse:
         """`body` is what was read of the request so far; `headers` are added to the answer."""
-        if decision:
-            meaning = decision.request
-        else:  # a dry run lets a call through even when no decision could be made or logged
-            meaning = read(Call(request.method, target_of(request), headers_of(request), body))
+        target = self._mount_point.strip(target_of(request))
+        call = Call(request.method, target, headers_of(request), body)
+        # A dry run lets a call through even when no decision could be made or logged.
+        meaning = decision.request if decision else read(call)
         request_id = headers.get(REQUEST_ID, "")
         try:
-            exchange = self._prepare(request, body, meaning, headers)
+            exchange = self._prepare(request, target, body, meaning, headers)
             if (meaning.service, meaning.operation) == ("nova", "flavor-create"):
                 answer = await self._create(exchange)
             elif _shows_flavors(meaning, exchange):
@@ -108,18 +111,22 @@ class Proxy:
             else:
                 answer = await self._stream(exchange)
         except ProxyError as error:
-            return fault_response(error.status, str(error), request_id)
+            return fault_response(error.status, str(error), request_id, call)
         except UpstreamError as error:
             self.stats["timeout" if error.timed_out else "unreachable"] += 1
             events.warning("upstream_failed", id=request_id, error=str(error))
-            return fault_response(*_explain(error, exchange.call), request_id)
+            return fault_response(*_explain(error, exchange.call), request_id, call)
         self.stats["answered"] += 1
         return answer
 
     def _prepare(
-        self, request: web.BaseRequest, body: bytes, meaning: Request, added: Mapping[str, str]
+        self,
+        request: web.BaseRequest,
+        target: str,
+        body: bytes,
+        meaning: Request,
+        added: Mapping[str, str],
     ) -> _Exchange:
-        target = target_of(request)
         headers, version = forwarded.for_nova(request.headers, request.remote)
         self._check(target, headers)
         if version not in forwarded.VERSIONS:
@@ -140,7 +147,7 @@ class Proxy:
         return _Exchange(request, call, opted_in, sees_key, links, added)
 
     def _steer_links(self, request: web.BaseRequest, headers: CIMultiDict[str]) -> Links:
-        """Nova makes its links from Host. Where that is not enough, they are mended."""
+        """Nova builds its links from Host. Links that are still wrong are rewritten."""
         scheme = headers.get("X-Forwarded-Proto", "").lower()
         ours = f"{scheme if scheme in ('http', 'https') else request.scheme}://{request.host}"
         own_root = str(self._root).rstrip("/")
@@ -150,9 +157,10 @@ class Proxy:
         else:
             headers["Host"] = request.host
             novas = f"http://{request.host}{self._prefix}"
-        if novas != ours:  # links in a compressed body cannot be mended
+        public_root = ours + self._mount_point.path
+        if novas != public_root:  # links in a compressed body cannot be rewritten
             headers["Accept-Encoding"] = "identity"
-        return Links([novas, own_root, ours + self._prefix], json.dumps(ours)[1:-1])
+        return Links([novas, own_root, ours + self._prefix], json.dumps(public_root)[1:-1])
 
     def _check(self, target: str, headers: Mapping[str, str]) -> None:
         """Refuse what would not reach Nova as it was judged."""
@@ -189,7 +197,7 @@ class Proxy:
         except (UpstreamError, OSError) as error:
             if isinstance(error, UpstreamError):
                 events.warning("upstream_failed", error=str(error))
-            if request.transport:  # so that half an answer cannot pass for a whole one
+            if request.transport:  # so that the client sees that the response is incomplete
                 request.transport.abort()
 
     async def _create(self, exchange: _Exchange) -> web.StreamResponse:
@@ -267,7 +275,7 @@ def _as_answer(reply: Reply, exchange: _Exchange) -> web.Response:
 
 
 def _explain(error: UpstreamError, call: Outgoing) -> tuple[int, str]:
-    """503 invites another try, so it is only for a call that Nova never got."""
+    """Clients retry a 503, so it is only for a call that never reached Nova."""
     if not error.was_sent:
         return 503, "Nova could not be reached. Try again."
     doubt = "" if call.is_read else " It may have carried out the request: look before you retry."

@@ -1,0 +1,72 @@
+"""Answer as Nova does when a write asks for a microversion that Nova does not have.
+
+Nova checks the version before anything that a rule could object to, and a client may try a lower
+one after a 406. A newer Nova has versions that this release does not know, so a call with such a
+version is still judged by the rules, and goes on to Nova if they allow it.
+"""
+
+from collections.abc import Awaitable, Callable
+
+from webhook.compute.faults import as_sentences
+from webhook.compute.microversions import (
+    LATEST_MICROVERSION,
+    LEGACY_VERSION_HEADER,
+    VERSION_HEADER,
+    is_well_formed,
+    minor_version,
+)
+from webhook.compute.routes import route
+from webhook.compute.values import clean_text
+from webhook.model import READ, Call, Gap, Verdict
+
+# Gives the minor number of Nova's newest microversion, or None if Nova does not say.
+NewestMicroversion = Callable[[], Awaitable[int | None]]
+
+_MAX_VERSION_CHARS = 40  # that a message or a header repeats
+
+
+async def assume_latest_known() -> int:
+    """For a service that has no Nova to ask."""
+    return LATEST_MICROVERSION
+
+
+def unknown_version(call: Call) -> str:
+    """The version that a call asks for, if this release does not know it; otherwise ""."""
+    if VERSION_HEADER not in call.headers and LEGACY_VERSION_HEADER not in call.headers:
+        return ""
+    version = route(call).requested_version
+    minor = minor_version(version)
+    return version if minor is None or minor > LATEST_MICROVERSION else ""
+
+
+async def version_refusal(version: str, verdict: Verdict, newest: NewestMicroversion) -> Gap | None:
+    """The refusal that replaces the verdict on a call with an unknown version, if any."""
+    if verdict.operation == READ or verdict.status == 401:  # Nova checks the token first
+        return None
+    shown = clean_text(version[:_MAX_VERSION_CHARS])
+    if not is_well_formed(version):
+        return Gap("refused", 400, f'The microversion "{shown}" is malformed. Use 2.N or latest.')
+    message = f"Microversion {shown} is not supported."
+    if (minor := minor_version(version)) is None:
+        return Gap("refused", 406, message)
+    if verdict.allowed or verdict.status == 503:
+        return None
+    if (maximum := await newest()) is None or minor <= maximum:
+        return None
+    reasons = [violation.message for violation in verdict.violations]
+    message += f" The newest is 2.{maximum}, and the request would be refused with that too:"
+    return Gap("refused", 406, as_sentences([message, *reasons]))
+
+
+def version_headers(call: Call) -> list[tuple[str, str]]:
+    """The headers in which Nova repeats the version of a request, even one that it lacks."""
+    version = route(call).requested_version
+    if not is_well_formed(version) or len(version) > _MAX_VERSION_CHARS:
+        return []
+    if version == "latest":
+        version = f"2.{LATEST_MICROVERSION}"
+    headers = [
+        ("OpenStack-API-Version", f"compute {version}"),
+        ("X-OpenStack-Nova-API-Version", version),
+    ]
+    return headers + [("Vary", name) for name, _ in headers]
