@@ -1,5 +1,5 @@
-# Two replicas behind a Service. Build the image from the Containerfile, name it below, and make
-# the Secret that holds the service account and the gateway's secret:
+# Two replicas behind a Service, for Kubernetes 1.21 or later. Build the image from the
+# Containerfile, name it below, and make the Secret that holds the two credentials:
 #
 #   openssl rand -hex 32 > gateway-secret
 #   kubectl create secret generic nova-admission --from-file=clouds.yaml --from-file=gateway-secret

@@ -1,4 +1,4 @@
-# Envoy in front of Nova.
+# Envoy 1.31 or later in front of Nova.
 #
 # NOT RUN AGAINST ENVOY ITSELF. It is tested with a model of the documented ext_authz protocol,
 # so try it in staging first.
@@ -72,6 +72,12 @@ static_resources:
   clusters:
     - name: admission
       connect_timeout: 2s
+      typed_extension_protocol_options:
+        envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+          "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+          explicit_http_config: {http_protocol_options: {}}
+          # Below the webhook's --idle-timeout, so that Envoy closes first.
+          common_http_protocol_options: {idle_timeout: 60s}
       load_assignment:
         cluster_name: admission
         endpoints:

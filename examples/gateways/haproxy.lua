@@ -1,5 +1,5 @@
--- The action `lua.admit URL` of haproxy.cfg. It asks nova-admission about the request, and
--- either sets txn.admitted or answers the client with the denial.
+-- The action `lua.admit URL` of haproxy.cfg, for HAProxy 2.5 or later. It asks nova-admission about
+-- the request, and either sets txn.admitted or answers the client with the denial.
 
 local TIMEOUT_MS = 10000 -- for each try; HAProxy's HTTP client makes four
 local SECRET = os.getenv("ADMISSION_SECRET")
@@ -13,6 +13,13 @@ local NOT_SENT = {
   ["x-user-id"] = true, ["x-project-id"] = true, ["x-project-name"] = true,
   ["x-project-domain-id"] = true, ["x-domain-id"] = true, ["x-roles"] = true,
   ["openstack-system-scope"] = true,
+}
+
+-- The headers of a denial that go on to the client.
+local FAULT_HEADERS = {
+  "content-type", "openstack-api-version", "retry-after", "vary", "www-authenticate",
+  "x-admission-warning", "x-compute-request-id", "x-openstack-nova-api-version",
+  "x-openstack-request-id",
 }
 
 local function headers_for_webhook(txn, body)
@@ -59,9 +66,10 @@ local function admit(txn, url)
   end
 
   local reply = txn:reply({ status = answer.status, body = answer.body })
-  for _, name in ipairs({ "content-type", "retry-after", "x-admission-warning", "x-openstack-request-id" }) do
-    if header(answer, name) then
-      reply:add_header(name, header(answer, name))
+  for _, name in ipairs(FAULT_HEADERS) do
+    local values = answer.headers[name]
+    for index = 0, values and #values or -1 do
+      reply:add_header(name, values[index])
     end
   end
   txn:done(reply)

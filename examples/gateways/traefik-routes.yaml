@@ -1,4 +1,5 @@
-# Traefik 3 in front of Nova: the dynamic part, which traefik.yaml names.
+# Traefik 3.6.9 or later in front of Nova: the dynamic part, which traefik.yaml names. From 3.3 to
+# 3.6.8, leave out maxResponseBodySize. Earlier versions cannot send the body.
 #
 #   nova-admission on 127.0.0.1:8080, then Nova on 127.0.0.1:28774
 #
@@ -31,7 +32,8 @@ http:
           X-Roles: ""
           OpenStack-System-Scope: ""
 
-    # The call's method and path arrive as X-Forwarded-Method and X-Forwarded-Uri.
+    # The call's method and path arrive as X-Forwarded-Method and X-Forwarded-Uri. Traefik closes
+    # an idle connection after 90 s, so keep the webhook's --idle-timeout above that.
     admission:
       forwardAuth:
         address: http://127.0.0.1:8080/v1/forward

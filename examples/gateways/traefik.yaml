@@ -1,5 +1,5 @@
-# Traefik 3 in front of Nova: the static part. Run `traefik --configFile traefik.yaml`, with the
-# shared secret in the environment variable ADMISSION_SECRET.
+# Traefik 3.6.9 or later in front of Nova: the static part. Run `traefik --configFile traefik.yaml`,
+# with the shared secret in the environment variable ADMISSION_SECRET.
 #
 #   clients -> 127.0.0.1:8774 -> nova-admission, then Nova (see traefik-routes.yaml)
 
