@@ -15,7 +15,7 @@ events: FilteringBoundLogger = structlog.get_logger()
 
 
 class _Stderr:
-    """Drops what stderr cannot take at once, so that a stalled reader stalls no answer."""
+    """Drops what stderr cannot take at once, so that a stalled reader delays nothing."""
 
     def write(self, line: str) -> None:
         data = line.encode()

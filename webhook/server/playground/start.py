@@ -38,7 +38,7 @@ rules:
 
 
 def starting_point(source: str, inventory: Inventory) -> Json:
-    """Files with faults are welcome, as the page shows them. Raises UserError if one is no text."""
+    """Invalid policies are loaded too, for the page to show. A binary file raises UserError."""
     files, tests = _read(source)
     own, shipped = _cases(tests), _cases(documents.load(EXAMPLES)[0])
     callers = dict.fromkeys([*_default_caller(inventory), *inventory.tokens.values()])
@@ -121,7 +121,7 @@ def _default_caller(inventory: Inventory) -> list[Caller]:
 
 
 def _label(caller: Caller) -> str:
-    """Never the token, which may be a real one."""
+    """A name for the caller. The token is left out, as it may be a real one."""
     project = caller.project_name or caller.project_id or "no project"
     return f"{caller.user_id or 'a user'} in {project} ({', '.join(caller.roles) or 'no role'})"
 

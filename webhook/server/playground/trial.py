@@ -36,7 +36,7 @@ class Trials:
         ]
         if call is None or in_facts:
             return {"problems": problems}
-        if policies is None:  # it is what one looks at to fix a misspelt field
+        if policies is None:  # still show the input, which helps to fix a misspelt field
             return {"problems": problems, "normal_form": _normal_form(call, inventory)}
         decision = Judge(policies, gather_all=True).judge(call, inventory, now)
         explanations = explain(policies, decision.request, decision.facts, now)

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 from urllib.parse import quote
 
 from webhook.compute.resources import LOCAL_DISKS_SPEC
@@ -45,7 +46,7 @@ def translate(call: Outgoing) -> tuple[Outgoing, bool]:
 
 
 class Creation:
-    """One create. The later steps go in the caller's name, or else the service account's."""
+    """One create. Later steps use the caller's token, or else the service account's."""
 
     def __init__(
         self, upstream: Upstream, cloud: Cloud | None, stats: Counter[str], call: Outgoing
@@ -73,7 +74,7 @@ class Creation:
         path = f"/v2.1/flavors/{quote(flavor['id'], safe='')}"
         step = f"set its extra spec {LOCAL_DISKS_SPEC}=false"
         try:
-            # Marked first, so that its project can never boot a private one unmarked.
+            # Mark it before granting access, so that its project never boots it unmarked.
             if mark:
                 await self._send("POST", f"{path}/os-extra_specs", {"extra_specs": MARK})
             step = "give your project access to it"
@@ -91,14 +92,14 @@ class Creation:
         shown = await self._upstream.exchange(Outgoing("GET", path, self._caller, is_read=True))
         if not shown.succeeded:
             access = {"addTenantAccess": {"tenant": identity.caller.project_id}}
-            await self._as_service("POST", f"{path}/action", access, fine=409)
+            await self._as_service("POST", f"{path}/action", access, ok_status=409)
 
     async def _undo(self, path: str, flavor_id: str, step: str, cause: Exception) -> ProxyError:
         reason = cause.reason if isinstance(cause, CloudError) else "Nova did not answer"
         status = 403 if isinstance(cause, RefusedError) and cause.status == 403 else 502
         failed = f"Nova created flavor {flavor_id}, but the proxy could not {step}: {reason}."
         try:
-            await self._send("DELETE", path, None, fine=404)
+            await self._send("DELETE", path, None, ok_status=404)
         except (CloudError, UpstreamError) as error:
             self._stats["undo_failed"] += 1
             events.error("flavor_left_behind", flavor=flavor_id, cause=str(cause), error=str(error))
@@ -117,25 +118,25 @@ class Creation:
             f"extra spec {LOCAL_DISKS_SPEC}=false: set that, or delete the flavor.",
         )
 
-    async def _send(self, method: str, path: str, body: Json, fine: int = 0) -> None:
-        """A refused call did nothing, so sending it in another name is no retry."""
+    async def _send(self, method: str, path: str, body: Json, ok_status: int = 0) -> None:
+        """Try as the caller, then as the service account. A refused call changed nothing."""
         if not self._cloud:
             return await self._step(method, path, body, self._caller)
         with suppress(RefusedError):
             return await self._step(method, path, body, self._caller)
-        return await self._as_service(method, path, body, fine)
+        return await self._as_service(method, path, body, ok_status)
 
-    async def _as_service(self, method: str, path: str, body: Json, fine: int) -> None:
+    async def _as_service(self, method: str, path: str, body: Json, ok_status: int) -> None:
         assert self._cloud
-        await self._cloud.login.ask(lambda headers: self._step(method, path, body, headers, fine))
+        await self._cloud.login.ask(partial(self._step, method, path, body, ok_status=ok_status))
 
     async def _step(
-        self, method: str, path: str, body: Json, headers: Headers, fine: int = 0
+        self, method: str, path: str, body: Json, headers: Headers, ok_status: int = 0
     ) -> None:
         raw = b"" if body is None else json.dumps(body).encode()
         headers = {**headers, "Accept": "application/json", "Content-Type": "application/json"}
         reply = await self._upstream.exchange(Outgoing(method, path, headers, raw))
-        if reply.succeeded or reply.status == fine:
+        if reply.succeeded or reply.status == ok_status:
             return
         if reply.status in (401, 403, 404):  # 404 is how Nova hides a private flavor
             raise RefusedError("Nova", reply.status, f"{method} {path}")

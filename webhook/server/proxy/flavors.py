@@ -57,7 +57,7 @@ class SpecFinder:
     async def find(
         self, flavors: list[dict[str, Json]], caller: Headers, query: Mapping[str, str]
     ) -> dict[str, Json]:
-        """Extra specs by flavor id. Those that could not be had are left out."""
+        """Extra specs by flavor id. A flavor whose lookup failed is left out."""
         found = _specs_of(flavors)
         ids = [flavor["id"] for flavor in flavors]
         filters = {name: value for name, value in query.items() if name in _LIST_FILTERS}
@@ -90,7 +90,7 @@ class SpecFinder:
             found.update(_specs_of(flavors_in({"flavors": page})))
 
     async def _each(self, found: Json, ids: list[str], headers: Headers) -> None:
-        """Stops at a refusal, since the rest would fare no better."""
+        """Ask for each flavor's specs. Stop at a refusal, as the rest would be refused too."""
         unknown = [key for key in ids if key not in found and is_addressable(key)]
         for start in range(0, len(unknown), SPECS_AT_ONCE):
             batch = unknown[start : start + SPECS_AT_ONCE]

@@ -26,7 +26,7 @@ _JUDGED = frozenset(
 
 
 def end_to_end(headers: Mapping[str, str]) -> CIMultiDict[str]:
-    """Without the headers that are about one connection."""
+    """The headers without the hop-by-hop ones."""
     named = {
         option.strip().lower()
         for name, value in headers.items()

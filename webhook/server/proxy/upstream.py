@@ -34,7 +34,7 @@ class Outgoing(NamedTuple):
     target: str  # the path and query, undecoded
     headers: Mapping[str, str]
     body: bytes | AsyncIterator[bytes] = b""
-    is_read: bool = False  # by what Nova does with it, not by its method
+    is_read: bool = False  # Nova changes nothing for it; some GETs are writes
 
 
 class Reply(NamedTuple):
@@ -131,7 +131,7 @@ async def chunks(answer: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
 async def _only_once(
     request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
 ) -> aiohttp.ClientResponse:
-    """aiohttp sends a GET, PUT or DELETE again when it sees these errors, so it must not."""
+    """aiohttp sends a GET, PUT or DELETE again on these errors, so they are wrapped."""
     try:
         return await send(request)
     except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
