@@ -35,6 +35,13 @@ def cloud(shared_cloud):
 
 
 @pytest.fixture
+def networked_cloud(cloud):
+    """The cloud with the seed's networks, security groups and ports, and a zone for each host."""
+    cloud.reset(networks=True, zones=True)
+    return cloud
+
+
+@pytest.fixture
 def serve(cloud):
     """serve(*flags) starts `nova-admission serve --os-cloud service` and gives its URL."""
     with contextlib.ExitStack() as stack:

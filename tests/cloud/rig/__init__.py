@@ -1,10 +1,10 @@
-"""A small real OpenStack on loopback, for tests: Keystone, Nova, Placement, Glance and Cinder.
+"""A small real OpenStack on loopback: Keystone, Nova, Placement, Glance, Cinder and Neutron.
 
 The modules run under four interpreters, so this file imports none of them:
 
-    Nova's               nova_server, nova_cell, nova_seeding, hypervisor
+    Nova's               nova_server, nova_cell, nova_rpc, nova_seeding, hypervisor
     Keystone's           keystone_server
-    Glance and Cinder's  glance_server, cinder_server, cinder_rpc, storage
+    the other services'  glance_server, cinder_server, cinder_rpc, neutron_server, api_service
     any of those three   launch, control, loopback, shortcuts
     any                  seed, accounts
     the project's        the rest

@@ -7,12 +7,16 @@ PASSWORD = "for-tests-only"
 SELF_SERVICE_ROLE = "flavor-creator"
 
 PROJECTS = {
-    "demo": "6f70656e737461636b20342065766572",  # owns the Neutron stand-in's network
+    "demo": "6f70656e737461636b20342065766572",
     "other": "0000000000000000000000000000000b",
     "operators": "0000000000000000000000000000000c",
     "service": "0000000000000000000000000000000d",
 }
-PROJECT = PROJECTS["demo"]  # owns all that is seeded
+PROJECT = PROJECTS["demo"]  # owns all that is seeded, unless the seed says otherwise
+PROJECT_DETAILS = {
+    "demo": {"tags": ["zone:east", "team:web"], "cost_center": "1234"},
+    "other": {"tags": ["on-hold"]},
+}
 
 
 class Account(NamedTuple):

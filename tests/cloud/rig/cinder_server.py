@@ -23,9 +23,9 @@ from cinder.wsgi import wsgi
 from oslo_config import cfg
 
 from . import seed
+from .api_service import ApiService
 from .cinder_rpc import InlineQueue
 from .launch import Launch
-from .storage import StorageService
 
 BACKEND = "empty"
 VOLUMES = """
@@ -126,7 +126,7 @@ def add_seed(app, token):
 
 
 def main(launch):
-    service = StorageService(launch, "cinder", "block-storage")
+    service = ApiService(launch, "cinder", "block-storage")
     queue = InlineQueue()
     queue.install()
     app = queue.draining_after(load_app(service, launch))

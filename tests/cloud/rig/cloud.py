@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from . import accounts
+from . import accounts, seed
 from .processes import CACHE, Process, clean_environment, installed, listen, url_of
 from .wire import Received, send
 
@@ -24,10 +24,11 @@ SERVICES = {
     "identity": Service("keystone", "keystone"),
     "image": Service("glance", "storage", "/image"),
     "block-storage": Service("cinder", "storage", "/volume"),
+    "network": Service("neutron", "storage"),
     "compute": Service("nova", "nova"),
 }
 # Those that take commands. Nova is first: it waits for its builds, which write to the others.
-CONTROLLED = ("compute", "image", "block-storage")
+CONTROLLED = ("compute", "image", "block-storage", "network")
 
 
 class Cloud:
@@ -67,7 +68,7 @@ class Cloud:
         return send(via or self.nova_url, method, target, headers=headers, **body)
 
     def call_service(self, who, service_type, method, target, *, headers=None, **body):
-        """Call any service: "image" with /v2/images, say, or "block-storage" with /v3/volumes."""
+        """Call any service: "image" with /v2/images, say, or "network" with /v2.0/ports."""
         url = self.urls[service_type]
         headers = {"X-Auth-Token": self.token(who)} | (headers or {})
         return send(url, method, urlsplit(url).path + target, headers=headers, **body)
@@ -108,7 +109,7 @@ class Cloud:
     def received(self, *service_types):
         """The requests that reached these services since this was last asked.
 
-        The default is Nova, Glance and Cinder. Their calls to each other are included.
+        The default is all but Keystone. Their calls to each other are included.
         """
         return [
             Received.of(one["method"], one["target"], one["headers"], one["body"].encode("latin-1"))
@@ -117,23 +118,56 @@ class Cloud:
         ]
 
     def save(self):
-        """Make what Nova, Glance and Cinder hold now the state that a reset brings back."""
+        """Make what all services but Keystone hold now the state that a reset brings back."""
         for service_type in CONTROLLED:
             self._control(service_type, "save")
 
-    def reset(self):
-        """Put Nova, Glance and Cinder back as they were seeded. Keystone stays as it is."""
+    def reset(self, *, networks=False, zones=False):
+        """Put all services but Keystone back as they were seeded.
+
+        `networks` adds seed.NEUTRON_NETWORKS, and `zones` moves the hosts from the zone "nova"
+        to seed.ZONES.
+        """
         for service_type in CONTROLLED:
             self._control(service_type, "reset")
+        if networks:
+            self._control("network", "networks")
+        if zones:
+            self._control("compute", "zones", hosts=seed.ZONES)
+
+    def settle(self):
+        """Wait until Nova has finished all that it accepted. `truth` does this too."""
+        self._control("compute", "settle")
+
+    @contextlib.contextmanager
+    def host_down(self, host):
+        """Force a compute host down, so that its servers can be evacuated. It restarts after."""
+        listed = self._as_admin("GET", f"/os-services?binary=nova-compute&host={host}")
+        path = f"/os-services/{listed['services'][0]['id']}"
+        self._as_admin("PUT", path, json={"forced_down": True})
+        try:
+            yield
+        finally:
+            self._control("compute", "restart", host=host)
+            self._as_admin("PUT", path, json={"forced_down": False})
+
+    def _as_admin(self, method, path, **body):
+        reply = self.call("admin", method, f"/v2.1{path}", **body)
+        assert reply.status == 200, reply.body
+        return reply.json
 
     def set_policy(self, overrides):
         """Override rules of Nova's own policy until the next reset."""
         self._control("compute", "policy", overrides=overrides)
 
     def set_page_size(self, items):
-        """Set the longest list that Nova, Glance and Cinder give, until the next reset."""
+        """Set the longest list that any service but Keystone gives, until the next reset."""
         for service_type in CONTROLLED:
             self._control(service_type, "page_size", items=items)
+
+    def keep_shelved_servers(self):
+        """Until the next reset, a shelved server stays on its host until `shelveOffload`."""
+        self._control("compute", "offload_time", seconds=-1)
 
     def serve_pipeline(self, sections, python_path):
         """The URL of the same Nova with these sections laid over its api-paste.ini."""

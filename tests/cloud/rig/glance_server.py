@@ -12,8 +12,8 @@ from glance.db.sqlalchemy import api as db
 from glance.db.sqlalchemy import models
 
 from . import seed
+from .api_service import ApiService
 from .launch import Launch
-from .storage import StorageService
 
 ACTIONS = ("create", "read", "update", "delete")
 PROTECTIONS = {"^x_admin_.*": dict.fromkeys(ACTIONS, "admin"), ".*": dict.fromkeys(ACTIONS, "@")}
@@ -59,7 +59,7 @@ def add_images():
 
 
 def main(launch):
-    service = StorageService(launch, "glance", "image")
+    service = ApiService(launch, "glance", "image")
     app = load_app(service)
     add_images()
     service.serve(app, "api_limit_max")

@@ -19,6 +19,15 @@ class Hypervisor(fake.FakeDriver):
     def rescue(self, context, instance, network_info, image_meta, *args, **kwargs):
         self.rescue_images[instance.uuid] = image_meta.id
 
+    def attach_interface(self, *args, **kwargs):
+        """The fake keeps a list of interfaces, which goes wrong once a server has moved."""
+
+    detach_interface = attach_interface
+
+    def live_migration(self, context, instance, *args, **kwargs):
+        del self.instances[instance.uuid]  # the fake leaves the guest running on both hosts
+        super().live_migration(context, instance, *args, **kwargs)
+
     def snapshot(self, context, instance, image_id, update_task_state):
         super().snapshot(context, instance, image_id, update_task_state)
         formats = {"disk_format": "raw", "container_format": "bare"}

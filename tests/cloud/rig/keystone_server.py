@@ -69,7 +69,8 @@ def add_accounts():
     new(apis.role_api.create_role, name=accounts.SELF_SERVICE_ROLE)
     roles = {role["name"]: role["id"] for role in apis.role_api.list_roles()}
     for name, id_ in accounts.PROJECTS.items():
-        new(apis.resource_api.create_project, id=id_, name=name, domain_id="default")
+        details = accounts.PROJECT_DETAILS.get(name, {})
+        new(apis.resource_api.create_project, id=id_, name=name, domain_id="default", **details)
     for name, account in accounts.ACCOUNTS.items():
         user = {"name": name, "password": accounts.PASSWORD, "domain_id": "default"}
         user_id = apis.identity_api.create_user(user)["id"]
@@ -83,6 +84,7 @@ def add_catalog(urls):
         ("compute", "nova", "/v2.1"),
         ("image", "glance", ""),
         ("block-storage", "cinder", "/v3"),
+        ("network", "neutron", ""),
     ):
         service_id = new(apis.catalog_api.create_service, type=kind, name=name, enabled=True)
         for interface in ("public", "internal"):

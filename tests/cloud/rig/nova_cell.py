@@ -1,7 +1,7 @@
 """One cell of real Nova in this process, on in-memory SQLite.
 
 The API, default policy, conductor, scheduler, compute manager and Placement are Nova's own. The
-hypervisor and Neutron are the stand-ins that Nova ships for its functional tests.
+hypervisor is the stand-in that Nova ships for its functional tests.
 """
 
 import configparser
@@ -18,9 +18,10 @@ from typing import Any
 
 import fixtures
 from keystoneauth1 import loading
-from nova import block_device, context, objects, policy, test
+from nova import availability_zones, block_device, context, objects, policy, test
 from nova.api import wsgi
 from nova.compute import utils as compute_utils
+from nova.compute.api import AggregateAPI
 from nova.db.api import api as api_db
 from nova.db.main import api as main_db
 from nova.tests import fixtures as nova_fixtures
@@ -31,6 +32,7 @@ from placement import db_api as placement_db
 
 from .control import Checkpoint
 from .hypervisor import Hypervisor
+from .nova_rpc import MessageCount
 from .seed import Json
 from .shortcuts import remembering
 
@@ -44,9 +46,10 @@ QUOTAS = ("instances", "cores", "ram", "metadata_items", "key_pairs", "server_gr
 # An action's event outlasts the server's task state: it ends once the host has tidied up.
 BUSY = """
     SELECT 1 FROM instances WHERE NOT deleted AND (task_state > '' OR vm_state = 'building')
-    UNION SELECT 1 FROM migrations WHERE NOT deleted AND status = 'confirming'
+    UNION SELECT 1 FROM migrations WHERE NOT deleted AND status IN ('confirming', 'running')
     UNION SELECT 1 FROM instance_actions_events WHERE NOT deleted AND finish_time IS NULL
 """
+MOVE_TO_ZONE = "UPDATE instances SET availability_zone = ? WHERE host = ?"
 
 
 class Cell(test.TestCase):
@@ -63,10 +66,10 @@ class Cell(test.TestCase):
         self._log_in_to_other_services(service_login)
         self.placement = self.useFixture(functional_fixtures.PlacementFixture()).api
         self._enforce_default_policy()
-        self.neutron = self.useFixture(nova_fixtures.NeutronFixture(self))
+        self._messages = MessageCount()
         self.flags(transport_url=self.cell_mappings["cell1"].transport_url)
         self.start_service("conductor")
-        self.start_service("scheduler")
+        self._scheduler = self.start_service("scheduler")
         for host in HOSTS:
             self._start_compute(host)
         warnings.simplefilter("ignore")  # the fixtures turn some warnings into errors
@@ -80,6 +83,7 @@ class Cell(test.TestCase):
         self.stub_out("nova.virt.fake.Hypervisor", Hypervisor)  # Nova looks only under nova.virt
         self.flags(compute_driver="fake.Hypervisor", allow_resize_to_same_host=True)
         self.flags(report_interval=0, service_down_time=10**9)  # no heartbeats needed
+        self.flags(live_migration_wait_for_vif_plug=False, group="compute")  # Neutron sends none
         logging.basicConfig(level=logging.ERROR, stream=sys.stderr, force=True)
 
     def _enforce_default_policy(self) -> None:
@@ -92,9 +96,9 @@ class Cell(test.TestCase):
         self.set_policy({})
 
     def _log_in_to_other_services(self, login: dict[str, str]) -> None:
-        """Nova finds Glance and Cinder in the caller's catalog, and adds a service token."""
+        """Nova finds the other services in the catalog, and adds a service token."""
         options = loading.get_auth_plugin_conf_options(login["auth_type"])
-        for group in ("service_user", "cinder"):
+        for group in ("service_user", "cinder", "neutron"):
             test.CONF.register_opts(options, group)
             self.flags(group=group, **login)
         self.flags(send_service_user_token=True, group="service_user")
@@ -132,11 +136,13 @@ class Cell(test.TestCase):
         return app
 
     def await_idle(self, timeout: float = 300) -> None:
-        """Wait until no build, resize or rebuild is under way. Plain SQL keeps polling cheap."""
+        """Wait until no message, build or action is under way. Plain SQL keeps polling cheap."""
         api, _, *cells = self._databases()
         deadline = time.monotonic() + timeout
-        while api.execute("SELECT 1 FROM build_requests").fetchall() or any(
-            cell.execute(BUSY).fetchall() for cell in cells
+        while (
+            self._messages.pending
+            or api.execute("SELECT 1 FROM build_requests").fetchall()
+            or any(cell.execute(BUSY).fetchall() for cell in cells)
         ):
             if time.monotonic() > deadline:
                 raise TimeoutError("a server is still busy")
@@ -194,7 +200,7 @@ class Cell(test.TestCase):
 
     def _stand_in_state(self) -> list[dict[Any, Any]]:
         running = [compute.driver.instances for compute in self.computes.values()]
-        return [self.neutron._ports, Hypervisor.rescue_images, *running]
+        return [Hypervisor.rescue_images, *running]
 
     def save_state(self) -> None:
         """From now on, a reset brings back what Nova holds at this moment."""
@@ -213,8 +219,34 @@ class Cell(test.TestCase):
             state.update(copy.deepcopy(seeded))
         for compute in self.computes.values():
             compute.manager.reportclient.clear_provider_cache()
+        availability_zones.reset_cache()
+        hosts = self._scheduler.manager.host_manager
+        hosts.aggs_by_id.clear()
+        hosts.host_aggregates_map.clear()
+        hosts._init_aggregates()
         self.set_policy({})
         self.set_page_size(1000)
+        self.set_offload_time(0)
+
+    def add_zones(self, hosts: dict[str, str]) -> None:
+        """Give each zone its host. Nova's API refuses to, because the hosts have servers."""
+        api, admin = AggregateAPI(), context.get_admin_context()
+        api.ensure_no_instances_need_to_move_az_when_host_added = lambda *args: None
+        _, _, *cells = self._databases()
+        for zone, host in hosts.items():
+            api.add_host_to_aggregate(admin, api.create_aggregate(admin, zone, zone).id, host)
+            for cell in cells:
+                cell.execute(MOVE_TO_ZONE, (zone, host))
+                cell.commit()
+        self.await_idle()
+
+    def restart_host(self, host: str) -> None:
+        """Do what nova-compute does at its start about servers that were evacuated from it."""
+        self.await_idle()
+        with context.target_cell(context.get_admin_context(), self.cell_mappings["cell1"]) as ctxt:
+            nodes = objects.ComputeNodeList.get_all_by_host(ctxt, host)
+            manager = self.computes[host].manager
+            manager._destroy_evacuated_instances(ctxt, {node.uuid: node for node in nodes})
 
     def set_policy(self, overrides: dict[str, str]) -> None:
         """Write Nova's policy file, as an operator would."""
@@ -224,3 +256,6 @@ class Cell(test.TestCase):
 
     def set_page_size(self, items: int) -> None:
         self.flags(max_limit=items, group="api")
+
+    def set_offload_time(self, seconds: int) -> None:
+        self.flags(shelved_offload_time=seconds)

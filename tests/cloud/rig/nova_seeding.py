@@ -1,4 +1,4 @@
-"""Create the seed's flavors and servers through Nova's API."""
+"""Create the seed's flavors, server groups and servers through Nova's API."""
 
 from unittest import mock
 
@@ -28,8 +28,12 @@ def add_seed(cell, app, admin_token):
     for id_ in seed.GRANTED_FLAVORS:
         call("POST", f"/flavors/{id_}/action", {"addTenantAccess": {"tenant": PROJECT}})
 
+    # The API does not let a caller choose the id of a server or a group.
+    for id_, body in seed.SERVER_GROUPS.items():
+        with mock.patch("nova.objects.instance_group.uuidutils") as uuids:
+            uuids.generate_uuid.return_value = id_
+            call("POST", "/os-server-groups", {"server_group": body})
     for id_, body in seed.SERVERS.items():
-        # The API does not let a caller choose a server's id.
         with mock.patch("nova.compute.api.uuidutils") as uuids:
             uuids.generate_uuid.return_value = id_
             call("POST", "/servers", {"server": {**body, "networks": "none"}})

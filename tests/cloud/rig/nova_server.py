@@ -48,10 +48,14 @@ def main(launch):
     controlled = Controlled(
         app,
         truth=cell.describe_servers,
+        settle=cell.await_idle,
+        restart=cell.restart_host,
         save=cell.save_state,
         reset=cell.reset,
         policy=cell.set_policy,
         page_size=cell.set_page_size,
+        offload_time=cell.set_offload_time,
+        zones=cell.add_zones,
         pipeline=serve_pipeline,
     )
     serve(launch.listener, controlled)

@@ -13,7 +13,11 @@ CREATED = "2024-01-01T00:00:00Z"
 
 
 def seed_id(kind: str, number: int) -> str:
-    """A readable UUID: images start with a, volumes b, snapshots c, servers d and types e."""
+    """A readable UUID, which starts with its kind.
+
+    Images are a, volumes b, snapshots c, servers d, volume types e, networks f, subnets 1,
+    ports 2, security groups 3 and server groups 4.
+    """
     return f"{kind * 8}-0000-4000-8000-{number:012d}"
 
 
@@ -48,6 +52,37 @@ def volume(number: int, name: str, size: int, image: int | None = None,
 
 def snapshot(number: int, name: str, volume: int) -> Json:
     return {"id": seed_id("c", number), "name": name, "volume_id": seed_id("b", volume)}
+
+
+def network(number: int, name: str, project: str = PROJECT, *, external: bool = False,
+            **more: bool) -> Json:  # fmt: skip
+    return {
+        "id": seed_id("f", number), "name": name, "project_id": project,
+        "router:external": external, **more,
+    }  # fmt: skip
+
+
+def subnets_of(networks: list[Json]) -> list[Json]:
+    """Network N has subnet N, which is 10.N.0.0/20."""
+    return [
+        {"id": seed_id("1", number), "name": one["name"], "project_id": one["project_id"],
+         "network_id": one["id"], "ip_version": 4, "cidr": f"10.{number}.0.0/20",
+         "enable_dhcp": False}
+        for one in networks
+        for number in [int(one["id"].rpartition("-")[2])]
+    ]  # fmt: skip
+
+
+def security_group(number: int, name: str, project: str = PROJECT) -> Json:
+    return {"id": seed_id("3", number), "name": name, "project_id": project}
+
+
+def port(number: int, name: str, network: int, groups: list[int]) -> Json:
+    return {
+        "id": seed_id("2", number), "name": name, "project_id": PROJECT,
+        "network_id": seed_id("f", network),
+        "security_groups": [seed_id("3", group) for group in groups],
+    }  # fmt: skip
 
 
 def from_volume(number: int) -> Json:
@@ -149,3 +184,46 @@ SERVERS = {
     seed_id("d", 6): {"name": "with-ephemeral", "flavorRef": "30", "imageRef": seed_id("a", 1)},
 }  # fmt: skip
 STOPPED_SERVERS = [seed_id("d", 3)]
+
+SERVER_GROUPS = {
+    seed_id("4", 1): {"name": "together", "policies": ["affinity"]},
+    seed_id("4", 2): {"name": "apart", "policies": ["anti-affinity"]},
+    seed_id("4", 3): {"name": "rather-apart", "policies": ["soft-anti-affinity"]},
+}
+
+ZONES = {"east": "compute1", "west": "compute2"}  # after Cloud.reset(zones=True)
+
+# Neutron always holds these. No project can boot on a network, so a boot that names none gets no
+# port, and `networks: auto` makes a network with a router to "gateway".
+_GATEWAY = network(5, "gateway", PROJECTS["service"], external=True, is_default=True)
+NEUTRON_BASE = {
+    "network": [_GATEWAY],
+    "subnet": subnets_of([_GATEWAY]),
+    "subnetpool": [{"name": "auto", "prefixes": ["10.128.0.0/12"], "default_prefixlen": 22,
+                    "shared": True, "is_default": True, "project_id": PROJECTS["service"]}],
+}  # fmt: skip
+
+# Cloud.reset(networks=True) adds these. Every project can then boot on several networks, so Nova
+# answers 409 to a boot that names none, and to `networks: auto`.
+NETWORKS = [
+    network(1, "private"),
+    network(2, "shared", PROJECTS["operators"], shared=True),
+    network(3, "public", PROJECTS["operators"], shared=True, external=True),
+    network(4, "other-private", PROJECTS["other"]),
+]
+SECURITY_GROUPS = [
+    security_group(1, "web"),
+    security_group(2, "wide-open"),
+    security_group(3, "web", PROJECTS["other"]),
+]
+PORTS = [
+    port(1, "in-web", network=1, groups=[1]),
+    port(2, "in-wide-open", network=1, groups=[2]),
+    port(3, "on-public", network=3, groups=[]),
+]
+NEUTRON_NETWORKS = {
+    "network": NETWORKS,
+    "subnet": subnets_of(NETWORKS),
+    "security_group": SECURITY_GROUPS,
+    "port": PORTS,
+}

@@ -1,4 +1,4 @@
-"""Savings in the libraries that Nova, Glance and Cinder share. None changes a result.
+"""Savings in the libraries that the services share. None changes a result.
 
 The services' CPU time decides how long the cloud tests take, since those boot thousands of servers.
 """

@@ -1,4 +1,4 @@
-"""What Glance and Cinder share: their folder, database, common settings and web server."""
+"""What Glance, Cinder and Neutron share: a folder, database, common settings and web server."""
 
 import configparser
 import sqlite3
@@ -16,7 +16,7 @@ from .shortcuts import take_shortcuts
 DATABASE = "file:database?mode=memory&cache=shared"
 
 
-class StorageService:
+class ApiService:
     def __init__(self, launch, name, service_type):
         self._launch, self._service_type = launch, service_type
         self.shipped = Path(sys.prefix, "etc", name)  # the files that come with the service
