@@ -103,10 +103,11 @@ async def test_what_the_service_account_cannot_see_is_unavailable(cloud, live):
         assert "image" not in await ask(weak, token, "volume", DATA_VOLUME)
 
 
-async def test_a_volume_type_is_found_by_its_id(cloud, live):
+async def test_a_volume_type_is_found_by_its_id_or_name(cloud, live):
     token, fast = cloud.token("member"), seed.VOLUME_TYPES[0]
-    assert await ask(live, token, "volume-type", fast["id"]) == fast
-    for key in (fast["name"], "default", seed_id("e", 9)):
+    for key in (fast["id"], fast["name"]):
+        assert await ask(live, token, "volume-type", key) == fast
+    for key in ("Fast", "default", seed_id("e", 9)):
         assert await ask(live, token, "volume-type", key) is None
 
 

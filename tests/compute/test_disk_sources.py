@@ -108,7 +108,7 @@ def test_the_volume_type_is_a_name(entry, name):
     assert first_disk(sent, "volume_type", source=source) == (name,)
 
 
-@pytest.mark.parametrize(("asked", "id_"), [("", ""), (LUKS, LUKS)])
+@pytest.mark.parametrize(("asked", "id_"), [("", ""), (LUKS, LUKS), ("luks", LUKS)])
 def test_the_volume_types_id(asked, id_):
     sent = boot(root("blank", volume_type=asked), flavorRef="2")
     assert first_disk(sent, "volume_type_id") == (id_,)

@@ -95,8 +95,7 @@ def send(method, path, body):
 def test_the_calls_that_are_spoilt_below_are_sound():
     for sent in CALLS:
         request, facts = send(*sent)
-        assert request.fault is None
-        assert facts.gaps.keys() <= {"boot.disks.volume_type_id"}
+        assert (request.fault, facts.gaps) == (None, {})
 
 
 def test_each_field_with_each_wrong_type():

@@ -103,6 +103,7 @@ def test_the_operation_microversion_and_flavor_are_novas():
         if version := record["nova"].get("version"):
             assert f"2.{request.microversion}" == version, record["id"]
         if request.operation == "boot":
+            # The recorded cloud's volume types were not listed.
             assert facts.gaps.keys() <= {"boot.disks.volume_type_id"}, record["id"]
             assert facts.values["boot"]["count"] == record["count"], record["id"]
         elif request.operation == "resize":

@@ -125,10 +125,11 @@ async def test_a_root_volume_is_never_guessed(cloud, stand_in, shown, devices, r
     assert await ask(cloud, "member", "root-volume", SERVER) == root
 
 
-async def test_a_volume_type_is_found_only_by_its_exact_id(cloud, stand_in):
-    for name in ("fast", "default"):
+async def test_a_volume_type_is_found_by_its_exact_id_or_name(cloud, stand_in):
+    assert (await ask(cloud, "member", "volume-type", "fast"))["id"] == VOLUME_TYPE
+    for name in ("Fast", "default"):
         assert await ask(cloud, "member", "volume-type", name) is None
-    assert not stand_in.requests("/types")
+    assert not stand_in.requests("/types/")
     stand_in.on("/types/", reply(json={"volume_type": stand_in.things["types"][0]}))
     assert await ask(cloud, "member", "volume-type", VOLUME_TYPE.upper()) is None
 

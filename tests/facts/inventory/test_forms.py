@@ -204,10 +204,10 @@ def test_novas_access_list_can_be_given_as_it_is():
     assert inventory.look("flavor", "f", STRANGER) is None
 
 
-def test_a_volume_type_is_found_by_its_exact_id_only():
+def test_a_volume_type_is_found_by_its_exact_id_or_name():
     inventory = Inventory().extended({"volume_types": [{"id": "ab", "name": "fast"}]})
-    found = [inventory.look("volume-type", key, STRANGER) for key in ("ab", "AB", "fast")]
-    assert found == [{"id": "ab", "name": "fast"}, None, None]
+    found = [inventory.look("volume-type", key, STRANGER) for key in ("ab", "fast", "AB")]
+    assert found == [{"id": "ab", "name": "fast"}] * 2 + [None]
 
 
 def test_the_clients_yaml_keeps_text_that_looks_like_a_number(tmp_path):

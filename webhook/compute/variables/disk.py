@@ -156,12 +156,14 @@ class DiskView(View):
 
     def _local_size(self) -> int:
         device = self._device
-        if device.scratch == "swap":
-            return _divide_up(self._stored_size() or known(self._flavor().get("swap_mb")), 1024)
         if device.scratch:
-            return self._stored_size() or known(self._flavor().get("ephemeral_gb"))
+            # The driver skips a mapping with no_device, and then makes the flavor's own disk.
+            size = 0 if device.no_device else self._stored_size()
+            if device.scratch == "swap":
+                return _divide_up(size or known(self._flavor().get("swap_mb")), 1024)
+            return size or known(self._flavor().get("ephemeral_gb"))
         if not device.is_root:
-            return device.size or 0
+            return self._stored_size()
         if size := known(self._flavor().get("disk_gb")):
             return size
         image = self.image()

@@ -137,11 +137,14 @@ async def _snapshot(query: Query) -> Answer:
 
 
 async def _volume_type(query: Query) -> Answer:
-    # The key may be a type's name. Nova takes it as an id only if it is spelled exactly as one.
+    """As in Nova, the key is a type's id or else its name, spelled exactly."""
     data = await query.show_as_caller() if _UUID.fullmatch(query.key) else None
     if data is None or data["id"] != query.key:
-        return Answer(None)
-    return Answer(query.read(data), CACHE_SECONDS)
+        root = await query.login.url(query.kind.service, query.identity.caller.project_id)
+        url = (root / "types").with_query(is_public="None")  # else an admin gets no private ones
+        types = await query.api.listing(url, await query.caller_headers(), "volume_types")
+        data = next((each for each in types if each.get("name") == query.key), None)
+    return Answer(None) if data is None else Answer(query.read(data), CACHE_SECONDS)
 
 
 async def _server(query: Query) -> Answer:

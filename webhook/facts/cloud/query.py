@@ -57,13 +57,16 @@ class Query:
     def login(self) -> Login:
         return self.services.login
 
-    async def show_as_caller(self) -> Json:
-        """The resource as the API shows it to the caller, or None."""
-        root = await self.login.url(self.kind.service, self.identity.caller.project_id)
+    async def caller_headers(self) -> Headers:
         headers = {"X-Auth-Token": self.token}
         if self.identity.needs_service_token:
             headers["X-Service-Token"] = (await self.login.grant()).token
-        data = await self._show(root, headers)
+        return headers
+
+    async def show_as_caller(self) -> Json:
+        """The resource as the API shows it to the caller, or None."""
+        root = await self.login.url(self.kind.service, self.identity.caller.project_id)
+        data = await self._show(root, await self.caller_headers())
         if data is not None and (lacking := [key for key in self.kind.required if key not in data]):
             raise self.api.nonsense(f"{self.key} has no {lacking[0]}")
         return data

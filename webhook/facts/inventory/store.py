@@ -56,9 +56,10 @@ class Inventory:
         return self._contents.tokens.get(token, _BAD_TOKEN) if token else _NO_TOKEN
 
     def look(self, kind: str, key: str, caller: Caller) -> Fact | Gap | None:
-        if kind == "volume-type":  # the key may be a name, so only an exact id matches
+        if kind == "volume-type":  # as in Nova, an id or else a name, spelled exactly
+            named = (fact for fact in self.all(kind) if fact.get("name") == key)
             entry = self._of(kind).get(key)
-            return entry.fact if entry else None
+            return entry.fact if entry else next(named, None)
         if kind in self._entries:
             entry = self._find(kind, key)
             return self._fact(entry) if entry and self._is_visible(kind, entry, caller) else None
