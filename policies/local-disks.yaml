@@ -16,6 +16,10 @@ params:
   zero_disk_is_diskless: false
   # Let a volume-backed server that has no local disk resize to a flavor without local disks.
   allow_volume_backed_resize: false
+  # Let such a flavor's servers be rescued. The hypervisor holds the rescue disk until the unrescue.
+  allow_rescue: true
+  # Refuse a call that takes the mark off a flavor. Otherwise it only draws a warning.
+  protect_mark: false
 
 # Variables are named CEL expressions, read as variables.NAME. Quote an expression that starts
 # with `!` or a quote, or write it after `>-`, since YAML would take those for its own.
@@ -24,14 +28,21 @@ variables:
     !flavor.local_disks || (params.zero_disk_is_diskless && flavor.disk_gb == 0)
   was_diskless: >-
     !server.flavor.local_disks || (params.zero_disk_is_diskless && server.flavor.disk_gb == 0)
-  only_on_volumes: >-
-    server.volume_backed && server.flavor.ephemeral_gb == 0 && server.flavor.swap_mb == 0
+  # A resize drops a swap disk that the new flavor lacks, but never a root or an ephemeral disk.
+  ends_on_volumes: server.volume_backed && server.flavor.ephemeral_gb == 0
   local_sizes: >-
     {'disk': flavor.disk_gb,
      'OS-FLV-EXT-DATA:ephemeral': flavor.ephemeral_gb,
      'swap': flavor.swap_mb}
   marks: change.set.filter(key, key.trim().lowerAscii() == 'admission:local_disks')
+  unmarks: >-
+    change.removed.filter(key, key.trim().lowerAscii() == 'admission:local_disks')
+    + variables.marks.filter(key, change.set[key].lowerAscii() == 'true')
   gib: "1073741824"
+  image_gb: >-
+    sorted([image.min_disk_gb,
+            (image.size_bytes + variables.gib - 1) / variables.gib,
+            (image.virtual_size_bytes + variables.gib - 1) / variables.gib])[2]
 
 rules:
   # Booting a server
@@ -100,14 +111,50 @@ rules:
     operations: [resize]
     when: variables.diskless
     require: >-
-      variables.was_diskless || (params.allow_volume_backed_resize && variables.only_on_volumes)
+      variables.ends_on_volumes
+      && (variables.was_diskless
+          || (params.allow_volume_backed_resize && server.flavor.swap_mb == 0))
     field: resize.flavorRef
     message: >-
-      The server's flavor ${server.flavor.name} has local disks and flavor ${flavor.name} has
-      none, so the server cannot be resized to it.
+      ${variables.was_diskless ? 'The server' : "The server's flavor " + server.flavor.name} has
+      local disks and flavor ${flavor.name} has none, so the server cannot be resized to it.
     hint: >-
       Resize to a flavor with local disks, or make a new server on ${flavor.name} with
-      `openstack server create --volume VOLUME`.
+      `openstack server create --volume VOLUME`.${params.allow_volume_backed_resize ? ''
+      : ' An operator can let volume-backed servers through with allow_volume_backed_resize.'}
+
+  - id: resize-adds-no-local-disk
+    operations: [resize]
+    each: {role: "['ephemeral', 'swap']"}
+    when: variables.diskless
+    require: "(role == 'swap' ? flavor.swap_mb : flavor.ephemeral_gb) == 0"
+    field: resize.flavorRef
+    message: Flavor ${flavor.name} has no local disks, but the flavor adds a local ${role} disk.
+    hint: Choose a --flavor with no ephemeral or swap size.
+
+  # Rebuilding and rescuing a server. A rebuild keeps the server's disks, whatever its image maps.
+
+  # From microversion 2.93, a rebuild writes the image over the root volume.
+  - id: rebuild-image-fits-volume
+    operations: [rebuild]
+    each: {disk: server.disks}
+    when: >-
+      request.microversion >= 93 && variables.was_diskless && server.volume_backed
+      && disk.role == 'root'
+    require: disk.size_gb >= variables.image_gb
+    field: rebuild.imageRef
+    message: >-
+      Image ${image.name} needs ${variables.image_gb} GiB, but the root volume that it would be
+      written to has ${disk.size_gb} GiB.
+    hint: >-
+      Choose a smaller image, or extend the volume first with `openstack volume set --size SIZE_GB`.
+
+  - id: rescue-is-allowed
+    operations: [rescue]
+    when: "!params.allow_rescue"
+    require: "!variables.was_diskless"
+    message: Flavor ${server.flavor.name} has no local disks, and a rescue boots from a local disk.
+    hint: Repair a copy of the root volume on another server.
 
   # Creating a flavor. request.body is the body as it was sent; `flavor` is what Nova makes of it.
 
@@ -138,7 +185,7 @@ rules:
       local disks.
     hint: Leave ${key} out, or make a flavor with local disks.
 
-  # Marking a flavor that exists
+  # Marking a flavor that exists. Its servers are untouched: each has its own copy of the flavor.
 
   - id: spec-is-boolean
     operations: [flavor-update]
@@ -161,3 +208,29 @@ rules:
     hint: >-
       A flavor's sizes cannot change. Make a new one with `openstack flavor create --disk 0
       --property admission:local_disks=false`.
+
+  # Tools such as Ansible's compute_flavor remove every extra spec that they were not given.
+  - id: mark-is-removed
+    mode: warn
+    operations: [flavor-update]
+    each: {key: variables.unmarks}
+    when: "!params.protect_mark"
+    require: old_flavor.local_disks
+    field: extra_specs.${key}
+    message: &unmarked >-
+      This takes the mark ${key}=false off flavor ${old_flavor.name}, so its new servers could
+      have local disks.
+    hint: >-
+      If a tool manages this flavor, add the mark to its extra specs. The param protect_mark
+      refuses such calls.
+
+  - id: mark-is-protected
+    operations: [flavor-update]
+    each: {key: variables.unmarks}
+    when: params.protect_mark
+    require: old_flavor.local_disks
+    field: extra_specs.${key}
+    message: *unmarked
+    hint: >-
+      If a tool manages this flavor, add the mark to its extra specs. To remove it, turn the param
+      protect_mark off first.

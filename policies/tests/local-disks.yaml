@@ -228,6 +228,14 @@ facts:
     - {id: local, name: t.local, vcpus: 1, ram: 2048, disk: 20}
     - {id: zero, name: t.zero, vcpus: 1, ram: 2048, disk: 0}
     - {id: diskless, name: t.diskless, vcpus: 2, ram: 4096, disk: 0, local_disks: false}
+    - {id: swapping, name: t.swapping, vcpus: 1, ram: 2048, disk: 0, swap: 512, local_disks: false}
+    - id: scratch
+      name: t.scratch
+      vcpus: 1
+      ram: 2048
+      disk: 0
+      "OS-FLV-EXT-DATA:ephemeral": 5
+      local_disks: false
   servers:
     - &server
       id: on-local
@@ -243,6 +251,9 @@ facts:
       os-extended-volumes:volumes_attached: [{id: 22222222-0000-4000-8000-000000000001}]
     - {<<: *on-volume, id: on-volume-with-swap, flavor: {<<: *old, swap: 512}}
     - {<<: *on-volume, id: on-zero, flavor: {<<: *old, disk: 0}}
+    - {<<: *on-volume, id: on-zero-with-swap, flavor: {<<: *old, disk: 0, swap: 512}}
+    - {<<: *on-volume, id: on-zero-with-ephemeral, flavor: {<<: *old, disk: 0, ephemeral: 5}}
+    - {<<: *server, id: local-on-zero, flavor: {<<: *old, disk: 0}}
     - <<: *on-volume
       id: on-diskless
       flavor: {<<: *old, disk: 0, extra_specs: {"admission:local_disks": "false"}}
@@ -258,7 +269,17 @@ cases:
   - {name: from local disks to local disks, server: on-local, request: {resize: {flavorRef: local}}}
   - {name: from none to local disks, server: on-diskless, request: {resize: {flavorRef: local}}}
   - {name: from none to none, server: on-diskless}
-  - {name: a volume-backed server is no exception, server: on-volume, expect: *denied}
+  - name: to a marked flavor that has swap
+    server: on-diskless
+    request: {resize: {flavorRef: swapping}}
+    expect: {status: 400, rules: [local-disks/resize-adds-no-local-disk], message: local swap disk}
+  - name: to a marked flavor that has an ephemeral disk
+    server: on-diskless
+    request: {resize: {flavorRef: scratch}}
+    expect: {rules: [local-disks/resize-adds-no-local-disk], message: local ephemeral disk}
+  - name: a volume-backed server is no exception
+    server: on-volume
+    expect: {<<: *denied, message: [t.old has local disks, allow_volume_backed_resize]}
   - name: unless allow_volume_backed_resize is on
     params: &lenient {local-disks: {allow_volume_backed_resize: true}}
     server: on-volume
@@ -270,6 +291,76 @@ cases:
     request: {resize: {flavorRef: zero}}
     expect: *denied
   - {name: and for the old one, params: *zero, server: on-zero}
+  - {name: whose swap disk Nova drops, params: *zero, server: on-zero-with-swap}
+  - name: but its ephemeral disk would stay
+    params: *zero
+    server: on-zero-with-ephemeral
+    expect: &has-disks {<<: *denied, message: The server has local disks}
+  - {name: and so would a local root, params: *zero, server: local-on-zero, expect: *has-disks}
+---
+apiVersion: nova-admission/v1
+kind: Test
+name: rebuild and rescue
+policies: [local-disks]
+caller: {project_id: lab, roles: [member]}
+facts:
+  images:
+    - {id: &fits 11111111-0000-4000-8000-000000000001, name: fits, size: 10737418240}
+    - {id: &min-disk 11111111-0000-4000-8000-000000000002, name: min-disk, min_disk: 40, size: 1}
+    - {id: &bulky 11111111-0000-4000-8000-000000000003, name: bulky, size: 10737418241}
+    - id: &sparse 11111111-0000-4000-8000-000000000004
+      name: sparse
+      size: 1000000
+      virtual_size: 32212254720
+  volumes:
+    - {id: &volume 22222222-0000-4000-8000-000000000001, name: root, size: 10, bootable: "true"}
+  servers:
+    - &server
+      id: marked
+      name: web
+      tenant_id: lab
+      status: ACTIVE
+      image: ""
+      os-extended-volumes:volumes_attached: [{id: *volume}]
+      flavor: &flavor
+        original_name: t.marked
+        vcpus: 1
+        ram: 512
+        disk: 0
+        extra_specs: {"admission:local_disks": "false"}
+    - {<<: *server, id: plain, flavor: {<<: *flavor, extra_specs: {}}}
+server: marked
+expect: {allowed: true}
+cases:
+  - name: an image of just the root volume's size
+    request: &rebuild
+      method: POST
+      path: /v2.1/servers/marked/action
+      headers: {OpenStack-API-Version: compute 2.93}
+      body: {rebuild: {imageRef: *fits}}
+  - name: an image one byte larger
+    request: {<<: *rebuild, body: {rebuild: {imageRef: *bulky}}}
+    expect: &too-large
+      status: 400
+      rules: [local-disks/rebuild-image-fits-volume]
+      message: [needs 11 GiB, has 10 GiB]
+  - name: an image whose min_disk is larger
+    request: {<<: *rebuild, body: {rebuild: {imageRef: *min-disk}}}
+    expect: {<<: *too-large, message: needs 40 GiB}
+  - name: an image whose virtual size is larger
+    request: &large {<<: *rebuild, body: {rebuild: {imageRef: *sparse}}}
+    expect: {<<: *too-large, message: needs 30 GiB}
+  - name: before 2.93 nothing is written to the volume
+    request: {<<: *large, headers: {OpenStack-API-Version: compute 2.92}}
+  - name: on other flavors the size is left to Nova and Cinder, even in an outage
+    outage: [images, volumes]
+    request: {<<: *large, path: /v2.1/servers/plain/action}
+  - {name: a rescue, request: &rescue {rescue: {}}}
+  - name: unless allow_rescue is off
+    params: &strict {local-disks: {allow_rescue: false}}
+    request: *rescue
+    expect: {status: 400, rules: [local-disks/rescue-is-allowed]}
+  - {name: which spares other flavors, params: *strict, server: plain, request: *rescue}
 ---
 apiVersion: nova-admission/v1
 kind: Test
@@ -322,6 +413,12 @@ facts:
     - {id: local, name: t.local, vcpus: 1, ram: 2048, disk: 20}
     - {id: zero, name: t.zero, vcpus: 1, ram: 2048, disk: 0}
     - {id: swapping, name: t.swapping, vcpus: 1, ram: 2048, disk: 0, swap: 512}
+    - id: marked
+      name: t.marked
+      vcpus: 1
+      ram: 2048
+      disk: 0
+      extra_specs: {"admission:local_disks": "false"}
 cases:
   - name: marking a flavor that has no local disk
     request: &mark
@@ -354,3 +451,31 @@ cases:
     outage: [flavors]
     request: {<<: *mark, body: {extra_specs: {"hw:cpu_policy": dedicated}}}
     expect: {allowed: true}
+  - name: removing the mark
+    request: &remove
+      method: DELETE
+      path: /v2.1/flavors/marked/os-extra_specs/admission:local_disks
+    expect: &warned {allowed: true, warnings: [local-disks/mark-is-removed]}
+  - name: removing it in capitals, which MySQL takes for the same key
+    request: {<<: *remove, path: /v2.1/flavors/marked/os-extra_specs/ADMISSION%3ALOCAL_DISKS}
+    expect: *warned
+  - name: setting it to true
+    request: &unset
+      method: POST
+      path: /v2.1/flavors/marked/os-extra_specs
+      body: {extra_specs: {"admission:local_disks": "True"}}
+    expect: *warned
+  - name: a flavor that has no mark loses none
+    request: &no-mark {<<: *unset, path: /v2.1/flavors/zero/os-extra_specs}
+    expect: &silent {allowed: true, warnings: []}
+  - name: protect_mark refuses a removal
+    params: &protect {local-disks: {protect_mark: true}}
+    request: *remove
+    expect: &refused {status: 400, rules: [local-disks/mark-is-protected], warnings: []}
+  - {name: and a value of true, params: *protect, request: *unset, expect: *refused}
+  - {name: but not where there is no mark, params: *protect, request: *no-mark, expect: *silent}
+  - name: nor the removal of another spec, even in an outage
+    params: *protect
+    outage: [flavors]
+    request: {<<: *remove, path: /v2.1/flavors/marked/os-extra_specs/hw:cpu_policy}
+    expect: *silent

@@ -88,7 +88,8 @@ def test_deleting_one_policy_removes_its_denial_alone(tmp_path):
 
 def test_features_that_are_off_cause_no_lookup(pack):
     assert pack.needs("nova", "unshelve") is None
-    for operation in ("flavor-delete", "rebuild", "server-metadata"):
+    assert not any(need.startswith("server") for need in pack.needs("nova", "rescue") or ())
+    for operation in ("flavor-delete", "server-metadata"):
         assert not any(
             need.startswith(("flavor", "server")) for need in pack.needs("nova", operation)
         )
