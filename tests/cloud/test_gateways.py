@@ -14,6 +14,7 @@ from tests.cloud.rig.gateways import SECRET, running_gateway
 from tests.cloud.rig.seed import seed_id
 from tests.cloud.rig.tap import Tap
 from tests.cloud.rig.wire import send
+from webhook.server.limits import MAX_HEAD_BYTES
 
 PROGRAMS = ["nginx", "haproxy", "traefik", "caddy"]
 PROXIES = [*PROGRAMS, "envoy-model"]
@@ -180,7 +181,10 @@ def test_a_body_announced_as_curl_does_is_judged(door):
 
 @every_door
 def test_huge_headers_do_not_crowd_out_the_body(door):
-    headers = {f"X-Padding-{number}": "x" * 7000 for number in range(16)}
+    # HAProxy's one buffer holds headers and body, and 16 overfill it. The others get as many as
+    # the webhook accepts: beyond that it hangs up, and the tap sees half a request.
+    count = 16 if door.name == "haproxy" else MAX_HEAD_BYTES // 7000 - 1
+    headers = {f"X-Padding-{number}": "x" * 7000 for number in range(count)}
     body = boot().ljust(NOVA_LIMIT)
     door.call("member", "POST", "/v2.1/servers", headers=headers, body=chunks(body, 30_000))
     assert all(request.body == body for request in door.judged + door.passed)

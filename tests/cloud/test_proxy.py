@@ -10,6 +10,7 @@ from tests.cloud.rig.seed import seed_id
 from tests.support.serving import wait_for
 
 MARK = {"admission:local_disks": "false"}
+MARKED = ["50", "51", "52"]
 SIZES = ("disk", "OS-FLV-EXT-DATA:ephemeral", "swap")
 DISKLESS = {"name": "diskless.new", "ram": 512, "vcpus": 1, "local_disks": False}
 OWN = DISKLESS | {"name": "demo.small", "os-flavor-access:is_public": False}
@@ -103,12 +104,12 @@ def test_flavors_are_shown_with_local_disks(cloud, proxy, version, policy):
 
     stock, plain = listed("/detail"), listed("/detail", via=proxy)
     assert plain["50"] == stock["50"] | {"local_disks": False, "swap": 0}
-    assert {key for key in stock if plain[key] != stock[key]} == {"50", "51"}
+    assert {key for key in stock if plain[key] != stock[key]} == set(MARKED)
     assert listed("/50", via=proxy) == {"50": plain["50"]}
     assert listed("", via=proxy) == listed("")
 
     opted = listed("/detail", via=proxy, **opting_in(version))
-    expected = {key: key not in ("50", "51") for key in stock}
+    expected = {key: key not in MARKED for key in stock}
     assert {key: flavor["local_disks"] for key, flavor in opted.items()} == expected
     assert opted["10"] == stock["10"] | {"local_disks": True}
     assert opted["50"].keys() == stock["50"].keys() - set(SIZES) | {"local_disks"}
@@ -124,7 +125,7 @@ def test_links_lead_through_the_proxy_to_every_page(cloud, proxy):
         page = cloud.call("member", "GET", url.removeprefix(proxy), via=proxy, version="2.1").json
         flavors += page["flavors"]
         url = page["flavors_links"][0]["href"] if "flavors_links" in page else None
-    assert [flavor["id"] for flavor in flavors if "local_disks" in flavor] == ["50", "51"]
+    assert [flavor["id"] for flavor in flavors if "local_disks" in flavor] == MARKED
     assert len(flavors) == len(seed.FLAVORS) - 1
     for path in ("/", "/v2.1/", "/v2.1/servers/detail"):
         direct = cloud.call("member", "GET", path).body
@@ -132,12 +133,29 @@ def test_links_lead_through_the_proxy_to_every_page(cloud, proxy):
         assert cloud.call("member", "GET", path, via=proxy).body == expected != direct
 
 
+def test_under_a_mount_point_with_opt_in_only_the_links_differ_from_novas(cloud, serve):
+    flags = ["--mount-point", "/os-compute", "--local-disks-key", "opt-in"]
+    url = serve("--upstream", cloud.nova_url, *flags)
+    for path in ("/", "/v2.1/", "/v2.1/flavors/detail?limit=4", "/v2.1/flavors/50"):
+        direct = cloud.call("member", "GET", path).body
+        expected = direct.replace(cloud.nova_url.encode(), f"{url}/os-compute".encode())
+        assert cloud.call("member", "GET", f"/os-compute{path}", via=url).body == expected != direct
+
+    def boot(flavor):
+        server = {"name": "a", "flavorRef": flavor, "imageRef": seed_id("a", 1), "networks": "none"}
+        path = "/os-compute/v2.1/servers"
+        return cloud.call("member", "POST", path, via=url, json={"server": server})
+
+    assert "has no local disks" in boot("50").fault["message"]
+    assert boot("10").headers["Location"].startswith(f"{url}/os-compute/v2.1/servers/")
+
+
 def test_a_boot_is_answered_with_novas_id_and_ours(cloud, proxy):
     server = {"name": "a", "flavorRef": "50", "networks": "none", **seed.from_volume(1)}
     cloud.received()
     reply = cloud.call("member", "POST", "/v2.1/servers", via=proxy, json={"server": server})
     assert reply.headers["Location"] == f"{proxy}/v2.1/servers/{reply.json['server']['id']}"
-    (sent,) = [one for one in cloud.received() if one.method == "POST"]
+    (sent,) = [one for one in cloud.received("compute") if one.method == "POST"]
     assert reply.headers["X-Admission-ID"] == sent.headers["x-openstack-request-id"]
     assert reply.headers["X-OpenStack-Request-ID"] == reply.headers["X-Compute-Request-ID"]
 
