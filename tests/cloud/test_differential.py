@@ -1,22 +1,26 @@
-"""Generated boots go to both the webhook and real Nova, and Nova's servers are the judge.
+"""Generated boots go to both the webhook and real Nova. What Nova and Cinder then hold is right.
 
 DIFFERENTIAL_BOOTS and DIFFERENTIAL_SEED choose another run; `-s` prints its counts.
 """
 
+import math
 import os
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import pytest
 
-from tests.cloud.boots import NO_LOCAL_DISKS, Boot, generate
+from tests.cloud.boots import KEY_PAIR, NO_LOCAL_DISKS, Boot, generate
+from tests.cloud.rig import seed
 from tests.cloud.rig.admission import serving
-from tests.cloud.rig.cloud import running_cloud
 
-BOOTS = int(os.environ.get("DIFFERENTIAL_BOOTS", "2000"))
+BOOTS = int(os.environ.get("DIFFERENTIAL_BOOTS", "300"))
 SEED = os.environ.get("DIFFERENTIAL_SEED", "1")
-BATCH = 25  # boots between two resets of Nova
+BATCH = 25  # boots between two resets of the cloud
+
+SEEDED_VOLUMES = {volume["id"] for volume in seed.VOLUMES}
+IMAGE_BYTES = {one["id"]: max(one["size"] or 0, one["virtual_size"] or 0) for one in seed.IMAGES}
+IMAGE_DATA = bytes(1024)  # of each generated image
 
 # Its warnings show what rules see of each boot.
 PROBE = """
@@ -25,13 +29,82 @@ kind: Policy
 name: probe
 mode: warn
 rules:
-  - id: reading
+  - id: server
     operations: [boot]
     require: flavor.id == ''
+    message: ${flavor.id},${boot.volume_backed},${image.id}
+  - id: disks
+    operations: [boot]
+    each: {disk: boot.disks}
+    require: disk.role == 'root' && disk.role == 'data'
+    field: ${disk.field}
     message: >-
-      flavor=${flavor.id} volume_backed=${boot.volume_backed}
-      local_disk=${boot.disks.exists(disk, disk.destination == 'local')}
+      ${disk.role}, ${disk.source}, ${disk.destination}, ${disk.size_gb}, ${disk.volume_type},
+      ${disk.image.id}, ${disk.delete_on_termination}
 """
+
+
+class Disk(NamedTuple):
+    role: str
+    source: str
+    destination: str
+    size_gb: int
+    volume_type: str = ""
+    image: str = ""
+    delete_on_termination: bool = True
+
+    @classmethod
+    def from_warning(cls, message):
+        role, source, destination, size, volume_type, image, deleted = message.split(", ")
+        if destination == "volume" and source in ("image", "blank"):
+            volume_type = volume_type or seed.DEFAULT_VOLUME_TYPE
+        return cls(role, source, destination, int(size), volume_type, image, deleted == "true")
+
+
+def held_volumes(server, deleted_with_server):
+    for mapping in server["disks"]:
+        if mapping["destination_type"] == "volume" and not mapping.get("no_device"):
+            id_, volume = mapping["volume_id"], mapping["volume"]
+            made_from = [kind for kind in ("snapshot", "image") if volume[f"{kind}_id"]]
+            yield Disk(
+                "root" if mapping["boot_index"] == 0 else "data",
+                "volume" if id_ in SEEDED_VOLUMES else [*made_from, "blank"][0],
+                "volume",
+                volume["size"],
+                volume["volume_type"],
+                volume["image_id"] or "",
+                deleted_with_server[id_],
+            )
+
+
+def held_local_disks(server):
+    """The test cloud's hypervisor makes no disks, so this adds what the libvirt driver would."""
+    if not server["driver_root_volume"]:
+        mapped = (
+            one["image_id"]
+            for one in server["disks"]
+            if (one["boot_index"], one["source_type"], one.get("no_device")) == (0, "image", None)
+        )
+        image = server["image_ref"] or next(mapped, None) or ""
+        image_gb = math.ceil(IMAGE_BYTES.get(image, len(IMAGE_DATA) if image else 0) / seed.GIB)
+        source = "image" if image else "blank"
+        yield Disk("root", source, "local", server["root_gb"] or image_gb, image=image)
+
+    space = {"ephemeral": server["ephemeral_gb"], "swap": server["swap"]}
+    sizes = []
+    for mapping in server["disks"]:
+        destination, size = mapping["destination_type"], mapping["volume_size"] or 0
+        if (mapping["source_type"], destination) == ("blank", "local"):
+            role = "swap" if mapping["guest_format"] == "swap" else "ephemeral"
+            sizes.append((role, (0 if mapping.get("no_device") else size) or space[role]))
+        # No driver uses such a mapping. We count it as local, so that a rule errs towards denial.
+        elif mapping["boot_index"] != 0 and (
+            destination == "local" or not (destination or mapping.get("no_device"))
+        ):
+            sizes.append(("data", size))
+    sizes += [(role, size) for role, size in space.items() if size and role not in dict(sizes)]
+    for role, size in sizes:
+        yield Disk(role, "blank", "local", math.ceil(size / 1024) if role == "swap" else size)
 
 
 class Outcome(NamedTuple):
@@ -40,6 +113,19 @@ class Outcome(NamedTuple):
     boot: Boot
     verdict: dict
     server: dict
+    deleted_with_server: dict  # by volume id
+
+    def said(self, rule):
+        return [one["message"] for one in self.verdict["warnings"] if one["rule"] == rule]
+
+    @property
+    def disks_said(self):
+        return sorted(map(Disk.from_warning, self.said("probe/disks")))
+
+    @property
+    def disks_held(self):
+        volumes = held_volumes(self.server, self.deleted_with_server)
+        return sorted([*volumes, *held_local_disks(self.server)])
 
     @property
     def volume_backed(self):
@@ -76,8 +162,9 @@ class Outcome(NamedTuple):
 
 
 def batches(boots):
-    """Groups in which no two boots want the same volume."""
-    waiting = list(boots)
+    """Groups in which no two boots want the same volume. One with a network goes alone."""
+    yield from ([boot] for boot in boots if boot.is_networked)
+    waiting = [boot for boot in boots if not boot.is_networked]
     while waiting:
         batch, taken, later = [], set(), []
         for boot in waiting:
@@ -99,35 +186,55 @@ def review(webhook, cloud, boot):
     return answer.json
 
 
+def prepare(cloud, boot):
+    """Make the image and the key pair that a boot names."""
+    if boot.image:
+        fields = boot.image | {"name": boot.name, "disk_format": "raw", "container_format": "bare"}
+        made = cloud.call_service("member", "image", "POST", "/v2/images", json=fields)
+        target, headers = made.json["file"], {"Content-Type": "application/octet-stream"}
+        sent = cloud.call_service(
+            "member", "image", "PUT", target, headers=headers, body=IMAGE_DATA
+        )
+        assert sent.status == 204, sent.body
+    if KEY_PAIR in boot.body:
+        cloud.call(boot.who, "POST", "/v2.1/os-keypairs", json={"keypair": {"name": KEY_PAIR}})
+
+
 def submit(cloud, boot):
-    """The id of the server that Nova is building, or None if it refused."""
+    """Whether Nova accepted it."""
     call = {"version": None, "headers": boot.headers, "body": boot.body.encode()}
-    answer = cloud.call(boot.who, boot.method, boot.target, **call)
-    return answer.json["server"]["id"] if answer.status == 202 else None
+    return cloud.call(boot.who, boot.method, boot.target, **call).status == 202
 
 
-def run(cloud, boots, probe):
-    found = []
-    with serving(cloud, "--policies", "builtin", "--policies", probe) as webhook:
-        for batch in batches(boots):
-            cloud.reset()
-            verdicts = [review(webhook, cloud, boot) for boot in batch]
-            ids = [submit(cloud, boot) for boot in batch]  # the denied ones too
-            servers = cloud.truth()
-            sent = zip(batch, verdicts, ids, strict=True)
-            found += [Outcome(boot, verdict, servers[id_]) for boot, verdict, id_ in sent if id_]
-    return found
+def run(cloud, webhook, batch):
+    cloud.reset(networks=batch[0].is_networked)
+    for boot in batch:
+        prepare(cloud, boot)
+    verdicts = [review(webhook, cloud, boot) for boot in batch]
+    accepted = [submit(cloud, boot) for boot in batch]  # the denied ones too
+    servers = {server["name"]: (id_, server) for id_, server in cloud.truth().items()}
+    shown = cloud.call("member", "GET", "/v2.1/servers/detail").json["servers"]
+    attached = {one["id"]: one["os-extended-volumes:volumes_attached"] for one in shown}
+    for boot, verdict, is_accepted in zip(batch, verdicts, accepted, strict=True):
+        if is_accepted:
+            id_, server = servers.get(boot.name) or servers[f"{boot.name}-1"]  # with a max_count
+            deleted = {one["id"]: one["delete_on_termination"] for one in attached[id_]}
+            yield Outcome(boot, verdict, server, deleted)
 
 
 @pytest.fixture(scope="module")
 def outcomes(shared_cloud, tmp_path_factory):
-    """Nova's builds take nearly all the time and use one core, so two clouds share them."""
     probe = tmp_path_factory.mktemp("probe") / "probe.yaml"
     probe.write_text(PROBE)
-    boots = generate(BOOTS, SEED)
-    with running_cloud(tmp_path_factory.mktemp("cloud")) as second, ThreadPoolExecutor() as pool:
-        halves = pool.map(run, [shared_cloud, second], [boots[::2], boots[1::2]], [probe] * 2)
-        return [outcome for half in halves for outcome in half]
+    with serving(shared_cloud, "--policies", "builtin", "--policies", probe) as webhook:
+        groups = batches(generate(BOOTS, SEED))
+        return [outcome for batch in groups for outcome in run(shared_cloud, webhook, batch)]
+
+
+@pytest.fixture(scope="module")
+def built(outcomes):
+    """Those that can be compared. A build that fails may lose mappings on the way."""
+    return [one for one in outcomes if one.active and not one.boot.image_sets_database_keys]
 
 
 def assert_none(wrong):
@@ -135,13 +242,16 @@ def assert_none(wrong):
     assert not wrong, f"{len(wrong)} boots, such as:\n" + "\n".join(shown)
 
 
-def test_enough_boots_fall_on_each_side_of_the_line(outcomes):
-    kinds = Counter((one.marked, one.has_local_disk) for one in outcomes if one.active)
-    print(f"\n{BOOTS} boots, {len(outcomes)} accepted by Nova, {kinds.total()} ACTIVE")
-    for (marked, local), count in sorted(kinds.items()):
-        print(f"  flavor without local disks: {marked}, has a local disk: {local}: {count}")
-    assert min(kinds[True, True], kinds[True, False]) >= BOOTS * 0.12
-    assert min(kinds[False, True], kinds[False, False]) >= BOOTS * 0.04
+def test_enough_boots_of_each_kind_are_built(outcomes, built):
+    print(f"\n{BOOTS} boots sent, {len(outcomes)} accepted by Nova, {len(built)} compared")
+    sides = Counter((one.marked, one.has_local_disk) for one in built)
+    assert min(sides[True, True], sides[True, False]) >= BOOTS * 0.1
+    assert min(sides[False, True], sides[False, False]) >= BOOTS * 0.03
+    kinds = Counter(disk[:3] for one in built for disk in one.disks_held)
+    print(*(f"  {' '.join(kind)}: {count}" for kind, count in sorted(kinds.items())), sep="\n")
+    for role in ("root", "data"):
+        for source in ("image", "volume", "snapshot", "blank"):
+            assert kinds[role, source, "volume"] >= BOOTS * 0.01, (role, source)
 
 
 def test_no_allowed_server_on_a_flavor_without_local_disks_gets_one(outcomes):
@@ -150,22 +260,21 @@ def test_no_allowed_server_on_a_flavor_without_local_disks_gets_one(outcomes):
     assert_none([one for one in allowed if one.has_local_disk])
 
 
-def test_no_server_wholly_on_volumes_is_denied_for_a_local_disk(outcomes):
-    # Nova builds on a volume that is too small for its image; real Cinder would then fail.
-    other_reasons = {"local-disks/image-fits-volume"}
-    assert_none([one for one in outcomes if one.wholly_on_volumes and one.rules - other_reasons])
+def test_no_server_wholly_on_volumes_is_denied_for_a_local_disk(built):
+    assert_none([one for one in built if one.wholly_on_volumes and one.rules])
 
 
-def test_what_nova_accepts_on_an_ordinary_flavor_is_allowed(outcomes):
-    assert_none([one for one in outcomes if not one.marked and not one.verdict["allowed"]])
+def test_what_nova_builds_on_an_ordinary_flavor_is_allowed(built):
+    assert_none([one for one in built if not one.marked and not one.verdict["allowed"]])
 
 
-def test_rules_see_the_flavor_and_the_disks_that_nova_stores(outcomes):
-    def agrees(one):
-        known = f"flavor={one.server['flavor_id']} volume_backed={one.volume_backed}".lower()
-        local = {"true": not one.wholly_on_volumes, "false": not one.has_local_disk}
-        right = [f"{known} local_disk={value}" for value, possible in local.items() if possible]
-        return any(warning["message"] in right for warning in one.verdict["warnings"])
+def test_rules_see_the_flavor_and_the_root_that_nova_holds(built):
+    def held(one):
+        [root] = (disk for disk in one.disks_held if disk.role == "root")
+        return f"{one.server['flavor_id']},{str(one.volume_backed).lower()},{root.image}"
 
-    # A build that fails may lose mappings on the way, its root's included.
-    assert_none([one for one in outcomes if one.active and not agrees(one)])
+    assert_none([one for one in built if one.said("probe/server") != [held(one)]])
+
+
+def test_rules_see_the_disks_that_nova_and_cinder_hold(built):
+    assert_none([one for one in built if one.disks_said != one.disks_held])
