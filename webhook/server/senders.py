@@ -24,8 +24,10 @@ class SenderAuth:
     """When both a secret and a client CA are configured, a sender may use either."""
 
     def __init__(self, secret_file: Path | None = None, tls: TlsFiles | None = None) -> None:
-        self.secrets = secret_file and Watched(
-            "secret", lambda: [secret_file], lambda: _read_secrets(secret_file)
+        self.secrets = (
+            Watched("secret", lambda: [secret_file], lambda: _read_secrets(secret_file))
+            if secret_file
+            else None
         )
         self.tls = tls and Watched("tls", lambda: filter(None, tls), lambda: _tls_context(tls))
         self._certificates = bool(tls and tls.client_ca)
