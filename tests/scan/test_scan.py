@@ -118,3 +118,25 @@ def test_an_empty_inventory_is_no_pass(cli, inventory):
     inventory.write_text('{"flavors": []}')
     result = cli("scan", "--inventory", inventory)
     assert (result.exit_code, result.stderr) == (2, "There is no flavor and no server to scan.\n")
+
+
+def test_what_a_brief_listing_leaves_out_is_not_checked(cli, inventory):
+    brief = {"links": [], "name": "brief"}
+    flavors = [{"id": "f", **brief}]
+    inventory.write_text(json.dumps({"flavors": flavors, "servers": [{"id": "s", **brief}]}))
+    scanned = report(cli, "scan", "--inventory", inventory)
+    assert [item["result"] for item in scanned["resources"]] == ["undecidable"] * 2
+
+
+def test_a_root_volume_is_found_although_the_server_shows_an_image(cli, inventory):
+    snapshot_boot = server("from-snapshot", "diskless", volumes=["root"])
+    snapshot_boot["OS-EXT-SRV-ATTR:root_device_name"] = "/dev/vda"
+    root = {"id": "root", "size": 10}
+    root["attachments"] = [{"server_id": "from-snapshot", "device": "/dev/vda"}]
+    inventory.write_text(json.dumps(INVENTORY | {"servers": [snapshot_boot], "volumes": [root]}))
+    (found,) = [
+        r
+        for r in report(cli, "scan", "--inventory", inventory)["resources"]
+        if r["kind"] == "server"
+    ]
+    assert (found["violations"], found["result"]) == ([], "allowed")

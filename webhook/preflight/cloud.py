@@ -32,7 +32,8 @@ class Cloud:
         return self.inventory.named(kind, name_or_id, caller)
 
     def names(self, kind: str, caller: Caller) -> list[str]:
-        return [f["name"] for f in self.inventory.all(kind) if self.look(kind, f["id"], caller)]
+        visible = (f for f in self.inventory.all(kind) if self.look(kind, f["id"], caller))
+        return [fact["name"] for fact in visible if "name" in fact]
 
     def add_flavor(self, flavor: Fact) -> None:
         for kind, key in (("flavor", "id"), ("flavor-id", "id"), ("flavor-name", "name")):

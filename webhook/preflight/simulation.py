@@ -76,7 +76,7 @@ class Simulation:
     def volume(self, volume: Properties) -> Made:
         """Cinder makes it, so there is no call to judge; but a server may boot from it."""
         size, origin = volume.get("size"), self._origin(volume)
-        if origin is None or not isinstance(size := size or origin["size_gb"], int):
+        if origin is None or not isinstance(size := size or origin.get("size_gb"), int):
             return Made()
         key = made_up_id(volume.resource)
         self.cloud.own["volume", key] = origin | {"id": key, "size_gb": size}
@@ -134,7 +134,7 @@ class Simulation:
             return image and {"size_gb": None, "image": image}
         if volume.get("snapshot_id"):
             snapshot = look("snapshot", volume.get("snapshot_id"))
-            return snapshot and look("volume", snapshot["volume_id"])
+            return snapshot and look("volume", snapshot.get("volume_id"))
         if volume.get("source_volid") or volume.get("backup_id"):
             return look("volume", volume.get("source_volid"))
         return {"size_gb": None, "image": NO_IMAGE}
@@ -224,7 +224,9 @@ class Simulation:
         if certain.violations:
             return "denied"
         for (why, location), rules in doubts.items():
-            add("not-checked", location, f"{', '.join(rules)} cannot be decided: {why}.")
+            add(
+                "not-checked", location, f"{', '.join(rules)} cannot be decided: {why.rstrip('.')}."
+            )
         if blocked:
             message = f"Heat would not get this far: a call for {blocked} is denied."
             add("not-checked", call.locate("flavorRef"), message)

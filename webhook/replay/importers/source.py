@@ -45,6 +45,6 @@ class ImportSource:
         if kind.endswith(("-name", "-id")):
             return None
         found = self._inventory.look(kind, key, caller)
-        if found is None:
+        if found is None and kind != "volume-type":  # a type's name is no id, so is never found
             return Gap("unrecorded", 503, f"The inventory does not hold {kind} {key[:100]}.")
         return found

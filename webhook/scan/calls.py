@@ -1,0 +1,80 @@
+"""The calls that would create an existing flavor or server again."""
+
+from typing import NamedTuple
+from urllib.parse import quote
+
+from webhook.compute import resources
+from webhook.compute.microversions import LATEST_MICROVERSION, VERSION_HEADER
+from webhook.model import Call, Fact
+
+PLACEHOLDER_ID = "00000000-0000-0000-0000-000000000000"  # for an id that the inventory lacks
+
+_HEADERS = {VERSION_HEADER: f"compute 2.{LATEST_MICROVERSION}"}
+_FLAVOR_KEYS = {  # by field of the fact: its key in the body
+    "name": "name",
+    "id": "id",
+    "vcpus": "vcpus",
+    "ram_mb": "ram",
+    "disk_gb": "disk",
+    "swap_mb": "swap",
+    "rxtx_factor": "rxtx_factor",
+    "ephemeral_gb": "OS-FLV-EXT-DATA:ephemeral",
+    "is_public": "os-flavor-access:is_public",
+}
+_SIZES = {"vcpus", "ram_mb", "disk_gb", "swap_mb", "ephemeral_gb"}
+_SERVER_VARIABLES = {  # by field of the fact: the variables of a boot that come from it
+    "name": ("boot.name",),
+    "metadata": ("boot.metadata",),
+    "availability_zone": ("request.availability_zone",),
+    "project_id": ("request.project_id", "caller.project_id"),
+}
+_ROOT_VARIABLES = ("image", "boot.disks", "boot.volume_backed", "boot.has_mapping")
+
+
+class Recreation(NamedTuple):
+    call: Call
+    unknown: tuple[str, ...] = ()  # variables that the call can only guess, so no rule may read
+
+
+def flavor_calls(flavor: Fact) -> list[Recreation]:
+    """The create, and then the call that sets its extra specs, if it has any."""
+    body = {key: flavor[field] for field, key in _FLAVOR_KEYS.items() if field in flavor}
+    if resources.is_marked_by_key(flavor):
+        body["local_disks"] = False
+    unknown = tuple(f"flavor.{field}" for field in _FLAVOR_KEYS if field not in flavor)
+    if not flavor.keys() >= _SIZES:
+        unknown += ("flavor.resources", "request.body")
+    calls = [Recreation(Call("POST", "/v2.1/flavors", _HEADERS, {"flavor": body}), unknown)]
+    if specs := flavor.get("extra_specs"):
+        path = f"/v2.1/flavors/{quote(flavor['id'], safe='')}/os-extra_specs"
+        calls.append(Recreation(Call("POST", path, _HEADERS, {"extra_specs": specs})))
+    return calls
+
+
+def mogan_flavor_call(flavor: Fact) -> Recreation:
+    body = {key: flavor[key] for key in ("name", "resources", "is_public", "disabled")}
+    return Recreation(Call("POST", "/v1/flavors", {}, body | {"description": flavor["name"]}))
+
+
+def boot_call(server: Fact, root_volume: str | None, *, on_mogan: bool) -> Recreation:
+    """`root_volume` is a volume's id, "" for a local root disk, or None if that is not known."""
+    unknown = ["request.body", "boot.networks"]  # no inventory has the original request
+    for field, variables in _SERVER_VARIABLES.items():
+        unknown += () if field in server else variables
+    fields = {"name": server.get("name") or server["id"], "metadata": server.get("metadata", {})}
+    if zone := server.get("availability_zone"):
+        fields["availability_zone"] = zone
+    flavor_id = server.get("flavor", {}).get("id") or PLACEHOLDER_ID
+    image_id = server.get("image_id") or PLACEHOLDER_ID
+    if on_mogan:
+        fields |= {"flavor_uuid": flavor_id, "image_uuid": image_id}
+        return Recreation(Call("POST", "/v1/servers", {}, {"server": fields}), tuple(unknown))
+    fields["flavorRef"] = flavor_id
+    if root_volume:
+        root = {"source_type": "volume", "destination_type": "volume", "boot_index": 0}
+        fields["block_device_mapping_v2"] = [root | {"uuid": root_volume}]
+    else:
+        fields["imageRef"] = image_id
+    if root_volume is None:
+        unknown += _ROOT_VARIABLES
+    return Recreation(Call("POST", "/v2.1/servers", _HEADERS, {"server": fields}), tuple(unknown))
