@@ -8,6 +8,7 @@ from webhook.audit.format import CALLER, FORMAT
 from webhook.audit.inputs import Damage, Place
 from webhook.audit.lines import check_format
 from webhook.model import Call, Caller, ExceptionUse, Fact, Gap, Json, Verdict, Violation
+from webhook.model.resources import Kind
 
 _T = TypeVar("_T")
 
@@ -33,7 +34,7 @@ class Record(NamedTuple):
     def identify(self, token: str | None) -> Caller | Gap:
         return _NO_CALLER if self.caller is None else self.caller
 
-    def look(self, kind: str, key: str, caller: Caller) -> Fact | Gap:
+    def look(self, kind: Kind, key: str, caller: Caller) -> Fact | Gap:
         answer = self.answers.get(f"{kind}/{key}")
         if answer is None:
             return Gap("unrecorded", 503, f"The record does not hold {kind} {key[:100]}.")

@@ -19,6 +19,7 @@ from webhook.model import (
     Verdict,
 )
 from webhook.model.comparison import compare
+from webhook.model.resources import Kind
 from webhook.model.verdict import as_objects
 
 _MAX_RENDERED_OUTCOMES = 10_000  # a few for each rule, over many reloads
@@ -90,9 +91,9 @@ def _rendered_caller(caller: Caller) -> orjson.Fragment:
 def project_of(decision: Decision) -> str:
     """Whose request it is: the server's project when that is known, else the caller's."""
     facts, target = decision.facts, decision.request.target
-    server = facts.answers.get(f"server/{target}") if target else None
-    if isinstance(server, dict):
-        return str(server["project_id"])
+    server = facts.answers.get(f"{Kind.SERVER}/{target}") if target else None
+    if isinstance(server, dict) and isinstance(project_id := server.get("project_id"), str):
+        return project_id
     return facts.caller.project_id if isinstance(facts.caller, Caller) else ""
 
 

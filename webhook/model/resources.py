@@ -5,8 +5,9 @@ never changed. A key is absent when the source did not give it, or when an older
 record; rules then see the field as unavailable.
 """
 
+from collections.abc import Container
 from enum import StrEnum
-from typing import Any, Required, Self, TypeAlias, TypedDict
+from typing import Literal, Required, Self, TypeAlias, TypedDict, TypeVar, cast
 
 
 class Kind(StrEnum):
@@ -33,6 +34,11 @@ class Kind(StrEnum):
     MOGAN_FLAVOR = "mogan-flavor", "flavor", "flavors"
     MOGAN_FLAVOR_NAME = "mogan-flavor-name", "flavor", "flavors"
     MOGAN_FLAVOR_USE = "mogan-flavor-use", "flavor", "servers"
+
+    @property
+    def asks_if_taken(self) -> bool:
+        """Whether the lookup checks that a new flavor's name or id is free."""
+        return self in (Kind.FLAVOR_NAME, Kind.FLAVOR_ID, Kind.MOGAN_FLAVOR_NAME)
 
 
 class Flavor(TypedDict, total=False):
@@ -114,7 +120,12 @@ class Taken(TypedDict, total=False):
     name: str
 
 
-Fact: TypeAlias = Any
+Resource: TypeAlias = Flavor | Image | Volume | VolumeType | Snapshot | Server  # each has an id
+Fact: TypeAlias = Resource | RootVolume | FlavorUse | Taken
+
+ResourceT = TypeVar("ResourceT", bound=Resource)
+
+Size: TypeAlias = Literal["vcpus", "ram_mb", "disk_gb", "ephemeral_gb", "swap_mb"]  # of a flavor
 
 NO_IMAGE: Image = {
     "present": False,
@@ -127,3 +138,13 @@ NO_IMAGE: Image = {
     "virtual_size_bytes": 0,
     "properties": {},
 }
+
+
+def without(fact: ResourceT, keys: Container[str]) -> ResourceT:
+    """A copy that lacks these optional keys."""
+    return cast("ResourceT", {key: value for key, value in fact.items() if key not in keys})
+
+
+def only(fact: ResourceT, keys: Container[str]) -> ResourceT:
+    """A copy with the id and, of the other keys, only these."""
+    return without(fact, [key for key in fact if key != "id" and key not in keys])

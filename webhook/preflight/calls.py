@@ -8,6 +8,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from webhook.model import Json
+from webhook.model.resources import Kind
 from webhook.preflight.properties import Properties, as_text
 from webhook.preflight.values import Location, Unknown, first_unknown, made_up_id
 
@@ -49,7 +50,7 @@ _V2_COPIED = (
 )  # fmt: skip
 
 # Turns the name or id in a property, `flavor` or `image`, into an id or an Unknown.
-Finder = Callable[[Properties, str], Json]
+Finder = Callable[[Properties, Kind], Json]
 
 
 class Planned(NamedTuple):
@@ -100,12 +101,12 @@ def create_server(
     server: Properties, location: Location, default_name: Json, find: Finder
 ) -> Planned:
     fields = {key: server.get(name) for key, name in _SERVER_FIELDS.items()}
-    image = find(server, "image") if server.get("image") else ""
+    image = find(server, Kind.IMAGE) if server.get("image") else ""
     locations = _spots(server, _SERVER_FIELDS)
     _check_root(server)
     fields |= {
         "name": fields["name"] or default_name,
-        "flavorRef": find(server, "flavor"),
+        "flavorRef": find(server, Kind.FLAVOR),
         "user_data": _user_data(server),
         "metadata": _each(fields["metadata"], as_text),
         "security_groups": _each(fields["security_groups"], lambda name: {"name": name}),
@@ -229,7 +230,7 @@ def _mapping(mapping: Properties, find: Finder) -> Json:
     result: dict[str, Json]
     if source in _V2_SOURCES:
         result = {
-            "uuid": find(mapping, source) if source == "image" else as_id(mapping.get(source)),
+            "uuid": find(mapping, Kind.IMAGE) if source == "image" else as_id(mapping.get(source)),
             "source_type": _V2_SOURCES[source],
             "destination_type": "volume",
             "boot_index": 0,

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 from webhook.model import Json, did_you_mean
 from webhook.preflight.parameters import number
-from webhook.preflight.report import Kind, Report
+from webhook.preflight.report import FindingKind, Report
 from webhook.preflight.values import Location, Unknown, first_unknown
 
 Scalar: TypeAlias = Literal["text", "int", "number", "bool", "list", "map", "any"]
@@ -136,7 +136,7 @@ class Properties:
     def at(self, name: str, *steps: str | int) -> Location:
         return self.location.at(self._written.get(name, name), *steps)
 
-    def add(self, kind: Kind, name: str, message: str, hint: str = "") -> None:
+    def add(self, kind: FindingKind, name: str, message: str, hint: str = "") -> None:
         self.report.add(kind, self.at(name), message, hint, self.resource)
 
     def invalid(self, name: str, message: str, hint: str = "") -> Unknown:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from webhook.model import Json
 from webhook.preflight.values import Location, leaves
 
-Kind = Literal["denied", "invalid", "warning", "not-checked"]
+FindingKind = Literal["denied", "invalid", "warning", "not-checked"]
 Result = Literal["allowed", "denied", "not-checked"]
 MASK = "******"
 _WHOLE_WORD_BELOW = 6  # characters: a shorter secret, such as 1, is masked only as a whole word
@@ -21,7 +21,7 @@ class Finding(NamedTuple):
     file: str
     line: int
     column: int
-    kind: Kind
+    kind: FindingKind
     message: str
     hint: str = ""
     resource: str = ""  # with the groups and nested templates above it: web/0/server
@@ -50,15 +50,15 @@ class Report:
 
     def add(
         self,
-        kind: Kind,
-        location: Location,
+        kind: FindingKind,
+        spot: Location,
         message: str,
         hint: str = "",
         resource: str = "",
         rule: str = "",
     ) -> None:
-        line, column = location.document.position(location.path, key=True)
-        finding = Finding(location.document.file, line, column, kind, message, hint, resource, rule)
+        line, column = spot.document.position(spot.path, key=True)
+        finding = Finding(spot.document.file, line, column, kind, message, hint, resource, rule)
         self.findings[finding] = None
 
     def hide(self, value: Json) -> None:

@@ -6,17 +6,18 @@ from datetime import UTC, datetime
 
 from webhook.compute import resources
 from webhook.compute.catalog import variables_from
+from webhook.compute.lookups import GapError, Lookups
 from webhook.compute.microversions import VERSION_HEADER
 from webhook.judge import Judge
-from webhook.model import Call, Caller, Fact, Json, nearest
-from webhook.model.resources import NO_IMAGE
+from webhook.model import Call, Caller, Json, nearest
+from webhook.model.resources import NO_IMAGE, Kind, Volume
 from webhook.policy.dependencies import BODY, FactPath
 from webhook.preflight import calls
 from webhook.preflight.calls import Planned, as_id
 from webhook.preflight.cloud import Cloud
 from webhook.preflight.partial_evaluation import PartialVerdict, evaluate_partially
 from webhook.preflight.properties import Properties
-from webhook.preflight.report import Kind, Report, Result, Step
+from webhook.preflight.report import FindingKind, Report, Result, Step
 from webhook.preflight.scope import Made
 from webhook.preflight.values import Location, Unknown, leaves, made_up_id, with_placeholders
 
@@ -52,7 +53,7 @@ class Simulation:
         self._change_flavor(own, create, taken)
         stated = create.body["flavor"]["id"]
         flavor_id = stated if isinstance(stated, str) else made_up_id(flavor.resource)
-        if own.denied and self.cloud.look("flavor-id", flavor_id, self.caller):
+        if own.denied and self.cloud.look(Kind.FLAVOR_ID, flavor_id, self.caller):
             flavor_id = made_up_id(flavor.resource)  # the flavor that has that id stays as it is
         self._flavors[flavor_id] = own
         fields = with_placeholders(create.body["flavor"]) | {"id": flavor_id}
@@ -79,7 +80,7 @@ class Simulation:
         if origin is None or not isinstance(size := size or origin.get("size_gb"), int):
             return Made()
         key = made_up_id(volume.resource)
-        self.cloud.own["volume", key] = origin | {"id": key, "size_gb": size}
+        self.cloud.own[Kind.VOLUME, key] = origin | {"id": key, "size_gb": size}
         return Made(key)
 
     def other_write(self, location: Location, resource: str, what: str) -> None:
@@ -115,45 +116,49 @@ class Simulation:
                 self._change_flavor(own, call, {})
         others = all(isinstance(p, str) and p != self.caller.project_id for p in projects)
         if public is False and others and "admin" not in self.caller.roles:
-            self.cloud.own["flavor", flavor_id] = None
+            self.cloud.own[Kind.FLAVOR, flavor_id] = None
 
     def _project(self, tenant: Json) -> Json:
         if tenant in (self.caller.project_id, self.caller.project_name):
             return self.caller.project_id
         return as_id(tenant, f"Keystone knows the id of project {tenant}")
 
-    def _origin(self, volume: Properties) -> Fact | None:
+    def _origin(self, volume: Properties) -> Volume | None:
         """The size and image that a new volume takes from what it is made of, if they are known."""
 
-        def look(kind: str, key: Json) -> Fact | None:
-            found = self.cloud.look(kind, key, self.caller) if isinstance(key, str) else None
-            return found if isinstance(found, dict) else None
+        def key(value: Json) -> str:
+            return value if isinstance(value, str) else ""
 
-        if volume.get("image"):
-            image = look("image", self._find(volume, "image"))
-            return image and {"size_gb": None, "image": image}
-        if volume.get("snapshot_id"):
-            snapshot = look("snapshot", volume.get("snapshot_id"))
-            return snapshot and look("volume", snapshot.get("volume_id"))
-        if volume.get("source_volid") or volume.get("backup_id"):
-            return look("volume", volume.get("source_volid"))
-        return {"size_gb": None, "image": NO_IMAGE}
+        look = Lookups(self.caller, self.cloud, {}).get
+        try:
+            if volume.get("image"):
+                return Volume(id="", image=look(Kind.IMAGE, key(self._find(volume, Kind.IMAGE))))
+            if volume.get("snapshot_id"):
+                snapshot = look(Kind.SNAPSHOT, key(volume.get("snapshot_id")))
+                return look(Kind.VOLUME, snapshot.get("volume_id", ""))
+            if volume.get("source_volid") or volume.get("backup_id"):
+                return look(Kind.VOLUME, key(volume.get("source_volid")))
+        except GapError:
+            return None
+        return Volume(id="", image=NO_IMAGE)
 
-    def _find(self, properties: Properties, kind: str) -> Json:
-        wanted = properties.get(kind)
+    def _find(self, properties: Properties, kind: Kind) -> Json:
+        """The id of the flavor or image that the property of the same name refers to."""
+        name = kind.value
+        wanted = properties.get(name)
         if isinstance(wanted, Unknown):
             return as_id(wanted)
         found = self.cloud.find(kind, wanted, self.caller)
         if len(found) == 1:
-            own = self._flavors.get(found[0]["id"]) if kind == "flavor" else None
-            if own and wanted != found[0]["id"]:
+            own = self._flavors.get(found[0]) if kind == Kind.FLAVOR else None
+            if own and wanted != found[0]:
                 message = f"Heat looks up the name {wanted} before it has made {own.resource}."
-                properties.add("warning", kind, message, "Refer to the flavor with get_resource.")
-            return found[0]["id"]
+                properties.add("warning", name, message, "Refer to the flavor with get_resource.")
+            return found[0]
         if found:
-            ids = ", ".join(fact["id"] for fact in found)
+            ids = ", ".join(found)
             message, hint = f"{len(found)} {kind}s are named {wanted}.", f"Give one id: {ids}."
-        elif kind == "flavor" and wanted in self._flavors:  # already reported at its create
+        elif kind == Kind.FLAVOR and wanted in self._flavors:  # already reported at its create
             return wanted
         else:
             message, hint = f"There is no {kind} {wanted}, or this project cannot see it.", ""
@@ -161,7 +166,7 @@ class Simulation:
                 hint = f"Did you mean {match}?"
             elif self.cloud.inventory.is_sample:
                 hint = "This is the built-in sample: give your cloud's with --inventory."
-        properties.add("invalid", kind, message, hint)
+        properties.add("invalid", name, message, hint)
         return as_id(Unknown(f"the {kind} {wanted} was not found"))
 
     def _judge(
@@ -210,7 +215,7 @@ class Simulation:
         blocked: str,
     ) -> Result:
         def add(
-            kind: Kind, location: Location, message: str, hint: str = "", rule: str = ""
+            kind: FindingKind, location: Location, message: str, hint: str = "", rule: str = ""
         ) -> None:
             self.report.add(kind, location, message, hint, call.resource, rule)
 

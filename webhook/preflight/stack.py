@@ -13,7 +13,7 @@ from webhook.preflight.files import Template, load_template
 from webhook.preflight.order import creation_order
 from webhook.preflight.parameters import bind, converted
 from webhook.preflight.properties import Properties
-from webhook.preflight.report import Kind, Report
+from webhook.preflight.report import FindingKind, Report
 from webhook.preflight.scope import Made, Scope
 from webhook.preflight.simulation import Simulation
 from webhook.preflight.values import Location, Unknown, replaced
@@ -241,5 +241,5 @@ class Walk:
             shape, resource.given, resource.properties_spot, self.report, resource.name
         )
 
-    def _add(self, kind: Kind, resource: _Resource, message: str, hint: str = "") -> None:
+    def _add(self, kind: FindingKind, resource: _Resource, message: str, hint: str = "") -> None:
         self.report.add(kind, resource.location, message, hint, resource.name)

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from webhook.audit.inputs import Place
 from webhook.model import Caller, Decision, Json, Verdict, Violation
 from webhook.model.comparison import compare
+from webhook.model.gap import NotRecorded
+from webhook.model.resources import Kind
 from webhook.policy import PolicySet
 
 
@@ -73,7 +75,9 @@ class Replayed(NamedTuple):
         """The name of the server or flavor that the request is about."""
         body, answers = self.decision.request.body, self.decision.facts.answers
         target = self.decision.request.target
-        holders = [answers.get(f"server/{target}"), answers.get(f"flavor/{target}")]
+        holders: list[Json] = [
+            answers.get(f"{kind}/{target}") for kind in (Kind.SERVER, Kind.FLAVOR)
+        ]
         if isinstance(body, dict):
             holders += [body.get("server"), body.get("flavor"), body]
         names = (holder.get("name") for holder in holders if isinstance(holder, dict))
@@ -113,7 +117,7 @@ def unknowns(decision: Decision) -> tuple[tuple[str, ...], str] | None:
     gaps = decision.facts.gaps
     if not gaps:
         return None
-    lacking = {path: gap.message for path, gap in gaps.items() if gap.kind == "unrecorded"}
+    lacking = {path: gap.message for path, gap in gaps.items() if isinstance(gap, NotRecorded)}
     rules = tuple(o.rule for o in decision.verdict.outcomes if o.gap == "unrecorded")
     if rules or "caller" in lacking:  # a bad token is refused even if no rule reads the caller
         return rules, " ".join(dict.fromkeys(lacking.values()))

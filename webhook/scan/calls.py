@@ -5,7 +5,10 @@ from urllib.parse import quote
 
 from webhook.compute import resources
 from webhook.compute.microversions import LATEST_MICROVERSION, VERSION_HEADER
-from webhook.model import Call, Fact
+from webhook.compute.operations import mogan
+from webhook.compute.resources.flavors import SIZES
+from webhook.model import Call, Json
+from webhook.model.resources import Flavor, Server
 
 PLACEHOLDER_ID = "00000000-0000-0000-0000-000000000000"  # for an id that the inventory lacks
 
@@ -21,7 +24,6 @@ _FLAVOR_KEYS = {  # by field of the fact: its key in the body
     "ephemeral_gb": "OS-FLV-EXT-DATA:ephemeral",
     "is_public": "os-flavor-access:is_public",
 }
-_SIZES = {"vcpus", "ram_mb", "disk_gb", "swap_mb", "ephemeral_gb"}
 _SERVER_VARIABLES = {  # by field of the fact: the variables of a boot that come from it
     "name": ("boot.name",),
     "metadata": ("boot.metadata",),
@@ -36,13 +38,13 @@ class Recreation(NamedTuple):
     unknown: tuple[str, ...] = ()  # variables that the call can only guess, so no rule may read
 
 
-def flavor_calls(flavor: Fact) -> list[Recreation]:
+def flavor_calls(flavor: Flavor) -> list[Recreation]:
     """The create, and then the call that sets its extra specs, if it has any."""
-    body = {key: flavor[field] for field, key in _FLAVOR_KEYS.items() if field in flavor}
+    body = {_FLAVOR_KEYS[field]: value for field, value in flavor.items() if field in _FLAVOR_KEYS}
     if resources.is_marked_by_key(flavor):
         body["local_disks"] = False
     unknown = tuple(f"flavor.{field}" for field in _FLAVOR_KEYS if field not in flavor)
-    if not flavor.keys() >= _SIZES:
+    if not flavor.keys() >= SIZES.keys():
         unknown += ("flavor.resources", "request.body")
     calls = [Recreation(Call("POST", "/v2.1/flavors", _HEADERS, {"flavor": body}), unknown)]
     if specs := flavor.get("extra_specs"):
@@ -51,24 +53,21 @@ def flavor_calls(flavor: Fact) -> list[Recreation]:
     return calls
 
 
-def mogan_flavor_call(flavor: Fact) -> Recreation:
-    body = {key: flavor[key] for key in ("name", "resources", "is_public", "disabled")}
-    return Recreation(Call("POST", "/v1/flavors", {}, body | {"description": flavor["name"]}))
-
-
-def boot_call(server: Fact, root_volume: str | None, *, on_mogan: bool) -> Recreation:
+def boot_call(server: Server, root_volume: str | None, *, on_mogan: bool) -> Recreation:
     """`root_volume` is a volume's id, "" for a local root disk, or None if that is not known."""
     unknown = ["request.body", "boot.networks"]  # no inventory has the original request
     for field, variables in _SERVER_VARIABLES.items():
         unknown += () if field in server else variables
-    fields = {"name": server.get("name") or server["id"], "metadata": server.get("metadata", {})}
+    fields: dict[str, Json] = {
+        "name": server.get("name") or server["id"],
+        "metadata": server.get("metadata", {}),
+    }
     if zone := server.get("availability_zone"):
         fields["availability_zone"] = zone
-    flavor_id = server.get("flavor", {}).get("id") or PLACEHOLDER_ID
+    flavor_id = (server["flavor"]["id"] if "flavor" in server else "") or PLACEHOLDER_ID
     image_id = server.get("image_id") or PLACEHOLDER_ID
     if on_mogan:
-        fields |= {"flavor_uuid": flavor_id, "image_uuid": image_id}
-        return Recreation(Call("POST", "/v1/servers", {}, {"server": fields}), tuple(unknown))
+        return Recreation(mogan.boot_call(fields, flavor_id, image_id), tuple(unknown))
     fields["flavorRef"] = flavor_id
     if root_volume:
         root = {"source_type": "volume", "destination_type": "volume", "boot_index": 0}

@@ -5,17 +5,18 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from webhook.compute import NO_REDACTION, resources
+from webhook.compute.lookups import GapError, Lookups
+from webhook.compute.operations import mogan
 from webhook.facts.inventory import Inventory
 from webhook.judge import Judge
 from webhook.model import Caller, Fact, Facts, Gap, Json, Verdict, Violation
-from webhook.model.resources import NO_IMAGE
+from webhook.model.resources import NO_IMAGE, Flavor, Kind, Server
 from webhook.policy import PolicySet, decide
 from webhook.scan.calls import (
     PLACEHOLDER_ID,
     Recreation,
     boot_call,
     flavor_calls,
-    mogan_flavor_call,
 )
 
 Result = Literal["denied", "undecidable", "warned", "allowed"]
@@ -44,25 +45,25 @@ class Scanned(NamedTuple):
 class _BeforeCreation:
     """The inventory as it would be if one flavor or server were not yet in it."""
 
-    def __init__(self, inventory: Inventory, caller: Caller, flavor: Fact | None) -> None:
+    def __init__(self, inventory: Inventory, caller: Caller, flavor: Flavor | None) -> None:
         self._inventory, self._caller, self._flavor = inventory, caller, flavor
         self.lacks_root = False
 
     def identify(self, token: str | None) -> Caller:
         return self._caller
 
-    def look(self, kind: str, key: str, caller: Caller) -> Fact | Gap | None:
-        if kind.endswith(("-name", "-id")):
+    def look(self, kind: Kind, key: str, caller: Caller) -> Fact | Gap | None:
+        if kind.asks_if_taken:
             return None
-        if kind in ("flavor", "mogan-flavor") and self._flavor:
+        if kind in (Kind.FLAVOR, Kind.MOGAN_FLAVOR) and self._flavor:
             return self._flavor
         if found := self._inventory.look(kind, key, _ADMIN):
             return found
-        if kind not in ("image", "volume"):
+        if kind not in (Kind.IMAGE, Kind.VOLUME):
             return _unknown(f"{kind} {key}")
         # Images are often deleted after use. Whether the root is local is still known.
         self.lacks_root = True
-        return NO_IMAGE if kind == "image" else resources.volume({"id": key})
+        return NO_IMAGE if kind == Kind.IMAGE else resources.volume({"id": key})
 
 
 class Scanner:
@@ -72,45 +73,48 @@ class Scanner:
 
     def flavors(self, roles: tuple[str, ...]) -> Iterator[Scanned]:
         caller = Caller(roles=roles)
-        for flavor in self._inventory.all("flavor"):
+        for flavor in self._inventory.all(Kind.FLAVOR):
             source = _BeforeCreation(
                 self._inventory, caller, resources.with_extra_specs(flavor, {})
             )
             verdicts = [self._verdict(call, source) for call in flavor_calls(flavor)]
             unseen = () if "extra_specs" in flavor else ("(its extra specs are hidden)",)
             yield _scanned("flavor", flavor, verdicts, unseen)
-        for flavor in self._inventory.all("mogan-flavor"):
+        for flavor in self._inventory.all(Kind.MOGAN_FLAVOR):
             source = _BeforeCreation(self._inventory, caller, None)
-            yield _scanned("flavor", flavor, [self._verdict(mogan_flavor_call(flavor), source)])
+            create = Recreation(mogan.flavor_call(flavor))
+            yield _scanned("flavor", flavor, [self._verdict(create, source)])
 
     def servers(self, roles: tuple[str, ...]) -> Iterator[Scanned]:
-        bare_metal = {flavor["id"] for flavor in self._inventory.all("mogan-flavor")}
-        for server in self._inventory.all("server"):
-            flavor = server.get("flavor", {})
+        bare_metal = {flavor["id"] for flavor in self._inventory.all(Kind.MOGAN_FLAVOR)}
+        for server in self._inventory.all(Kind.SERVER):
+            flavor = server.get("flavor", Flavor(id=""))
             caller = Caller(project_id=server.get("project_id", ""), roles=roles)
             source = _BeforeCreation(self._inventory, caller, flavor if "vcpus" in flavor else None)
-            boot = boot_call(
-                server, self._root_volume(server), on_mogan=flavor.get("id") in bare_metal
-            )
+            boot = boot_call(server, self._root_volume(server), on_mogan=flavor["id"] in bare_metal)
             yield _scanned("server", server, [self._verdict(boot, source)])
 
-    def _root_volume(self, server: Fact) -> str | None:
+    def _root_volume(self, server: Server) -> str | None:
         """The id of a server's root volume: "" if its root is local, None if that is not known."""
-        root = self._fact("root-volume", server["id"])
+        root = self._lookups().get(Kind.ROOT_VOLUME, server["id"])
         if "volume_id" in root:
-            return str(root["volume_id"])
+            return root["volume_id"]
         if not server.get("volume_backed"):
             return "" if "volume_backed" in server else None
         # With no device names, take the only volume, or the only one that was made from an image.
         attached = self._inventory.volumes_of(server["id"])
         if len(attached) > 1:
-            images = {key: self._fact("volume", key).get("image", {}) for key in attached}
-            attached = [key for key in attached if images[key].get("present")]
+            attached = [key for key in attached if self._is_from_an_image(key)]
         return attached[0] if len(attached) == 1 else PLACEHOLDER_ID
 
-    def _fact(self, kind: str, key: str) -> Fact:
-        found = self._inventory.look(kind, key, _ADMIN)
-        return found if isinstance(found, dict) else {}
+    def _is_from_an_image(self, volume_id: str) -> bool:
+        try:
+            return self._lookups().get(Kind.VOLUME, volume_id).get("image", NO_IMAGE)["present"]
+        except GapError:
+            return False
+
+    def _lookups(self) -> Lookups:
+        return Lookups(_ADMIN, self._inventory, {})
 
     def _verdict(self, recreation: Recreation, source: _BeforeCreation) -> Verdict:
         decision = self._judge.judge(recreation.call, source, self._now)
@@ -143,7 +147,7 @@ def _removed(value: Json, names: list[str]) -> Json:
 
 def _scanned(
     kind: Literal["flavor", "server"],
-    fact: Fact,
+    fact: Flavor | Server,
     verdicts: Iterable[Verdict],
     unchecked: tuple[str, ...] = (),
 ) -> Scanned:
@@ -174,7 +178,7 @@ def _scanned(
         kind,
         fact["id"],
         fact.get("name", ""),
-        fact.get("project_id", ""),
+        str(fact.get("project_id", "")),
         result,
         tuple(dict.fromkeys(violations)),
         tuple(dict.fromkeys(warnings)),

@@ -10,12 +10,13 @@ from webhook.compute import resources, shapes
 from webhook.compute.disks import BootDisks
 from webhook.compute.operation import ANY_WRITE, Endpoint, Operation
 from webhook.compute.operations import boot, flavors
+from webhook.compute.resources.fields import identifier, inside, mapping, size, text
 from webhook.compute.shapes import TEXT
-from webhook.compute.values import amount, boolean
+from webhook.compute.values import amount, boolean, clean_text
 from webhook.compute.variables.change import Change
 from webhook.compute.variables.flavor import NewFlavorView
 from webhook.compute.variables.request import RequestView
-from webhook.model import Json
+from webhook.model import Call, Json
 from webhook.model.resources import Flavor, Kind
 
 SERVICE: Final = "mogan"
@@ -94,6 +95,40 @@ class UpdateFlavor(flavors.Update):
 
 class DeleteFlavor(flavors.Delete):
     kinds = KINDS
+
+
+def is_mogan(data: Json) -> bool:
+    """Whether a flavor or a server is in the form that Mogan shows."""
+    return isinstance(data, dict) and "uuid" in data and ("id" not in data or "resources" in data)
+
+
+def read_flavor(data: Json) -> Flavor:
+    classes = mapping(data, "resources")
+    with inside("resources"):
+        amounts = {clean_text(str(name)): size(classes, name) for name in classes}
+    return _flavor(data, identifier(data, "uuid"), amounts)
+
+
+def server_as_nova(data: Json) -> Json:
+    """A server with Nova's keys in place of any that are Mogan's."""
+    as_nova: dict[str, Json] = {"id": identifier(data, "uuid")} if is_mogan(data) else {}
+    if not data.get("image") and (image_id := text(data, "image_uuid")):
+        as_nova["image"] = image_id
+    if not data.get("flavor") and (flavor_id := text(data, "flavor_uuid")):
+        as_nova["flavor"] = {"id": flavor_id}
+    return data | as_nova if as_nova else data
+
+
+def flavor_call(flavor: Flavor) -> Call:
+    """The call that creates this flavor."""
+    body = {key: flavor[key] for key in ("name", "resources", "is_public", "disabled")}
+    return Call("POST", f"/{VERSION}/flavors", {}, body | {"description": flavor["name"]})
+
+
+def boot_call(fields: Mapping[str, Json], flavor_id: str, image_id: str) -> Call:
+    """The call that creates a server. `fields` are those that Nova's boot has too."""
+    server = {**fields, "flavor_uuid": flavor_id, "image_uuid": image_id}
+    return Call("POST", f"/{VERSION}/servers", {}, {"server": server})
 
 
 def _flavor(fields: Json, flavor_id: str, classes: Mapping[str, int]) -> Flavor:

@@ -4,16 +4,18 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from cachetools import TLRUCache
 
 ENTRY_CHARS = 1024  # a larger answer counts as several entries, so that memory is bounded too
 BATCH_SECONDS = 0.1  # the longest that a lookup waits for an earlier one with the same key
 
+T = TypeVar("T")
 
-class Answer(NamedTuple):
-    value: Any
+
+class Answer(NamedTuple, Generic[T]):
+    value: T
     lifetime: float = 0  # seconds in the cache, counted from the start of the lookup
 
 
@@ -58,10 +60,10 @@ class Cache:
     async def share(
         self,
         key: Hashable,
-        lookup: Callable[[], Awaitable[Answer]],
+        lookup: Callable[[], Awaitable[Answer[T]]],
         *,
         even_if_started: bool = False,
-    ) -> Any:
+    ) -> T:
         """The result of `lookup`, or of another with the same key that has yet to start.
 
         A lookup that has started may miss an edit that the asker has made since. So those who
@@ -75,8 +77,9 @@ class Cache:
             shared.task.add_done_callback(self._discard)
         shared = self._newest[key]
         shared.waiters += 1
+        task: asyncio.Task[T] = shared.task
         try:
-            return await asyncio.shield(shared.task)
+            return await asyncio.shield(task)
         finally:
             shared.waiters -= 1
             if not shared.waiters:
@@ -91,10 +94,10 @@ class Cache:
     async def _run(
         self,
         key: Hashable,
-        lookup: Callable[[], Awaitable[Answer]],
+        lookup: Callable[[], Awaitable[Answer[T]]],
         shared: _SharedLookup,
         earlier: _SharedLookup | None,
-    ) -> Any:
+    ) -> T:
         if earlier:
             await asyncio.wait([earlier.task], timeout=BATCH_SECONDS)
         shared.has_started = True

@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import cast
+from typing import TypeVar
 
 import structlog
 
@@ -15,9 +15,12 @@ from webhook.facts.cloud.api import CloudError, RefusedError, is_token
 from webhook.facts.cloud.cache import Answer, Cache
 from webhook.facts.cloud.identity import Identity, validate
 from webhook.facts.cloud.lookups import CACHE_SECONDS, KINDS
-from webhook.facts.cloud.query import Query
+from webhook.facts.cloud.query import Fetched, Query
 from webhook.facts.cloud.services import Services
 from webhook.model import Fact
+from webhook.model.resources import Kind
+
+T = TypeVar("T")
 
 log = structlog.get_logger()
 
@@ -55,7 +58,7 @@ class CachingClient:
         self.stats["token", "cached"] += 1
         return identity
 
-    def cached_fact(self, kind: str, key: str, identity: Identity) -> Fact | None:
+    def cached_fact(self, kind: Kind, key: str, identity: Identity) -> Fact | None:
         if self._is_changing(kind):
             return None
         fact: Fact | None = self._cache.peek((kind, key, identity.scope))
@@ -68,7 +71,7 @@ class CachingClient:
         if not is_token(token):
             return None
 
-        async def lookup() -> Answer:
+        async def lookup() -> Answer[Identity | None]:
             keystone = self._services.apis["identity"]
             identity = await validate(
                 keystone, self._services.login, token, allow_expired=allow_expired
@@ -77,26 +80,26 @@ class CachingClient:
             return Answer(identity, min(left, TOKEN_SECONDS))
 
         if allow_expired:
-            return cast("Identity | None", (await self._counted("token", lookup)).value)
+            return (await self._counted("token", lookup)).value
         if identity := self.cached_identity(token):
             return identity
         key = _token_key(token)
         if self._cache.would_share(key, even_if_started=True):
             self.stats["token", "shared"] += 1
         counted = partial(self._counted, "token", lookup)
-        return cast("Identity | None", await self._cache.share(key, counted, even_if_started=True))
+        return await self._cache.share(key, counted, even_if_started=True)
 
     def forget(self, token: str) -> None:
         self._cache.forget(_token_key(token))
 
     async def look(
-        self, kind: str, key: str, token: str, identity: Identity, *, fresh: bool = False
+        self, kind: Kind, key: str, token: str, identity: Identity, *, fresh: bool = False
     ) -> Fact | None:
         """Ask the cloud. A RefusedError means that this very token was refused."""
         query = Query(KINDS[kind], key, token, identity, self._services, self._redaction)
-        fetch = partial(self._counted, kind, partial(query.kind.fetch, query))
+        fetch = partial(self._counted, kind, partial(query.recipe.fetch, query))
 
-        async def lookup() -> Answer:
+        async def lookup() -> Fetched:
             if fact := self.cached_fact(kind, key, identity):  # an earlier lookup has just ended
                 return Answer(fact)
             may_cache = not self._is_changing(kind)
@@ -108,16 +111,16 @@ class CachingClient:
             if is_shared := self._cache.would_share(shared_key):
                 self.stats[kind, "shared"] += 1
             try:
-                return cast("Fact | None", await self._cache.share(shared_key, lookup))
+                return await self._cache.share(shared_key, lookup)
             except RefusedError:
                 if not is_shared:  # otherwise the token that was refused is someone else's
                     raise
-        return cast("Fact | None", (await fetch()).value)
+        return (await fetch()).value
 
-    def _is_changing(self, kind: str) -> bool:
-        return kind == "flavor" and self._cache.clock() < self._flavors_uncached_until
+    def _is_changing(self, kind: Kind) -> bool:
+        return kind == Kind.FLAVOR and self._cache.clock() < self._flavors_uncached_until
 
-    async def _counted(self, kind: str, lookup: Callable[[], Awaitable[Answer]]) -> Answer:
+    async def _counted(self, kind: str, lookup: Callable[[], Awaitable[Answer[T]]]) -> Answer[T]:
         """A shared lookup can outlive the request that began it, so it has its own timeout."""
         try:
             async with asyncio.timeout(self.timeout):

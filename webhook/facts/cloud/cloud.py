@@ -21,7 +21,8 @@ from webhook.facts.cloud.login import Login
 from webhook.facts.cloud.services import Services
 from webhook.facts.cloud.view import View
 from webhook.facts.cloud.waiters import Waiters
-from webhook.model import Call, LiveSource
+from webhook.model import Call, Fact, LiveSource
+from webhook.model.resources import Kind
 
 log = structlog.get_logger()
 
@@ -113,6 +114,28 @@ class Cloud:
     async def identify(self, token: str, *, allow_expired: bool = False) -> Identity | None:
         """Whose token it is, or None if it is not valid. Raises CloudError."""
         return await self._client.identify(token, allow_expired=allow_expired)
+
+    async def look(
+        self, kind: Kind, key: str, token: str, identity: Identity, *, fresh: bool = False
+    ) -> Fact | None:
+        """One lookup outside any view, so with no shared deadline. Raises CloudError."""
+        return await self._client.look(kind, key, token, identity, fresh=fresh)
+
+    def kept_identity(self, token: str) -> Identity | None:
+        """The token's identity, if it is cached."""
+        return self._client.cached_identity(token)
+
+    def kept_fact(self, kind: Kind, key: str, identity: Identity) -> Fact | None:
+        """The fact, if it is cached for this identity."""
+        return self._client.cached_fact(kind, key, identity)
+
+    def forget(self, token: str) -> None:
+        """Drop a token from the cache."""
+        self._client.forget(token)
+
+    def expect_flavor_change(self) -> None:
+        """Bypass the cache for flavors until those in it have expired."""
+        self._client.expect_flavor_change()
 
     async def _try_login(self) -> None:
         """Spares the first request the wait, and shows a wrong password at start-up."""

@@ -5,17 +5,19 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 
 from webhook.compute import DEFAULT_REDACTION, Redaction
+from webhook.compute.resources.servers import ATTACHED_VOLUMES, ROOT_DEVICE
 from webhook.compute.values import mask
 from webhook.facts.cloud.account import Account
 from webhook.facts.cloud.api import CloudError, Headers, RefusedError
 from webhook.facts.cloud.endpoints import is_addressable, item_url
 from webhook.facts.cloud.login import NotInCatalogError
-from webhook.facts.cloud.lookups import EVERY_FLAVOR, KINDS, extra_specs
+from webhook.facts.cloud.lookups import KINDS, extra_specs
+from webhook.facts.cloud.query import EVERY_FLAVOR
 from webhook.facts.cloud.services import Services
 from webhook.facts.inventory import API_VERSION
-from webhook.facts.inventory.forms import ATTACHED_VOLUMES, ROOT_DEVICE, is_in_down_cell
-from webhook.facts.inventory.kinds import LISTS
+from webhook.facts.inventory.forms import is_in_down_cell
 from webhook.model import Json
+from webhook.model.resources import Kind
 
 TIMEOUT_SECONDS = 120.0  # for one page
 AT_ONCE = 8  # requests about single flavors or images
@@ -30,23 +32,28 @@ _EVERY_IMAGE: Sequence[Mapping[str, str]] = [
 ]
 # Only what facts are made from is kept. An admin is also shown user data and storage addresses.
 _KEPT = {
-    "flavor": (
+    Kind.FLAVOR: (
         *("id", "name", "vcpus", "ram", "disk", "OS-FLV-EXT-DATA:ephemeral", "swap"),
         *("rxtx_factor", "os-flavor-access:is_public", "OS-FLV-DISABLED:disabled", "extra_specs"),
     ),
-    "volume": (
+    Kind.VOLUME: (
         *("id", "name", "size", "volume_type", "bootable", "attachments"),
         *("os-vol-tenant-attr:tenant_id", "volume_image_metadata"),
     ),
-    "volume-type": ("id", "name"),
-    "snapshot": ("id", "name", "size", "volume_id", "os-extended-snapshot-attributes:project_id"),
-    "server": (
+    Kind.VOLUME_TYPE: ("id", "name"),
+    Kind.SNAPSHOT: (
+        "id",
+        "name",
+        "size",
+        "volume_id",
+        "os-extended-snapshot-attributes:project_id",
+    ),
+    Kind.SERVER: (
         *("id", "name", "tenant_id", "user_id", "status", "OS-EXT-AZ:availability_zone"),
         *("pinned_availability_zone", "metadata", "image", "flavor", "created"),
         *(ATTACHED_VOLUMES, ROOT_DEVICE),
     ),
 }
-_LIST_KEYS = {kind: key for key, kind in LISTS.items()}  # the same in the APIs' answers
 _KEPT_OF_ATTACHMENT = ("server_id", "device")
 _DROPPED = frozenset({"links", "self", "file", "schema", "direct_url", "locations"})
 
@@ -78,9 +85,9 @@ class _Export:
     async def everything(self) -> dict[str, Json]:
         if not (await self._login.grant()).is_admin:
             self.notes.append("The account is no admin, so other projects' things may be missing.")
-        flavors = await self._list("flavor", "flavors/detail", [EVERY_FLAVOR])
+        flavors = await self._list(Kind.FLAVOR, "flavors/detail", [EVERY_FLAVOR])
         await self._for_each(self._add_specs, [f for f in flavors if "extra_specs" not in f])
-        servers = await self._list("server", "servers/detail", [_EVERY_PROJECT])
+        servers = await self._list(Kind.SERVER, "servers/detail", [_EVERY_PROJECT])
         if down := sum(map(is_in_down_cell, servers)):
             self.notes.append(
                 f"A cell is down, so Nova gave no details of {down} of {len(servers)} servers."
@@ -89,7 +96,7 @@ class _Export:
         self._mark_hidden_specs("servers", [server.get("flavor") or {} for server in servers])
         private = [f for f in flavors if f.get("os-flavor-access:is_public") is False]
         access = await self._for_each(self._access, private)
-        images = await self._list("image", "images", _EVERY_IMAGE)
+        images = await self._list(Kind.IMAGE, "images", _EVERY_IMAGE)
         shared = [image for image in images if image.get("visibility") == "shared"]
         members = await self._for_each(self._members, shared)
         return {
@@ -98,9 +105,9 @@ class _Export:
             "flavor_access": {f["id"]: rows for f, rows in zip(private, access, strict=True)},
             "images": images,
             "image_members": {i["id"]: rows for i, rows in zip(shared, members, strict=True)},
-            "volumes": await self._list("volume", "volumes/detail", [_EVERY_PROJECT]),
-            "snapshots": await self._list("snapshot", "snapshots/detail", [_EVERY_PROJECT]),
-            "volume_types": await self._list("volume-type", "types", [_EVERY_TYPE]),
+            "volumes": await self._list(Kind.VOLUME, "volumes/detail", [_EVERY_PROJECT]),
+            "snapshots": await self._list(Kind.SNAPSHOT, "snapshots/detail", [_EVERY_PROJECT]),
+            "volume_types": await self._list(Kind.VOLUME_TYPE, "types", [_EVERY_TYPE]),
             "servers": servers,
         }
 
@@ -112,13 +119,15 @@ class _Export:
         if hidden:
             self.notes.append(f"Nova hides the extra specs of {len(hidden)} {noun}.")
 
-    async def _list(self, name: str, path: str, queries: Sequence[Mapping[str, str]]) -> list[Json]:
-        kind = KINDS[name]
-        api, key = self._apis[kind.service], _LIST_KEYS[name]
+    async def _list(
+        self, kind: Kind, path: str, queries: Sequence[Mapping[str, str]]
+    ) -> list[Json]:
+        recipe = KINDS[kind]
+        api, key = self._apis[recipe.service], kind.collection
         try:
-            url = await self._login.url(kind.service) / path
+            url = await self._login.url(recipe.service) / path
         except NotInCatalogError as error:
-            if kind.service == "compute":
+            if recipe.service == "compute":
                 raise
             self.notes.append(f"There are no {key}: {error}.")
             return []
@@ -128,7 +137,7 @@ class _Export:
             try:
                 async for page in api.pages(url.with_query(query), headers, key):
                     found.update(
-                        (item["id"], item) for item in map(partial(self._keep, name), page)
+                        (item["id"], item) for item in map(partial(self._keep, kind), page)
                     )
             except RefusedError as error:
                 if error.status != 403 or query is not _EVERY_PROJECT:
@@ -140,24 +149,24 @@ class _Export:
             await self._login.ask(partial(collect, query))
         return [found[item_id] for item_id in sorted(found)]
 
-    def _keep(self, name: str, item: Json) -> Json:
-        kind = KINDS[name]
-        kept = {key: item[key] for key in _KEPT.get(name) or item if key in item}
-        if isinstance(attachments := kept.get("attachments"), list) and name == "volume":
+    def _keep(self, kind: Kind, item: Json) -> Json:
+        recipe = KINDS[kind]
+        kept = {key: item[key] for key in _KEPT.get(kind) or item if key in item}
+        if isinstance(attachments := kept.get("attachments"), list) and kind == Kind.VOLUME:
             kept["attachments"] = [
                 {key: each.get(key) for key in _KEPT_OF_ATTACHMENT}
                 for each in attachments
                 if isinstance(each, dict)
             ]
-        required = () if name == "server" and is_in_down_cell(item) else kind.required
+        required = () if kind == Kind.SERVER and is_in_down_cell(item) else recipe.required
         try:
             if lacking := [field for field in required if field not in kept]:
                 raise ValueError(f"{kept.get('id')} has no {lacking[0]}")
-            kind.read(kept, self._redaction)
+            recipe.read(kept, self._redaction)
             if not isinstance(kept["id"], str):
                 raise ValueError("id must be a string")
         except ValueError as error:
-            raise self._apis[kind.service].nonsense(f"a {name}: {error}") from None
+            raise self._apis[recipe.service].nonsense(f"a {kind}: {error}") from None
         return self._redacted({key: kept[key] for key in kept if key not in _DROPPED})
 
     def _redacted(self, value: Json) -> Json:

@@ -8,16 +8,30 @@ import asyncio
 import re
 from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 from yarl import URL
 
 from webhook.compute import resources
+from webhook.compute.resources.servers import ATTACHED_VOLUMES
 from webhook.facts.cloud.api import Api, CloudError, Headers, RefusedError
 from webhook.facts.cloud.cache import Answer
 from webhook.facts.cloud.endpoints import item_url
-from webhook.facts.cloud.query import ATTACHED_VOLUMES, EVERY_FLAVOR, Kind, Query
+from webhook.facts.cloud.query import EVERY_FLAVOR, Fetched, Query, Recipe
 from webhook.facts.cloud.root_volume import root_volume
 from webhook.model import Json
+from webhook.model.resources import (
+    Flavor,
+    FlavorUse,
+    Image,
+    Kind,
+    Server,
+    Snapshot,
+    Taken,
+    Volume,
+    VolumeType,
+    without,
+)
 
 __all__ = ["CACHE_SECONDS", "EVERY_FLAVOR", "KINDS", "extra_specs"]
 
@@ -49,7 +63,7 @@ async def extra_specs(nova: Api, root: URL, flavor_id: str, headers: Headers) ->
     return specs
 
 
-async def _flavor(query: Query) -> Answer:
+async def _flavor(query: Query[Flavor]) -> Fetched:
     flavor = await query.show_as_caller()
     if flavor is None:
         return Answer(None)
@@ -59,22 +73,22 @@ async def _flavor(query: Query) -> Answer:
         flavor["extra_specs"] = await query.try_hidden("extra-specs", request)
     fact = query.read(flavor)
     if _IS_PUBLIC not in flavor:
-        return Answer(_without(fact, "is_public"))
+        return Answer(without(fact, ["is_public"]))
     return Answer(fact, CACHE_SECONDS if fact["is_public"] and "extra_specs" in fact else 0)
 
 
-async def _flavor_name(query: Query) -> Answer:
+async def _flavor_name(query: Query[Flavor]) -> Fetched:
     url = (await query.login.url("compute") / "flavors").with_query(EVERY_FLAVOR)
     flavors = await query.login.ask(lambda headers: query.api.listing(url, headers, "flavors"))
     is_taken = any(flavor.get("name") == query.key for flavor in flavors)
-    return Answer({"name": query.key} if is_taken else None)
+    return Answer(Taken(name=query.key) if is_taken else None)
 
 
-async def _flavor_id(query: Query) -> Answer:
-    return Answer({"id": query.key} if await query.show_as_service() else None)
+async def _flavor_id(query: Query[Flavor]) -> Fetched:
+    return Answer(Taken(id=query.key) if await query.show_as_service() else None)
 
 
-async def _flavor_use(query: Query) -> Answer:
+async def _flavor_use(query: Query[Flavor]) -> Fetched:
     root = await query.login.url("compute")
     url = (root / "servers").with_query(all_tenants="1", flavor=query.key, limit="1")
     flavor, servers = await asyncio.gather(
@@ -86,7 +100,7 @@ async def _flavor_use(query: Query) -> Answer:
         raise CloudError("the service account cannot see the flavor")
     if not servers and await query.login.ask(partial(_has_down_cell, query.api, root)):
         raise CloudError("one of Nova's cells is down")
-    return Answer({"in_use": bool(servers)})
+    return Answer(FlavorUse(in_use=bool(servers)))
 
 
 async def _has_down_cell(nova: Api, root: URL, headers: Headers) -> bool:
@@ -102,7 +116,7 @@ async def _has_down_cell(nova: Api, root: URL, headers: Headers) -> bool:
     )
 
 
-async def _image(query: Query) -> Answer:
+async def _image(query: Query[Image]) -> Fetched:
     """Glance hides protected properties without a trace, so the service account reads it too."""
     as_service = asyncio.create_task(query.show_as_service())
     try:
@@ -114,40 +128,41 @@ async def _image(query: Query) -> Answer:
         as_service.cancel()
     if whole is None:
         fact = query.read(image)
-        return Answer(_without(fact, "properties") | {"caller_properties": fact["properties"]})
-    return Answer(query.read(_without(whole, *_DISK_PROPERTIES) | image))
+        fact["caller_properties"] = fact.pop("properties")
+        return Answer(fact)
+    return Answer(query.read(_without_disk_properties(whole) | image))
 
 
-async def _volume(query: Query) -> Answer:
+async def _volume(query: Query[Volume]) -> Fetched:
     volume = await query.show_as_caller()
     if volume is None:
         return Answer(None)
     if _IMAGE_METADATA not in volume:  # it has none, or Cinder's policy hides it
         whole = await query.try_hidden("volume-image", query.show_as_service())
         if whole is None:
-            return Answer(_without(query.read(volume), "image"))
+            return Answer(without(query.read(volume), ["image"]))
         if isinstance(metadata := whole.get(_IMAGE_METADATA), dict):
-            volume[_IMAGE_METADATA] = _without(metadata, *_DISK_PROPERTIES)
+            volume[_IMAGE_METADATA] = _without_disk_properties(metadata)
     return Answer(query.read(volume))
 
 
-async def _snapshot(query: Query) -> Answer:
+async def _snapshot(query: Query[Snapshot]) -> Fetched:
     snapshot = await query.show_as_caller()
     return Answer(None if snapshot is None else query.read(snapshot))
 
 
-async def _volume_type(query: Query) -> Answer:
+async def _volume_type(query: Query[VolumeType]) -> Fetched:
     """As in Nova, the key is a type's id or else its name, spelled exactly."""
     data = await query.show_as_caller() if _UUID.fullmatch(query.key) else None
     if data is None or data["id"] != query.key:
-        root = await query.login.url(query.kind.service, query.identity.caller.project_id)
+        root = await query.login.url(query.recipe.service, query.identity.caller.project_id)
         url = (root / "types").with_query(is_public="None")  # else an admin gets no private ones
         types = await query.api.listing(url, await query.caller_headers(), "volume_types")
         data = next((each for each in types if each.get("name") == query.key), None)
     return Answer(None) if data is None else Answer(query.read(data), CACHE_SECONDS)
 
 
-async def _server(query: Query) -> Answer:
+async def _server(query: Query[Server]) -> Fetched:
     server = await query.show_as_caller()
     if server is None:
         return Answer(None)
@@ -158,17 +173,17 @@ async def _server(query: Query) -> Answer:
     fact = query.read(server)
     # Before microversion 2.96, a server that is on no host does not show the zone it is pinned to.
     if not fact["availability_zone"] and not server.keys() >= {_ZONE, "pinned_availability_zone"}:
-        fact = _without(fact, "availability_zone")
+        fact = without(fact, ["availability_zone"])
     if ATTACHED_VOLUMES not in server:
-        fact = _without(fact, "volume_ids", "volume_backed")
+        fact = without(fact, ["volume_ids", "volume_backed"])
     return Answer(fact)
 
 
-def _without(data: Mapping[str, Json], *keys: str) -> dict[str, Json]:
-    return {key: value for key, value in data.items() if key not in keys}
+def _without_disk_properties(data: Mapping[str, Json]) -> dict[str, Json]:
+    return {key: value for key, value in data.items() if key not in _DISK_PROPERTIES}
 
 
-_FLAVOR = Kind(
+_FLAVOR = Recipe(
     service="compute",
     collection="flavors",
     wrapper="flavor",
@@ -177,7 +192,7 @@ _FLAVOR = Kind(
     fetch=_flavor,
     failure="The flavor {} could not be looked up",
 )
-_SERVER = Kind(
+_SERVER = Recipe(
     service="compute",
     collection="servers",
     wrapper="server",
@@ -187,22 +202,22 @@ _SERVER = Kind(
     failure="The server {} could not be looked up",
 )
 
-KINDS = {
-    "flavor": _FLAVOR,
-    "flavor-name": _FLAVOR._replace(
+KINDS: Mapping[Kind, Recipe[Any]] = {
+    Kind.FLAVOR: _FLAVOR,
+    Kind.FLAVOR_NAME: _FLAVOR._replace(
         fetch=_flavor_name, failure="The names of flavors could not be looked up"
     ),
-    "flavor-id": _FLAVOR._replace(
+    Kind.FLAVOR_ID: _FLAVOR._replace(
         fetch=_flavor_id, failure="The ids of flavors could not be looked up"
     ),
-    "flavor-use": _FLAVOR._replace(
+    Kind.FLAVOR_USE: _FLAVOR._replace(
         fetch=_flavor_use, failure="Whether the flavor is in use could not be looked up"
     ),
-    "server": _SERVER,
-    "root-volume": _SERVER._replace(
+    Kind.SERVER: _SERVER,
+    Kind.ROOT_VOLUME: _SERVER._replace(
         fetch=root_volume, failure="The root disk of server {} could not be looked up"
     ),
-    "image": Kind(
+    Kind.IMAGE: Recipe(
         service="image",
         collection="images",
         wrapper="",
@@ -211,7 +226,7 @@ KINDS = {
         fetch=_image,
         failure="The image {} could not be looked up",
     ),
-    "volume": Kind(
+    Kind.VOLUME: Recipe(
         service="block-storage",
         collection="volumes",
         wrapper="volume",
@@ -220,7 +235,7 @@ KINDS = {
         fetch=_volume,
         failure="The volume {} could not be looked up",
     ),
-    "volume-type": Kind(
+    Kind.VOLUME_TYPE: Recipe(
         service="block-storage",
         collection="types",
         wrapper="volume_type",
@@ -229,7 +244,7 @@ KINDS = {
         fetch=_volume_type,
         failure="The volume type {} could not be looked up",
     ),
-    "snapshot": Kind(
+    Kind.SNAPSHOT: Recipe(
         service="block-storage",
         collection="snapshots",
         wrapper="snapshot",

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeAlias
 
 import structlog
 from yarl import URL
@@ -16,33 +16,35 @@ from webhook.facts.cloud.identity import Identity
 from webhook.facts.cloud.login import Login
 from webhook.facts.cloud.services import Services
 from webhook.model import Fact, Json
+from webhook.model.resources import ResourceT
 
 log = structlog.get_logger()
 
 EVERY_FLAVOR = {"is_public": "None"}  # for an admin; others get the flavors that they may use
-ATTACHED_VOLUMES = "os-extended-volumes:volumes_attached"
+
+Fetched: TypeAlias = Answer[Fact | None]  # None if there is no such thing
 
 
-class Kind(NamedTuple):
-    """A kind of lookup: the API resource that it is about, and how it is answered."""
+class Recipe(NamedTuple, Generic[ResourceT]):
+    """How a kind of lookup is answered, and the API resource that it is about."""
 
     service: str  # the service type in the catalog
     collection: str  # the resource's path
     wrapper: str  # the key around one item in the service's reply
-    read: Callable[[Json, Redaction], Fact]
+    read: Callable[[Json, Redaction], ResourceT]
     required: tuple[str, ...]  # a reply without these keys is an error
-    fetch: Callable[["Query"], Awaitable[Answer]]
+    fetch: Callable[["Query[ResourceT]"], Awaitable[Fetched]]
     failure: str  # how the message of a failed lookup begins; {} stands for the key
 
 
 @dataclass(frozen=True)
-class Query:
+class Query(Generic[ResourceT]):
     """One lookup for one caller.
 
     Its coroutines raise CloudError. That is a RefusedError only if the caller's token was refused.
     """
 
-    kind: Kind
+    recipe: Recipe[ResourceT]
     key: str
     token: str = field(repr=False)
     identity: Identity
@@ -51,7 +53,7 @@ class Query:
 
     @property
     def api(self) -> Api:
-        return self.services.apis[self.kind.service]
+        return self.services.apis[self.recipe.service]
 
     @property
     def login(self) -> Login:
@@ -65,15 +67,16 @@ class Query:
 
     async def show_as_caller(self) -> Json:
         """The resource as the API shows it to the caller, or None."""
-        root = await self.login.url(self.kind.service, self.identity.caller.project_id)
+        root = await self.login.url(self.recipe.service, self.identity.caller.project_id)
         data = await self._show(root, await self.caller_headers())
-        if data is not None and (lacking := [key for key in self.kind.required if key not in data]):
+        required = self.recipe.required
+        if data is not None and (lacking := [key for key in required if key not in data]):
             raise self.api.nonsense(f"{self.key} has no {lacking[0]}")
         return data
 
     async def show_as_service(self) -> Json:
         """The resource as the API shows it to the service account, or None."""
-        root = await self.login.url(self.kind.service)
+        root = await self.login.url(self.recipe.service)
         return await self.login.ask(lambda headers: self._show(root, headers))
 
     async def list_as_service(self, url: URL, key: str) -> list[Json]:
@@ -99,23 +102,23 @@ class Query:
         log.warning("lookup_failed", kind=what, error=reason)
         return None
 
-    def read(self, data: Json) -> Fact:
+    def read(self, data: Json) -> ResourceT:
         try:
-            return self.kind.read(data, self.redaction)
+            return self.recipe.read(data, self.redaction)
         except ValueError as error:
             raise self.api.nonsense(f"{self.key}: {error}") from None
 
     async def _show(self, root: URL, headers: Headers) -> Json:
-        kind, key = self.kind, self.key
-        if kind.collection == "flavors" and key in (".", "..", "detail", "summary"):
+        recipe, key = self.recipe, self.key
+        if recipe.collection == "flavors" and key in (".", "..", "detail", "summary"):
             # Nova accepts these as flavor ids, but a URL cannot name them.
             url = (root / "flavors/detail").with_query(EVERY_FLAVOR)
             flavors = await self.api.listing(url, headers, "flavors")
             return next((flavor for flavor in flavors if flavor.get("id") == key), None)
         if not is_addressable(key):
             return None
-        url = item_url(root / kind.collection, key)
-        data = await self.api.get(url, headers, kind.wrapper)
+        url = item_url(root / recipe.collection, key)
+        data = await self.api.get(url, headers, recipe.wrapper)
         if data is not None and _normalized(data.get("id")) != _normalized(key):
             raise self.api.nonsense(f"GET {url}: the answer is about something else")
         return data

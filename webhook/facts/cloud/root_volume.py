@@ -6,25 +6,26 @@ volume the same name when it builds the server.
 
 import asyncio
 
+from webhook.compute.resources.servers import ATTACHED_VOLUMES, ROOT_DEVICE, device_name
 from webhook.facts.cloud.cache import Answer
 from webhook.facts.cloud.endpoints import item_url
-from webhook.facts.cloud.query import ATTACHED_VOLUMES, Query
+from webhook.facts.cloud.query import Fetched, Query
 from webhook.model import Json
+from webhook.model.resources import RootVolume, Server
 
-_ROOT_DEVICE = "OS-EXT-SRV-ATTR:root_device_name"  # shown to admins, from microversion 2.3
 _LOCAL = ""
 
 
-async def root_volume(query: Query) -> Answer:
+async def root_volume(query: Query[Server]) -> Fetched:
     """{"volume_id": ...}, which is "" for a local root. {} if Nova's data does not tell."""
     server = await query.show_as_caller()
     if server is None:
         return Answer(None)
     volume_id = await _root_volume_id(query, server)
-    return Answer({} if volume_id is None else {"volume_id": volume_id})
+    return Answer(RootVolume() if volume_id is None else RootVolume(volume_id=volume_id))
 
 
-async def _root_volume_id(query: Query, server: Json) -> str | None:
+async def _root_volume_id(query: Query[Server], server: Json) -> str | None:
     if not _is_built(server):
         return None  # its root volume may not have been created yet
     if ATTACHED_VOLUMES not in server:
@@ -32,7 +33,7 @@ async def _root_volume_id(query: Query, server: Json) -> str | None:
     if ATTACHED_VOLUMES not in server or "image" not in server:
         return None
     fact = query.read(server)
-    volume_ids: list[str] = fact["volume_ids"]
+    volume_ids = fact["volume_ids"]
     if not volume_ids:
         return _LOCAL
     if not fact["image_id"] and len(volume_ids) == 1:
@@ -54,19 +55,15 @@ def _is_built(server: Json) -> bool:
     return server["status"] != "BUILD" and not never_ran
 
 
-async def _root_device(query: Query, server: Json) -> str:
-    if _ROOT_DEVICE not in server:
+async def _root_device(query: Query[Server], server: Json) -> str:
+    if ROOT_DEVICE not in server:
         server = await query.show_as_service() or {}
-    return _device_name(server.get(_ROOT_DEVICE))
+    return device_name(server.get(ROOT_DEVICE))
 
 
-async def _devices(query: Query) -> dict[str, str]:
+async def _devices(query: Query[Server]) -> dict[str, str]:
     """Device names by volume id. A volume attached to a shelved server has none yet."""
     servers = await query.login.url("compute") / "servers"
     url = item_url(servers, query.key) / "os-volume_attachments"
     attachments = await query.list_as_service(url, "volumeAttachments")
-    return {str(each.get("volumeId")): _device_name(each.get("device")) for each in attachments}
-
-
-def _device_name(shown: Json) -> str:
-    return shown.removeprefix("/dev/") if isinstance(shown, str) else ""
+    return {str(each.get("volumeId")): device_name(each.get("device")) for each in attachments}

@@ -13,6 +13,7 @@ from webhook.facts.cloud.identity import Identity
 from webhook.facts.cloud.lookups import KINDS
 from webhook.facts.cloud.waiters import OverloadedError, Waiters
 from webhook.model import Call, Caller, Fact, Gap
+from webhook.model.resources import Kind
 
 T = TypeVar("T")
 
@@ -47,10 +48,10 @@ class View:
         self._token = call.token or ""
         self._identity: Identity | Gap | None = None if self._token else _NO_TOKEN
         self._wants_identity = False
-        self._answers: dict[tuple[str, str], Fact | Gap | None] = {}
-        self._cached_flavors: list[tuple[str, str]] = []
-        self._wanted: set[tuple[str, str]] = set()
-        self._running: dict[tuple[str, str], asyncio.Task[Fact | Gap | None]] = {}
+        self._answers: dict[tuple[Kind, str], Fact | Gap | None] = {}
+        self._cached_flavors: list[tuple[Kind, str]] = []
+        self._wanted: set[tuple[Kind, str]] = set()
+        self._running: dict[tuple[Kind, str], asyncio.Task[Fact | Gap | None]] = {}
         self._deadline: float | None = None
 
     def identify(self, token: str | None) -> Caller | Gap:
@@ -60,7 +61,7 @@ class View:
             return _PENDING
         return identity if isinstance(identity, Gap) else identity.caller
 
-    def look(self, kind: str, key: str, caller: Caller) -> Fact | Gap | None:
+    def look(self, kind: Kind, key: str, caller: Caller) -> Fact | Gap | None:
         """Lookups use the request's token, even if a trusted sender named the `caller`."""
         if (kind, key) in self._answers:
             return self._answers[kind, key]
@@ -73,7 +74,7 @@ class View:
             return identity
         if identity and (fact := self._client.cached_fact(kind, key, identity)):
             self._answers[kind, key] = fact
-            if kind == "flavor":
+            if kind == Kind.FLAVOR:
                 self._cached_flavors.append((kind, key))
             return fact
         self._wanted.add((kind, key))
@@ -84,7 +85,7 @@ class View:
             self._wanted.update(self._cached_flavors)
             self._cached_flavors.clear()
         if self._identity is None and (self._wants_identity or self._wanted):
-            self._identity = await self._in_time("token", "", self._identify())
+            self._identity = await self._in_time(None, "", self._identify())
             if not fresh:
                 self._wanted.clear()  # now that the caller is known, the cache may hold them
                 return True
@@ -118,7 +119,7 @@ class View:
             self._answers[pair] = self._running.pop(pair).result()
 
     async def _answer(
-        self, kind: str, key: str, identity: Identity, fresh: bool
+        self, kind: Kind, key: str, identity: Identity, fresh: bool
     ) -> Fact | Gap | None:
         return await self._in_time(kind, key, self._look(kind, key, identity, fresh))
 
@@ -144,7 +145,7 @@ class View:
         return sender is not None and not self._service_token_roles.isdisjoint(sender.caller.roles)
 
     async def _look(
-        self, kind: str, key: str, identity: Identity, fresh: bool
+        self, kind: Kind, key: str, identity: Identity, fresh: bool
     ) -> Fact | Gap | None:
         try:
             return await self._client.look(kind, key, self._token, identity, fresh=fresh)
@@ -157,10 +158,11 @@ class View:
                 return now
             raise
 
-    async def _in_time(self, kind: str, key: str, lookup: Awaitable[T]) -> T | Gap:
+    async def _in_time(self, kind: Kind | None, key: str, lookup: Awaitable[T]) -> T | Gap:
+        """Await a lookup, or the check of the token if `kind` is None, until the deadline."""
         if self._deadline is None:
             self._deadline = asyncio.get_running_loop().time() + self._client.timeout
-        service, failure = (KINDS[kind].service, KINDS[kind].failure) if kind in KINDS else _TOKEN
+        service, failure = (KINDS[kind].service, KINDS[kind].failure) if kind else _TOKEN
         waiting = self._waiters.waiting(self._client.service_name(service), self)
         try:
             async with asyncio.timeout_at(self._deadline), waiting:
@@ -176,7 +178,8 @@ class View:
         subject = failure.format(key[:MAX_ID_CHARS])
         return Gap("unavailable", 503, f"{subject}: {reason}. Try again.")
 
-    def _report(self, kind: str, result: str, reason: str) -> str:
-        self._client.stats[kind, result] += 1
-        log.warning("lookup_failed", kind=kind, error=reason)
+    def _report(self, kind: Kind | None, result: str, reason: str) -> str:
+        label = kind or "token"
+        self._client.stats[label, result] += 1
+        log.warning("lookup_failed", kind=label, error=reason)
         return reason

@@ -3,21 +3,18 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from webhook.compute import Redaction, resources
+from webhook.compute.operations import mogan
+from webhook.compute.resources.flavors import SIZES
+from webhook.compute.resources.servers import ATTACHED_VOLUMES, ROOT_DEVICE, device_name
 from webhook.compute.values import boolean
-from webhook.facts.inventory.forms import ATTACHED_VOLUMES, ROOT_DEVICE, to_api
-from webhook.model import Caller, Fact, Json
+from webhook.facts.inventory.forms import to_api
+from webhook.model import Caller, Json
+from webhook.model.resources import Flavor, Kind, Resource, Server, Size, Volume, without
 
-# A flavor's sizes, each with the keys that give it.
-SIZES = {
-    "vcpus": ("vcpus",),
-    "ram_mb": ("ram",),
-    "disk_gb": ("disk",),
-    "ephemeral_gb": ("ephemeral", "OS-FLV-EXT-DATA:ephemeral"),
-    "swap_mb": ("swap",),
-}
+_Resource_co = TypeVar("_Resource_co", bound=Resource, covariant=True)
 
 _OWNER_KEYS = (
     "os-vol-tenant-attr:tenant_id",
@@ -30,13 +27,13 @@ _OWNER_KEYS = (
 class FlavorCopy(NamedTuple):
     """A server's copy of its flavor. One that is written by hand may leave fields out."""
 
-    fact: Fact
-    stated_sizes: tuple[str, ...]
+    fact: Flavor
+    stated_sizes: tuple[Size, ...]
     states_specs: bool
 
 
-class Entry(NamedTuple):
-    fact: Fact
+class Entry(NamedTuple, Generic[_Resource_co]):
+    fact: _Resource_co
     owner: str = ""  # if set, only this project and those granted access see the entry
     unknown: tuple[str, ...] = ()  # fields that the file does not give, and so the fact lacks
     # Of a server:
@@ -53,7 +50,8 @@ class Entry(NamedTuple):
 class Contents:
     """What one file holds, or several files together."""
 
-    entries: dict[str, dict[str, Entry]] = field(default_factory=lambda: defaultdict(dict))
+    # By kind and id. The kind decides the type of the facts.
+    entries: dict[Kind, dict[str, Entry[Any]]] = field(default_factory=lambda: defaultdict(dict))
     flavor_access: dict[str, frozenset[str]] = field(default_factory=dict)
     image_members: dict[str, frozenset[str]] = field(default_factory=dict)
     tokens: dict[str, Caller] = field(default_factory=dict)
@@ -77,22 +75,25 @@ class EntryBuilder:
         self._redaction = redaction
         self._flavor_copies: dict[str, FlavorCopy] = {}  # many servers share one
 
-    def build(self, kind: str, item: Json) -> Entry:
+    def build(self, kind: Kind, item: Json) -> Entry[Resource]:
         """The entry for an object in any form that `to_api` takes. Raises InvalidResource."""
         data, unknown = to_api(kind, item)
+        entry: Entry[Resource]
         match kind:
-            case "server":
-                entry = self._server(data)
-            case "flavor":
+            case Kind.SERVER:
+                entry = self._server(mogan.server_as_nova(data))
+            case Kind.MOGAN_FLAVOR:
+                entry = Entry(mogan.read_flavor(data))
+            case Kind.FLAVOR:
                 entry = Entry(resources.flavor({"extra_specs": {}, **data}, self._redaction))
                 unknown = unknown or tuple(size for size in SIZES if size not in entry.fact)
-            case "image":
+            case Kind.IMAGE:
                 fact = resources.image(data, self._redaction)
                 is_restricted = fact["visibility"] in ("private", "shared")
                 entry = Entry(fact, fact["owner"] if is_restricted else "")
-            case "volume":
+            case Kind.VOLUME:
                 entry = self._volume(data, unknown)
-            case "snapshot":
+            case Kind.SNAPSHOT:
                 entry = Entry(resources.snapshot(data, self._redaction), _owner(data))
             case _:
                 entry = Entry(resources.volume_type(data))
@@ -100,20 +101,20 @@ class EntryBuilder:
             return entry._replace(fact=without(entry.fact, unknown), unknown=unknown)
         return entry
 
-    def _volume(self, data: Json, unknown: Collection[str]) -> Entry:
+    def _volume(self, data: Json, unknown: Collection[str]) -> Entry[Volume]:
         fact = resources.volume(data, self._redaction)
         bootable = boolean(data.get("bootable"))
         if bootable is None and "image" not in unknown:
             bootable = fact["image"]["present"]
         attachments = data.get("attachments")
         devices = {
-            str(each.get("server_id")): _device(each.get("device"))
+            str(each.get("server_id")): device_name(each.get("device"))
             for each in (attachments if isinstance(attachments, list) else ())
             if isinstance(each, dict)
         }
         return Entry(fact, _owner(data), devices=devices, bootable=bootable)
 
-    def _server(self, data: Json) -> Entry:
+    def _server(self, data: Json) -> Entry[Server]:
         shown, copy = data.get("flavor"), None
         if isinstance(shown, dict) and shown:
             fact = resources.server({**data, "flavor": None}, self._redaction)
@@ -123,7 +124,7 @@ class EntryBuilder:
         else:
             fact = resources.server(data, self._redaction)
         is_listed = data.get(ATTACHED_VOLUMES) is not None
-        root_device = _device(data[ROOT_DEVICE]) if ROOT_DEVICE in data else ""
+        root_device = device_name(data[ROOT_DEVICE]) if ROOT_DEVICE in data else ""
         is_local = "volume_backed" in data and boolean(data["volume_backed"]) is False
         return Entry(fact, fact["project_id"], (), copy, is_listed, root_device, is_local)
 
@@ -139,13 +140,5 @@ class EntryBuilder:
         return FlavorCopy(fact, stated, "extra_specs" in shown)
 
 
-def without(fact: Fact, fields: Collection[str]) -> Fact:
-    return {key: value for key, value in fact.items() if key not in fields}
-
-
 def _owner(data: Json) -> str:
     return next((str(data[key]) for key in _OWNER_KEYS if data.get(key)), "")
-
-
-def _device(name: Json) -> str:
-    return name.removeprefix("/dev/") if isinstance(name, str) else ""

@@ -9,17 +9,16 @@ import re
 from collections.abc import Callable, Mapping
 from typing import TypeAlias
 
-from webhook.compute.resources import is_mogan
+from webhook.compute.operations.mogan import is_mogan
+from webhook.compute.resources.servers import ATTACHED_VOLUMES, ROOT_DEVICE
 from webhook.model import Json
+from webhook.model.resources import Kind
 
 Converted: TypeAlias = tuple[Json, tuple[str, ...]]  # the API's form, and the unknown fields
 
-ATTACHED_VOLUMES = "os-extended-volumes:volumes_attached"
-ROOT_DEVICE = "OS-EXT-SRV-ATTR:root_device_name"
-
 # For each kind: the fields of its fact, and the API's keys that each one needs.
-_SOURCES: Mapping[str, Mapping[str, set[str]]] = {
-    "flavor": {
+_SOURCES: Mapping[Kind, Mapping[str, set[str]]] = {
+    Kind.FLAVOR: {
         "name": {"name"},
         "vcpus": {"vcpus"},
         "ram_mb": {"ram"},
@@ -33,20 +32,20 @@ _SOURCES: Mapping[str, Mapping[str, set[str]]] = {
         "local_disks": {"extra_specs"},
         "resources": {"extra_specs", "vcpus", "ram", "disk", "ephemeral", "swap"},
     },
-    "image": {
+    Kind.IMAGE: {
         **{key: {key} for key in ("name", "owner", "visibility", "properties", "updated_at")},
         "min_disk_gb": {"min_disk"},
         "size_bytes": {"size"},
         "virtual_size_bytes": {"virtual_size"},
     },
-    "volume": {
+    Kind.VOLUME: {
         "size_gb": {"size"},
         "volume_type": {"volume_type"},
         "image": {"volume_image_metadata"},
     },
-    "snapshot": {"size_gb": {"size"}, "volume_id": {"volume_id"}},
-    "volume-type": {},
-    "server": {
+    Kind.SNAPSHOT: {"size_gb": {"size"}, "volume_id": {"volume_id"}},
+    Kind.VOLUME_TYPE: {},
+    Kind.SERVER: {
         **{key: {key} for key in ("name", "status", "availability_zone", "metadata", "flavor")},
         "project_id": {"project_id"},
         "image_id": {"image"},
@@ -58,8 +57,8 @@ _SOURCES: Mapping[str, Mapping[str, set[str]]] = {
 
 # The columns of `openstack ... list` that are read, and the API's key for each.
 _COMMON_COLUMNS = {"ID": "id", "Name": "name", "Project ID": "project_id"}
-_COLUMNS: Mapping[str, Mapping[str, str]] = {
-    "flavor": {
+_COLUMNS: Mapping[Kind, Mapping[str, str]] = {
+    Kind.FLAVOR: {
         "VCPUs": "vcpus",
         "RAM": "ram",
         "Disk": "disk",
@@ -69,16 +68,16 @@ _COLUMNS: Mapping[str, Mapping[str, str]] = {
         "Is Public": "is_public",
         "Properties": "extra_specs",
     },
-    "image": {"Size": "size", "Visibility": "visibility", "Project": "owner"},
-    "volume": {
+    Kind.IMAGE: {"Size": "size", "Visibility": "visibility", "Project": "owner"},
+    Kind.VOLUME: {
         "Size": "size",
         "Type": "volume_type",
         "Bootable": "bootable",
         "Attached to": "attachments",
     },
-    "snapshot": {"Size": "size", "Volume": "volume_id"},
-    "volume-type": {},
-    "server": {
+    Kind.SNAPSHOT: {"Size": "size", "Volume": "volume_id"},
+    Kind.VOLUME_TYPE: {},
+    Kind.SERVER: {
         "Status": "status",
         "Availability Zone": "availability_zone",
         "Pinned Availability Zone": "pinned_availability_zone",
@@ -116,7 +115,7 @@ _FLAVOR_AND_ID = re.compile(r"(.*) \(([^()]+)\)")
 _PAIR = re.compile(r"(.+?)='(.*?)'(?:, (?=[^']+=')|\Z)", re.DOTALL)
 
 
-def to_api(kind: str, item: Json) -> Converted:
+def to_api(kind: Kind, item: Json) -> Converted:
     """An entry in any form as its API shows it."""
     if is_mogan(item):
         return item, ()
@@ -126,20 +125,20 @@ def to_api(kind: str, item: Json) -> Converted:
     return convert(item) if convert else (item, ())
 
 
-def _partial(kind: str, data: Json) -> Converted:
+def _partial(kind: Kind, data: Json) -> Converted:
     """`data` is from a listing, so every field that it does not give is unknown."""
     return data, tuple(field for field, keys in _SOURCES[kind].items() if not keys <= data.keys())
 
 
-def _from_row(kind: str, row: Json) -> Converted:
+def _from_row(kind: Kind, row: Json) -> Converted:
     """A row of `openstack ... list`, with any choice of columns."""
     columns = {**_COMMON_COLUMNS, **_COLUMNS[kind]}
     data = {key: row[column] for column, key in columns.items() if column in row}
-    if kind == "flavor":
+    if kind == Kind.FLAVOR:
         # No column shows this. Only a database edit disables a flavor, and Nova then refuses it.
         data["disabled"] = False
         _parse_map(data, "extra_specs")
-    elif kind == "server":
+    elif kind == Kind.SERVER:
         if is_in_down_cell(data):
             return _server_in_down_cell(data)
         _parse_map(data, "metadata")
@@ -169,16 +168,16 @@ def _flavor(item: Json) -> Converted:
     from_sdk = "original_name" in item and (item.get("vcpus"), item.get("ram")) == (0, 0)
     from_api = "links" in item and item.keys() <= {"id", "name", "description", "links"}
     if from_sdk or from_api:
-        return _partial("flavor", _only(item, "id", "name"))
+        return _partial(Kind.FLAVOR, _only(item, "id", "name"))
     return data, ()
 
 
 def _image(item: Json) -> Converted:
     if "minDisk" in item and "OS-EXT-IMG-SIZE:size" in item:  # Nova's own /images
         keys = {"minDisk": "min_disk", "OS-EXT-IMG-SIZE:size": "size", "metadata": "properties"}
-        return _partial("image", _renamed(_only(item, "id", "name", *keys), keys))
+        return _partial(Kind.IMAGE, _renamed(_only(item, "id", "name", *keys), keys))
     if _is_brief(item):
-        return _partial("image", _only(item, "id", "name"))
+        return _partial(Kind.IMAGE, _only(item, "id", "name"))
     from_sdk = (
         isinstance(item.get("location"), dict) or {"is_hidden", "is_protected"} <= item.keys()
     )
@@ -196,7 +195,7 @@ def _image(item: Json) -> Converted:
 
 def _volume(item: Json) -> Converted:
     if _is_brief(item) or ("location" in item and item.get("size", 0) is None):
-        return _partial("volume", _only(item, "id"))
+        return _partial(Kind.VOLUME, _only(item, "id"))
     data = _renamed(item, {"is_bootable": "bootable"})
     if isinstance(client_type := item.get("type"), str):
         data.setdefault("volume_type", client_type)
@@ -209,7 +208,7 @@ def _server(item: Json) -> Converted:
     if ATTACHED_VOLUMES in item and "metadata" in item and "location" not in item:
         return item, ()  # the API's own form, which large inventories have
     if _is_brief(item) or ("vm_state" in item and item.get("status", "") is None):
-        return _partial("server", _only(item, "id", "name"))
+        return _partial(Kind.SERVER, _only(item, "id", "name"))
 
     image, flavor = item.get("image"), item.get("flavor")
     data = _renamed(item, _SDK_SERVER_KEYS | _CLIENT_SERVER_KEYS)
@@ -262,7 +261,7 @@ def is_in_down_cell(server: Json) -> bool:
 def _server_in_down_cell(item: Json) -> Converted:
     data = _renamed(item, {"tenant_id": "project_id", "created_at": "created"})
     known = _only(data, "id", "project_id", "created")
-    return _partial("server", {key: value for key, value in known.items() if value})
+    return _partial(Kind.SERVER, {key: value for key, value in known.items() if value})
 
 
 def _is_brief(item: Json) -> bool:
@@ -291,9 +290,9 @@ def _parse_map(data: Json, key: str) -> None:
             data[key] = dict(pairs)
 
 
-_CONVERTERS: Mapping[str, Callable[[Json], Converted]] = {
-    "flavor": _flavor,
-    "image": _image,
-    "volume": _volume,
-    "server": _server,
+_CONVERTERS: Mapping[Kind, Callable[[Json], Converted]] = {
+    Kind.FLAVOR: _flavor,
+    Kind.IMAGE: _image,
+    Kind.VOLUME: _volume,
+    Kind.SERVER: _server,
 }

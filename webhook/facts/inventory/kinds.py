@@ -3,15 +3,12 @@
 import re
 
 from webhook.model import Json
+from webhook.model.resources import Kind
 
 # The inventory's lists, and the kind of entry in each.
 LISTS = {
-    "flavors": "flavor",
-    "images": "image",
-    "volumes": "volume",
-    "snapshots": "snapshot",
-    "volume_types": "volume-type",
-    "servers": "server",
+    kind.collection: kind
+    for kind in (Kind.FLAVOR, Kind.IMAGE, Kind.VOLUME, Kind.SNAPSHOT, Kind.VOLUME_TYPE, Kind.SERVER)
 }
 # The key around the object in an API's answer about one thing, and the list that it belongs in.
 WRAPPERS = {

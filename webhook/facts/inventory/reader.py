@@ -4,13 +4,16 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from webhook.compute import Redaction, resources
+from webhook.compute import Redaction
 from webhook.compute.envelope import caller_from_json
+from webhook.compute.operations.mogan import is_mogan
 from webhook.compute.resources import InvalidResource
 from webhook.documents import DocumentPath
 from webhook.facts.inventory.entries import Contents, EntryBuilder
 from webhook.facts.inventory.kinds import LISTS, WRAPPERS, list_for
 from webhook.model import Json, UserError, did_you_mean, nearest
+from webhook.model.resources import Kind
+from webhook.model.text import path_text
 
 API_VERSION = "nova-admission/v1"
 
@@ -145,7 +148,8 @@ class Reader:
             if "ID" in item and (other := list_for(item)) in LISTS.keys() - {name}:
                 message = f"{_label(path)} has the columns of a list of {other}"
                 return [Problem(path, message, f"Put it under {other}.")]
-        kind = LISTS[name]
+        is_flavor = LISTS[name] is Kind.FLAVOR
+        kind = Kind.MOGAN_FLAVOR if is_flavor and is_mogan(item) else LISTS[name]
         try:
             entry = self._builder.build(kind, item)
         except InvalidResource as error:
@@ -153,10 +157,9 @@ class Reader:
             return [Problem(path, f"{_label(path)} {error.problem}")]
         problems: list[Problem] = []
         entry_id = entry.fact["id"]
-        if kind == "flavor":
+        if is_flavor:
             problems += _misspelt_flavor_keys(item, path)
             self._inline_access(entry_id, item)
-            kind = "mogan-flavor" if resources.is_mogan(item) else kind
         if entry.unknown:
             self._partial_counts[name, entry.unknown] += 1
             self._partial_paths.setdefault((name, entry.unknown), path)
@@ -234,8 +237,8 @@ def is_bare(data: Json) -> bool:
 
 def _label(path: DocumentPath) -> str:
     """A path as messages show it, such as `flavors[0].ram`."""
-    steps = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
-    return f"entry {steps}" if steps.startswith("[") else steps[1:] or "this object"
+    text = path_text(path)
+    return f"entry {text}" if text.startswith("[") else text or "this object"
 
 
 def _first(row: Json, keys: Iterable[str]) -> Json:

@@ -5,11 +5,14 @@ from collections.abc import Mapping
 from webhook.compute import mappings
 from webhook.compute.values import ParseError
 from webhook.facts.inventory.entries import Entry
+from webhook.model.resources import Image, Server, Volume
 
 LOCAL = ""
 
 
-def root_volume_id(server: Entry, volumes: Mapping[str, Entry], image: Entry | None) -> str | None:
+def root_volume_id(
+    server: Entry[Server], volumes: Mapping[str, Entry[Volume]], image: Entry[Image] | None
+) -> str | None:
     """The id of the root volume, LOCAL if the root is no volume, or None if it cannot be told."""
     if server.states_local_root:
         return LOCAL
@@ -18,7 +21,7 @@ def root_volume_id(server: Entry, volumes: Mapping[str, Entry], image: Entry | N
     if not server.lists_volumes:
         # Written by hand, a server with no list has no volumes. A listing just does not show them.
         return None if needs_volume or "volume_backed" in server.unknown else LOCAL
-    attached: list[str] = server.fact["volume_ids"]
+    attached = server.fact["volume_ids"]
     if is_proved and len(attached) == 1:
         return attached[0]
     if server.fact["status"] == "BUILD" and not attached:
@@ -41,7 +44,7 @@ def root_volume_id(server: Entry, volumes: Mapping[str, Entry], image: Entry | N
     return None if is_proved or bootable or (needs_volume and undecided) else LOCAL
 
 
-def _is_volume_snapshot(image: Entry | None) -> bool:
+def _is_volume_snapshot(image: Entry[Image] | None) -> bool:
     """Whether the image holds no data, only a mapping that puts the root on a volume."""
     if image is None or image.fact.get("size_bytes") != 0:
         return False

@@ -2,6 +2,7 @@
 
 from webhook.facts.inventory import Inventory
 from webhook.model import Caller, Fact, Gap
+from webhook.model.resources import Kind
 from webhook.replay.importers.imported import Imported
 
 MEMBER = ("member", "reader")
@@ -38,13 +39,14 @@ class ImportSource:
     def identify(self, token: str | None) -> Caller | Gap:
         return self.caller or _NO_CALLER
 
-    def look(self, kind: str, key: str, caller: Caller) -> Fact | Gap | None:
+    def look(self, kind: Kind, key: str, caller: Caller) -> Fact | Gap | None:
         if not self._accepted:
             return self._inventory.look(kind, key, caller)
         # Nova accepted the call, so a new name or id was free, and all that it named existed.
-        if kind.endswith(("-name", "-id")):
+        if kind.asks_if_taken:
             return None
         found = self._inventory.look(kind, key, caller)
-        if found is None and kind != "volume-type":  # a type's name is no id, so is never found
+        # A volume type is looked up by id, so one that the call gave by name is never found.
+        if found is None and kind is not Kind.VOLUME_TYPE:
             return Gap("unrecorded", 503, f"The inventory does not hold {kind} {key[:100]}.")
         return found

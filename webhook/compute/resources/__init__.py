@@ -1,0 +1,34 @@
+"""From what the OpenStack APIs show to the facts of webhook.model.resources.
+
+Each reader takes the object itself, not the response around it. It raises InvalidResource, a
+ValueError that names the field, if a value has the wrong type.
+"""
+
+from webhook.compute.resources.fields import InvalidResource
+from webhook.compute.resources.flavors import (
+    LOCAL_DISKS_SPEC,
+    flavor,
+    is_marked_by_key,
+    server_flavor,
+    sized_flavor,
+    with_extra_specs,
+)
+from webhook.compute.resources.images import image
+from webhook.compute.resources.servers import attached_volumes, server
+from webhook.compute.resources.volumes import snapshot, volume, volume_type
+
+__all__ = [
+    "LOCAL_DISKS_SPEC",
+    "InvalidResource",
+    "attached_volumes",
+    "flavor",
+    "image",
+    "is_marked_by_key",
+    "server",
+    "server_flavor",
+    "sized_flavor",
+    "snapshot",
+    "volume",
+    "volume_type",
+    "with_extra_specs",
+]

@@ -1,0 +1,53 @@
+"""Glance's images, and the copy of one that Cinder keeps with a volume."""
+
+from collections.abc import Mapping
+
+from webhook.compute.redaction import DEFAULT_REDACTION, Redaction
+from webhook.compute.resources import fields
+from webhook.compute.values import amount
+from webhook.model import Json
+from webhook.model.resources import NO_IMAGE, Image
+
+# Glance shows these beside an image's custom properties; Cinder adds the last two.
+_IMAGE_ATTRIBUTES = frozenset(
+    {
+        *("id", "name", "owner", "visibility", "status", "protected", "tags", "os_hidden"),
+        *("min_disk", "min_ram", "size", "virtual_size", "disk_format", "container_format"),
+        *("checksum", "os_hash_algo", "os_hash_value", "created_at", "updated_at"),
+        *("self", "file", "schema", "direct_url", "locations", "stores"),
+        *("image_id", "image_name"),
+    }
+)
+
+
+def image(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Image:
+    """An image as Glance v2 shows it. Custom properties may also be under `properties`."""
+    image_id = fields.identifier(data)
+    custom = {key: value for key, value in data.items() if key not in _IMAGE_ATTRIBUTES}
+    if isinstance(custom.get("properties"), dict):
+        custom |= custom.pop("properties")
+    return {
+        "present": True,
+        "id": image_id,
+        "name": fields.text(data, "name"),
+        "owner": fields.text(data, "owner"),
+        "visibility": fields.text(data, "visibility").strip().lower(),
+        "min_disk_gb": fields.size(data, "min_disk"),
+        "size_bytes": fields.size(data, "size"),
+        "virtual_size_bytes": fields.size(data, "virtual_size"),
+        "properties": fields.strings(custom, redaction),
+        "updated_at": fields.text(data, "updated_at"),
+    }
+
+
+def volume_image(metadata: Mapping[str, Json], redaction: Redaction) -> Image:
+    """From a volume's image metadata. Its owner can write any text there, so none is an error."""
+    shown = fields.strings(metadata, redaction)
+    return NO_IMAGE | {
+        "present": True,
+        "id": shown.get("image_id", ""),
+        "name": shown.get("image_name", ""),
+        "min_disk_gb": amount(shown.get("min_disk")) or 0,
+        "size_bytes": amount(shown.get("size")) or 0,
+        "properties": {key: shown[key] for key in shown if key not in _IMAGE_ATTRIBUTES},
+    }
