@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from webhook.cel import Bindings, EvaluationError, check, lower, open_engine, parse
 from webhook.cel.printer import input_name
+from webhook.model.variables import Field
 
 ERROR = object()
 DATA = {
@@ -23,7 +24,7 @@ DATA = {
 
 def evaluate(text, engine, *, folding=False):
     """Every variable is dyn, as a request's body is. With `folding` they are known at load."""
-    node, errors = check(parse(text), text, dict.fromkeys([*DATA, "gone"], "dyn"), {})
+    node, errors = check(parse(text), text, dict.fromkeys([*DATA, "gone"], Field("dyn", "")), {})
     assert not errors
     engine = open_engine(engine)
     program = engine.compile(lower(node, Bindings(DATA if folding else {}, None, engine)))

@@ -1,6 +1,7 @@
 import pytest
 
 from webhook.compute import resources
+from webhook.compute.operations import mogan
 from webhook.model.resources import NO_IMAGE
 
 ATTACHED = "os-extended-volumes:volumes_attached"
@@ -52,7 +53,6 @@ def test_a_shelved_server_is_in_the_zone_that_it_is_pinned_to():
         (resources.flavor, [], "the entry must be an object"),
         (resources.flavor, {"id": "f", "ram": "2G"}, "ram must be a whole number"),
         (resources.flavor, {"id": "f", "local_disks": "nope"}, "local_disks must be true or false"),
-        (resources.flavor, {"uuid": "f", "resources": {"A": []}}, "resources.A must be a whole"),
         (resources.image, {"id": "i", "size": 2**63}, "size must be a whole number"),
         (resources.volume, {"size": 1}, "id is required"),
         (resources.snapshot, {"id": "s", "volume_id": {}}, "volume_id must be a string"),
@@ -62,3 +62,14 @@ def test_a_shelved_server_is_in_the_zone_that_it_is_pinned_to():
 def test_nonsense_names_its_field(make, shown, message):
     with pytest.raises(ValueError, match=message):
         make(shown)
+
+
+def test_a_wrong_amount_in_a_mogan_flavor_names_its_class():
+    with pytest.raises(ValueError, match=r"resources\.A must be a whole"):
+        mogan.read_flavor({"uuid": "m", "resources": {"A": "x"}})
+
+
+@pytest.mark.parametrize("read", [resources.flavor, resources.image, resources.server])
+def test_a_password_in_a_url_in_a_name_is_masked(read):
+    name = read({"id": "1", "name": "https://me:hunter2@example.org/disk"})["name"]
+    assert name == "https://me:*******@example.org/disk"

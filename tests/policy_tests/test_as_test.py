@@ -1,6 +1,7 @@
 """A Decision written as a Test gives that Decision again, with no inventory."""
 
 import json
+import re
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -131,6 +132,7 @@ def test_a_fact_that_was_not_recorded_or_was_mangled_is_never_guessed(policies, 
     text = as_test("t", Judge(policies).judge(sample_call("boot-allowed.json"), SAMPLE, NOW))
     (tmp_path / "a.yaml").write_text(text.replace("flavor/101", "flavor/other"))
     (tmp_path / "b.yaml").write_text(text.replace("swap_mb", "swap"))
-    unrecorded, mangled = run_tests(["builtin", tmp_path], SAMPLE).results
-    assert unrecorded.verdict.status == 503
+    (tmp_path / "c.yaml").write_text(re.sub(r"swap_mb: \d+", "swap_mb: [1]", text))
+    unrecorded, partial, mangled = run_tests(["builtin", tmp_path], SAMPLE).results
+    assert (unrecorded.verdict.status, partial.verdict.status) == (503, 503)
     assert "wrong shape" in mangled.diagnostics[0].message

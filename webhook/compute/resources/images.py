@@ -29,7 +29,7 @@ def image(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Image:
     return {
         "present": True,
         "id": image_id,
-        "name": fields.text(data, "name"),
+        "name": redaction.mask_urls(fields.text(data, "name")),
         "owner": fields.text(data, "owner"),
         "visibility": fields.text(data, "visibility").strip().lower(),
         "min_disk_gb": fields.size(data, "min_disk"),

@@ -20,7 +20,7 @@ def server(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Server:
     shown_image = data.get("image")
     fact: Server = {
         "id": server_id,
-        "name": fields.text(data, "name"),
+        "name": redaction.mask_urls(fields.text(data, "name")),
         "project_id": fields.text(data, "tenant_id") or fields.text(data, "project_id"),
         "status": fields.text(data, "status").strip().upper(),
         "availability_zone": fields.text(data, "OS-EXT-AZ:availability_zone")

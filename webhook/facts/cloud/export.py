@@ -170,6 +170,8 @@ class _Export:
         return self._redacted({key: kept[key] for key in kept if key not in _DROPPED})
 
     def _redacted(self, value: Json) -> Json:
+        if isinstance(value, str):
+            return self._redaction.mask_urls(value)
         if isinstance(value, list):
             return [self._redacted(item) for item in value]
         if not isinstance(value, dict):
