@@ -135,8 +135,14 @@ def test_policy_test_and_inventory_files_of_format_1_still_work(cli):
     assert (result.exit_code, "4 passed, 0 failed" in result.stdout) == (0, True), result.output
 
 
-def test_a_released_log_of_every_kind_of_call_replays_with_no_difference(cli):
-    result = cli("replay", WIDE_LOG, "--format", "json")
-    report = json.loads(result.stdout)
-    assert (result.exit_code, report["unchanged"]) == (0, 1888), cli("replay", WIDE_LOG).output
+def test_a_released_log_of_every_kind_of_call_differs_only_where_it_was_corrected(cli):
+    report = json.loads(cli("replay", WIDE_LOG, "--format", "json").stdout)
+    assert (report["records"], report["unchanged"]) == (1888, 1882), cli("replay", WIDE_LOG).output
+    cause = (
+        "Corrected in 0.2.0: an unknown server is a 404, "
+        "even if the body also names something unknown."
+    )
+    assert [
+        (row["before"]["status"], row["after"]["status"], row["note"]) for row in report["changes"]
+    ] == [(400, 404, cause)] * 6
     assert cli("verify", WIDE_LOG).exit_code == 0

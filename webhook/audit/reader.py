@@ -1,5 +1,6 @@
 """A record read back: what was decided, and a Source that knows only what was known then."""
 
+import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import NamedTuple, TypeVar
@@ -8,11 +9,14 @@ from webhook.audit.format import CALLER, FORMAT
 from webhook.audit.inputs import Damage, Place
 from webhook.audit.lines import check_format
 from webhook.model import Call, Caller, ExceptionUse, Fact, Gap, Json, Verdict, Violation
-from webhook.model.resources import Kind
+from webhook.model.resources import Kind, RootVolume
 
 _T = TypeVar("_T")
 
 _NO_CALLER = Gap("unrecorded", 503, "The record does not say who the caller was.")
+# Releases before 0.2.0 did not make these lookups. With these answers, a variable that they had
+# keeps the value that they gave it.
+_ASSUMED: Mapping[Kind, Fact | None] = {Kind.VOLUME_TYPE: None, Kind.ROOT_VOLUME: RootVolume()}
 
 
 class Record(NamedTuple):
@@ -34,11 +38,21 @@ class Record(NamedTuple):
     def identify(self, token: str | None) -> Caller | Gap:
         return _NO_CALLER if self.caller is None else self.caller
 
-    def look(self, kind: Kind, key: str, caller: Caller) -> Fact | Gap:
+    def look(self, kind: Kind, key: str, caller: Caller) -> Fact | Gap | None:
         answer = self.answers.get(f"{kind}/{key}")
-        if answer is None:
-            return Gap("unrecorded", 503, f"The record does not hold {kind} {key[:100]}.")
-        return answer
+        if answer is not None:
+            return answer
+        if kind in _ASSUMED and self.predates("0.2.0"):
+            return _ASSUMED[kind]
+        return Gap("unrecorded", 503, f"The record does not hold {kind} {key[:100]}.")
+
+    def predates(self, version: str) -> bool:
+        """Whether a release before `version` wrote the record."""
+        return _numbers(self.version) < _numbers(version)
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall("[0-9]+", version)]
 
 
 def read_record(data: dict[str, Json], place: Place) -> Record | Damage:

@@ -19,6 +19,7 @@ from webhook.facts.inventory import Inventory, load_inventory
 from webhook.judge import Judge
 from webhook.model import READ, Caller, Decision, Json, Verdict
 from webhook.policy import PolicySet, load, restore
+from webhook.replay.corrections import corrected
 from webhook.replay.filters import Filters
 from webhook.replay.importers.imported import Imported
 from webhook.replay.importers.source import ImportSource
@@ -152,7 +153,7 @@ class Replayer:
         unknown = unknowns(decision)
         if before[:-1] == after[:-1] and not rules and not unknown:  # all but `outcomes`
             return Result.UNCHANGED, rules_of(after.violations) if after.violations else (), ""
-        cause = self._cause(record, policies, packed)
+        cause = corrected(record, decision) or self._cause(record, policies, packed)
         return Result.DIFFERENT, rules, f"{cause} {unknown[1]}" if unknown else cause
 
     def _cause(self, record: Record, policies: PolicySet, packed: Mapping[str, str]) -> str:
