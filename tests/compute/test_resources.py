@@ -2,7 +2,7 @@ import pytest
 
 from webhook.compute import resources
 from webhook.compute.operations import mogan
-from webhook.model.resources import NO_IMAGE
+from webhook.model.resources import NO_IMAGE, without
 
 ATTACHED = "os-extended-volumes:volumes_attached"
 
@@ -13,7 +13,8 @@ def test_old_microversions_show_no_swap_as_an_empty_string():
 
 def test_an_image():
     shown = {"id": "i", "name": None, "size": 5, "virtual_size": None, "tags": [], "b\0": "\ud800"}
-    assert resources.image(shown | {"a": True}) == NO_IMAGE | {
+    not_shown = ("disk_format", "status", "created_at")
+    assert resources.image(shown | {"a": True}) == without(NO_IMAGE, not_shown) | {
         "present": True,
         "id": "i",
         "size_bytes": 5,

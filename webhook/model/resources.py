@@ -1,4 +1,4 @@
-"""The facts: what is kept of a flavor, an image, a volume or a server, and how each is asked for.
+"""The facts: what is kept of each thing in a cloud, and how it is asked for.
 
 A fact is plain JSON, because decision logs store it. It is redacted, shared between requests and
 never changed. A key is absent when the source did not give it, or when an older release wrote the
@@ -31,6 +31,20 @@ class Kind(StrEnum):
     SNAPSHOT = "snapshot", "snapshot", "snapshots"
     SERVER = "server", "server", "servers"
     ROOT_VOLUME = "root-volume", "server", "servers"  # by the server's id
+    SERVER_ATTRIBUTES = "server-attributes", "server", "servers"  # with what only admins are shown
+    ANY_IMAGE = "any-image", "image", "images"  # whether or not the caller may see it
+    SERVER_PORTS = "server-ports", "server's ports", "ports"  # by the server's id
+    PORT = "port", "port", "ports"
+    NETWORK = "network", "network", "networks"
+    PROJECT_NETWORKS = "project-networks", "project's networks", "networks"  # by the project's id
+    SECURITY_GROUP = "security-group", "security group", "security_groups"  # by name or id
+    SERVER_GROUP = "server-group", "server group", "server_groups"
+    GROUP_MEMBERS = "group-members", "server group", "server_groups"
+    PROJECT = "project", "project", "projects"
+    USAGE = "usage", "project's usage", "servers"  # by the project's id
+    SERVER_NAME = "server-name", "server name", "servers"  # by PROJECT_ID/NAME
+    HOST = "host", "host", "servers"  # by its name
+    RESIZE_ORIGIN = "resize-origin", "server's last resize", "servers"  # by the server's id
     MOGAN_FLAVOR = "mogan-flavor", "flavor", "flavors"
     MOGAN_FLAVOR_NAME = "mogan-flavor-name", "flavor", "flavors"
     MOGAN_FLAVOR_USE = "mogan-flavor-use", "flavor", "servers"
@@ -71,6 +85,10 @@ class Image(TypedDict, total=False):
     properties: dict[str, str]
     caller_properties: dict[str, str]  # those that the caller, and so Nova, may read
     updated_at: str  # ISO 8601, or ""
+    created_at: str  # RFC 3339 in UTC, ending in Z
+    tags: list[str]  # sorted
+    disk_format: str
+    status: str
 
 
 class Volume(TypedDict, total=False):
@@ -103,6 +121,94 @@ class Server(TypedDict, total=False):
     flavor: Flavor  # the server's own copy; only the id before microversion 2.47
     created_at: str  # ISO 8601, or ""
     volume_ids: list[str]
+    deleted_volume_ids: list[str]  # those that are deleted with the server
+    hostname: str
+    user_id: str
+    host: str  # "" when it is on no host
+    locked: bool
+    tags: list[str]  # sorted
+    key_name: str  # "" for none
+    pinned_zone: str  # "" when it is not pinned; from microversion 2.96
+    server_group_ids: list[str]
+    power_state: int
+
+
+class Network(TypedDict, total=False):
+    id: Required[str]
+    name: str
+    external: bool
+    port_security_enabled: bool
+    admin_state_up: bool
+
+
+class Networks(TypedDict):
+    """Those that Nova picks from when a call names none."""
+
+    networks: list[Network]
+
+
+class SecurityGroup(TypedDict):
+    id: str
+    name: str  # its id if it has no name, as Nova shows it
+
+
+class Port(TypedDict, total=False):
+    id: Required[str]  # "" if it is known only from what its server shows
+    network: Network
+    security_groups: list[SecurityGroup]
+
+
+class Ports(TypedDict):
+    ports: list[Port]
+
+
+class ServerGroup(TypedDict, total=False):
+    id: Required[str]
+    name: str
+    policy: str
+
+
+class GroupMembers(TypedDict):
+    server_ids: list[str]
+
+
+class Project(TypedDict, total=False):
+    id: Required[str]
+    name: str
+    domain_id: str
+    tags: list[str]  # sorted
+    properties: dict[str, str]  # Keystone's extra keys, and the description if there is one
+
+
+class Usage(TypedDict, total=False):
+    """Totals over a project's servers. The maps are absent if some server's flavor is unknown."""
+
+    servers: Required[int]
+    flavors: dict[str, int]  # by name, how many servers have it
+    resources: dict[str, int]  # by resource class
+
+
+class NamedServer(TypedDict):
+    id: str
+    name: str
+
+
+class NamedServers(TypedDict):
+    """A project's servers called NAME or NAME-<digits>, as a boot of several names them."""
+
+    servers: list[NamedServer]
+
+
+class Host(TypedDict):
+    availability_zone: str
+
+
+class ResizeOrigin(TypedDict, total=False):
+    """Where revertResize takes a server."""
+
+    host: str
+    availability_zone: str
+    flavor: Flavor
 
 
 class RootVolume(TypedDict, total=False):
@@ -120,8 +226,12 @@ class Taken(TypedDict, total=False):
     name: str
 
 
-Resource: TypeAlias = Flavor | Image | Volume | VolumeType | Snapshot | Server  # each has an id
-Fact: TypeAlias = Resource | RootVolume | FlavorUse | Taken
+_Storage: TypeAlias = Image | Volume | VolumeType | Snapshot
+_Networking: TypeAlias = Network | SecurityGroup | Port
+_Listing: TypeAlias = Networks | Ports | GroupMembers | NamedServers
+# A resource has an id.
+Resource: TypeAlias = Flavor | Server | ServerGroup | Project | _Storage | _Networking
+Fact: TypeAlias = Resource | _Listing | RootVolume | FlavorUse | Taken | Usage | Host | ResizeOrigin
 
 ResourceT = TypeVar("ResourceT", bound=Resource)
 
@@ -137,6 +247,10 @@ NO_IMAGE: Image = {
     "size_bytes": 0,
     "virtual_size_bytes": 0,
     "properties": {},
+    "tags": [],
+    "disk_format": "",
+    "status": "",
+    "created_at": "1970-01-01T00:00:00Z",
 }
 
 

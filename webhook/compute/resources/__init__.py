@@ -14,20 +14,38 @@ from webhook.compute.resources.flavors import (
     with_extra_specs,
 )
 from webhook.compute.resources.images import image
-from webhook.compute.resources.servers import attached_volumes, server
+from webhook.compute.resources.networks import PortLinks, network, port, port_links, security_group
+from webhook.compute.resources.projects import project, usage
+from webhook.compute.resources.servers import (
+    attached_volumes,
+    base_names,
+    group_members,
+    server,
+    server_group,
+)
 from webhook.compute.resources.volumes import snapshot, volume, volume_type
 
 __all__ = [
     "LOCAL_DISKS_SPEC",
     "InvalidResource",
+    "PortLinks",
     "attached_volumes",
+    "base_names",
     "flavor",
+    "group_members",
     "image",
     "is_marked_by_key",
+    "network",
+    "port",
+    "port_links",
+    "project",
+    "security_group",
     "server",
     "server_flavor",
+    "server_group",
     "sized_flavor",
     "snapshot",
+    "usage",
     "volume",
     "volume_type",
     "with_extra_specs",

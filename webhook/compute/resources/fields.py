@@ -3,7 +3,8 @@
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TypeVar
+from datetime import UTC, datetime
+from typing import Any, TypeAlias, TypeVar
 
 from webhook.compute.redaction import Redaction
 from webhook.compute.values import (
@@ -18,6 +19,9 @@ from webhook.compute.values import (
 from webhook.model import Json
 
 _T = TypeVar("_T")
+
+# By a fact's key: the API's key that gives it, and the reader of that.
+Table: TypeAlias = Mapping[str, tuple[str, Callable[[Json, str], object]]]
 
 
 class InvalidResource(ValueError):
@@ -69,6 +73,58 @@ def text(data: Json, key: str) -> str:
     return clean_text(str(value))
 
 
+def name(data: Json, redaction: Redaction) -> str:
+    return redaction.mask_urls(text(data, "name"))
+
+
+def switch(data: Json, key: str) -> bool:
+    return flag(data, key, False)
+
+
+def keyword(data: Json, key: str) -> str:
+    return text(data, key).strip().lower()
+
+
+def texts(data: Json, key: str) -> list[str]:
+    """A list of strings, sorted and without repeats."""
+    items = data.get(key) or []
+    if not (isinstance(items, list) and all(type(each) in (str, int, float) for each in items)):
+        raise InvalidResource("must be a list of strings", key)
+    return sorted({clean_text(str(each)) for each in items})
+
+
+def time(data: Json, key: str) -> str:
+    """As RFC 3339 in UTC. A time with no zone is in UTC."""
+    try:
+        parsed = datetime.fromisoformat(text(data, key).strip().upper())
+        utc = parsed.astimezone(UTC).replace(tzinfo=None) if parsed.tzinfo else parsed
+    except (ValueError, OverflowError):
+        raise InvalidResource("must be a time such as 2031-01-31T18:00:00Z", key) from None
+    return f"{utc.isoformat()}Z"
+
+
+def given(data: Json, table: Table) -> Any:
+    """The table's fields that `data` has. One that cannot be read is left out, so is unknown."""
+    found = {}
+    for field, (key, read) in table.items():
+        if key in data:
+            try:
+                found[field] = read(data, key)
+            except InvalidResource:
+                continue
+    return found
+
+
+def unreadable(data: Json, table: Table) -> Iterator[InvalidResource]:
+    """Why `given` leaves out fields that `data` has."""
+    for key, read in table.values():
+        if key in data:
+            try:
+                read(data, key)
+            except InvalidResource as error:
+                yield error
+
+
 def mapping(data: Json, key: str) -> dict[str, Json]:
     return _field(data, key, lambda value: value if type(value) is dict else None, "an object", {})
 
@@ -86,11 +142,11 @@ def strings(data: Mapping[str, Json], redaction: Redaction) -> dict[str, str]:
     found = {}
     for key, value in data.items():
         if value is not None:
-            name = clean_text(str(key))
+            label = clean_text(str(key))
             try:
                 plain = clean(value, redaction)
             except ParseError as error:
                 raise InvalidResource(f"has a value that {error}") from None
             shown = plain if isinstance(plain, str) else json.dumps(plain)
-            found[name] = mask(shown) if redaction.hides(name) else shown
+            found[label] = mask(shown) if redaction.hides(label) else shown
     return dict(sorted(found.items()))

@@ -6,7 +6,7 @@ from webhook.compute.redaction import DEFAULT_REDACTION, Redaction
 from webhook.compute.resources import fields
 from webhook.compute.values import amount
 from webhook.model import Json
-from webhook.model.resources import NO_IMAGE, Image
+from webhook.model.resources import NO_IMAGE, Image, without
 
 # Glance shows these beside an image's custom properties; Cinder adds the last two.
 _IMAGE_ATTRIBUTES = frozenset(
@@ -18,6 +18,12 @@ _IMAGE_ATTRIBUTES = frozenset(
         *("image_id", "image_name"),
     }
 )
+IMAGE_FIELDS: fields.Table = {
+    "tags": ("tags", fields.texts),
+    "disk_format": ("disk_format", fields.keyword),
+    "status": ("status", fields.keyword),
+    "created_at": ("created_at", fields.time),
+}
 
 
 def image(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Image:
@@ -26,10 +32,10 @@ def image(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Image:
     custom = {key: value for key, value in data.items() if key not in _IMAGE_ATTRIBUTES}
     if isinstance(custom.get("properties"), dict):
         custom |= custom.pop("properties")
-    return {
+    fact: Image = {
         "present": True,
         "id": image_id,
-        "name": redaction.mask_urls(fields.text(data, "name")),
+        "name": fields.name(data, redaction),
         "owner": fields.text(data, "owner"),
         "visibility": fields.text(data, "visibility").strip().lower(),
         "min_disk_gb": fields.size(data, "min_disk"),
@@ -38,12 +44,16 @@ def image(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Image:
         "properties": fields.strings(custom, redaction),
         "updated_at": fields.text(data, "updated_at"),
     }
+    fact.update(fields.given(data, IMAGE_FIELDS))
+    if "tags" in fact:
+        fact["tags"] = [redaction.mask_urls(tag) for tag in fact["tags"]]
+    return fact
 
 
 def volume_image(metadata: Mapping[str, Json], redaction: Redaction) -> Image:
     """From a volume's image metadata. Its owner can write any text there, so none is an error."""
     shown = fields.strings(metadata, redaction)
-    return NO_IMAGE | {
+    fact: Image = without(NO_IMAGE, IMAGE_FIELDS) | {
         "present": True,
         "id": shown.get("image_id", ""),
         "name": shown.get("image_name", ""),
@@ -51,3 +61,6 @@ def volume_image(metadata: Mapping[str, Json], redaction: Redaction) -> Image:
         "size_bytes": amount(shown.get("size")) or 0,
         "properties": {key: shown[key] for key in shown if key not in _IMAGE_ATTRIBUTES},
     }
+    if "disk_format" in shown:
+        fact["disk_format"] = fields.keyword(shown, "disk_format")
+    return fact
