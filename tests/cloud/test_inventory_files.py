@@ -25,6 +25,11 @@ RECORDED = {
     "snapshots": [seed_id("c", 1)],
     "volume_types": [seed_id("e", 1)],
     "servers": [seed_id("d", 1), seed_id("d", 2)],
+    "projects": [accounts.PROJECTS["demo"], accounts.PROJECTS["other"]],
+    "networks": [seed_id("f", 3), seed_id("f", 1), seed_id("f", 2)],
+    "ports": [seed_id("2", 1), seed_id("2", 3)],
+    "security_groups": [seed_id("3", 1)],
+    "server_groups": [seed_id("4", 2), seed_id("4", 1)],
 }
 
 
@@ -36,14 +41,26 @@ async def live(cloud):
 
 
 @pytest.fixture
-def printed(cloud, tmp_path):
+def printed(networked_cloud, tmp_path):
     """Every form. With RECORD_TO=tests/data/inventory, they replace the quick tests' samples."""
+    cloud, server = networked_cloud, f"/v2.1/servers/{seed_id('d', 1)}"
+    changes = [
+        ("PUT", "tags", {"tags": ["web", "a b"]}),
+        ("POST", "os-interface", {"interfaceAttachment": {"port_id": seed_id("2", 1)}}),
+        ("POST", "action", {"lock": None}),
+    ]
+    newest = {"OpenStack-API-Version": "compute 2.96"}
+    for method, path, body in changes:
+        reply = cloud.call("admin", method, f"{server}/{path}", json=body, headers=newest)
+        assert reply.status < 300
+    cloud.settle()
     metadata = {"metadata": {"team": "web, db", "it": "it's"}}
-    target = f"/v2.1/servers/{seed_id('d', 1)}/metadata"
+    target = f"{server}/metadata"
     assert cloud.call("admin", "POST", target, json=metadata).status == 200
     # The SDK renames or converts these properties.
     properties = {"os_secure_boot": "required", "hw_cpu_cores": "2", "hw_boot_menu": "true"}
     patch = [{"op": "add", "path": f"/{key}", "value": value} for key, value in properties.items()]
+    patch.append({"op": "add", "path": "/tags", "value": ["gold", "approved"]})
     headers = {"Content-Type": "application/openstack-images-v2.1-json-patch"}
     target = f"/v2/images/{seed_id('a', 7)}"
     reply = cloud.call_service("admin", "image", "PATCH", target, json=patch, headers=headers)

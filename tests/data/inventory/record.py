@@ -26,7 +26,13 @@ SOURCES = {
     "volumes": ("volume", "block_storage", "volumes", "volumes"),
     "snapshots": ("volume snapshot", "block_storage", "snapshots", "snapshots"),
     "volume_types": ("volume type", "block_storage", "types", "types"),
+    "projects": ("project", "identity", "projects", "projects"),
+    "networks": ("network", "network", "networks", "networks"),
+    "ports": ("port", "network", "ports", "ports"),
+    "security_groups": ("security group", "network", "security_groups", "security-groups"),
+    "server_groups": ("server group", "compute", "server_groups", "os-server-groups"),
 }
+HAVE_A_BRIEF_LISTING = ("flavors", "servers", "volumes", "snapshots")
 
 
 def client(cloud, *arguments):
@@ -44,7 +50,9 @@ def only(ids, items):
 def client_forms(cloud, name, ids):
     noun = SOURCES[name][0].split()
     listing = [*noun, "list", *(["--all"] if name == "flavors" else [])]
-    commands = {"client-list": listing, "client-list-long": [*listing, "--long"]}
+    # The client lists security groups in one way only.
+    long = [] if name == "security_groups" else ["--long"]
+    commands = {"client-list": listing, "client-list-long": [*listing, *long]}
     commands["client-show"] = [*noun, "show", ids[0]]
     for form, command in commands.items():
         data = json.loads(client(cloud, *command, "-f", "json"))
@@ -59,17 +67,17 @@ def sdk_forms(service, name, ids):
     things = [thing for thing in getattr(service, SOURCES[name][2])(**query) if thing.id in ids]
     yield "sdk.json", [thing.to_dict() for thing in things]
     yield "sdk-original-names.json", [thing.to_dict(original_names=True) for thing in things[:1]]
-    if name not in ("images", "volume_types"):
+    if name in HAVE_A_BRIEF_LISTING:
         things = getattr(service, SOURCES[name][2])(details=False, **query)
         yield "sdk-brief.json", [thing.to_dict() for thing in things if thing.id == ids[0]]
 
 
 def api_forms(service, name, ids):
     path = SOURCES[name][3]
-    version = {"microversion": "2.96"} if name in ("flavors", "servers") else {}
+    version = {"microversion": "2.96"} if SOURCES[name][1] == "compute" else {}
     query = "?is_public=None" if name == "flavors" else ""
     listings = {"api-list.json": path}
-    if name not in ("images", "volume_types"):
+    if name in HAVE_A_BRIEF_LISTING:
         listings = {"api-brief.json": path, "api-list.json": f"{path}/detail"}
     for form, target in listings.items():
         answer = service.get(target + query, **version).json()
