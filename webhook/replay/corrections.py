@@ -3,13 +3,16 @@
 A change to masking needs no entry: a record is replayed as it was masked at the time.
 """
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 from webhook.audit.reader import Record
 from webhook.model import Decision, Json
-from webhook.model.gap import LookupFailed, NotFound
+from webhook.model.gap import LookupFailed, NotFound, RequestRefused
 from webhook.model.resources import Kind
+
+_VERSION_AFTER_A_PREFIX = re.compile(r"/[^?]+/v2(\.1)?/")
 
 
 class Correction(NamedTuple):
@@ -47,6 +50,11 @@ def _is_unknown_server(record: Record, decision: Decision) -> bool:
     return isinstance(server, NotFound) and statuses == (400, 404)
 
 
+def _has_unknown_mount_point(record: Record, decision: Decision) -> bool:
+    is_refused = isinstance(decision.request.fault, RequestRefused) and not record.call.fault
+    return is_refused and _VERSION_AFTER_A_PREFIX.match(record.call.path) is not None
+
+
 CORRECTIONS = (
     Correction(
         "0.2.0",
@@ -67,6 +75,9 @@ CORRECTIONS = (
         "0.2.0",
         "an unknown server is a 404, even if the body also names something unknown",
         _is_unknown_server,
+    ),
+    Correction(
+        "0.2.0", "a write under an unknown mount point is refused", _has_unknown_mount_point
     ),
 )
 
