@@ -109,11 +109,12 @@ class Cloud:
     def received(self, *service_types):
         """The requests that reached these services since this was last asked.
 
-        The default is all but Keystone. Their calls to each other are included.
+        Their calls to each other are included. The default is Nova, Glance and Cinder, without
+        Neutron, which Nova asks whenever it shows a server.
         """
         return [
             Received.of(one["method"], one["target"], one["headers"], one["body"].encode("latin-1"))
-            for service_type in service_types or CONTROLLED
+            for service_type in service_types or ("compute", "image", "block-storage")
             for one in self._control(service_type, "received")
         ]
 
