@@ -1,13 +1,12 @@
 """Write the reference files that follow from the catalog. `make docs` runs this."""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from webhook.compute.catalog import CATALOG, OPERATIONS, VARIABLES, operations_with
-from webhook.compute.operation import ANY_ACTION, Endpoint
-from webhook.model.request import OTHER, SERVICES
+from webhook.compute.catalog import CATALOG, REQUEST_OPERATIONS, VARIABLES, operations_with
+from webhook.compute.operation import ANY_ACTION, ANY_WRITE, Endpoint, Operation
+from webhook.model.request import OPERATIONS, OTHER, SERVICES
 from webhook.model.variables import Field, ListOf, MapOf, Struct, Type
 from webhook.policy import editor_schema
 
@@ -26,7 +25,7 @@ says how they are worked out.
 - A field always has its one type, so `has()` is not needed. What the request omits is what Nova
   would use, else the type's empty value.
 - Reading a variable that the operation lacks is a load error, unless the rule tests `operation`
-  first.
+  or `request.operation` first.
 - A lookup is made only for a field that some rule reads. If it fails, reading the field is an
   error, never a default. An enforced rule then denies: with a 4xx when the thing does not exist,
   and with 503 when it could not be looked up.
@@ -38,8 +37,19 @@ OPERATIONS_INTRODUCTION = f"""\
 {NOTICE}
 
 A rule's `operations` selects writes by these names, and `any` selects every write. Reads are not
-judged. A name in brackets is the key of an action's body. `other` is every write not listed.
+judged. `[key]` is an action. "Changes" lists the fields for which a
+[rule about a resource](policies.md#rules-about-servers-and-flavors) judges the call.
+
+The names in bold are the values of `operation` in rules, verdicts, logs and metrics. For all the
+rest that value is `other`, and `operations: [other]` selects them. The call's own name is
+`request.operation` in a rule, and `request_operation` elsewhere.
 """
+
+UNLISTED = {
+    "server-other": "any other write to a server",
+    "removed-api": "writes that Nova no longer serves",
+    OTHER: "any other write",
+}
 
 
 def type_name(declared: Type) -> str:
@@ -56,6 +66,19 @@ def codes(names: tuple[str, ...]) -> str:
     return ", ".join(f"`{name}`" for name in names)
 
 
+def operations_text(names: tuple[str, ...]) -> str:
+    on_server = operations_with("server")
+    lacking = tuple(name for name in on_server if name not in names)
+    if len(lacking) > len(on_server) / 2:
+        return codes(names)
+    others = codes(tuple(name for name in names if name not in on_server))
+    return (
+        f"{others} and " * bool(others)
+        + "calls on a server"
+        + f" but {codes(lacking)}" * bool(lacking)
+    )
+
+
 class VariablesPage:
     """Each type of object is written out once, where it first appears."""
 
@@ -70,7 +93,7 @@ class VariablesPage:
         parts = [VARIABLES_INTRODUCTION, self._table(simple, "")]
         for name, field in VARIABLES.items():
             if field.children:
-                parts.append(f"## {name}\n\n{self._doc(name, field, OPERATIONS)}\n")
+                parts.append(f"## {name}\n\n{self._doc(name, field, REQUEST_OPERATIONS)}\n")
                 if self._first_of(name, field) == name:
                     parts.append(self._table(field.children, f"{name}."))
         return "\n".join(parts)
@@ -81,7 +104,7 @@ class VariablesPage:
         )
 
     def _rows(self, fields: Mapping[str, Field], prefix: str) -> Iterator[str]:
-        inherited = operations_with(prefix[:-1]) if prefix else OPERATIONS
+        inherited = operations_with(prefix[:-1]) if prefix else REQUEST_OPERATIONS
         for name, field in fields.items():
             path = prefix + name
             yield f"| `{path}` | {type_name(field.type)} | {self._doc(path, field, inherited)} |"
@@ -90,7 +113,7 @@ class VariablesPage:
 
     def _doc(self, path: str, field: Field, inherited: tuple[str, ...]) -> str:
         sentences = [field.doc]
-        if field.values and field.values != OPERATIONS:
+        if field.values and field.values not in (OPERATIONS, REQUEST_OPERATIONS):
             sentences.append(f"One of {codes(field.values)}.")
         if field.children and (first := self._first_of(path, field)) != path:
             listed = VARIABLES[first].children if first in VARIABLES else {}
@@ -98,7 +121,7 @@ class VariablesPage:
             but = f", without {codes(lacking)}" if lacking else ""
             sentences.append(f"It has the fields of `{first}`{but}.")
         if (operations := operations_with(path)) != inherited:
-            sentences.append(f"Only for {codes(operations)}.")
+            sentences.append(f"Only for {operations_text(operations)}.")
         return " ".join(sentences)
 
     def _first_of(self, path: str, field: Field) -> str:
@@ -116,21 +139,27 @@ class VariablesPage:
 def call_text(endpoint: Endpoint) -> str:
     if endpoint.action and endpoint.action != ANY_ACTION:
         return f"`[{endpoint.action}]`"
+    if endpoint.method == ANY_WRITE:
+        return f"`/{endpoint.path.removesuffix('/**')}`"
     return f"`{endpoint.method} /{endpoint.path}`"
 
 
+def operation_row(operation: Operation) -> str:
+    name = f"`{operation.name}`"
+    calls = ", ".join(map(call_text, operation.endpoints))
+    changes = ", ".join(path.rpartition(".")[2] for path in operation.changes)
+    if operation.name in UNLISTED:
+        calls = UNLISTED[operation.name]
+    cells = f"**{name}**" if operation.name in OPERATIONS else name, calls
+    return f"| {' | '.join(cells)} | {'all' if operation.variables.creates else changes} |"
+
+
 def operations_page() -> str:
-    calls: dict[str, dict[str, str]] = defaultdict(dict)
-    for operation in CATALOG:
-        if operation.name != OTHER:
-            text = ", ".join(map(call_text, operation.endpoints))
-            calls[operation.service][operation.name] = text
     parts = [OPERATIONS_INTRODUCTION]
     for service in SERVICES:
-        rows = (f"| `{name}` | {text} |" for name, text in calls[service].items())
-        parts.append(
-            "\n".join([f"## {service.title()}\n", "| Name | Calls |", "|---|---|", *rows, ""])
-        )
+        rows = (operation_row(each) for each in CATALOG if each.service == service)
+        heading = [f"## {service.title()}\n", "| Name | Calls | Changes |", "|---|---|---|"]
+        parts.append("\n".join([*heading, *rows, ""]))
     return "\n".join(parts)
 
 

@@ -6,8 +6,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from webhook.compute import DEFAULT_REDACTION, EVERYTHING, Redaction, gather, read
-from webhook.model import READ, Call, Caller, Decision, Facts, LiveSource, Request, Source
+from webhook.compute.gathering import gather_existing
+from webhook.model import READ, Call, Caller, Decision, Facts, LiveSource, Request, Source, Verdict
+from webhook.model.request import ResourceType, Service
 from webhook.policy import PolicySet, decide
+from webhook.policy.decide import decide_existing
+from webhook.policy.scope import existing
 
 _NO_FACTS = Facts(None, {}, {}, {})
 _UUID_RANDOM_BITS = 0xFFFFFFFF_FFFF_0FFF_3FFF_FFFFFFFFFFFF
@@ -52,12 +56,26 @@ class Judge:
             source.expect_flavor_change()
         return decision
 
+    def judge_existing(
+        self,
+        service: Service,
+        resource: ResourceType,
+        key: str,
+        caller: Caller,
+        source: Source,
+        now: datetime,
+    ) -> tuple[Verdict, Facts]:
+        """Judge the server or flavor with this id by the `resource` rules. `caller` looks it up."""
+        needs = self.policies.needs(*existing(service, resource)) or frozenset()
+        facts = gather_existing(service, resource, key, caller, needs, source)
+        return decide_existing(self.policies, service, resource, facts, now), facts
+
     def _needs(self, request: Request) -> frozenset[str] | None:
-        if self.gather_all:
-            return EVERYTHING
-        needs = self.policies.needs(request.service, request.operation)
-        more = self.shadow.needs(request.service, request.operation) if self.shadow else None
-        return needs if more is None else more.union(needs or ())
+        key = request.service, request.request_operation
+        needs = self.policies.needs(*key)
+        more = self.shadow.needs(*key) if self.shadow else None
+        needs = needs if more is None else more.union(needs or ())
+        return EVERYTHING.union(needs or ()) if self.gather_all else needs
 
     def _gather(self, call: Call, request: Request, source: Source) -> Facts:
         if request.operation == READ or request.fault or (needs := self._needs(request)) is None:

@@ -6,7 +6,7 @@ from webhook.cel import standard
 from webhook.cel.syntax import ExpressionError, Node
 from webhook.model import did_you_mean
 from webhook.model.patterns import PATTERN_HINT, pattern_fault
-from webhook.model.variables import Field, Struct
+from webhook.model.variables import Field, Struct, walk
 
 _FORMS = {
     "timestamp": (standard.TIMESTAMP, "Write it as '2031-01-31T18:00:00Z'."),
@@ -24,7 +24,7 @@ def check_literals(node: Node, names: Mapping[str, Field]) -> Iterator[Expressio
         others = last.args if last.kind == "list" else [last]
         for field, literal in [(last, first), *((first, other) for other in others)]:
             if _is_text(literal) and (declared := _declaration(field, names)):
-                yield from _check_choice(*declared, literal)
+                yield from _check_choice(*declared, literal, names)
 
 
 def check_constants(lowered: Node) -> Iterator[ExpressionError]:
@@ -49,11 +49,14 @@ def _check_argument(function: str, text: str, at: int) -> Iterator[ExpressionErr
         yield ExpressionError(at, f"{text!r} is not a {function}", _FORMS[function][1])
 
 
-def _check_choice(name: str, field: Field, literal: Node) -> Iterator[ExpressionError]:
+def _check_choice(
+    name: str, field: Field, literal: Node, names: Mapping[str, Field]
+) -> Iterator[ExpressionError]:
     text = literal.value
     if field.values and text not in field.values:
         message = f"{name} is never {text!r}"
-        yield ExpressionError(literal.at, message, did_you_mean(text, field.values))
+        others = (f"Did you mean {path}?" for path, other in walk(names) if text in other.values)
+        yield ExpressionError(literal.at, message, next(others, did_you_mean(text, field.values)))
     elif field.lower_case and text != text.lower():
         message = f"{name} holds names in lower case"
         yield ExpressionError(literal.at, message, f"Did you mean {text.lower()!r}?")

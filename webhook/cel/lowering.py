@@ -30,8 +30,6 @@ def lower(node: Node, bindings: Bindings) -> Node:
     if node.kind in ("select", "has") and _is_variables(node.args[0]):
         return bindings.variable(node.name) if node.kind == "select" else constant(True)
     if node.kind == "name":
-        if node.name == "now":
-            return Node("call", "timestamp", (replace(node, kind="input"),), type="timestamp")
         return _input(node, node.name, bindings)
     if not node.args and node.kind not in ("list", "map"):
         return node
@@ -66,7 +64,12 @@ def _is_variables(node: Node) -> bool:
 def _input(node: Node, path: str, bindings: Bindings) -> Node:
     if path in bindings.constants:
         return replace(node, kind="value", name="", args=(), value=bindings.constants[path])
-    return replace(node, kind="input", name=path, args=())
+    return _from_json(replace(node, kind="input", name=path, args=()))
+
+
+def _from_json(node: Node) -> Node:
+    """Inputs are JSON, in which a timestamp is text."""
+    return Node("call", "timestamp", (node,), type=node.type) if node.type == "timestamp" else node
 
 
 def _rewritten(node: Node, bindings: Bindings) -> Node:
@@ -74,6 +77,8 @@ def _rewritten(node: Node, bindings: Bindings) -> Node:
     match node.kind, node.name:
         case "select", name if args[0].kind == "input" and isinstance(args[0].type, Struct):
             return _input(node, f"{args[0].name}.{name}", bindings)
+        case "select", _ if isinstance(args[0].type, Struct) and args[0].kind != "value":
+            return _from_json(node)
         case "select", name:
             return _member(node, name)
         case "operator", "[]" if args[1].kind == "value":

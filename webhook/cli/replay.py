@@ -12,9 +12,8 @@ from webhook.audit.policy_store import set_folders
 from webhook.cli import options
 from webhook.cli.log_input import logs_argument, progress_bar
 from webhook.cli.options import load_inventory
-from webhook.compute.catalog import OPERATIONS
 from webhook.facts.inventory import Inventory
-from webhook.model import Caller, Json, UserError
+from webhook.model import OPERATIONS, Caller, Json, UserError
 from webhook.policy import PolicySet, load, render_explanations
 from webhook.policy_tests import as_test
 from webhook.replay import explanation, run

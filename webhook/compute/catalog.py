@@ -12,9 +12,20 @@ from typing import NamedTuple, TypeAlias
 
 from webhook.compute.declare import provided_paths, struct_of
 from webhook.compute.operation import ANY_ACTION, ANY_WRITE, Endpoint, Operation
-from webhook.compute.operations import boot, flavors, mogan, other, servers
+from webhook.compute.operations import (
+    attachments,
+    boot,
+    flavors,
+    mogan,
+    moves,
+    other,
+    server_groups,
+    servers,
+    states,
+)
 from webhook.compute.variables.top import Variables
-from webhook.model.variables import Field
+from webhook.model.request import OPERATIONS, ResourceType
+from webhook.model.variables import Field, Struct, overlaps, walk
 
 Place: TypeAlias = tuple[str | int, ...]  # the keys and indexes that lead into a JSON value
 
@@ -29,18 +40,34 @@ Actions: TypeAlias = Mapping[str, Target]
 
 CATALOG = tuple(
     operation
-    for module in (boot, servers, flavors, other, mogan)
+    for module in (boot, servers, moves, attachments, states, flavors, server_groups, other, mogan)
     for operation in module.OPERATIONS
 )
 API_VERSIONS = {"nova": "v2.1", mogan.SERVICE: mogan.VERSION}
-OPERATIONS = tuple(dict.fromkeys(operation.name for operation in CATALOG))
+REQUEST_OPERATIONS = tuple(dict.fromkeys(operation.name for operation in CATALOG))
 BY_NAME = {(operation.service, operation.name): operation for operation in CATALOG}
 
 _FIELDS = struct_of(Variables).fields
+_REQUEST_FIELDS = _FIELDS["request"].children
+_OWN_NAME = replace(_REQUEST_FIELDS["operation"], values=REQUEST_OPERATIONS)
 VARIABLES: Mapping[str, Field] = {
     **_FIELDS,
     "operation": replace(_FIELDS["operation"], values=OPERATIONS),
+    "request": replace(
+        _FIELDS["request"], type=Struct("Request", {**_REQUEST_FIELDS, "operation": _OWN_NAME})
+    ),
 }
+
+# The variables that a rule about each kind of resource may read.
+RESOURCE_VARIABLES: Mapping[ResourceType, tuple[str, ...]] = {
+    "server": ("server", "project", "usage", "standard_resource_classes", "now"),
+    "flavor": ("flavor", "project", "standard_resource_classes", "now"),
+}
+SUBJECT_VARIABLES = frozenset(
+    path
+    for path, _ in walk(VARIABLES)
+    if any(path.partition(".")[0] in names for names in RESOURCE_VARIABLES.values())
+) - {"flavor.name_taken", "flavor.id_taken"}  # these are about a call that names the flavor
 
 _TARGETS = [Target(each, endpoint) for each in CATALOG for endpoint in each.endpoints]
 _ROUTES: dict[tuple[str, str, str], dict[str, Target]] = defaultdict(dict)
@@ -53,7 +80,11 @@ PAYLOADS = sorted(
     (each for each in _TARGETS if each.endpoint.payload),
     key=lambda each: (-len(each.endpoint.payload), "*" in each.endpoint.path),
 )
-ANY_SERVER_ACTION = _ROUTES["nova", "POST", "servers/*/action"][ANY_ACTION]
+
+
+def server_action(key: str) -> Target:
+    actions = _ROUTES["nova", "POST", "servers/*/action"]
+    return actions.get(key, actions[ANY_ACTION])
 
 
 def actions_at(service: str, method: str, segments: Sequence[str]) -> Actions:
@@ -80,6 +111,19 @@ def variables_of(operation: Operation) -> frozenset[str]:
 def operations_with(path: str) -> tuple[str, ...]:
     """The names of the operations that have the variable at a dotted path."""
     return tuple(dict.fromkeys(each.name for each in CATALOG if path in variables_of(each)))
+
+
+def operations_changing(service: str, resource: str, paths: Sequence[str]) -> tuple[str, ...]:
+    """The operations that make a kind of resource, or can change the variables at these paths."""
+    return tuple(
+        each.name
+        for each in CATALOG
+        if each.service == service
+        and (
+            each.variables.creates == resource
+            or any(overlaps(path, changed) for path in paths for changed in each.changes)
+        )
+    )
 
 
 def variables_from(place: Place) -> list[Place]:

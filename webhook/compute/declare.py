@@ -41,6 +41,7 @@ def variable(
     ids: tuple[str, ...] = (),
     stored: bool = False,
     lower_case: bool = False,
+    changed_by: str = "",
     per_operation: bool = False,
 ) -> Callable[[_Method], _Method]:
     """Declare a variable. What is said of an object holds for its fields too.
@@ -51,11 +52,12 @@ def variable(
     ids            the places in the body that hold the ids which it looks up
     stored         it describes a thing as it is before the call, so `body` does not apply within
     lower_case     its strings are in lower case, so a comparison with any other is a mistake
+    changed_by     what can change it without a call that is judged, such as "Neutron"
     per_operation  it exists only where a subclass overrides the method
     """
 
     def declare(method: _Method) -> _Method:
-        _DECLARED[method] = Field("dyn", "", (), lower_case, lookups, body, ids, stored)
+        _DECLARED[method] = Field("dyn", "", (), lower_case, lookups, body, ids, stored, changed_by)
         if per_operation:
             _PER_OPERATION.add(method)
         return method

@@ -40,15 +40,15 @@ class BootDisks:
         server = self._server
         if server.get("block_device_mapping_v2") or server.get("block_device_mapping"):
             return True
-        return any(device.origin == "image" for device in self._mapped())
+        return any(device.origin == "image" for device in self.mapped())
 
     def root(self) -> DiskView:
-        return self._view(next(device for device in self._mapped() if device.is_root))
+        return self._view(next(device for device in self.mapped() if device.is_root))
 
     def all(self) -> list[DiskView]:
         try:
             try:
-                mapped = self._mapped()
+                mapped = self.mapped()
             finally:  # asked either way, so that both lookups share a round trip
                 flavor = self.flavor()
         except GapError as error:
@@ -60,7 +60,7 @@ class BootDisks:
     def _view(self, device: Device) -> DiskView:
         return DiskView(device, self.flavor, self._lookups)
 
-    def _mapped(self) -> list[Device]:
+    def mapped(self) -> list[Device]:
         """The disks that the request and its image bring. One of them is the root."""
         if not self._devices:
             self._devices = self._merge()

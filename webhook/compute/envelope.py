@@ -5,7 +5,7 @@ import codecs
 from collections.abc import Mapping
 from urllib.parse import quote
 
-from webhook.compute.catalog import ANY_SERVER_ACTION, API_VERSIONS, PAYLOADS
+from webhook.compute.catalog import API_VERSIONS, PAYLOADS, server_action
 from webhook.compute.microversions import VERSION_HEADER
 from webhook.compute.values import ParseError, clean_text, loads
 from webhook.model import Call, Caller, Gap, Json, UserError, did_you_mean
@@ -58,14 +58,14 @@ def from_payload(data: Json, *, server: str | None = None) -> Call:
             f"This payload has none of the keys {', '.join(keys)}, so its route is not known. "
             f"Put it in an envelope: {_EXAMPLE}"
         )
-    operation, endpoint = found or ANY_SERVER_ACTION
+    operation, endpoint = found or server_action(next(iter(data), ""))
     if "*" in endpoint.path and not server:
         raise ServerRequiredError(
             f"A {endpoint.payload[0]} payload does not say which server it is for. "
             "Give the server's id, or use an envelope with the call's path."
         )
     path = endpoint.path.replace("*", quote(clean_text(server or ""), safe=""))
-    version = endpoint.payload_microversion
+    version = endpoint.payload_microversion(data) if endpoint.payload_microversion else 1
     headers = {VERSION_HEADER: f"compute 2.{version}"} if version != 1 else {}
     return Call(endpoint.method, f"/{API_VERSIONS[operation.service]}/{path}", headers, data)
 
@@ -97,12 +97,16 @@ def to_envelope(call: Call) -> Json:
 def caller_from_json(data: Json) -> Caller:
     if not isinstance(data, dict):
         raise UserError("A caller is an object with user_id, project_id and roles.")
-    fields = {}
+    fields: dict[str, Json] = {}
     for key, value in data.items():
         if key not in Caller._fields:
             name = clean_text(str(key))[:80]
             raise UserError(f"A caller has no {name!r}. {did_you_mean(name, Caller._fields)}")
-        if key != "roles" and value is not None:
+        if key == "is_service" and value is not None:
+            if type(value) is not bool:
+                raise UserError("A caller's is_service must be true or false.")
+            fields[key] = value
+        elif key != "roles" and value is not None:
             if type(value) not in (str, int):
                 raise UserError(f"A caller's {key} must be a string.")
             fields[key] = clean_text(str(value))
@@ -122,6 +126,7 @@ def caller_from_headers(headers: Mapping[str, str]) -> Caller | None:
     return caller_from_json(
         {
             "user_id": get("x-user-id"),
+            "user_name": get("x-user-name"),
             "project_id": get("x-project-id"),
             "project_name": get("x-project-name"),
             "domain_id": get("x-project-domain-id") or get("x-domain-id"),

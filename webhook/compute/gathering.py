@@ -1,6 +1,7 @@
 """From a request to the values of the variables that rules read."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
@@ -10,11 +11,14 @@ from webhook.compute.lookups import FieldUnknown, GapError, Lookups, ObjectGapEr
 from webhook.compute.operation import Operation
 from webhook.compute.routes import route
 from webhook.compute.variables.change import Change
+from webhook.compute.variables.resource import ResourceView, existing_view
+from webhook.compute.variables.top import Variables
 from webhook.model import Caller, Facts, Gap, Json, Request, Source
+from webhook.model.facts import OF_SUBJECT, Subject
 from webhook.model.gap import NotFound
-from webhook.model.request import OTHER
+from webhook.model.request import OTHER, ResourceType, Service
 from webhook.model.resources import Kind
-from webhook.model.variables import Field
+from webhook.model.variables import Field, overlaps
 
 EVERYTHING = frozenset(catalog.VARIABLES)
 
@@ -36,14 +40,74 @@ def gather(request: Request, caller: Caller | Gap, needs: frozenset[str], source
     What they do not read is left out, and causes no lookup.
     """
     # A read, or a call whose body is malformed, has only the variables that every call has.
-    named = None if request.fault else catalog.BY_NAME.get((request.service, request.operation))
-    operation = named or catalog.BY_NAME[request.service, OTHER]
+    key = request.service, request.request_operation
+    operation = (not request.fault and catalog.BY_NAME.get(key)) or catalog.BY_NAME[key[0], OTHER]
+    available = catalog.variables_of(operation)
     lookups = Lookups(caller, source, operation.variables.kinds)
-    change = _change(request) if "change" in catalog.variables_of(operation) else _NO_CHANGE
+    change = _change(request) if "change" in available else _NO_CHANGE
+    variables = operation.variables(request, change, lookups, operation.effect)
     gaps = {"caller": caller} if isinstance(caller, Gap) else {}
-    values = _evaluate(operation.variables(request, change, lookups), _plan(operation, needs), gaps)
+    values = _evaluate(variables, _plan(available, needs), gaps)
+    reads = _subject_reads(needs)
+    subjects = _subjects(operation, variables, reads, caller, lookups) if reads else ()
     if gaps:
         _blame_unknown_server(request, gaps, lookups)
+    return Facts(caller, values, gaps, lookups.answers, subjects)
+
+
+def gather_existing(
+    service: Service,
+    resource: ResourceType,
+    key: str,
+    caller: Caller,
+    needs: frozenset[str],
+    source: Source,
+) -> Facts:
+    """The variables of the server or flavor with this id, as it is. There is no call."""
+    lookups = Lookups(caller, source, catalog.BY_NAME[service, "flavor-delete"].variables.kinds)
+    reads = {path.removeprefix(OF_SUBJECT).removeprefix("new_") for path in needs}
+    view = existing_view(resource, key, lookups)
+    thing = _facts_of(view, frozenset({*reads, "project.id"}), caller, lookups)
+    values = dict(thing.values)  # for Exceptions, which are written about calls
+    if "server" in values:
+        values["new_server"] = values["server"]
+    if "project" in values:
+        values["request"] = {"project_id": values["project"]["id"]}
+    return thing._replace(values=values, subjects=(Subject(thing),))
+
+
+@lru_cache(maxsize=256)
+def _subject_reads(needs: frozenset[str]) -> frozenset[str]:
+    return frozenset(path.removeprefix(OF_SUBJECT) for path in needs if path.startswith(OF_SUBJECT))
+
+
+def _subjects(
+    operation: Operation,
+    variables: Variables,
+    reads: frozenset[str],
+    caller: Caller | Gap,
+    lookups: Lookups,
+) -> tuple[Subject, ...]:
+    try:
+        transitions = variables.transitions(reads)
+    except GapError as error:
+        return (Subject(Facts(caller, {}, dict.fromkeys(reads, error.gap), lookups.answers)),)
+    subjects = []
+    for after_view, before_view, left_to_nova in transitions:
+        after = _facts_of(after_view, reads, caller, lookups)
+        before = _facts_of(before_view, reads, caller, lookups) if before_view else None
+        for name in left_to_nova:
+            if before and after.values.get("server", {}).get(name) == "":
+                before.values.get("server", {}).pop(name, None)  # so it never equals the new one
+        subjects.append(Subject(after, before, operation.changes))
+    return tuple(subjects)
+
+
+def _facts_of(
+    view: ResourceView, reads: frozenset[str], caller: Caller | Gap, lookups: Lookups
+) -> Facts:
+    gaps: dict[str, Gap] = {}
+    values = _evaluate(view, _plan(catalog.SUBJECT_VARIABLES, reads), gaps)
     return Facts(caller, values, gaps, lookups.answers)
 
 
@@ -70,7 +134,8 @@ def _evaluate(view: View, plan: _Plan, gaps: dict[str, Gap]) -> dict[str, Json]:
         try:
             value = getattr(view, name)()
             if children is None:
-                values[name] = value
+                # Values are JSON. A rule's expression turns the text back into a timestamp.
+                values[name] = value.isoformat() if type(value) is datetime else value
             elif type(value) is list:
                 values[name] = [_evaluate(item, children, gaps) for item in value]
             else:
@@ -88,14 +153,11 @@ def _evaluate(view: View, plan: _Plan, gaps: dict[str, Gap]) -> dict[str, Json]:
 
 
 @lru_cache(maxsize=256)
-def _plan(operation: Operation, needs: frozenset[str]) -> _Plan:
-    """The variables of an operation that are needed, hold what is needed, or are part of it."""
-    available = catalog.variables_of(operation) - {"now"}
+def _plan(available: frozenset[str], needs: frozenset[str]) -> _Plan:
+    """Those of the available variables that are needed, hold what is, or are part of it."""
 
     def is_wanted(path: str) -> bool:
-        return path in available and any(
-            f"{path}.".startswith(f"{need}.") or need.startswith(f"{path}.") for need in needs
-        )
+        return path != "now" and path in available and any(overlaps(path, each) for each in needs)
 
     def within(fields: Mapping[str, Field], prefix: str) -> _Plan:
         return tuple(

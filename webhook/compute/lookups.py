@@ -1,25 +1,39 @@
 """The lookups of one request: each is made once, and its answer is kept for the log."""
 
-from collections.abc import Mapping, Sequence
-from typing import Literal, TypeVar, overload
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, TypeVar, overload
 
 from webhook.compute.declare import View
 from webhook.model import Caller, Fact, Gap, Source
+from webhook.model.gap import NotFound
 from webhook.model.limits import MAX_VALUE_CHARS
 from webhook.model.resources import (
     Flavor,
     FlavorUse,
+    GroupMembers,
+    Host,
     Image,
     Kind,
+    NamedServers,
+    Network,
+    Networks,
+    Port,
+    Ports,
+    Project,
+    ResizeOrigin,
     RootVolume,
+    SecurityGroup,
     Server,
+    ServerGroup,
     Snapshot,
     Taken,
+    Usage,
     Volume,
     VolumeType,
 )
 
 _T = TypeVar("_T")
+_U = TypeVar("_U")
 
 
 class GapError(Exception):
@@ -48,6 +62,26 @@ def known(value: _T | None) -> _T:
     return value
 
 
+def together(steps: Sequence[Callable[[], _T]]) -> list[_T]:
+    """Try every step before giving up, so that a live cloud gets their lookups in one round."""
+    results, errors = [], []
+    for step in steps:
+        try:
+            results.append(step())
+        except GapError as error:
+            errors.append(error)
+    if errors:
+        raise errors[0]
+    return results
+
+
+def both(first: Callable[[], _T], second: Callable[[], _U]) -> tuple[_T, _U]:
+    """`together`, for two steps of different types."""
+    steps: list[Callable[[], Any]] = [first, second]
+    one, other = together(steps)
+    return one, other
+
+
 class Lookups:
     """`kinds` replaces some kinds of lookup with others, for a service that has its own flavors."""
 
@@ -61,6 +95,12 @@ class Lookups:
         if isinstance(self._caller, Gap):
             raise GapError(self._caller)
         return self._caller
+
+    def of_existing(self) -> "Lookups":
+        """The same lookups, for what a server already has and the request does not name."""
+        existing = _ExistingLookups(self._caller, self._source, {Kind.IMAGE: Kind.ANY_IMAGE})
+        existing.answers = self.answers
+        return existing
 
     @overload
     def get(self, kind: Literal[Kind.FLAVOR], key: str, field: str = "") -> Flavor: ...
@@ -77,9 +117,35 @@ class Lookups:
     @overload
     def get(self, kind: Literal[Kind.SNAPSHOT], key: str, field: str = "") -> Snapshot: ...
     @overload
-    def get(self, kind: Literal[Kind.SERVER], key: str) -> Server: ...
+    def get(self, kind: Literal[Kind.SERVER, Kind.SERVER_ATTRIBUTES], key: str) -> Server: ...
     @overload
     def get(self, kind: Literal[Kind.ROOT_VOLUME], key: str) -> RootVolume: ...
+    @overload
+    def get(self, kind: Literal[Kind.SERVER_PORTS], key: str) -> Ports: ...
+    @overload
+    def get(self, kind: Literal[Kind.PORT], key: str, field: str = "") -> Port: ...
+    @overload
+    def get(self, kind: Literal[Kind.NETWORK], key: str, field: str = "") -> Network: ...
+    @overload
+    def get(self, kind: Literal[Kind.PROJECT_NETWORKS], key: str) -> Networks: ...
+    @overload
+    def get(
+        self, kind: Literal[Kind.SECURITY_GROUP], key: str, field: str = ""
+    ) -> SecurityGroup: ...
+    @overload
+    def get(self, kind: Literal[Kind.SERVER_GROUP], key: str, field: str = "") -> ServerGroup: ...
+    @overload
+    def get(self, kind: Literal[Kind.GROUP_MEMBERS], key: str) -> GroupMembers: ...
+    @overload
+    def get(self, kind: Literal[Kind.PROJECT], key: str) -> Project: ...
+    @overload
+    def get(self, kind: Literal[Kind.USAGE], key: str) -> Usage: ...
+    @overload
+    def get(self, kind: Literal[Kind.SERVER_NAME], key: str) -> NamedServers: ...
+    @overload
+    def get(self, kind: Literal[Kind.HOST], key: str) -> Host: ...
+    @overload
+    def get(self, kind: Literal[Kind.RESIZE_ORIGIN], key: str) -> ResizeOrigin: ...
     def get(self, kind: Kind, key: str, field: str = "") -> Fact:
         """The fact, or GapError. `field` is the place in the body that names the key, if any."""
         caller, asked = self.caller(), self._kinds.get(kind, kind)
@@ -91,8 +157,26 @@ class Lookups:
                 answer = _not_found(kind, key, field)
             self.answers[name] = answer
         if isinstance(answer, Gap):
-            raise GapError(answer)
+            return self._instead(kind, key, answer)
         return answer
+
+    def _instead(self, kind: Kind, key: str, gap: Gap) -> Fact:
+        raise GapError(gap)
+
+
+class _ExistingLookups(Lookups):
+    """What is not found here is no mistake of the caller's."""
+
+    __slots__ = ()
+
+    def _instead(self, kind: Kind, key: str, gap: Gap) -> Fact:
+        if not isinstance(gap, NotFound):
+            raise GapError(gap)
+        if kind is Kind.IMAGE:
+            deleted: Image = {"present": True, "id": key, "status": "deleted"}
+            return deleted
+        shown = key[:MAX_VALUE_CHARS]
+        raise GapError(Gap("unavailable", 503, f"The {kind.noun} {shown} is not known."))
 
 
 def _not_found(kind: Kind, key: str, field: str) -> Gap:

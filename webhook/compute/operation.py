@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from webhook.compute.effect import Effect
 from webhook.compute.shapes import Shape
 from webhook.compute.variables.change import Change
 from webhook.compute.variables.top import Variables
@@ -24,10 +25,10 @@ class Endpoint:
     method: str
     path: str  # `*` stands for an id; a final `/**` for anything below, or nothing
     action: str = ""  # the one key of the body, where several operations share a path
-    body: Shape | None = None  # the types of the fields that are read
+    body: Shape | None = None  # a body that does not fit is refused; see also Effect.body
     change: ChangeReader | None = None  # what it does to metadata, extra specs or access
     payload: tuple[str, ...] = ()  # nested keys that mark a bare body as a call to it
-    payload_microversion: int = 1  # the version that such a bare body is read at
+    payload_microversion: Callable[[Json], int] | None = None  # to read a bare body at; else 2.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,3 +39,9 @@ class Operation:
     endpoints: tuple[Endpoint, ...]
     variables: type[Variables] = Variables  # overrides the variables that this operation has
     service: Service = "nova"
+    effect: type[Effect] = Effect  # what it does to the server in its path
+
+    @property
+    def changes(self) -> tuple[str, ...]:
+        """The variables of a `resource` rule that it can change, as dotted paths."""
+        return (*self.variables.changes, *(f"server.{name}" for name in self.effect.changes))

@@ -3,12 +3,11 @@
 from webhook.compute.catalog import select
 from webhook.compute.redaction import DEFAULT_REDACTION, Redaction
 from webhook.compute.routes import Route, route
-from webhook.compute.shapes import Shape, ValidationError
+from webhook.compute.shapes import shape_error
 from webhook.compute.values import ParseError, clean, loads
 from webhook.model import READ, Call, Gap, Json, Request
 from webhook.model.limits import MAX_VALUE_CHARS
-from webhook.model.request import OTHER
-from webhook.model.text import path_text
+from webhook.model.request import OTHER, coarse_name
 
 
 def read(call: Call, redaction: Redaction = DEFAULT_REDACTION) -> Request:
@@ -23,7 +22,7 @@ def read(call: Call, redaction: Redaction = DEFAULT_REDACTION) -> Request:
             action, error = _action(place, body, error)
         found = select(place.actions, action) if action or "" in place.actions else None
         operation = found.operation.name if found else OTHER
-        error = error or (found and _shape_error(found.endpoint.body, body))
+        error = error or (found and shape_error(found.endpoint.body, body))
     elif place.is_write:
         shown = f"{place.method} {place.call.path}"[:MAX_VALUE_CHARS]
         message = f"{shown} is not a call that the compute API is known to take."
@@ -32,7 +31,7 @@ def read(call: Call, redaction: Redaction = DEFAULT_REDACTION) -> Request:
     sent = place.call
     return Request(
         place.service,
-        operation,
+        coarse_name(operation),
         place.method,
         place.path,
         action,
@@ -42,6 +41,8 @@ def read(call: Call, redaction: Redaction = DEFAULT_REDACTION) -> Request:
         Call(sent.method, sent.path, sent.headers, body, None, error),
         error,
         place.legacy,
+        place.item,
+        operation,
     )
 
 
@@ -78,17 +79,3 @@ def _action(place: Route, body: Json, error: Gap | None) -> tuple[str, Gap | Non
             return action, error
         problem = f"A flavor's action must be {' or '.join(place.actions)}."
     return "", error._replace(kind="refused") if error else Gap("refused", 400, problem)
-
-
-def _shape_error(shape: Shape | None, body: Json) -> Gap | None:
-    if not shape:
-        return None
-    if body is None:
-        return Gap("invalid", 400, "The request needs a JSON body.")
-    try:
-        shape(body)
-    except ValidationError as error:
-        field = path_text(error.path)[:MAX_VALUE_CHARS]
-        subject = f"The field {field}" if field else "The request body"
-        return Gap("invalid", 400, f"{subject} {error.problem}.", field)
-    return None

@@ -1,8 +1,35 @@
 """The disks of a server that exists. Nova shows only its volumes; its flavor tells the rest."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 from webhook.compute.lookups import Lookups, known
-from webhook.compute.mappings import Device
+from webhook.compute.mappings import Device, Origin
+from webhook.compute.variables.disk import DiskView
+from webhook.compute.variables.image import ImageView
 from webhook.model.resources import Kind, Server
+
+
+@dataclass(slots=True)
+class ServerDiskView(DiskView):
+    """A disk as it stays after the boot. No API shows how a volume or a mapping came to be."""
+
+    attached_to: Server | None = None  # unless the request brings the disk
+    new_image: Callable[[], ImageView] | None = None  # what a rebuild writes to it
+
+    def source(self) -> str:
+        return "volume" if self.destination() == "volume" else self._source()
+
+    def origin(self) -> Origin:
+        return "flavor" if self._device.scratch else "request"
+
+    def delete_on_termination(self) -> bool:
+        if self.attached_to and self.destination() == "volume":
+            return self._device.volume_id in known(self.attached_to.get("deleted_volume_ids"))
+        return DiskView.delete_on_termination(self)
+
+    def image(self) -> ImageView:
+        return self.new_image() if self.new_image else DiskView.image(self)
 
 
 def is_volume_backed(server: Server, lookups: Lookups) -> bool:

@@ -7,9 +7,10 @@ and leaves the rest for Nova to judge, so that no call that Nova accepts is refu
 from collections.abc import Callable, Mapping
 from typing import TypeAlias
 
-from webhook.compute.values import amount
-from webhook.model import Json
-from webhook.model.limits import MAX_COLLECTION_ITEMS, MAX_EXTRA_SPECS
+from webhook.compute.values import amount, boolean
+from webhook.model import Gap, Json
+from webhook.model.limits import MAX_COLLECTION_ITEMS, MAX_EXTRA_SPECS, MAX_VALUE_CHARS
+from webhook.model.text import path_text
 
 Shape: TypeAlias = Callable[[Json], None]
 
@@ -20,6 +21,20 @@ class ValidationError(Exception):
     def __init__(self, problem: str, *path: str | int) -> None:
         self.problem = problem
         self.path = list(path)
+
+
+def shape_error(shape: Shape | None, body: Json) -> Gap | None:
+    if not shape:
+        return None
+    if body is None:
+        return Gap("invalid", 400, "The request needs a JSON body.")
+    try:
+        shape(body)
+    except ValidationError as error:
+        field = path_text(error.path)[:MAX_VALUE_CHARS]
+        subject = f"The field {field}" if field else "The request body"
+        return Gap("invalid", 400, f"{subject} {error.problem}.", field)
+    return None
 
 
 def value_that(noun: str, test: Callable[[Json], bool]) -> Shape:
@@ -86,6 +101,7 @@ def under(key: str, check: Shape) -> Shape:
 
 TEXT: Shape = _text
 AMOUNT = value_that("a whole number, 0 or more", lambda value: amount(value) is not None)
+BOOLEAN = value_that("a boolean", lambda value: boolean(value) is not None)
 TEXT_OR_NUMBER = value_that("a string or a number", lambda value: type(value) in (str, int, float))
 TEXT_MAP = object_of({}, others=_text)
 

@@ -7,6 +7,9 @@ from webhook.model.gap import Gap
 from webhook.model.request import Caller, Json
 from webhook.model.resources import Fact, Kind
 
+# In a set of needs, this goes before each dotted path that a `resource` rule reads.
+OF_SUBJECT = "subject."
+
 
 class Facts(NamedTuple):
     """What was gathered for one request."""
@@ -15,6 +18,15 @@ class Facts(NamedTuple):
     values: Mapping[str, Json]  # by variable name; what is unavailable is left out
     gaps: Mapping[str, Gap]  # by dotted path: "flavor", "boot.disks", "boot.disks.image"
     answers: Mapping[str, Fact | Gap]  # every lookup that was made, by "kind/key"
+    subjects: tuple["Subject", ...] = ()  # what `resource` rules judge, if any reads the call
+
+
+class Subject(NamedTuple):
+    """A server or flavor that a call makes or changes, as the variables of a `resource` rule."""
+
+    after: Facts
+    before: Facts | None = None  # None for a new thing
+    changes: tuple[str, ...] = ()  # the dotted paths that the call can change
 
 
 class Source(Protocol):

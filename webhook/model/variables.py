@@ -43,6 +43,7 @@ class Field:
     body: tuple[str, ...] = ()
     ids: tuple[str, ...] = ()
     stored: bool = False
+    changed_by: str = ""
 
     @property
     def children(self) -> Mapping[str, Field]:
@@ -56,3 +57,8 @@ def walk(fields: Mapping[str, Field], prefix: str = "") -> Iterator[tuple[str, F
     for name, field in fields.items():
         yield prefix + name, field
         yield from walk(field.children, f"{prefix}{name}.")
+
+
+def overlaps(path: str, other: str) -> bool:
+    """Whether one dotted path is the other, or lies within it."""
+    return f"{path}.".startswith(f"{other}.") or other.startswith(f"{path}.")

@@ -8,8 +8,8 @@ from webhook.cel import Engine, Node
 from webhook.cel.printer import input_name, local_name
 from webhook.model import Facts, Gap, Json
 from webhook.model.gap import NotRecorded
-from webhook.model.variables import Struct
-from webhook.policy.needs import needs_of, overlaps
+from webhook.model.variables import Struct, overlaps
+from webhook.policy.needs import needs_of
 
 
 class CompiledExpression:

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from webhook.cel import EvaluationError, Node
 from webhook.cel.lowering import choose, in_order
 from webhook.cel.printer import local_name
 from webhook.cel.syntax import all_of, constant
 from webhook.documents.schema import Schema
-from webhook.model import Facts, Gap, Json, Outcome, Request, Violation
+from webhook.model import Facts, Gap, Json, Outcome, Violation
 from webhook.model.limits import MAX_MESSAGE_CHARS, MAX_VIOLATIONS_PER_RULE
 from webhook.model.text import cut, path_text, printable
 from webhook.model.verdict import Mode
@@ -21,6 +21,7 @@ from webhook.policy.templates import render
 
 # A rule compiles to one expression that gives one of these codes; with `each`, a list of them.
 SKIPPED, PASSED, FAILED, ASK_SCHEMA = range(4)
+Code: TypeAlias = int | list[int]
 
 
 class Clauses(NamedTuple):
@@ -47,14 +48,34 @@ class Clauses(NamedTuple):
             if isinstance(part, Expression):
                 yield part
 
+    def lowered(self, scope: Scope, target: Target) -> tuple[Node | None, Node, Node | None]:
+        """The list of `each`, `when` and `require`."""
+        return (
+            in_order(scope.lower(self.over, target)) if self.over else None,
+            scope.lower(self.when, target) if self.when else constant(True),
+            scope.lower(self.require, target) if self.require else None,
+        )
+
+
+class Finding(NamedTuple):
+    """An outcome, with the status that its violations would give."""
+
+    outcome: Outcome
+    status: int
+    gap: Gap | None = None
+
 
 class CompiledRule:
+    judges_subjects = False  # its inputs are those of Facts.subjects, not the call's
+
     def __init__(
         self, name: str, mode: Mode, clauses: Clauses, scope: Scope, target: Target
     ) -> None:
         self.name, self.mode, self.status = name, mode, clauses.status
         self.skipped, self.passed = Outcome(name, mode, "skipped"), Outcome(name, mode, "passed")
-        self.code = CompiledExpression(_code(clauses, scope, target), scope.engine)
+        self.code = CompiledExpression(
+            code_of(*clauses.lowered(scope, target), clauses.item), scope.engine
+        )
         # Set if the params and the operation alone determine the outcome.
         self.constant_outcome = (
             self.outcome_unless_failed(self.code.node.value)
@@ -62,7 +83,7 @@ class CompiledRule:
             else None
         )
         if self.constant_outcome:
-            self.needs: tuple[str, ...] = ()
+            self.reads: tuple[str, ...] = ()
             return
 
         def compiled(node: Node) -> CompiledExpression:
@@ -81,9 +102,25 @@ class CompiledRule:
         if self._over:  # to tell which list's items a text reads
             shown = [Node("macro", "map", (self._over.node, node), clauses.item) for node in shown]
         needs = (*self.code.needs, *(path for node in shown for path in needs_of(node)))
-        self.needs = tuple(dict.fromkeys(needs))
+        self.reads = tuple(dict.fromkeys(needs))
 
-    def outcome_unless_failed(self, code: int | list[int]) -> Outcome | None:
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """What must be gathered for it, its messages included."""
+        return self.reads
+
+    def evaluate(self, code: Code | None, body: Json, facts: Facts, now: datetime) -> Finding:
+        """`code` is the value of the rule's expression, if that is known already."""
+        try:
+            code = self.code(facts, now) if code is None else code
+            outcome = self.outcome_unless_failed(code) or self.failed(code, body, facts, now)
+        except EvaluationError as error:
+            return self.errored(error, gap_among(self.code.needs, facts))
+        except RecursionError as error:  # a schema that refers to itself without end
+            return self.errored(error, None)
+        return Finding(outcome, self.status)
+
+    def outcome_unless_failed(self, code: Code) -> Outcome | None:
         """The outcome for a code that means passed or skipped, else None."""
         if isinstance(code, int):
             return self.skipped if code == SKIPPED else self.passed if code == PASSED else None
@@ -91,13 +128,11 @@ class CompiledRule:
             return None
         return self.passed if PASSED in code or not code else self.skipped
 
-    def failed(
-        self, code: int | list[int], request: Request, facts: Facts, now: datetime
-    ) -> Outcome:
+    def failed(self, code: Code, body: Json, facts: Facts, now: datetime) -> Outcome:
         """The outcome for any other code. A violation stands even if its message has an error."""
         errors: list[EvaluationError] = []
         if self._schema:
-            found = self._schema_violations(request, self._violation(facts, now, None, errors))
+            found = self._schema_violations(body, self._violation(facts, now, None, errors))
         else:
             found = (
                 self._violation(facts, now, item, errors) for item in self._items(code, facts, now)
@@ -110,24 +145,30 @@ class CompiledRule:
             violations[-1] = Violation(self.name, more)
         outcome = Outcome(self.name, self.mode, "failed", tuple(violations))
         if errors:
-            gap = gap_among(self.needs, facts)
+            gap = gap_among(self.reads, facts)
             return outcome._replace(gap=gap.kind if gap else "", error=f"in its text: {errors[0]}")
         return outcome
 
-    def errored(self, error: Exception, gap: Gap | None) -> Outcome:
+    def errored(self, error: Exception, gap: Gap | None) -> Finding:
+        """This is the only place where a rule's error becomes an outcome."""
         if gap:
             violation = Violation(self.name, gap.message, "", gap.field)
-            return Outcome(self.name, self.mode, "errored", (violation,), "", gap.kind, gap.message)
+            return Finding(
+                Outcome(self.name, self.mode, "errored", (violation,), "", gap.kind, gap.message),
+                gap.status,
+                gap,
+            )
         # The engine's words differ between engines and releases, so the verdict leaves them out.
         violation = Violation(
             self.name,
             f"The rule {self.name} could not be evaluated for this request.",
             "Check that the values it reads are there and have the right form, or ask an operator.",
         )
-        return Outcome(self.name, self.mode, "errored", (violation,), error=str(error)[:200])
+        outcome = Outcome(self.name, self.mode, "errored", (violation,), error=str(error)[:200])
+        return Finding(outcome, self.status)
 
     def _items(
-        self, code: int | list[int], facts: Facts, now: datetime
+        self, code: Code, facts: Facts, now: datetime
     ) -> Iterator[Mapping[str, Json] | None]:
         if self._over is None or isinstance(code, int):
             yield None
@@ -154,9 +195,9 @@ class CompiledRule:
             texts[0] = f"The request breaks the rule {self.name}."
         return Violation(self.name, *texts)
 
-    def _schema_violations(self, request: Request, own: Violation) -> Iterator[Violation]:
+    def _schema_violations(self, body: Json, own: Violation) -> Iterator[Violation]:
         assert self._schema is not None
-        for problem in self._schema.problems(request.body):
+        for problem in self._schema.problems(body):
             texts = (
                 f"{own.message} {problem.message}.".lstrip(),
                 f"{problem.hint} {own.hint}".strip(),
@@ -165,20 +206,18 @@ class CompiledRule:
             yield Violation(self.name, *(printable(cut(t, MAX_MESSAGE_CHARS)) for t in texts))
 
 
-def _code(clauses: Clauses, scope: Scope, target: Target) -> Node:
+def code_of(over: Node | None, when: Node, require: Node | None, item: str) -> Node:
     """The whole rule as one expression."""
-    when = scope.lower(clauses.when, target) if clauses.when else constant(True)
-    if clauses.require is None:
+    if require is None:
         return choose(when, constant(ASK_SCHEMA), constant(SKIPPED))
-    code = choose(scope.lower(clauses.require, target), constant(PASSED), constant(FAILED))
-    if clauses.over is None:
+    code = choose(require, constant(PASSED), constant(FAILED))
+    if over is None:
         return choose(when, code, constant(SKIPPED))
     # Test the terms of `when` that do not read the item first, so a skipped rule needs no list.
     terms = list(_terms(when))
     on_item = [term for term in terms if term.free_locals()]
     code = choose(all_of(on_item), code, constant(SKIPPED))
-    over = in_order(scope.lower(clauses.over, target))
-    code = Node("macro", "map", (over, code), clauses.item)
+    code = Node("macro", "map", (over, code), item)
     if over.kind == "value" and over.value == []:
         code = constant(SKIPPED)
     return choose(all_of([term for term in terms if term not in on_item]), code, constant(SKIPPED))

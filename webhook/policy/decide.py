@@ -1,43 +1,60 @@
 """The decision. It is pure: it does no I/O and reads no clock."""
 
 from datetime import datetime
-from typing import NamedTuple
 
 from webhook.cel import EvaluationError
-from webhook.model import ExceptionUse, Facts, Gap, Outcome, Request, Verdict, Violation
+from webhook.model import ExceptionUse, Facts, Gap, Json, Request, Verdict, Violation
+from webhook.model.request import ResourceType
 from webhook.policy.compiled_expression import gap_among
-from webhook.policy.compiled_rule import SKIPPED, CompiledRule
+from webhook.policy.compiled_rule import SKIPPED, Finding
 from webhook.policy.plan import Plan
 from webhook.policy.policy_set import PolicySet
-
-
-class _Finding(NamedTuple):
-    """An outcome that has violations, with the status that they would give."""
-
-    outcome: Outcome
-    status: int
-    gap: Gap | None = None
+from webhook.policy.scope import existing
 
 
 def decide(
     policies: PolicySet, request: Request, facts: Facts, now: datetime, *, fused: bool = True
 ) -> Verdict:
     """Judge a request. `fused=False` evaluates rules one by one, and gives the same verdict."""
-    operation = request.operation
-    plan = policies.plans.get((request.service, operation))
-    if plan is None:  # a read
-        return Verdict(True, 200, operation, policies.hash)
-    if refusal := _refusal(plan, request, facts):
-        return Verdict(False, refusal.status, operation, policies.hash, (_of_request(refusal),))
-    if request.fault:
-        return Verdict(True, 200, operation, policies.hash)
+    names = request.operation, request.request_operation
+    plan = policies.plans.get((request.service, names[1]))
+    if plan and (refusal := _refusal(plan, request, facts)):
+        violations = (_of_request(refusal),)
+        return Verdict(
+            False, refusal.status, names[0], policies.hash, violations, request_operation=names[1]
+        )
+    if plan is None or request.fault:  # a read, or a body that Nova will refuse
+        return Verdict(True, 200, names[0], policies.hash, request_operation=names[1])
+    return _verdict(policies, plan, names, request.body, facts, now, fused=fused)
 
+
+def decide_existing(
+    policies: PolicySet, service: str, resource: ResourceType, facts: Facts, now: datetime
+) -> Verdict:
+    """Judge a server or flavor as it is, by the rules about that kind of resource."""
+    plan = policies.plans[existing(service, resource)]
+    return _verdict(policies, plan, ("", ""), None, facts, now, fused=True)
+
+
+def _verdict(
+    policies: PolicySet,
+    plan: Plan,
+    names: tuple[str, str],
+    body: Json,
+    facts: Facts,
+    now: datetime,
+    *,
+    fused: bool,
+) -> Verdict:
     outcomes = plan.outcomes.copy()
-    findings: list[_Finding] = []
+    findings: list[Finding] = []
     uses: list[ExceptionUse] = []
     for group, together in plan.groups:
+        inputs: Facts | None = facts
+        if group[0][1].judges_subjects:
+            inputs = facts.subjects[0].after if len(facts.subjects) == 1 else None
         try:
-            codes = together(facts, now) if together and fused else None
+            codes = together(inputs, now) if together and fused and inputs else None
         except EvaluationError:  # one rule's error fails the whole list, so evaluate each alone
             codes = None
         for position, (index, rule) in enumerate(group):
@@ -47,7 +64,7 @@ def decide(
             if code is not None and (outcome := rule.outcome_unless_failed(code)):
                 outcomes[index] = outcome
                 continue
-            finding = _evaluate(rule, code, request, facts, now)
+            finding = rule.evaluate(code, body, facts, now)
             if finding.outcome.violations:
                 finding = _apply_exceptions(plan, finding, facts, now, uses)
                 if not finding.outcome.exception:
@@ -56,8 +73,8 @@ def decide(
 
     status, violations, warnings = _answer(findings) if findings else (200, (), ())
     return Verdict(
-        not violations, status, operation, policies.hash,
-        violations, warnings, tuple(uses), tuple(outcomes),
+        not violations, status, names[0], policies.hash,
+        violations, warnings, tuple(uses), tuple(outcomes), names[1],
     )  # fmt: skip
 
 
@@ -76,25 +93,9 @@ def _refusal(plan: Plan, request: Request, facts: Facts) -> Gap | None:
     return None
 
 
-def _evaluate(
-    rule: CompiledRule, code: int | list[int] | None, request: Request, facts: Facts, now: datetime
-) -> _Finding:
-    """Evaluate one rule. This is the only place where a rule's error becomes an outcome."""
-    try:
-        code = rule.code(facts, now) if code is None else code
-        return _Finding(
-            rule.outcome_unless_failed(code) or rule.failed(code, request, facts, now), rule.status
-        )
-    except EvaluationError as error:
-        gap = gap_among(rule.code.needs, facts)
-        return _Finding(rule.errored(error, gap), gap.status if gap else rule.status, gap)
-    except RecursionError as error:  # a schema that refers to itself without end
-        return _Finding(rule.errored(error, None), rule.status)
-
-
 def _apply_exceptions(
-    plan: Plan, finding: _Finding, facts: Facts, now: datetime, uses: list[ExceptionUse]
-) -> _Finding:
+    plan: Plan, finding: Finding, facts: Facts, now: datetime, uses: list[ExceptionUse]
+) -> Finding:
     """Apply the first Exception that holds. One that cannot be evaluated exempts nobody."""
     outcome = finding.outcome
     for exemption, condition in plan.exemptions[outcome.rule]:
@@ -109,11 +110,11 @@ def _apply_exceptions(
     return finding if outcome is finding.outcome else finding._replace(outcome=outcome)
 
 
-def _answer(findings: list[_Finding]) -> tuple[int, tuple[Violation, ...], tuple[Violation, ...]]:
+def _answer(findings: list[Finding]) -> tuple[int, tuple[Violation, ...], tuple[Violation, ...]]:
     """The status, the violations and the warnings, after applying each rule's mode."""
     enforced = [finding for finding in findings if finding.outcome.mode == "deny"]
     statuses = [finding.status for finding in enforced]
-    for status in (401, 403):  # an unauthorised caller is reported of no other violation
+    for status in (401, 403):  # an unauthorised caller is told of no other violation
         if status in statuses:
             return status, _violations([f for f in enforced if f.status == status], set()), ()
     reported: set[Gap] = set()
@@ -123,7 +124,7 @@ def _answer(findings: list[_Finding]) -> tuple[int, tuple[Violation, ...], tuple
     return min(statuses, key=lambda status: status >= 500, default=200), violations, warnings
 
 
-def _violations(findings: list[_Finding], reported: set[Gap]) -> tuple[Violation, ...]:
+def _violations(findings: list[Finding], reported: set[Gap]) -> tuple[Violation, ...]:
     """Collect the violations. A missing fact is reported once, however many rules read it."""
     violations: list[Violation] = []
     for outcome, _, gap in findings:

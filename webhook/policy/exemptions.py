@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 
 from webhook.cel import Engine, EvaluationError, Node
 from webhook.cel.syntax import all_of, constant, operator
 from webhook.documents import Document, parse_time
 from webhook.model import Diagnostic, ExceptionUse, did_you_mean
 from webhook.policy.compiled_expression import CompiledExpression
-from webhook.policy.rules import Rule
+from webhook.policy.rules import Rule, shown_name
 from webhook.policy.scope import Scope, Target
 from webhook.policy.spec import Spec
 
@@ -64,24 +65,30 @@ def compile_exemption(
     ]
     scope = Scope(spec, engine)
     when = scope.at("when", boolean=True)
-    conditions = {}
-    targets = {Target(s, o) for rule in exempted for s in rule.services for o in rule.operations}
-    for target in targets:
+    if when:
+        for rule in exempted:
+            for operation in rule.request_operations:
+                scope.check_applies(when, operation, shown_name(operation, rule.operations))
+
+    @cache
+    def condition(target: Target) -> CompiledExpression:
         terms = [
             operator("in", Node("input", path), constant(list(spec.values(key))))
             for key, path in _SELECTORS.items()
             if spec.values(key)
         ]
         if when:
-            scope.check_applies(when, target.operation)
             terms.append(scope.lower(when, target))
             scope.check_constants(terms[-1], ("when",))
-        try:
-            conditions[target] = CompiledExpression(all_of(terms), engine)
-        except EvaluationError as error:
-            spec.report(
-                "engine-limit", ("when",), f"the {engine.name} engine cannot compile this: {error}"
-            )
+        return CompiledExpression(all_of(terms), engine)
+
+    conditions = {}
+    targets = {target for rule in exempted for target in (*rule.targets, *rule.steps)}
+    try:
+        conditions = {target: condition(scope.simplest(target)) for target in targets}
+    except EvaluationError as error:
+        message = f"the {engine.name} engine cannot compile this: {error}"
+        spec.report("engine-limit", ("when",), message)
     return Exemption(
         name=spec.get("name", default="?"),
         reason=spec.get("reason", default="").strip(),

@@ -9,10 +9,11 @@ from webhook.cel import EvaluationError, Node
 from webhook.cel.lowering import in_order
 from webhook.model import READ, Facts, Json, Outcome, Request, Violation
 from webhook.model.text import cut, printable
+from webhook.model.variables import overlaps
 from webhook.policy.compiled_expression import CompiledExpression, gap_among
 from webhook.policy.decide import decide
-from webhook.policy.needs import overlaps
 from webhook.policy.policy_set import PolicySet
+from webhook.policy.resource_rule import ResourceRule
 from webhook.policy.rules import Rule
 from webhook.policy.scope import Expression, Target, variable_uses
 from webhook.policy.templates import shown
@@ -36,7 +37,7 @@ def explain(
     """One explanation for each rule of the set. The results are those of `decide` itself."""
     verdict = decide(policies, request, facts, now)
     outcomes = {outcome.rule: outcome for outcome in verdict.outcomes}
-    target = Target(request.service, request.operation)
+    target = Target(request.service, request.request_operation)
     return [
         _explain(rule, outcomes[rule.name], target, facts, now)
         if rule.name in outcomes
@@ -66,7 +67,9 @@ def _why_not_asked(rule: Rule, target: Target) -> str:
         return "its mode is off"
     if target.service not in rule.services:
         return f"it is for {', '.join(rule.services)}, not {target.service}"
-    if target.operation not in rule.operations:
+    if rule.resource and target not in rule.targets:
+        return f"{target.operation} changes nothing that it reads of a {rule.resource}"
+    if target not in rule.targets:
         return f"it is for {', '.join(rule.operations)}, not {target.operation}"
     return "the call could not be judged"
 
@@ -76,7 +79,11 @@ def _explain(
 ) -> Explanation:
     clauses = rule.clauses
     asked = [clauses.when, clauses.require]
-    if outcome.result == "skipped":
+    if isinstance(compiled := rule.steps[target], ResourceRule):
+        facts = compiled.evaluate_with_subject(None, facts, now)[1]
+    if outcome.unchanged:
+        why = f"the {rule.resource} broke it already, and the call changes nothing that it reads"
+    elif outcome.result == "skipped":
         asked = [clauses.when]
         why = f"when is false: {_text(clauses.when)}" if clauses.when else "each has no items"
     elif outcome.result == "errored":
@@ -129,7 +136,7 @@ def _value(
         over = in_order(rule.scope.lower(rule.clauses.over, target))
         node = Node("macro", "map", (over, node), rule.clauses.item)
     compiled = CompiledExpression(node, rule.scope.engine)
-    gathered = rule.steps[target].needs
+    gathered = rule.steps[target].reads
     if not all(any(overlaps(path, other) for other in gathered) for path in compiled.needs):
         return {}
     try:

@@ -3,7 +3,7 @@
 import json
 from importlib import resources
 
-from webhook.compute.catalog import OPERATIONS, VARIABLES
+from webhook.compute.catalog import REQUEST_OPERATIONS, RESOURCE_VARIABLES, VARIABLES
 from webhook.model import SERVICES, Json
 from webhook.model.resources import Kind
 from webhook.model.variables import Struct
@@ -81,10 +81,16 @@ _MODE = {
 }
 _SERVICES = _list({"enum": list(SERVICES)}, "The APIs that it judges; [nova] by default.")
 _RULE = _object(
-    ["id", "operations"],
+    ["id"],
     id=_name("The rule's full name is POLICY/ID."),
     description={"type": "string", "description": "What it is for."},
-    operations=_list({"enum": [*OPERATIONS, "any"]}, "The calls that it judges, such as [boot]."),
+    resource={
+        "enum": list(RESOURCE_VARIABLES),
+        "description": "In place of operations: it must stay true of every server, or flavor.",
+    },
+    operations=_list(
+        {"enum": [*REQUEST_OPERATIONS, "any"]}, "The calls that it judges, such as [boot]."
+    ),
     services=_SERVICES,
     mode=_MODE,
     each={

@@ -33,11 +33,6 @@ def needs_of(node: Node) -> tuple[str, ...]:
     return tuple(dict.fromkeys(needs))
 
 
-def overlaps(path: str, other: str) -> bool:
-    """Whether one dotted path is the other, or lies within it."""
-    return f"{path}.".startswith(f"{other}.") or other.startswith(f"{path}.")
-
-
 def _item_reads(
     node: Node, names: tuple[str, ...], *, is_opaque: bool
 ) -> Iterator[tuple[Struct, tuple[str, ...]]]:

@@ -1,6 +1,7 @@
 """All the rules of one operation, arranged to be evaluated together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
 
 from webhook.cel import Engine, EvaluationError, Node
 from webhook.policy.compiled_expression import CompiledExpression
@@ -14,25 +15,52 @@ _FUSED_RULES = 50  # keeps each fused expression well within an engine's limits
 
 class Plan:
     def __init__(
-        self, target: Target, rules: Sequence[Rule], exemptions: Sequence[Exemption], engine: Engine
+        self,
+        compiled: Sequence[CompiledRule],
+        conditions: Mapping[Exemption, CompiledExpression],
+        engine: Engine,
     ) -> None:
-        compiled = [rule.steps[target] for rule in rules if target in rule.steps]
         live = [(index, rule) for index, rule in enumerate(compiled) if not rule.constant_outcome]
         # The initial outcomes. `decide` copies them, and replaces those of rules that it runs.
         self.outcomes = [rule.constant_outcome or rule.skipped for rule in compiled]
         self.enforced = any(rule.mode == "deny" for _, rule in live)
-        groups = (live[start : start + _FUSED_RULES] for start in range(0, len(live), _FUSED_RULES))
+        # Rules are joined only if they take the same inputs, and they stay in order.
+        runs = [list(run) for _, run in groupby(live, lambda each: each[1].judges_subjects)]
+        groups = (
+            run[at : at + _FUSED_RULES] for run in runs for at in range(0, len(run), _FUSED_RULES)
+        )
         self.groups = [(group, _fuse([rule for _, rule in group], engine)) for group in groups]
         self.exemptions = {
-            rule.name: [(e, e.conditions[target]) for e in exemptions if rule.name in e.rules]
+            rule.name: [
+                (e, condition) for e, condition in conditions.items() if rule.name in e.rules
+            ]
             for _, rule in live
         }
-        conditions = [condition for found in self.exemptions.values() for _, condition in found]
+        used = [condition for found in self.exemptions.values() for _, condition in found]
         readers: list[CompiledRule | CompiledExpression] = [
             *(rule for _, rule in live),
-            *conditions,
+            *used,
         ]
         self.needs = frozenset(p for reader in readers for p in reader.needs) if live else None
+
+
+def make_plans(
+    targets: Iterable[Target],
+    rules: Sequence[Rule],
+    exemptions: Sequence[Exemption],
+    engine: Engine,
+) -> dict[tuple[str, str], Plan]:
+    """Most operations have the same rules as some other, and share its plan."""
+    plans: dict[tuple[str, str], Plan] = {}
+    made: dict[object, Plan] = {}
+    for target in targets:
+        compiled = tuple(rule.steps[target] for rule in rules if target in rule.steps)
+        conditions = {e: e.conditions[target] for e in exemptions if target in e.conditions}
+        key = compiled, tuple(conditions.values())
+        if key not in made:
+            made[key] = Plan(compiled, conditions, engine)
+        plans[target] = made[key]
+    return plans
 
 
 def _fuse(compiled: list[CompiledRule], engine: Engine) -> CompiledExpression | None:

@@ -9,14 +9,14 @@ from datetime import datetime
 from pathlib import Path
 
 from webhook.cel import open_engine
-from webhook.compute.catalog import OPERATIONS
+from webhook.compute.catalog import REQUEST_OPERATIONS, RESOURCE_VARIABLES
 from webhook.documents import Document
 from webhook.model import SERVICES, Diagnostic, Json, LoadError, Request, did_you_mean
 from webhook.policy.dependencies import Dependencies
 from webhook.policy.exemptions import Exemption
-from webhook.policy.plan import Plan
+from webhook.policy.plan import make_plans
 from webhook.policy.policies import Policy, compile_policy
-from webhook.policy.scope import Target
+from webhook.policy.scope import Target, existing
 from webhook.policy.spec import Spec
 
 SNAPSHOT_FORMAT = 1
@@ -42,13 +42,15 @@ class PolicySet:
         self._rules_by_name = {rule.name: rule for rule in self.rules}
         content = json.dumps(self.snapshot(), sort_keys=True, separators=(",", ":"))
         self.hash = hashlib.sha256(content.encode()).hexdigest()[:32]
-        self.plans: dict[tuple[str, str], Plan] = {
-            target: Plan(target, self.rules, self.exceptions, open_engine(engine))
-            for target in (Target(s, o) for s in SERVICES for o in OPERATIONS)
-        }
+        targets = [Target(service, name) for service in SERVICES for name in REQUEST_OPERATIONS]
+        targets += [existing(service, kind) for service in SERVICES for kind in RESOURCE_VARIABLES]
+        self.plans = make_plans(targets, self.rules, self.exceptions, open_engine(engine))
 
     def needs(self, service: str, operation: str) -> frozenset[str] | None:
-        """The dotted paths that its rules may read; None if no rule governs the operation."""
+        """The dotted paths that its rules may read; None if no rule governs the operation.
+
+        `operation` is a request's `request_operation`.
+        """
         plan = self.plans.get((service, operation))
         return plan.needs if plan else None
 
@@ -62,7 +64,10 @@ class PolicySet:
 
     def dependencies(self, rule: str, request: Request, now: datetime) -> Dependencies:
         """What a rule that judges this request may read."""
-        found, target = self._rules_by_name[rule], Target(request.service, request.operation)
+        found, target = (
+            self._rules_by_name[rule],
+            Target(request.service, request.request_operation),
+        )
         in_force = [e for e in self.exceptions if rule in e.rules and now < e.expires]
         return Dependencies(
             found.steps[target].code.node,
@@ -94,6 +99,7 @@ class PolicySet:
                             "name": rule.name,
                             "description": rule.description,
                             "mode": rule.mode,
+                            "resource": rule.resource,
                             "operations": list(rule.operations),
                             "services": list(rule.services),
                         }

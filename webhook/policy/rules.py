@@ -1,17 +1,27 @@
 """A rule as it is written: checked, typed, and ready to be specialised for an operation."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from webhook.cel import EvaluationError
 from webhook.cel.checker import item_type
 from webhook.cel.types import CelType, type_name
-from webhook.compute.catalog import OPERATIONS
+from webhook.compute.catalog import REQUEST_OPERATIONS, operations_changing
+from webhook.documents import DocumentPath
 from webhook.model import Json
+from webhook.model.request import OPERATIONS, ResourceType, coarse_name
 from webhook.model.verdict import Mode
-from webhook.policy.compiled_rule import Clauses, CompiledRule
+from webhook.policy.compiled_rule import Clauses, CompiledRule, code_of
+from webhook.policy.needs import needs_of
+from webhook.policy.resource_rule import ResourceRule
 from webhook.policy.schema_rules import SchemaReader, read_schema
-from webhook.policy.scope import Scope, Target
+from webhook.policy.scope import Scope, Target, existing
+from webhook.policy.spec import Spec
 from webhook.policy.templates import read_template
+
+# Variables that the first release lacked. Its policies may call an item of `each` by these names.
+_SHADOWED = ("new_server", "project", "usage")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +37,13 @@ class Rule:
     clauses: Clauses
     scope: Scope
     steps: dict[Target, CompiledRule]  # empty when the rule is off
+    resource: ResourceType | None = None  # if set, `operations` holds the calls that it guards
+    targets: tuple[Target, ...] = ()  # every call that it judges, by the catalog's name
+    reads: tuple[str, ...] = ()  # of a `resource` rule: the dotted paths that decide it
+
+    @property
+    def request_operations(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(target.operation for target in self.targets))
 
     @property
     def schema(self) -> Json:
@@ -38,27 +55,40 @@ def compile_rule(
 ) -> Rule:
     spec, path = scope.spec, ("rules", index)
     name = f"{policy}/{spec.get(*path, 'id', default='?')}"
+    services = spec.values(*path, "services") or spec.values("services") or ("nova",)
+    resource = _read_resource(spec, path, services)
+    clauses = _read_clauses(scope, index, read_file)
     operations = spec.values(*path, "operations")
     operations = OPERATIONS if "any" in operations else operations
-    services = spec.values(*path, "services") or spec.values("services") or ("nova",)
-    clauses = _read_clauses(scope, index, read_file)
-    for operation in operations:
-        for expression in clauses.reachable(scope, Target("", operation)):
-            scope.check_applies(expression, operation)
+    reads: tuple[str, ...] = ()
+    if resource:
+        for expression in clauses.reachable(scope, Target("", "")):
+            scope.check_describes(expression, resource)
+        reads = needs_of(code_of(*clauses.lowered(scope, Target(services[0], "")), clauses.item))
+        targets = [Target(s, o) for s in services for o in operations_changing(s, resource, reads)]
+        operations = tuple(dict.fromkeys(target.operation for target in targets))
+    else:
+        targets = [Target(service, o) for service in services for o in selected_by(operations)]
+        for operation in selected_by(operations):
+            for expression in clauses.reachable(scope, Target("", operation)):
+                scope.check_applies(expression, operation, shown_name(operation, operations))
+
+    @cache
+    def compiled_for(target: Target) -> CompiledRule:
+        return (ResourceRule if resource else CompiledRule)(name, mode, clauses, scope, target)
+
     compiled = {}
     if mode != "off" and not spec.diagnostics:
-        targets = [Target(service, operation) for service in services for operation in operations]
         try:
-            compiled = {
-                target: CompiledRule(name, mode, clauses, scope, target) for target in targets
-            }
+            if resource:
+                scanned = [existing(service, resource) for service in services]
+                compiled = {t: compiled_for(Target(t.service, "")) for t in (*targets, *scanned)}
+            else:
+                compiled = {target: compiled_for(scope.simplest(target)) for target in targets}
         except EvaluationError as error:
-            spec.report(
-                "engine-limit",
-                path,
-                f"the {scope.engine.name} engine cannot compile this rule: {error}",
-            )
-    for rule in compiled.values():
+            message = f"the {scope.engine.name} engine cannot compile this rule: {error}"
+            spec.report("engine-limit", path, message)
+    for rule in dict.fromkeys(compiled.values()):
         scope.check_constants(rule.code.node, path)
     return Rule(
         name=name,
@@ -72,7 +102,37 @@ def compile_rule(
         clauses=clauses,
         scope=scope,
         steps=compiled,
+        resource=resource,
+        targets=tuple(targets),
+        reads=reads,
     )
+
+
+def selected_by(operations: Sequence[str]) -> list[str]:
+    """The catalog's operations that a rule's list selects. `other` selects every finer one."""
+    return [o for o in REQUEST_OPERATIONS if o in operations or coarse_name(o) in operations]
+
+
+def shown_name(operation: str, listed: Sequence[str]) -> str:
+    return operation if operation in listed else coarse_name(operation)
+
+
+def _read_resource(spec: Spec, path: DocumentPath, services: Sequence[str]) -> ResourceType | None:
+    if spec.states(*path, "operations") == spec.states(*path, "resource"):
+        hint = (
+            "Write `resource: server` for what must stay true, or list calls: `operations: [boot]`."
+        )
+        spec.report(
+            "invalid-rule", path, "a rule needs exactly one of operations and resource", hint
+        )
+    resource: ResourceType | None = spec.get(*path, "resource")
+    if resource and spec.states(*path, "schema"):
+        message, hint = "a schema checks a call's body, not a resource", "Use `operations`."
+        spec.report("invalid-rule", (*path, "schema"), message, hint, key=True)
+    if resource == "server" and services != ("nova",):
+        hint = "Give this rule `services: [nova]`, and judge Mogan's boots with `operations`."
+        spec.report("invalid-rule", (*path, "resource"), "only Nova's servers can be guarded", hint)
+    return resource
 
 
 def _read_clauses(scope: Scope, index: int, read_file: SchemaReader | None) -> Clauses:
@@ -102,7 +162,7 @@ def _read_clauses(scope: Scope, index: int, read_file: SchemaReader | None) -> C
                 0,
                 f"each needs a list or a map, not {type_name(over.node.type)}",
             )
-        if item in scope.names:
+        if item in scope.names and item not in _SHADOWED:
             message = f"{item} is already the name of a variable"
             spec.report(
                 "duplicate-name",

@@ -1,22 +1,31 @@
 """The expressions of one document: typed once, then specialised for each operation."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from webhook import cel
 from webhook.cel import Bindings, Engine, ExpressionError, Node
 from webhook.cel.literals import check_constants
 from webhook.cel.types import CelType, type_name, type_of
-from webhook.compute.catalog import VARIABLES, operations_with
+from webhook.compute.catalog import (
+    RESOURCE_VARIABLES,
+    SUBJECT_VARIABLES,
+    VARIABLES,
+    operations_with,
+)
 from webhook.documents import DocumentPath
 from webhook.model import Json
 from webhook.model.limits import MAX_EXPRESSION_DEPTH, MAX_EXPRESSION_NODES
+from webhook.model.request import OPERATIONS, ResourceType, coarse_name
 from webhook.model.variables import Field, Struct
 from webhook.policy.spec import Spec
 
 _BROKEN = Node("input", "broken")  # stands for an expression whose error is already reported
+_EXISTING = "existing "
+_MAX_LISTED_OPERATIONS = 6
 
 
 class Expression(NamedTuple):
@@ -27,10 +36,15 @@ class Expression(NamedTuple):
 
 
 class Target(NamedTuple):
-    """What is known when an expression is specialised. The service is "" for checks."""
+    """What is known when an expression is specialised."""
 
-    service: str
-    operation: str
+    service: str  # "" for checks, which must hold whatever the params are
+    operation: str  # a name of the catalog, or "" when the expression is not about a call
+
+
+def existing(service: str, resource: str) -> Target:
+    """The target of a scan, which judges a server or flavor as it is."""
+    return Target(service, f"{_EXISTING}{resource}")
 
 
 class Scope:
@@ -48,7 +62,8 @@ class Scope:
         self._declared = dict(spec.items("variables"))
         self._fields = {name: Field("dyn") for name in spec.keys("variables")}
         self._open: list[str] = []
-        self._lowered: dict[tuple[str, Target], Node] = {}
+        self._lowered: dict[tuple[Node, Target], Node] = {}
+        self._reads_own_name = False  # some expression may read `request.operation`
         if defaults is not None:
             types = {name: Field(type_of(value)) for name, value in defaults.items()}  # type: ignore[arg-type]
             self.names["params"] = Field(Struct("params", types))
@@ -78,6 +93,8 @@ class Scope:
         expression = Expression(_BROKEN, text, path, offset)
         try:
             node = cel.parse(text)
+            selected = {part.name for part in node.walk() if part.kind == "select"}
+            self._reads_own_name = self._reads_own_name or "operation" in selected
             for use in variable_uses(node):
                 if use.name in self._open or len(self._open) > MAX_EXPRESSION_DEPTH:
                     chain = " -> ".join([*self._open, use.name][-6:])
@@ -99,16 +116,31 @@ class Scope:
     ) -> None:
         self.spec.report(code, expression.path, message, hint, offset=expression.offset + offset)
 
+    def simplest(self, target: Target) -> Target:
+        """A target for which these expressions lower the same way, so that work is shared."""
+        if target.operation.startswith(_EXISTING):
+            return target._replace(operation="")
+        if self._reads_own_name or not target.operation:
+            return target
+        return target._replace(operation=coarse_name(target.operation))
+
     def lower(self, expression: Expression, target: Target) -> Node:
-        constants: dict[str, Json] = {"operation": target.operation}
+        key = expression.node, self.simplest(target)
+        if key not in self._lowered:
+            self._lowered[key] = self._lower(expression, key[1])
+        return self._lowered[key]
+
+    def _lower(self, expression: Expression, target: Target) -> Node:
+        constants: dict[str, Json] = {}
+        if target.operation:
+            constants["operation"] = coarse_name(target.operation)
+        if target.operation and self._reads_own_name:
+            constants["request.operation"] = target.operation
         if target.service:
             constants |= {"params": self.params, "request.service": target.service}
 
         def variable(name: str) -> Node:
-            if (name, target) not in self._lowered:
-                defined = self.variables.get(name)
-                self._lowered[name, target] = self.lower(defined, target) if defined else _BROKEN
-            return self._lowered[name, target]
+            return self.lower(self.variables[name], target) if name in self.variables else _BROKEN
 
         node = cel.lower(expression.node, Bindings(constants, variable, self.engine))
         if excess := _excess(node):
@@ -116,27 +148,35 @@ class Scope:
             return _BROKEN
         return node
 
-    def check_applies(self, expression: Expression, operation: str) -> None:
-        """Report each variable that the expression can read but the operation does not have."""
-        for name, operations in self._lacking(expression, operation).items():
-            reads = (
-                node
-                for node in expression.node.walk()
-                if all(part.kind in ("name", "select") for part in node.walk())
-                and name in self._lacking(expression._replace(node=node), operation)
-            )
+    def check_applies(self, expression: Expression, operation: str, shown: str) -> None:
+        """Report each variable that the expression can read but the operation does not have.
+
+        `shown` is the name by which the rule selects the operation.
+        """
+        lacked = partial(_lacked_by_operation, operation=operation)
+        for name, offset in self._lacking(expression, Target("", operation), lacked):
+            operations = operations_with(name)
+            first, listed = operations[0], ", ".join(operations[:_MAX_LISTED_OPERATIONS])
+            listed += " and others" if operations[_MAX_LISTED_OPERATIONS:] else ""
+            test = "operation" if first in OPERATIONS else "request.operation"
             hint = (
-                f"It is there for {', '.join(operations)}. Change the rule's operations, or test "
-                f"`operation == '{operations[0]}'` first."
+                f"It is there for {listed}. "
+                f"Change the rule's operations, or test `{test} == '{first}'` first."
             )
-            message = f"{name} does not apply to {operation}"
-            self.report(
-                "inapplicable-variable",
-                expression,
-                next(reads, expression.node).start,
-                message,
-                hint,
-            )
+            message = f"{name} does not apply to {shown}"
+            self.report("inapplicable-variable", expression, offset, message, hint)
+
+    def check_describes(self, expression: Expression, resource: ResourceType) -> None:
+        """Report each variable that a rule about a resource reads, but that belongs to a call."""
+        lacked = partial(_lacked_by_resource, resource=resource)
+        for name, offset in self._lacking(expression, Target("", ""), lacked):
+            hint = "To judge a call or its caller, use `operations`. An Exception can exempt one."
+            if f"{resource}.{name}" in SUBJECT_VARIABLES:
+                hint = f"Did you mean {resource}.{name}?"
+            elif name in ("boot", "new_server") and resource == "server":
+                hint = "Write server: it is the server as it would be after the call."
+            message = f"a rule about a {resource} cannot read {name}"
+            self.report("inapplicable-variable", expression, offset, message, hint)
 
     def check_constants(self, lowered: Node, path: DocumentPath) -> None:
         """Report an invalid pattern or time that comes from a param. It would fail every call."""
@@ -144,10 +184,23 @@ class Scope:
             hint = f"It comes from a param or a variable, or from a Config. {error.hint}"
             self.spec.report("invalid-constant", path, error.message, hint)
 
-    def _lacking(self, expression: Expression, operation: str) -> dict[str, tuple[str, ...]]:
-        nodes = self.lower(expression, Target("", operation)).walk()
-        found = (_not_applicable(node.name, operation) for node in nodes if node.kind == "input")
-        return dict(filter(None, found))
+    def _lacking(
+        self, expression: Expression, target: Target, lacked: Callable[[str], str]
+    ) -> Iterator[tuple[str, int]]:
+        """Each name that `lacked` gives for an input, and the offset of its first use."""
+
+        def names_in(node: Node) -> list[str]:
+            parts = self.lower(expression._replace(node=node), target).walk()
+            return [name for part in parts if part.kind == "input" and (name := lacked(part.name))]
+
+        for name in dict.fromkeys(names_in(expression.node)):
+            uses = (
+                node
+                for node in expression.node.walk()
+                if all(part.kind in ("name", "select") for part in node.walk())
+                and name in names_in(node)
+            )
+            yield name, next(uses, expression.node).start
 
     def _define(self, name: str) -> None:
         if name in self.variables or name not in self._declared:
@@ -181,10 +234,19 @@ def _excess(node: Node) -> ExpressionError | None:
     return ExpressionError(0, f"the expression {problem}", hint)
 
 
-def _not_applicable(path: str, operation: str) -> tuple[str, tuple[str, ...]] | None:
-    """The start of a dotted path that an operation lacks, and the operations that have it."""
+def _lacked_by_operation(path: str, operation: str) -> str:
+    """The start of a dotted path that other operations have and this one lacks, or ""."""
+    having = ((start, operations_with(start)) for start in _starts(path))
+    return next((start for start, names in having if names and operation not in names), "")
+
+
+def _lacked_by_resource(path: str, resource: ResourceType) -> str:
+    root = path.partition(".")[0]
+    if root not in RESOURCE_VARIABLES[resource]:
+        return root if root in VARIABLES else ""
+    return "" if path in SUBJECT_VARIABLES else path
+
+
+def _starts(path: str) -> list[str]:
     steps = path.split(".")
-    for start in (".".join(steps[:depth]) for depth in range(1, len(steps) + 1)):
-        if (operations := operations_with(start)) and operation not in operations:
-            return start, operations
-    return None
+    return [".".join(steps[:depth]) for depth in range(1, len(steps) + 1)]

@@ -118,7 +118,7 @@ def _tidy(data: dict[str, Json], kind: str) -> None:
     rules = data.get("rules")
     rules = list(rules.values()) if isinstance(rules, dict) else rules
     for part in (data, *(rules if isinstance(rules, list) else ())):
-        for key in ("mode", "operations", "services") if isinstance(part, dict) else ():
+        for key in ("mode", "operations", "resource", "services") if isinstance(part, dict) else ():
             if isinstance(words := part.get(key), list):
                 part[key] = [word.lower() if isinstance(word, str) else word for word in words]
             elif isinstance(words, str):

@@ -14,8 +14,7 @@ from prometheus_client.core import (
 from prometheus_client.registry import Collector
 
 from webhook import __version__
-from webhook.compute.catalog import OPERATIONS
-from webhook.model import READ, Verdict
+from webhook.model import OPERATIONS, READ, Verdict
 from webhook.policy import PolicySet
 from webhook.server.shared_metrics import Key, SharedMetrics, total
 

@@ -7,8 +7,7 @@ import orjson
 from aiohttp import web
 
 from webhook import __version__
-from webhook.compute.catalog import OPERATIONS
-from webhook.model import READ
+from webhook.model import OPERATIONS, READ
 from webhook.server.controller import AdmissionController
 from webhook.server.metrics import CONTENT_TYPE, LOG_FAILING, MetricsReport
 from webhook.server.responses import fault_response, json_response

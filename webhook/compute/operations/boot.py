@@ -1,11 +1,15 @@
 """Nova's boot: POST /servers."""
 
+from functools import partial
 from urllib.parse import urlsplit
 
 from webhook.compute import shapes
 from webhook.compute.disks import BootDisks
-from webhook.compute.lookups import Lookups
+from webhook.compute.effect import Effect
+from webhook.compute.lookups import GapError, Lookups
 from webhook.compute.operation import Endpoint, Operation
+from webhook.compute.operations import booted
+from webhook.compute.placement import Destination
 from webhook.compute.shapes import AMOUNT, TEXT, TEXT_MAP, TEXT_OR_NUMBER, ValidationError
 from webhook.compute.values import REPLACEMENT, amount, clean_text, integer
 from webhook.compute.variables.boot import BootView
@@ -13,9 +17,14 @@ from webhook.compute.variables.change import Change
 from webhook.compute.variables.flavor import FlavorView
 from webhook.compute.variables.image import ImageView
 from webhook.compute.variables.request import RequestView
+from webhook.compute.variables.resource import ResourceView, Transition
+from webhook.compute.variables.server import ServerView
 from webhook.compute.variables.top import Variables
-from webhook.model import Json, Request
-from webhook.model.limits import MAX_DISKS
+from webhook.compute.variables.usage import Added, UsageView
+from webhook.model import Gap, Json, Request
+from webhook.model.limits import MAX_DISKS, MAX_JUDGED_SERVERS
+
+_NAME_FIELDS = ("server", "server.name", "server.name_taken", "server.hostname")
 
 
 class _BootRequest(RequestView):
@@ -23,10 +32,17 @@ class _BootRequest(RequestView):
         zone: str = self.body()["server"].get("availability_zone", "")
         return zone.partition(":")[0]  # an admin may write zone:host:node
 
+    def _destination(self) -> Destination:
+        return booted.destination(self._request)
+
 
 class Boot(Variables):
-    def __init__(self, request: Request, change: Change, lookups: Lookups) -> None:
-        super().__init__(request, change, lookups)
+    creates = "server"
+
+    def __init__(
+        self, request: Request, change: Change, lookups: Lookups, effect: type[Effect]
+    ) -> None:
+        super().__init__(request, change, lookups, effect)
         self._server, self._disks = self._read(request.body["server"])
 
     def request(self) -> RequestView:
@@ -40,6 +56,32 @@ class Boot(Variables):
 
     def image(self) -> ImageView:
         return self._disks.root().image()
+
+    def new_server(self) -> ServerView:
+        return self._booted("-1" if self.boot().count() > 1 else "")
+
+    def usage(self) -> UsageView:
+        added = Added(self.boot().count(), self.flavor)
+        return UsageView(self._lookups.caller().project_id, self._lookups, [added])
+
+    def transitions(self, reads: frozenset[str]) -> list[Transition]:
+        """The servers of one boot differ only in their names."""
+        count = self.boot().count()
+        if count == 1 or reads.isdisjoint(_NAME_FIELDS):
+            return [Transition(ResourceView(self.project, self.new_server, self.usage))]
+        if count > MAX_JUDGED_SERVERS:
+            message = f"Boot at most {MAX_JUDGED_SERVERS} servers at once, as each name is checked."
+            raise GapError(Gap("invalid", 400, message, "server.max_count"))
+        suffixes = [f"-{number}" for number in range(1, count + 1)]
+        if int(self._server.get("min_count", 1)) == 1:  # if quota leaves one, it gets no number
+            suffixes.append("")
+        return [
+            Transition(ResourceView(self.project, partial(self._booted, suffix), self.usage))
+            for suffix in suffixes
+        ]
+
+    def _booted(self, suffix: str) -> ServerView:
+        return booted.Booted(self._server, self._disks, suffix, self._request, self._lookups)
 
     def _read(self, server: Json) -> tuple[Json, BootDisks]:
         """The `server` object as Nova acts on it, and its disks."""

@@ -1,9 +1,11 @@
 """Nova's calls that make, change and delete flavors."""
 
+from typing import ClassVar
+
 from webhook.compute import resources, shapes
 from webhook.compute.operation import Endpoint, Operation
 from webhook.compute.shapes import AMOUNT, TEXT, TEXT_OR_NUMBER
-from webhook.compute.values import boolean, real
+from webhook.compute.values import real
 from webhook.compute.variables.change import Change, ChangeView
 from webhook.compute.variables.flavor import (
     FlavorCopyView,
@@ -11,6 +13,7 @@ from webhook.compute.variables.flavor import (
     NewFlavorView,
     UpdatedFlavorView,
 )
+from webhook.compute.variables.resource import ResourceView, Transition
 from webhook.compute.variables.top import Variables
 from webhook.model import Json
 from webhook.model.resources import Flavor, Kind
@@ -18,13 +21,16 @@ from webhook.model.resources import Flavor, Kind
 _NEW_FIELDS = {
     **dict.fromkeys(("ram", "vcpus", "disk", "swap", "OS-FLV-EXT-DATA:ephemeral"), AMOUNT),
     "rxtx_factor": shapes.value_that("a number", lambda value: real(value) is not None),
-    "os-flavor-access:is_public": shapes.value_that(
-        "a boolean", lambda value: boolean(value) is not None
-    ),
+    "os-flavor-access:is_public": shapes.BOOLEAN,
 }
 
 
 class Create(Variables):
+    creates = "flavor"
+
+    def transitions(self, reads: frozenset[str]) -> list[Transition]:
+        return [Transition(ResourceView(self.project, flavor=self.flavor))]
+
     def flavor(self) -> NewFlavorView:
         body = self._request.body["flavor"]
         fields = {key: body[key] for key in _NEW_FIELDS if key in body}
@@ -36,6 +42,19 @@ class Create(Variables):
 
 
 class Update(Variables):
+    changes: ClassVar[tuple[str, ...]] = (
+        "flavor.extra_specs",
+        "flavor.local_disks",
+        "flavor.resources",
+    )
+
+    def transitions(self, reads: frozenset[str]) -> list[Transition]:
+        def before() -> FlavorView:
+            return FlavorView(self._lookups.get(Kind.FLAVOR, self._request.target), self._lookups)
+
+        after = ResourceView(self.project, flavor=self.flavor)
+        return [Transition(after, ResourceView(self.project, flavor=before))]
+
     def flavor(self) -> UpdatedFlavorView:
         old = self._lookups.get(Kind.FLAVOR, self._request.target)
         return UpdatedFlavorView(self._updated(old), self._lookups, old)

@@ -8,6 +8,7 @@ from typing import Final
 
 from webhook.compute import resources, shapes
 from webhook.compute.disks import BootDisks
+from webhook.compute.lookups import FieldUnknown
 from webhook.compute.operation import ANY_WRITE, Endpoint, Operation
 from webhook.compute.operations import boot, flavors
 from webhook.compute.resources.fields import identifier, inside, mapping, size, text
@@ -16,6 +17,8 @@ from webhook.compute.values import amount, boolean, clean_text
 from webhook.compute.variables.change import Change
 from webhook.compute.variables.flavor import NewFlavorView
 from webhook.compute.variables.request import RequestView
+from webhook.compute.variables.server import ServerView
+from webhook.compute.variables.usage import UsageView
 from webhook.model import Call, Json
 from webhook.model.resources import Flavor, Kind
 
@@ -41,6 +44,12 @@ class Boot(boot.Boot):
 
     def request(self) -> RequestView:
         return _BootRequest(self._request, self._lookups)
+
+    def new_server(self) -> ServerView:
+        raise FieldUnknown  # Mogan's servers are not described, and neither are their totals
+
+    def usage(self) -> UsageView:
+        raise FieldUnknown
 
     def _read(self, server: Json) -> tuple[Json, BootDisks]:
         """The same boot in Nova's words."""
@@ -76,6 +85,7 @@ class CreateFlavor(flavors.Create):
 
 class UpdateFlavor(flavors.Update):
     kinds = KINDS
+    changes = ("flavor.name", "flavor.is_public", "flavor.disabled")
 
     def _updated(self, old: Flavor) -> Flavor:
         """Apply a JSON Patch to the fields that Mogan lets one change."""

@@ -1,37 +1,46 @@
-"""Nova's remaining writes."""
+"""Nova's writes that are about neither a server nor a flavor."""
 
-from webhook.compute.operation import ANY_ACTION, ANY_WRITE, Endpoint, Operation
+from webhook.compute.operation import ANY_WRITE, Endpoint, Operation
+from webhook.model.request import OTHER
 
-# The collections whose writes are the operation `other`. Any other first segment may be a mount
-# point with /servers behind it, so it is refused. Nova still routes its removed APIs, to answer
-# 410, so they are here too. A test compares both sets with the route table of a real Nova.
-NOVA_COLLECTIONS = frozenset(
-    {
-        "images", "os-agents", "os-aggregates", "os-assisted-volume-snapshots",
-        "os-availability-zone", "os-baremetal-nodes", "os-cells", "os-certificates",
-        "os-cloudpipe", "os-console-auth-tokens", "os-fixed-ips", "os-floating-ip-dns",
-        "os-floating-ip-pools", "os-floating-ips", "os-floating-ips-bulk", "os-fping", "os-hosts",
-        "os-hypervisors", "os-instance_usage_audit_log", "os-keypairs", "os-migrations",
-        "os-networks", "os-quota-class-sets", "os-quota-sets", "os-security-group-default-rules",
-        "os-security-group-rules", "os-security-groups", "os-server-external-events",
-        "os-server-groups", "os-services", "os-simple-tenant-usage", "os-snapshots",
-        "os-tenant-networks", "os-volumes",
-    }
-)  # fmt: skip
-NOVA_SERVER_COLLECTIONS = frozenset(  # under /servers/ID
-    {
-        "consoles", "migrations", "os-instance-actions", "os-interface", "os-security-groups",
-        "os-server-password", "os-virtual-interfaces", "os-volume_attachments",
-        "remote-consoles", "shares", "tags",
-    }
-)  # fmt: skip
 HOST_POWER = ("reboot", "shutdown", "startup")  # the only GETs that change something
 
-_ENDPOINTS = (
-    Endpoint("PUT", "servers/*"),
-    Endpoint("DELETE", "servers/*"),
-    Endpoint("POST", "servers/*/action", ANY_ACTION),
-    *(Endpoint(ANY_WRITE, f"servers/*/{name}/**") for name in sorted(NOVA_SERVER_COLLECTIONS)),
-    *(Endpoint(ANY_WRITE, f"{name}/**") for name in sorted(NOVA_COLLECTIONS)),
+# The operations that are every write to some collections.
+_WHOLE_COLLECTIONS = {
+    "service-callback": ("os-server-external-events", "os-assisted-volume-snapshots"),
+    "aggregate-manage": ("os-aggregates",),
+    "host-manage": ("os-hosts", "os-services"),
+    "quota-update": ("os-quota-sets", "os-quota-class-sets"),
+    # Up to microversion 2.35, Nova passes these on to Glance, Cinder or Neutron.
+    "image-proxy": ("images",),
+    "volume-proxy": ("os-volumes", "os-snapshots"),
+    "network-proxy": (
+        "os-floating-ips", "os-networks", "os-security-group-rules", "os-security-groups",
+        "os-tenant-networks",
+    ),
+    # Nova still routes these, to answer that they are gone.
+    "removed-api": (
+        "os-agents", "os-baremetal-nodes", "os-cells", "os-certificates", "os-cloudpipe",
+        "os-fixed-ips", "os-floating-ip-dns", "os-floating-ips-bulk",
+        "os-security-group-default-rules",
+    ),
+    # Nova has no write here but those that are declared one by one.
+    OTHER: (
+        "os-availability-zone", "os-console-auth-tokens", "os-floating-ip-pools", "os-fping",
+        "os-hypervisors", "os-instance_usage_audit_log", "os-keypairs", "os-migrations",
+        "os-server-groups", "os-simple-tenant-usage",
+    ),
+}  # fmt: skip
+
+# Any other first segment may be a mount point with /servers behind it, so a write to it is
+# refused. A test compares this with the routes of a real Nova.
+NOVA_COLLECTIONS = frozenset(name for names in _WHOLE_COLLECTIONS.values() for name in names)
+
+OPERATIONS = (
+    Operation("keypair-create", (Endpoint("POST", "os-keypairs"),)),
+    Operation("keypair-delete", (Endpoint("DELETE", "os-keypairs/*"),)),
+    *(
+        Operation(name, tuple(Endpoint(ANY_WRITE, f"{each}/**") for each in collections))
+        for name, collections in _WHOLE_COLLECTIONS.items()
+    ),
 )
-OPERATIONS = (Operation("other", _ENDPOINTS),)

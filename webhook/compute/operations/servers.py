@@ -1,38 +1,68 @@
-"""Nova's calls on a server that exists."""
+"""Nova's calls that change what a server is: its names, image, metadata and tags."""
+
+from dataclasses import replace
+from typing import ClassVar
 
 from webhook.compute import shapes
-from webhook.compute.lookups import GapError, known
-from webhook.compute.microversions import LATEST_MICROVERSION
-from webhook.compute.operation import Endpoint, Operation
-from webhook.compute.shapes import TEXT, TEXT_MAP, TEXT_OR_NUMBER, Shape
+from webhook.compute.effect import Effect
+from webhook.compute.mappings import Device
+from webhook.compute.operation import Endpoint
+from webhook.compute.operations.on_server import OnServer, WithServer, action, on_server
+from webhook.compute.server_disks import ServerDiskView
+from webhook.compute.shapes import TEXT, TEXT_MAP
 from webhook.compute.variables.change import Change, ChangeView
-from webhook.compute.variables.flavor import FlavorView
 from webhook.compute.variables.image import ImageView
-from webhook.compute.variables.request import RequestView
-from webhook.compute.variables.server import ServerView
-from webhook.compute.variables.top import Variables
-from webhook.model import Gap, Json
-from webhook.model.gap import NotFound
-from webhook.model.resources import NO_IMAGE, Image, Kind, Server
+from webhook.model import Json
+from webhook.model.resources import Kind
 
-_UNSHELVE_ZONE_SINCE = 77  # before this microversion, Nova takes the key and ignores it
+_NAMES = {"name": TEXT, "hostname": TEXT}
 
 
-class OnServer(Variables):
-    def server(self) -> ServerView:
-        return ServerView(self._lookups.get(Kind.SERVER, self._request.target), self._lookups)
+class Updated(Effect):
+    changes: ClassVar[tuple[str, ...]] = ("name", "name_taken", "hostname")
+    body = shapes.under("server", shapes.object_of(_NAMES))
 
-    @property
-    def _arguments(self) -> Json:
-        """The value under an action's key."""
-        return self._request.body[self._request.action] or {}
+    def name(self) -> str:
+        return str(self._given()["name"]).strip() if "name" in self._given() else super().name()
+
+    def hostname(self) -> str:
+        return str(self._given()["hostname"]) if "hostname" in self._given() else super().hostname()
+
+    def _given(self) -> Json:
+        return self._arguments("server", newer_than_v2=("hostname",))
 
 
-class Resize(OnServer):
-    def flavor(self) -> FlavorView:
-        flavor_id = str(self._arguments["flavorRef"])  # unlike a boot's, never a URL
-        flavor = self._lookups.get(Kind.FLAVOR, flavor_id, "resize.flavorRef")
-        return FlavorView(flavor, self._lookups)
+class WithNewMetadata(Effect):
+    changes: ClassVar[tuple[str, ...]] = ("metadata",)
+
+    def metadata(self) -> dict[str, str]:
+        return self._change.applied_to({} if self._change.replaces else super().metadata())
+
+
+class Rebuilt(Updated, WithNewMetadata):
+    changes = (*Updated.changes, "metadata", "key_name", "image", "image_id", "disks", "status")
+    body = shapes.under("rebuild", shapes.object_of({**_NAMES, "key_name": shapes.or_null(TEXT)}))
+
+    def key_name(self) -> str:
+        given = self._given()
+        return str(given["key_name"] or "") if "key_name" in given else super().key_name()
+
+    def status(self) -> str:
+        return self._status_after_restart()
+
+    def image_id(self) -> str:
+        return super().image_id() if self.volume_backed() else str(self._given()["imageRef"])
+
+    def image(self) -> ImageView:
+        image_id = self._given()["imageRef"]
+        return ImageView(self._lookups.get(Kind.IMAGE, image_id, "rebuild.imageRef"))
+
+    def _disk(self, device: Device) -> ServerDiskView:
+        disk = super()._disk(device)
+        return replace(disk, new_image=self.image) if device.is_root else disk
+
+    def _given(self) -> Json:
+        return self._arguments(newer_than_v2=("hostname", "key_name"))
 
 
 class Metadata(OnServer):
@@ -46,50 +76,15 @@ class Rebuild(Metadata):
         return ImageView(self._lookups.get(Kind.IMAGE, image_id, "rebuild.imageRef"))
 
 
-class Rescue(OnServer):
-    def image(self) -> ImageView:
-        if image_id := self._arguments.get("rescue_image_ref"):
-            return ImageView(self._lookups.get(Kind.IMAGE, image_id, "rescue.rescue_image_ref"))
-        return ImageView(self._default_image(self._lookups.get(Kind.SERVER, self._request.target)))
+class Retagged(Effect):
+    changes = ("tags",)
+    body = shapes.object_of({"tags": shapes.list_of(TEXT)})
 
-    def _default_image(self, server: Server) -> Image:
-        """The server's own image, if that is sure to be the one that Nova uses.
-
-        Nova prefers the `base_image_ref` that the image or root volume had at the boot. No API
-        shows that value, and the owner of the image or volume can have changed it since.
-        """
-        own, created = known(server.get("image_id")), server.get("created_at", "")
-        try:
-            image = self._lookups.get(Kind.IMAGE, own) if own else NO_IMAGE
-        except GapError as error:
-            if not isinstance(error.gap, NotFound):
-                raise
-            image = NO_IMAGE
-        view = ServerView(server, self._lookups)
-        on_volume = bool(server.get("volume_ids")) and view.volume_backed()
-        booted_from = view.disks()[0].image() if on_volume else ImageView(image)
-        base = booted_from.properties().get("base_image_ref")
-        is_edited = image.get("visibility") != "public" and image.get("updated_at", "") >= created
-        may_have_changed = created and (on_volume or is_edited or not image["present"])
-        if may_have_changed or (base and base != own):
-            message = "Nova does not show which image this rescue would use. Name one with --image."
-            raise GapError(Gap("unavailable", 503, message, "rescue.rescue_image_ref"))
-        return image
-
-
-class _UnshelveRequest(RequestView):
-    def availability_zone(self) -> str:
-        asked = self.body()["unshelve"]
-        is_read = isinstance(asked, dict) and self.microversion() >= _UNSHELVE_ZONE_SINCE
-        if not is_read or "availability_zone" not in asked:
-            return super().availability_zone()
-        zone = asked["availability_zone"]
-        return zone if isinstance(zone, str) else ""  # null frees it to go anywhere
-
-
-class Unshelve(OnServer):
-    def request(self) -> RequestView:
-        return _UnshelveRequest(self._request, self._lookups)
+    def tags(self) -> list[str]:
+        is_put, tag = self._request.method == "PUT", self._request.item
+        if tag:
+            return sorted({*super().tags(), tag} if is_put else {*super().tags()} - {tag})
+        return sorted(set(self._request.body.get("tags", ()))) if is_put else []
 
 
 def _rebuild_change(body: Json, _: str) -> Change:
@@ -97,13 +92,12 @@ def _rebuild_change(body: Json, _: str) -> Change:
     return Change("metadata", rebuild.get("metadata", {}), replaces="metadata" in rebuild)
 
 
-def action(key: str, arguments: Shape | None = None, **more: Json) -> Endpoint:
-    body = arguments and shapes.under(key, arguments)
-    return Endpoint("POST", "servers/*/action", key, body, payload=(key,), **more)
-
-
-_REBUILD = shapes.object_of({"imageRef": TEXT, "metadata": TEXT_MAP}, required=("imageRef",))
-_RESCUE = shapes.or_null(shapes.object_of({"rescue_image_ref": TEXT}))
+_REBUILD = action(
+    "rebuild",
+    shapes.object_of({"imageRef": TEXT, "metadata": TEXT_MAP}, required=("imageRef",)),
+    change=_rebuild_change,
+    payload=("rebuild",),
+)
 _ALL_METADATA = shapes.under("metadata", TEXT_MAP)
 _METADATA = (
     Endpoint(
@@ -129,13 +123,19 @@ _METADATA = (
         "DELETE", "servers/*/metadata/*", change=lambda _, key: Change("metadata", removed=[key])
     ),
 )
+_TAGS = (
+    Endpoint("PUT", "servers/*/tags", payload=("tags",)),
+    Endpoint("DELETE", "servers/*/tags"),
+    Endpoint("PUT", "servers/*/tags/*"),
+    Endpoint("DELETE", "servers/*/tags/*"),
+)
 
 OPERATIONS = (
-    Operation("resize", (action("resize", shapes.under("flavorRef", TEXT_OR_NUMBER)),), Resize),
-    Operation("rebuild", (action("rebuild", _REBUILD, change=_rebuild_change),), Rebuild),
-    Operation("rescue", (action("rescue", _RESCUE),), Rescue),
-    Operation(
-        "unshelve", (action("unshelve", payload_microversion=LATEST_MICROVERSION),), Unshelve
+    on_server("rebuild", _REBUILD, effect=Rebuilt, variables=Rebuild),
+    on_server("server-metadata", *_METADATA, effect=WithNewMetadata, variables=Metadata),
+    on_server("server-update", Endpoint("PUT", "servers/*"), effect=Updated),
+    on_server("server-tags", *_TAGS, effect=Retagged),
+    on_server(
+        "server-delete", Endpoint("DELETE", "servers/*"), "forceDelete", variables=WithServer
     ),
-    Operation("server-metadata", _METADATA, Metadata),
 )

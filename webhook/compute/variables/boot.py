@@ -32,12 +32,14 @@ class BootView(View):
 
     @variable(body=("server.networks.**",))
     def networks(self) -> list[dict[str, str]]:
-        """Each has `uuid`, `port` and `fixed_ip`. Empty for `auto` and `none`."""
+        """As asked for: each has `uuid`, `port` and `fixed_ip`. See also `new_server.networks`."""
         asked = self._server.get("networks")
-        return [
+        entries = [
             {key: str(entry.get(key) or "") for key in ("uuid", "port", "fixed_ip")}
             for entry in (asked if isinstance(asked, list) else ())
         ]
+        # Beside a port, Nova ignores the network's id.
+        return [entry | {"uuid": ""} if entry["port"] else entry for entry in entries]
 
     @variable(lookups=DISK_LOOKUPS, body=DISK_PLACES, ids=DISK_IDS)
     def has_mapping(self) -> bool:

@@ -16,6 +16,11 @@ class CallerView(View):
         return self._caller.user_id
 
     @variable()
+    def user_name(self) -> str:
+        """The user's name."""
+        return self._caller.user_name
+
+    @variable()
     def project_id(self) -> str:
         """The project that the token is scoped to."""
         return self._caller.project_id
@@ -39,3 +44,8 @@ class CallerView(View):
     def roles(self) -> list[str]:
         """Role names, in lower case."""
         return list(self._caller.roles)
+
+    @variable()
+    def is_service(self) -> bool:
+        """It has the role `service`, or one of `--service-token-roles`."""
+        return self._caller.is_service or "service" in self._caller.roles

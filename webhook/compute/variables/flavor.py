@@ -7,7 +7,7 @@ from webhook.compute.declare import View, variable
 from webhook.compute.lookups import GapError, Lookups, known
 from webhook.compute.resources import LOCAL_DISKS_SPEC
 from webhook.model import Gap
-from webhook.model.gap import NotRecorded
+from webhook.model.gap import NotFound, NotRecorded
 from webhook.model.resources import Flavor, Kind
 
 _T = TypeVar("_T")
@@ -98,10 +98,27 @@ class FlavorCopyView(View):
 
 
 @dataclass(slots=True)
+class ServerFlavorView(FlavorCopyView):
+    """Nova shows a server's copy without its id, so the flavor of that name stands in."""
+
+    _lookups: Lookups
+
+    def id(self) -> str:
+        try:
+            return self._fact["id"] or self._lookups.get(Kind.FLAVOR_NAME, self.name()).get(
+                "id", ""
+            )
+        except GapError as error:
+            if isinstance(error.gap, NotFound | NotRecorded):  # deleted, or an older log
+                return ""
+            raise
+
+
+@dataclass(slots=True)
 class FlavorView(FlavorCopyView):
     _lookups: Lookups
 
-    @variable(lookups=(Kind.FLAVOR_USE,))
+    @variable(lookups=(Kind.FLAVOR_USE,), changed_by="calls on servers")
     def in_use(self) -> bool:
         """A server of any project uses it."""
         return self._lookups.get(Kind.FLAVOR_USE, self.id())["in_use"]

@@ -1,11 +1,14 @@
 """`image`, and the image of a disk."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from webhook.compute.declare import View, variable
 from webhook.compute.lookups import GapError, Lookups, ObjectGapError, known
 from webhook.model.gap import NotFound
 from webhook.model.resources import Image, Kind
+
+_BOTH = "Glance or Cinder"  # a volume's user can edit its copy of the image's fields
 
 
 @dataclass(slots=True)
@@ -22,23 +25,23 @@ class ImageView(View):
         """The image's id."""
         return self._fact["id"]
 
-    @variable()
+    @variable(changed_by=_BOTH)
     def name(self) -> str:
         """Its name."""
         return known(self._fact.get("name"))
 
-    @variable()
+    @variable(changed_by=_BOTH)
     def owner(self) -> str:
         """The project that owns it. For an existing volume, this is the image that the volume's
         metadata names, which its user can edit."""
         return known(self._in_glance().get("owner"))
 
-    @variable()
+    @variable(changed_by=_BOTH)
     def visibility(self) -> str:
         """`public`, `community`, `shared` or `private`."""
         return known(self._in_glance().get("visibility"))
 
-    @variable()
+    @variable(changed_by=_BOTH)
     def min_disk_gb(self) -> int:
         """The least disk that it asks for, in GiB."""
         return known(self._fact.get("min_disk_gb"))
@@ -54,6 +57,26 @@ class ImageView(View):
         return known(self._fact.get("virtual_size_bytes"))
 
     @variable()
+    def disk_format(self) -> str:
+        """Such as `qcow2`."""
+        return known(self._fact.get("disk_format"))
+
+    @variable(changed_by="Glance")
+    def status(self) -> str:
+        """Such as `active`. If a server's image is `deleted`, only its id is known."""
+        return known(self._in_glance().get("status"))
+
+    @variable()
+    def created_at(self) -> datetime:
+        """When it was added to Glance."""
+        return datetime.fromisoformat(known(self._in_glance().get("created_at") or None))
+
+    @variable(changed_by="Glance")
+    def tags(self) -> list[str]:
+        """Its tags, sorted."""
+        return known(self._in_glance().get("tags"))
+
+    @variable(changed_by=_BOTH)
     def properties(self) -> dict[str, str]:
         """Its custom properties."""
         return known(self._fact.get("properties"))

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from webhook.compute.declare import View, variable
 from webhook.compute.lookups import Lookups, known
+from webhook.compute.placement import Destination
+from webhook.compute.variables.server import PLACEMENT_PLACES
 from webhook.model import Json, Request
 from webhook.model.request import Service
 from webhook.model.resources import Kind, Server
@@ -18,6 +20,11 @@ class RequestView(View):
     def service(self) -> Service:
         """The API that is called."""
         return self._request.service
+
+    @variable()
+    def operation(self) -> str:
+        """The call's own [name](operations.md), also where `operation` is `other`."""
+        return self._request.request_operation
 
     @variable()
     def method(self) -> str:
@@ -53,6 +60,16 @@ class RequestView(View):
         server = self._server()
         return known(server.get("availability_zone")) if server else ""
 
+    @variable(body=PLACEMENT_PLACES)
+    def host(self) -> str:
+        """The host or node that a boot or a move names."""
+        return self._destination().host or self._destination().node
+
+    @variable(body=PLACEMENT_PLACES)
+    def forced(self) -> bool:
+        """The call bypasses the scheduler, with `force` or otherwise."""
+        return self._destination().forced
+
     @variable()
     def body(self) -> Json:
         """The body as sent, redacted."""
@@ -62,3 +79,6 @@ class RequestView(View):
         if not self._request.path.startswith("/servers/"):
             return None
         return self._lookups.get(Kind.SERVER, self._request.target)
+
+    def _destination(self) -> Destination:
+        return Destination()

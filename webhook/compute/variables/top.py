@@ -4,33 +4,41 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import ClassVar
 
-import os_resource_classes
-
 from webhook.compute.declare import View, variable
 from webhook.compute.disks import DISK_IDS, DISK_LOOKUPS, DISK_PLACES
+from webhook.compute.effect import Effect
 from webhook.compute.lookups import Lookups
 from webhook.compute.variables.boot import BootView
 from webhook.compute.variables.caller import CallerView
 from webhook.compute.variables.change import Change, ChangeView
 from webhook.compute.variables.flavor import FlavorCopyView, FlavorView
 from webhook.compute.variables.image import ImageView
+from webhook.compute.variables.project import ProjectView
 from webhook.compute.variables.request import RequestView
+from webhook.compute.variables.resource import STANDARD_RESOURCE_CLASSES, Transition
 from webhook.compute.variables.server import ServerView
+from webhook.compute.variables.usage import UsageView
 from webhook.model import Request
 from webhook.model.resources import Kind
-
-_STANDARD_RESOURCE_CLASSES = sorted(os_resource_classes.STANDARDS)
 
 
 class Variables(View):
     kinds: ClassVar[Mapping[Kind, Kind]] = {}  # see Lookups
+    creates: ClassVar[str] = ""  # the kind of resource that the call makes
+    changes: ClassVar[tuple[str, ...]] = ()  # dotted paths, beside those of the operation's Effect
 
-    def __init__(self, request: Request, change: Change, lookups: Lookups) -> None:
-        self._request, self._change, self._lookups = request, change, lookups
+    def __init__(
+        self, request: Request, change: Change, lookups: Lookups, effect: type[Effect]
+    ) -> None:
+        self._request, self._change, self._lookups, self._effect = request, change, lookups, effect
+
+    def transitions(self, reads: frozenset[str]) -> list[Transition]:
+        """What the call makes or changes, for `resource` rules that read these dotted paths."""
+        return []
 
     @variable()
     def operation(self) -> str:
-        """What the call does."""
+        """What the call does. The finer name of an `other` call is `request.operation`."""
         return self._request.operation
 
     @variable()
@@ -77,13 +85,34 @@ class Variables(View):
 
     @variable(lookups=(Kind.SERVER,), stored=True, per_operation=True)
     def server(self) -> ServerView:
-        """The server being changed."""
+        """The server before the call."""
+        raise NotImplementedError
+
+    @variable(lookups=(Kind.SERVER,), per_operation=True)
+    def new_server(self) -> ServerView:
+        """The server after the call, or the first of those that a boot makes."""
+        raise NotImplementedError
+
+    @variable(lookups=(Kind.SERVER,))
+    def project(self) -> ProjectView:
+        """The project of `request.project_id`."""
+        return ProjectView(self.request().project_id(), self._lookups)
+
+    @variable(
+        lookups=(Kind.USAGE, Kind.SERVER, Kind.FLAVOR, Kind.RESIZE_ORIGIN),
+        body=("server.min_count", "server.max_count"),
+        ids=("server.flavorRef", "resize.flavorRef"),
+        per_operation=True,
+    )
+    def usage(self) -> UsageView:
+        """That project's totals after the call. Nothing is reserved: two calls at once can both
+        pass."""
         raise NotImplementedError
 
     @variable()
     def standard_resource_classes(self) -> list[str]:
         """The classes that every cloud knows."""
-        return _STANDARD_RESOURCE_CLASSES
+        return STANDARD_RESOURCE_CLASSES
 
     @variable()
     def now(self) -> datetime:

@@ -1,0 +1,56 @@
+"""What a call does to a server: the function from the server before to the server after."""
+
+from typing import ClassVar
+
+from webhook.compute.lookups import GapError, Lookups
+from webhook.compute.shapes import Shape, shape_error
+from webhook.compute.variables.change import Change
+from webhook.compute.variables.server import ServerView
+from webhook.model import Json, Request
+from webhook.model.resources import Server
+
+
+class Effect(ServerView):
+    """The server after a call. A subclass overrides what its call changes; this one is no change.
+
+    `changes` decides which `resource: server` rules judge the call, so it must name every field
+    that the call can change. A test compares it with what the subclass does.
+    """
+
+    changes: ClassVar[tuple[str, ...]] = ()
+    # The fields whose empty value means that Nova will choose. That always counts as a change.
+    left_to_nova: ClassVar[tuple[str, ...]] = ()
+    # The types of what it reads in the body. A body that does not fit makes only `new_server`
+    # unavailable, so that a rule which does not read it gives the verdict that it always gave.
+    body: ClassVar[Shape | None] = None
+
+    def __init__(self, before: Server, lookups: Lookups, request: Request, change: Change) -> None:
+        super().__init__(before, lookups)
+        self._request, self._change = request, change
+        check_body(type(self).body, request)
+
+    def _arguments(self, key: str = "", newer_than_v2: tuple[str, ...] = ()) -> Json:
+        """The object under a key of the body, by default the action's. /v2 drops newer keys."""
+        arguments = self._request.body.get(key or self._request.action) or {}
+        if self._request.legacy:
+            return {name: value for name, value in arguments.items() if name not in newer_than_v2}
+        return arguments
+
+    def _status_after_restart(self) -> str:
+        """Nova leaves a server off if it was off."""
+        return "SHUTOFF" if self._fact.get("status") == "SHUTOFF" else "ACTIVE"
+
+
+def check_body(shape: Shape | None, request: Request) -> None:
+    if error := shape_error(shape, request.body):
+        raise GapError(error)
+
+
+def status_becomes(status: str) -> type[Effect]:
+    class NewStatus(Effect):
+        changes = ("status",)
+
+        def status(self) -> str:
+            return status
+
+    return NewStatus

@@ -1,0 +1,76 @@
+"""What all of Nova's calls on one server share."""
+
+from collections.abc import Callable
+
+from webhook.compute import shapes
+from webhook.compute.effect import Effect
+from webhook.compute.operation import Endpoint, Operation
+from webhook.compute.shapes import Shape
+from webhook.compute.variables.resource import ResourceView, Transition
+from webhook.compute.variables.server import ServerView
+from webhook.compute.variables.top import Variables
+from webhook.compute.variables.usage import Added, UsageView
+from webhook.model import Json
+from webhook.model.resources import Kind, Server
+
+
+class WithServer(Variables):
+    """A call that may leave no server."""
+
+    def server(self) -> ServerView:
+        return ServerView(self._fact(), self._lookups)
+
+    def _fact(self) -> Server:
+        return self._lookups.get(Kind.SERVER, self._request.target)
+
+
+class OnServer(WithServer):
+    def new_server(self) -> ServerView:
+        return self._effect(self._fact(), self._lookups, self._request, self._change)
+
+    def transitions(self, reads: frozenset[str]) -> list[Transition]:
+        before = ResourceView(self.project, self._server_before, self._usage_with(list))
+        after = ResourceView(self.project, self.new_server, self._usage_with(self._added))
+        return [Transition(after, before, self._effect.left_to_nova)]
+
+    def _server_before(self) -> ServerView:
+        return self.server()
+
+    def _added(self) -> list[Added]:
+        return []
+
+    def _usage_with(self, added: Callable[[], list[Added]]) -> Callable[[], UsageView]:
+        return lambda: UsageView(self.server().project_id(), self._lookups, added())
+
+    @property
+    def _arguments(self) -> Json:
+        """The value under an action's key."""
+        return self._request.body[self._request.action] or {}
+
+
+class ChangingUsage(OnServer):
+    """A call that gives a server another flavor."""
+
+    changes = ("usage",)
+
+    def usage(self) -> UsageView:
+        return self._usage_with(self._added)()
+
+    def _added(self) -> list[Added]:
+        return [Added(-1, self.server().flavor), Added(1, self.new_server().flavor)]
+
+
+def action(key: str, arguments: Shape | None = None, **more: Json) -> Endpoint:
+    body = arguments and shapes.under(key, arguments)
+    return Endpoint("POST", "servers/*/action", key, body, **more)
+
+
+def on_server(
+    name: str,
+    *endpoints: Endpoint | str,
+    effect: type[Effect] = Effect,
+    variables: type[WithServer] = OnServer,
+) -> Operation:
+    """An operation on a server. A string stands for the action with that key."""
+    declared = tuple(action(each) if isinstance(each, str) else each for each in endpoints)
+    return Operation(name, declared, variables, effect=effect)

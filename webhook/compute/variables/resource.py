@@ -1,0 +1,59 @@
+"""What a rule with `resource` sees: one thing, in one state, and nothing of the call."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, NoReturn
+
+import os_resource_classes
+
+from webhook.compute.declare import View
+from webhook.compute.lookups import FieldUnknown, Lookups
+from webhook.compute.variables.flavor import FlavorView
+from webhook.compute.variables.project import ProjectView
+from webhook.compute.variables.server import ServerView
+from webhook.compute.variables.usage import UsageView
+from webhook.model.request import ResourceType
+from webhook.model.resources import Kind
+
+STANDARD_RESOURCE_CLASSES = sorted(os_resource_classes.STANDARDS)
+
+
+def unknown() -> NoReturn:
+    raise FieldUnknown
+
+
+@dataclass(slots=True)
+class ResourceView(View):
+    """Each part is a function, so that a failed lookup becomes the gap of that variable."""
+
+    project: Callable[[], ProjectView]
+    server: Callable[[], ServerView] = unknown
+    usage: Callable[[], UsageView] = unknown
+    flavor: Callable[[], FlavorView] = unknown
+
+    def standard_resource_classes(self) -> list[str]:
+        return STANDARD_RESOURCE_CLASSES
+
+
+class Transition(NamedTuple):
+    """A thing that a call makes or changes."""
+
+    after: ResourceView
+    before: ResourceView | None = None
+    left_to_nova: Sequence[str] = ()  # as in Effect
+
+
+def server_view(server: Callable[[], ServerView], lookups: Lookups) -> ResourceView:
+    """A server, with its project and that project's totals as they are."""
+    return ResourceView(
+        lambda: ProjectView(server().project_id(), lookups),
+        server,
+        lambda: UsageView(server().project_id(), lookups),
+    )
+
+
+def existing_view(resource: ResourceType, key: str, lookups: Lookups) -> ResourceView:
+    if resource == "server":
+        return server_view(lambda: ServerView(lookups.get(Kind.SERVER, key), lookups), lookups)
+    # Nova does not record which project made a flavor.
+    return ResourceView(unknown, flavor=lambda: FlavorView(lookups.get(Kind.FLAVOR, key), lookups))

@@ -1,0 +1,29 @@
+"""An item of `server.server_groups`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from webhook.compute.declare import View, variable
+from webhook.compute.lookups import known
+from webhook.model.resources import ServerGroup
+
+
+@dataclass(slots=True)
+class ServerGroupView(View):
+    _id: str
+    _fact: Callable[[], ServerGroup]
+
+    @variable()
+    def id(self) -> str:
+        """The group's id."""
+        return self._id
+
+    @variable()
+    def name(self) -> str:
+        """Its name."""
+        return known(self._fact().get("name"))
+
+    @variable()
+    def policy(self) -> str:
+        """Such as `anti-affinity`."""
+        return known(self._fact().get("policy"))
