@@ -76,13 +76,13 @@ def printed(networked_cloud, tmp_path):
     return sorted(folder.glob("*/*"))
 
 
-async def test_each_form_says_what_the_cloud_says(cloud, live, printed):
+async def test_each_form_says_what_the_cloud_says(cloud, live, printed, tmp_path):
     questions = [(LISTS[name], key) for name, ids in RECORDED.items() for key in ids]
     _, answers = await ask_all(live, cloud.token("admin"), questions)
     truth = dict(zip(questions, answers, strict=True))
     assert {path.parent.name for path in printed} == LISTS.keys()
     for path in printed:
-        check_form(path, lambda kind, key: truth[kind, key])
+        check_form(path, lambda kind, key: truth[kind, key], tmp_path)
 
 
 async def test_an_export_knows_roots_volume_types_and_image_members(

@@ -62,7 +62,7 @@ def command(
         options.echo_json(data)
         return
     _write(path, json.dumps(data, indent=2) + "\n")
-    counts = {name: len(data[name]) for name in LISTS}
+    counts = {name: len(data[name]) for name in LISTS if name in data}
     if output == "json":
         options.echo_json({"file": str(path), "counts": counts, "warnings": notes})
     else:

@@ -1,12 +1,11 @@
 """Files as the client, the SDK and the APIs print them. tests/data/inventory has the samples."""
 
 import json
-import textwrap
 from pathlib import Path
 
 import pytest
 
-from tests.facts.inventory.printed import ADMIN, check_form
+from tests.facts.inventory.printed import ADMIN, NEED_THEIR_KEY, check_form, under_its_key
 from webhook.facts.inventory import Inventory, load_inventory
 from webhook.facts.inventory.kinds import LISTS
 from webhook.model import Caller, LoadError, UserError
@@ -32,27 +31,24 @@ def from_apis():
 
 
 @pytest.mark.parametrize("path", FORMS, ids=name_of)
-def test_a_form_says_what_the_api_says_or_warns(from_apis, path):
-    check_form(path, lambda kind, key: from_apis.look(kind, key, ADMIN))
+def test_a_form_says_what_the_api_says_or_warns(from_apis, path, tmp_path):
+    check_form(path, lambda kind, key: from_apis.look(kind, key, ADMIN), tmp_path)
 
 
 @pytest.mark.parametrize("path", FORMS, ids=name_of)
 def test_a_form_can_be_pasted_under_its_key(tmp_path, path):
-    pasted = tmp_path / f"pasted{path.suffix}"
-    name, text = path.parent.name, path.read_text()
-    is_json = path.suffix == ".json"
-    pasted.write_text(
-        f'{{"{name}": {text}}}' if is_json else f"{name}:\n{textwrap.indent(text, '  ')}"
-    )
-    kind = LISTS[name]
-    facts = list(load_inventory([pasted]).all(kind))
-    assert facts == list(load_inventory([path]).all(kind))
+    kind = LISTS[path.parent.name]
+    facts = list(load_inventory([under_its_key(path, tmp_path)]).all(kind))
     assert facts
+    if name_of(path).startswith(tuple(f"{form}." for form in NEED_THEIR_KEY)):
+        with pytest.raises(LoadError, match="cannot tell what kind"):
+            load_inventory([path])
+    else:
+        assert facts == list(load_inventory([path]).all(kind))
 
 
 def test_every_kind_is_recorded():
-    kinds = {"flavors", "images", "volumes", "snapshots", "volume_types", "servers"}
-    assert {path.parent.name for path in FORMS} == kinds
+    assert {path.parent.name for path in FORMS} == LISTS.keys()
 
 
 def test_flavor_show_gives_the_access_list():
@@ -153,7 +149,7 @@ def test_a_further_page_is_a_warning(tmp_path, page, warns):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        ([{"ID": "n", "Name": "net", "Subnets": []}], r"what kind of thing entry \[0\] is"),
+        ([{"ID": "n", "Name": "key", "Fingerprint": ""}], r"what kind of thing entry \[0\] is"),
         ({"id": "x", "name": "x"}, "what kind of thing this object is"),
         ({"snapshots": [{"ID": "v", "Attached to": []}]}, "Put it under volumes"),
         ([{"ID": "f", "RAM": "2G"}], r"entry \[0\].ram must be a whole number"),

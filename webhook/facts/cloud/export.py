@@ -15,7 +15,7 @@ from webhook.facts.cloud.lookups import KINDS, extra_specs
 from webhook.facts.cloud.query import EVERY_FLAVOR
 from webhook.facts.cloud.services import Services
 from webhook.facts.inventory import API_VERSION
-from webhook.facts.inventory.forms import is_in_down_cell
+from webhook.facts.inventory.forms.servers import is_in_down_cell
 from webhook.model import Json
 from webhook.model.resources import Kind
 

@@ -1,4 +1,4 @@
-"""Facts from files: flavors, images, volumes, snapshots, volume types, servers and tokens."""
+"""Facts from files: what is in a cloud, and the tokens of its users."""
 
 from webhook.facts.inventory.files import SAMPLE, load_inventory
 from webhook.facts.inventory.reader import API_VERSION

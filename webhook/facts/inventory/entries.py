@@ -7,12 +7,19 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from webhook.compute import Redaction, resources
 from webhook.compute.operations import mogan
+from webhook.compute.resources import fields
 from webhook.compute.resources.flavors import SIZES
-from webhook.compute.resources.servers import ATTACHED_VOLUMES, ROOT_DEVICE, device_name
-from webhook.compute.values import boolean
+from webhook.compute.resources.images import IMAGE_FIELDS
+from webhook.compute.resources.servers import (
+    ATTACHED_VOLUMES,
+    ROOT_DEVICE,
+    SERVER_FIELDS,
+    device_name,
+)
+from webhook.compute.values import boolean, clean_text
 from webhook.facts.inventory.forms import to_api
 from webhook.model import Caller, Json
-from webhook.model.resources import Flavor, Kind, Resource, Server, Size, Volume, without
+from webhook.model.resources import Flavor, Kind, Port, Resource, Server, Size, Volume, without
 
 _Resource_co = TypeVar("_Resource_co", bound=Resource, covariant=True)
 
@@ -22,6 +29,7 @@ _OWNER_KEYS = (
     "tenant_id",
     "project_id",
 )
+_ORIGIN_KEYS = ("flavor", "host", "availability_zone")
 
 
 class FlavorCopy(NamedTuple):
@@ -30,6 +38,13 @@ class FlavorCopy(NamedTuple):
     fact: Flavor
     stated_sizes: tuple[Size, ...]
     states_specs: bool
+
+
+class ShownPorts(NamedTuple):
+    """What a server's own description says of its ports. None is for what it does not tell."""
+
+    network_names: tuple[str, ...] | None = ()
+    group_names: tuple[str, ...] | None = ()
 
 
 class Entry(NamedTuple, Generic[_Resource_co]):
@@ -41,16 +56,26 @@ class Entry(NamedTuple, Generic[_Resource_co]):
     lists_volumes: bool = False  # its list of attached volumes is there, even if empty
     root_device: str = ""
     states_local_root: bool = False  # it has `volume_backed: false`
+    shown_ports: ShownPorts = ShownPorts()
+    resized_from: "Entry[Server] | None" = None  # the server as it was before a pending resize
+    is_mogan: bool = False
     # Of a volume:
     devices: Mapping[str, str] | None = None  # by server id, the device that it is attached as
     bootable: bool | None = None
+    # Of a network or a security group:
+    is_shared: bool = False
+    # Of a port:
+    links: resources.PortLinks | None = None
+    # Of a server group:
+    members: tuple[str, ...] = ()
 
 
 @dataclass
 class Contents:
     """What one file holds, or several files together."""
 
-    # By kind and id. The kind decides the type of the facts.
+    # By kind and id. The kind decides the type of the facts. A list that is given has its kind
+    # here even when it is empty.
     entries: dict[Kind, dict[str, Entry[Any]]] = field(default_factory=lambda: defaultdict(dict))
     flavor_access: dict[str, frozenset[str]] = field(default_factory=dict)
     image_members: dict[str, frozenset[str]] = field(default_factory=dict)
@@ -73,15 +98,17 @@ class Contents:
 class EntryBuilder:
     def __init__(self, redaction: Redaction) -> None:
         self._redaction = redaction
+        self.unreadable: list[resources.InvalidResource] = []  # fields of the last entry
         self._flavor_copies: dict[str, FlavorCopy] = {}  # many servers share one
 
     def build(self, kind: Kind, item: Json) -> Entry[Resource]:
         """The entry for an object in any form that `to_api` takes. Raises InvalidResource."""
         data, unknown = to_api(kind, item)
         entry: Entry[Resource]
+        self.unreadable = []
         match kind:
             case Kind.SERVER:
-                entry = self._server(mogan.server_as_nova(data))
+                entry = self._server(mogan.server_as_nova(data), unknown, mogan.is_mogan(data))
             case Kind.MOGAN_FLAVOR:
                 entry = Entry(mogan.read_flavor(data))
             case Kind.FLAVOR:
@@ -89,17 +116,39 @@ class EntryBuilder:
                 unknown = unknown or tuple(size for size in SIZES if size not in entry.fact)
             case Kind.IMAGE:
                 fact = resources.image(data, self._redaction)
+                self._note_unreadable(data, fact, IMAGE_FIELDS)
                 is_restricted = fact["visibility"] in ("private", "shared")
                 entry = Entry(fact, fact["owner"] if is_restricted else "")
             case Kind.VOLUME:
                 entry = self._volume(data, unknown)
             case Kind.SNAPSHOT:
                 entry = Entry(resources.snapshot(data, self._redaction), _owner(data))
-            case _:
+            case Kind.VOLUME_TYPE:
                 entry = Entry(resources.volume_type(data))
+            case Kind.SERVER_GROUP:
+                group = resources.server_group(data, self._redaction)
+                members = tuple(resources.group_members(data)["server_ids"])
+                entry = Entry(group, _owner(data), members=members)
+            case Kind.PROJECT:
+                entry = Entry(resources.project(data, self._redaction))
+            case _:
+                entry = self._of_neutron(kind, data)
         if unknown:
             return entry._replace(fact=without(entry.fact, unknown), unknown=unknown)
         return entry
+
+    def _note_unreadable(self, data: Json, fact: Resource, table: fields.Table) -> None:
+        if any(key in data and field not in fact for field, (key, _) in table.items()):
+            self.unreadable += fields.unreadable(data, table)
+
+    def _of_neutron(self, kind: Kind, data: Json) -> Entry[Resource]:
+        if kind == Kind.PORT:
+            links = resources.port_links(data)
+            port: Port = {"id": links.id}  # the rest comes from other entries
+            return Entry(port, _owner(data), links=links)
+        read = resources.network if kind == Kind.NETWORK else resources.security_group
+        fact = read(data, self._redaction)
+        return Entry(fact, _owner(data), is_shared=fields.switch(data, "shared"))
 
     def _volume(self, data: Json, unknown: Collection[str]) -> Entry[Volume]:
         fact = resources.volume(data, self._redaction)
@@ -114,7 +163,7 @@ class EntryBuilder:
         }
         return Entry(fact, _owner(data), devices=devices, bootable=bootable)
 
-    def _server(self, data: Json) -> Entry[Server]:
+    def _server(self, data: Json, unknown: Collection[str], is_mogan: bool) -> Entry[Server]:
         shown, copy = data.get("flavor"), None
         if isinstance(shown, dict) and shown:
             fact = resources.server({**data, "flavor": None}, self._redaction)
@@ -126,7 +175,56 @@ class EntryBuilder:
         is_listed = data.get(ATTACHED_VOLUMES) is not None
         root_device = device_name(data[ROOT_DEVICE]) if ROOT_DEVICE in data else ""
         is_local = "volume_backed" in data and boolean(data["volume_backed"]) is False
-        return Entry(fact, fact["project_id"], (), copy, is_listed, root_device, is_local)
+        self._note_unreadable(data, fact, SERVER_FIELDS)
+        ports = ShownPorts(
+            None if "networks" in unknown else self._network_names(data),
+            None if "security_groups" in unknown else self._group_names(data),
+        )
+        origin = self._resized_from(data) if data.get("resized_from") else None
+        return Entry(
+            fact,
+            fact["project_id"],
+            (),
+            copy,
+            is_listed,
+            root_device,
+            is_local,
+            ports,
+            origin,
+            is_mogan,
+        )
+
+    def _network_names(self, data: Json) -> tuple[str, ...] | None:
+        addresses = data.get("addresses")
+        if addresses and isinstance(addresses, dict):
+            return tuple(clean_text(str(name)) for name in addresses)
+        if addresses:
+            self.unreadable.append(resources.InvalidResource("must be an object", "addresses"))
+        elif "addresses" not in data and data.get("networks"):
+            problem = "is not where Nova shows them (use addresses)"
+            self.unreadable.append(resources.InvalidResource(problem, "networks"))
+        elif "addresses" not in data or data.get("status") != "BUILD":  # none is shown yet
+            return ()
+        return None
+
+    def _group_names(self, data: Json) -> tuple[str, ...] | None:
+        if not (groups := data.get("security_groups")):
+            return ()
+        if isinstance(groups, list):
+            groups = [each.get("name") if isinstance(each, dict) else each for each in groups]
+        try:
+            return tuple(fields.texts({"security_groups": groups}, "security_groups"))
+        except resources.InvalidResource as error:
+            self.unreadable.append(error)
+            return None
+
+    def _resized_from(self, data: Json) -> Entry[Server]:
+        shown = fields.mapping(data, "resized_from")
+        with fields.inside("resized_from"):
+            for key in shown.keys() - _ORIGIN_KEYS:
+                raise resources.InvalidResource(f"is none of {', '.join(_ORIGIN_KEYS)}", str(key))
+            before, _ = to_api(Kind.SERVER, {"id": "before", **shown})
+            return self._server(before, (), is_mogan=False)
 
     def _flavor_copy(self, shown: Json) -> FlavorCopy:
         stated = tuple(size for size, keys in SIZES.items() if any(key in shown for key in keys))

@@ -38,15 +38,13 @@ def load_inventory(paths: Sequence[Path], redaction: Redaction = DEFAULT_REDACTI
     """Load files, each laid over those before it; with none, the sample. Raises LoadError."""
     contents, unknown_default = Contents(), None
     faults: list[Diagnostic] = []
-    warnings: list[Diagnostic] = []
+    read: list[tuple[_Document, Reader]] = []
     for path in paths or [SAMPLE]:
         try:
             for document in _documents(Path(path)):
                 reader = Reader(redaction)
                 faults += map(document.fault, islice(reader.errors(document.data), _MAX_FAULTS))
-                warnings += (
-                    document.fault(w)._replace(severity="warning") for w in reader.warnings
-                )
+                read.append((document._replace(data=None), reader))
                 contents = contents.merged(reader.contents)
                 if reader.contents.default_token:
                     unknown_default = document, Problem(("default_token",), UNKNOWN_DEFAULT_TOKEN)
@@ -56,6 +54,11 @@ def load_inventory(paths: Sequence[Path], redaction: Redaction = DEFAULT_REDACTI
         faults.append(_Document.fault(*unknown_default))
     if faults:
         raise LoadError(faults)
+    warnings = [
+        document.fault(problem)._replace(severity="warning")
+        for document, reader in read
+        for problem in reader.warnings(contents)[:_MAX_FAULTS]
+    ]
     return Inventory(contents, redaction, is_sample=not paths, warnings=warnings)
 
 

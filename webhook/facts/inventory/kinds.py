@@ -8,22 +8,19 @@ from webhook.model.resources import Kind
 # The inventory's lists, and the kind of entry in each.
 LISTS = {
     kind.collection: kind
-    for kind in (Kind.FLAVOR, Kind.IMAGE, Kind.VOLUME, Kind.SNAPSHOT, Kind.VOLUME_TYPE, Kind.SERVER)
+    for kind in (
+        *(Kind.FLAVOR, Kind.IMAGE, Kind.VOLUME, Kind.SNAPSHOT, Kind.VOLUME_TYPE, Kind.SERVER),
+        *(Kind.SERVER_GROUP, Kind.PROJECT, Kind.NETWORK, Kind.PORT, Kind.SECURITY_GROUP),
+    )
 }
 # The key around the object in an API's answer about one thing, and the list that it belongs in.
-WRAPPERS = {
-    "flavor": "flavors",
-    "image": "images",
-    "volume": "volumes",
-    "snapshot": "snapshots",
-    "volume_type": "volume_types",
-    "server": "servers",
-}
+WRAPPERS = {name.removesuffix("s"): name for name in LISTS}
 
 # An entry belongs in the first list for which it has all the keys of one group. Commas
 # separate the keys of a group.
 _SIGNATURES = {
     "image_members": ("member_id", "Member ID"),
+    "projects": ("is_domain,domain_id", "Domain ID,Enabled"),  # early: its extra keys may be any
     "servers": ("flavor", "flavor_uuid", "addresses", "Flavor", "Flavor Name", "Networks", "Image"),
     "flavor_access": ("flavor_id,tenant_id",),
     "flavors": ("vcpus", "ram", "uuid,resources", "VCPUs", "RAM"),
@@ -36,6 +33,10 @@ _SIGNATURES = {
         "is_public,extra_specs",
         "is_public,access_project_ids",
     ),
+    "server_groups": ("members,policy", "members,policies", "member_ids", "Policy", "Policies"),
+    "ports": ("network_id,mac_address", "network_id,device_id", "MAC Address"),
+    "networks": ("subnets", "subnet_ids", "router:external", "Subnets"),
+    "security_groups": ("security_group_rules", "rules,stateful", "rules,revision_number"),
 }
 _KEY_GROUPS = [
     (set(group.split(",")), name) for name, groups in _SIGNATURES.items() for group in groups
@@ -45,6 +46,8 @@ _ROWS = {
     frozenset({"ID", "Name", "Description", "Status", "Size"}): "snapshots",
     frozenset({"ID", "Name", "Is Public"}): "volume_types",
     frozenset({"ID", "Name", "Is Public", "Description", "Properties"}): "volume_types",
+    frozenset({"ID", "Name", "Description", "Project", "Tags"}): "security_groups",
+    frozenset({"ID", "Name", "Description", "Project", "Tags", "Shared"}): "security_groups",
 }
 _IMAGE_STATUSES = ("active", "queued", "saving", "uploading", "importing", "deactivated", "killed")
 _OWN_URL = re.compile(r"/(flavors|images|volumes|servers)/[^/]+$")

@@ -32,7 +32,10 @@ _GRANTS = {
 _KEYS = (*LISTS, *_GRANTS, "tokens", "default_token", "apiVersion")
 # The APIs put these beside a list.
 _PAGE_KEYS = frozenset(
-    {"next", "first", "schema", "count", "volume_type_links", *(f"{key}_links" for key in LISTS)}
+    {
+        *("next", "first", "schema", "count", "links", "truncated", "volume_type_links"),
+        *(f"{key}_links" for key in LISTS),
+    }
 )
 _ID_KEYS = frozenset({"id", "ID", "uuid", "member_id"})
 _FLAVOR_KEYS = (
@@ -49,6 +52,12 @@ _SIZE_SYNONYMS = {
     "root_gb": "disk",
     "swap_mb": "swap",
 }
+# A server's fields that another list gives too.
+_GIVEN_BY = {
+    "server_group_ids": Kind.SERVER_GROUP,
+    "networks": Kind.PORT,
+    "security_groups": Kind.PORT,
+}
 # The outputs that give every field.
 _FULL_FORMS = {
     "flavors": "`openstack flavor list --long` or GET /flavors/detail",
@@ -56,7 +65,11 @@ _FULL_FORMS = {
     "volumes": "`openstack volume show` or GET /volumes/detail",
     "snapshots": "`openstack volume snapshot list --long` or GET /snapshots/detail",
     "volume_types": "`openstack volume type list` or GET /types",
-    "servers": "`openstack server show` or GET /servers/detail, while every cell is up",
+    "servers": "`openstack server show` or `nova-admission inventory` as admin, with all cells up",
+    "server_groups": "`openstack server group list --long` or GET /os-server-groups",
+    "projects": "`openstack project show` or Keystone's GET /v3/projects",
+    "networks": "`openstack network show` or Neutron's GET /v2.0/networks",
+    "ports": "`openstack port show` or Neutron's GET /v2.0/ports",
 }
 
 
@@ -67,11 +80,12 @@ class Problem(NamedTuple):
 
 
 class Reader:
-    """Fills `contents` and `warnings` while the iterator that `errors` returns is consumed."""
+    """Fills `contents` while the iterator that `errors` returns is consumed."""
 
-    def __init__(self, redaction: Redaction) -> None:
+    def __init__(self, redaction: Redaction, *, is_strict: bool = False) -> None:
         self.contents = Contents()
-        self.warnings: list[Problem] = []
+        self._is_strict = is_strict  # any unknown key of the inventory is an error
+        self._warnings: list[Problem] = []
         self._builder = EntryBuilder(redaction)
         # By list and unknown fields: how many entries lack those fields, and the first of them.
         self._partial_counts: Counter[tuple[str, tuple[str, ...]]] = Counter()
@@ -92,7 +106,10 @@ class Reader:
             yield Problem(("apiVersion",), message, "Upgrade nova-admission, or correct it.")
         else:
             yield from self._sections(data, ())
-        self.warnings += self._partial_warnings()
+
+    def warnings(self, whole: Contents) -> list[Problem]:
+        """What the file lacks or has in vain. `whole` is all of the inventory's files together."""
+        return [*self._warnings, *self._partial_warnings(whole)]
 
     def _sections(self, data: Json, at: DocumentPath) -> Iterator[Problem]:
         for key, value in data.items():
@@ -101,13 +118,13 @@ class Reader:
                 if _has_next_page(key, value):
                     message = "this is one page of a longer list, and the rest is missing"
                     hint = "Give each further page too, or use `nova-admission inventory`."
-                    self.warnings.append(Problem(path, message, hint))
+                    self._warnings.append(Problem(path, message, hint))
             elif key in WRAPPERS and isinstance(value, dict):
                 yield from self._item(WRAPPERS[key], value, path)
             elif key == "members":  # Glance's answer
                 yield from self._grants("image_members", value, path)
             elif key not in _KEYS:
-                yield Problem(path, f"unknown key {key!r}", did_you_mean(str(key), _KEYS))
+                yield from self._unknown_key(str(key), path)
             elif value is None:
                 continue
             elif key in LISTS:
@@ -119,7 +136,16 @@ class Reader:
             elif key == "default_token":
                 self.contents.default_token = str(value)
 
+    def _unknown_key(self, key: str, path: DocumentPath) -> Iterator[Problem]:
+        """To ignore a misspelt key would change verdicts. Any other is probably a note."""
+        problem = Problem(path, f"unknown key {key!r}", did_you_mean(key, _KEYS))
+        if self._is_strict or nearest(key, _KEYS, cutoff=0.75):
+            yield problem
+        else:
+            self._warnings.append(problem)
+
     def _list(self, name: str, items: Json, path: DocumentPath) -> Iterator[Problem]:
+        self.contents.entries.setdefault(LISTS[name], {})
         if isinstance(items, list):
             for index, item in enumerate(items):
                 yield from self._item(name, item, (*path, index))
@@ -157,6 +183,9 @@ class Reader:
             return [Problem(path, f"{_label(path)} {error.problem}")]
         problems: list[Problem] = []
         entry_id = entry.fact["id"]
+        for fault in self._builder.unreadable:
+            at = (*path, *fault.path)
+            self._warnings.append(Problem(at, f"{_label(at)} {fault.problem}, so it is not read"))
         if is_flavor:
             problems += _misspelt_flavor_keys(item, path)
             self._inline_access(entry_id, item)
@@ -223,11 +252,15 @@ class Reader:
             except UserError as error:  # the message gives a number, to keep the token secret
                 yield Problem((*path, token), f"entry {number} of tokens is wrong", str(error))
 
-    def _partial_warnings(self) -> Iterator[Problem]:
-        for (name, fields), count in self._partial_counts.items():
-            subject = f"1 {LISTS[name]} lacks" if count == 1 else f"{count} {name} lack"
-            message = f"{subject} {', '.join(fields)}, so rules that read these answer 503"
-            yield Problem(self._partial_paths[name, fields], message, f"Use {_FULL_FORMS[name]}.")
+    def _partial_warnings(self, whole: Contents) -> Iterator[Problem]:
+        given = {field for field, kind in _GIVEN_BY.items() if kind in whole.entries}
+        for (name, unknown), count in self._partial_counts.items():
+            if fields := [each for each in unknown if name != "servers" or each not in given]:
+                noun = LISTS[name].noun
+                subject = f"1 {noun} lacks" if count == 1 else f"{count} {noun}s lack"
+                message = f"{subject} {', '.join(fields)}, so rules that read these answer 503"
+                path = self._partial_paths[name, unknown]
+                yield Problem(path, message, f"Use {_FULL_FORMS[name]}.")
 
 
 def is_bare(data: Json) -> bool:
@@ -252,7 +285,9 @@ def _is_id(value: Json) -> bool:
 def _has_next_page(key: str, value: Json) -> bool:
     if isinstance(value, list):
         return any(isinstance(link, dict) and link.get("rel") == "next" for link in value)
-    return key == "next" and bool(value)  # Glance's form
+    if isinstance(value, dict):  # Keystone's links
+        return bool(value.get("next"))
+    return key in ("next", "truncated") and bool(value)  # Glance's, and Keystone's with a limit
 
 
 def _misspelt_flavor_keys(item: Json, path: DocumentPath) -> Iterator[Problem]:

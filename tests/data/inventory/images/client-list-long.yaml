@@ -35,5 +35,7 @@
   Protected: false
   Size: 0
   Status: active
-  Tags: []
+  Tags:
+  - approved
+  - gold
   Visibility: public

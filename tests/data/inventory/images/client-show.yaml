@@ -23,6 +23,8 @@ protected: false
 schema: /v2/schemas/image
 size: 0
 status: active
-tags: []
-updated_at: '2026-12-25T19:08:26Z'
+tags:
+- approved
+- gold
+updated_at: '2026-12-26T07:42:31Z'
 visibility: public

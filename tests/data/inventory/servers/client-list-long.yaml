@@ -1,6 +1,6 @@
-- Availability Zone: nova
+- Availability Zone: east
   Flavor: diskless.small
-  Host: compute2
+  Host: compute1
   Host Status: UP
   ID: dddddddd-0000-4000-8000-000000000002
   Image ID: N/A (booted from volume)
@@ -13,15 +13,17 @@
   Scheduler Hints: {}
   Status: ACTIVE
   Task State: null
-- Availability Zone: nova
+- Availability Zone: west
   Flavor: local.small
-  Host: compute1
+  Host: compute2
   Host Status: UP
   ID: dddddddd-0000-4000-8000-000000000001
   Image ID: aaaaaaaa-0000-4000-8000-000000000001
   Image Name: small
   Name: image-backed
-  Networks: {}
+  Networks:
+    private:
+    - 10.1.2.48
   Pinned Availability Zone: null
   Power State: 1
   Properties:

@@ -1,0 +1,11 @@
+created_at: '2026-12-26T07:42:25Z'
+description: ''
+id: 33333333-0000-4000-8000-000000000001
+is_shared: false
+name: web
+project_id: 6f70656e737461636b20342065766572
+revision_number: 0
+rules: []
+stateful: true
+tags: []
+updated_at: '2026-12-26T07:42:25Z'

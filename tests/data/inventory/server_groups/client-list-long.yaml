@@ -1,0 +1,12 @@
+- ID: 44444444-0000-4000-8000-000000000001
+  Members: []
+  Name: together
+  Policy: affinity
+  Project Id: 6f70656e737461636b20342065766572
+  User Id: 376975c46c6648668210fb71d01d2ab5
+- ID: 44444444-0000-4000-8000-000000000002
+  Members: []
+  Name: apart
+  Policy: anti-affinity
+  Project Id: 6f70656e737461636b20342065766572
+  User Id: 376975c46c6648668210fb71d01d2ab5

@@ -1,0 +1,7 @@
+id: 44444444-0000-4000-8000-000000000002
+members: []
+name: apart
+policy: anti-affinity
+project_id: 6f70656e737461636b20342065766572
+rules: {}
+user_id: 376975c46c6648668210fb71d01d2ab5
