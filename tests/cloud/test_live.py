@@ -150,8 +150,8 @@ async def test_extra_specs_hidden_from_all_are_unknown(cloud, live):
 async def test_the_service_account_sees_every_project_and_page(cloud, live):
     cloud.set_page_size(3)
     answers = {
-        ("flavor-name", "local.mixed-id"): {"name": "local.mixed-id"},
-        ("flavor-name", "private.hidden"): {"name": "private.hidden"},
+        ("flavor-name", "local.mixed-id"): {"name": "local.mixed-id", "id": "Mixed-Id"},
+        ("flavor-name", "private.hidden"): {"name": "private.hidden", "id": "41"},
         ("flavor-name", "free"): None,
         ("flavor-id", "41"): {"id": "41"},
         ("flavor-id", "99"): None,

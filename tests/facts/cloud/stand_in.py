@@ -16,6 +16,7 @@ PASSWORD = "stand-in-password"
 IMAGE = "aaaaaaaa-0000-4000-8000-000000000001"
 SERVER = "dddddddd-0000-4000-8000-000000000001"
 VOLUME_TYPE = "eeeeeeee-0000-4000-8000-000000000001"
+GROUP = "33333333-0000-4000-8000-000000000001"
 ATTACHED = "os-extended-volumes:volumes_attached"
 MARK = {"admission:local_disks": "false"}
 
@@ -82,6 +83,13 @@ class StandIn:
         self.faults = []
         self.newest = 104
         self.regions = ["north"]
+        self.catalog = {
+            "compute": "compute/v2.1",
+            "image": "image",
+            "volumev3": "volume/v3/service",
+            "network": "neutron",
+            "placement": "placement",
+        }
         self.tokens = {
             "service": token_data("service", "admin", "service"),
             "admin": token_data("demo", "Admin", "member"),
@@ -97,6 +105,15 @@ class StandIn:
             "images": [{"id": IMAGE, "name": "small", "status": "active", "size": 1024}],
             "volumes": [{"id": "v1", "size": 10, "status": "available"}],
             "snapshots": [{"id": "s1", "size": 10, "status": "available", "volume_id": "v1"}],
+            "networks": [{"id": "n1", "name": "private", "router:external": False}],
+            "security-groups": [{"id": GROUP, "name": "web"}],
+            "ports": [
+                {"id": "p1", "device_id": SERVER, "network_id": "n1", "security_groups": [GROUP]}
+            ],
+            "projects": [{"id": "demo", "name": "Demo", "domain_id": "default", "tags": []}],
+            "os-server-groups": [{"id": "g1", "name": "apart", "members": [SERVER]}],
+            "os-services": [{"host": "compute1", "status": "enabled", "zone": "nova"}],
+            "os-migrations": [],
             "types": [{"id": VOLUME_TYPE, "name": "fast"}],
             "servers": [
                 {"id": SERVER, "name": "a", "tenant_id": "demo", "status": "ACTIVE", "image": ""}
@@ -161,18 +178,16 @@ class StandIn:
         if version > self.newest:
             return web.json_response({"computeFault": {"code": 406}}, status=406)
         is_admin = any(role["name"].lower() == "admin" for role in caller["roles"])
-        route = re.search(
-            r"/(flavors|images|volumes|snapshots|types|servers)/?([^/]*)/?(.*)", request.path
-        )
+        route = re.search(f"/({'|'.join(self.things)})/?([^/]*)/?(.*)", request.path)
         if route is None:
             return _not_found()
-        return self._serve(request.method, *route.groups(), body, version, is_admin)
+        offset = int(request.query.get("offset", 0))
+        return self._serve(request.method, *route.groups(), body, version, is_admin, offset)
 
     def _url(self, region, path):
         return f"{self.url}/{path}" if region == "north" else f"{self.url}/{region}/{path}"
 
     def _log_in(self):
-        paths = {"compute": "compute/v2.1", "image": "image", "volumev3": "volume/v3/service"}
         catalog = [
             {
                 "type": kind,
@@ -181,13 +196,15 @@ class StandIn:
                     for region in self.regions
                 ],
             }
-            for kind, path in paths.items()
+            for kind, path in self.catalog.items()
         ]
         token = {**self.tokens[self.service_token], "catalog": catalog}
         headers = {"X-Subject-Token": self.service_token}
         return web.json_response({"token": token}, status=201, headers=headers)
 
-    def _serve(self, method, kind, key, part, body, version, is_admin):
+    def _serve(self, method, kind, key, part, body, version, is_admin, offset):
+        plural = "volume_types" if kind == "types" else kind.removeprefix("os-").replace("-", "_")
+
         def shown(item):
             hidden = "extra_specs" if kind == "flavors" and version < 61 else ""
             return {name: value for name, value in item.items() if name != hidden}
@@ -202,7 +219,7 @@ class StandIn:
             self.things[kind].append(made)
             return web.json_response({"flavor": shown(made)})
         if key in ("", "detail"):
-            listed = {"volume_types" if kind == "types" else kind: [shown(item) for item in items]}
+            listed = {plural: [shown(item) for item in items[offset:]]}
             return web.json_response(listed, status=200 if method == "GET" else 202)
         item = next((item for item in items if item["id"] == key), None)
         if item is None:
@@ -213,8 +230,7 @@ class StandIn:
         if method == "DELETE":
             self.things[kind].remove(item)
             return web.Response(status=202)
-        wrapper = "volume_type" if kind == "types" else kind[:-1]
-        return web.json_response(item if kind == "images" else {wrapper: shown(item)})
+        return web.json_response(item if kind == "images" else {plural[:-1]: shown(item)})
 
 
 def _not_found():

@@ -166,7 +166,7 @@ async def test_only_the_marker_of_a_paging_link_is_used(cloud, stand_in):
             return None
 
         stand_in.on("/flavors", first_page)
-        assert await ask(cloud, "member", "flavor-name", "flavor-41") == {"name": "flavor-41"}
+        assert (await ask(cloud, "member", "flavor-name", "flavor-41"))["id"] == "41"
     assert stand_in.seen[-1].target == "/compute/v2.1/flavors?is_public=None&marker=a%26b"
     assert not elsewhere.seen
 

@@ -1,4 +1,4 @@
-"""Facts from a live cloud: Keystone, Nova, Glance and Cinder."""
+"""Facts from a live cloud: Keystone, Nova, Glance, Cinder, Neutron and Placement."""
 
 from webhook.facts.cloud.account import Account, load_account
 from webhook.facts.cloud.cloud import Cloud

@@ -3,7 +3,8 @@
 import re
 import ssl
 import time
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TypeAlias
 from urllib.request import getproxies
 
@@ -21,10 +22,12 @@ USER_AGENT = f"nova-admission/{__version__}"
 _TOKEN = re.compile(r"[!-~]{1,8000}")
 
 Headers: TypeAlias = Mapping[str, str]
+Filters: TypeAlias = Mapping[str, str | Sequence[str]]  # a query; a sequence repeats its key
 
-# Tried in turn while Nova answers 406. 2.96 shows a shelved server's zone, 2.61 a flavor's extra
-# specs, and 2.47 a server's flavor.
-NOVA_VERSIONS = ("2.96", "2.61", "2.47", "2.1")
+# Tried in turn while Nova answers 406. Each shows something that those after it do not: 2.96 a
+# pinned zone, 2.90 a hostname, 2.71 a server's groups and down cells, 2.61 a flavor's extra specs,
+# 2.47 a server's flavor, and 2.26 its tags and lock.
+NOVA_VERSIONS = ("2.96", "2.90", "2.71", "2.61", "2.47", "2.26", "2.1")
 VERSION_SECONDS = 300  # after which an old Nova is offered the newest again
 
 
@@ -67,6 +70,19 @@ class Api:
 
     def nonsense(self, detail: str) -> CloudError:
         return CloudError(f"{self.name} gave an answer that makes no sense", detail)
+
+    @contextmanager
+    def reading(self, what: str) -> Iterator[None]:
+        """While a reply is made into facts: a value that has no meaning is the service's fault."""
+        try:
+            yield
+        except ValueError as error:
+            raise self.nonsense(f"{what}: {error}") from None
+
+    def require(self, items: Iterable[Json], keys: Sequence[str]) -> None:
+        for item in items:
+            if lacking := [key for key in keys if key not in item]:
+                raise self.nonsense(f"{item.get('id', 'an item')} has no {lacking[0]}")
 
     async def get(self, url: URL, headers: Headers, wrapper: str = "") -> dict[str, Json] | None:
         """The JSON object at `url`, or the one under its key `wrapper`. None if there is none."""
@@ -169,5 +185,6 @@ def _next_marker(page: Json, key: str) -> str | None:
     # Cinder's list `volume_types` has its links under the singular, `volume_type_links`.
     shown = page.get(f"{key}_links") or page.get(f"{key.removesuffix('s')}_links") or ()
     links = [link["href"] for link in shown if link["rel"] == "next"]
-    link = links[0] if links else page.get("next")  # the latter is Glance's form
+    # The other two forms are Glance's and Keystone's.
+    link = links[0] if links else page.get("next") or (page.get("links") or {}).get("next")
     return URL(link).query["marker"] if link else None

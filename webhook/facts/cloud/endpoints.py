@@ -1,6 +1,7 @@
 """From a catalog's URLs, in all their shapes, to the URL of one thing."""
 
 import re
+import uuid
 from urllib.parse import quote
 
 from yarl import URL
@@ -9,7 +10,15 @@ from webhook.model import Json
 
 MAX_ID_CHARS = 255  # the width of the services' id columns
 
-_VERSIONS = {"identity": "v3", "compute": "v2.1", "image": "v2", "block-storage": "v3"}
+UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+
+_VERSIONS = {
+    "identity": "v3",
+    "compute": "v2.1",
+    "image": "v2",
+    "block-storage": "v3",
+    "network": "v2.0",
+}
 _VERSIONED = re.compile(r"(?P<root>.*)/v\d(?:\.\d+)?(?P<project>/[^/]+)?")
 _NOT_IDS = frozenset({"", ".", "..", "detail", "summary"})  # a path that ends so means otherwise
 
@@ -36,6 +45,8 @@ def api_root(service: str, endpoint: URL, project_id: str = "") -> URL:
 
     What follows the version is a project: the service account's own, or a template for one.
     """
+    if service == "placement":  # its paths have no version
+        return endpoint
     match = _VERSIONED.fullmatch(endpoint.raw_path.rstrip("/"))
     # Cinder before Yoga needs the project, and later ones accept it.
     takes_project = bool(match["project"]) if match else service == "block-storage"
@@ -55,3 +66,16 @@ def is_addressable(key: str) -> bool:
 
 def item_url(collection: URL, key: str) -> URL:
     return collection.joinpath(quote(key, safe=""), encoded=True)
+
+
+def normalized_id(identifier: Json) -> str | None:
+    """A database may ignore case and final spaces, and a UUID may come without its dashes."""
+    return identifier.casefold().rstrip().replace("-", "") if isinstance(identifier, str) else None
+
+
+def canonical_id(identifier: str) -> str:
+    """A UUID as the services write it. Any other id is unchanged."""
+    try:
+        return str(uuid.UUID(identifier.rstrip()))
+    except ValueError:
+        return identifier

@@ -14,6 +14,8 @@ RENEW_SECONDS = 120  # before the token expires; or half its life, if that is le
 
 _LOGIN_FAILED = "the service account could not log in to Keystone"
 CATALOG_SERVICES = ("compute", "image", "block-storage")
+# Few rules need these, so their endpoints in other regions are no reason to refuse to start.
+_OPTIONAL_SERVICES = ("network", "placement")
 
 
 class LoginRefusedError(CloudError):
@@ -104,5 +106,10 @@ def _read_catalog(
             urls[service] = endpoints[0].catalog_url
         if not configured:
             regions.update(each.region_name for each in endpoints if each.region_name)
+    for service in _OPTIONAL_SERVICES:
+        region = account.regions.get(service) or (min(regions) if len(regions) == 1 else None)
+        endpoints = catalog.get_endpoint_data_list(service, account.interfaces_of(service), region)
+        if len({each.region_name for each in endpoints}) == 1:
+            urls.setdefault(service, endpoints[0].catalog_url)
     usable = {service: url for service, text in urls.items() if (url := http_url(text))}
     return usable, tuple(sorted(regions))

@@ -5,7 +5,6 @@ hid from the caller. A field that stays unknown is left out of the fact, so it i
 """
 
 import asyncio
-import re
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -13,11 +12,12 @@ from typing import Any
 from yarl import URL
 
 from webhook.compute import resources
-from webhook.compute.resources.servers import ATTACHED_VOLUMES
+from webhook.facts.cloud import hosts, networks, servers
 from webhook.facts.cloud.api import Api, CloudError, Headers, RefusedError
 from webhook.facts.cloud.cache import Answer
-from webhook.facts.cloud.endpoints import item_url
+from webhook.facts.cloud.endpoints import UUID, item_url
 from webhook.facts.cloud.query import EVERY_FLAVOR, Fetched, Query, Recipe
+from webhook.facts.cloud.resize_origin import resize_origin
 from webhook.facts.cloud.root_volume import root_volume
 from webhook.model import Json
 from webhook.model.resources import (
@@ -25,8 +25,7 @@ from webhook.model.resources import (
     FlavorUse,
     Image,
     Kind,
-    Server,
-    Snapshot,
+    ResourceT,
     Taken,
     Volume,
     VolumeType,
@@ -41,7 +40,6 @@ CACHE_SECONDS = 3
 
 _IS_PUBLIC = "os-flavor-access:is_public"
 _IMAGE_METADATA = "volume_image_metadata"
-_ZONE = "OS-EXT-AZ:availability_zone"
 # The image properties that decide a server's disks. Nova reads them with the caller's token, so
 # one that is hidden from the caller has no effect, and must not be read as if it had.
 _DISK_PROPERTIES = (
@@ -51,7 +49,6 @@ _DISK_PROPERTIES = (
     "root_device_name",
     "base_image_ref",
 )
-_UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 
 
 async def extra_specs(nova: Api, root: URL, flavor_id: str, headers: Headers) -> dict[str, Json]:
@@ -70,7 +67,7 @@ async def _flavor(query: Query[Flavor]) -> Fetched:
     if flavor.get("extra_specs") is None:  # hidden by Nova's policy, or by an old microversion
         root = await query.login.url("compute")
         request = query.login.ask(partial(extra_specs, query.api, root, flavor["id"]))
-        flavor["extra_specs"] = await query.try_hidden("extra-specs", request)
+        flavor["extra_specs"] = await query.services.try_hidden("extra-specs", request)
     fact = query.read(flavor)
     if _IS_PUBLIC not in flavor:
         return Answer(without(fact, ["is_public"]))
@@ -78,10 +75,9 @@ async def _flavor(query: Query[Flavor]) -> Fetched:
 
 
 async def _flavor_name(query: Query[Flavor]) -> Fetched:
-    url = (await query.login.url("compute") / "flavors").with_query(EVERY_FLAVOR)
-    flavors = await query.login.ask(lambda headers: query.api.listing(url, headers, "flavors"))
-    is_taken = any(flavor.get("name") == query.key for flavor in flavors)
-    return Answer(Taken(name=query.key) if is_taken else None)
+    flavors = await query.services.listing("compute", "flavors", "flavors", EVERY_FLAVOR)
+    flavor = next((each for each in flavors if each.get("name") == query.key), None)
+    return Answer(None if flavor is None else Taken(name=query.key, id=query.read(flavor)["id"]))
 
 
 async def _flavor_id(query: Query[Flavor]) -> Fetched:
@@ -91,29 +87,26 @@ async def _flavor_id(query: Query[Flavor]) -> Fetched:
 async def _flavor_use(query: Query[Flavor]) -> Fetched:
     root = await query.login.url("compute")
     url = (root / "servers").with_query(all_tenants="1", flavor=query.key, limit="1")
-    flavor, servers = await asyncio.gather(
+    flavor, users = await asyncio.gather(
         query.show_as_service(), query.list_as_service(url, "servers")
     )
     # Nova silently leaves out the servers of a flavor that the asker cannot see, and of a cell
     # that is down. Either would read as "not in use".
     if flavor is None:
         raise CloudError("the service account cannot see the flavor")
-    if not servers and await query.login.ask(partial(_has_down_cell, query.api, root)):
-        raise CloudError("one of Nova's cells is down")
-    return Answer(FlavorUse(in_use=bool(servers)))
+    if not users and await query.login.ask(partial(_has_down_cell, query.api, root)):
+        raise CloudError(hosts.CELL_IS_DOWN)
+    return Answer(FlavorUse(in_use=bool(users)))
 
 
 async def _has_down_cell(nova: Api, root: URL, headers: Headers) -> bool:
-    """From microversion 2.69, Nova lists the compute services of such a cell as UNKNOWN."""
     try:
         reply = await nova.get((root / "os-services").with_query(binary="nova-compute"), headers)
     except RefusedError as error:
         if error.status != 403:
             raise
         return False  # an account that may not list services has to rely on the list of servers
-    return reply is not None and any(
-        service.get("status") == "UNKNOWN" for service in nova.items(reply, "services")
-    )
+    return reply is not None and any(map(hosts.is_in_down_cell, nova.items(reply, "services")))
 
 
 async def _image(query: Query[Image]) -> Fetched:
@@ -123,7 +116,7 @@ async def _image(query: Query[Image]) -> Fetched:
         image = await query.show_as_caller()
         if image is None:
             return Answer(None)
-        whole = await query.try_hidden("image-properties", as_service)
+        whole = await query.services.try_hidden("image-properties", as_service)
     finally:
         as_service.cancel()
     if whole is None:
@@ -138,7 +131,7 @@ async def _volume(query: Query[Volume]) -> Fetched:
     if volume is None:
         return Answer(None)
     if _IMAGE_METADATA not in volume:  # it has none, or Cinder's policy hides it
-        whole = await query.try_hidden("volume-image", query.show_as_service())
+        whole = await query.services.try_hidden("volume-image", query.show_as_service())
         if whole is None:
             return Answer(without(query.read(volume), ["image"]))
         if isinstance(metadata := whole.get(_IMAGE_METADATA), dict):
@@ -146,14 +139,14 @@ async def _volume(query: Query[Volume]) -> Fetched:
     return Answer(query.read(volume))
 
 
-async def _snapshot(query: Query[Snapshot]) -> Fetched:
-    snapshot = await query.show_as_caller()
-    return Answer(None if snapshot is None else query.read(snapshot))
+async def _as_caller(query: Query[ResourceT]) -> Fetched:
+    data = await query.show_as_caller()
+    return Answer(None if data is None else query.read(data))
 
 
 async def _volume_type(query: Query[VolumeType]) -> Fetched:
     """As in Nova, the key is a type's id or else its name, spelled exactly."""
-    data = await query.show_as_caller() if _UUID.fullmatch(query.key) else None
+    data = await query.show_as_caller() if UUID.fullmatch(query.key) else None
     if data is None or data["id"] != query.key:
         root = await query.login.url(query.recipe.service, query.identity.caller.project_id)
         url = (root / "types").with_query(is_public="None")  # else an admin gets no private ones
@@ -162,21 +155,9 @@ async def _volume_type(query: Query[VolumeType]) -> Fetched:
     return Answer(None) if data is None else Answer(query.read(data), CACHE_SECONDS)
 
 
-async def _server(query: Query[Server]) -> Fetched:
-    server = await query.show_as_caller()
-    if server is None:
-        return Answer(None)
-    flavor = server.get("flavor")
-    lacks_specs = isinstance(flavor, dict) and "vcpus" in flavor and "extra_specs" not in flavor
-    if lacks_specs or _ZONE not in server or ATTACHED_VOLUMES not in server:
-        server |= await query.try_hidden("server-attributes", query.show_as_service()) or {}
-    fact = query.read(server)
-    # Before microversion 2.96, a server that is on no host does not show the zone it is pinned to.
-    if not fact["availability_zone"] and not server.keys() >= {_ZONE, "pinned_availability_zone"}:
-        fact = without(fact, ["availability_zone"])
-    if ATTACHED_VOLUMES not in server:
-        fact = without(fact, ["volume_ids", "volume_backed"])
-    return Answer(fact)
+async def _in_any_project(query: Query[ResourceT]) -> Fetched:
+    data = await query.show_in_any_project()
+    return Answer(None if data is None else query.read(data))
 
 
 def _without_disk_properties(data: Mapping[str, Json]) -> dict[str, Json]:
@@ -198,8 +179,44 @@ _SERVER = Recipe(
     wrapper="server",
     read=resources.server,
     required=("name", "tenant_id", "status"),  # a server in a cell that is down has no name
-    fetch=_server,
+    fetch=servers.server,
     failure="The server {} could not be looked up",
+)
+_SERVER_GROUP = Recipe(
+    service="compute",
+    collection="os-server-groups",
+    wrapper="server_group",
+    read=resources.server_group,
+    required=("name",),
+    fetch=_in_any_project,
+    failure="The server group {} could not be looked up",
+)
+_IMAGE = Recipe(
+    service="image",
+    collection="images",
+    wrapper="",
+    read=resources.image,
+    required=("size",),
+    fetch=_image,
+    failure="The image {} could not be looked up",
+)
+_NETWORK = Recipe(
+    service="network",
+    collection="networks",
+    wrapper="network",
+    read=resources.network,
+    required=("name",),
+    fetch=_as_caller,
+    failure="The network {} could not be looked up",
+)
+_PORT = Recipe(
+    service="network",
+    collection="ports",
+    wrapper="port",
+    read=networks.bare_port,
+    required=("network_id",),
+    fetch=networks.port,
+    failure="The port {} could not be looked up",
 )
 
 KINDS: Mapping[Kind, Recipe[Any]] = {
@@ -217,15 +234,50 @@ KINDS: Mapping[Kind, Recipe[Any]] = {
     Kind.ROOT_VOLUME: _SERVER._replace(
         fetch=root_volume, failure="The root disk of server {} could not be looked up"
     ),
-    Kind.IMAGE: Recipe(
-        service="image",
-        collection="images",
-        wrapper="",
-        read=resources.image,
-        required=("size",),
-        fetch=_image,
-        failure="The image {} could not be looked up",
+    Kind.SERVER_ATTRIBUTES: _SERVER._replace(fetch=servers.server_attributes),
+    Kind.RESIZE_ORIGIN: _SERVER._replace(
+        fetch=resize_origin, failure="The last resize of server {} could not be looked up"
     ),
+    Kind.USAGE: _SERVER._replace(
+        fetch=servers.usage, failure="The usage of project {} could not be looked up"
+    ),
+    Kind.SERVER_NAME: _SERVER._replace(
+        fetch=servers.named_servers, failure="The names of servers could not be looked up"
+    ),
+    Kind.HOST: _SERVER._replace(
+        fetch=servers.host, failure="The zone of the host could not be looked up"
+    ),
+    Kind.SERVER_GROUP: _SERVER_GROUP,
+    Kind.GROUP_MEMBERS: _SERVER_GROUP._replace(fetch=servers.group_members),
+    Kind.PORT: _PORT,
+    Kind.SERVER_PORTS: _PORT._replace(
+        fetch=networks.server_ports, failure="The ports of server {} could not be looked up"
+    ),
+    Kind.NETWORK: _NETWORK,
+    Kind.PROJECT_NETWORKS: _NETWORK._replace(
+        fetch=networks.project_networks,
+        failure="The networks of project {} could not be looked up",
+    ),
+    Kind.SECURITY_GROUP: Recipe(
+        service="network",
+        collection="security-groups",
+        wrapper="security_group",
+        read=resources.security_group,
+        required=("name",),
+        fetch=networks.security_group,
+        failure="The security group {} could not be looked up",
+    ),
+    Kind.PROJECT: Recipe(
+        service="identity",
+        collection="projects",
+        wrapper="project",
+        read=resources.project,
+        required=("name", "domain_id", "tags"),
+        fetch=_in_any_project,
+        failure="The project {} could not be looked up",
+    ),
+    Kind.IMAGE: _IMAGE,
+    Kind.ANY_IMAGE: _IMAGE._replace(fetch=_in_any_project),
     Kind.VOLUME: Recipe(
         service="block-storage",
         collection="volumes",
@@ -250,7 +302,7 @@ KINDS: Mapping[Kind, Recipe[Any]] = {
         wrapper="snapshot",
         read=resources.snapshot,
         required=("size",),
-        fetch=_snapshot,
+        fetch=_as_caller,
         failure="The snapshot {} could not be looked up",
     ),
 }

@@ -1,24 +1,20 @@
 """What defines a kind of lookup, and the requests that one lookup can make."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeAlias
 
-import structlog
 from yarl import URL
 
 from webhook.compute import Redaction
-from webhook.facts.cloud.api import Api, CloudError, Headers
+from webhook.facts.cloud.api import Api, Filters, Headers
 from webhook.facts.cloud.cache import Answer
-from webhook.facts.cloud.endpoints import is_addressable, item_url
+from webhook.facts.cloud.endpoints import is_addressable, item_url, normalized_id
 from webhook.facts.cloud.identity import Identity
 from webhook.facts.cloud.login import Login
 from webhook.facts.cloud.services import Services
 from webhook.model import Fact, Json
 from webhook.model.resources import ResourceT
-
-log = structlog.get_logger()
 
 EVERY_FLAVOR = {"is_public": "None"}  # for an admin; others get the flavors that they may use
 
@@ -69,9 +65,8 @@ class Query(Generic[ResourceT]):
         """The resource as the API shows it to the caller, or None."""
         root = await self.login.url(self.recipe.service, self.identity.caller.project_id)
         data = await self._show(root, await self.caller_headers())
-        required = self.recipe.required
-        if data is not None and (lacking := [key for key in required if key not in data]):
-            raise self.api.nonsense(f"{self.key} has no {lacking[0]}")
+        if data is not None:
+            self.api.require([data], self.recipe.required)
         return data
 
     async def show_as_service(self) -> Json:
@@ -84,29 +79,30 @@ class Query(Generic[ResourceT]):
         page = await self.login.ask(lambda headers: self.api.get(url, headers))
         return self.api.items(page, key)
 
-    async def try_hidden(self, what: str, request: Awaitable[Json]) -> Json:
-        """The result of the service account's `request` for what the caller was not shown.
+    async def show_in_any_project(self) -> Json:
+        """The resource, whoever owns it. None only if there is no such thing."""
+        data = await self.show_as_service()
+        if data is None:
+            await self.services.require_admin(f"see other projects' {self.recipe.collection}")
+        else:
+            self.api.require([data], self.recipe.required)
+        return data
 
-        A failure is logged and gives None. The wait is half of the deadline, so that the rest of
-        the fact still arrives in time.
-        """
-        try:
-            async with asyncio.timeout(self.services.timeout / 2):
-                if (data := await request) is not None:
-                    return data
-            reason = f"{self.api.name} does not show it to the service account"
-        except TimeoutError:
-            reason = f"{self.api.name} did not answer the service account in time"
-        except CloudError as error:
-            reason = str(error)
-        log.warning("lookup_failed", kind=what, error=reason)
-        return None
+    async def list_as_caller(self, filters: Filters) -> list[Json]:
+        """Every page of the recipe's collection."""
+        root = await self.login.url(self.recipe.service, self.identity.caller.project_id)
+        url = (root / self.recipe.collection).with_query(filters)
+        return await self.api.listing(url, await self.caller_headers(), f"{self.recipe.wrapper}s")
 
     def read(self, data: Json) -> ResourceT:
-        try:
+        with self.api.reading(self.key):
             return self.recipe.read(data, self.redaction)
-        except ValueError as error:
-            raise self.api.nonsense(f"{self.key}: {error}") from None
+
+    def read_all(self, listed: list[Json]) -> list[ResourceT]:
+        """In order of id, and each once: pages can overlap while a list changes."""
+        self.api.require(listed, self.recipe.required)
+        facts = {fact["id"]: fact for fact in map(self.read, listed)}
+        return [facts[key] for key in sorted(facts)]
 
     async def _show(self, root: URL, headers: Headers) -> Json:
         recipe, key = self.recipe, self.key
@@ -119,11 +115,6 @@ class Query(Generic[ResourceT]):
             return None
         url = item_url(root / recipe.collection, key)
         data = await self.api.get(url, headers, recipe.wrapper)
-        if data is not None and _normalized(data.get("id")) != _normalized(key):
+        if data is not None and normalized_id(data.get("id")) != normalized_id(key):
             raise self.api.nonsense(f"GET {url}: the answer is about something else")
         return data
-
-
-def _normalized(identifier: Json) -> str | None:
-    """A database may ignore case and final spaces, and a UUID may come without its dashes."""
-    return identifier.casefold().rstrip().replace("-", "") if isinstance(identifier, str) else None

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-SERVICES = ("identity", "compute", "image", "block-storage")
+SERVICES = ("identity", "compute", "image", "block-storage", "network", "placement")
 FROM_VARIABLES = "envvars"
 
 

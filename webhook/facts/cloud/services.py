@@ -1,12 +1,18 @@
-"""A cloud's four services, and the service account's login to them."""
+"""A cloud's services, and the service account's requests to them."""
 
+import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Self
 
+import structlog
+
 from webhook.facts.cloud.account import Account
-from webhook.facts.cloud.api import NOVA_VERSIONS, Api
+from webhook.facts.cloud.api import NOVA_VERSIONS, Api, CloudError, Filters
 from webhook.facts.cloud.login import Login
+from webhook.model import Json
+
+log = structlog.get_logger()
 
 
 class Services:
@@ -23,6 +29,8 @@ class Services:
             "compute": Api("Nova", tls, timeout, NOVA_VERSIONS),
             "image": Api("Glance", tls, timeout),
             "block-storage": Api("Cinder", tls, timeout),
+            "network": Api("Neutron", tls, timeout),
+            "placement": Api("Placement", tls, timeout),
         }
 
     async def __aenter__(self) -> Self:
@@ -35,3 +43,31 @@ class Services:
         self.login.close()
         for api in self.apis.values():
             await api.close()
+
+    async def listing(self, service: str, path: str, key: str, filters: Filters) -> list[Json]:
+        """Every page of the list that is under `key` in the reply."""
+        url = (await self.login.url(service) / path).with_query(filters)
+        return await self.login.ask(lambda headers: self.apis[service].listing(url, headers, key))
+
+    async def require_admin(self, purpose: str) -> None:
+        """For answers in which a service would silently leave out what the account may not see."""
+        if not (await self.login.grant()).is_admin:
+            raise CloudError(f"the service account needs the admin role to {purpose}")
+
+    async def try_hidden(self, what: str, request: Awaitable[Json]) -> Json:
+        """The result of a `request` for a part of a fact that the caller was not shown.
+
+        A failure is logged and gives None. The wait is half of the deadline, so that the rest of
+        the fact still arrives in time.
+        """
+        try:
+            async with asyncio.timeout(self.timeout / 2):
+                if (data := await request) is not None:
+                    return data
+            reason = "the service account is not shown it"
+        except TimeoutError:
+            reason = "the service account got no answer in time"
+        except CloudError as error:
+            reason = str(error)
+        log.warning("lookup_failed", kind=what, error=reason)
+        return None

@@ -1,0 +1,43 @@
+"""What Nova's list of compute services tells: a host's zone, and whether a cell is down."""
+
+from webhook.facts.cloud.api import CloudError
+from webhook.facts.cloud.endpoints import MAX_ID_CHARS
+from webhook.facts.cloud.services import Services
+from webhook.model import Json
+
+CELL_IS_DOWN = "one of Nova's cells is down"
+
+
+def is_in_down_cell(service: Json) -> bool:
+    """From microversion 2.69, Nova lists the compute services of such a cell as UNKNOWN."""
+    return bool(service.get("status") == "UNKNOWN")
+
+
+async def require_every_cell(services: Services) -> None:
+    """Nova silently leaves the servers of a cell that is down out of a filtered list."""
+    if any(map(is_in_down_cell, await _compute_services(services))):
+        raise CloudError(CELL_IS_DOWN)
+
+
+async def zone_of(services: Services, host: str) -> str | None:
+    """The availability zone of a compute host, or None if there is no such host."""
+    if not host or len(host) > MAX_ID_CHARS:
+        return None
+    # Nova's filter minds letter case, but its database may not when an action names the host.
+    for filters in ({"host": host}, {}):
+        for service in await _compute_services(services, **filters):
+            if str(service["host"]).casefold() != host.casefold():
+                continue
+            if is_in_down_cell(service):
+                raise CloudError(CELL_IS_DOWN)
+            if not isinstance(zone := service.get("zone"), str) or not zone:
+                raise services.apis["compute"].nonsense(f"the host {host} has no zone")
+            return zone
+    return None
+
+
+async def _compute_services(services: Services, **filters: str) -> list[Json]:
+    query = {"binary": "nova-compute", **filters}
+    listed = await services.listing("compute", "os-services", "services", query)
+    services.apis["compute"].require(listed, ["host", "status"])
+    return listed
