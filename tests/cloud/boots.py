@@ -1,5 +1,6 @@
 """Seeded boot requests: mostly ones that Nova builds, spelled in as many ways as it takes."""
 
+import itertools
 import json
 import random
 import uuid
@@ -17,6 +18,7 @@ VOLUMES = [*BOOTABLE_VOLUMES, seed_id("b", 2)]
 SNAPSHOTS = [seed_id("c", number) for number in (1, 1, 2, 3, 4)]
 VERSIONS = [None, 1, 19, 32, 37, 42, 52, 60, 67, 67, 74, 79, 90, 94, 100, 104]
 VOLUME_TYPES = ["fast", "bulk", seed_id("e", 1), seed_id("e", 2), "__DEFAULT__", "", None]
+ZEROS = (0, "0", "00", "-0")  # spellings of the root's boot_index
 KEY_PAIR = "generated"
 HINTS = {
     "different_host": [seed_id("d", 1)], "same_host": seed_id("d", 1), "query": "[]", "cidr": "/8",
@@ -67,6 +69,19 @@ class Boot(NamedTuple):
     @property
     def is_networked(self):
         return '"networks": [' in self.body
+
+    @property
+    def keeps_an_overwritten_disk(self):
+        """We list a mapping that the root overwrites, or an overwritten one with no destination."""
+        asked = json.loads(self.body)["server"].get("block_device_mapping_v2", [])
+        carried = json.loads((self.image or {}).get("block_device_mapping", "[]"))
+        return any(
+            first.get("device_name", "first").removeprefix("/dev/")
+            == later.get("device_name", "later").removeprefix("/dev/")
+            and (later.get("boot_index") in ZEROS or "destination_type" not in first)
+            for mappings in (asked, carried if "bdm_v2" in (self.image or {}) else [])
+            for first, later in itertools.combinations(mappings, 2)
+        )
 
     @property
     def image_sets_database_keys(self):

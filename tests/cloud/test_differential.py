@@ -3,6 +3,7 @@
 DIFFERENTIAL_BOOTS and DIFFERENTIAL_SEED choose another run; `-s` prints its counts.
 """
 
+import json
 import math
 import os
 from collections import Counter
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 import pytest
 
-from tests.cloud.boots import KEY_PAIR, NO_LOCAL_DISKS, Boot, generate
+from tests.cloud.boots import KEY_PAIR, NO_LOCAL_DISKS, ZEROS, Boot, generate
 from tests.cloud.rig import seed
 from tests.cloud.rig.admission import serving
 
@@ -61,18 +62,35 @@ class Disk(NamedTuple):
         return cls(role, source, destination, int(size), volume_type, image, deleted == "true")
 
 
-def held_volumes(server, deleted_with_server):
+def brings_root(image, volume_id, snapshot_id):
+    """Whether one of an image's mappings can be the root, and names this volume or snapshot."""
+    ids = {volume_id, snapshot_id} - {None}
+    return any(
+        ids & {one.get("volume_id"), one.get("snapshot_id")}
+        for one in json.loads(image.get("block_device_mapping", "[]"))
+        if "bdm_v2" not in image or one.get("boot_index") in ZEROS
+    )
+
+
+def held_volumes(server, deleted_with_server, own_image):
     for mapping in server["disks"]:
         if mapping["destination_type"] == "volume" and not mapping.get("no_device"):
             id_, volume = mapping["volume_id"], mapping["volume"]
             made_from = [kind for kind in ("snapshot", "image") if volume[f"{kind}_id"]]
+            role = "root" if mapping["boot_index"] == 0 else "data"
+            source = "volume" if id_ in SEEDED_VOLUMES else [*made_from, "blank"][0]
+            image = volume["image_id"] or ""
+            # If Cinder knows no image for a root that an image brings, that image stands in.
+            if role == "root" and source != "blank" and not image and own_image:
+                is_brought = brings_root(own_image, id_, volume["snapshot_id"])
+                image = own_image["id"] if is_brought else ""
             yield Disk(
-                "root" if mapping["boot_index"] == 0 else "data",
-                "volume" if id_ in SEEDED_VOLUMES else [*made_from, "blank"][0],
+                role,
+                source,
                 "volume",
                 volume["size"],
                 volume["volume_type"],
-                volume["image_id"] or "",
+                image,
                 deleted_with_server[id_],
             )
 
@@ -96,7 +114,8 @@ def held_local_disks(server):
         destination, size = mapping["destination_type"], mapping["volume_size"] or 0
         if (mapping["source_type"], destination) == ("blank", "local"):
             role = "swap" if mapping["guest_format"] == "swap" else "ephemeral"
-            sizes.append((role, (0 if mapping.get("no_device") else size) or space[role]))
+            if space[role] or mapping["boot_index"] != 0:  # else it only stands for the root
+                sizes.append((role, (0 if mapping.get("no_device") else size) or space[role]))
         # No driver uses such a mapping. We count it as local, so that a rule errs towards denial.
         elif mapping["boot_index"] != 0 and (
             destination == "local" or not (destination or mapping.get("no_device"))
@@ -124,7 +143,7 @@ class Outcome(NamedTuple):
 
     @property
     def disks_held(self):
-        volumes = held_volumes(self.server, self.deleted_with_server)
+        volumes = held_volumes(self.server, self.deleted_with_server, self.boot.image)
         return sorted([*volumes, *held_local_disks(self.server)])
 
     @property
@@ -261,7 +280,8 @@ def test_no_allowed_server_on_a_flavor_without_local_disks_gets_one(outcomes):
 
 
 def test_no_server_wholly_on_volumes_is_denied_for_a_local_disk(built):
-    assert_none([one for one in built if one.wholly_on_volumes and one.rules])
+    denied = [one for one in built if one.wholly_on_volumes and one.rules]
+    assert_none([one for one in denied if not one.boot.keeps_an_overwritten_disk])
 
 
 def test_what_nova_builds_on_an_ordinary_flavor_is_allowed(built):
@@ -277,4 +297,13 @@ def test_rules_see_the_flavor_and_the_root_that_nova_holds(built):
 
 
 def test_rules_see_the_disks_that_nova_and_cinder_hold(built):
-    assert_none([one for one in built if one.disks_said != one.disks_held])
+    different = [one for one in built if one.disks_said != one.disks_held]
+    print(f"\n{len(different)} boots differ")
+    assert_none([one for one in different if not lists_only_an_overwritten_disk_too(one)])
+
+
+def lists_only_an_overwritten_disk_too(one):
+    """The one known difference, which docs/reading.md states."""
+    said, held = Counter(one.disks_said), Counter(one.disks_held)
+    extra = {disk.role for disk in said - held}
+    return one.boot.keeps_an_overwritten_disk and held < said and extra == {"data"}

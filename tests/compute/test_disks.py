@@ -98,6 +98,40 @@ def test_swap_takes_a_root_volume_of_that_format_away(flavor, volume_backed):
     assert facts(boot(root, flavorRef=flavor)).values["boot"]["volume_backed"] is volume_backed
 
 
+def test_an_overwritten_data_volume_is_not_attached():
+    data = mapping("volume", uuid=volume(2), device_name="/dev/vdb")
+    assert disks(boot(ROOT, data, {"no_device": True, "device_name": "vdb"})) == [
+        ("root", "volume")
+    ]
+
+
+@pytest.mark.parametrize(("flavor", "role"), [("20", "data"), ("31", "swap")])
+def test_swap_takes_a_data_volume_of_that_format_away(flavor, role):
+    data = mapping("blank", volume_size=1, guest_format="swap")
+    assert disks(boot(ROOT, data, flavorRef=flavor), "role") == [("root",), (role,)]
+
+
+def test_a_blank_local_mapping_with_index_0_is_made_beside_the_root():
+    sent = boot(
+        mapping("blank", "local", index=0, volume_size=5), flavorRef="30", imageRef=image(1)
+    )
+    assert disks(sent, "role", "size_gb") == [("root", 20), ("ephemeral", 5), ("swap", 1)]
+
+
+@pytest.mark.parametrize(
+    ("fields", "size"),
+    [
+        ({"volume_id": volume(2), "volume_size": 1}, 5),
+        ({"snapshot_id": snapshot(2)}, 5),
+        ({"snapshot_id": snapshot(2), "volume_size": 1}, 1),
+        ({"no_device": True, "volume_size": 1}, 10),
+    ],
+)
+def test_the_size_of_an_ephemeral_disk(fields, size):
+    sent = boot(ROOT, mapping("blank", "local", **fields), flavorRef="32")
+    assert disks(sent, "role", "size_gb")[1:] == [("ephemeral", size)]
+
+
 def test_no_device_keeps_nova_from_reading_the_image_of_a_root_indexed_by_a_string():
     root = mapping("image", index="0", no_device=True, image_id=image(7))
     assert disks(boot(root)) == [("root", "local")]

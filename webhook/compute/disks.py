@@ -1,5 +1,7 @@
 """Every disk that a boot would make, worked out in the order that Nova does it."""
 
+from dataclasses import replace
+
 from webhook.compute import mappings
 from webhook.compute.lookups import GapError, Lookups, known
 from webhook.compute.mappings import Device, Source, mapping_places, source_volume
@@ -80,9 +82,12 @@ class BootDisks:
         devices = []
         for index, device in enumerate(merged):
             before, after = merged[:index], merged[index + 1 :]
-            if device.is_root and not device.scratch and self._loses_root(device, before, after):
+            if device.is_root and device.scratch:  # the driver makes it, and a local root too
+                devices.append(replace(device, source=implied))
+                device.is_root, device.optional = False, True
+            if device.is_root and self._loses_root(device, before, after):
                 device.source, device.destination = implied, "local"
-            if device.is_root or _makes_a_disk(device, after):
+            if device.is_root or self._makes_a_disk(device, before, after):
                 devices.append(device)
         if not any(device.is_root for device in devices):
             devices.insert(0, Device("request", field, implied, is_root=True))
@@ -115,18 +120,28 @@ class BootDisks:
         name = root.name.lower()
         if root.no_device or (name and any(device.name.lower() == name for device in after)):
             return True
-        if root.source != "blank" or not root.swap_format:
+        return self._is_deleted_by_swap(root, before, after)
+
+    def _makes_a_disk(self, device: Device, before: list[Device], after: list[Device]) -> bool:
+        """For a mapping that is not the root."""
+        if device.no_device and device.destination != "local":  # it does not free local space
             return False
-        # Storing a swap disk deletes every earlier blank mapping of that format.
-        if any(device.scratch == "swap" and not device.optional for device in after):
+        # A later mapping of the same name overwrites it. So that logs of 0.1 replay alike, it still
+        # counts if it has no destination, or if it is a volume and the root overwrites it.
+        overwriting = (later for later in after if device.name and later.name == device.name)
+        if device.destination and any(
+            device.destination == "local" or not later.is_root for later in overwriting
+        ):
+            return False
+        return not self._is_deleted_by_swap(device, before, after)
+
+    def _is_deleted_by_swap(
+        self, device: Device, before: list[Device], after: list[Device]
+    ) -> bool:
+        """Storing a swap disk deletes every earlier blank mapping of that format."""
+        if device.scratch or device.source != "blank" or not device.swap_format:
+            return False
+        if any(later.scratch == "swap" and not later.optional for later in after):
             return True
         has_swap = known(self.flavor().get("swap_mb")) > 0
-        return has_swap and not any(device.scratch == "swap" for device in before)
-
-
-def _makes_a_disk(device: Device, after: list[Device]) -> bool:
-    """For a mapping that is not the root."""
-    if device.destination != "local":
-        return not device.no_device
-    # no_device does not free local space, but a later mapping of the same name overwrites it.
-    return not device.name or all(later.name != device.name for later in after)
+        return has_swap and not any(earlier.scratch == "swap" for earlier in before)
