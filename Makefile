@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint test-browser test-cloud test-release fuzz bench bench-all docs clean
+.PHONY: run test lint test-browser test-cloud test-tempest test-release fuzz bench bench-all docs clean
 
 run: .venv/installed
 	$(BIN)/nova-admission serve $(ARGS)
@@ -23,6 +23,10 @@ test-browser: .venv/installed-dev
 test-cloud: .venv/installed-dev
 	tests/cloud/setup.sh
 	$(BIN)/pytest -q -m cloud $(ARGS)
+
+test-tempest: .venv/installed-dev
+	tests/cloud/setup.sh
+	$(BIN)/python -m tests.tempest $(ARGS)
 
 test-release: .venv/installed-dev
 	$(BIN)/pytest -q -m release --numprocesses=2 $(ARGS)

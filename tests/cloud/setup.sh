@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# Install what `pytest -m cloud` needs. Safe to run again: what is there is left alone.
+# Install what the cloud tests and Tempest need. Run again, it leaves alone what is there.
 #
 #   ~/.cache/real-nova       Nova and Placement
 #   ~/.cache/real-keystone   Keystone and the `openstack` client
-#   ~/.cache/real-storage    Glance and Cinder
+#   ~/.cache/real-storage    Glance, Cinder and Neutron
+#   ~/.cache/real-tempest    Tempest
 #   ~/.cache/real-gateways   Traefik and Caddy, from conda-forge
 #   the system               nginx and HAProxy, from Debian
 #
@@ -25,7 +26,7 @@ fail() {
 # In each folder a copy of the pins marks a finished install, so an interrupted or outdated
 # one is redone.
 install_python() {
-    local venv=$cache/real-$1 pins=$here/rig/$1.requirements.txt
+    local venv=$cache/real-$1 pins=$2
     cmp -s "$pins" "$venv/installed-pins.txt" && return
     echo "Installing $1 in $venv"
     "${PYTHON:-python3}" -m venv --clear "$venv"
@@ -57,8 +58,21 @@ install_debian() {
         "${debian_packages[@]}" >/dev/null
 }
 
-install_debian
-install_conda
-install_python nova
-install_python keystone
-install_python storage
+installs=()
+in_background() {
+    "$@" &
+    installs+=($!)
+}
+
+in_background install_debian
+in_background install_conda
+for name in nova keystone storage; do
+    in_background install_python "$name" "$here/rig/$name.requirements.txt"
+done
+in_background install_python tempest "$here/../tempest/requirements.txt"
+
+status=0
+for install in "${installs[@]}"; do
+    wait "$install" || status=1
+done
+exit $status
