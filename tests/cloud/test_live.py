@@ -97,7 +97,10 @@ async def test_each_kind_is_looked_up_with_the_callers_token(cloud, live):
     assert (on_volume["volume_backed"], local["volume_backed"]) == (True, False)
     assert on_volume["flavor"]["name"] == "diskless.small"
     received = cloud.received()
-    assert [one.headers["x-auth-token"] for one in received] == [token] * len(questions)
+    assert sum(one.headers["x-auth-token"] == token for one in received) == len(questions)
+    # The service account reads the image too, for the properties that Glance hides from a member.
+    by_others = [one.target for one in received if one.headers["x-auth-token"] != token]
+    assert by_others == [f"/image/v2/images/{seed_id('a', 5)}"]
     assert not any("x-service-token" in one.headers for one in received)
 
 
