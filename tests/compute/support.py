@@ -11,6 +11,21 @@ DATA = Path(__file__).parent.parent / "data" / "nova"
 NOVA = load_inventory([DATA / "inventory.json"])
 SAMPLE = load_inventory([])
 OUTAGE = Gap("unavailable", 503, "The lookup failed.")
+# Leaves out the variables that describe a server or a project, which have tests of their own.
+OF_THE_CALL = EVERYTHING - {"server", "new_server", "project", "usage"} | {
+    f"server.{name}"
+    for name in (
+        "id",
+        "name",
+        "project_id",
+        "status",
+        "availability_zone",
+        "metadata",
+        "volume_backed",
+        "image_id",
+        "flavor",
+    )
+}
 
 
 def _ids(letter):
@@ -42,7 +57,7 @@ def mapping(source, destination="volume", uuid=None, index=-1, **fields):
     return {key: value for key, value in given.items() if value} | {"boot_index": index, **fields}
 
 
-def facts(sent, source=NOVA, needs=EVERYTHING, token=None):
+def facts(sent, source=NOVA, needs=OF_THE_CALL, token=None):
     request = read(sent)
     assert request.fault is None
     caller = source.identify(token or ("demo-member" if source is SAMPLE else "member+reader"))

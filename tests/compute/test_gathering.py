@@ -2,6 +2,7 @@ import pytest
 
 from tests.compute.support import (
     NOVA,
+    OF_THE_CALL,
     SAMPLE,
     Failing,
     action,
@@ -13,7 +14,7 @@ from tests.compute.support import (
     server,
     volume,
 )
-from webhook.compute import EVERYTHING, gather, read
+from webhook.compute import gather, read
 from webhook.model import Gap
 
 RESIZE = {"resize": {"flavorRef": "11"}}
@@ -37,7 +38,7 @@ def test_only_what_rules_read_is_looked_up(needs, asked):
 
 def test_an_unknown_caller_is_every_lookups_gap():
     denied = NOVA.identify("wrong")
-    found = gather(read(action(server(1), RESIZE)), denied, EVERYTHING, source=None)
+    found = gather(read(action(server(1), RESIZE)), denied, OF_THE_CALL, source=None)
     assert found.answers == {}
     assert found.gaps == dict.fromkeys(
         ("caller", "request.project_id", "request.availability_zone", "server", "flavor"), denied
@@ -113,10 +114,42 @@ def test_metadata_changes(sent, added, removed):
 
 @pytest.mark.parametrize(
     ("number", "body", "name"),
-    [(1, None, "small"), (1, {"rescue_image_ref": image(2)}, "min-disk-10"), (2, {}, "")],
+    [(1, None, "small"), (1, {"rescue_image_ref": image(2)}, "min-disk-10")],
 )
 def test_the_image_of_a_rescue(number, body, name):
     assert facts(action(server(number), {"rescue": body})).values["image"]["name"] == name
+
+
+@pytest.mark.parametrize(
+    ("image_fields", "is_known"),
+    [
+        ({}, True),
+        ({"base_image_ref": "own"}, True),
+        ({"base_image_ref": image(2)}, False),
+        ({"updated_at": "2030-01-03T00:00:00Z"}, False),  # its owner may have removed the property
+        ({"updated_at": "2030-01-03T00:00:00Z", "visibility": "public"}, True),
+        (None, False),
+    ],
+)
+def test_a_rescue_that_names_no_image_is_judged_only_if_novas_choice_is_sure(
+    image_fields, is_known
+):
+    own = {"id": "own", "visibility": "community", "updated_at": "2030-01-01T00:00:00Z"}
+    booted = {"id": "s", "name": "s", "image": {"id": "own"}, "created": "2030-01-02T00:00:00Z"}
+    cloud = SAMPLE.extended(
+        {
+            "images": [] if image_fields is None else [own | image_fields],
+            "servers": [booted | {"tenant_id": "p"}],
+        }
+    )
+    found = facts(action("s", {"rescue": {}}), cloud, {"image.id"}, "demo-admin")
+    assert found.values == ({"image": {"id": "own"}} if is_known else {})
+    assert [gap.status for gap in found.gaps.values()] == ([] if is_known else [503])
+
+
+def test_an_unknown_server_is_a_404_whatever_else_is_unknown():
+    found = facts(action(server(99), {"resize": {"flavorRef": "none"}}), needs={"flavor.name"})
+    assert found.gaps["flavor"].status == 404
 
 
 def test_an_image_that_glance_refuses_to_show_is_not_an_absent_one():

@@ -22,7 +22,7 @@ def policy(*rules, name="team", head=""):
     """A Policy whose rules are r1, r2, ... and judge boots unless they say otherwise."""
     text = document("Policy", f"name: {name}\n{dedent(head).strip()}") + "rules:\n"
     for number, rule in enumerate(rules, 1):
-        operations = "" if "operations:" in rule else "operations: [boot]\n"
+        operations = "" if "operations:" in rule or "resource:" in rule else "operations: [boot]\n"
         text += f"  - id: r{number}\n" + indent(operations + dedent(rule).strip(), "    ") + "\n"
     return text
 

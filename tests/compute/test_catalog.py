@@ -1,0 +1,129 @@
+"""An operation or a variable that is only half declared fails here."""
+
+import json
+from collections import defaultdict
+
+import pytest
+
+from tests.compute.examples import CLOUD, EXAMPLES
+from tests.compute.support import call, facts
+from webhook.compute import EVERYTHING, catalog, read
+from webhook.compute.catalog import CATALOG, VARIABLES, is_within, variables_from
+from webhook.compute.declare import View, struct_of
+from webhook.compute.operation import ANY_ACTION, ANY_WRITE
+from webhook.compute.variables.resource import ResourceView
+from webhook.compute.variables.top import Variables
+from webhook.model import OPERATIONS
+from webhook.model.variables import walk
+
+FIELDS = dict(walk(VARIABLES))
+
+
+def gathered(sent, needs=EVERYTHING):
+    return facts(sent, CLOUD, needs, "demo-admin")
+
+
+def subclasses(parent):
+    return [each for child in parent.__subclasses__() for each in (child, *subclasses(child))]
+
+
+def test_every_endpoint_leads_to_its_own_operation():
+    for operation in CATALOG:
+        for endpoint in operation.endpoints:
+            path = endpoint.path.replace("/**", "/x/y").replace("*", "x")
+            method = "PATCH" if endpoint.method == ANY_WRITE else endpoint.method
+            key = "unheard-of" if endpoint.action == ANY_ACTION else endpoint.action
+            version = catalog.API_VERSIONS[operation.service]
+            request = read(call(method, f"/{version}/{path}", {key: {}}))
+            assert request.request_operation == operation.name, endpoint
+            assert request.operation == (
+                operation.name if operation.name in OPERATIONS else "other"
+            )
+
+
+def test_every_call_on_a_server_has_the_server():
+    for operation in CATALOG:
+        if operation.service == "nova" and operation.endpoints[0].path.startswith("servers/"):
+            assert "server" in catalog.variables_of(operation), operation.name
+
+
+def test_an_operation_changes_exactly_the_fields_that_it_declares():
+    changed = defaultdict(set)
+    for sent in EXAMPLES:
+        found = gathered(sent).values
+        if "server" in found:
+            before, after = found["server"], found["new_server"]
+            differing = {key for key in before | after if before.get(key) != after.get(key)}
+            changed[read(sent).request_operation] |= differing
+    changed["restore"].add("name_taken")  # only `resource` rules see it as free before
+    declared = {each.name: set(each.effect.changes) for each in CATALOG if each.effect.changes}
+    assert changed == declared
+
+
+def test_every_variable_is_described_and_has_a_value_in_some_example():
+    def paths(value, prefix, fields):
+        for name, item in value.items():
+            yield prefix + name
+            for each in (
+                (item if isinstance(item, list) else [item]) if fields[name].children else ()
+            ):
+                yield from paths(each, f"{prefix}{name}.", fields[name].children)
+
+    seen = {path for sent in EXAMPLES for path in paths(gathered(sent).values, "", VARIABLES)}
+    assert FIELDS.keys() - seen == {"now"}
+    assert [path for path, field in FIELDS.items() if not field.doc] == []
+
+
+def test_a_view_has_no_public_method_but_declared_variables():
+    for view in subclasses(View):
+        if view is not ResourceView:
+            public = {name for name, value in vars(view).items() if callable(value)}
+            public = {name for name in public if not name.startswith("_")}
+            others = {"transitions"} if issubclass(view, Variables) else {"body"}
+            assert public - others <= struct_of(view).fields.keys(), view
+
+
+def test_a_variable_causes_only_the_lookups_that_it_declares():
+    undeclared = defaultdict(set)
+    leaves = [path for path, field in FIELDS.items() if not field.children]
+    for sent in EXAMPLES:
+        available = catalog.variables_of(catalog.BY_NAME["nova", read(sent).request_operation])
+        for path in available.intersection(leaves):
+            steps = path.split(".")
+            owners = [FIELDS[".".join(steps[:depth])] for depth in range(1, len(steps) + 1)]
+            asked = {name.partition("/")[0] for name in gathered(sent, {path}).answers}
+            undeclared[path] |= asked - {kind for field in owners for kind in field.lookups}
+    assert {path: kinds for path, kinds in undeclared.items() if kinds} == {}
+
+
+def leaves_of(value, place=()):
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves_of(item, (*place, key))
+    else:
+        yield place
+
+
+def altered(body, place):
+    copy = node = json.loads(body)
+    for step in place[:-1]:
+        node = node[step]
+    old = node[place[-1]]
+    node[place[-1]] = (not old) if type(old) is bool else old + 1 if type(old) is int else f"{old}x"
+    return json.dumps(copy).encode()
+
+
+@pytest.mark.parametrize("sent", [each for each in EXAMPLES if each.body])
+def test_a_variable_depends_only_on_the_places_that_it_declares(sent):
+    """Preflight relies on this when it does not know a value."""
+    ids = [place.split(".") for field in FIELDS.values() for place in field.ids]
+    before = gathered(sent).values
+    for place in leaves_of(json.loads(sent.body)):
+        other = sent._replace(body=altered(sent.body, place))
+        if len(place) == 1 or read(other).fault or any(is_within(place, each) for each in ids):
+            continue
+        declared = {path[:2] for path in variables_from(place)} | {("request", "body")}
+        for name, after in gathered(other).values.items():
+            if isinstance(after, dict) and (name,) not in declared:
+                differing = {key for key in after if after[key] != before[name].get(key)}
+                assert {(name, key) for key in differing} <= declared, place
