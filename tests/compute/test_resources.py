@@ -74,3 +74,26 @@ def test_a_wrong_amount_in_a_mogan_flavor_names_its_class():
 def test_a_password_in_a_url_in_a_name_is_masked(read):
     name = read({"id": "1", "name": "https://me:hunter2@example.org/disk"})["name"]
     assert name == "https://me:*******@example.org/disk"
+
+
+@pytest.mark.parametrize("empty", [None, ""])
+def test_a_flavor_with_empty_vcpus_does_not_have_0(empty):
+    assert "vcpus" not in resources.flavor({"id": "f", "vcpus": empty, "ram": 1})
+
+
+@pytest.mark.parametrize(
+    "text", ["2030-01-31T00:00:00Z", "2030-01-31", "2030-01-31t02:00:00+02:00", "2030-01-31 00:00"]
+)
+def test_an_images_date_is_in_utc(text):
+    assert resources.image({"id": "i", "created_at": text})["created_at"] == "2030-01-31T00:00:00Z"
+
+
+def test_a_volume_knows_only_the_format_of_its_image():
+    image = resources.volume({"id": "v", "volume_image_metadata": {"disk_format": "raw"}})["image"]
+    assert image["disk_format"] == "raw"
+    assert image.keys().isdisjoint({"tags", "status", "created_at"})
+
+
+def test_the_volumes_that_are_deleted_with_a_server():
+    volumes = [{"id": key, "delete_on_termination": key == "a"} for key in "ab"]
+    assert resources.server({"id": "s", ATTACHED: volumes})["deleted_volume_ids"] == ["a"]

@@ -15,6 +15,7 @@ from webhook.compute.envelope import from_document
 from webhook.facts.inventory import Inventory, load_inventory
 from webhook.judge import Judge
 from webhook.model import Call, Gap
+from webhook.model.resources import Kind
 from webhook.policy import load
 from webhook.policy_tests import as_test, run_tests
 from webhook.policy_tests.case import cases_of
@@ -108,6 +109,32 @@ def test_any_body(policies, name, hints):
     assert_reproduced(policies, Judge(policies).judge(call, SAMPLE, NOW))
 
 
+@settings(max_examples=15, phases=[Phase.explicit, Phase.generate])
+@example(text="<<")
+@example(text="\x85\u2028" + "a " * 999)
+@given(text=TEXT)
+def test_the_answer_to_every_kind_of_lookup_is_kept(policies, text):
+    entry = {"id": "1", "name": text, "project_id": "1", "tags": [text]}
+    huge = {"vcpus": 1, "ram": 2**63 - 1}
+    lists = {name: [entry] for name in ("networks", "security_groups", "server_groups", "images")}
+    lists["projects"] = [{"id": "1", "properties": {text: text}}]
+    lists["ports"] = [{"id": "1", "device_id": "1", "network_id": "1", "security_groups": ["1"]}]
+    lists["servers"] = [entry | {"flavor": huge, "host": "1", "availability_zone": "a"}]
+    inventory, caller = Inventory().extended(lists), SAMPLE.tokens["demo-admin"]
+    questions = [(kind, "1") for kind in Kind]
+    questions.append((Kind.SERVER_NAME, f"1/{inventory.look('server', '1', caller)['name']}"))
+    answers = {question: inventory.look(*question, caller) for question in questions}
+    answers = {question: answer for question, answer in answers.items() if answer is not None}
+
+    decision = Judge(policies).judge(sample_call("boot-allowed.json"), SAMPLE, NOW)
+    facts = decision.facts._replace(answers={"/".join(q): a for q, a in answers.items()})
+    (document,), diagnostics = documents.parse(as_test("t", decision._replace(facts=facts)), "")
+    assert diagnostics == []
+    (case,) = cases_of(document)
+    source = Bench(policies, Inventory()).prepare(case).source
+    assert {question: source.look(*question, caller) for question in answers} == answers
+
+
 @pytest.mark.parametrize("redaction", [DEFAULT_REDACTION, NO_REDACTION])
 def test_it_holds_what_the_decision_saw_and_never_the_token(policies, redaction):
     body = {"server": {"name": "web", "flavorRef": "2", "adminPass": "hunter2"}}
@@ -136,3 +163,11 @@ def test_a_fact_that_was_not_recorded_or_was_mangled_is_never_guessed(policies, 
     unrecorded, partial, mangled = run_tests(["builtin", tmp_path], SAMPLE).results
     assert (unrecorded.verdict.status, partial.verdict.status) == (503, 503)
     assert "wrong shape" in mangled.diagnostics[0].message
+
+
+def test_a_callers_name_and_service_role_are_kept(policies):
+    caller = {"user_id": "n", "user_name": "nova", "project_id": "p", "is_service": True}
+    inventory = SAMPLE.extended({"tokens": {"t": caller}, "default_token": "t"})
+    decision = Judge(policies).judge(sample_call("boot-allowed.json"), inventory, NOW)
+    assert (decision.facts.caller.user_name, decision.facts.caller.is_service) == ("nova", True)
+    assert_reproduced(policies, decision)

@@ -79,7 +79,8 @@ def _flavor(data: Json, flavor_id: str, redaction: Redaction) -> Flavor:
     fact = sized_flavor(data, flavor_id)
     fact["name"] = redaction.mask_urls(fact["name"])
     # No flavor has 0 vCPUs or no memory. A brief listing gives no sizes at all.
-    unknown = [size for size, key in (("vcpus", "vcpus"), ("ram_mb", "ram")) if key not in data]
+    needed = {"vcpus": "vcpus", "ram_mb": "ram"}
+    unknown = [size for size, key in needed.items() if data.get(key) in (None, "")]
     if unknown:
         fact = without(fact, SIZES if data.keys().isdisjoint(_SIZE_KEYS) else unknown)
     if data.get("extra_specs") is not None:

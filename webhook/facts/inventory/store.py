@@ -39,11 +39,13 @@ _FOR_ANY_CALLER = frozenset(
     }
 )
 # Many inventories leave these lists out, which does not mean that the cloud has no such things.
-_OPTIONAL_LISTS = frozenset({Kind.NETWORK, Kind.PORT, Kind.SERVER_GROUP, Kind.PROJECT})
+_NO_LIST = {
+    kind: no_list(kind) for kind in (Kind.NETWORK, Kind.PORT, Kind.SERVER_GROUP, Kind.PROJECT)
+}
 
 
 class Inventory:
-    """Answers each lookup in constant time. `Inventory()` is an empty one."""
+    """Answers each lookup from an index. `Inventory()` is an empty one."""
 
     def __init__(
         self,
@@ -138,8 +140,8 @@ class Inventory:
 
     def _by_id(self, kind: Kind, key: str, caller: Caller) -> Fact | Gap | None:
         subject = _SUBJECTS.get(kind, kind)
-        if subject in _OPTIONAL_LISTS and not self._index.has_list(subject):
-            return no_list(subject)
+        if subject in _NO_LIST and not self._index.has_list(subject):
+            return _NO_LIST[subject]
         asker = _SERVICE_ACCOUNT if kind in _FOR_ANY_CALLER else caller
         if not (entry := self._index.find_visible(subject, key, asker)):
             return None
