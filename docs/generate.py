@@ -38,7 +38,7 @@ OPERATIONS_INTRODUCTION = f"""\
 
 A rule's `operations` selects writes by these names, and `any` selects every write. Reads are not
 judged. `[key]` is an action. "Changes" lists the fields for which a
-[rule about a resource](policies.md#rules-about-servers-and-flavors) judges the call.
+[rule about a resource](resource-rules.md) judges the call.
 
 The names in bold are the values of `operation` in rules, verdicts, logs and metrics. For all the
 rest that value is `other`, and `operations: [other]` selects them. The call's own name is
@@ -72,11 +72,8 @@ def operations_text(names: tuple[str, ...]) -> str:
     if len(lacking) > len(on_server) / 2:
         return codes(names)
     others = codes(tuple(name for name in names if name not in on_server))
-    return (
-        f"{others} and " * bool(others)
-        + "calls on a server"
-        + f" but {codes(lacking)}" * bool(lacking)
-    )
+    text = f"calls on a server but {codes(lacking)}" if lacking else "calls on a server"
+    return f"{others} and {text}" if others else text
 
 
 class VariablesPage:

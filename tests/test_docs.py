@@ -24,7 +24,7 @@ from docs.generate import generated
 from webhook.policy import load
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.M | re.S)
 # A command goes on past a line break that is escaped or within quotes.
 COMMAND = re.compile(r"""^\$ ((?:'[^']*'|"[^"]*"|\\\n|.)*)\n((?:(?!\$ ).*\n)*)""", re.M)
@@ -126,7 +126,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    assert [page.name for page in PAGES[2:] if f"(docs/{page.name})" not in readme] == []
 
 
 def test_the_generated_files_are_current():

@@ -6,6 +6,7 @@ from pathlib import Path
 from webhook.compute import EVERYTHING, gather, read
 from webhook.facts.inventory import load_inventory
 from webhook.model import Call, Gap
+from webhook.model.variables import overlaps
 
 DATA = Path(__file__).parent.parent / "data" / "nova"
 NOVA = load_inventory([DATA / "inventory.json"])
@@ -26,6 +27,10 @@ OF_THE_CALL = EVERYTHING - {"server", "new_server", "project", "usage"} | {
         "flavor",
     )
 }
+
+
+def of_the_call(paths):
+    return {path for path in paths if any(overlaps(path, each) for each in OF_THE_CALL)}
 
 
 def _ids(letter):

@@ -7,7 +7,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.compute.invariants import check
-from tests.compute.support import SAMPLE, image, mapping, metal, server, snapshot, volume
+from tests.compute.support import (
+    SAMPLE,
+    image,
+    mapping,
+    metal,
+    of_the_call,
+    server,
+    snapshot,
+    volume,
+)
 from webhook.compute import DEFAULT_REDACTION, read
 from webhook.compute.values import clean, loads
 from webhook.model import Call
@@ -95,7 +104,7 @@ def send(method, path, body):
 def test_the_calls_that_are_spoilt_below_are_sound():
     for sent in CALLS:
         request, facts = send(*sent)
-        assert (request.fault, facts.gaps) == (None, {})
+        assert (request.fault, of_the_call(facts.gaps)) == (None, set())
 
 
 def test_each_field_with_each_wrong_type():

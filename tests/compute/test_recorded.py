@@ -11,7 +11,7 @@ import re
 import pytest
 
 from tests.compute.invariants import check
-from tests.compute.support import DATA, NOVA
+from tests.compute.support import DATA, NOVA, of_the_call
 from webhook.compute.envelope import from_envelope
 from webhook.judge import Judge
 from webhook.model import READ
@@ -104,7 +104,7 @@ def test_the_operation_microversion_and_flavor_are_novas():
             assert f"2.{request.microversion}" == version, record["id"]
         if request.operation == "boot":
             # The recorded cloud's volume types were not listed.
-            assert facts.gaps.keys() <= {"boot.disks.volume_type_id"}, record["id"]
+            assert of_the_call(facts.gaps) <= {"boot.disks.volume_type_id"}, record["id"]
             assert facts.values["boot"]["count"] == record["count"], record["id"]
         elif request.operation == "resize":
             assert facts.values["flavor"]["id"] == record["server_after"]["flavor_id"], record["id"]

@@ -6,7 +6,7 @@ from functools import partial
 from webhook.compute import server_disks
 from webhook.compute.declare import View, variable
 from webhook.compute.disks import DISK_IDS, DISK_LOOKUPS, DISK_PLACES
-from webhook.compute.lookups import GapError, Lookups, known
+from webhook.compute.lookups import FieldUnknown, GapError, Lookups, known
 from webhook.compute.mappings import Device, with_flavor_disks
 from webhook.compute.variables.disk import DiskView
 from webhook.compute.variables.flavor import FlavorCopyView, ServerFlavorView
@@ -202,6 +202,8 @@ class ServerView(View):
         return disk
 
     def _ports(self) -> list[Port]:
+        if self._fact.get("status") == "BUILD":
+            raise FieldUnknown  # Nova may not have made them yet
         return self._lookups.of_existing().get(Kind.SERVER_PORTS, self.id())["ports"]
 
     def _networks(self) -> list[Network]:
