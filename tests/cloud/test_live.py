@@ -66,7 +66,7 @@ def credential_token(cloud, who, rules=None):
 async def test_keystone_says_who_is_calling(cloud, live):
     caller = await identify(live, cloud.token("member"))
     assert caller._replace(user_id="") == Caller(
-        "", accounts.PROJECT, "demo", "default", "", ("member", "reader")
+        "", accounts.PROJECT, "demo", "default", "", ("member", "reader"), user_name="member"
     )
     assert len(caller.user_id) == 32
 

@@ -36,12 +36,14 @@ class CachingClient:
         redaction: Redaction,
         cache: Cache,
         stats: Counter[tuple[str, str]],
+        service_roles: frozenset[str],
     ) -> None:
         self.stats = stats
         self.timeout = services.timeout
         self._services = services
         self._redaction = redaction
         self._cache = cache
+        self._service_roles = service_roles
         self._flavors_uncached_until = 0.0
 
     def service_name(self, service: str) -> str:
@@ -74,7 +76,11 @@ class CachingClient:
         async def lookup() -> Answer[Identity | None]:
             keystone = self._services.apis["identity"]
             identity = await validate(
-                keystone, self._services.login, token, allow_expired=allow_expired
+                keystone,
+                self._services.login,
+                token,
+                self._service_roles,
+                allow_expired=allow_expired,
             )
             left = identity.expires - time.time() if identity else 0
             return Answer(identity, min(left, TOKEN_SECONDS))

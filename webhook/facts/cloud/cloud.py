@@ -89,7 +89,9 @@ class Cloud:
 
     async def __aenter__(self) -> Self:
         self._services = Services(self.account, self.timeout, self._cache.clock)
-        self._client = CachingClient(self._services, self._redaction, self._cache, self.stats)
+        self._client = CachingClient(
+            self._services, self._redaction, self._cache, self.stats, self._service_token_roles
+        )
         if self._log_in_early:
             self._first_login = asyncio.create_task(self._try_login())
         return self
@@ -109,7 +111,7 @@ class Cloud:
         return self._services.login
 
     def view(self, call: Call) -> LiveSource:
-        return View(self._client, self._waiters, self._service_token_roles, call)
+        return View(self._client, self._waiters, call)
 
     async def identify(self, token: str, *, allow_expired: bool = False) -> Identity | None:
         """Whose token it is, or None if it is not valid. Raises CloudError."""

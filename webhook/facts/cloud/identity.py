@@ -24,7 +24,12 @@ class Identity(NamedTuple):
 
 
 async def validate(
-    keystone: Api, login: Login, token: str, *, allow_expired: bool = False
+    keystone: Api,
+    login: Login,
+    token: str,
+    service_roles: frozenset[str],
+    *,
+    allow_expired: bool = False,
 ) -> Identity | None:
     """Whose token it is, or None if it is not valid."""
     query = {"nocatalog": "", **({"allow_expired": "1"} if allow_expired else {})}
@@ -34,22 +39,25 @@ async def validate(
     if data is None:
         return None
     try:
-        identity = _read(data)
+        identity = _read(data, service_roles)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise keystone.nonsense(f"a token's data: {type(error).__name__}") from None
     return identity._replace(needs_service_token=True) if allow_expired else identity
 
 
-def _read(data: Json) -> Identity:
+def _read(data: Json, service_roles: frozenset[str]) -> Identity:
     project = data.get("project") or {}
     domain = project.get("domain") or data.get("domain") or {}
+    roles = {_text(role["name"]).lower() for role in data.get("roles", ())}
     caller = Caller(
         user_id=_text(data["user"]["id"]),
         project_id=_text(project["id"]) if project else "",
         project_name=_text(project.get("name", "")),
         domain_id=_text(domain.get("id", "")),
         system_scope="all" if (data.get("system") or {}).get("all") is True else "",
-        roles=tuple(sorted({_text(role["name"]).lower() for role in data.get("roles", ())})),
+        roles=tuple(sorted(roles)),
+        user_name=_text(data["user"]["name"]),
+        is_service=not service_roles.isdisjoint(roles),
     )
     expires = datetime.fromisoformat(data["expires_at"])
     seconds = expires.replace(tzinfo=expires.tzinfo or UTC).timestamp()

@@ -34,16 +34,9 @@ _TOKEN = ("identity", "The token could not be checked")  # its service, and its 
 class View:
     """A LiveSource. What the cache holds is answered at once, the rest after `fetch`."""
 
-    def __init__(
-        self,
-        client: CachingClient,
-        waiters: Waiters,
-        service_token_roles: frozenset[str],
-        call: Call,
-    ) -> None:
+    def __init__(self, client: CachingClient, waiters: Waiters, call: Call) -> None:
         self._client = client
         self._waiters = waiters
-        self._service_token_roles = service_token_roles
         self._call = call
         self._token = call.token or ""
         self._identity: Identity | Gap | None = None if self._token else _NO_TOKEN
@@ -142,7 +135,7 @@ class View:
 
     async def _is_from_a_service(self) -> bool:
         sender = await self._client.identify(self._call.headers.get("x-service-token", ""))
-        return sender is not None and not self._service_token_roles.isdisjoint(sender.caller.roles)
+        return sender is not None and sender.caller.is_service
 
     async def _look(
         self, kind: Kind, key: str, identity: Identity, fresh: bool
