@@ -23,7 +23,10 @@ def test_no_secret_is_written(cli, cloud, tmp_path):
     cloud.things["servers"][0] |= {
         "OS-EXT-SRV-ATTR:user_data": "hunter2",
         "metadata": {"db_password": "hunter2", "pin": "hunter2", "links": "kept"},
+        "tags": ["db://u:hunter2@host"],
     }
+    cloud.things["projects"][0] |= {"billing_token": "hunter2", "site": "https://u:hunter2@host"}
+    cloud.things["ports"][0] |= {"binding:profile": {"a": "hunter2"}}
     cloud.things["images"][0] |= {"direct_url": "swift://u:hunter2@store", "api_key": "hunter2"}
     cloud.things["volumes"][0] |= {"metadata": {"a": "hunter2"}}
     path = tmp_path / "inventory.json"
@@ -71,6 +74,7 @@ def test_a_missing_folder_is_told_before_the_cloud_is_read(cli, cloud, tmp_path)
 
 def test_a_server_in_a_cell_that_is_down_is_kept_with_its_details_unknown(cli, cloud, tmp_path):
     cloud.things["servers"].append({"id": "down", "status": "UNKNOWN", "tenant_id": "demo"})
+    cloud.on("/os-server-groups", reply(500))
     path = tmp_path / "inventory.json"
     result = cli("inventory", "--os-cloud", "c", "-o", path)
     assert result.exit_code == 0
@@ -88,3 +92,28 @@ def test_hidden_members_are_a_warning(cli, cloud):
     result = cli("inventory", "--os-cloud", "c")
     assert json.loads(result.stdout)["image_members"] == {IMAGE: [{"member_id": "service"}]}
     assert f"Glance hides the members of image {IMAGE}." in result.stderr
+
+
+def test_a_cloud_without_neutron_has_no_list_of_networks(cli, cloud):
+    del cloud.catalog["network"]
+    result = cli("inventory", "--os-cloud", "c")
+    assert json.loads(result.stdout).keys().isdisjoint(["networks", "ports", "security_groups"])
+    assert "the catalog has no network service" in result.stderr
+
+
+@pytest.mark.parametrize("where", ["/ports", "/security-groups", "/projects", "/os-server-groups"])
+def test_a_list_that_fails_is_not_written_as_empty(cli, cloud, where):
+    cloud.on(where, reply(500))
+    result = cli("inventory", "--os-cloud", "c")
+    assert (result.exit_code, result.stdout) == (2, "")
+
+
+def test_keystones_projects_are_paged_and_never_cut_short(cli, cloud):
+    first = {"projects": [cloud.things["projects"][0] | {"id": "a"}], "truncated": True}
+    cloud.on("/projects$", reply(json=first | {"links": {"next": f"{cloud.url}/?marker=a"}}))
+    data = json.loads(cli("inventory", "--os-cloud", "c").stdout)
+    assert [project["id"] for project in data["projects"]] == ["a", "demo"]
+    cloud.on("/projects$", reply(json=first))
+    result = cli("inventory", "--os-cloud", "c")
+    assert "cut its list of projects short" in result.stderr
+    assert "projects" not in json.loads(result.stdout)

@@ -48,6 +48,10 @@ class RefusedError(CloudError):
         self.status = status
 
 
+class TruncatedError(CloudError):
+    """The service gave a part of a list, and no way to get the rest."""
+
+
 class Api:
     """Each service has a pool of its own, so that one that hangs cannot starve the others."""
 
@@ -122,6 +126,10 @@ class Api:
                 marker = _next_marker(page, key)
             except (AttributeError, LookupError, TypeError, ValueError):
                 raise self.nonsense(f"GET {url}: the link to the next page has no marker") from None
+            if marker is None and page and page.get("truncated"):  # a Keystone that cannot page
+                raise TruncatedError(
+                    f"{self.name} cut its list of {key} short", "see its list_limit"
+                )
             yield items
             if marker is None:
                 return

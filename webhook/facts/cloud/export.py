@@ -5,14 +5,16 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 
 from webhook.compute import DEFAULT_REDACTION, Redaction
-from webhook.compute.resources.servers import ATTACHED_VOLUMES, ROOT_DEVICE
+from webhook.compute.resources.networks import EXTERNAL
+from webhook.compute.resources.servers import ATTACHED_VOLUMES, ROOT_DEVICE, SERVER_FIELDS
 from webhook.compute.values import mask
 from webhook.facts.cloud.account import Account
-from webhook.facts.cloud.api import CloudError, Headers, RefusedError
+from webhook.facts.cloud.api import CloudError, Headers, RefusedError, TruncatedError
 from webhook.facts.cloud.endpoints import is_addressable, item_url
 from webhook.facts.cloud.login import NotInCatalogError
 from webhook.facts.cloud.lookups import KINDS, extra_specs
 from webhook.facts.cloud.query import EVERY_FLAVOR
+from webhook.facts.cloud.resize_origin import RESIZED, find_origin
 from webhook.facts.cloud.services import Services
 from webhook.facts.inventory import API_VERSION
 from webhook.facts.inventory.forms.servers import is_in_down_cell
@@ -49,10 +51,17 @@ _KEPT = {
         "os-extended-snapshot-attributes:project_id",
     ),
     Kind.SERVER: (
-        *("id", "name", "tenant_id", "user_id", "status", "OS-EXT-AZ:availability_zone"),
-        *("pinned_availability_zone", "metadata", "image", "flavor", "created"),
-        *(ATTACHED_VOLUMES, ROOT_DEVICE),
+        *("id", "name", "tenant_id", "status", "OS-EXT-AZ:availability_zone", "metadata"),
+        *("image", "flavor", "created", "addresses", "security_groups"),
+        *(ATTACHED_VOLUMES, ROOT_DEVICE, *(key for key, _ in SERVER_FIELDS.values())),
     ),
+    Kind.SERVER_GROUP: ("id", "name", "project_id", "policy", "policies", "members"),
+    Kind.NETWORK: (
+        *("id", "name", "project_id", "shared", "subnets", EXTERNAL),
+        *("port_security_enabled", "admin_state_up"),
+    ),
+    Kind.PORT: ("id", "name", "project_id", "device_id", "network_id", "security_groups"),
+    Kind.SECURITY_GROUP: ("id", "name", "project_id", "shared"),
 }
 _KEPT_OF_ATTACHMENT = ("server_id", "device")
 _DROPPED = frozenset({"links", "self", "file", "schema", "direct_url", "locations"})
@@ -77,6 +86,7 @@ def read_cloud(
 class _Export:
     def __init__(self, services: Services, redaction: Redaction) -> None:
         self.notes: list[str] = []
+        self._services = services
         self._login = services.login
         self._apis = services.apis
         self._nova = services.apis["compute"]
@@ -92,6 +102,9 @@ class _Export:
             self.notes.append(
                 f"A cell is down, so Nova gave no details of {down} of {len(servers)} servers."
             )
+        for server in servers:
+            if server.get("status") == RESIZED:
+                server["resized_from"] = await self._resized_from(server)
         self._mark_hidden_specs("flavors", flavors)
         self._mark_hidden_specs("servers", [server.get("flavor") or {} for server in servers])
         private = [f for f in flavors if f.get("os-flavor-access:is_public") is False]
@@ -109,7 +122,83 @@ class _Export:
             "snapshots": await self._list(Kind.SNAPSHOT, "snapshots/detail", [_EVERY_PROJECT]),
             "volume_types": await self._list(Kind.VOLUME_TYPE, "types", [_EVERY_TYPE]),
             "servers": servers,
+            # Nova fails to list the groups if a member is in a cell that is down.
+            **({} if down else await self._unless_refused(Kind.SERVER_GROUP, self._server_groups)),
+            **await self._unless_refused(Kind.PROJECT, self._projects),
+            **await self._neutron(),
         }
+
+    async def _unless_refused(
+        self, kind: Kind, read: Callable[[Headers], Awaitable[list[Json]]]
+    ) -> dict[str, Json]:
+        """The list under its key. One that the account may not read is left out, so is unknown."""
+
+        async def attempt(headers: Headers) -> dict[str, Json]:
+            try:
+                found = {item["id"]: item for item in await read(headers)}
+            except RefusedError as error:
+                if error.status != 403:
+                    raise
+                self.notes.append(f"{error.service} hides the list of {kind.noun}s.")
+                return {}
+            except TruncatedError as error:
+                self.notes.append(f"There are no {kind.noun}s: {error}.")
+                return {}
+            return {kind.collection: [found[key] for key in sorted(found)]}
+
+        return await self._login.ask(attempt)
+
+    async def _neutron(self) -> dict[str, Json]:
+        try:
+            root = await self._login.url("network")
+        except NotInCatalogError as error:
+            self.notes.append(f"There are no networks, ports or security groups: {error}.")
+            return {}
+
+        async def read(kind: Kind, headers: Headers) -> list[Json]:
+            url = (root / KINDS[kind].collection).with_query(fields=_KEPT[kind])
+            listed = await self._apis["network"].listing(url, headers, kind.collection)
+            return [self._keep(kind, item) for item in listed]
+
+        lists: dict[str, Json] = {}
+        # Ports are first, so that the other two lists hold all that the ports refer to.
+        for kind in (Kind.PORT, Kind.NETWORK, Kind.SECURITY_GROUP):
+            lists |= await self._unless_refused(kind, partial(read, kind))
+        return lists
+
+    async def _server_groups(self, headers: Headers) -> list[Json]:
+        """Nova pages this list by offset, and gives no link to the next page."""
+        url = await self._login.url("compute") / "os-server-groups"
+        groups: list[Json] = []
+        while True:
+            reply = await self._nova.get(
+                url.with_query(all_projects="1", offset=len(groups)), headers
+            )
+            listed = self._nova.items(reply, "server_groups")
+            page = [self._keep(Kind.SERVER_GROUP, group) for group in listed]
+            if not page:
+                return groups
+            if page == groups[-len(page) :]:
+                raise self._nova.nonsense(f"GET {url}: the pages repeat")
+            groups += page
+
+    async def _projects(self, headers: Headers) -> list[Json]:
+        url = await self._login.url("identity") / "projects"
+        listed = await self._apis["identity"].listing(url, headers, "projects")
+        return [self._keep(Kind.PROJECT, project) for project in listed]
+
+    async def _resized_from(self, server: Json) -> dict[str, Json]:
+        try:
+            host, zone, flavor = await find_origin(self._services, server)
+        except CloudError as error:
+            self.notes.append(f"The last resize of server {server['id']} is unknown: {error}.")
+            return {}
+        if flavor is None:
+            self.notes.append(f"The old flavor of server {server['id']} is unknown.")
+        elif flavor is not server.get("flavor"):  # which is the copy that a migration keeps
+            flavor = {"id": flavor["id"]}
+        origin = {"host": host, "availability_zone": zone, "flavor": flavor}
+        return {key: value for key, value in origin.items() if value is not None}
 
     def _mark_hidden_specs(self, noun: str, flavors: list[Json]) -> None:
         """In an inventory, absent extra specs are empty and null ones are unknown."""
@@ -167,7 +256,10 @@ class _Export:
                 raise ValueError("id must be a string")
         except ValueError as error:
             raise self._apis[recipe.service].nonsense(f"a {kind}: {error}") from None
-        return self._redacted({key: kept[key] for key in kept if key not in _DROPPED})
+        redacted = self._redacted({key: kept[key] for key in kept if key not in _DROPPED})
+        if kind == Kind.SERVER and "addresses" in kept:  # its keys are the names of networks
+            redacted["addresses"] = kept["addresses"]
+        return redacted
 
     def _redacted(self, value: Json) -> Json:
         if isinstance(value, str):
