@@ -76,7 +76,8 @@ def test_every_kind_of_record_fits_the_published_schema(tmp_path):
     written = records(tmp_path)
     for record in written:
         jsonschema.validate(record, SCHEMA)
-        assert list(record) == SCHEMA["required"] == list(SCHEMA["properties"])
+        assert list(record) == list(SCHEMA["properties"])
+        assert record.keys() - SCHEMA["required"] == {"request_operation"}  # newer than format 1
     assert written[0]["shadow"]["differs"] and not written[5]["shadow"]["differs"]
     assert written[1]["exceptions"][0]["name"] == "big-lab"
     assert written[2]["gaps"]["flavor/no-such-flavor"]["kind"] == "missing"

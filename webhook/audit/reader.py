@@ -74,8 +74,7 @@ def _record(data: dict[str, Json], place: Place) -> Record:
         answers = answers | {name: _gap(gap) for name, gap in gaps.items()}
         caller = answers.pop(CALLER, None)
     if (who := data["caller"]) is not None:
-        *names, roles = (who[name] for name in Caller._fields)
-        caller = Caller._make((*_texts(names), tuple(_texts(roles))))
+        caller = _caller(who)
     request_id, project_id, operation, policy_set, reading, engine, version = _texts(
         [data[name] for name in _TEXTS]
     )
@@ -106,6 +105,7 @@ def _record(data: dict[str, Json], place: Place) -> Record:
             _values(Violation, data["violations"]),
             _values(Violation, data["warnings"]),
             _values(ExceptionUse, data["exceptions"]),
+            request_operation=_texts([data.get("request_operation", "")])[0],
         ),
         outcomes,
         reading,
@@ -117,7 +117,15 @@ def _record(data: dict[str, Json], place: Place) -> Record:
 
 
 _TEXTS = ("id", "project_id", "operation", "policy_set", "reading", "engine", "version")
+_CALLER_TEXTS = ("user_id", "project_id", "project_name", "domain_id", "system_scope")
 _Value = TypeVar("_Value", Violation, ExceptionUse)
+
+
+def _caller(who: Json) -> Caller:
+    """Records from before 0.2.0 lack `user_name` and `is_service`."""
+    *names, user_name = _texts([*(who[name] for name in _CALLER_TEXTS), who.get("user_name", "")])
+    is_service = "is_service" in who and _field(who, "is_service", bool)
+    return Caller._make((*names, tuple(_texts(who["roles"])), user_name, is_service))
 
 
 def _field(data: Json, name: str, kind: type[_T]) -> _T:

@@ -57,6 +57,7 @@ def to_record(decision: Decision, engine: str, *, dry_run: bool) -> dict[str, Js
         "time": decision.time,
         "service": request.service,
         "operation": verdict.operation,
+        "request_operation": request.request_operation,
         "project_id": project_of(decision),
         "allowed": verdict.allowed,
         "status": verdict.status,
@@ -99,7 +100,8 @@ def project_of(decision: Decision) -> str:
 
 def reading_of(decision: Decision) -> str:
     """A checksum of the variables, which shows when another version reads a call differently."""
-    form = decision.request.operation, decision.facts.values
+    subjects = (subject.after.values for subject in decision.facts.subjects)
+    form = decision.request.operation, decision.facts.values, *subjects
     return f"{zlib.crc32(dumps(form, orjson.OPT_SORT_KEYS)):08x}"
 
 

@@ -12,8 +12,9 @@ from webhook.audit.policy_store import set_folders
 from webhook.cli import options
 from webhook.cli.log_input import logs_argument, progress_bar
 from webhook.cli.options import load_inventory
+from webhook.compute.catalog import REQUEST_OPERATIONS
 from webhook.facts.inventory import Inventory
-from webhook.model import OPERATIONS, Caller, Json, UserError
+from webhook.model import Caller, Json, UserError
 from webhook.policy import PolicySet, load, render_explanations
 from webhook.policy_tests import as_test
 from webhook.replay import explanation, run
@@ -41,9 +42,9 @@ _filter = functools.partial(click.option, multiple=True)
 @_filter(
     "--operation",
     "operations",
-    type=click.Choice(OPERATIONS, case_sensitive=False),
+    type=click.Choice(REQUEST_OPERATIONS, case_sensitive=False),
     metavar="NAME",
-    help="Only this operation.",
+    help="Only this operation, such as boot, server-delete or other.",
 )
 @_filter("--rule", "rules", metavar="NAME", help="Only where this rule or policy fired, or would.")
 @click.option(

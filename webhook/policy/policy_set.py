@@ -16,6 +16,7 @@ from webhook.policy.dependencies import Dependencies
 from webhook.policy.exemptions import Exemption
 from webhook.policy.plan import make_plans
 from webhook.policy.policies import Policy, compile_policy
+from webhook.policy.rules import Rule
 from webhook.policy.scope import Target, existing
 from webhook.policy.spec import Spec
 
@@ -59,6 +60,9 @@ class PolicySet:
         target = Target(service, operation)
         return [rule.name for rule in self.rules if rule.mode == "deny" and target in rule.steps]
 
+    def rule(self, name: str) -> Rule:
+        return self._rules_by_name[name]
+
     def denial_status(self, rule: str) -> int:
         return self._rules_by_name[rule].clauses.status
 
@@ -101,6 +105,7 @@ class PolicySet:
                             "mode": rule.mode,
                             "resource": rule.resource,
                             "operations": list(rule.operations),
+                            "changed_elsewhere": rule.changed_elsewhere,
                             "services": list(rule.services),
                         }
                         for rule in policy.rules

@@ -21,6 +21,10 @@ class Correction(NamedTuple):
     applies: Callable[[Record, Decision], bool]  # to a record, given the decision on it now
 
 
+def _boot(decision: Decision) -> Json:
+    return decision.facts.values.get("boot", {})
+
+
 def _mappings(decision: Decision) -> list[Json]:
     match decision.request.body:
         case {"server": {"block_device_mapping_v2": list(mappings)}}:
@@ -33,10 +37,19 @@ def _has_volume_id(_: Record, decision: Decision) -> bool:
 
 
 def _has_other_volume_type(_: Record, decision: Decision) -> bool:
-    disks = decision.facts.values.get("boot", {}).get("disks", ())
+    disks = _boot(decision).get("disks", ())
     seen = {disk["volume_type"] for disk in disks if "volume_type" in disk}
     stated = {mapping.get("volume_type") or "" for mapping in _mappings(decision)}
     return bool(seen) and seen - {""} != stated - {""}
+
+
+def _has_network_beside_a_port(_: Record, decision: Decision) -> bool:
+    match decision.request.body:
+        case {"server": {"networks": list(nics)}} if "networks" in _boot(decision):
+            return any(
+                isinstance(nic, dict) and nic.get("port") and nic.get("uuid") for nic in nics
+            )
+    return False
 
 
 def _is_rescue_with_no_image(_: Record, decision: Decision) -> bool:
@@ -65,6 +78,11 @@ CORRECTIONS = (
         "0.2.0",
         "a disk's volume_type is the name of the type that its volume will have",
         _has_other_volume_type,
+    ),
+    Correction(
+        "0.2.0",
+        "a network's uuid is empty beside a port, since Nova ignores it",
+        _has_network_beside_a_port,
     ),
     Correction(
         "0.2.0",

@@ -11,7 +11,7 @@ from webhook.policy import Explanation, explain
 from webhook.replay.batches import Batch, Entry
 from webhook.replay.importers.imported import Imported
 from webhook.replay.replayer import Replayer, Unreplayable
-from webhook.replay.report.summary import answer, plural
+from webhook.replay.report.summary import answer, operation_of, plural
 from webhook.replay.results import Replayed
 
 
@@ -43,8 +43,8 @@ def find(batches: Iterable[Batch], replayer: Replayer, request_id: str) -> tuple
 def explanations(replayed: Replayed) -> list[Explanation]:
     """An explanation for each rule that selects the request's operation."""
     policies, decision = replayed.policies, replayed.decision
-    operation = decision.request.operation
-    others = {rule.name for rule in policies.rules if operation not in rule.operations}
+    operation = decision.request.request_operation
+    others = {rule.name for rule in policies.rules if operation not in rule.request_operations}
     every = explain(policies, decision.request, decision.facts, decision.time)
     return [explanation for explanation in every if explanation.rule not in others]
 
@@ -75,7 +75,7 @@ def lines(details: Json) -> Iterator[str]:
     """The output of `to_json` as text, without the rules. Escape each line before printing it."""
     caller, recorded = details["caller"], details["recorded"]
     yield f"{details['id']}  {details['time'] or ''}  {details['file']}:{details['line']}"
-    yield f"Call      {details['method']} {details['path']} ({details['operation']})"
+    yield f"Call      {details['method']} {details['path']} ({operation_of(details)})"
     if "body" in details["call"]:
         yield f"          {dumps(details['call']['body']).decode()}"
     if caller:

@@ -25,7 +25,6 @@ class Filters:
         self,
         request_id: str,
         time: datetime | None,
-        operation: str,
         project_id: str,
         caller: Caller | None,
     ) -> bool:
@@ -35,8 +34,6 @@ class Filters:
             return False
         if self.ids and request_id not in self.ids:
             return False
-        if self.operations and operation not in self.operations:
-            return False
         if self.users and (caller is None or caller.user_id not in self.users):
             return False
         if not self.projects or project_id in self.projects:
@@ -44,6 +41,10 @@ class Filters:
         return caller is not None and any(
             name in self.projects for name in (caller.project_id, caller.project_name)
         )
+
+    def admits_operation(self, *names: str) -> bool:
+        """`names` are a call's `operation` and its `request_operation`."""
+        return not self.operations or any(name in self.operations for name in names)
 
     def admits_verdict(self, allowed: bool) -> bool:
         return self.allowed is None or self.allowed == allowed

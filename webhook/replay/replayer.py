@@ -14,7 +14,7 @@ from webhook.audit.inputs import Damage, Place
 from webhook.audit.policy_store import MissingSet, PolicyStore
 from webhook.audit.reader import Record
 from webhook.audit.writer import project_of, reading_of, render_outcomes
-from webhook.compute import NO_REDACTION
+from webhook.compute import NO_REDACTION, read
 from webhook.facts.inventory import Inventory, load_inventory
 from webhook.judge import Judge
 from webhook.model import READ, Caller, Decision, Json, Verdict
@@ -24,6 +24,7 @@ from webhook.replay.filters import Filters
 from webhook.replay.importers.imported import Imported
 from webhook.replay.importers.source import ImportSource
 from webhook.replay.results import Replayed, Result, change, rules_of, unknowns
+from webhook.replay.unrecorded import with_nameless_caller, with_older_facts
 
 FIRED = ("failed", "errored")
 
@@ -66,14 +67,18 @@ class Replayer:
         caller = record.caller if isinstance(record.caller, Caller) else None
         before, filters = record.verdict, self._filters
         if not filters.admits_verdict(before.allowed) or not filters.admits_call(
-            record.id, record.time, before.operation, record.project_id, caller
+            record.id, record.time, record.project_id, caller
         ):
             return None
-        judge = self._candidate or self._judge_of(record, packed)
-        if isinstance(judge, MissingSet):
-            return Unreplayable(record.place, judge)
         try:
+            if filters.operations and not filters.admits_operation(*_names(record)):
+                return None
+            judge = self._candidate or self._judge_of(record, packed)
+            if isinstance(judge, MissingSet):
+                return Unreplayable(record.place, judge)
             decision = judge.judge(record.call, record, record.time)
+            if self._candidate and record.predates("0.2.0"):
+                decision = with_older_facts(decision, judge.policies)
             if filters.rules and not filters.admits_rules(_fired(decision.verdict, record)):
                 return None
             result, rules, note = self._compare(record, decision, judge.policies, packed)
@@ -90,26 +95,26 @@ class Replayer:
         judge = self._import_judge
         call = imported.call._replace(caller=source.caller)
         decision = judge.judge(call, source, imported.time or self._settings.now)
+        decision = with_nameless_caller(decision, judge.policies)
         verdict, project, filters = decision.verdict, project_of(decision), self._filters
         project = project or (source.caller.project_id if source.caller else "")
         if (
             verdict.operation == READ
             or not filters.admits_verdict(verdict.allowed)
-            or not filters.admits_call(
-                imported.id, imported.time, verdict.operation, project, source.caller
-            )
+            or not filters.admits_operation(verdict.operation, verdict.request_operation)
+            or not filters.admits_call(imported.id, imported.time, project, source.caller)
             or (filters.rules and not filters.admits_rules(_fired(verdict)))
         ):
             return None
         status = imported.status
         before = Verdict(status < 400, status, verdict.operation, "") if status else None
-        governed = judge.policies.needs(decision.request.service, verdict.operation) is not None
+        needs = judge.policies.needs(decision.request.service, verdict.request_operation)
         result, rules, note = Result.UNCHANGED, rules_of(verdict.violations), source.assumption
         if before and not before.allowed:
             note = f"Nova refused it with {status}."
-        elif imported.lacks and (governed or not verdict.allowed):
+        elif imported.lacks and (needs is not None or not verdict.allowed):
             result, rules, note = Result.UNDECIDABLE, (), imported.lacks
-        elif unknown := unknowns(decision):
+        elif unknown := unknowns(decision, judge.policies):
             result, (rules, note) = Result.UNDECIDABLE, unknown
         elif not verdict.allowed:
             result = Result.NEWLY_DENIED
@@ -146,12 +151,15 @@ class Replayer:
     ) -> tuple[Result, tuple[str, ...], str]:
         before, after = record.verdict, decision.verdict
         if self._candidate:
-            if unknown := unknowns(decision):
+            if unknown := unknowns(decision, policies):
                 return Result.UNDECIDABLE, *unknown
             return *change(before, after), ""
         rules = _changed_outcomes(record, after)
-        unknown = unknowns(decision)
-        if before[:-1] == after[:-1] and not rules and not unknown:  # all but `outcomes`
+        unknown = unknowns(decision, policies)
+        # Records from before 0.2.0 have no `request_operation`.
+        name = before.request_operation and after.request_operation
+        is_same = before == after._replace(outcomes=(), request_operation=name)
+        if is_same and not rules and not unknown:
             return Result.UNCHANGED, rules_of(after.violations) if after.violations else (), ""
         cause = corrected(record, decision) or self._cause(record, policies, packed)
         return Result.DIFFERENT, rules, f"{cause} {unknown[1]}" if unknown else cause
@@ -174,6 +182,12 @@ class Replayer:
             return f"The {record.engine} engine decided it; this is the {policies.engine} one."
         part = "verdict" if same_reading else "call or facts"
         return f"This same version wrote the record, so its {part} may have been edited."
+
+
+def _names(record: Record) -> tuple[str, str]:
+    verdict = record.verdict
+    own_name = verdict.request_operation or read(record.call, NO_REDACTION).request_operation
+    return verdict.operation, own_name
 
 
 def _changed_outcomes(record: Record, verdict: Verdict) -> tuple[str, ...]:

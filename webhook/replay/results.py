@@ -6,10 +6,11 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from webhook.audit.inputs import Place
-from webhook.model import Caller, Decision, Json, Verdict, Violation
+from webhook.model import Caller, Decision, Facts, Json, Verdict, Violation
 from webhook.model.comparison import compare
 from webhook.model.gap import NotRecorded
 from webhook.model.resources import Kind
+from webhook.model.variables import overlaps
 from webhook.policy import PolicySet
 
 
@@ -60,6 +61,7 @@ class Replayed(NamedTuple):
             "file": self.place.file,
             "line": self.place.line,
             "operation": request.operation,
+            "request_operation": request.request_operation,
             "project_id": self.project_id,
             "user_id": self.caller.user_id if self.caller else "",
             "method": request.method,
@@ -112,13 +114,32 @@ def rules_of(violations: Iterable[Violation]) -> tuple[str, ...]:
     return tuple(sorted({violation.rule for violation in violations}))
 
 
-def unknowns(decision: Decision) -> tuple[tuple[str, ...], str] | None:
+def unknowns(decision: Decision, policies: PolicySet) -> tuple[tuple[str, ...], str] | None:
     """The rules that needed an unrecorded fact, and a note on which. None if no rule did."""
-    gaps = decision.facts.gaps
-    if not gaps:
+    facts, outcomes = decision.facts, decision.verdict.outcomes
+    if not (facts.gaps or facts.subjects):
         return None
-    lacking = {path: gap.message for path, gap in gaps.items() if isinstance(gap, NotRecorded)}
-    rules = tuple(o.rule for o in decision.verdict.outcomes if o.gap == "unrecorded")
+    lacking = _unrecorded([facts, *(subject.after for subject in facts.subjects)])
+    rules = [outcome.rule for outcome in outcomes if outcome.gap == "unrecorded"]
+    # A server that fails a rule is let be if it failed alike before, so its old values count too.
+    if old := _unrecorded(subject.before for subject in facts.subjects if subject.before):
+        lacking |= old
+        rules += (
+            outcome.rule
+            for outcome in outcomes
+            if outcome.result == "failed"
+            and not (outcome.gap or outcome.exception)
+            and any(overlaps(path, at) for path in policies.rule(outcome.rule).reads for at in old)
+        )
     if rules or "caller" in lacking:  # a bad token is refused even if no rule reads the caller
-        return rules, " ".join(dict.fromkeys(lacking.values()))
+        return tuple(rules), " ".join(dict.fromkeys(lacking.values()))
     return None
+
+
+def _unrecorded(every: Iterable[Facts]) -> dict[str, str]:
+    return {
+        path: gap.message
+        for facts in every
+        for path, gap in facts.gaps.items()
+        if isinstance(gap, NotRecorded)
+    }

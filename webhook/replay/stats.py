@@ -33,6 +33,7 @@ class Kind(NamedTuple):
 class ReplayStats:
     counts: Counter[Count] = field(default_factory=Counter)
     by_operation: Counter[tuple[str, Kind]] = field(default_factory=Counter)
+    by_request_operation: Counter[tuple[str, Kind]] = field(default_factory=Counter)
     by_project: Counter[tuple[str, Kind]] = field(default_factory=Counter)
     by_rule: Counter[tuple[str, Kind]] = field(default_factory=Counter)
     by_minute: Counter[tuple[int, Kind]] = field(default_factory=Counter)  # minutes since 1970
@@ -48,6 +49,7 @@ class ReplayStats:
         verdict, policies = replayed.decision.verdict, replayed.policies
         kind = _KINDS[replayed.result][replayed.denied]
         self.by_operation[verdict.operation, kind] += 1
+        self.by_request_operation[verdict.request_operation, kind] += 1
         self.by_project[replayed.project_id, kind] += 1
         for rule in replayed.rules:
             self.by_rule[rule, kind] += 1

@@ -11,7 +11,15 @@ from typing import NamedTuple
 import jinja2
 
 from webhook.model import Json
-from webhook.replay.report.summary import CHANGES, answer, changed, plural, reasons, remarks
+from webhook.replay.report.summary import (
+    CHANGES,
+    answer,
+    changed,
+    operation_of,
+    plural,
+    reasons,
+    remarks,
+)
 from webhook.replay.results import Result
 from webhook.replay.stats import Kind, ReplayStats
 
@@ -41,7 +49,12 @@ def _template() -> jinja2.Template:
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters.update(
-        number="{:,}".format, answer=answer, reasons=reasons, plural=plural, parts=_parts
+        number="{:,}".format,
+        answer=answer,
+        reasons=reasons,
+        plural=plural,
+        parts=_parts,
+        operation_of=operation_of,
     )
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     fixed = {"style": style, "script": script, "script_hash": script_hash, "top": TOP}

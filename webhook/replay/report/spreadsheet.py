@@ -11,7 +11,7 @@ from webhook.replay.report.summary import answer, reasons
 
 COLUMNS = (
     "result", "time", "id", "operation", "project_id", "user_id", "name", "before", "after",
-    "rules", "messages", "note", "method", "path", "file", "line",
+    "rules", "messages", "note", "method", "path", "file", "line", "request_operation",
 )  # fmt: skip
 
 _MAX_CELL_CHARS = 32_000  # Excel's limit is 32,767, and what is beyond it spills into other cells

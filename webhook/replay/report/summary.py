@@ -38,6 +38,7 @@ def summarize(stats: ReplayStats, candidate: str | None) -> dict[str, Json]:
         "by_rule": _grouped(stats.by_rule, "rule"),
         "by_project": _grouped(stats.by_project, "project_id"),
         "by_operation": operations,
+        "by_request_operation": _grouped(stats.by_request_operation, "request_operation"),
         "fired": {rule: count for rule, count in _most(stats.fired) if count},
         "never_fired": sorted(rule for rule, count in stats.fired.items() if not count),
         "exceptions_used": {name: count for name, count in _most(stats.exceptions) if count},
@@ -87,6 +88,11 @@ def answer(verdict: Json) -> str:
     if verdict is None:
         return "unknown"
     return "allowed" if verdict["allowed"] else f"denied {verdict['status']}"
+
+
+def operation_of(row: Json) -> str:
+    """Such as "boot" or "other: server-tags"."""
+    return ": ".join(dict.fromkeys((row["operation"], row["request_operation"])))
 
 
 def reasons(row: Json) -> list[Json]:

@@ -4,22 +4,34 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from webhook.model import Json
-from webhook.replay.report.summary import CHANGES, answer, changed, plural, reasons, remarks
+from webhook.replay.report.summary import (
+    CHANGES,
+    answer,
+    changed,
+    operation_of,
+    plural,
+    reasons,
+    remarks,
+)
 from webhook.replay.results import Result
 
 TOP = 10  # rows of each table; the other formats have them all
 
-_GROUPS = {"by_rule": "rule", "by_project": "project_id", "by_operation": "operation"}
+_TABLES = {  # by key of the summary: the heading, and the field that names a row
+    "by_rule": ("By rule", "rule"),
+    "by_project": ("By project", "project_id"),
+    "by_request_operation": ("By operation", "request_operation"),
+}
 
 
 def lines(summary: Json) -> Iterator[str]:
     """The lines hold users' text unescaped, so escape each line before printing it."""
     yield from _headline(summary)
     shown = [result for result in CHANGES if summary[result]]
-    for key, label in _GROUPS.items():
+    for key, (heading, label) in _TABLES.items():
         groups = [group for group in summary[key] if changed(group)]
         if groups:
-            header = [key.replace("_", " ").capitalize(), *(result.label for result in shown)]
+            header = [heading, *(result.label for result in shown)]
             rows = [[g[label] or "(unknown)", *(f"{g[r]:,}" for r in shown)] for g in groups[:TOP]]
             yield from ("", *_table([header, *rows]), *_more(len(groups), TOP))
     if not shown and (denying := [group for group in summary["by_rule"] if group["denied"]]):
@@ -65,7 +77,7 @@ def _headline(summary: Json) -> Iterator[str]:
 def _example(row: Json) -> Iterator[str]:
     name = f'"{row["name"]}"' if row["name"] else ""
     project = f"in project {row['project_id']}" if row["project_id"] else ""
-    yield "  " + " ".join(filter(None, [row["id"], row["operation"], name, project]))
+    yield "  " + " ".join(filter(None, [row["id"], operation_of(row), name, project]))
     before = f"{answer(row['before'])} -> " if row["before"] else ""
     yield f"    {row['file']}:{row['line']}: {before}{answer(row['after'])}"
     told = reasons(row)
