@@ -4,7 +4,7 @@ Routing, gathering, the load checks, the editor schema, OpenAPI and the docs all
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cache
@@ -124,6 +124,16 @@ def operations_changing(service: str, resource: str, paths: Sequence[str]) -> tu
             or any(overlaps(path, changed) for path in paths for changed in each.changes)
         )
     )
+
+
+def changed_elsewhere(paths: Iterable[str]) -> dict[str, str]:
+    """What can change the variables at these dotted paths with no call to Nova, by path."""
+    return {
+        max(path, at, key=len): field.changed_by
+        for path in (each.removesuffix(".[]") for each in paths)
+        for at, field in walk(VARIABLES)
+        if field.changed_by and overlaps(path, at)
+    }
 
 
 def variables_from(place: Place) -> list[Place]:

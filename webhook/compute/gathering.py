@@ -69,11 +69,12 @@ def gather_existing(
     view = existing_view(resource, key, lookups)
     thing = _facts_of(view, frozenset({*reads, "project.id"}), caller, lookups)
     values = dict(thing.values)  # for Exceptions, which are written about calls
+    gaps = {f"new_{at}": gap for at, gap in thing.gaps.items() if overlaps(at, "server")}
     if "server" in values:
         values["new_server"] = values["server"]
     if "project" in values:
         values["request"] = {"project_id": values["project"]["id"]}
-    return thing._replace(values=values, subjects=(Subject(thing),))
+    return thing._replace(values=values, gaps={**thing.gaps, **gaps}, subjects=(Subject(thing),))
 
 
 @lru_cache(maxsize=256)
@@ -146,9 +147,9 @@ def _evaluate(view: View, plan: _Plan, gaps: dict[str, Gap]) -> dict[str, Json]:
             gaps.setdefault(path, error.gap)
             for likely in error.likely:
                 _evaluate(likely, children or (), {})
-        except FieldUnknown:
-            message = f"{path} is not known: the inventory or the API leaves out a field for it."
-            gaps.setdefault(path, Gap("unavailable", 503, message))
+        except FieldUnknown as error:
+            why = str(error) or "the inventory or the API leaves out a field for it"
+            gaps.setdefault(path, Gap("unavailable", 503, f"{path} is not known: {why}."))
     return values
 
 

@@ -52,13 +52,13 @@ class ObjectGapError(GapError):
 
 
 class FieldUnknown(Exception):
-    """A fact lacks the key that a variable is made from."""
+    """A fact lacks the key that a variable is made from. An argument says why."""
 
 
-def known(value: _T | None) -> _T:
+def known(value: _T | None, why: str = "") -> _T:
     """For `known(fact.get(key))`: an absent key makes the variable unavailable, never a default."""
     if value is None:
-        raise FieldUnknown
+        raise FieldUnknown(why)
     return value
 
 

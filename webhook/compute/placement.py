@@ -1,6 +1,7 @@
 """Where a boot or a move puts a server, as far as that can be told before Nova schedules it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from webhook.compute.lookups import GapError, Lookups, known
@@ -21,8 +22,12 @@ class Destination(NamedTuple):
 
     def zone_after(self, pinned_zone: Callable[[], str], lookups: Lookups) -> str:
         """The scheduler keeps a server in the zone that it is pinned to, if there is one."""
-        if not self.forced and (not self.host or pinned_zone()):
+        if not (self.forced or self.host):
             return pinned_zone()
+        # The pin may be unknown. Nova then uses the named host, or fails.
+        with suppress(GapError):
+            if not self.forced and pinned_zone():
+                return pinned_zone()
         try:
             return lookups.get(Kind.HOST, self.host)["availability_zone"]
         except GapError as error:
@@ -31,4 +36,4 @@ class Destination(NamedTuple):
         if self.forced:
             message = f"The zone of {self.host or self.node} is not known."
             raise GapError(Gap("unavailable", 503, message))
-        return ""
+        return pinned_zone()

@@ -44,12 +44,16 @@ class DiskView(View):
         """What brings it."""
         return self._device.origin
 
-    @variable(lookups=(Kind.FLAVOR, *_SOURCE_LOOKUPS), body=mapping_places("volume_size"))
+    @variable(
+        lookups=(Kind.FLAVOR, *_SOURCE_LOOKUPS),
+        body=mapping_places("volume_size"),
+        changed_by="Cinder",
+    )
     def size_gb(self) -> int:
         """Its size in GiB, rounded up."""
         return self._volume_size() if self.destination() == "volume" else self._local_size()
 
-    @variable(lookups=_TYPE_LOOKUPS, body=mapping_places("volume_type"))
+    @variable(lookups=_TYPE_LOOKUPS, body=mapping_places("volume_type"), changed_by="Cinder")
     def volume_type(self) -> str:
         """Its volume type's name. Empty for a local disk, and when Cinder picks its default."""
         try:
@@ -60,7 +64,7 @@ class DiskView(View):
                 return self._device.volume_type
             raise
 
-    @variable(lookups=_TYPE_LOOKUPS, body=mapping_places("volume_type"))
+    @variable(lookups=_TYPE_LOOKUPS, body=mapping_places("volume_type"), changed_by="Cinder")
     def volume_type_id(self) -> str:
         """That type's id."""
         key = self._type_name_or_id()

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TypeVar
 
 from webhook.compute.declare import View, variable
 from webhook.compute.lookups import GapError, Lookups, ObjectGapError, known
 from webhook.model.gap import NotFound
 from webhook.model.resources import Image, Kind
+
+_T = TypeVar("_T")
 
 _BOTH = "Glance or Cinder"  # a volume's user can edit its copy of the image's fields
 
@@ -28,61 +31,65 @@ class ImageView(View):
     @variable(changed_by=_BOTH)
     def name(self) -> str:
         """Its name."""
-        return known(self._fact.get("name"))
+        return self._known(self._fact.get("name"))
 
     @variable(changed_by=_BOTH)
     def owner(self) -> str:
         """The project that owns it. For an existing volume, this is the image that the volume's
         metadata names, which its user can edit."""
-        return known(self._in_glance().get("owner"))
+        return self._known(self._in_glance().get("owner"))
 
     @variable(changed_by=_BOTH)
     def visibility(self) -> str:
         """`public`, `community`, `shared` or `private`."""
-        return known(self._in_glance().get("visibility"))
+        return self._known(self._in_glance().get("visibility"))
 
     @variable(changed_by=_BOTH)
     def min_disk_gb(self) -> int:
         """The least disk that it asks for, in GiB."""
-        return known(self._fact.get("min_disk_gb"))
+        return self._known(self._fact.get("min_disk_gb"))
 
     @variable()
     def size_bytes(self) -> int:
         """The size of its data."""
-        return known(self._fact.get("size_bytes"))
+        return self._known(self._fact.get("size_bytes"))
 
     @variable()
     def virtual_size_bytes(self) -> int:
         """Its size once written out; 0 when Glance has none."""
-        return known(self._fact.get("virtual_size_bytes"))
+        return self._known(self._fact.get("virtual_size_bytes"))
 
     @variable()
     def disk_format(self) -> str:
         """Such as `qcow2`."""
-        return known(self._fact.get("disk_format"))
+        return self._fact.get("disk_format") or self._known(self._in_glance().get("disk_format"))
 
     @variable(changed_by="Glance")
     def status(self) -> str:
         """Such as `active`. If a server's image is `deleted`, only its id is known."""
-        return known(self._in_glance().get("status"))
+        return self._known(self._in_glance().get("status"))
 
     @variable()
     def created_at(self) -> datetime:
         """When it was added to Glance."""
-        return datetime.fromisoformat(known(self._in_glance().get("created_at") or None))
+        return datetime.fromisoformat(self._known(self._in_glance().get("created_at") or None))
 
     @variable(changed_by="Glance")
     def tags(self) -> list[str]:
         """Its tags, sorted."""
-        return known(self._in_glance().get("tags"))
+        return self._known(self._in_glance().get("tags"))
 
     @variable(changed_by=_BOTH)
     def properties(self) -> dict[str, str]:
         """Its custom properties."""
-        return known(self._fact.get("properties"))
+        return self._known(self._fact.get("properties"))
 
     def _in_glance(self) -> Image:
         return self._fact
+
+    def _known(self, value: _T | None) -> _T:
+        is_gone = value is None and self._fact.get("status") == "deleted"
+        return known(value, f"image {self.id()} was deleted" if is_gone else "")
 
 
 @dataclass(slots=True)
@@ -98,6 +105,6 @@ class VolumeImageView(ImageView):
         try:
             return self._lookups.get(Kind.IMAGE, self.id(), self._field)
         except GapError as error:
-            if isinstance(error.gap, NotFound):  # deleted since the volume was made
-                return self._fact
+            if isinstance(error.gap, NotFound):  # deleted or hidden since the volume was made
+                return self._fact | {"status": "deleted"}
             raise ObjectGapError(error.gap) from None

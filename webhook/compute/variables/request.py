@@ -70,6 +70,12 @@ class RequestView(View):
         """The call bypasses the scheduler, with `force` or otherwise."""
         return self._destination().forced
 
+    @variable(lookups=(Kind.SERVER,))
+    def unpinned(self) -> bool:
+        """Nova shows, from microversion 2.96, that the server may move to any zone."""
+        server = self._server()
+        return bool(server and server.get("pinned_zone") == "")
+
     @variable()
     def body(self) -> Json:
         """The body as sent, redacted."""

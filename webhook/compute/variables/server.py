@@ -146,7 +146,7 @@ class ServerView(View):
 
     @variable(
         lookups=(*_PORT_LOOKUPS, Kind.SECURITY_GROUP),
-        body=(*_PORT_PLACES, "server.security_groups", "*SecurityGroup.name"),
+        body=(*_PORT_PLACES, "server.security_groups.*.name", "*SecurityGroup.name"),
         changed_by="Neutron",
     )
     def security_groups(self) -> list[str]:
