@@ -140,3 +140,58 @@ def test_a_root_volume_is_found_although_the_server_shows_an_image(cli, inventor
         if r["kind"] == "server"
     ]
     assert (found["violations"], found["result"]) == ([], "allowed")
+
+
+def scanned_with(cli, tmp_path, rule, more=""):
+    """The sample's things that are not allowed, under one rule."""
+    head = "apiVersion: nova-admission/v1\nkind: Policy\nname: p\nrules:\n"
+    folder = policy_folder(tmp_path, f"{head}- {{id: r, message: No., {rule}}}\n{more}")
+    return not_allowed(report(cli, "scan", "--policies", folder))
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "resource: server, require: \"!('web' in server.tags)\"",
+        "operations: [boot], require: \"!('web' in new_server.tags)\"",
+        "resource: server, require: \"!('web' in server.security_groups && 'web' in server.tags)\"",
+    ],
+)
+def test_a_server_is_judged_by_what_it_has_now(cli, tmp_path, rule):
+    assert scanned_with(cli, tmp_path, rule) == {"web-1": "denied"}
+
+
+@pytest.mark.parametrize("kind", ["resource: server", "operations: [boot]"])
+def test_a_server_is_counted_once(cli, tmp_path, kind):
+    def over(limit):
+        rule = f"{kind}, require: \"get(usage.flavors, 'm1.huge', 0) <= {limit}\""
+        return scanned_with(cli, tmp_path, rule)
+
+    assert over(1) == {}
+    assert over(0)["web-1"] == "denied"
+
+
+def test_a_server_does_not_clash_with_its_own_name(cli, tmp_path):
+    assert scanned_with(cli, tmp_path, 'resource: server, require: "!server.name_taken"') == {}
+
+
+def test_a_flavor_is_judged_with_its_extra_specs(cli, tmp_path):
+    rule = "resource: flavor, when: flavor.name == 'diskless.small', require: flavor.local_disks"
+    assert scanned_with(cli, tmp_path, rule) == {"diskless.small": "denied"}
+
+
+def test_an_exception_for_a_project_covers_its_servers(cli, tmp_path):
+    exception = """---
+{apiVersion: nova-admission/v1, kind: Exception, name: e, rules: [p], reason: r,
+ expires: 2999-01-01, projects: [d3e0a1c25b7f4e089c6d2f41a8b7c950]}"""
+    rule = "resource: server, require: server.name == ''"
+    assert scanned_with(cli, tmp_path, rule, exception) == {"lab-1": "denied"}
+
+
+def test_a_broken_rule_counts_although_its_message_reads_what_is_unknown(cli, inventory, tmp_path):
+    rule = (
+        '  - {id: r, resource: server, require: server.name != "fine", message: "${server.host}"}'
+    )
+    folder = policy_folder(tmp_path, policy(64, rule))
+    scanned = report(cli, "scan", "--inventory", inventory, "--policies", folder)
+    assert not_allowed(scanned)["fine"] == "denied"

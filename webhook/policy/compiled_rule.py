@@ -22,6 +22,7 @@ from webhook.policy.templates import render
 # A rule compiles to one expression that gives one of these codes; with `each`, a list of them.
 SKIPPED, PASSED, FAILED, ASK_SCHEMA = range(4)
 Code: TypeAlias = int | list[int]
+IN_ITS_TEXT = "in its text"  # starts the error of a rule that failed, but could not say why
 
 
 class Clauses(NamedTuple):
@@ -146,7 +147,9 @@ class CompiledRule:
         outcome = Outcome(self.name, self.mode, "failed", tuple(violations))
         if errors:
             gap = gap_among(self.reads, facts)
-            return outcome._replace(gap=gap.kind if gap else "", error=f"in its text: {errors[0]}")
+            return outcome._replace(
+                gap=gap.kind if gap else "", error=f"{IN_ITS_TEXT}: {errors[0]}"
+            )
         return outcome
 
     def errored(self, error: Exception, gap: Gap | None) -> Finding:

@@ -1,17 +1,25 @@
-"""Judge what already exists, by judging the calls that would create it again today."""
+"""Judge what already exists.
+
+A `resource` rule judges each thing as it is. A rule with `operations` judges the calls that would
+create the thing again today.
+"""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Literal, NamedTuple
 
 from webhook.compute import NO_REDACTION, resources
+from webhook.compute.gathering import gather_existing
 from webhook.compute.lookups import GapError, Lookups
 from webhook.compute.operations import mogan
 from webhook.facts.inventory import Inventory
 from webhook.judge import Judge
-from webhook.model import Caller, Fact, Facts, Gap, Json, Verdict, Violation
+from webhook.model import Caller, Fact, Facts, Gap, Json, Outcome, Violation
+from webhook.model.request import ResourceType, Service
 from webhook.model.resources import NO_IMAGE, Flavor, Kind, Server
 from webhook.policy import PolicySet, decide
+from webhook.policy.compiled_rule import IN_ITS_TEXT
+from webhook.policy.withholding import withheld
 from webhook.scan.calls import (
     PLACEHOLDER_ID,
     Recreation,
@@ -22,11 +30,12 @@ from webhook.scan.calls import (
 Result = Literal["denied", "undecidable", "warned", "allowed"]
 
 _ADMIN = Caller(roles=("admin",))  # sees everything: what a server uses was visible at its boot
+_AFTER_THE_BOOT = ("new_server", "usage")  # taken from the server itself, not from its made-up boot
 _FROM_THE_ROOT = ("image", "boot.disks.image", "boot.disks.size_gb")  # unknown if it is deleted
 
 
 class Scanned(NamedTuple):
-    kind: Literal["flavor", "server"]
+    kind: ResourceType
     id: str
     name: str
     project_id: str
@@ -77,13 +86,15 @@ class Scanner:
             source = _BeforeCreation(
                 self._inventory, caller, resources.with_extra_specs(flavor, {})
             )
-            verdicts = [self._verdict(call, source) for call in flavor_calls(flavor)]
+            outcomes = [o for call in flavor_calls(flavor) for o in self._of_call(call, source)]
+            outcomes += self._as_it_is("nova", "flavor", flavor["id"])
             unseen = () if "extra_specs" in flavor else ("(its extra specs are hidden)",)
-            yield _scanned("flavor", flavor, verdicts, unseen)
+            yield _scanned("flavor", flavor, outcomes, unseen)
         for flavor in self._inventory.all(Kind.MOGAN_FLAVOR):
             source = _BeforeCreation(self._inventory, caller, None)
-            create = Recreation(mogan.flavor_call(flavor))
-            yield _scanned("flavor", flavor, [self._verdict(create, source)])
+            outcomes = self._of_call(Recreation(mogan.flavor_call(flavor)), source)
+            outcomes += self._as_it_is("mogan", "flavor", flavor["id"])
+            yield _scanned("flavor", flavor, outcomes)
 
     def servers(self, roles: tuple[str, ...]) -> Iterator[Scanned]:
         bare_metal = {flavor["id"] for flavor in self._inventory.all(Kind.MOGAN_FLAVOR)}
@@ -91,8 +102,11 @@ class Scanner:
             flavor = server.get("flavor", Flavor(id=""))
             caller = Caller(project_id=server.get("project_id", ""), roles=roles)
             source = _BeforeCreation(self._inventory, caller, flavor if "vcpus" in flavor else None)
-            boot = boot_call(server, self._root_volume(server), on_mogan=flavor["id"] in bare_metal)
-            yield _scanned("server", server, [self._verdict(boot, source)])
+            on_mogan = flavor["id"] in bare_metal
+            boot = boot_call(server, self._root_volume(server), on_mogan=on_mogan)
+            outcomes = self._of_call(boot, source, "" if on_mogan else server["id"])
+            outcomes += () if on_mogan else self._as_it_is("nova", "server", server["id"])
+            yield _scanned("server", server, outcomes)
 
     def _root_volume(self, server: Server) -> str | None:
         """The id of a server's root volume: "" if its root is local, None if that is not known."""
@@ -116,57 +130,67 @@ class Scanner:
     def _lookups(self) -> Lookups:
         return Lookups(_ADMIN, self._inventory, {})
 
-    def _verdict(self, recreation: Recreation, source: _BeforeCreation) -> Verdict:
+    def _as_it_is(self, service: Service, resource: ResourceType, key: str) -> tuple[Outcome, ...]:
+        judged = self._judge.judge_existing(
+            service, resource, key, _ADMIN, self._inventory, self._now
+        )
+        return judged.outcomes
+
+    def _of_call(
+        self, recreation: Recreation, source: _BeforeCreation, server_id: str = ""
+    ) -> list[Outcome]:
+        policies = self._judge.policies
         decision = self._judge.judge(recreation.call, source, self._now)
+        verdict, facts = decision.verdict, decision.facts
+        if not verdict.allowed and not verdict.outcomes:
+            why = f"({verdict.violations[0].message})"
+            return [Outcome(why, "deny", "errored", gap="unrecorded")]
+        facts = self._with_server(facts, server_id) if server_id else facts
         unknown = recreation.unknown + (_FROM_THE_ROOT if source.lacks_root else ())
-        if not unknown:
-            return decision.verdict
-        facts = _without(decision.facts, unknown)
-        return decide(self._judge.policies, decision.request, facts, self._now)
+        if facts is not decision.facts or unknown:
+            facts = withheld(facts, {path: _unknown(path) for path in unknown})
+            verdict = decide(policies, decision.request, facts, self._now)
+        return [each for each in verdict.outcomes if not policies.rule(each.rule).resource]
+
+    def _with_server(self, facts: Facts, server_id: str) -> Facts:
+        needs = self._judge.policies.needs("nova", "boot") or ()
+        if not (reads := frozenset(path for path in needs if path.startswith(_AFTER_THE_BOOT))):
+            return facts
+        real = gather_existing("nova", "server", server_id, _ADMIN, reads, self._inventory)
+        values = {name: v for name, v in facts.values.items() if name not in _AFTER_THE_BOOT}
+        values |= {name: v for name, v in real.values.items() if name in _AFTER_THE_BOOT}
+        gaps = {at: gap for at, gap in facts.gaps.items() if not at.startswith(_AFTER_THE_BOOT)}
+        return facts._replace(values=values, gaps=gaps | dict(real.gaps))
 
 
 def _unknown(what: str) -> Gap:
     return Gap("unrecorded", 503, f"The inventory does not hold {what}.")
 
 
-def _without(facts: Facts, paths: tuple[str, ...]) -> Facts:
-    values = dict(facts.values)
-    for path in paths:
-        values = _removed(values, path.split("."))
-    return facts._replace(values=values, gaps={**{p: _unknown(p) for p in paths}, **facts.gaps})
-
-
-def _removed(value: Json, names: list[str]) -> Json:
-    if isinstance(value, list):
-        return [_removed(item, names) for item in value]
-    first, *rest = names
-    if rest and first in value:
-        return value | {first: _removed(value[first], rest)}
-    return {name: item for name, item in value.items() if name != first}
+def _has_failed(outcome: Outcome) -> bool:
+    """It failed, and all that was unknown is a value in its message."""
+    return outcome.result == "failed" and outcome.error.startswith(IN_ITS_TEXT)
 
 
 def _scanned(
-    kind: Literal["flavor", "server"],
+    kind: ResourceType,
     fact: Flavor | Server,
-    verdicts: Iterable[Verdict],
+    outcomes: Iterable[Outcome],
     unchecked: tuple[str, ...] = (),
 ) -> Scanned:
     violations: tuple[Violation, ...] = ()
     warnings: tuple[Violation, ...] = ()
     is_sure = not unchecked
-    for verdict in verdicts:
-        if not verdict.allowed and not verdict.outcomes:
-            unchecked, is_sure = (*unchecked, f"({verdict.violations[0].message})"), False
-        for outcome in verdict.outcomes:
-            if outcome.result in ("passed", "skipped") or outcome.exception:
-                continue
-            if outcome.gap in ("unrecorded", "unavailable"):
-                unchecked += (outcome.rule,)
-                is_sure = is_sure and outcome.mode != "deny"
-            elif outcome.mode == "deny":
-                violations += outcome.violations
-            else:
-                warnings += outcome.violations
+    for outcome in outcomes:
+        if outcome.result in ("passed", "skipped") or outcome.exception:
+            continue
+        if outcome.gap in ("unrecorded", "unavailable") and not _has_failed(outcome):
+            unchecked += (outcome.rule,)
+            is_sure = is_sure and outcome.mode != "deny"
+        elif outcome.mode == "deny":
+            violations += outcome.violations
+        else:
+            warnings += outcome.violations
     result: Result = "allowed"
     if violations:
         result = "denied"
