@@ -1,14 +1,15 @@
 """`nova-admission check`: the server's own loader, with every error reported at once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 import click
 
 from webhook.cli import options
-from webhook.model import Diagnostic, LoadError
+from webhook.model import Diagnostic, Json, LoadError
 from webhook.policy import load
 from webhook.policy.files import BUILTIN, existing
+from webhook.policy.rules import Rule
 from webhook.policy_tests import check_test_shapes, check_tests
 
 
@@ -17,6 +18,11 @@ from webhook.policy_tests import check_test_shapes, check_tests
 @options.policies(default=[], help="The same as DIR.")
 @options.engine()
 @click.option("--strict", is_flag=True, help="Fail on warnings too, such as an expired exception.")
+@click.option(
+    "--guards",
+    is_flag=True,
+    help="Print the calls that each rule guards, and the fields that can change behind it.",
+)
 @options.output_format("github")
 @click.pass_context
 def command(
@@ -25,6 +31,7 @@ def command(
     policies: Sequence[str],
     engine: str | None,
     strict: bool,
+    guards: bool,
     output: str,
 ) -> None:
     """Report every error in policy folders or files, loaded together as one set."""
@@ -36,11 +43,15 @@ def command(
         loaded, found = None, sorted({*error.diagnostics, *check_test_shapes(sources)})
     errors = sum(diagnostic.severity == "error" for diagnostic in found)
     passed = not (found if strict else errors)
+    shown = [rule for rule in loaded.rules if rule.mode != "off"] if loaded and guards else []
 
     if output == "json":
-        report = {"ok": passed, "policy_set": loaded.hash if loaded else None}
+        report: dict[str, Json] = {"ok": passed, "policy_set": loaded.hash if loaded else None}
+        report |= {"guards": [_guards(rule) for rule in shown]} if guards else {}
         options.echo_json({**report, "diagnostics": [item._asdict() for item in found]})
     else:
+        for rule in shown:
+            click.echo("\n".join(map(options.printable, _guard_lines(rule))))
         for diagnostic in found:
             click.echo(_annotation(diagnostic) if output == "github" else diagnostic)
         summary = f"{_count(errors, 'error')}, {_count(len(found) - errors, 'warning')}"
@@ -49,6 +60,22 @@ def command(
             summary = f"{size}: {summary} (set {loaded.hash})"
         click.echo(summary)
     context.exit(0 if passed else 1)
+
+
+def _guards(rule: Rule) -> Json:
+    return {
+        "rule": rule.name,
+        "resource": rule.resource,
+        "operations": list(rule.request_operations),
+        "changed_elsewhere": rule.changed_elsewhere,
+    }
+
+
+def _guard_lines(rule: Rule) -> Iterator[str]:
+    yield f"{rule.name}, on every {rule.resource}" if rule.resource else rule.name
+    yield f"  guards: {', '.join(rule.operations)}"
+    for path, service in rule.changed_elsewhere.items():
+        yield f"  {path} can also be changed by {service}"
 
 
 def _count(number: int, noun: str) -> str:

@@ -7,7 +7,7 @@ from functools import cache
 from webhook.cel import EvaluationError
 from webhook.cel.checker import item_type
 from webhook.cel.types import CelType, type_name
-from webhook.compute.catalog import REQUEST_OPERATIONS, operations_changing
+from webhook.compute.catalog import REQUEST_OPERATIONS, changed_elsewhere, operations_changing
 from webhook.documents import DocumentPath
 from webhook.model import Json
 from webhook.model.request import OPERATIONS, ResourceType, coarse_name
@@ -44,6 +44,12 @@ class Rule:
     @property
     def request_operations(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(target.operation for target in self.targets))
+
+    @property
+    def changed_elsewhere(self) -> dict[str, str]:
+        """The fields that decide it and can change without a call to Nova, with what does that."""
+        steps = dict.fromkeys(self.steps.values())
+        return changed_elsewhere(sorted({path for step in steps for path in step.code.needs}))
 
     @property
     def schema(self) -> Json:
