@@ -49,7 +49,7 @@ _V2_COPIED = (
     "delete_on_termination", "volume_type",
 )  # fmt: skip
 
-# Turns the name or id in a property, `flavor` or `image`, into an id or an Unknown.
+# Turns the name or id in a property, such as `flavor` or `image`, into an id or an Unknown.
 Finder = Callable[[Properties, Kind], Json]
 
 
@@ -111,7 +111,7 @@ def create_server(
         "metadata": _each(fields["metadata"], as_text),
         "security_groups": _each(fields["security_groups"], lambda name: {"name": name}),
         "personality": _personality(fields["personality"]),
-        "networks": _networks(fields["networks"]),
+        "networks": _networks(fields["networks"], find),
         "block_device_mapping": _each(fields["block_device_mapping"], _legacy_mapping),
         "block_device_mapping_v2": _each(
             fields["block_device_mapping_v2"], lambda mapping: _mapping(mapping, find)
@@ -178,23 +178,23 @@ def _personality(files: Json) -> Json:
     return [{"path": path, "contents": _encoded(files[path])} for path in sorted(files)]
 
 
-def _networks(networks: Json) -> Json:
+def _networks(networks: Json, find: Finder) -> Json:
     if not isinstance(networks, list):
         return networks
     for network in networks:
         if how := network.get("allocate_network"):
             return replace(how, placeholder="auto") if isinstance(how, Unknown) else how
-    return [_network(network) for network in networks]
+    return [_network(network, find) for network in networks]
 
 
-def _network(network: Properties) -> Json:
+def _network(network: Properties, find: Finder) -> Json:
     nic = {}
-    if name := network.get("network"):
-        nic["uuid"] = as_id(name, f"Neutron knows the id of network {name}")
+    if network.get("network"):
+        nic["uuid"] = find(network, Kind.NETWORK)
     elif network.get("subnet"):
         nic["uuid"] = as_id(Unknown("Neutron knows the subnet's network"))
-    if port := network.get("port"):
-        nic["port"] = as_id(port, f"Neutron knows the id of port {port}")
+    if network.get("port"):
+        nic["port"] = find(network, Kind.PORT)
     elif network.get("subnet") or network.get("port_extra_properties"):
         nic["port"] = as_id(Unknown("Heat makes a port for the server"))
     elif address := network.get("fixed_ip"):

@@ -9,12 +9,17 @@ _BOOT_SERVERS = (
     "OS::Senlin::Cluster", "OS::Senlin::Node", "OS::Trove::Cluster", "OS::Trove::Instance",
 )  # fmt: skip
 
-# The calls that Heat makes for these types have the operation `other`.
-OTHER_WRITERS = (
-    "AWS::EC2::VolumeAttachment", "OS::Cinder::VolumeAttachment", "OS::Nova::FloatingIP",
-    "OS::Nova::FloatingIPAssociation", "OS::Nova::HostAggregate", "OS::Nova::KeyPair",
-    "OS::Nova::Quota", "OS::Nova::ServerGroup",
-)  # fmt: skip
+# Types for which Heat makes a call that preflight does not work out, and that call's operation.
+OTHER_WRITERS = {
+    "AWS::EC2::VolumeAttachment": "volume-attach",
+    "OS::Cinder::VolumeAttachment": "volume-attach",
+    "OS::Nova::FloatingIP": "network-proxy",
+    "OS::Nova::FloatingIPAssociation": "server-address",
+    "OS::Nova::HostAggregate": "aggregate-manage",
+    "OS::Nova::KeyPair": "keypair-create",
+    "OS::Nova::Quota": "quota-update",
+    "OS::Nova::ServerGroup": "server-group-create",
+}
 
 _OTHER_SERVICES = (
     "Aodh", "Barbican", "Blazar", "Ceilometer", "Cinder", "Designate", "Glance", "Ironic",

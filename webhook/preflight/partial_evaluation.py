@@ -5,12 +5,15 @@ that are made from them. A rule's result is certain if the rule needed none of t
 cannot read their unknown parts.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from webhook.model import Decision, Facts, Gap, Json, Outcome, Violation
+from webhook.model import Decision, Facts, Gap, Outcome, Violation
 from webhook.policy import PolicySet, decide
 from webhook.policy.dependencies import Dependencies, FactPath
+from webhook.policy.withholding import withheld
+
+_NOT_KNOWN = Gap("unrecorded", 503, "not known")
 
 
 class PartialVerdict(NamedTuple):
@@ -57,6 +60,7 @@ def _doubt(
     for path in unknowns:
         if (
             (blank.result == "errored" and reads.expression_reads(path))
+            or (blank.result == "errored" and reads.expression_reads(_in_resource_rules(path)))
             or (outcome.violations and reads.exceptions_read(path))
             or (outcome.result != "skipped" and reads.schema_reads(path))
         ):
@@ -64,21 +68,15 @@ def _doubt(
     return ""
 
 
+def _in_resource_rules(path: FactPath) -> FactPath:
+    """There, the server after the call is `server`."""
+    return ("server", *path[1:]) if path[0] == "new_server" else path
+
+
 def _without(facts: Facts, paths: list[FactPath]) -> Facts:
     """Remove the whole field at each path. Without just one key, a map would still look known."""
-    values, gaps = facts.values, dict(facts.gaps)
-    for path in paths:
-        field = path[:3] if path[:2] == ("boot", "disks") else path[:2]
-        values = _removed(values, field)
-        gaps[".".join(map(str, field))] = Gap("unrecorded", 503, "not known")
-    return facts._replace(values=values, gaps=gaps)
-
-
-def _removed(value: Json, path: FactPath) -> Json:
-    if isinstance(value, list):
-        return [_removed(item, path) for item in value]
-    if not isinstance(value, Mapping) or path[0] not in value:
-        return value
-    if len(path) == 1:
-        return {key: item for key, item in value.items() if key != path[0]}
-    return {**value, path[0]: _removed(value[path[0]], path[1:])}
+    fields = (path[:3] if path[1:2] == ("disks",) else path[:2] for path in paths)
+    gaps = {".".join(map(str, field)): _NOT_KNOWN for field in fields}
+    inner = [*map(_in_resource_rules, paths)]
+    subjects = tuple(each._replace(after=_without(each.after, inner)) for each in facts.subjects)
+    return withheld(facts, gaps)._replace(subjects=subjects)

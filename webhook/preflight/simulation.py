@@ -40,6 +40,7 @@ class Simulation:
     report: Report
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
     _flavors: dict[str, _OwnFlavor] = field(default_factory=dict)  # by id
+    _about_earlier_servers: Unknowns = field(default_factory=dict)  # what later boots cannot know
 
     def flavor(self, flavor: Properties, location: Location, default_name: Json) -> Made:
         """A create, then one call for the extra specs, then one for each project given access."""
@@ -69,10 +70,16 @@ class Simulation:
     def server(self, server: Properties, location: Location, default_name: Json) -> None:
         boot = calls.create_server(server, location, default_name, self._find)
         own = self._flavors.get(with_placeholders(boot.body["server"]["flavorRef"]))
-        unknowns = dict(own.unknowns) if own else {}
-        for path in _DISK_SIZES & unknowns.keys():
-            unknowns["boot", "disks"] = unknowns[path]
-        self._judge(boot, unknowns, own)
+        unknowns = self._about_earlier_servers | (_as_booted(own.unknowns) if own else {})
+        result, unknowns = self._judge(boot, unknowns, own)
+        if result == "denied":
+            return
+        asked = boot.body["server"]
+        name = asked["name"] if isinstance(asked["name"], str) else ""
+        self.cloud.add_server(name.strip(), with_placeholders(asked["flavorRef"]), self.caller)
+        self._about_earlier_servers |= {p: why for p, why in unknowns.items() if p[0] == "usage"}
+        if isinstance(given := server.get("name"), Unknown):  # a name made up by Heat is unique
+            self._about_earlier_servers["new_server", "name_taken"] = given.why, server.at("name")
 
     def volume(self, volume: Properties) -> Made:
         """Cinder makes it, so there is no call to judge; but a server may boot from it."""
@@ -83,9 +90,9 @@ class Simulation:
         self.cloud.own[Kind.VOLUME, key] = origin | {"id": key, "size_gb": size}
         return Made(key)
 
-    def other_write(self, location: Location, resource: str, what: str) -> None:
-        """A call to Nova that only a rule on `other` or `any` would see."""
-        if names := self.judge.policies.enforced_rules("nova", "other"):
+    def other_write(self, location: Location, resource: str, what: str, operation: str) -> None:
+        """A call to Nova that preflight does not work out."""
+        if names := self.judge.policies.enforced_rules("nova", operation):
             message = f"Heat also calls Nova for {what}, and {', '.join(names)} would judge that."
             self.report.add("not-checked", location, message, "", resource)
 
@@ -143,12 +150,15 @@ class Simulation:
         return Volume(id="", image=NO_IMAGE)
 
     def _find(self, properties: Properties, kind: Kind) -> Json:
-        """The id of the flavor or image that the property of the same name refers to."""
+        """The id of the thing, such as a flavor, that the property of that name refers to."""
         name = kind.value
         wanted = properties.get(name)
         if isinstance(wanted, Unknown):
             return as_id(wanted)
         found = self.cloud.find(kind, wanted, self.caller)
+        if kind in (Kind.NETWORK, Kind.PORT):  # an inventory need not list these
+            why = f"Neutron knows the id of {kind} {wanted}"
+            return found[0] if len(found) == 1 else as_id(wanted, why)
         if len(found) == 1:
             own = self._flavors.get(found[0]) if kind == Kind.FLAVOR else None
             if own and wanted != found[0]:
@@ -236,6 +246,17 @@ class Simulation:
             message = f"Heat would not get this far: a call for {blocked} is denied."
             add("not-checked", call.locate("flavorRef"), message)
         return "not-checked" if doubts or blocked else "allowed"
+
+
+def _as_booted(of_flavor: Unknowns) -> Unknowns:
+    """What is not known of a flavor, and so of a server that is booted on it."""
+    unknowns = dict(of_flavor)
+    for path, why in of_flavor.items():
+        unknowns["new_server", *path] = why
+        unknowns["usage", "flavors" if path[1] == "name" else "resources"] = why
+        if path in _DISK_SIZES:
+            unknowns["boot", "disks"] = unknowns["new_server", "disks"] = why
+    return unknowns
 
 
 def _shown(body: Json, redacted: Json) -> Json:

@@ -118,7 +118,9 @@ class Walk:
                 name = name if len(name) <= 53 else f"{name[:2]}-{name[-50:]}"  # as Heat cuts it
                 self.simulation.server(server, resource.location, self._named(name))
                 if server.get("tags"):
-                    self.simulation.other_write(server.at("tags"), resource.name, "its tags")
+                    self.simulation.other_write(
+                        server.at("tags"), resource.name, "its tags", "server-tags"
+                    )
             case "OS::Cinder::Volume":
                 return self.simulation.volume(self._check(resource, properties.VOLUME))
             case "OS::Heat::ResourceGroup":
@@ -138,7 +140,9 @@ class Walk:
         if problem := kinds.why_unchecked(kind):
             self._add("not-checked", resource, *problem)
         elif kind in kinds.OTHER_WRITERS:
-            self.simulation.other_write(resource.location, resource.name, kind)
+            self.simulation.other_write(
+                resource.location, resource.name, kind, kinds.OTHER_WRITERS[kind]
+            )
         return Made(given.get("name") if kind == "OS::Nova::KeyPair" else None)
 
     def _nested(self, resource: _Resource, path: Path) -> Made:
