@@ -15,6 +15,7 @@ from prometheus_client.registry import Collector
 
 from webhook import __version__
 from webhook.model import OPERATIONS, READ, Verdict
+from webhook.model.request import OTHER
 from webhook.policy import PolicySet
 from webhook.server.shared_metrics import Key, SharedMetrics, total
 
@@ -24,6 +25,7 @@ LOG_FAILING = ("log_failing",)
 _PREFIX = "nova_admission_"
 _COUNTERS = {
     "decisions": ("Decisions, as they were before any dry run.", ["operation", "verdict"]),
+    "other_decisions": ("Those on `other`, by the call's name.", ["request_operation", "verdict"]),
     "rule_outcomes": ("Rules that failed, errored or were lifted.", ["rule", "mode", "result"]),
     "shadow_differences": ("Verdicts that the shadow set would change.", ["operation", "change"]),
     "refusals": ("Requests that the service itself refused.", ["reason"]),
@@ -62,6 +64,8 @@ def start_counting(metrics: SharedMetrics) -> None:
 def count_decision(metrics: SharedMetrics, verdict: Verdict, seconds: float) -> None:
     word = "allowed" if verdict.allowed else "unavailable" if verdict.status == 503 else "denied"
     metrics.add(("decisions", verdict.operation, word))
+    if verdict.operation == OTHER:
+        metrics.add(("other_decisions", verdict.request_operation, word))
     metrics.add(_BUCKETS[bisect_left(_BOUNDS, seconds)])
     metrics.add(_SECONDS, seconds)
     for outcome in verdict.outcomes:

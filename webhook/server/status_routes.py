@@ -7,6 +7,7 @@ import orjson
 from aiohttp import web
 
 from webhook import __version__
+from webhook.compute.catalog import REQUEST_OPERATIONS
 from webhook.model import OPERATIONS, READ
 from webhook.server.controller import AdmissionController
 from webhook.server.metrics import CONTENT_TYPE, LOG_FAILING, MetricsReport
@@ -67,4 +68,5 @@ class StatusRoutes:
         document["info"]["version"] = __version__
         verdict = document["components"]["schemas"]["Verdict"]["properties"]
         verdict["operation"]["enum"] = [*OPERATIONS, READ]
+        verdict["request_operation"]["enum"] = [*REQUEST_OPERATIONS, READ]
         return json_response(document)

@@ -41,6 +41,13 @@ cases:
       body: {resize: {flavorRef: "102"}}
     expect: {allowed: false}
 
+  - name: Rename a server
+    request:
+      method: PUT
+      path: /v2.1/servers/dddddddd-0000-4000-8000-000000000001
+      body: {server: {name: Web One}}
+    expect: {allowed: true}
+
   - name: Create a flavor as a member
     request:
       flavor: {name: demo.small, ram: 2048, vcpus: 1, disk: 20}

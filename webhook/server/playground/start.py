@@ -30,9 +30,11 @@ params:
   max_vcpus: 4
 rules:
   - id: small-servers
-    operations: [boot, resize]
-    require: flavor.vcpus <= params.max_vcpus
-    message: Flavor ${flavor.name} has ${flavor.vcpus} vCPUs; the limit is ${params.max_vcpus}.
+    resource: server
+    require: server.flavor.vcpus <= params.max_vcpus
+    message: >-
+      Flavor ${server.flavor.name} has ${server.flavor.vcpus} vCPUs; the limit is
+      ${params.max_vcpus}.
     hint: Choose a smaller flavor.
 """
 
