@@ -73,6 +73,14 @@ variables:
     params.zone_overrides.filter(zone, get(params.zone_overrides[zone], variables.name, false))
   off_in: >-
     params.zone_overrides.filter(zone, !get(params.zone_overrides[zone], variables.name, true))
+  on_in_zone: >-
+    variables.on_by_default
+      ? !(variables.zone in variables.off_in) : variables.zone in variables.on_in
+  next_name: new_server.flavor.name
+  next_zone: new_server.availability_zone
+  next_is_on_everywhere: >-
+    !(variables.next_name in params.disabled_flavors)
+    && params.zone_overrides.all(zone, get(params.zone_overrides[zone], variables.next_name, true))
   where: >-
     variables.on_by_default
       ? 'It is enabled in every zone but ' + sorted(variables.off_in).join(', ')
@@ -85,12 +93,14 @@ variables:
       || params.creator_ignored_roles.exists(ignored, ignored.lowerAscii() == role))
   # Some clients send fields that the user left empty. On a boot, those set nothing.
   empty: "[null, false, '', [], {}]"
-  # A rebuild or a metadata call could set later what a boot may not.
+  # Other calls could set later what a boot may not.
   fields: >-
     operation == 'boot'
       ? request.body.server.filter(key, !(request.body.server[key] in variables.empty))
         + request.body.filter(key, key != 'server' && !(request.body[key] in variables.empty))
-      : operation == 'rebuild' ? request.body.rebuild.map(key, key) : ['metadata']
+      : operation == 'rebuild' ? request.body.rebuild.map(key, key)
+      : request.operation == 'server-update' ? request.body.server.map(key, key)
+      : request.operation == 'server-tags' ? ['tags'] : ['metadata']
   sizes: >-
     {'ram_mb': flavor.ram_mb, 'vcpus': flavor.vcpus, 'disk_gb': flavor.disk_gb,
      'ephemeral_gb': flavor.ephemeral_gb, 'swap_mb': flavor.swap_mb}
@@ -101,9 +111,7 @@ rules:
   - id: enabled-in-zone
     operations: [boot, resize, unshelve]
     when: variables.zoned && variables.zone != ''
-    require: >-
-      variables.on_by_default
-        ? !(variables.zone in variables.off_in) : variables.zone in variables.on_in
+    require: variables.on_in_zone
     message: Flavor ${variables.name} is disabled in the availability zone ${variables.zone}.
     hint: ${variables.where}. Choose another flavor or zone.
 
@@ -116,6 +124,26 @@ rules:
       Flavor ${variables.name} is not enabled in every availability zone, and the request names
       none.
     hint: ${variables.where}. Name a zone with --availability-zone, or choose another flavor.
+
+  # The two rules above judge the zone that a call names, or else the one that the server is in.
+  # This one judges where it may end up: Nova may move an unpinned server to any zone.
+  - id: stays-in-enabled-zone
+    operations: [resize, resize-revert, migrate, live-migrate, evacuate]
+    when: >-
+      variables.zoned && !variables.next_is_on_everywhere
+      && (operation == 'resize'
+          ? request.unpinned && variables.zone != '' && variables.on_in_zone
+          : variables.next_zone != server.availability_zone || variables.next_zone == ''
+            || variables.next_name != server.flavor.name)
+    require: >-
+      variables.next_zone != ''
+      && get(get(params.zone_overrides, variables.next_zone, {}), variables.next_name,
+             !(variables.next_name in params.disabled_flavors))
+    message: >-
+      Flavor ${variables.next_name} is disabled in ${variables.next_zone == ''
+      ? 'some availability zones, and the server could move to any'
+      : 'the availability zone ' + variables.next_zone}.
+    hint: Name a host or zone where it is enabled. A shelve and an unshelve pin a server to a zone.
 
   # A rule may have a mode of its own. `warn` allows the call and tells the caller.
   - id: feature-supported
@@ -142,7 +170,7 @@ rules:
     hint: "Choose one of: ${params.creator_flavors}."
 
   - id: creator-basic-fields
-    operations: [boot, rebuild, server-metadata]
+    operations: [boot, rebuild, server-metadata, server-update, server-tags]
     when: variables.creator
     require: variables.fields.all(key, key in params.creator_fields)
     status: 403

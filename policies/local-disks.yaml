@@ -20,6 +20,9 @@ params:
   allow_rescue: true
   # Refuse a call that takes the mark off a flavor. Otherwise it only draws a warning.
   protect_mark: false
+  # Judge reverts. Only a server that got a local disk without this policy can revert to one. It is
+  # off because Nova does not always show the old flavor, and such a revert would get a 503.
+  guard_reverts: false
 
 # Variables are named CEL expressions, read as variables.NAME. Quote an expression that starts
 # with `!` or a quote, or write it after `>-`, since YAML would take those for its own.
@@ -131,6 +134,19 @@ rules:
     field: resize.flavorRef
     message: Flavor ${flavor.name} has no local disks, but the flavor adds a local ${role} disk.
     hint: Choose a --flavor with no ephemeral or swap size.
+
+  - id: revert-keeps-no-local-disk
+    operations: [resize-revert]
+    each: {disk: new_server.disks}
+    when: >-
+      params.guard_reverts
+      && (!new_server.flavor.local_disks
+          || (params.zero_disk_is_diskless && new_server.flavor.disk_gb == 0))
+    require: disk.destination == 'volume'
+    message: >-
+      Flavor ${new_server.flavor.name} has no local disks, but the server would return to it with a
+      local ${disk.role} disk.
+    hint: Confirm the resize instead.
 
   # Rebuilding and rescuing a server. A rebuild keeps the server's disks, whatever its image maps.
 

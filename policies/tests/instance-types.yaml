@@ -33,6 +33,24 @@ facts:
       status: SHELVED_OFFLOADED
       OS-EXT-AZ:availability_zone: big-iron
       flavor: {<<: *old, original_name: t.huge}
+    - &unpinned
+      <<: *server
+      id: unpinned
+      OS-EXT-AZ:availability_zone: central
+      OS-EXT-SRV-ATTR:host: central-1
+      pinned_availability_zone: null
+    - &large {<<: *unpinned, id: large, flavor: {<<: *old, original_name: t.large}}
+    - {<<: *large, id: pinned, pinned_availability_zone: central}
+    - {<<: *server, id: neighbour, OS-EXT-SRV-ATTR:host: edge-1}
+    - {<<: *server, id: big, OS-EXT-AZ:availability_zone: big-iron, OS-EXT-SRV-ATTR:host: big-1}
+    - <<: *server
+      id: pin-unknown
+      OS-EXT-AZ:availability_zone: central
+      flavor: {<<: *old, original_name: t.large}
+    - <<: *server
+      id: was-large
+      status: VERIFY_RESIZE
+      resized_from: {host: edge-1, flavor: {id: large}}
 cases:
   - name: a flavor that nothing restricts needs no zone
     request: {server: &boot {name: web, flavorRef: small, imageRef: *image}}
@@ -78,6 +96,34 @@ cases:
   - name: an unshelve that frees the server from its zone
     request: {<<: *unshelve, body: {unshelve: {availability_zone: null}}}
     expect: {rules: [instance-types/zone-required]}
+  - name: a resize that may land in a zone that disables the flavor
+    server: unpinned
+    request: {resize: {flavorRef: large}}
+    expect: &may-leave {rules: [instance-types/stays-in-enabled-zone], message: could move to any}
+  - name: a migration that may
+    server: large
+    request: {migrate: null}
+    expect: *may-leave
+  - name: the same for a server that is pinned to its zone
+    server: pinned
+    request: {migrate: null}
+    expect: {allowed: true}
+  - name: a migration to a host of the zone that disables it
+    server: large
+    request: {migrate: {host: edge-1}}
+    expect: &to-edge {rules: [instance-types/stays-in-enabled-zone], message: zone edge}
+  - name: a revert to that zone
+    server: was-large
+    request: {revertResize: null}
+    expect: *to-edge
+  - name: an evacuation to another zone, where Nova is too old to show the pin
+    server: pin-unknown
+    request: {evacuate: {host: big-1}}
+    expect: {allowed: true}
+  - name: there, a resize is judged only in the server's zone
+    server: pin-unknown
+    request: {resize: {flavorRef: large}}
+    expect: {allowed: true}
   - name: features that the zone lacks are warnings
     request: {server: {<<: *boot, flavorRef: fancy, availability_zone: edge}}
     expect:
@@ -167,6 +213,16 @@ cases:
   - name: metadata after the boot
     request: {method: POST, path: /v2.1/servers/web/metadata, body: {metadata: {tier: gold}}}
     expect: {rules: [instance-types/creator-basic-fields]}
+  - name: tags after the boot
+    server: web
+    request: {tags: [gold]}
+    expect: {rules: [instance-types/creator-basic-fields]}
+  - name: a host name after the boot
+    request: &update {method: PUT, path: /v2.1/servers/web, body: {server: {hostname: db}}}
+    expect: {rules: [instance-types/creator-basic-fields]}
+  - name: a rename
+    request: {<<: *update, body: {server: {name: db}}}
+    expect: {allowed: true}
   - name: a custom flavor
     request: {flavor: {name: t.mine, vcpus: 1, ram: 512, disk: 1}}
     expect: {status: 403, rules: [instance-types/creator-no-custom-flavor]}

@@ -257,9 +257,27 @@ facts:
     - <<: *on-volume
       id: on-diskless
       flavor: {<<: *old, disk: 0, extra_specs: {"admission:local_disks": "false"}}
+    - &resized
+      id: was-on-volume
+      tenant_id: lab
+      status: VERIFY_RESIZE
+      image: ""
+      flavor: *old
+      os-extended-volumes:volumes_attached: [{id: root}]
+      resized_from: {flavor: {id: diskless}}
+    - {<<: *resized, id: was-on-disk, image: {id: gone}, os-extended-volumes:volumes_attached: []}
 request: {resize: {flavorRef: diskless}}
 expect: {allowed: true}
 cases:
+  - name: a revert is not judged
+    server: was-on-disk
+    request: &revert {revertResize: null}
+  - name: unless guard_reverts is on
+    params: &guarded {local-disks: {guard_reverts: true}}
+    server: was-on-disk
+    request: *revert
+    expect: {status: 400, rules: [local-disks/revert-keeps-no-local-disk], message: local root disk}
+  - {name: which lets a server on a volume revert, params: *guarded, server: was-on-volume, request: *revert}
   - name: from local disks to none
     server: on-local
     expect: &denied
