@@ -6,7 +6,9 @@ params:
   # Projects that own trusted images. Anyone can give an image a trusted name or property.
   publishers: [0b5c7e19f2a34d6e8a1b9c3d4e5f6a70]
 rules:
-  # `image` is what the root is really made from, whatever imageRef says.
+  # `image` is what the root is really made from, whatever imageRef says. The rule lists calls,
+  # because a rescue's image is no field of the server. No other call brings an image, so a server
+  # whose image is untrusted or deleted keeps working, and can be rebuilt to a trusted one.
   - id: trusted-owner
     operations: [boot, rebuild, rescue]
     when: image.present
@@ -61,3 +63,12 @@ cases:
     server: dddddddd-0000-4000-8000-000000000001
     request: {rebuild: {imageRef: *upload}}
     expect: {rules: [allowed-images/trusted-owner]}
+  - name: a rescue with the upload
+    server: dddddddd-0000-4000-8000-000000000001
+    request: {rescue: {rescue_image_ref: *upload}}
+    expect: {rules: [allowed-images/trusted-owner]}
+  - name: an old server whose image is deleted may be rebuilt to a published one
+    facts: {servers: [{id: old, tenant_id: d3e0a1c25b7f4e089c6d2f41a8b7c950, image: {id: gone}}]}
+    server: old
+    request: {rebuild: {imageRef: aaaaaaaa-0000-4000-8000-000000000002}}
+    expect: {allowed: true}

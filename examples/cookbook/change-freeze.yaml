@@ -11,9 +11,8 @@ variables:
   # is reimaged, snapshotted or migrated. Nova itself takes these only from a service or an admin.
   # Before 2.85, a PUT of an attachment can only be the swap that ends a volume's migration.
   callback: >-
-    request.path.matches('^/os-(server-external-events|assisted-volume-snapshots)')
-    || (request.method == 'PUT' && request.microversion < 85
-        && request.path.matches('^/servers/[^/]+/os-volume_attachments/'))
+    request.operation == 'service-callback'
+    || (request.operation == 'volume-swap' && request.microversion < 85)
 rules:
   # `any` is every write to Nova: reboots, deletions and console URLs too.
   - id: frozen

@@ -1,18 +1,18 @@
 apiVersion: nova-admission/v1
 kind: Policy
 name: external-networks
-description: Servers do not boot straight onto an external network.
+description: Servers are never attached straight to an external network.
 params:
+  # Networks to treat as external, beside those that Neutron marks so. Write ids in lower case.
   networks: [ffffffff-0000-4000-8000-000000000001]
 rules:
-  # This sees the networks that a boot names. Ports, and interfaces attached later, are for
-  # Neutron's own policy.
+  # This sees a network however it is reached: by its id, by a port, or as the one that Nova picks.
   - id: not-attached
-    operations: [boot]
-    each: {network: boot.networks}
-    require: "!(network.uuid.lowerAscii() in params.networks)"
+    resource: server
+    each: {network: server.networks}
+    require: "!network.external && !(network.id in params.networks)"
     field: server.networks
-    message: Network ${network.uuid} is external, so servers may not be attached to it.
+    message: Network ${network.id} is external, so servers may not be attached to it.
     hint: Use a project network and a floating IP.
 ---
 apiVersion: nova-admission/v1
@@ -32,3 +32,26 @@ cases:
     request:
       server: {<<: *boot, networks: [*private, {uuid: FFFFFFFF-0000-4000-8000-000000000001}]}
     expect: {rules: [external-networks/not-attached]}
+  - name: a port on an external network
+    request: {server: {<<: *boot, networks: [{port: &outside 22222222-0000-4000-8000-000000000009}]}}
+    expect: {rules: [external-networks/not-attached]}
+  - name: the port, attached later
+    server: &web dddddddd-0000-4000-8000-000000000001
+    request: {interfaceAttachment: {port_id: *outside}}
+    expect: {rules: [external-networks/not-attached]}
+  - name: an external network that is not listed
+    params: {external-networks: {networks: []}}
+    server: *web
+    request: {interfaceAttachment: {net_id: ffffffff-0000-4000-8000-000000000001}}
+    expect: {rules: [external-networks/not-attached]}
+  - name: a listed network that Neutron does not mark
+    params: {external-networks: {networks: [ffffffff-0000-4000-8000-000000000002]}}
+    request: {server: *boot}
+    expect: {rules: [external-networks/not-attached]}
+  - name: an old server on an external network may get a project network too
+    facts:
+      servers: [{id: old, tenant_id: d3e0a1c25b7f4e089c6d2f41a8b7c950}]
+      ports: [{id: old, device_id: old, network_id: ffffffff-0000-4000-8000-000000000001}]
+    server: old
+    request: {interfaceAttachment: {net_id: ffffffff-0000-4000-8000-000000000002}}
+    expect: {allowed: true}

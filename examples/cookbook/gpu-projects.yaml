@@ -6,17 +6,16 @@ params:
   projects: [1ab04c8e7d2f4b3a9e6c5d0f8a7b2c41]
 variables:
   has_gpu: >-
-    get(flavor.resources, 'VGPU', 0) > 0 || get(flavor.resources, 'PGPU', 0) > 0
-    || 'pci_passthrough:alias' in flavor.extra_specs
+    get(server.flavor.resources, 'VGPU', 0) > 0 || get(server.flavor.resources, 'PGPU', 0) > 0
+    || 'pci_passthrough:alias' in server.flavor.extra_specs
 rules:
   - id: listed-project
-    operations: [boot, resize]
+    resource: server
     when: variables.has_gpu
-    # Not caller.project_id: an admin may resize another project's server.
-    require: request.project_id in params.projects
+    require: server.project_id in params.projects
     status: 403
     message: >-
-      Flavor ${flavor.name} has a GPU, and project ${request.project_id} has no share in them.
+      Flavor ${server.flavor.name} has a GPU, and project ${server.project_id} has no share in them.
     hint: Choose a flavor without a GPU, or ask the operators for a share.
 ---
 apiVersion: nova-admission/v1
@@ -38,4 +37,16 @@ cases:
     caller: {project_id: 1ab04c8e7d2f4b3a9e6c5d0f8a7b2c41, roles: [admin]}
     server: dddddddd-0000-4000-8000-000000000001
     request: {resize: {flavorRef: "9"}}
+    expect: {rules: [gpu-projects/listed-project]}
+  - name: an old server with a GPU may give it up
+    facts: {servers: [&old {id: old, tenant_id: d3e0a1c25b7f4e089c6d2f41a8b7c950, flavor: {id: "9"}}]}
+    server: old
+    request: {resize: {flavorRef: "2"}}
+    expect: {allowed: true}
+  - name: but not take it back by a revert
+    facts:
+      servers:
+        - {<<: *old, status: VERIFY_RESIZE, flavor: {id: "2"}, resized_from: {flavor: {id: "9"}}}
+    server: old
+    request: {revertResize: null}
     expect: {rules: [gpu-projects/listed-project]}

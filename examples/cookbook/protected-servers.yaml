@@ -1,14 +1,55 @@
 apiVersion: nova-admission/v1
 kind: Policy
 name: protected-servers
-description: A server marked protected=true is not rebuilt, which would wipe its root disk.
+description: A server marked protected=true is not deleted, rebuilt or copied to an image.
+params:
+  # The roles that may take the mark off. With none, anyone may, and the mark only stops slips.
+  unprotect_roles: []
+variables:
+  protected: get(server.metadata, 'protected', '').lowerAscii() == 'true'
+  unmarks: variables.protected && get(new_server.metadata, 'protected', '').lowerAscii() != 'true'
 rules:
+  # `server` is the server before the call, so a rebuild cannot drop the mark as it goes.
   - id: no-rebuild
     operations: [rebuild]
-    require: get(server.metadata, 'protected', '').lowerAscii() != 'true'
+    require: "!variables.protected"
     status: 409
     message: Server ${server.name} is protected, and a rebuild would wipe its root disk.
-    hint: If you mean it, run `openstack server unset --property protected ${server.id}` first.
+    hint: &unprotect >-
+      If you mean it, run `openstack server unset --property protected ${server.id}` first.
+
+  - id: no-delete
+    operations: [server-delete]   # forceDelete too
+    require: "!variables.protected"
+    status: 409
+    message: Server ${server.name} is protected, so it cannot be deleted.
+    hint: *unprotect
+
+  # A shelve uploads a local root disk as an image. Cinder's snapshots of volumes never reach Nova.
+  - id: no-snapshot
+    operations: [snapshot, shelve]   # createBackup too
+    when: request.operation == 'snapshot' || !server.volume_backed
+    require: "!variables.protected"
+    status: 409
+    message: Server ${server.name} is protected, so its disks cannot be copied to an image.
+    hint: *unprotect
+
+  # The mark may be taken off, but only by a call that names it. Replacing all the metadata, as
+  # some tools do, must not drop it in passing.
+  - id: unmarked-on-purpose
+    operations: [server-metadata]
+    when: variables.unmarks
+    require: request.method == 'DELETE' || 'protected' in change.set
+    status: 409
+    message: This replaces all the metadata of server ${server.name}, which is protected.
+    hint: Include protected=true.
+
+  - id: unmarked-by-role
+    operations: [server-metadata]
+    when: size(params.unprotect_roles) > 0 && variables.unmarks
+    require: params.unprotect_roles.exists(role, role.lowerAscii() in caller.roles)
+    status: 403
+    message: "Unprotecting server ${server.name} needs one of these roles: ${params.unprotect_roles}."
 ---
 apiVersion: nova-admission/v1
 kind: Test
@@ -22,6 +63,7 @@ facts:
       status: ACTIVE
       metadata: {protected: "True"}
       flavor: {id: "2"}
+      image: {id: aaaaaaaa-0000-4000-8000-000000000002}
 request: {rebuild: {imageRef: aaaaaaaa-0000-4000-8000-000000000002}}
 cases:
   - name: a protected server
@@ -34,3 +76,49 @@ cases:
     server: ledger
     outage: [servers]
     expect: {status: 503}
+  - name: a rebuild that drops the mark
+    server: ledger
+    request: {rebuild: {imageRef: aaaaaaaa-0000-4000-8000-000000000002, metadata: {}}}
+    expect: {rules: [protected-servers/no-rebuild]}
+  - name: a delete
+    request: {method: DELETE, path: /v2.1/servers/ledger}
+    expect: {status: 409, rules: [protected-servers/no-delete]}
+  - name: a forced delete
+    server: ledger
+    request: {forceDelete: null}
+    expect: {rules: [protected-servers/no-delete]}
+  - name: a delete of another server
+    request: {method: DELETE, path: /v2.1/servers/dddddddd-0000-4000-8000-000000000001}
+    expect: {allowed: true}
+  - name: a snapshot
+    server: ledger
+    request: &snapshot {createImage: {name: copy}}
+    expect: {rules: [protected-servers/no-snapshot]}
+  - name: a backup
+    server: ledger
+    request: {createBackup: {name: copy, backup_type: daily, rotation: 1}}
+    expect: {rules: [protected-servers/no-snapshot]}
+  - name: a shelve
+    server: ledger
+    request: {shelve: null}
+    expect: {rules: [protected-servers/no-snapshot]}
+  - name: a snapshot of another server
+    server: dddddddd-0000-4000-8000-000000000001
+    request: *snapshot
+    expect: {allowed: true}
+  - name: replacing all the metadata
+    request: {method: PUT, path: /v2.1/servers/ledger/metadata, body: {metadata: {tier: gold}}}
+    expect: {rules: [protected-servers/unmarked-on-purpose]}
+  - name: taking the mark off
+    request: &unmark {method: DELETE, path: /v2.1/servers/ledger/metadata/protected}
+    expect: {allowed: true}
+  - name: setting it to false, where that needs a role
+    params: &guarded {protected-servers: {unprotect_roles: [admin]}}
+    server: ledger
+    request: {metadata: {protected: "false"}}
+    expect: {status: 403, rules: [protected-servers/unmarked-by-role]}
+  - name: with that role
+    params: *guarded
+    token: demo-admin
+    request: *unmark
+    expect: {allowed: true}

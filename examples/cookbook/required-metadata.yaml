@@ -5,21 +5,23 @@ description: Every server says who owns it and who pays for it, for as long as i
 params:
   keys: [owner, cost-center]
 rules:
+  # One rule without `when` would do. There are two so that an Exception can name either half.
   - id: set-at-boot
-    operations: [boot]
+    resource: server
     each: {key: params.keys}
-    require: get(boot.metadata, key, '').trim() != ''
+    when: server.id == ''   # a server has no id until it is booted
+    require: &is-set get(server.metadata, key, '').trim() != ''
     field: server.metadata.${key}
     message: The server needs the metadata ${key}.
     hint: Add --property ${key}=VALUE.
 
-  # A rule for boots alone could be undone by the next call.
   - id: kept
-    operations: [server-metadata, rebuild]
+    resource: server
     each: {key: params.keys}
-    require: "!(key in change.removed) && get(change.set, key, 'unchanged').trim() != ''"
-    message: The metadata ${key} cannot be removed or emptied.
-    hint: Give it another value instead.
+    when: server.id != ''
+    require: *is-set
+    message: The server needs the metadata ${key}, so it cannot be removed or emptied.
+    hint: Give it a value with `openstack server set --property ${key}=VALUE`.
 ---
 apiVersion: nova-admission/v1
 kind: Test
@@ -39,7 +41,7 @@ cases:
     expect:
       rules: [required-metadata/set-at-boot]
       fields: [server.metadata.cost-center, server.metadata.owner]
-  - name: a new owner
+  - name: a new owner, for an old server that never had a cost center
     server: &web dddddddd-0000-4000-8000-000000000001
     request: {metadata: {owner: data-team}}
     expect: {allowed: true}
@@ -52,3 +54,13 @@ cases:
     server: *web
     request: {rebuild: {imageRef: *image, metadata: {tier: gold}}}
     expect: {rules: [required-metadata/kept]}
+  - name: a PUT that replaces all the metadata
+    request:
+      method: PUT
+      path: /v2.1/servers/dddddddd-0000-4000-8000-000000000001/metadata
+      body: {metadata: {cost-center: "4711"}}
+    expect: {rules: [required-metadata/kept], message: metadata owner}
+  - name: a cost center at last
+    server: *web
+    request: {metadata: {cost-center: "4711"}}
+    expect: {allowed: true}

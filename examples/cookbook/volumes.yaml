@@ -1,7 +1,7 @@
 apiVersion: nova-admission/v1
 kind: Policy
 name: volumes
-description: The volumes that a boot makes are encrypted, and not too large.
+description: A server's volumes are encrypted, and those that a boot makes are not too large.
 params:
   encrypted_types: [luks, luks-fast]
   max_total_gb: 1000
@@ -9,16 +9,18 @@ variables:
   made: boot.disks.filter(disk, disk.destination == 'volume' && disk.source != 'volume')
   total_gb: sum(variables.made.map(disk, disk.size_gb))
 rules:
-  # A volume from a snapshot takes the type of the snapshot's volume.
   - id: encrypted
-    operations: [boot]
-    each: {disk: variables.made}
-    when: disk.source != 'snapshot'
+    resource: server
+    each: {disk: server.disks}
+    when: disk.destination == 'volume'
     require: disk.volume_type in params.encrypted_types
     field: ${disk.field}
-    message: The new ${disk.role} volume must have an encrypted type.
-    hint: "Set volume_type (microversion 2.67) to one of: ${params.encrypted_types}."
+    message: The ${disk.role} volume must have an encrypted type.
+    hint: >-
+      Use one of the types ${params.encrypted_types}. A boot sets it with volume_type, from
+      microversion 2.67.
 
+  # This is a limit on one call. Cinder's quota limits a project.
   - id: total-size
     operations: [boot]
     require: variables.total_gb * boot.count <= params.max_total_gb
@@ -57,3 +59,15 @@ cases:
   - name: three such servers
     request: {server: {<<: *boot, max_count: 3}}
     expect: {rules: [volumes/total-size], message: 1200 GiB}
+  - name: a plain volume, attached later
+    server: dddddddd-0000-4000-8000-000000000001
+    request: {volumeAttachment: {volumeId: &plain bbbbbbbb-0000-4000-8000-000000000001}}
+    expect: {rules: [volumes/encrypted]}
+  - name: an old server with a plain root may get an encrypted volume
+    server: &old dddddddd-0000-4000-8000-000000000002
+    request: {volumeAttachment: {volumeId: bbbbbbbb-0000-4000-8000-000000000002}}
+    expect: {allowed: true}
+  - name: but no second plain one
+    server: *old
+    request: {volumeAttachment: {volumeId: *plain}}
+    expect: {rules: [volumes/encrypted]}

@@ -6,12 +6,15 @@ description: This cloud's own rules.
 mode: deny   # or warn, audit, off
 
 params:
-  max_servers: 50
+  max_vcpus: 64
 
 rules:
-  - id: not-too-many
-    operations: [boot]
-    require: boot.count <= params.max_servers
-    field: server.max_count
-    message: The request is for ${boot.count} servers; the limit is ${params.max_servers}.
-    hint: Split it into smaller requests.
+  # `server` is the server as it would be after the call. The rule is judged at a boot, and on
+  # every later call that can change what it reads: `nova-admission check --guards` lists them.
+  - id: not-too-large
+    resource: server
+    require: server.flavor.vcpus <= params.max_vcpus
+    message: >-
+      Flavor ${server.flavor.name} has ${server.flavor.vcpus} vCPUs; the limit is
+      ${params.max_vcpus}.
+    hint: Choose a smaller flavor.

@@ -6,19 +6,23 @@ policies: [house-rules]   # leave this out to judge by every policy in the folde
 caller: {user_id: ada, project_id: lab, roles: [member]}
 facts:                    # laid over the sample inventory, or over --inventory
   flavors:
-    - {id: small, name: t.small, vcpus: 1, ram: 2048, disk: 20}
+    - {id: large, name: t.large, vcpus: 64, ram: 65536, disk: 20}
+    - {id: huge, name: t.huge, vcpus: 65, ram: 65536, disk: 20}
   images:
     - {id: &image 11111111-0000-4000-8000-000000000001, name: linux}
+  servers:
+    - {id: web, name: web, tenant_id: lab, flavor: {id: large}}
 cases:
-  - name: the limit
+  - name: a boot at the limit
     request:
-      server: {name: web, flavorRef: small, imageRef: *image, max_count: 50}
+      server: {name: web, flavorRef: large, imageRef: *image}
     expect: {allowed: true}
 
-  - name: one more
+  - name: a resize beyond it
+    server: web
     request:
-      server: {name: web, flavorRef: small, imageRef: *image, max_count: 51}
+      resize: {flavorRef: huge}
     expect:
       status: 400
-      rules: [house-rules/not-too-many]
-      message: the limit is 50
+      rules: [house-rules/not-too-large]
+      message: the limit is 64

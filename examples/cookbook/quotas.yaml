@@ -1,0 +1,84 @@
+apiVersion: nova-admission/v1
+kind: Policy
+name: quotas
+description: A project has only so many servers of a flavor, and so much of a resource class.
+params:
+  flavors: {m1.huge: 1}    # flavor name to number of servers
+  resources: {VCPU: 48, VGPU: 2}
+variables:
+  # What the server takes up before the call. A soft-deleted one takes up nothing.
+  held: "request.operation in ['boot', 'restore'] ? {} : server.flavor.resources"
+rules:
+  # `usage` is the project's total after the call. Nothing is reserved, so two calls at the same
+  # moment can both pass.
+  - id: per-flavor
+    resource: server
+    each: {name: params.flavors}
+    when: server.flavor.name == name
+    require: get(usage.flavors, name, 0) <= params.flavors[name]
+    status: 403
+    message: >-
+      The project would have ${usage.flavors[name]} servers of flavor ${name}; its quota is
+      ${params.flavors[name]}.
+    hint: Choose another flavor, or delete a server first.
+
+  # This rule lists calls, to compare before and after: a project over its quota may still shrink.
+  - id: per-class
+    operations: [boot, resize, resize-revert, restore]
+    each: {class: params.resources}
+    when: get(new_server.flavor.resources, class, 0) > get(variables.held, class, 0)
+    require: get(usage.resources, class, 0) <= params.resources[class]
+    status: 403
+    message: >-
+      The project would have ${usage.resources[class]} ${class}; its quota is
+      ${params.resources[class]}.
+    hint: Choose a smaller flavor, or delete a server first.
+---
+apiVersion: nova-admission/v1
+kind: Test
+name: quotas
+policies: [quotas]
+# The sample's project has 37 VCPU, of which 32 are in its one m1.huge.
+cases:
+  - name: a boot that fills the quota of a class
+    request:
+      server: &boot {name: train, flavorRef: "9", imageRef: aaaaaaaa-0000-4000-8000-000000000002}
+    params: {quotas: {resources: {VGPU: 1}}}
+    expect: {allowed: true}
+  - name: two such servers
+    request: {server: {<<: *boot, max_count: 2}}
+    expect: {status: 403, rules: [quotas/per-class], message: 53 VCPU}
+  - name: another project's first m1.huge
+    caller: {project_id: 1ab04c8e7d2f4b3a9e6c5d0f8a7b2c41, roles: [member]}
+    request: {server: {<<: *boot, flavorRef: "7"}}
+    expect: {allowed: true}
+  - name: a second one, by a resize
+    server: dddddddd-0000-4000-8000-000000000001
+    request: {resize: {flavorRef: "7"}}
+    expect: {rules: [quotas/per-flavor, quotas/per-class], message: [2 servers, 68 VCPU]}
+  - name: by a revert
+    facts:
+      servers:
+        - &old
+          id: old
+          tenant_id: d3e0a1c25b7f4e089c6d2f41a8b7c950
+          status: VERIFY_RESIZE
+          flavor: {id: "2"}
+          resized_from: {flavor: {id: "7"}}
+    server: old
+    request: {revertResize: null}
+    expect: {rules: [quotas/per-flavor, quotas/per-class]}
+  - name: by restoring a deleted server
+    facts: {servers: [{<<: *old, status: SOFT_DELETED, flavor: {id: "7"}}]}
+    server: old
+    request: {restore: null}
+    expect: {rules: [quotas/per-flavor, quotas/per-class]}
+  - name: a project over its quotas may shrink a server
+    params: {quotas: {flavors: {m1.huge: 0}, resources: {VCPU: 8}}}
+    server: dddddddd-0000-4000-8000-000000000004
+    request: {resize: {flavorRef: "2"}}
+    expect: {allowed: true}
+  - name: when the servers cannot be counted, the boot waits
+    outage: [servers]
+    request: {server: *boot}
+    expect: {status: 503}
