@@ -1,7 +1,11 @@
 """`scan --os-cloud` against real Nova and Keystone."""
 
 import json
+import os
+import subprocess
+import sys
 
+from tests.cloud.lookups import act
 from tests.cloud.rig.seed import seed_id
 
 
@@ -12,9 +16,27 @@ def test_scan_finds_a_server_that_got_a_local_disk_on_a_diskless_flavor(cloud, c
         assert (result.exit_code, scanned["servers"], scanned["undecidable"]) == (1, 6, 0)
         return {item["name"] for item in scanned["resources"] if item["result"] == "denied"}
 
-    assert denied() == {"marked.with-disk"}
+    flavors = {"marked.with-disk", "marked.with-swap"}
+    assert denied() == flavors
     resize = {"resize": {"flavorRef": "51"}}
     path = f"/v2.1/servers/{seed_id('d', 1)}/action"
     assert cloud.call("admin", "POST", path, json=resize).status == 202
     cloud.truth()  # waits for the resize
-    assert denied() == {"marked.with-disk", "image-backed"}
+    assert denied() == flavors | {"image-backed"}
+
+
+def test_a_lookup_that_fails_leaves_the_output_whole(cloud):
+    """Without Placement, several flavors fit this resize."""
+    act(cloud, seed_id("d", 2), {"resize": {"flavorRef": "11"}})
+    for command in ("inventory", "scan"):
+        arguments = [
+            sys.executable,
+            "-m",
+            "webhook",
+            command,
+            "--os-cloud=service",
+            "--format=json",
+        ]
+        done = subprocess.run(arguments, env=os.environ | cloud.env, capture_output=True, text=True)
+        assert json.loads(done.stdout)["servers"]
+        assert "flavors fit the last resize" in done.stderr

@@ -12,6 +12,7 @@ from webhook.compute.redaction import changed_redaction
 from webhook.facts.cloud import load_account, read_cloud
 from webhook.facts.inventory.kinds import LISTS
 from webhook.model import UserError
+from webhook.server.events import send_events_to_stderr
 
 
 @click.command("inventory")
@@ -55,6 +56,7 @@ def command(
     if not to_stdout and not path.resolve().parent.is_dir():
         raise UserError(f"{path}: there is no such folder to write it in.")
     redaction = changed_redaction(redact, no_redact)
+    send_events_to_stderr()
     data, notes = read_cloud(load_account(os_cloud, os_region_name, os_interface), redaction)
     for note in notes:
         click.echo(f"warning: {options.printable(note)}", err=True)

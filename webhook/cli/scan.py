@@ -93,7 +93,9 @@ def command(
 
 def _read(name: str, region: str | None, interface: str | None) -> Inventory:
     from webhook.facts.cloud import load_account, read_cloud  # slow, and often not needed
+    from webhook.server.events import send_events_to_stderr
 
+    send_events_to_stderr()
     data, notes = read_cloud(load_account(name, region=region, interface=interface))
     for note in notes:
         click.echo(options.printable(note), err=True)

@@ -59,7 +59,8 @@ class Networking:
             return no_list(Kind.NETWORK)
         if (usable := self._usable_networks) is None:
             return not_given("each network's project, and whether it is shared")
-        return {"networks": [*usable.get(project_id, ()), *usable.get(_EVERY_PROJECT, ())]}
+        networks = [*usable.get(project_id, ()), *usable.get(_EVERY_PROJECT, ())]
+        return {"networks": sorted(networks, key=lambda network: network["id"])}
 
     def security_group(self, name_or_id: str, caller: Caller) -> SecurityGroup | Gap | None:
         """As Nova resolves one: by id, or else by name within the caller's project."""

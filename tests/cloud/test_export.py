@@ -1,0 +1,84 @@
+"""An exported inventory answers every kind of lookup as the live cloud does."""
+
+import asyncio
+import json
+
+from tests.cloud.lookups import account, act, boot, connect, nova
+from tests.cloud.rig import accounts, seed
+from tests.cloud.rig.seed import seed_id
+from tests.facts.cloud.asking import ask_all
+from webhook.facts.cloud import read_cloud
+from webhook.facts.cloud.lookups import KINDS
+from webhook.facts.inventory import load_inventory
+
+KINDS_BY_LIST = {
+    "flavors": ["flavor", "flavor-id", "flavor-use"],
+    "images": ["image", "any-image"],
+    "volumes": ["volume"],
+    "volume_types": ["volume-type"],
+    "snapshots": ["snapshot"],
+    "servers": ["server", "server-attributes", "root-volume", "server-ports", "resize-origin"],
+    "server_groups": ["server-group", "group-members"],
+    "networks": ["network"],
+    "ports": ["port"],
+    "security_groups": ["security-group"],
+    "projects": ["project", "usage"],
+}
+
+
+def comparable(kind, fact):
+    """An inventory knows more in two ways: the id of a server's flavor, and its host for all."""
+    if not isinstance(fact, dict):
+        return fact
+    if "flavor" in fact:
+        fact = fact | {"flavor": fact["flavor"] | {"id": ""}}
+    return {key: value for key, value in fact.items() if (kind, key) != ("server", "host")}
+
+
+def populate(cloud):
+    nics = [{"port": seed_id("2", 2)}, {"uuid": seed_id("f", 3)}]
+    boot(cloud, hints={"group": seed_id("4", 3)}, name="a-1", networks=nics, tags=["t"])
+    boot(cloud, "other", networks=[{"uuid": seed_id("f", 4)}], availability_zone="west")
+    group = {"server_group": {"name": "theirs", "policy": "affinity"}}
+    nova(cloud, "other", "POST", "/os-server-groups", group)
+    act(cloud, seed_id("d", 1), {"resize": {"flavorRef": "11"}})
+    act(cloud, seed_id("d", 2), {"migrate": None})
+    act(cloud, seed_id("d", 5), {"shelve": None})
+    act(cloud, seed_id("d", 6), {"lock": None})
+
+
+async def test_an_inventory_gives_every_kind_of_fact_as_the_cloud_does(networked_cloud, tmp_path):
+    cloud = networked_cloud
+    populate(cloud)
+    cloud.set_page_size(3)
+    data, notes = await asyncio.to_thread(read_cloud, account(cloud))
+    assert notes == []
+    counts = [len(data[name]) for name in ("servers", "server_groups", "networks", "ports")]
+    assert counts == [8, 4, 5, 5]
+    cloud.set_page_size(1000)
+    path = tmp_path / "inventory.json"
+    path.write_text(json.dumps(data))
+    inventory = load_inventory([path])
+    common = [
+        *(
+            (kind, item["id"])
+            for name, kinds in KINDS_BY_LIST.items()
+            for item in data[name][:8]
+            for kind in kinds
+        ),
+        *(("host", host) for host in [*seed.ZONES.values(), "none"]),
+        *(("flavor-name", name) for name in ("private.hidden", "none")),
+        *(("security-group", name) for name in ("web", "default", "none")),
+    ]
+    differences = []
+    async with connect(cloud) as live:
+        for who in ("admin", "member", "other"):
+            project = accounts.PROJECTS[accounts.ACCOUNTS[who].project]
+            questions = [*common, ("project-networks", project), ("server-name", f"{project}/a")]
+            assert {kind for kind, _ in questions} == KINDS.keys()
+            caller, answers = await ask_all(live, cloud.token(who), questions)
+            for (kind, key), answer in zip(questions, answers, strict=True):
+                kept = inventory.look(kind, key, caller)
+                if comparable(kind, kept) != comparable(kind, answer):
+                    differences.append((who, kind, key, kept, answer))
+    assert differences == []
