@@ -9,7 +9,7 @@ from webhook.facts.cloud import Account, Cloud
 PLACEMENT = {
     "composite:osapi_compute": {"/placement": "placement"},
     "pipeline:placement": {"pipeline": "authtoken placement_app"},
-    "app:placement_app": {"paste.app_factory": "placement_app:app_factory"},
+    "app:placement_app": {"paste.app_factory": "rig.nova_cell:placement_factory"},
 }
 
 

@@ -56,18 +56,17 @@ HARMLESS = {
     "It can only make Nova refuse the image.": {
         *("server.trusted_image_certificates", "rebuild.trusted_image_certificates")
     },
+    "It narrows the scheduler's choice of host, which rules see as left to Nova.": {
+        f"*:scheduler_hints.{name}"
+        for name in (
+            *("same_host", "different_host", "target_cell", "different_cell"),
+            *("build_near_host_ip", "cidr", "query"),
+        )
+    },
     "It changes only the reply.": {"server.return_reservation_id"},
 }
 
-# Nova acts on these, and no variable describes them yet.
-NOT_YET_READ = {
-    *("server.hostname", "server.tags", "server.key_name", "server.security_groups.*.name"),
-    *("server.host", "server.hypervisor_hostname"),
-    *("os:scheduler_hints.**", "OS-SCH-HNT:scheduler_hints.**"),
-    *("rebuild.name", "rebuild.hostname", "rebuild.key_name"),
-}
-
-LISTED = NOT_YET_READ.union(*HARMLESS.values())
+LISTED = set().union(*HARMLESS.values())
 READ = {place for _, field in walk(VARIABLES) for place in (*field.body, *field.ids)}
 
 

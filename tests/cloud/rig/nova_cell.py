@@ -29,6 +29,7 @@ from nova.tests.functional import fixtures as functional_fixtures
 from nova.virt import driver
 from nova.volume import cinder
 from placement import db_api as placement_db
+from placement import deploy
 
 from .control import Checkpoint
 from .hypervisor import Hypervisor
@@ -45,17 +46,26 @@ QUOTAS = ("instances", "cores", "ram", "metadata_items", "key_pairs", "server_gr
           "server_group_members", "injected_files")  # fmt: skip
 # An action's event outlasts the server's task state: it ends once the host has tidied up.
 BUSY = """
-    SELECT 1 FROM instances WHERE NOT deleted AND (task_state > '' OR vm_state = 'building')
-    UNION SELECT 1 FROM migrations WHERE NOT deleted AND status IN ('confirming', 'running')
-    UNION SELECT 1 FROM instance_actions_events WHERE NOT deleted AND finish_time IS NULL
+    SELECT display_name, task_state FROM instances
+        WHERE NOT deleted AND (task_state > '' OR vm_state = 'building')
+    UNION SELECT instance_uuid, status FROM migrations
+        WHERE NOT deleted AND status IN ('confirming', 'running')
+    UNION SELECT action_id, event FROM instance_actions_events
+        WHERE NOT deleted AND finish_time IS NULL
 """
 MOVE_TO_ZONE = "UPDATE instances SET availability_zone = ? WHERE host = ?"
+
+
+def placement_factory(global_conf: Json) -> Any:
+    """A paste factory for the Placement that Nova itself uses."""
+    return deploy.deploy(Cell.placement_conf)
 
 
 class Cell(test.TestCase):
     """One Nova cell. It is a TestCase only because Nova's fixtures need one to attach to."""
 
     REQUIRES_LOCKING = True
+    placement_conf: Any = None
 
     def runTest(self) -> None:
         """Never run: unittest only wants the method to exist."""
@@ -64,7 +74,8 @@ class Cell(test.TestCase):
         self.setUp()
         self._behave_like_production()
         self._log_in_to_other_services(service_login)
-        self.placement = self.useFixture(functional_fixtures.PlacementFixture()).api
+        placement = self.useFixture(functional_fixtures.PlacementFixture())
+        self.placement, Cell.placement_conf = placement.api, placement.conf_fixture.conf
         self._enforce_default_policy()
         self._messages = MessageCount()
         self.flags(transport_url=self.cell_mappings["cell1"].transport_url)
@@ -135,17 +146,17 @@ class Cell(test.TestCase):
         app: WsgiApp = wsgi.Loader(str(path)).load_app("osapi_compute")
         return app
 
-    def await_idle(self, timeout: float = 300) -> None:
+    def await_idle(self, timeout: float = 120) -> None:
         """Wait until no message, build or action is under way. Plain SQL keeps polling cheap."""
         api, _, *cells = self._databases()
         deadline = time.monotonic() + timeout
-        while (
+        while busy := (
             self._messages.pending
-            or api.execute("SELECT 1 FROM build_requests").fetchall()
-            or any(cell.execute(BUSY).fetchall() for cell in cells)
+            or api.execute("SELECT instance_uuid FROM build_requests").fetchall()
+            or [row for cell in cells for row in cell.execute(BUSY).fetchall()]
         ):
             if time.monotonic() > deadline:
-                raise TimeoutError("a server is still busy")
+                raise TimeoutError(f"Nova is still busy with {busy}")
             time.sleep(0.02)
 
     def _idle_instances(self) -> list[Any]:

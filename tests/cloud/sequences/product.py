@@ -1,0 +1,57 @@
+"""The product, with its lookups in the test cloud: what it says of a call, and what it predicts."""
+
+import asyncio
+import contextlib
+import json
+from typing import NamedTuple
+
+from webhook.compute import gather
+from webhook.facts.cloud import Cloud
+from webhook.judge import Judge
+from webhook.model import Call
+from webhook.model.facts import OF_SUBJECT
+from webhook.policy import load
+
+
+class Prediction(NamedTuple):
+    servers: list  # each as the variable `new_server`
+    usage: dict
+
+
+class Product:
+    def __init__(self, cloud, facts, judge, run):
+        self._cloud, self._facts, self._judge, self._run = cloud, facts, judge, run
+
+    def judge(self, step):
+        """The verdict, and a function that gives the prediction. Call that before Nova acts."""
+        headers = {name.lower(): value for name, value in step.headers.items()}
+        headers |= {"x-auth-token": self._cloud.token(step.who), "content-type": "application/json"}
+        body = step.body if isinstance(step.body, bytes | None) else json.dumps(step.body).encode()
+        call = Call(step.method, step.target, headers, body)
+        view = self._facts.view(call)
+        decision = self._run(self._judge.judge_live(call, view))
+        return decision.verdict, lambda: self._run(_predict(step, call, decision.request, view))
+
+
+async def _predict(step, call, request, view):
+    """`new_server` is one server, so for a call on several this takes what `resource` rules see."""
+    needs = frozenset({"new_server" if step.server_id else f"{OF_SUBJECT}server", "usage"})
+    while True:
+        facts = gather(request, view.identify(call.token), needs, view)
+        if not await view.fetch(fresh=False):
+            break
+    servers = [subject.after.values.get("server") for subject in facts.subjects]
+    servers = [server for server in (*servers, facts.values.get("new_server")) if server]
+    return Prediction(servers, facts.values.get("usage", {}))
+
+
+@contextlib.contextmanager
+def running_product(cloud, account, policy_sources):
+    """Nothing in its cache expires, so a fact that is wrongly cached shows."""
+    with asyncio.Runner() as runner:
+        facts = Cloud(account, timeout=120, clock=lambda: 0)
+        runner.run(facts.__aenter__())
+        try:
+            yield Product(cloud, facts, Judge(load(policy_sources)), runner.run)
+        finally:
+            runner.run(facts.__aexit__())
