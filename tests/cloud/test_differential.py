@@ -235,8 +235,11 @@ def run(cloud, webhook, batch):
     shown = cloud.call("member", "GET", "/v2.1/servers/detail").json["servers"]
     attached = {one["id"]: one["os-extended-volumes:volumes_attached"] for one in shown}
     for boot, verdict, is_accepted in zip(batch, verdicts, accepted, strict=True):
-        if is_accepted:
-            id_, server = servers.get(boot.name) or servers[f"{boot.name}-1"]  # with a max_count
+        made = servers.get(boot.name) or servers.get(f"{boot.name}-1")  # with a max_count
+        # Nova's conductor crashes, and makes no server, if an image's mapping has a row id.
+        assert made or not is_accepted or boot.image_sets_database_keys, boot
+        if is_accepted and made:
+            id_, server = made
             deleted = {one["id"]: one["delete_on_termination"] for one in attached[id_]}
             yield Outcome(boot, verdict, server, deleted)
 

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from webhook.compute.lookups import Lookups, known
 from webhook.compute.mappings import Device, Origin
 from webhook.compute.variables.disk import DiskView
-from webhook.compute.variables.image import ImageView
+from webhook.compute.variables.image import ImageView, ServerVolumeImageView
 from webhook.model.resources import Kind, Server
 
 
 @dataclass(slots=True)
 class ServerDiskView(DiskView):
     """A disk as it stays after the boot. No API shows how a volume or a mapping came to be."""
+
+    _volume_image_view = ServerVolumeImageView
 
     attached_to: Server | None = None  # unless the request brings the disk
     new_image: Callable[[], ImageView] | None = None  # what a rebuild writes to it

@@ -148,11 +148,10 @@ class Cell(test.TestCase):
 
     def await_idle(self, timeout: float = 120) -> None:
         """Wait until no message, build or action is under way. Plain SQL keeps polling cheap."""
-        api, _, *cells = self._databases()
+        _, _, *cells = self._databases()
         deadline = time.monotonic() + timeout
         while busy := (
             self._messages.pending
-            or api.execute("SELECT instance_uuid FROM build_requests").fetchall()
             or [row for cell in cells for row in cell.execute(BUSY).fetchall()]
         ):
             if time.monotonic() > deadline:

@@ -137,6 +137,10 @@ class Run:
         open_fields, claimed = OPEN_FIELDS.get(self._step.kind, ()), prediction.servers
         if len(claimed) > len(changed) > 1:
             claimed = claimed[:-1]  # the name it would have if quota had left room for only one
+        if self._step.kind == "shelve" and changed[0]["status"] == "SHELVED":
+            # This cloud puts off the offload. The prediction is of the server after that.
+            later = ("status", "host", "availability_zone")
+            claimed = [{k: v for k, v in each.items() if k not in later} for each in claimed]
         found = differences(claimed, changed, open_fields)
         if changed:
             found += differences(prediction.usage, changed[0]["usage"], path="usage")
@@ -177,6 +181,8 @@ class Run:
         paths = set(OPEN_FIELDS.get(self._step.kind, ())).intersection(_PLACE)
         fields = {path.removeprefix("server.") for path in paths}
         fields = {name for name in fields for each in prediction.servers if each.get(name) == ""}
+        if self._step.kind == "shelve" and changed[0]["status"] == "SHELVED":
+            fields |= {"host", "availability_zone"}
         is_count_open = len(prediction.servers) > len(changed)
         return fields | ({"name_taken"} if is_count_open else set())
 

@@ -214,7 +214,7 @@ def _flavor(copy):
         "disabled": False,
         "extra_specs": copy["extra_specs"],
         "local_disks": copy["extra_specs"].get("admission:local_disks") != "false",
-        "resources": {name: amount for name, amount in amounts.items() if amount},
+        "resources": amounts,
     }
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 from webhook.compute.declare import View, variable
 from webhook.compute.lookups import FieldUnknown, GapError, Lookups, known
@@ -20,6 +20,8 @@ _TYPE_LOOKUPS = (*_SOURCE_LOOKUPS, Kind.VOLUME_TYPE)
 
 @dataclass(slots=True)
 class DiskView(View):
+    _volume_image_view: ClassVar[type[VolumeImageView]] = VolumeImageView
+
     _device: Device
     _flavor: Callable[[], Flavor]
     _lookups: Lookups
@@ -90,7 +92,7 @@ class DiskView(View):
             return ImageView(NO_IMAGE)
         image = self._volume_image()
         if image["present"]:
-            return VolumeImageView(image, self._lookups, device.field)
+            return self._volume_image_view(image, self._lookups, device.field)
         return ImageView(device.snapshot_image or image)
 
     @variable()

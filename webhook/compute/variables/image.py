@@ -7,7 +7,7 @@ from typing import TypeVar
 from webhook.compute.declare import View, variable
 from webhook.compute.lookups import GapError, Lookups, ObjectGapError, known
 from webhook.model.gap import NotFound
-from webhook.model.resources import Image, Kind
+from webhook.model.resources import Image, Kind, without
 
 _T = TypeVar("_T")
 
@@ -56,7 +56,7 @@ class ImageView(View):
 
     @variable()
     def virtual_size_bytes(self) -> int:
-        """Its size once written out; 0 when Glance has none."""
+        """Its size once written out; 0 if Glance has none, or for a volume of `boot.disks`."""
         return self._known(self._fact.get("virtual_size_bytes"))
 
     @variable()
@@ -106,5 +106,12 @@ class VolumeImageView(ImageView):
             return self._lookups.get(Kind.IMAGE, self.id(), self._field)
         except GapError as error:
             if isinstance(error.gap, NotFound):  # deleted or hidden since the volume was made
-                return self._fact | {"status": "deleted"}
+                return without(self._fact, ["virtual_size_bytes"]) | {"status": "deleted"}
             raise ObjectGapError(error.gap) from None
+
+
+class ServerVolumeImageView(VolumeImageView):
+    """It has the virtual size that the image showed at the boot, which Cinder does not copy."""
+
+    def virtual_size_bytes(self) -> int:
+        return known(self._in_glance().get("virtual_size_bytes"))
