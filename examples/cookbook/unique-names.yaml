@@ -3,11 +3,9 @@ kind: Policy
 name: unique-names
 description: No two servers of a project have the same name.
 rules:
-  # An old server is let be while the values that the rule reads stay the same. Reading the name
-  # stops it from swapping one taken name for another. Two calls at the same moment can both pass.
+  # Two calls at the same moment can both pass.
   - id: name-is-free
     resource: server
-    when: server.name != ''
     require: "!server.name_taken"
     status: 409
     field: server.name

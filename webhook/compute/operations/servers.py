@@ -1,6 +1,7 @@
 """Nova's calls that change what a server is: its names, image, metadata and tags."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from webhook.compute import shapes
@@ -12,6 +13,7 @@ from webhook.compute.server_disks import ServerDiskView
 from webhook.compute.shapes import TEXT, TEXT_MAP
 from webhook.compute.variables.change import Change, ChangeView
 from webhook.compute.variables.image import ImageView
+from webhook.compute.variables.server import ServerView
 from webhook.model import Json
 from webhook.model.resources import Kind
 
@@ -65,12 +67,26 @@ class Rebuilt(Updated, WithNewMetadata):
         return self._arguments(newer_than_v2=("hostname", "key_name"))
 
 
+@dataclass(slots=True)
+class _BeforeRename(ServerView):
+    _after: Callable[[], ServerView]
+
+    def name_taken(self) -> bool:
+        """A clash under the old name is no excuse for one under a new name."""
+        return self.name() == self._after().name() and ServerView.name_taken(self)
+
+
+class Renaming(OnServer):
+    def _server_before(self) -> ServerView:
+        return _BeforeRename(self._fact(), self._lookups, self.new_server)
+
+
 class Metadata(OnServer):
     def change(self) -> ChangeView:
         return ChangeView(self._change, lambda: self.server().metadata())
 
 
-class Rebuild(Metadata):
+class Rebuild(Metadata, Renaming):
     def image(self) -> ImageView:
         image_id = self._arguments["imageRef"]
         return ImageView(self._lookups.get(Kind.IMAGE, image_id, "rebuild.imageRef"))
@@ -133,7 +149,7 @@ _TAGS = (
 OPERATIONS = (
     on_server("rebuild", _REBUILD, effect=Rebuilt, variables=Rebuild),
     on_server("server-metadata", *_METADATA, effect=WithNewMetadata, variables=Metadata),
-    on_server("server-update", Endpoint("PUT", "servers/*"), effect=Updated),
+    on_server("server-update", Endpoint("PUT", "servers/*"), effect=Updated, variables=Renaming),
     on_server("server-tags", *_TAGS, effect=Retagged),
     on_server(
         "server-delete", Endpoint("DELETE", "servers/*"), "forceDelete", variables=WithServer
