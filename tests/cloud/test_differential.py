@@ -236,7 +236,8 @@ def run(cloud, webhook, batch):
     attached = {one["id"]: one["os-extended-volumes:volumes_attached"] for one in shown}
     for boot, verdict, is_accepted in zip(batch, verdicts, accepted, strict=True):
         made = servers.get(boot.name) or servers.get(f"{boot.name}-1")  # with a max_count
-        # Nova's conductor crashes, and makes no server, if an image's mapping has a row id.
+        made = None if made and made[1]["vm_state"] == "building" else made
+        # Nova's conductor crashes, and builds no server, if an image's mapping has a row id.
         assert made or not is_accepted or boot.image_sets_database_keys, boot
         if is_accepted and made:
             id_, server = made

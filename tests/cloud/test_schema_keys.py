@@ -13,6 +13,7 @@ import pytest
 from tests.cloud.boots import generate
 from tests.cloud.rig.processes import CACHE, clean_environment, installed
 from webhook.compute.catalog import VARIABLES
+from webhook.compute.operations.boot import SERVER_KEYS
 from webhook.model.variables import walk
 
 PRINT_SCHEMAS = r"""
@@ -128,3 +129,7 @@ def test_each_listed_key_exists_and_is_not_read(keys):
 def test_generated_boots_draw_on_each_key(keys):
     drawn = {key for boot in generate(2000, "1") for key in keys_in_body(json.loads(boot.body))}
     assert keys - covered(keys, ["resize.**", "rebuild.**", "rescue.**"]) - drawn == set()
+
+
+def test_the_keys_that_check_knows_are_novas(keys):
+    assert {key.split(".")[1] for key in keys if key.startswith("server.")} == SERVER_KEYS.keys()

@@ -140,6 +140,8 @@ def test_names(sent, name, hostname):
         (booting(name="lab-1"), "new_server.name_taken", False),
         (on(WEB, "PUT", body={"server": {"name": "web-1"}}), "new_server.name_taken", False),
         (on(WEB, "PUT", "/tags/a%20b"), "new_server.tags", ["a b", "env:prod", "web"]),
+        (on(WEB, "PUT", "/tags/z%E9"), "new_server.tags", ["env:prod", "web", "zé"]),
+        (on(WEB, "PUT", "/tags/z%C3%A9"), "new_server.tags", ["env:prod", "web", "zÃ©"]),
         (on(WEB, "DELETE", "/tags"), "new_server.tags", []),
         (act(WEB, "rebuild", {"imageRef": image(1), "key_name": None}), "new_server.key_name", ""),
         (act(WEB, "rebuild", {"imageRef": image(1)}), "new_server.key_name", "demo-key"),
@@ -169,3 +171,18 @@ def test_usage_is_what_the_project_would_have():
     assert value(booting(max_count=3), "usage.servers") == sum(flavors.values()) + 3
     one, three = (value(booting(max_count=count), "usage.resources") for count in (1, 3))
     assert three["MEMORY_MB"] - one["MEMORY_MB"] == 2 * 2048
+
+
+@pytest.mark.parametrize(("more", "hostname"), [({}, "new"), ({"name": "web-1"}, "web-1")])
+def test_v2_keeps_a_host_name_that_comes_alone(more, hostname):
+    sent = call("PUT", f"/v2/servers/{WEB}", {"server": {"hostname": "new", **more}})
+    assert value(sent, "new_server.hostname") == hostname
+
+
+def test_a_root_volumes_image_keeps_the_properties_that_cinder_did_not_copy():
+    metadata = {"image_id": image(3), "own": "a"}
+    cloud = CLOUD.extended({"volumes": [{"id": "v", "size": 9, "volume_image_metadata": metadata}]})
+    root = {"boot_index": 0, "source_type": "volume", "destination_type": "volume", "uuid": "v"}
+    sent = booting(imageRef="", block_device_mapping_v2=[root])
+    properties = value(sent, "new_server.image.properties", cloud)
+    assert (properties["os_type"], properties["own"]) == ("windows", "a")

@@ -149,11 +149,16 @@ class Cell(test.TestCase):
     def await_idle(self, timeout: float = 120) -> None:
         """Wait until no message, build or action is under way. Plain SQL keeps polling cheap."""
         _, _, *cells = self._databases()
-        deadline = time.monotonic() + timeout
+        deadline, idle_polls = time.monotonic() + timeout, 0
         while busy := (
             self._messages.pending
             or [row for cell in cells for row in cell.execute(BUSY).fetchall()]
         ):
+            # If the conductor crashes, its server stays `scheduling` with nothing under way.
+            is_stuck = isinstance(busy, list) and {state for _, state in busy} == {"scheduling"}
+            idle_polls = idle_polls + 1 if is_stuck else 0
+            if idle_polls > 100:
+                return
             if time.monotonic() > deadline:
                 raise TimeoutError(f"Nova is still busy with {busy}")
             time.sleep(0.02)

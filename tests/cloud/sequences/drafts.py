@@ -121,7 +121,8 @@ def _place(d):
 
 def rename(d):
     hostname = d.maybe(0.3, 90, hostname=d.hostname())
-    unpin = {"pinned_availability_zone": None} if d.version >= 104 else {}
+    # Unpinning is judged at the next move. Only a server on no host would show it sooner.
+    unpin = {"pinned_availability_zone": None} if d.version >= 104 and d.server["host"] else {}
     return "PUT", d.path, {"server": d.maybe(0.85, name=d.name()) | hostname | unpin}
 
 

@@ -148,7 +148,7 @@ PACK_CONFIG = {
     "apiVersion": "nova-admission/v1",
     "kind": "Config",
     "policy": LOCAL_DISKS,
-    "params": {"guard_reverts": True},
+    "params": {"guard_reverts": True, "allow_volume_backed_resize": True},
 }
 
 

@@ -134,7 +134,8 @@ class World:
         volume = self._get("block-storage", f"/v3/volumes/{attachment['volumeId']}")["volume"]
         image = NO_IMAGE
         if copied := volume.get("volume_image_metadata"):
-            image = self._image(copied["image_id"]) | {"properties": _properties(copied)}
+            image = self._image(copied["image_id"])
+            image["properties"] |= _properties(copied)
         return _local_disk(role, volume["size"], image) | {
             "source": "volume",
             "destination": "volume",

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import ClassVar
+from urllib.parse import unquote_to_bytes
 
 from webhook.compute import shapes
 from webhook.compute.effect import Effect
@@ -11,12 +12,14 @@ from webhook.compute.operation import Endpoint
 from webhook.compute.operations.on_server import OnServer, WithServer, action, on_server
 from webhook.compute.server_disks import ServerDiskView
 from webhook.compute.shapes import TEXT, TEXT_MAP
+from webhook.compute.values import clean_text
 from webhook.compute.variables.change import Change, ChangeView
 from webhook.compute.variables.image import ImageView
 from webhook.compute.variables.server import ServerView
 from webhook.model import Json
 from webhook.model.resources import Kind
 
+_UPDATED_IN_V2 = ("name", "accessIPv4", "accessIPv6", "OS-DCF:diskConfig")
 _NAMES = {"name": TEXT, "hostname": TEXT}
 
 
@@ -31,7 +34,9 @@ class Updated(Effect):
         return str(self._given()["hostname"]) if "hostname" in self._given() else super().hostname()
 
     def _given(self) -> Json:
-        return self._arguments("server", newer_than_v2=("hostname",))
+        # /v2 drops the keys that it does not know, unless it knows none of them.
+        knows_one = not self._arguments("server").keys().isdisjoint(_UPDATED_IN_V2)
+        return self._arguments("server", newer_than_v2=("hostname",) if knows_one else ())
 
 
 class WithNewMetadata(Effect):
@@ -97,9 +102,13 @@ class Retagged(Effect):
     body = shapes.object_of({"tags": shapes.list_of(TEXT)})
 
     def tags(self) -> list[str]:
-        is_put, tag = self._request.method == "PUT", self._request.item
-        if tag:
-            return sorted({*super().tags(), tag} if is_put else {*super().tags()} - {tag})
+        is_put, meant = self._request.method == "PUT", self._request.item
+        if meant:
+            # Nova takes each byte of a path for one character, so %E9 is an accented e.
+            sent = self._request.call.path.partition("?")[0]
+            tag = clean_text(unquote_to_bytes(sent).decode("latin-1")).removesuffix("\n")
+            tag = tag.rpartition("/")[2]
+            return sorted({*super().tags(), tag} if is_put else {*super().tags()} - {tag, meant})
         return sorted(set(self._request.body.get("tags", ()))) if is_put else []
 
 

@@ -11,6 +11,11 @@ from webhook.model.resources import Image, Kind, without
 
 _T = TypeVar("_T")
 
+_DISK_FORMATS = ("aki", "ami", "ari", "iso", "ploop", "qcow2", "raw", "vdi", "vhd", "vhdx", "vmdk")
+_STATUSES = (
+    "active", "deactivated", "deleted", "importing", "killed", "pending_delete", "queued", "saving",
+    "uploading",
+)  # fmt: skip
 _BOTH = "Glance or Cinder"  # a volume's user can edit its copy of the image's fields
 
 
@@ -39,7 +44,7 @@ class ImageView(View):
         metadata names, which its user can edit."""
         return self._known(self._in_glance().get("owner"))
 
-    @variable(changed_by=_BOTH)
+    @variable(changed_by=_BOTH, usual=("public", "community", "shared", "private"))
     def visibility(self) -> str:
         """`public`, `community`, `shared` or `private`."""
         return self._known(self._in_glance().get("visibility"))
@@ -59,12 +64,12 @@ class ImageView(View):
         """Its size once written out; 0 if Glance has none, or for a volume of `boot.disks`."""
         return self._known(self._fact.get("virtual_size_bytes"))
 
-    @variable()
+    @variable(usual=_DISK_FORMATS)
     def disk_format(self) -> str:
         """Such as `qcow2`."""
         return self._fact.get("disk_format") or self._known(self._in_glance().get("disk_format"))
 
-    @variable(changed_by="Glance")
+    @variable(changed_by="Glance", usual=_STATUSES)
     def status(self) -> str:
         """Such as `active`. If a server's image is `deleted`, only its id is known."""
         return self._known(self._in_glance().get("status"))
@@ -111,7 +116,13 @@ class VolumeImageView(ImageView):
 
 
 class ServerVolumeImageView(VolumeImageView):
-    """It has the virtual size that the image showed at the boot, which Cinder does not copy."""
+    """It keeps what the image showed at the boot, though Cinder's copy of it lacks some."""
+
+    def properties(self) -> dict[str, str]:
+        """Cinder copies only the properties that the volume's user may read."""
+        image = self._in_glance()
+        in_glance = {} if image.get("status") == "deleted" else known(image.get("properties"))
+        return in_glance | super().properties()
 
     def virtual_size_bytes(self) -> int:
         return known(self._in_glance().get("virtual_size_bytes"))
