@@ -147,6 +147,67 @@ CASES = {
     "timestamp(s)": ERROR,
     "duration(s)": ERROR,
     " && ".join(["t"] * 400): True,
+    r"b'\X41\101' == b'AA' && size(b'\xff') == 1 && br'\n' == b'\\n'": True,
+    "'%s %f %s'.format([f * 0.0 / 0.0, -f / 0.0, type(s)])": "NaN -Infinity string",
+    "timestamp('9999-12-31T00:00:00Z') - timestamp(i)": ERROR,
+    "string(timestamp('2031-01-01T00:00:00.000000001Z') + duration('1ns'))": (
+        "2031-01-01T00:00:00.000000002Z"
+    ),
+    "9223372036854775807 < 9223372036854775808.0 * f": False,
+    "sum([0.5].filter(x, x > f)) + 0.5": 0.5,
+    "{'a-b': i, 'in': 2}.`a-b` + {'in': 2}.`in`": 3,
+    # Optionals
+    "m.?b.orValue(5) + m.?z.orValue(5) + m[?'b'].value()": 7,
+    "m.?z.y[0].hasValue() || has(m.?z.y)": False,
+    "m.?a[?0].orValue(0) + m.?a[1].orValue(9) + l[?-1].orValue(9)": 20,
+    "m.?c.hasValue()": True,
+    "m.?z.or(m.?b).optMap(x, x + 1).value()": 2,
+    "m.?a.optFlatMap(x, x[?3]).hasValue()": False,
+    "[?m.?z, ?m.?b, 3]": [1, 3],
+    "{?'x': m.?z, ?'y': m.?b}": {"y": 1},
+    "optional.ofNonZeroValue(i - 1) == optional.none() && optional.of(i) == m.?b": True,
+    "m.?z.value()": ERROR,
+    "s.?a.hasValue()": ERROR,
+    # An optional never hides a value that is unavailable.
+    "gone.?a.orValue(1)": ERROR,
+    "gone.?a.?b.hasValue()": ERROR,
+    "gone[?(0 - i)].hasValue()": ERROR,
+    "m[?gone].hasValue()": ERROR,
+    "optional.of(gone).hasValue()": ERROR,
+    "(t ? optional.of(gone) : optional.none()).hasValue()": ERROR,
+    "m.?b.optMap(x, gone).hasValue()": ERROR,
+    # Bindings and macros with two variables
+    "cel.bind(x, i + 1, cel.bind(x, x * 3, x + x))": 12,
+    "[1].map(x, cel.bind(y, x, [5].map(x, x + y)))": [[6]],
+    "cel.bind(x, gone, t)": True,
+    "l.all(at, x, at == x) && m.exists(k, v, k == 'b' && v == 1)": True,
+    "['a', 'b'].existsOne(at, x, at == 1 && x == 'b')": True,
+    "l.filter(x, x > 9).all(at, x, x == at + 10)": True,
+    "[5, 6].transformList(at, x, at > 0, x + at)": [7],
+    "m.transformMap(k, v, v != null, k + k)": {"a": "aa", "b": "bb"},
+    "{'a': 'x'}.transformMapEntry(k, v, {v: k})": {"x": "a"},
+    "m.transformMapEntry(k, v, {'same': k})": ERROR,
+    # Libraries
+    "'a1b22'.find('[0-9]+') + s.find('x')": "1",
+    "'a1b22c3'.findAll('[0-9]+', 2) + s.findAll('[^a]')": ["1", "22", "é", "😀"],
+    "regex.extract('SCS-2V-4', '-([0-9]+)V').value() + regex.extract(s, 'x').orValue('-')": "2-",
+    "regex.extractAll('a=1 b=2', '=(.)')": ["1", "2"],
+    "regex.extract(s, '(.)(.)').hasValue()": ERROR,
+    r"regex.replace('a=1 b=2', '(.)=(.)', r'\2:\1', 1)": "1:a b=2",
+    r"regex.replace(s, 'a', r'\1')": ERROR,
+    "['a'].exists(regex, regex.replace('a', 'b') == 'b')": True,
+    "cidr('10.0.0.0/8').containsIP('10.1.2.3') && !cidr('10.0.0.0/8').containsIP('::1')": True,
+    "cidr('10.1.0.1/16').masked() == cidr('10.1.0.0/16') && ip('::1').family() == 6": True,
+    "cidr('10.0.0.0/8').containsCIDR('10.0.0.0/7') || isIP('010.0.0.1') || isCIDR('::1')": False,
+    "string(ip('2001:DB8:0::1'))": "2001:db8::1",
+    "ip(s).isLoopback()": ERROR,
+    "sets.contains(l, [1, 2.0]) && sets.equivalent([1, 1], [i]) && !sets.intersects(l, [])": True,
+    "sets.contains(gone, [1])": ERROR,
+    "string(base64.decode('aGk')) + base64.encode(bytes(s))": "hiw6nwn5iAYQ==",
+    "base64.decode(s)": ERROR,
+    "math.least(3, i) + math.greatest(l) + math.greatest(1, 2) + math.least(i)": 203,
+    "math.greatest(i, 1.5, 1u)": 1.5,
+    "math.least(s, i)": ERROR,
 }
 
 
@@ -182,3 +243,24 @@ def test_engines_and_folding_agree(text):
     expected = evaluate(text, "native")
     assert evaluate(text, "portable") == expected, text
     assert evaluate(text, "native", folding=True) == expected, text
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("m.?a == 'x'", "orValue"),
+        ("size(m.?a) > 0", "orValue"),
+        ("m.?a && t", "orValue"),
+        ("m.a.orValue(1)", "needs an optional"),
+        ("{'a': 1}.?a.orValue('x')", "differ in type"),
+        ("s.find('(')", "bad regular expression"),
+        ("regex.replace(s, '(', 'x')", "bad regular expression"),
+        ("cidr('10.0.0.0').containsIP(s)", "not a CIDR range"),
+        ("cidr('::/0').containsIP('10.0.0.256')", "not an IP address"),
+        ("math.least('a', 1)", "does not take"),
+        ("math.lest(1, 2)", "Did you mean math.least?"),
+    ],
+)
+def test_a_misuse_is_explained(text, said):
+    (error,) = check(parse(text), text, dict.fromkeys(DATA, Field("dyn", "")), {})[1]
+    assert said in f"{error.message} {error.hint}"

@@ -1,4 +1,4 @@
-"""One language, standard CEL with the strings extension, on two engines.
+"""One language, CEL with the extensions that Kubernetes users know, on two engines.
 
 An expression goes through `parse`, `check` and `lower`, and an Engine compiles the result.
 """

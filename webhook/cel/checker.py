@@ -4,17 +4,40 @@ The engines' own checkers are not used, so that both engines report the same err
 words, and so that lowering knows a map from a list.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from webhook.cel import signatures
 from webhook.cel.literals import check_literals
-from webhook.cel.syntax import MACROS, TYPE_NAMES, ExpressionError, Node
-from webhook.cel.types import CelType, comparable, join, list_of, map_of, type_name
+from webhook.cel.syntax import MACROS, PAIR_MACROS, TYPE_NAMES, ExpressionError, Node
+from webhook.cel.types import (
+    NUMBERS,
+    CelType,
+    OptionalOf,
+    comparable,
+    item_type,
+    join,
+    list_of,
+    map_of,
+    type_name,
+)
 from webhook.model import did_you_mean, nearest
 from webhook.model.variables import Field, ListOf, MapOf, Struct
 
 _CONVERT = "Convert one side with int(), double() or string(), or change its quotes."
+_UNWRAP = "Take an optional's value with orValue(default), or test it with hasValue()."
+# Functions whose result depends on their arguments in ways that `signatures` cannot say.
+_GENERIC_FUNCTIONS = (
+    "optional.of", "optional.ofNonZeroValue", "optional.none", "math.least", "math.greatest",
+)  # fmt: skip
+_OPTIONAL_METHODS = {
+    "hasValue": 1,
+    "value": 1,
+    "orValue": 2,
+    "or": 2,
+}  # with their numbers of values
+_FUNCTIONS = (*signatures.FUNCTIONS, *_GENERIC_FUNCTIONS)
+_NAMESPACES = {name.partition(".")[0] for name in _FUNCTIONS if "." in name}
 _INSTEAD = {
     "len": "Write size(x).",
     "length": "Write size(x).",
@@ -23,6 +46,8 @@ _INSTEAD = {
     "any": "Did you mean exists?",
     "keys": "Write sorted(map).",
     "str": "Did you mean string?",
+    "min": "Write math.least(a, b).",
+    "max": "Write math.greatest(a, b).",
     "True": "Did you mean true?",
     "False": "Did you mean false?",
 }
@@ -34,13 +59,6 @@ def check(
     """The tree with its types filled in, and every error. `local` holds an `each` variable."""
     checker = _Checker(text, names)
     return checker.typed(node, local), checker.errors
-
-
-def item_type(kind: CelType) -> CelType | None:
-    """What iterating gives: a list's items or a map's keys. None if it cannot be iterated."""
-    if isinstance(kind, ListOf):
-        return kind.item
-    return "string" if isinstance(kind, MapOf) else "dyn" if kind == "dyn" else None
 
 
 class _Checker:
@@ -65,10 +83,16 @@ class _Checker:
             return node
         if node.kind == "name":
             return self.name(node, local)
-        if node.kind == "macro":
+        if node.kind in ("macro", "pair_macro"):
             return self.macro(node, local)
-        if node.kind == "method" and (node.args[0].name, node.name) == ("strings", "quote"):
-            node = replace(node, kind="call", name="strings.quote", args=node.args[1:])
+        if node.kind == "bind":
+            value = self.typed(node.args[0], local)
+            body = self.typed(node.args[1], {**local, node.value: value.type})
+            return replace(node, args=(value, body), type=body.type)
+        if node.kind == "method" and (owner := node.args[0]).kind == "name":
+            name = f"{owner.name}.{node.name}"
+            if owner.name in _NAMESPACES and (owner.name not in local or name == "strings.quote"):
+                node = replace(node, kind="call", name=name, args=node.args[1:])
         node = replace(node, args=tuple(self.typed(arg, local) for arg in node.args))
         self.errors.extend(check_literals(node, self.names))
         return replace(node, type=self.result(node))
@@ -96,37 +120,89 @@ class _Checker:
 
     def macro(self, node: Node, local: Mapping[str, CelType]) -> Node:
         over = self.typed(node.args[0], local)
-        item = item_type(over.type) or self.report(
-            node.at, f"{node.name} needs a list or a map, not {self.described(over)}"
-        )
-        body = [self.typed(arg, {**local, node.value: item}) for arg in node.args[1:]]
-        self.conditions(body[:-1] if node.name == "map" else body)
-        kind: CelType = "bool"
-        if node.name in ("map", "filter"):
-            kind = list_of(body[-1].type if node.name == "map" else item)
-        return replace(node, args=(over, *body), type=kind)
+        if node.name in ("optMap", "optFlatMap"):
+            item = self.held(over, node.name, node.at)
+        else:
+            item = item_type(over.type) or self.report(
+                node.at, f"{node.name} needs a list or a map, not {self.described(over)}"
+            )
+        if node.kind == "macro":
+            inner = {node.value: item}
+        elif isinstance(over.type, ListOf):
+            inner = dict(zip(node.value, ("int", item), strict=True))
+        else:
+            value = over.type.value if isinstance(over.type, MapOf) else "dyn"
+            inner = dict(zip(node.value, (item, value), strict=True))
+        body = [self.typed(arg, {**local, **inner}) for arg in node.args[1:]]
+        gives_value = node.name == "map" or node.name.startswith(("transform", "opt"))
+        self.conditions(body[:-1] if gives_value else body)
+        return replace(node, args=(over, *body), type=self.of_macro(node, over, item, body[-1]))
+
+    def of_macro(self, node: Node, over: Node, item: CelType, last: Node) -> CelType:
+        match node.name:
+            case "filter":
+                return list_of(item)
+            case "map" | "transformList":
+                return list_of(last.type)
+            case "transformMap":
+                return map_of(last.type) if isinstance(over.type, MapOf) else "dyn"
+            case "transformMapEntry" if isinstance(last.type, MapOf) or last.type == "dyn":
+                return last.type
+            case "transformMapEntry":
+                return self.report(last.start, f"{self.described(last)} is not a map")
+            case "optMap":
+                return OptionalOf(last.type)
+            case "optFlatMap":
+                return OptionalOf(self.held(last, node.name, last.start))
+        return "bool"
+
+    def held(self, node: Node, user: str, at: int) -> CelType:
+        """The type of an optional's value."""
+        if isinstance(node.type, OptionalOf):
+            return node.type.item
+        if self.errors and node.type == "dyn":
+            return "dyn"
+        hint = "Write map.?key or map[?key] to get one."
+        return self.report(at, f"{user} needs an optional, not {self.described(node)}", hint)
 
     def conditions(self, nodes: list[Node]) -> None:
         for node in nodes:
             if node.type not in ("bool", "dyn"):
-                self.report(node.start, f"{self.described(node)} is not true or false")
+                self.report(node.start, f"{self.described(node)} is not true or false", _hint(node))
 
     def result(self, node: Node) -> CelType:
         kinds = [arg.type for arg in node.args]
         match node.kind:
-            case "select":
-                return self.field(node)
+            case "select" | "optional_select":
+                return self.through_optional(node, self.field)
             case "has":
-                self.field(node)
+                self.through_optional(node, self.field)
                 return "bool"
             case "list":
-                return list_of(join(kinds))
+                return list_of(join(self.item(arg, arg) for arg in node.args))
             case "map":
-                text_keys = all(kind == "string" for kind in kinds[::2])
-                return map_of(join(kinds[1::2])) if text_keys else "dyn"
+                keys = [key.args[0] if key.is_optional_item else key for key in node.args[::2]]
+                values = list(map(self.item, node.args[::2], node.args[1::2]))
+                text_keys = all(key.type == "string" for key in keys)
+                return map_of(join(values)) if text_keys else "dyn"
             case "operator":
                 return self.operator(node, kinds)
         return self.call(node, kinds)
+
+    def item(self, marker: Node, value: Node) -> CelType:
+        """The type of a list's item or a map's value. A leading ? leaves an empty optional out."""
+        if not marker.is_optional_item:
+            return value.type
+        return self.held(value.args[0] if value is marker else value, "?", marker.at)
+
+    def through_optional(self, node: Node, look_up: Callable[[Node], CelType]) -> CelType:
+        """The type of a selection or an index. Once a chain is optional, it stays so."""
+        target, *key = node.args
+        if isinstance(target.type, OptionalOf):
+            inner = replace(node, args=(replace(target, type=target.type.item), *key))
+            return OptionalOf(look_up(inner))
+        is_optional = node.kind == "optional_select" or node.name == "[?]"
+        return OptionalOf(look_up(node)) if is_optional else look_up(node)
 
     def field(self, node: Node) -> CelType:
         (target,) = node.args
@@ -134,7 +210,7 @@ class _Checker:
             if node.name in target.type.fields:
                 return target.type.fields[node.name].type
             hint = did_you_mean(node.name, target.type.fields)
-            if target.kind == "name" and target.name in ("params", "variables"):
+            if target.kind == "name" and target.name in ("params", "variables", "shared"):
                 message = f"{target.name}.{node.name} is not declared"
                 return self.report(node.at, message, hint or f"Declare it under {target.name}.")
             return self.report(node.at, f"{self.source(target)} has no field {node.name}", hint)
@@ -147,6 +223,7 @@ class _Checker:
 
     def operator(self, node: Node, kinds: list[CelType]) -> CelType:
         first, last = node.args[0], node.args[-1]
+        convert = _hint(*node.args) or _CONVERT
         if node.name in ("==", "!=", "<", "<=", ">", ">="):
             self.against_get(node, first, last)
             self.against_get(node, last, first)
@@ -158,28 +235,32 @@ class _Checker:
                 self.conditions([first])
                 if not comparable(*kinds[1:]) and "null" not in kinds:
                     sides = " and ".join(map(self.described, node.args[1:]))
-                    self.report(last.start, f"the two results differ in type: {sides}", _CONVERT)
+                    self.report(last.start, f"the two results differ in type: {sides}", convert)
                 return join(kinds[1:])
             case "==" | "!=":
                 if not comparable(*kinds):
-                    hint = "Declared fields are never null." if "null" in kinds else _CONVERT
+                    hint = "Declared fields are never null." if "null" in kinds else convert
                     sides = f"{self.described(first)} with {self.described(last)}"
                     self.report(node.at, f"cannot compare {sides}", hint)
                 return "bool"
             case "in":
-                item = item_type(last.type)
+                item = "dyn" if last.kind == "map" and not last.args else item_type(last.type)
                 if item is None or not comparable(first.type, item):
-                    hint = "Write text.contains(part)." if last.type == "string" else _CONVERT
+                    hint = "Write text.contains(part)." if last.type == "string" else convert
                     sides = f"{self.described(first)} in {self.described(last)}"
                     self.report(node.at, f"cannot look for {sides}", hint)
                 return "bool"
-            case "[]":
-                return self.index(node)
+            case "[]" | "[?]":
+                return self.through_optional(node, self.index)
+            case "?":
+                return first.type
             case "+" if all(isinstance(kind, ListOf) for kind in kinds):
                 return join(kinds)
         sides = " and ".join(map(self.described, node.args))
         return signatures.result_type(signatures.OPERATORS[node.name], kinds) or self.report(
-            node.at, f"{node.name} does not apply to {sides}", _CONVERT if kinds[1:] else ""
+            node.at,
+            f"{node.name} does not apply to {sides}",
+            convert if kinds[1:] else _hint(first),
         )
 
     def against_get(self, node: Node, found: Node, other: Node) -> None:
@@ -212,11 +293,17 @@ class _Checker:
     def call(self, node: Node, kinds: list[CelType]) -> CelType:
         is_method = node.kind == "method"
         table = signatures.METHODS if is_method else signatures.FUNCTIONS
+        if is_method and node.name in _OPTIONAL_METHODS:
+            return self.optional_method(node)
+        if not is_method and node.name in _GENERIC_FUNCTIONS:
+            return self.generic(node, kinds)
         if node.name not in table:
             if node.name in (signatures.FUNCTIONS if is_method else signatures.METHODS):
                 hint = f"Write {node.name}(x, ...)." if is_method else f"Write x.{node.name}(...)."
             else:
-                hint = did_you_mean(node.name, [*table, *(MACROS if is_method else ["has"])])
+                more = [*MACROS, *PAIR_MACROS, *_OPTIONAL_METHODS]
+                more = more if is_method else ["has", *_GENERIC_FUNCTIONS]
+                hint = did_you_mean(node.name, [*table, *more])
             return self.report(
                 node.at, f"unknown function {node.name}", _INSTEAD.get(node.name, hint)
             )
@@ -227,7 +314,40 @@ class _Checker:
             hint = f"It takes ({') or ('.join(forms)})."
             if node.name == "contains" and item_type(kinds[0]):
                 hint = "Write item in list."
-            return self.report(node.at, f"{node.name} does not take ({given})", hint)
+            return self.report(
+                node.at, f"{node.name} does not take ({given})", _hint(*node.args) or hint
+            )
         if node.name == "get" and isinstance(kinds[0], MapOf):
             return join([kinds[0].value, kinds[2]])
         return result
+
+    def optional_method(self, node: Node) -> CelType:
+        name, (target, *rest) = node.name, node.args
+        held = self.held(target, name, node.at)
+        if len(node.args) != _OPTIONAL_METHODS[name]:
+            return self.report(node.at, f"{name} takes {'no' if rest else 'one'} argument")
+        if not rest:
+            return "bool" if name == "hasValue" else held
+        other = self.held(rest[0], name, rest[0].start) if name == "or" else rest[0].type
+        if not comparable(held, other) and other != "null":
+            sides = f"{self.described(target)} and {self.described(rest[0])}"
+            self.report(rest[0].start, f"the two results differ in type: {sides}", _CONVERT)
+        # An empty list or map, as a default, says nothing of the type of what it might hold.
+        is_empty = rest[0].kind in ("list", "map") and not rest[0].args and held != "dyn"
+        kind = held if is_empty else join([held, other])
+        return OptionalOf(kind) if name == "or" else kind
+
+    def generic(self, node: Node, kinds: list[CelType]) -> CelType:
+        if node.name.startswith("optional."):
+            if len(kinds) == (node.name != "optional.none"):
+                return OptionalOf(join(kinds))
+        else:
+            numbers = [kinds[0].item] if len(kinds) == 1 and isinstance(kinds[0], ListOf) else kinds
+            if numbers and all(kind in (*NUMBERS, "dyn") for kind in numbers):
+                return join(numbers)
+        given = ", ".join(map(type_name, kinds))
+        return self.report(node.at, f"{node.name} does not take ({given})", _hint(*node.args))
+
+
+def _hint(*nodes: Node) -> str:
+    return _UNWRAP if any(isinstance(node.type, OptionalOf) for node in nodes) else ""

@@ -6,15 +6,21 @@ declared field becomes an input of its own: only what is read is converted, and 
 is left out, because its lookup failed, is an error to read.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from webhook.cel.engine import Engine, EvaluationError
-from webhook.cel.standard import SEARCH
-from webhook.cel.syntax import Node, constant, operator
+from webhook.cel.expansion import expand
+from webhook.cel.regex import SEARCH
+from webhook.cel.standard import engine_name
+from webhook.cel.syntax import Node, constant, is_type, operator
 from webhook.cel.types import list_of
 from webhook.model import Json
+from webhook.model.limits import MAX_EXPRESSION_NODES
 from webhook.model.variables import ListOf, MapOf, Struct
+
+_PLAIN_NAME = re.compile(r"(?!(in|true|false|null)$)[A-Za-z_]\w*")
 
 
 @dataclass(frozen=True)
@@ -24,16 +30,23 @@ class Bindings:
     constants: Mapping[str, Json]  # by dotted path, such as "params" or "request.service"
     variable: Callable[[str], Node]  # a named variable, already lowered
     engine: Engine
+    shared: Callable[[str], Node] | None = None  # the same for `shared.NAME`
 
 
 def lower(node: Node, bindings: Bindings) -> Node:
-    if node.kind in ("select", "has") and _is_variables(node.args[0]):
-        return bindings.variable(node.name) if node.kind == "select" else constant(True)
+    expanded = expand(node, {})
+    # Nested binds can double a tree's size at each level. The caller reports one that is too large.
+    return expanded if expanded.size > MAX_EXPRESSION_NODES else _lower(expanded, bindings)
+
+
+def _lower(node: Node, bindings: Bindings) -> Node:
+    if node.kind in ("select", "has") and (named := _namespace(node.args[0], bindings)):
+        return named(node.name) if node.kind == "select" else constant(True)
     if node.kind == "name":
         return _input(node, node.name, bindings)
     if not node.args and node.kind not in ("list", "map"):
         return node
-    node = replace(node, args=tuple(lower(arg, bindings) for arg in node.args))
+    node = replace(node, args=tuple(_lower(arg, bindings) for arg in node.args))
     return _evaluated(_rewritten(node, bindings), bindings.engine)
 
 
@@ -46,8 +59,7 @@ def in_order(over: Node) -> Node:
     keys = Node("call", "sorted", (over,), type=list_of("string"))
     if isinstance(over.type, MapOf):
         return keys
-    is_map = operator("==", Node("call", "type", (over,)), Node("verbatim", "map"))
-    return operator("?:", is_map, keys, over, type=list_of("dyn"))
+    return operator("?:", is_type(over, "map"), keys, over, type=list_of("dyn"))
 
 
 def choose(condition: Node, yes: Node, no: Node) -> Node:
@@ -57,8 +69,9 @@ def choose(condition: Node, yes: Node, no: Node) -> Node:
     return operator("?:", condition, yes, no)
 
 
-def _is_variables(node: Node) -> bool:
-    return node.kind == "name" and node.name == "variables"
+def _namespace(node: Node, bindings: Bindings) -> Callable[[str], Node] | None:
+    namespaces = {"variables": bindings.variable, "shared": bindings.shared}
+    return namespaces.get(node.name) if node.kind == "name" else None
 
 
 def _input(node: Node, path: str, bindings: Bindings) -> Node:
@@ -79,6 +92,8 @@ def _rewritten(node: Node, bindings: Bindings) -> Node:
             return _input(node, f"{args[0].name}.{name}", bindings)
         case "select", _ if isinstance(args[0].type, Struct) and args[0].kind != "value":
             return _from_json(node)
+        case "select" | "has", name if not _PLAIN_NAME.fullmatch(name):
+            return _rewritten(_with_key(node), bindings)
         case "select", name:
             return _member(node, name)
         case "operator", "[]" if args[1].kind == "value":
@@ -93,6 +108,10 @@ def _rewritten(node: Node, bindings: Bindings) -> Node:
             return replace(choose(present, found, args[2]), type=node.type)
         case "call" | "method", "matches":
             return replace(node, kind="call", name=SEARCH)
+        case "call" | "method", name if shared := engine_name(
+            name, is_method=node.kind == "method"
+        ):
+            return replace(node, kind="call", name=shared)
         case "macro", _:
             return _macro(replace(node, args=(in_order(args[0]), *args[1:])))
         case "operator", "?:":
@@ -102,6 +121,18 @@ def _rewritten(node: Node, bindings: Bindings) -> Node:
         case "list", _ if all(arg.kind == "value" for arg in args):
             return replace(node, kind="value", args=(), value=[arg.value for arg in args])
     return node
+
+
+def _with_key(node: Node) -> Node:
+    """A selection or a has() of a field that an engine's parser would not take after a dot."""
+    target, key = node.args[0], constant(node.name)
+    if node.kind == "select":
+        return operator("[]", target, key, type=node.type)
+    # `in` would search a list, which has() refuses.
+    found = operator("in", key, target, type="bool")
+    refused = Node("has", "a", (target,), type="bool")
+    is_map = isinstance(target.type, MapOf)
+    return found if is_map else operator("?:", is_type(target, "map"), found, refused, type="bool")
 
 
 def _member(node: Node, key: Json) -> Node:

@@ -9,16 +9,26 @@ from cel_expr_python.ext import ext_strings
 
 from webhook.cel import standard
 from webhook.cel.engine import EvaluationError, Program
+from webhook.cel.signatures import Signature
+from webhook.cel.types import type_name
 from webhook.model import Json
 
 
-def _declare(name: str, function: Callable[..., Any], *overloads: list[Any]) -> Any:
+def _declare(name: str, function: Callable[..., Any], table: list[Signature]) -> Any:
     # A dyn parameter would match nothing at run time, so each kind has its own overload.
+    overloads = dict.fromkeys(
+        tuple(type_name(kind).partition(" ")[0].upper() for kind in wanted) for wanted, _ in table
+    )
     return cel.FunctionDecl(
         name,
         [
-            cel.Overload(f"{name}_{number}", cel.Type.DYN, parameters, impl=function)
-            for number, parameters in enumerate(overloads)
+            cel.Overload(
+                f"{name}_{number}",
+                cel.Type.DYN,
+                [getattr(cel.Type, kind) for kind in kinds],
+                impl=function,
+            )
+            for number, kinds in enumerate(overloads)
         ],
     )
 
@@ -27,12 +37,7 @@ _STATUS_CODE = re.compile(r"^[A-Z_]+: | \[[A-Z_]+\]$")
 _ERROR = cel.Type.ERROR
 _ENVIRONMENT = cel.NewEnv(
     extensions=[ext_strings.ExtStrings()],
-    functions=[
-        _declare(standard.SEARCH, standard.search, [cel.Type.STRING, cel.Type.STRING]),
-        _declare("sum", standard.sum_of, [cel.Type.LIST]),
-        _declare("sorted", standard.sorted_of, [cel.Type.LIST], [cel.Type.MAP]),
-        _declare("nearest", standard.nearest_of, [cel.Type.STRING, cel.Type.LIST]),
-    ],
+    functions=[_declare(*function) for function in standard.functions()],
 )
 
 

@@ -4,15 +4,14 @@ import math
 import operator
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
-from string import whitespace
 from typing import Any
 
 from celpy import celtypes
 from celpy.evaluation import base_functions
 
-from webhook.cel import portable_strings, signatures, standard
+from webhook.cel import portable_strings, portable_time, signatures, standard
 from webhook.cel.engine import EvaluationError
+from webhook.cel.portable_time import Duration, Timestamp
 from webhook.cel.types import NUMBERS, CelType, list_of, map_of
 
 _BY_KIND: dict[CelType, type] = {
@@ -22,8 +21,8 @@ _BY_KIND: dict[CelType, type] = {
     "double": celtypes.DoubleType,
     "string": celtypes.StringType,
     "bytes": celtypes.BytesType,
-    "timestamp": celtypes.TimestampType,
-    "duration": celtypes.DurationType,
+    "timestamp": Timestamp,
+    "duration": Duration,
     "null": type(None),
     list_of("dyn"): celtypes.ListType,
     map_of("dyn"): celtypes.MapType,
@@ -39,8 +38,6 @@ _PLAIN: dict[type, type] = {
     celtypes.BytesType: bytes,
 }
 _WRAPPED = {plain: wrapped for wrapped, plain in reversed(_PLAIN.items())}
-_WRAPPED |= {datetime: celtypes.TimestampType, timedelta: celtypes.DurationType}
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _INTEGER = re.compile(r"\s*[+-]?[0-9]+\s*", re.A)
 _TRUTHS = {"1": True, "t": True, "true": True, "TRUE": True, "True": True}
 _TRUTHS |= {"0": False, "f": False, "false": False, "FALSE": False, "False": False}
@@ -51,6 +48,8 @@ TYPES: dict[str, type] = {
     "map": celtypes.MapType,
     "null_type": type(None),
 }
+_TYPE_NAMES = {cel_type: name for name, cel_type in TYPES.items()}
+_TYPE_NAMES |= {Timestamp: "google.protobuf.Timestamp", Duration: "google.protobuf.Duration"}
 
 
 def to_cel(value: Any) -> Any:
@@ -61,17 +60,18 @@ def to_cel(value: Any) -> Any:
     return _WRAPPED[type(value)](value) if type(value) in _WRAPPED else value
 
 
-def to_plain(value: Any) -> Any:
+def to_plain(value: Any, *, exact: bool = False) -> Any:
+    """With `exact`, times keep their nanoseconds, and a type becomes its name."""
     if isinstance(value, list):
-        return [to_plain(item) for item in value]
+        return [to_plain(item, exact=exact) for item in value]
     if isinstance(value, dict):
-        return {to_plain(key): to_plain(item) for key, item in value.items()}
-    if isinstance(value, datetime):
-        return _EPOCH + datetime.__sub__(value, _EPOCH)
-    if isinstance(value, timedelta):
-        return timedelta(value.days, value.seconds, value.microseconds)
+        return {to_plain(key): to_plain(item, exact=exact) for key, item in value.items()}
+    if isinstance(value, Timestamp | Duration):
+        return value if exact else value.plain()
     if isinstance(value, str):
         return str.__str__(value)
+    if exact and isinstance(value, type):
+        return _TYPE_NAMES[value]
     return _PLAIN[type(value)](value) if type(value) in _PLAIN else value
 
 
@@ -95,7 +95,12 @@ def _equal(left: Any, right: Any) -> bool:
         return len(left) == len(right) and all(
             _contains(key, right) and _equal(item, index(right, key)) for key, item in left.items()
         )
-    return bool(to_plain(left) == to_plain(right))
+    return _compared(operator.eq)(to_plain(left, exact=True), to_plain(right, exact=True))
+
+
+def _compared(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
+    """Beside a double, an integer is rounded to one. Python would compare them exactly."""
+    return lambda *pair: compare(*(map(float, pair) if float in map(type, pair) else pair))
 
 
 def _contains(item: Any, container: Any) -> bool:
@@ -107,6 +112,15 @@ def _contains(item: Any, container: Any) -> bool:
         if _kind(item) not in ("bool", *NUMBERS):
             raise EvaluationError("not a possible key of a map")
     return any(_equal(item, other) for other in container)
+
+
+def new_map(keys_and_values: list[Any]) -> Any:
+    made = celtypes.MapType()
+    for key, value in zip(keys_and_values[::2], keys_and_values[1::2], strict=True):
+        if _kind(key) not in ("bool", "int", "uint", "string") or _contains(key, made):
+            raise EvaluationError("a map's keys are distinct strings, integers or booleans")
+        dict.__setitem__(made, key, value)
+    return made
 
 
 def index(container: Any, key: Any) -> Any:
@@ -135,7 +149,7 @@ def _typed(name: str, table: Any, function: Callable[..., Any]) -> Callable[...,
 
 
 def _plainly(function: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda *arguments: function(*map(to_plain, arguments))
+    return lambda *arguments: function(*(to_plain(each, exact=True) for each in arguments))
 
 
 def _arithmetic(symbol: str, plain: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
@@ -144,7 +158,7 @@ def _arithmetic(symbol: str, plain: Callable[[Any, Any], Any]) -> Callable[[Any,
             return base_functions[f"_{symbol}_"](left, right)
         if isinstance(left, list):
             return celtypes.ListType([*left, *right])
-        return plain(to_plain(left), to_plain(right))
+        return plain(to_plain(left, exact=True), to_plain(right, exact=True))
 
     return apply
 
@@ -155,12 +169,11 @@ def _divide(left: float, right: float) -> float:
 
 def _integer(cel_type: type) -> Callable[[Any], Any]:
     def convert(value: Any) -> Any:
-        if isinstance(value, datetime):
-            return cel_type((value - _EPOCH) // timedelta(seconds=1))
         if isinstance(value, str) and not _INTEGER.fullmatch(value):
             raise EvaluationError("cannot convert string to int")
-        if cel_type is celtypes.UintType and isinstance(value, float) and value < 0:
-            raise EvaluationError("unsigned integer overflow")
+        too_low = value < 0 if cel_type is celtypes.UintType and type(value) is float else False
+        if too_low or (type(value) is float and value == -(2**63)):
+            raise EvaluationError("integer overflow")
         return cel_type(int(value))
 
     return convert
@@ -174,56 +187,29 @@ def _double(value: Any) -> float:
     )
 
 
-def _time(name: str, form: re.Pattern[str]) -> Callable[[Any], Any]:
-    def convert(value: Any) -> Any:
-        if isinstance(value, int):
-            return _EPOCH + timedelta(seconds=value)
-        if not isinstance(value, str):
-            return value
-        if name == "timestamp":
-            value = value.strip(whitespace)
-        if not form.fullmatch(value):
-            raise EvaluationError(f"cannot convert string to {name}")
-        if name == "timestamp":
-            return datetime.fromisoformat(value.upper()).astimezone(UTC)
-        return celtypes.DurationType("0s" if value.lstrip("+-") == "0" else value)
-
-    return convert
-
-
-def _milliseconds(value: Any, *zone: Any) -> Any:
-    if isinstance(value, timedelta):  # only the fraction of a second, as for a timestamp
-        return int(math.fmod(to_plain(value) // timedelta(microseconds=1), 10**6) / 1000)
-    return base_functions["getMilliseconds"](value, *zone)
-
-
+_SUBTRACT = _arithmetic("-", operator.sub)
 _ON_PLAIN_VALUES: dict[str, Callable[..., Any]] = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
+    "<": _compared(operator.lt),
+    "<=": _compared(operator.le),
+    ">": _compared(operator.gt),
+    ">=": _compared(operator.ge),
     "bool": lambda value: _TRUTHS[value] if isinstance(value, str) else value,
     "bytes": lambda value: value.encode() if isinstance(value, str) else value,
     "int": _integer(celtypes.IntType),
     "uint": _integer(celtypes.UintType),
     "double": _double,
     "string": portable_strings.string,
-    "timestamp": _time("timestamp", standard.TIMESTAMP),
-    "duration": _time("duration", standard.DURATION),
-    "sum": standard.sum_of,
-    "sorted": standard.sorted_of,
-    "nearest": standard.nearest_of,
+    **portable_time.FUNCTIONS,
     **portable_strings.METHODS,
 }
 _MENDED: dict[str, Callable[..., Any]] = {
     **{name: _plainly(function) for name, function in _ON_PLAIN_VALUES.items()},
     "+": _arithmetic("+", operator.add),
-    "-": _arithmetic("-", operator.sub),
+    "-": lambda left, *right: _SUBTRACT(left, *right) if right else -left,
     "*": _arithmetic("*", operator.mul),
     "/": _arithmetic("/", _divide),
     "%": base_functions["_%_"],
     "!": operator.not_,
-    "getMilliseconds": _milliseconds,
     "dyn": lambda value: value,
     "type": lambda value: _BY_KIND[_kind(value)],
 }
@@ -231,17 +217,15 @@ _MENDED: dict[str, Callable[..., Any]] = {
 FUNCTIONS: dict[str, Any] = {
     **{
         name: _typed(name, table, _MENDED.get(name) or base_functions[name])
-        for name, table in (signatures.FUNCTIONS | signatures.METHODS).items()
-        if name not in ("get", "matches", "strings.quote")  # lowered, or renamed below
+        for name, table in (
+            signatures.FUNCTIONS | signatures.METHODS | signatures.OPERATORS
+        ).items()
+        if name in _MENDED or name in base_functions
     },
-    **{
-        "!_" if name == "!" else f"_{name}_": _typed(name, table, _MENDED[name])
-        for name, table in signatures.OPERATORS.items()
-    },
-    standard.SEARCH: _typed("matches", signatures.FUNCTIONS["matches"], _plainly(standard.search)),
+    **{name: _typed(name, table, _plainly(run)) for name, run, table in standard.functions()},
     "quote": _typed("quote", signatures.FUNCTIONS["strings.quote"], portable_strings.quote),
-    "-_": _typed("-", signatures.OPERATORS["-"], operator.neg),
-    "_==_": lambda left, right: celtypes.BoolType(_equal(left, right)),
-    "_!=_": lambda left, right: celtypes.BoolType(not _equal(left, right)),
-    "_in_": lambda item, container: celtypes.BoolType(_contains(item, container)),
+    "==": lambda left, right: celtypes.BoolType(_equal(left, right)),
+    "!=": lambda left, right: celtypes.BoolType(not _equal(left, right)),
+    "in": lambda item, container: celtypes.BoolType(_contains(item, container)),
+    "[]": index,
 }

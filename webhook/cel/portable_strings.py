@@ -8,16 +8,15 @@ from decimal import Decimal
 from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
+from webhook.cel.portable_time import from_plain
+
 _CLAUSE = re.compile(r"%(?:\.(\d{1,3}))?(.?)", re.S)
 _QUOTED = {ord(a): "\\" + b for a, b in zip('\a\b\f\n\r\t\v\\"', 'abfnrtv\\"', strict=True)}
+_NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 _LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 _UPPER = str.maketrans(ascii_lowercase, ascii_uppercase)
 # Unicode's White_Space; Python's own set also has four control characters.
 _SPACE = "".join(c for c in map(chr, range(0x3001)) if c.isspace() and not "\x1c" <= c <= "\x1f")
-
-
-def _fraction(microseconds: int) -> str:
-    return f".{microseconds:06}".removesuffix("000") if microseconds else ""
 
 
 def string(value: Any) -> str:
@@ -28,12 +27,8 @@ def string(value: Any) -> str:
         number = Decimal(repr(value)).normalize()
         digits, exponent = f"{number:e}".split("e")
         return f"{number:f}" if -4 <= int(exponent) < 6 else f"{digits}e{int(exponent):+03}"
-    if isinstance(value, datetime):
-        whole = value.replace(tzinfo=None).isoformat(timespec="seconds")
-        return f"{whole}{_fraction(value.microsecond)}Z"
-    if isinstance(value, timedelta):
-        sign, size = "-" if value < timedelta() else "", abs(value)
-        return f"{sign}{size // timedelta(seconds=1)}{_fraction(size.microseconds)}s"
+    if isinstance(value, datetime | timedelta):
+        return str(from_plain(value))
     return value.decode() if isinstance(value, bytes) else str(value)
 
 
@@ -61,8 +56,8 @@ def _last_index(text: str, part: str, start: int | None = None) -> int:
 def _split(text: str, separator: str, most: int = -1) -> list[str]:
     if most == 0:
         return []
-    if separator:
-        return text.split(separator, max(most - 1, -1))
+    if separator or not text:
+        return text.split(separator or " ", max(most - 1, -1))
     return [*text[: most - 1], text[most - 1 :]] if 0 < most < len(text) else list(text)
 
 
@@ -73,7 +68,7 @@ def _shown(value: Any) -> str:
         pairs = sorted((_shown(key), _shown(item)) for key, item in value.items())
         return f"{{{', '.join(f'{key}: {item}' for key, item in pairs)}}}"
     if isinstance(value, float):
-        return f"{value:g}"
+        return _NOT_FINITE.get(str(value)) or f"{value:g}"
     return "null" if value is None else string(value)
 
 
@@ -85,7 +80,9 @@ def _format(template: str, values: list[Any]) -> str:
         if letter == "%":
             return "%"
         value = remaining.pop()
-        if letter == "s":
+        if letter == "s" or (
+            type(value) is float and str(value) in _NOT_FINITE and letter in ("d", "e", "f")
+        ):
             return _shown(value)
         if letter in ("x", "X") and isinstance(value, str | bytes):
             digits = (value.encode() if isinstance(value, str) else value).hex()

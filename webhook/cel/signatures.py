@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from webhook.cel.types import NUMBERS, CelType, join, list_of, map_of
+from webhook.cel.types import NUMBERS, CelType, OptionalOf, join, list_of, map_of
 from webhook.model.variables import ListOf, MapOf
 
 Signature: TypeAlias = tuple[tuple[CelType, ...], CelType]
@@ -14,6 +14,7 @@ _NAMED: dict[str, CelType] = {
     "strings": list_of("string"),
     "ints": list_of("int"),
     "doubles": list_of("double"),
+    "string?": OptionalOf("string"),
 }
 
 
@@ -40,6 +41,7 @@ _SIZE = _read("string|bytes|list|map > int")
 _TEST = _read("string string > bool")
 _CHANGE = _read("string > string")
 _FIND = _read("string string > int", "string string int > int")
+_REPLACE = _read("string string string > string", "string string string int > string")
 _DATE_PART = _read("timestamp > int", "timestamp string > int")
 _TIME_PART = _DATE_PART + _read("duration > int")
 
@@ -64,7 +66,7 @@ FUNCTIONS = {
     "int": _read("int|uint|double|string|bool|timestamp > int"),
     "uint": _read("int|uint|double|string > uint"),
     "double": _read("int|uint|double|string > double"),
-    "string": _read("int|uint|double|string|bool|bytes|timestamp|duration > string"),
+    "string": _read("int|uint|double|string|bool|bytes|timestamp|duration|ip|cidr > string"),
     "timestamp": _read("string|int|timestamp > timestamp"),
     "duration": _read("string|duration > duration"),
     "dyn": _read("dyn > dyn"),
@@ -74,6 +76,17 @@ FUNCTIONS = {
     "sum": _read("ints > int", "doubles > double"),
     "sorted": _read("strings|map > strings", "ints > ints", "doubles > doubles"),
     "nearest": _read("string strings > string"),
+    "base64.encode": _read("bytes > string"),
+    "base64.decode": _read("string > bytes"),
+    "regex.extract": _read("string string > string?"),
+    "regex.extractAll": _read("string string > strings"),
+    "regex.replace": _REPLACE,
+    **dict.fromkeys(
+        ("sets.contains", "sets.equivalent", "sets.intersects"), _read("list list > bool")
+    ),
+    "ip": _read("string > ip"),
+    "cidr": _read("string > cidr"),
+    **dict.fromkeys(("isIP", "isCIDR", "ip.isCanonical"), _read("string > bool")),
 }
 
 METHODS = {
@@ -84,16 +97,36 @@ METHODS = {
     "charAt": _read("string int > string"),
     "format": _read("string list > string"),
     "join": _read("strings > string", "strings string > string"),
-    "replace": _read("string string string > string", "string string string int > string"),
+    "replace": _REPLACE,
     "split": _read("string string > strings", "string string int > strings"),
     "substring": _read("string int > string", "string int int > string"),
     **dict.fromkeys(("getFullYear", "getMonth", "getDate"), _DATE_PART),
     **dict.fromkeys(("getDayOfYear", "getDayOfMonth", "getDayOfWeek"), _DATE_PART),
     **dict.fromkeys(("getHours", "getMinutes", "getSeconds", "getMilliseconds"), _TIME_PART),
+    "find": _read("string string > string"),
+    "findAll": _read("string string > strings", "string string int > strings"),
+    "family": _read("ip > int"),
+    **dict.fromkeys(("isUnspecified", "isLoopback", "isGlobalUnicast"), _read("ip > bool")),
+    **dict.fromkeys(("isLinkLocalUnicast", "isLinkLocalMulticast"), _read("ip > bool")),
+    "containsIP": _read("cidr ip > bool", "cidr string > bool"),
+    "containsCIDR": _read("cidr cidr > bool", "cidr string > bool"),
+    "ip": _read("cidr > ip"),
+    "masked": _read("cidr > cidr"),
+    "prefixLength": _read("cidr > int"),
+}
+
+# Functions that only lowering writes.
+HELPERS = {
+    "search": _TEST,
+    "range": _read("int > ints"),
+    "merged": _read("list > dyn"),
+    "extreme": _read("list bool > int"),
 }
 
 
 def _fits(given: CelType, wanted: CelType) -> bool:
+    if isinstance(given, OptionalOf):
+        return False
     if isinstance(given, ListOf) and isinstance(wanted, ListOf):
         return _fits(given.item, wanted.item)
     if isinstance(given, MapOf) and isinstance(wanted, MapOf):

@@ -1,21 +1,19 @@
-"""What both engines must agree on: our own functions, and the forms of text that they parse."""
+"""What both engines must agree on: functions that they share, and forms of text that they parse."""
 
+import base64
 import math
 import re
+from collections.abc import Callable, Iterator
 from typing import Any
 
+from webhook.cel import network, regex, signatures
+from webhook.cel.signatures import Signature
+from webhook.cel.types import plain
 from webhook.model import nearest
-from webhook.model.patterns import searcher
-
-# What `matches` is lowered to. The native engine's own recompiles its pattern at each call.
-SEARCH = "search"
+from webhook.model.limits import MAX_ITERATIONS
 
 TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d\d)", re.A)
 DURATION = re.compile(r"[+-]?(0|((\d+(\.\d*)?|\.\d+)(ns|us|ms|s|m|h))+)", re.A)
-
-
-def search(text: str, pattern: str) -> bool:
-    return searcher(pattern)(text) is not None
 
 
 def _numbers(items: list[Any]) -> bool:
@@ -46,3 +44,52 @@ def nearest_of(word: str, names: list[Any]) -> str:
     if not (isinstance(word, str) and all(isinstance(name, str) for name in names)):
         raise ValueError("nearest takes a string and a list of strings")
     return nearest(word, names)
+
+
+def _merged(maps: list[Any]) -> dict[Any, Any]:
+    merged = {key: value for each in maps for key, value in each.items()}
+    if len(merged) != sum(map(len, maps)):
+        raise ValueError("a map cannot have a key twice")
+    return merged
+
+
+def _extreme(numbers: list[Any], least: bool) -> int:
+    """The index of the least or the greatest."""
+    if not numbers or not _numbers(numbers):
+        raise ValueError("math.least and math.greatest take one or more numbers")
+    return (min if least else max)(range(len(numbers)), key=numbers.__getitem__)
+
+
+def _decoded(text: str) -> bytes:
+    """The padding may be left out."""
+    return base64.b64decode(text + "=" * (-len(text) % 4), validate=True)
+
+
+# On plain values. A method's name starts with a dot.
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "sum": sum_of,
+    "sorted": sorted_of,
+    "nearest": nearest_of,
+    "range": lambda count: list(range(min(count, MAX_ITERATIONS + 1))),
+    "merged": _merged,
+    "extreme": _extreme,
+    "base64.encode": lambda data: base64.b64encode(data).decode(),
+    "base64.decode": _decoded,
+    **network.FUNCTIONS,
+    **regex.FUNCTIONS,
+}
+
+
+def engine_name(name: str, *, is_method: bool) -> str | None:
+    """What the engines call a function that they share, or None if each has its own."""
+    key = f".{name}" if is_method else name
+    return key.replace(".", "_") if key in _FUNCTIONS else None
+
+
+def functions() -> Iterator[tuple[str, Callable[..., Any], list[Signature]]]:
+    """Each shared function, with its `engine_name` and the types that engines give it."""
+    tables = signatures.FUNCTIONS | signatures.HELPERS
+    tables |= {f".{name}": table for name, table in signatures.METHODS.items()}
+    for key, function in _FUNCTIONS.items():
+        table = [(tuple(map(plain, wanted)), plain(result)) for wanted, result in tables[key]]
+        yield key.replace(".", "_"), function, table

@@ -9,14 +9,23 @@ from typing import Any, Literal
 from webhook.cel.types import CelType, type_of
 from webhook.model import Json
 
-MACROS = {"all": (2,), "exists": (2,), "exists_one": (2,), "filter": (2,), "map": (2, 3)}
+# Each macro with its numbers of arguments: those that bind one variable, and those that bind two.
+MACROS = {
+    **dict.fromkeys(("all", "exists", "exists_one", "existsOne", "filter"), (2,)),
+    **dict.fromkeys(("optMap", "optFlatMap"), (2,)),
+    "map": (2, 3),
+}
+PAIR_MACROS = {
+    **dict.fromkeys(("all", "exists", "exists_one", "existsOne"), (3,)),
+    **dict.fromkeys(("transformList", "transformMap", "transformMapEntry"), (3, 4)),
+}
 TYPE_NAMES = (
     "bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint",
 )  # fmt: skip
 
 Kind = Literal[
     "value",  # value: a JSON value
-    "verbatim",  # name: the source of a uint, bytes or type
+    "verbatim",  # name: the source of a uint, bytes or type; value: that of the first two
     "name",  # name: a variable, before lowering
     "local",  # name: the variable of a macro or of `each`
     "input",  # name: a dotted path that the program is given, after lowering
@@ -28,10 +37,14 @@ Kind = Literal[
     "macro",  # args[0].name(value, args[1:])
     "list",
     "map",  # args: keys and values in turn
+    # These, and the operators [?] and ?, are gone after lowering.
+    "optional_select",  # args[0].?name
+    "pair_macro",  # args[0].name(*value, args[1:])
+    "bind",  # cel.bind(value, *args)
 ]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True, weakref_slot=True, eq=False)
 class Node:
     kind: Kind
     name: str = ""
@@ -59,13 +72,19 @@ class Node:
     def is_value(self, value: bool) -> bool:
         return self.kind == "value" and self.value is value
 
+    @property
+    def is_optional_item(self) -> bool:
+        """Whether it is the `?x` of `[?x]` or `{?x: y}`."""
+        return (self.kind, self.name) == ("operator", "?")
+
     def free_locals(self) -> set[str]:
         """The macro variables that it reads and does not itself bind."""
         if self.kind == "local":
             return {self.name}
         found: set[str] = set()
         for index, arg in enumerate(self.args):
-            bound = {self.value} if self.kind == "macro" and index else set()
+            bound = {self.value} if self.kind in ("macro", "bind") and index else set()
+            bound |= set(self.value) if self.kind == "pair_macro" and index else set()
             found |= arg.free_locals() - bound
         return found
 
@@ -76,6 +95,14 @@ def constant(value: Json) -> Node:
 
 def operator(name: str, *args: Node, type: CelType = "dyn") -> Node:
     return Node("operator", name, args, type=type)
+
+
+def call(name: str, *args: Node, type: CelType = "dyn") -> Node:
+    return Node("call", name, args, type=type)
+
+
+def is_type(node: Node, name: str) -> Node:
+    return operator("==", call("type", node), Node("verbatim", name, type="type"), type="bool")
 
 
 def all_of(terms: list[Node]) -> Node:

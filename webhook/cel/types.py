@@ -1,13 +1,22 @@
 """The types of expressions: those of declared variables, and CEL's other scalars."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Literal, TypeAlias
 
 from webhook.model import Json
 from webhook.model.variables import ListOf, MapOf, Struct, Type
 
-CelType: TypeAlias = Type | Literal["uint", "bytes", "duration", "null", "type"]
+
+@dataclass(frozen=True)
+class OptionalOf:
+    item: "CelType"
+
+
+CelType: TypeAlias = (
+    Type | OptionalOf | Literal["uint", "bytes", "duration", "null", "type", "ip", "cidr"]
+)
 
 NUMBERS = ("int", "uint", "double")
 _SCALARS: dict[type, CelType] = {bool: "bool", int: "int", float: "double", str: "string"}
@@ -21,7 +30,25 @@ def map_of(value: Any) -> MapOf:
     return MapOf(value)
 
 
+def item_type(kind: CelType) -> CelType | None:
+    """What iterating gives: a list's items or a map's keys. None if it cannot be iterated."""
+    if isinstance(kind, ListOf):
+        return kind.item
+    return "string" if isinstance(kind, MapOf) else "dyn" if kind == "dyn" else None
+
+
+def plain(kind: CelType) -> CelType:
+    """The type that engines see: an optional is a list, and an address or a range is text."""
+    if isinstance(kind, ListOf | OptionalOf):
+        return list_of(plain(kind.item))
+    if isinstance(kind, MapOf):
+        return map_of(plain(kind.value))
+    return "string" if kind in ("ip", "cidr") else kind
+
+
 def type_name(kind: CelType) -> str:
+    if isinstance(kind, OptionalOf):
+        return "optional" if kind.item == "dyn" else f"optional {type_name(kind.item)}"
     if isinstance(kind, ListOf):
         return "list" if kind.item == "dyn" else f"list of {type_name(kind.item)}"
     if isinstance(kind, MapOf):
@@ -34,6 +61,8 @@ def _join(left: CelType, right: CelType) -> CelType:
         return list_of(_join(left.item, right.item))
     if isinstance(left, MapOf) and isinstance(right, MapOf):
         return map_of(_join(left.value, right.value))
+    if isinstance(left, OptionalOf) and isinstance(right, OptionalOf):
+        return OptionalOf(_join(left.item, right.item))
     return left if left == right else "dyn"
 
 
@@ -44,6 +73,10 @@ def join(kinds: Iterable[CelType]) -> CelType:
 
 def comparable(left: CelType, right: CelType) -> bool:
     """Could values of these types ever be equal?"""
+    if isinstance(left, OptionalOf) and isinstance(right, OptionalOf):
+        return comparable(left.item, right.item)
+    if isinstance(left, OptionalOf) or isinstance(right, OptionalOf):
+        return False
     if "dyn" in (left, right) or (left in NUMBERS and right in NUMBERS):
         return True
     if isinstance(left, ListOf) and isinstance(right, ListOf):

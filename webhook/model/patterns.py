@@ -5,6 +5,7 @@ RE2 never backtracks, and its `$` does not match before a final newline as Pytho
 
 from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
 import re2
 
@@ -19,6 +20,12 @@ def searcher(pattern: str) -> Callable[[str], object]:
     """On bytes, or the wrapper would work out each match's place in characters."""
     search = re2.compile(pattern.encode(), _QUIET).search
     return lambda text: search(text.encode())
+
+
+@lru_cache(maxsize=256)
+def compiled(pattern: str) -> Any:
+    """For functions that need the matches themselves."""
+    return re2.compile(pattern, _QUIET)
 
 
 def pattern_fault(pattern: str) -> str:

@@ -1,0 +1,12 @@
+"""What an expression costs to evaluate, as far as that is known at load."""
+
+from webhook.cel.syntax import Node
+
+
+def steps_on_constants(node: Node) -> int:
+    """The macro steps that it may take on constants, if each list of a request has one item."""
+    inner = [steps_on_constants(arg) for arg in node.args]
+    if node.kind != "macro":
+        return sum(inner)
+    items = node.args[0].value if node.args[0].kind == "value" else None
+    return inner[0] + (len(items) if isinstance(items, list) else 1) * (1 + sum(inner[1:]))
