@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partialmethod
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from webhook.documents.schema import MISSING_KEY, Problem, Schema
 from webhook.model import Diagnostic, Json
+from webhook.model.diagnostics import Severity
 
 DocumentPath: TypeAlias = tuple[str | int, ...]
 
@@ -61,7 +62,7 @@ class Document:
         *,
         key: bool = False,
         offset: int | None = None,
-        severity: Literal["error", "warning"] = "error",
+        severity: Severity = "error",
     ) -> Diagnostic:
         line, column = self.position(path, key=key, offset=offset)
         excerpt = self.lines[line - 1] if line <= len(self.lines) else ""

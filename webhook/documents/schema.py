@@ -1,15 +1,14 @@
-"""JSON Schema 2020-12 with patterns on RE2, no network, and errors that read as sentences."""
+"""Check a value against a JSON Schema, with errors that read as sentences."""
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from jsonschema import Draft202012Validator, ValidationError, validators
+from jsonschema import ValidationError
 from jsonschema.exceptions import best_match
-from referencing import Registry
 
+from webhook.documents.validators import validator_of
 from webhook.model import Json, did_you_mean, nearest
-from webhook.model.patterns import searcher
 from webhook.model.text import path_text
 
 _TYPES = {
@@ -54,67 +53,11 @@ class Problem(NamedTuple):
     types: Sequence[str] = ()  # for a value of the wrong type: the types that the schema takes
 
 
-def _pattern(_: Any, pattern: str, value: Json, schema: Json) -> Iterator[ValidationError]:
-    if isinstance(value, str) and not searcher(pattern)(value):
-        yield ValidationError("pattern")
-
-
-def _pattern_properties(
-    validator: Any, patterns: Json, value: Json, schema: Json
-) -> Iterator[ValidationError]:
-    for pattern, subschema in patterns.items() if isinstance(value, dict) else ():
-        for key in filter(searcher(pattern), value):
-            yield from validator.descend(value[key], subschema, path=key, schema_path=pattern)
-
-
-def _additional_properties(
-    validator: Any, subschema: Json, value: Json, schema: Json
-) -> Iterator[ValidationError]:
-    named, patterns = schema.get("properties", ()), schema.get("patternProperties", ())
-    for key in value if isinstance(value, dict) else ():
-        if key in named or any(searcher(pattern)(key) for pattern in patterns):
-            continue
-        if subschema is False:
-            yield ValidationError("additional", path=[key])
-        else:
-            yield from validator.descend(value[key], subschema, path=key)
-
-
-def _properties(
-    validator: Any, properties: Json, value: Json, schema: Json
-) -> Iterator[ValidationError]:
-    """Replaces the library's version, which omits the path of a key whose schema is `false`."""
-    for key, subschema in properties.items() if isinstance(value, dict) else ():
-        if key in value:
-            subschema = {"not": {}} if subschema is False else subschema
-            yield from validator.descend(value[key], subschema, path=key, schema_path=key)
-
-
-def _required(_: Any, keys: Json, value: Json, schema: Json) -> Iterator[ValidationError]:
-    for key in keys if isinstance(value, dict) else ():
-        if key not in value:
-            yield ValidationError("required", path=[key])
-
-
-_Validator = validators.extend(  # type: ignore[no-untyped-call]
-    Draft202012Validator,
-    {
-        "pattern": _pattern,
-        "patternProperties": _pattern_properties,
-        "additionalProperties": _additional_properties,
-        "properties": _properties,
-        "required": _required,
-    },
-)
-
-
 class Schema:
     """A schema, ready to check values."""
 
     def __init__(self, schema: Json) -> None:
-        if isinstance(schema, dict):  # `$schema` would select the stock validator at `$ref: "#"`
-            schema = {key: value for key, value in schema.items() if key != "$schema"}
-        self._validator = _Validator(schema, registry=Registry())
+        self._validator = validator_of(schema)
 
     def problems(
         self, value: Json, at: tuple[str | int, ...] = (), *, whole: str = "the body"
@@ -208,6 +151,8 @@ def _complaint(error: ValidationError, schema: Json) -> tuple[str, str]:
         return f"{_SIZES[keyword].format(limit)}, not {len(value)}", about  # type: ignore[arg-type]
     if keyword == "pattern":
         return f"must match {limit}, and {_shown(value)} does not", about
+    if keyword == "format":
+        return f"must be in the format {limit}, and {_shown(value)} is not", about
     if keyword == "uniqueItems":
         return "must not repeat an item", about
     if keyword in ("not", "None"):

@@ -87,7 +87,7 @@ def _schema_reads(schema: Json, path: DocumentPath) -> bool:
             reads = _schema_reads(terms.get(step), rest)
         elif keyword == "additionalProperties":
             reads = step not in schema.get("properties", ()) and _schema_reads(terms, rest)
-        elif keyword in ("items", "contains"):
+        elif keyword in ("items", "contains") and not isinstance(terms, list):
             reads = _schema_reads(terms, rest)
         elif keyword in ("allOf", "anyOf", "oneOf"):
             reads = any(_schema_reads(part, path) for part in terms)

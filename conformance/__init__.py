@@ -1,0 +1,1 @@
+"""Runners for two public test suites. Each takes a checkout of its suite."""
