@@ -32,7 +32,7 @@ ERRORS = [
     (GOOD.replace("nova-admission/v1", "‸nova-admission/v2"), "unknown apiVersion", "/v1"),
     (rule("‸requir: 'true'"), 'unknown key "requir" in rules[0]', "Did you mean require?"),
     (GOOD.replace("rules:", "‸rule:"), 'unknown key "rule"', "Did you mean rules?"),
-    (rule("operations: [‸bot]\nrequire: true"), 'not "bot"', "Did you mean boot?"),
+    (rule("operations: [‸bot]\nrequire: true"), "no operation", "Did you mean boot?"),
     (rule("operations: ‸boot\nrequire: true"), "must be a list", "[boot]"),
     (rule("require: true\nstatus: ‸500"), "must be at most 499", "4xx"),
     (rule("message: m").replace("id:", "‸id:"), "exactly one of require and schema", ""),
@@ -218,9 +218,9 @@ def test_columns_are_those_of_the_file_on_a_line_that_was_mended(text):
     assert diagnostic.excerpt[diagnostic.column - 1 :].startswith('vcpu"')
 
 
-def test_a_schema_file_must_hold_a_map():
-    with pytest.raises(LoadError, match=r"s\.schema\.json:1:1: the schema must be a map"):
-        load_texts({"p.yaml": rule("schema: s.schema.json"), "s.schema.json": "false"})
+def test_a_schema_file_must_hold_a_schema():
+    with pytest.raises(LoadError, match=r"s\.schema\.json:1:1: invalid JSON Schema"):
+        load_texts({"p.yaml": rule("schema: s.schema.json"), "s.schema.json": "[]"})
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from webhook.documents import Document, parse_time
 from webhook.model import Diagnostic, ExceptionUse, did_you_mean
 from webhook.policy.compiled_expression import CompiledExpression
 from webhook.policy.rules import Rule, shown_name
-from webhook.policy.scope import Scope, Target
+from webhook.policy.scope import Expression, Scope, Shared, Target
 from webhook.policy.spec import Spec
 
 _SELECTORS = {"projects": "request.project_id", "users": "caller.user_id"}
@@ -25,6 +25,7 @@ class Exemption:
     rules: frozenset[str]
     conditions: dict[Target, CompiledExpression]
     document: Document
+    when: tuple[Scope, Expression] | None = None
 
     @property
     def expires_text(self) -> str:
@@ -42,7 +43,7 @@ class Exemption:
 
 
 def compile_exemption(
-    spec: Spec, rules: Sequence[Rule], engine: Engine, *, all_rules_known: bool
+    spec: Spec, rules: Sequence[Rule], engine: Engine, shared: Shared, *, all_rules_known: bool
 ) -> Exemption:
     if not any(spec.states(key) for key in (*_SELECTORS, "when")):
         spec.report(
@@ -63,7 +64,7 @@ def compile_exemption(
         for index, _ in spec.items("rules")
         for rule in _named(spec, index, rules, all_rules_known)
     ]
-    scope = Scope(spec, engine)
+    scope = Scope(spec, engine, shared=shared)
     when = scope.at("when", boolean=True)
     if when:
         for rule in exempted:
@@ -96,6 +97,7 @@ def compile_exemption(
         rules=frozenset(rule.name for rule in exempted),
         conditions=conditions,
         document=spec.document,
+        when=(scope, when) if when else None,
     )
 
 

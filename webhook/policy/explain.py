@@ -116,12 +116,14 @@ def _reads(rule: Rule, expression: Expression, item: str) -> Iterator[Expression
             yield expression._replace(node=node)
         else:
             stack.extend(reversed(node.args))
-    for name in dict.fromkeys(use.name for use in variable_uses(expression.node)):
+    own = (use for use in variable_uses(expression.node) if use.args[0].name == "variables")
+    for name in dict.fromkeys(use.name for use in own):
         yield from _reads(rule, rule.scope.variables[name], "")
 
 
 def _is_reference(node: Node, item: str) -> bool:
-    if node.kind in ("select", "has") or (node.kind, node.name) == ("operator", "[]"):
+    is_index = node.kind == "operator" and node.name in ("[]", "[?]")
+    if node.kind in ("select", "optional_select", "has") or is_index:
         keys_known = all(key.kind == "value" or _is_reference(key, item) for key in node.args[1:])
         return keys_known and _is_reference(node.args[0], item)
     return node.kind == "name" or (node.kind, node.name) == ("local", item)

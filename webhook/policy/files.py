@@ -77,3 +77,7 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
             yield from _walk(path, visited)
         elif path.suffix.lower() in _SUFFIXES and (path.is_file() or path.is_symlink()):
             yield path
+
+
+def in_pack(file: str | Path) -> bool:
+    return Path(file).resolve().is_relative_to(PACK.resolve())

@@ -11,7 +11,7 @@ from webhook.model.variables import Struct
 API_VERSION = "nova-admission/v1"
 MODES = ("deny", "warn", "audit", "off")  # strongest first
 EXPRESSION_TYPES = ("string", "boolean", "number")  # YAML reads `true` and `1` as non-strings
-KINDS = ("Policy", "Config", "Exception", "Test")
+KINDS = ("Policy", "Config", "Exception", "Shared", "Test")
 
 _READABLE = "; ".join(
     f"{name}.{{{', '.join(field.type.fields)}}}" if isinstance(field.type, Struct) else name
@@ -80,6 +80,11 @@ _MODE = {
     "description": "deny refuses; warn allows with a warning; audit only logs; off does nothing.",
 }
 _SERVICES = _list({"enum": list(SERVICES)}, "The APIs that it judges; [nova] by default.")
+_SILENCE = {
+    "type": "object",
+    "additionalProperties": {"type": "string", "pattern": "\\S", "description": "Give a reason."},
+    "description": "Findings of `check` that do not apply here: {CODE: REASON}.",
+}
 _RULE = _object(
     ["id"],
     id=_name("The rule's full name is POLICY/ID."),
@@ -93,6 +98,7 @@ _RULE = _object(
     ),
     services=_SERVICES,
     mode=_MODE,
+    silence=_SILENCE,
     each={
         **_named(_expression("A list or a map."), "One name and its list: {disk: boot.disks}."),
         "minProperties": 1,
@@ -101,7 +107,7 @@ _RULE = _object(
     when=_expression("The rule is skipped unless this CEL expression is true."),
     require=_expression("The rule fails unless this CEL expression is true."),
     schema={
-        "type": ["object", "string"],
+        "type": ["object", "string", "boolean"],
         "description": "A JSON Schema for the body, or the relative path of a *.schema.json file.",
     },
     message=_text("What is wrong. ${...} holds a CEL expression."),
@@ -122,6 +128,7 @@ SHAPES: dict[str, Json] = {
         name=_name("It is unique within a set."),
         mode=_MODE,
         services=_SERVICES,
+        silence=_SILENCE,
         params=_named({}, "Settings with their defaults, read as params.NAME."),
         param_schemas=_named({"type": "object"}, "A JSON Schema for the value of a param."),
         variables=_named(_expression("CEL."), "Named expressions, read as variables.NAME."),
@@ -150,6 +157,14 @@ SHAPES: dict[str, Json] = {
         when=_expression("It exempts only calls for which this CEL expression is true."),
         reason=_text("Why it exists."),
         expires=_text("When it stops: 2031-01-31 or 2031-01-31T18:00:00Z."),
+        silence=_SILENCE,
+    ),
+    "Shared": _document(
+        "Shared",
+        ["name"],
+        name=_name("A label for people."),
+        data=_named({}, "Values that every policy and Exception reads as shared.NAME."),
+        variables=_named(_expression("CEL."), "Expressions that they read in the same way."),
     ),
 }
 
@@ -164,7 +179,7 @@ def schema_of_tests() -> Json:
 
 
 def editor_schema() -> Json:
-    """One schema for all four kinds of document."""
+    """One schema for every kind of document."""
     test = schema_of_tests()
     shared = test.pop("$defs", {})
     shapes = {**SHAPES, "Test": {k: v for k, v in test.items() if k not in ("$schema", "$id")}}
@@ -173,6 +188,10 @@ def editor_schema() -> Json:
         for key in keys:  # empty while every line below it is commented out
             properties[key] = {**properties[key], "type": ["object", "null"]}
         shapes[kind] = {**shapes[kind], "properties": properties}
+    selectors = dict(shapes["Exception"]["properties"])
+    for key in ("projects", "users"):  # or ${shared.NAME}
+        selectors[key] = {**selectors[key], "type": ["array", "string"], "pattern": "^\\$\\{"}
+    shapes["Exception"] = {**shapes["Exception"], "properties": selectors}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "nova-admission policy file",

@@ -16,6 +16,7 @@ from webhook.policy.files import BUILTIN, PACK, find_files, is_schema_file
 from webhook.policy.format import KINDS
 from webhook.policy.policies import compile_policy
 from webhook.policy.policy_set import SNAPSHOT_FORMAT, PolicySet
+from webhook.policy.shared import compile_shared, fill_in
 from webhook.policy.spec import Spec, kind_of
 
 Parsed: TypeAlias = tuple[list[Document], list[Diagnostic]]
@@ -91,6 +92,9 @@ class _Load:
         found = self._by_kind(files)
         # A name that is not found may be defined in a broken file, so it is not reported then.
         is_whole = not any(map(_lost_a_document, files.values()))
+        shared = compile_shared(self._by_name("Shared", found["Shared"]), engine)
+        for document in (*found["Policy"], *found["Config"], *found["Exception"]):
+            fill_in(document, shared, self.diagnostics)
         specs = self._by_name("Policy", found["Policy"])
         configs: dict[str, list[Spec]] = {}
         for document in found["Config"]:
@@ -99,12 +103,14 @@ class _Load:
                 configs.setdefault(name, []).append(config)
         self._bring_in(specs, configs, is_whole)
         policies = [
-            compile_policy(spec, configs.get(spec.get("name"), ()), engine, self._read_schema)
+            compile_policy(
+                spec, configs.get(spec.get("name"), ()), engine, self._read_schema, shared
+            )
             for spec in specs
         ]
         rules = [rule for policy in policies for rule in policy.rules]
         exceptions = [
-            compile_exemption(spec, rules, engine, all_rules_known=is_whole)
+            compile_exemption(spec, rules, engine, shared, all_rules_known=is_whole)
             for spec in self._by_name("Exception", found["Exception"])
         ]
         if not policies and not self.diagnostics:
@@ -114,7 +120,9 @@ class _Load:
             )
         if self.diagnostics:
             raise LoadError(self.diagnostics)
-        return PolicySet(engine.name, policies, exceptions, found["Test"], self.schema_files)
+        return PolicySet(
+            engine.name, policies, exceptions, found["Test"], self.schema_files, shared
+        )
 
     def _by_kind(self, files: Mapping[str, Parsed]) -> dict[str, list[Document]]:
         found: dict[str, list[Document]] = {kind: [] for kind in KINDS}

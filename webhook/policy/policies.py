@@ -14,7 +14,7 @@ from webhook.model.verdict import Mode
 from webhook.policy.format import API_VERSION, MODES
 from webhook.policy.rules import Rule, compile_rule
 from webhook.policy.schema_rules import SchemaReader, read_schema
-from webhook.policy.scope import Scope
+from webhook.policy.scope import Scope, Shared
 from webhook.policy.spec import Spec
 
 _JSON_TYPES = {"bool": "boolean", "int": "integer", "double": "number", "string": "string"}
@@ -31,7 +31,11 @@ class Policy:
 
 
 def compile_policy(
-    spec: Spec, configs: Sequence[Spec], engine: Engine, read_file: SchemaReader | None
+    spec: Spec,
+    configs: Sequence[Spec],
+    engine: Engine,
+    read_file: SchemaReader | None,
+    shared: Shared,
 ) -> Policy:
     name = spec.get("name", default="?")
     defaults = dict(spec.items("params"))
@@ -41,7 +45,7 @@ def compile_policy(
         key: _like_default(default, config["params"].get(key, default))
         for key, default in defaults.items()
     }
-    scope = Scope(spec, engine, defaults, params)
+    scope = Scope(spec, engine, defaults, params, shared)
     rules = {
         index: compile_rule(scope, index, name, _mode(spec, index, config), read_file)
         for index, _ in spec.items("rules")

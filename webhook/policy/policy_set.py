@@ -6,6 +6,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from operator import itemgetter
 from pathlib import Path
 
 from webhook.cel import open_engine
@@ -17,7 +18,7 @@ from webhook.policy.exemptions import Exemption
 from webhook.policy.plan import make_plans
 from webhook.policy.policies import Policy, compile_policy
 from webhook.policy.rules import Rule
-from webhook.policy.scope import Target, existing
+from webhook.policy.scope import Shared, Target, existing
 from webhook.policy.spec import Spec
 
 SNAPSHOT_FORMAT = 1
@@ -33,7 +34,9 @@ class PolicySet:
         exceptions: Iterable[Exemption] = (),
         tests: Iterable[Document] = (),
         schema_files: Iterable[Path] = (),
+        shared: Shared | None = None,
     ) -> None:
+        self.shared = shared or Shared()
         self.engine = engine
         self.policies = tuple(sorted(policies, key=lambda policy: policy.name))
         self.exceptions = tuple(sorted(exceptions, key=lambda exception: exception.name))
@@ -86,6 +89,7 @@ class PolicySet:
         """Everything that affects its verdicts, as JSON that `restore` takes."""
         documents = [part for p in self.policies for part in (p.document.data, p.config)]
         documents += [exception.document.data for exception in self.exceptions]
+        documents += sorted((each.data for each in self.shared.documents), key=itemgetter("name"))
         return {"format": SNAPSHOT_FORMAT, "documents": documents}
 
     def describe(self) -> Json:
@@ -146,10 +150,14 @@ class PolicySet:
             data = {**old.config, "params": {**old.config["params"], **values}}
             config = Spec(Document("params", data), "Config", diagnostics)
             spec = Spec(old.document, "Policy", diagnostics)
-            policies[name] = compile_policy(spec, [config], open_engine(self.engine), None)
+            policies[name] = compile_policy(
+                spec, [config], open_engine(self.engine), None, self.shared
+            )
         if diagnostics:
             raise LoadError(diagnostics)
         return self._with(list(policies.values()))
 
     def _with(self, policies: Sequence[Policy]) -> PolicySet:
-        return PolicySet(self.engine, policies, self.exceptions, self.tests, self.schema_files)
+        return PolicySet(
+            self.engine, policies, self.exceptions, self.tests, self.schema_files, self.shared
+        )

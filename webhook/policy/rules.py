@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from webhook.cel import EvaluationError
-from webhook.cel.checker import item_type
-from webhook.cel.types import CelType, type_name
+from webhook.cel.types import CelType, item_type, type_name
 from webhook.compute.catalog import REQUEST_OPERATIONS, changed_elsewhere, operations_changing
 from webhook.documents import DocumentPath
 from webhook.model import Json
@@ -21,7 +20,7 @@ from webhook.policy.spec import Spec
 from webhook.policy.templates import read_template
 
 # Variables that the first release lacked. Its policies may call an item of `each` by these names.
-_SHADOWED = ("new_server", "project", "usage")
+_SHADOWED = ("new_server", "project", "usage", "shared")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +39,11 @@ class Rule:
     resource: ResourceType | None = None  # if set, `operations` holds the calls that it guards
     targets: tuple[Target, ...] = ()  # every call that it judges, by the catalog's name
     reads: tuple[str, ...] = ()  # of a `resource` rule: the dotted paths that decide it
+    index: int = 0  # among its policy's rules
+
+    @property
+    def path(self) -> DocumentPath:
+        return "rules", self.index
 
     @property
     def request_operations(self) -> tuple[str, ...]:
@@ -111,6 +115,7 @@ def compile_rule(
         resource=resource,
         targets=tuple(targets),
         reads=reads,
+        index=index,
     )
 
 
@@ -146,7 +151,7 @@ def _read_clauses(scope: Scope, index: int, read_file: SchemaReader | None) -> C
     if spec.states(*path, "require") == spec.states(*path, "schema"):
         hint = "Give it a CEL expression under require, or a JSON Schema under schema."
         spec.report("invalid-rule", path, "a rule needs exactly one of require and schema", hint)
-    elif spec.get(*path, "schema") and spec.states(*path, "each"):
+    elif spec.get(*path, "schema") not in (None, {}) and spec.states(*path, "each"):
         spec.report(
             "invalid-rule",
             (*path, "each"),

@@ -1,14 +1,15 @@
 """The expressions of one document: typed once, then specialised for each operation."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
 from webhook import cel
 from webhook.cel import Bindings, Engine, ExpressionError, Node
 from webhook.cel.literals import check_constants
+from webhook.cel.syntax import constant
 from webhook.cel.types import CelType, type_name, type_of
 from webhook.compute.catalog import (
     RESOURCE_VARIABLES,
@@ -16,7 +17,7 @@ from webhook.compute.catalog import (
     VARIABLES,
     operations_with,
 )
-from webhook.documents import DocumentPath
+from webhook.documents import Document, DocumentPath
 from webhook.model import Json
 from webhook.model.limits import MAX_EXPRESSION_DEPTH, MAX_EXPRESSION_NODES
 from webhook.model.request import OPERATIONS, ResourceType, coarse_name
@@ -47,6 +48,17 @@ def existing(service: str, resource: str) -> Target:
     return Target(service, f"{_EXISTING}{resource}")
 
 
+@dataclass
+class Shared:
+    """What `shared.NAME` stands for. See policy/shared.py."""
+
+    documents: Sequence[Document] = ()
+    fields: dict[str, Field] = field(default_factory=dict)
+    data: dict[str, Json] = field(default_factory=dict)
+    owners: dict[str, "Scope"] = field(default_factory=dict)  # of each variable
+    open: list[str] = field(default_factory=list)  # the variables that are being typed
+
+
 class Scope:
     def __init__(
         self,
@@ -54,6 +66,7 @@ class Scope:
         engine: Engine,
         defaults: Mapping[str, Json] | None = None,
         params: Mapping[str, Json] | None = None,
+        shared: Shared | None = None,
     ) -> None:
         """Types come from the params' `defaults`, so no Config can make a rule ill-typed."""
         self.spec, self.engine, self.params = spec, engine, dict(params or {})
@@ -62,14 +75,31 @@ class Scope:
         self._declared = dict(spec.items("variables"))
         self._fields = {name: Field("dyn") for name in spec.keys("variables")}
         self._open: list[str] = []
+        self.shared = shared or Shared()
+        if self.shared.documents:
+            self.names["shared"] = Field(Struct("shared", self.shared.fields))
+        if spec.document in self.shared.documents:
+            self._fields, self._open = self.shared.fields, self.shared.open
         self._lowered: dict[tuple[Node, Target], Node] = {}
         self._reads_own_name = False  # some expression may read `request.operation`
         if defaults is not None:
             types = {name: Field(type_of(value)) for name, value in defaults.items()}  # type: ignore[arg-type]
             self.names["params"] = Field(Struct("params", types))
             self.names["variables"] = Field(Struct("variables", self._fields))
+            self.define_variables()
+
+    def define_variables(self) -> None:
         for name in self._declared:
             self._define(name)
+
+    def definition(self, use: Node) -> tuple["Scope", Expression] | None:
+        """The expression that `variables.NAME` or `shared.NAME` stands for, and its scope."""
+        owner = self._owner(use)
+        return (owner, owner.variables[use.name]) if owner and use.name in owner.variables else None
+
+    def _owner(self, use: Node) -> "Scope | None":
+        owners = {"variables": self, "shared": self.shared.owners.get(use.name)}
+        return owners.get(use.args[0].name) if use.args[0].kind == "name" else None
 
     def at(
         self, *path: str | int, local: Mapping[str, CelType] | None = None, boolean: bool = False
@@ -96,12 +126,15 @@ class Scope:
             selected = {part.name for part in node.walk() if part.kind == "select"}
             self._reads_own_name = self._reads_own_name or "operation" in selected
             for use in variable_uses(node):
-                if use.name in self._open or len(self._open) > MAX_EXPRESSION_DEPTH:
-                    chain = " -> ".join([*self._open, use.name][-6:])
+                if not (owner := self._owner(use)):
+                    continue
+                if use.name in owner._open or len(owner._open) > MAX_EXPRESSION_DEPTH:
+                    chain = " -> ".join([*owner._open, use.name][-6:])
                     raise ExpressionError(
                         use.at, f"variables refer to each other endlessly: {chain}"
                     )
-                self._define(use.name)
+                owner._define(use.name)
+                self._reads_own_name = self._reads_own_name or owner._reads_own_name
             node, errors = cel.check(node, text, self.names, local)
             if not errors and (excess := _excess(node)):
                 errors = [excess]
@@ -142,7 +175,13 @@ class Scope:
         def variable(name: str) -> Node:
             return self.lower(self.variables[name], target) if name in self.variables else _BROKEN
 
-        node = cel.lower(expression.node, Bindings(constants, variable, self.engine))
+        def shared(name: str) -> Node:
+            if name in self.shared.data:
+                return constant(self.shared.data[name])
+            owner = self.shared.owners.get(name)
+            return owner.lower(owner.variables[name], target) if owner else _BROKEN
+
+        node = cel.lower(expression.node, Bindings(constants, variable, self.engine, shared))
         if excess := _excess(node):
             self.report("too-large", expression, 0, excess.message, excess.hint)
             return _BROKEN
@@ -214,12 +253,10 @@ class Scope:
 
 
 def variable_uses(node: Node) -> Iterator[Node]:
-    """Each `variables.NAME` in a tree that is not yet lowered."""
+    """Each `variables.NAME` and `shared.NAME` in a tree that is not yet lowered."""
     for part in node.walk():
-        if part.kind == "select" and (part.args[0].kind, part.args[0].name) == (
-            "name",
-            "variables",
-        ):
+        owner = part.args[0] if part.kind in ("select", "optional_select") else None
+        if owner and owner.kind == "name" and owner.name in ("variables", "shared"):
             yield part
 
 

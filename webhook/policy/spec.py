@@ -4,6 +4,7 @@ from functools import cache, reduce
 from operator import getitem
 from typing import Any
 
+from webhook.compute.catalog import REQUEST_OPERATIONS
 from webhook.documents import Document, DocumentPath
 from webhook.documents.schema import Problem, Schema
 from webhook.model import Diagnostic, Json, did_you_mean, nearest
@@ -99,7 +100,13 @@ def _schema(kind: str) -> Schema:
 
 
 def _reworded(problem: Problem, data: Json) -> Problem:
-    """Where an expression is wanted, say so, rather than list the YAML types that can hold one."""
+    """Say it in the words of a policy, where the schema's own would not help."""
+    if problem.path[-2:-1] == ("operations",):
+        word = str(reduce(getitem, problem.path, data))
+        near = [name for name in REQUEST_OPERATIONS if word in name.split("-")]
+        near.sort(key=lambda name: not name.startswith(("server", "flavor")))
+        hint = f"Did you mean {' or '.join(near[:4])}?" if near else problem.hint
+        return problem._replace(message=f"there is no operation {word[:60]!r}", hint=hint)
     if problem.types != EXPRESSION_TYPES:
         return problem
     subject, value = path_text(problem.path), reduce(getitem, problem.path, data)
@@ -112,7 +119,13 @@ def _reworded(problem: Problem, data: Json) -> Problem:
 
 def _tidy(data: dict[str, Json], kind: str) -> None:
     """Drop sections whose lines are all commented out, and fold the case of fixed words."""
-    for key in ("params", "param_schemas", "variables", *(["rules"] if kind == "Config" else [])):
+    for key in (
+        "params",
+        "param_schemas",
+        "variables",
+        "data",
+        *(["rules"] if kind == "Config" else []),
+    ):
         if key in data and data[key] is None:
             del data[key]
     rules = data.get("rules")

@@ -51,7 +51,7 @@ class _Reading:
         try:
             if _is_variable(node):
                 return _frozen(self._value(node, local))
-            if entry := _map_entry(node):
+            if entry := map_entry(node):
                 mapping, key = entry
                 name = key if isinstance(key, str) else self._value(key, local)
                 found = self._value(mapping, local).get(str(name))
@@ -95,7 +95,7 @@ def _is_variable(node: Node) -> bool:
     return node.kind in ("input", "local")
 
 
-def _map_entry(node: Node) -> tuple[Node, Node | str] | None:
+def map_entry(node: Node) -> tuple[Node, Node | str] | None:
     """The variable and the key, if the node looks one key up in a map."""
     entry: tuple[Node, Node | str]
     match node.kind, node.name:

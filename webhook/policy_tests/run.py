@@ -10,7 +10,8 @@ from webhook.compute import DEFAULT_REDACTION, Redaction
 from webhook.documents import Document
 from webhook.facts.inventory import Inventory
 from webhook.model import Diagnostic, LoadError, Verdict
-from webhook.policy import PACK, load, policy_files
+from webhook.policy import load, policy_files
+from webhook.policy.files import in_pack
 from webhook.policy_tests.case import Case, cases_of
 from webhook.policy_tests.expect import Difference, accident, differences
 from webhook.policy_tests.prepare import Bench
@@ -80,11 +81,11 @@ def run_tests(
     except LoadError as error:
         return Report(faults=error.diagnostics)
     policies, benches = sets[0], [Bench(each, inventory, redaction) for each in sets]
-    pack_alone = all(map(_in_pack, policy_files(sources)))
+    pack_alone = all(map(in_pack, policy_files(sources)))
 
     def is_own(file: str) -> bool:
         """Whether a file's tests and coverage count. The pack's count only when it is alone."""
-        return pack_alone or not _in_pack(file)
+        return pack_alone or not in_pack(file)
 
     results = tuple(
         result
@@ -110,10 +111,6 @@ def run_tests(
         if is_own(rule.file) and rule.mode != "off"
     )
     return Report(tuple(each.engine for each in sets), results, coverage, require_coverage)
-
-
-def _in_pack(file: str | Path) -> bool:
-    return Path(file).resolve().is_relative_to(PACK.resolve())
 
 
 def _run_document(document: Document, benches: Sequence[Bench]) -> Iterator[Result]:
