@@ -115,3 +115,30 @@ def test_a_name_is_taken_by_the_stacks_own_servers_too(run, name, expected):
 def test_an_attachment_is_unchecked_only_if_a_rule_guards_it(run, require, count):
     report = run("\nresources: {a: {type: OS::Cinder::VolumeAttachment}}", rules=[rule(require)])
     assert [kind for _, kind, _ in said(report)] == ["not-checked"] * count
+
+
+PORT = """
+    resources:
+      net: {type: OS::Neutron::Net}
+      port: {type: OS::Neutron::Port, properties: {%s}}
+      s:
+        type: OS::Nova::Server
+        properties: {flavor: m1.small, image: cirros-0.6, networks: [{port: {get_resource: port}}]}
+"""
+CLOSED = "!('wide-open' in server.security_groups)"
+
+
+@pytest.mark.parametrize(
+    ("port", "require", "result"),
+    [
+        ("network: public", INTERNAL, "denied"),
+        ("network: internal", INTERNAL, "allowed"),
+        ("network: {get_resource: net}", INTERNAL, "allowed"),
+        ("network: {get_file: name.txt}", INTERNAL, "not-checked"),
+        ("network: internal", CLOSED, "allowed"),
+        ("network: internal, security_groups: [wide-open]", CLOSED, "denied"),
+        ("network: internal, security_groups: [{get_file: name.txt}]", CLOSED, "not-checked"),
+    ],
+)
+def test_a_port_that_the_stack_makes_is_followed(run, port, require, result):
+    assert outcomes(run(PORT % port, rules=[rule(require)], token="demo-member")) == [result]

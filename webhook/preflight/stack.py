@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from webhook.model import Json
-from webhook.preflight import kinds, properties
+from webhook.preflight import kinds, neutron, properties
 from webhook.preflight.environment import Environment, Given
 from webhook.preflight.files import Template, load_template
 from webhook.preflight.order import creation_order
@@ -123,6 +123,12 @@ class Walk:
                     )
             case "OS::Cinder::Volume":
                 return self.simulation.volume(self._check(resource, properties.VOLUME))
+            case "OS::Neutron::Net" | "OS::Neutron::Port" as made if isinstance(
+                resource.given, dict
+            ):
+                make = neutron.network if made == "OS::Neutron::Net" else neutron.port
+                cloud, caller = self.simulation.cloud, self.simulation.caller
+                return make(resource.name, resource.given, cloud, caller)
             case "OS::Heat::ResourceGroup":
                 self._resource_group(resource, self._check(resource, properties.RESOURCE_GROUP))
             case "OS::Heat::AutoScalingGroup":
