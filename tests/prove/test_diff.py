@@ -1,0 +1,138 @@
+import json
+
+import pytest
+
+from tests.compute.examples import CLOUD, EXAMPLES
+from tests.prove.edits import NOW
+from webhook.cel import open_engine
+from webhook.compute import EVERYTHING, gather, read
+from webhook.compute.catalog import BY_NAME, CATALOG, variables_of
+from webhook.policy import load_texts
+from webhook.policy.compiled_expression import CompiledExpression
+from webhook.prove import variables
+from webhook.prove.diff import compare
+from webhook.prove.examples.calls import build
+
+HEAD = {"apiVersion": "nova-admission/v1", "kind": "Policy", "name": "p"}
+
+
+def text(*rules, more=()):
+    """Each rule is its keys, or what it requires of a boot."""
+    rules = [{"require": rule} if isinstance(rule, str) else rule for rule in rules]
+    usual = [
+        {"id": f"r{n}"} | ({} if "resource" in r else {"operations": ["boot"]})
+        for n, r in enumerate(rules)
+    ]
+    policy = HEAD | {"rules": [a | b for a, b in zip(usual, rules, strict=True)]}
+    return "\n---\n".join(map(json.dumps, [policy, *more]))
+
+
+def difference(old, new, seconds=60):
+    return compare(*(load_texts({"p.yaml": each}) for each in (old, new)), NOW, seconds)
+
+
+def always(require, **more):
+    return {"resource": "server", "require": require, **more}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "result"),
+    [
+        ("flavor.vcpus <= 8", "flavor.vcpus < 9", "same"),
+        ("flavor.vcpus <= 8", "flavor.vcpus <= 4", "tighter"),
+        ("flavor.vcpus in [1, 2]", "flavor.vcpus in [2, 4]", "both"),
+        ("flavor.ram_mb / 1024 <= 4", "flavor.ram_mb < 5120", "same"),
+        ("flavor.ram_mb > 0", "true", "same"),
+        ("boot.name.startsWith('web')", "boot.name.matches('^web-[0-9]+$')", "tighter"),
+        ("boot.name.lowerAscii() == boot.name", "true", "looser"),
+        # A list may have any length.
+        ("size(new_server.tags) <= 20", "size(new_server.tags) <= 21", "looser"),
+        ("boot.disks.all(d, d.size_gb <= 50)", "!boot.disks.exists(d, d.size_gb > 50)", "same"),
+        ("boot.disks.all(d, d.size_gb <= 50)", "boot.disks.all(d, d.size_gb <= 40)", "tighter"),
+        # An error denies.
+        ("boot.metadata.tier != 'x'", "get(boot.metadata, 'tier', '') != 'x'", "looser"),
+        ("boot.metadata.?a.orValue('') == 'x'", "get(boot.metadata, 'a', '') == 'x'", "same"),
+        ("now.getHours() < 18", "now.getHours() < 12", "tighter"),
+        ("true", "!has(request.body.server.user_data)", "tighter"),
+        ("flavor.vcpus <= 8", {"require": "flavor.vcpus <= 8", "mode": "warn"}, "looser"),
+        ("true", {"schema": {"properties": {"server": {"required": ["key_name"]}}}}, "tighter"),
+        ("flavor.vcpus <= 8", always("server.flavor.vcpus <= 8"), "tighter"),
+        ("true", always("server.metadata.?owner.hasValue()"), "tighter"),
+        # What has no formula is the same on both sides only if it is written the same.
+        ("size(boot.name.split('-')) < 3", "size(boot.name.split('-')) <= 2", "same"),
+        ("size(boot.name.split('-')) < 3", "size(boot.name.split('.')) < 3", "unknown"),
+    ],
+)
+def test_an_edit_of_one_rule(old, new, result):
+    assert difference(text(old), text(new), 3 if result == "unknown" else 60).result == result
+
+
+def test_a_rule_that_already_holds_changes_nothing():
+    rules = ["flavor.vcpus <= 4", "boot.count <= 5"]
+    assert (
+        difference(text(*rules), text(*rules, "flavor.vcpus * boot.count <= 20")).result == "same"
+    )
+    assert (
+        difference(text(*rules), text(*rules, "flavor.vcpus * boot.count < 20")).result == "tighter"
+    )
+
+
+def test_changes_are_told_by_operation():
+    changes = difference(text("boot.name != 'bad'"), text(always("server.name != 'bad'"))).changes
+    told = {(c.direction, name) for c in changes if c.example for name in c.operations}
+    assert told == {("newly_denied", "rebuild"), ("newly_denied", "server-update")}
+
+
+@pytest.mark.parametrize(("expires", "result"), [("2026-01-01", "same"), ("2028-01-01", "looser")])
+def test_an_exception_counts_until_it_expires(expires, result):
+    exception = {"apiVersion": HEAD["apiVersion"], "kind": "Exception", "name": "e", "reason": "r"}
+    exception |= {"rules": ["p"], "projects": ["lab"], "expires": expires}
+    rule = "flavor.vcpus <= 8"
+    assert difference(text(rule), text(rule, more=[exception])).result == result
+
+
+def test_a_time_out_is_no_proof():
+    assert difference(text("flavor.vcpus <= 8"), text("flavor.vcpus < 9"), 0).result == "unknown"
+
+
+@pytest.mark.parametrize("operation", CATALOG, ids=lambda each: f"{each.service} {each.name}")
+def test_each_operation_has_an_example_whose_facts_are_all_known(operation):
+    call, world = build(operation, {})
+    request = read(call)
+    assert (request.request_operation, request.fault) == (operation.name, None)
+    wanted = EVERYTHING - ({"new_server", "usage"} if operation.service == "mogan" else set())
+    assert gather(request, call.caller, wanted, world).gaps == {}
+
+
+def test_what_proofs_assume_is_true_of_real_calls():
+    engine, tried = open_engine(), set()
+    for call in EXAMPLES:
+        request = read(call)
+        operation = BY_NAME[request.service, request.request_operation]
+        facts = gather(request, CLOUD.identify("demo-admin"), EVERYTHING, CLOUD)
+        if facts.gaps:
+            continue
+        for texts in variables.relations(operation, engine, for_example=False).values():
+            for each in texts:
+                assert CompiledExpression(variables.lowered(each, operation, engine), engine)(
+                    facts, NOW
+                ), each
+                tried.add(each)
+        for path in variables_of(operation) - {"now"}:
+            same = variables.canonical(path, operation, "call", for_example=False)
+            assert _at(facts.values, path) == _at(facts.values, same), (call, path)
+    assert tried >= {text for text in variables.FACTS if "old_flavor" not in text}
+
+
+def _at(value, path):
+    """The scalars at a path. Objects are left out, since their fields are tried one by one."""
+    first, _, rest = path.partition(".")
+    if isinstance(value, list):
+        return [_at(item, path) for item in value]
+    return (
+        _at(value[first], rest)
+        if rest
+        else None
+        if isinstance(value[first], dict | list)
+        else value[first]
+    )

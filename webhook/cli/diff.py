@@ -1,0 +1,139 @@
+"""`nova-admission diff`: what an edit changes, for every possible request."""
+
+import json
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from webhook import documents
+from webhook.cli import options
+from webhook.model import Caller, Decision, Json, UserError
+from webhook.policy import load
+from webhook.policy.files import existing
+from webhook.policy_tests import as_test
+from webhook.prove import INSTALL_HINT, has_solver
+
+if TYPE_CHECKING:
+    from webhook.prove.diff import Change
+
+_MEANINGS = {
+    "same": "no call is newly allowed or newly denied",
+    "tighter": "some calls are newly denied, and none is newly allowed",
+    "looser": "some calls are newly allowed, and none is newly denied",
+    "both": "some calls are newly allowed, and some are newly denied",
+    "unknown": "for some calls there is neither a proof nor an example",
+}
+_FAILING = {
+    "looser": ("looser", "both", "unknown"),
+    "tighter": ("tighter", "both", "unknown"),
+    "any": ("looser", "tighter", "both", "unknown"),
+}
+_ASSUMED = "This covers calls from now on that Nova would accept, and whose lookups succeed."
+
+
+@click.command("diff")
+@click.argument("old")
+@click.argument("new")
+@options.policies(default=[], help="A folder or file, or `builtin`, that both sets have too.")
+@click.option(
+    "--fail-on",
+    type=click.Choice(list(_FAILING), case_sensitive=False),
+    help="Exit 1 on such a change. `unknown` counts as each of them.",
+)
+@click.option(
+    "--save-tests",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write each example to this file, as a Test that passes under NEW.",
+)
+@click.option("--now", type=options.TIME, help="Consider calls from this time on.  [default: now]")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(min=0),
+    default=30,
+    show_default=True,
+    metavar="SECONDS",
+    help="What is still open by then is undecided.",
+)
+@options.engine()
+@options.output_format()
+@click.pass_context
+def command(
+    context: click.Context,
+    old: str,
+    new: str,
+    policies: Sequence[str],
+    fail_on: str | None,
+    save_tests: Path | None,
+    now: datetime | None,
+    timeout: float,
+    engine: str | None,
+    output: str,
+) -> None:
+    """Say which calls NEW allows and OLD denies, and the reverse. Each is a folder or file."""
+    if not has_solver():
+        raise UserError(f"diff needs a solver. {INSTALL_HINT}")
+    from webhook.prove.diff import compare
+
+    before, after = (load(existing([*policies, source]), engine) for source in (old, new))
+    start = now or datetime.now(UTC).replace(microsecond=0)
+    difference = compare(before, after, start, timeout)
+    shown = [(change, change.example) for change in difference.changes if change.example]
+    needs_tests = save_tests or output == "json"
+    tests = [as_test(_title(change), example) for change, example in shown if needs_tests]
+    if save_tests and tests:
+        save_tests.write_text("---\n".join(tests))
+    if output == "json":
+        options.echo_json(
+            {
+                "result": difference.result,
+                "old": before.hash,
+                "new": after.hash,
+                "assumes": _ASSUMED,
+                "examples": [
+                    _about(change) | {"test": documents.parse(test, "")[0][0].data}
+                    for (change, _), test in zip(shown, tests, strict=True)
+                ],
+                "undecided": [_about(each) for each in difference.changes if not each.example],
+            }
+        )
+    else:
+        lines = [line for change in difference.changes for line in _lines(change)]
+        lines += [f"{difference.result}: {_MEANINGS[difference.result]}."]
+        lines += [_ASSUMED] if difference.result in ("same", "tighter", "looser") else []
+        click.echo("\n".join(map(options.printable, lines)))
+    context.exit(1 if difference.result in _FAILING.get(fail_on or "", ()) else 0)
+
+
+def _about(change: "Change") -> dict[str, Json]:
+    return {
+        "change": change.direction,
+        "service": change.service,
+        "rule": change.rule,
+        "operations": change.operations,
+    }
+
+
+def _title(change: "Change") -> str:
+    words = "newly denied by" if change.direction == "newly_denied" else "no longer denied by"
+    return f"{change.operations[0]} is {words} {change.rule}"
+
+
+def _lines(change: "Change") -> Iterator[str]:
+    words = change.direction.replace("_", " ")
+    calls = ", ".join(change.operations) + ("" if change.service == "nova" else " in Mogan")
+    yield f"{words if change.example else f'undecided, may be {words}'}: {calls} ({change.rule})"
+    if change.example:
+        yield from (f"  {line}" for line in _example(change.example))
+        yield f"  {'now' if change.direction == 'newly_denied' else 'was'}: {change.reason}"
+        yield ""
+
+
+def _example(decision: Decision) -> Iterator[str]:
+    call, caller = decision.request.call, decision.facts.caller
+    yield f"{call.method} {call.path}" + ("" if call.body is None else f" {json.dumps(call.body)}")
+    if isinstance(caller, Caller):
+        roles = ", ".join(caller.roles) or "no role"
+        yield f"by a caller of project {caller.project_id} with {roles}"

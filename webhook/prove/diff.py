@@ -1,0 +1,160 @@
+"""What an edit to a policy set changes, for every possible request."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Literal, NamedTuple, TypeAlias
+
+import z3
+
+from webhook.cel import open_engine
+from webhook.compute.catalog import BY_NAME, CATALOG
+from webhook.model import Decision
+from webhook.policy import PolicySet
+from webhook.policy.scope import Target
+from webhook.prove.examples.search import Search, Wanted
+from webhook.prove.logic import not_
+from webhook.prove.question import Guard, Question
+
+Direction: TypeAlias = Literal["newly_denied", "newly_allowed"]
+Result: TypeAlias = Literal["same", "tighter", "looser", "both", "unknown"]
+
+_QUICK_SECONDS, _PROOF_SECONDS = 0.3, 2.0  # for a first try at a proof, and for a second
+
+
+@dataclass
+class Change:
+    """Calls that one rule treats differently. `example` is NEW's decision on the first."""
+
+    direction: Direction
+    service: str
+    rule: str
+    operations: list[str]
+    example: Decision | None = None  # None if there is neither an example nor a proof
+    wanted: Wanted = field(default_factory=dict)  # the values that the example was built from
+    reason: str = ""  # the rule's message, from the set that denies the example
+
+
+class Difference(NamedTuple):
+    changes: Sequence[Change]
+
+    @property
+    def result(self) -> Result:
+        shown = {change.direction for change in self.changes if change.example}
+        if any(change.direction not in shown for change in self.changes):
+            return "unknown"
+        if len(shown) == 1:
+            return "tighter" if "newly_denied" in shown else "looser"
+        return "both" if shown else "same"
+
+
+def compare(old: PolicySet, new: PolicySet, now: datetime, seconds: float) -> Difference:
+    """Requests from `now` on are considered. What is open after `seconds` stays undecided."""
+    deadline = time.monotonic() + seconds
+    comparisons = (
+        _Comparison("newly_denied", old, new, now, deadline),
+        _Comparison("newly_allowed", new, old, now, deadline),
+    )
+    for operation in CATALOG:
+        for comparison in comparisons:
+            comparison.add(Target(operation.service, operation.name))
+    return Difference([change for comparison in comparisons for change in comparison.changes])
+
+
+def guards(policies: PolicySet, target: Target, now: datetime) -> Iterator[Guard]:
+    in_force = [exception for exception in policies.exceptions if now < exception.expires]
+    for rule in policies.rules:
+        if rule.mode == "deny" and target in rule.steps and not rule.steps[target].constant_outcome:
+            yield Guard(rule, target, [each for each in in_force if rule.name in each.rules])
+
+
+def _share_a_variable(one: Guard, other: Guard) -> bool:
+    """Apart from the caller's roles, which most rules read."""
+    words = ({path.split(".")[-1] for path in each.reads} - {"roles"} for each in (one, other))
+    return bool(set.intersection(*words))
+
+
+class _Comparison:
+    """Looks for calls that one set allows and the other denies."""
+
+    def __init__(
+        self,
+        direction: Direction,
+        allowing: PolicySet,
+        denying: PolicySet,
+        now: datetime,
+        deadline: float,
+    ) -> None:
+        self.changes: list[Change] = []
+        self._direction, self._allowing, self._denying = direction, allowing, denying
+        self._now, self._deadline = now, deadline
+        self._engine = open_engine(denying.engine)
+        self._proofs: dict[object, bool] = {}
+
+    def add(self, target: Target) -> None:
+        allowing, denying = (
+            {guard.meaning: guard for guard in guards(policies, target, self._now)}
+            for policies in (self._allowing, self._denying)
+        )
+        # The rules that both sets have are left out until they prove to matter.
+        own = [guard for meaning, guard in allowing.items() if meaning not in denying]
+        for culprit in (guard for meaning, guard in denying.items() if meaning not in allowing):
+            if not self._is_impossible(own, culprit, _QUICK_SECONDS):
+                self._look_into(culprit, own, list(allowing.values()))
+
+    def _look_into(self, culprit: Guard, own: list[Guard], every: list[Guard]) -> None:
+        target, name = culprit.target, culprit.rule.name
+        search = Search(culprit, self._allowing, self._denying, self._now, self._deadline)
+        similar = [c for c in self.changes if (c.rule, c.service) == (name, target.service)]
+        for change in similar:
+            if change.example and search.shows(change.wanted):
+                change.operations.append(target.operation)
+                return
+        about = Change(self._direction, target.service, name, [target.operation])
+        is_known = any(change.example for change in self.changes)
+        if found := search.find(own, every, is_urgent=not is_known):
+            wanted, trial = found
+            example = trial.denied if self._direction == "newly_denied" else trial.allowed
+            (outcome,) = (each for each in trial.denied.verdict.outcomes if each.rule == name)
+            self.changes.append(
+                replace(about, example=example, wanted=wanted, reason=outcome.violations[0].message)
+            )
+            return
+        related = [
+            guard
+            for guard in every
+            if guard in own
+            or guard.rule.name in search.obstacles
+            or _share_a_variable(guard, culprit)
+        ]
+        tries = (
+            [(related, _QUICK_SECONDS)]
+            if is_known
+            else [(related, _PROOF_SECONDS), (every, _PROOF_SECONDS)]
+        )
+        if not any(self._is_impossible(guards, culprit, seconds) for guards, seconds in tries):
+            if undecided := next((change for change in similar if not change.example), None):
+                undecided.operations.append(target.operation)
+            else:
+                self.changes.append(about)
+
+    def _is_impossible(self, allowing: list[Guard], culprit: Guard, seconds: float) -> bool:
+        """Whether it is proved that the culprit denies no call that these guards allow."""
+        operation = BY_NAME[culprit.target]
+        reads = {path for guard in (culprit, *allowing) for path in guard.reads}
+        # Most calls on a server have the same variables, and change none.
+        is_plain = not operation.changes and reads.isdisjoint(("request.method", "request.action"))
+        kind = operation.variables if is_plain else operation
+        key = kind, culprit.meaning, frozenset(guard.meaning for guard in allowing), seconds
+        if key not in self._proofs:
+            if time.monotonic() >= self._deadline:
+                return False
+            question = Question(culprit.target, self._engine, self._now, for_example=False)
+            question.assume(not_(question.allows(culprit)))
+            for guard in allowing:
+                question.assume(question.allows(guard))
+            self._proofs[key] = (
+                question.check(min(time.monotonic() + seconds, self._deadline)) == z3.unsat
+            )
+        return self._proofs[key]

@@ -1,0 +1,101 @@
+"""Find a small call that one set allows and one rule of another denies."""
+
+import time
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+import z3
+
+from webhook.cel import open_engine
+from webhook.compute import NO_REDACTION
+from webhook.compute.catalog import BY_NAME
+from webhook.judge import Judge
+from webhook.model import Decision
+from webhook.policy import PolicySet
+from webhook.prove.examples.calls import build
+from webhook.prove.examples.wanted import Wanted, read_model
+from webhook.prove.examples.wishes import Wishes
+from webhook.prove.logic import not_
+from webhook.prove.question import Guard, Question
+
+__all__ = ["Search", "Wanted"]
+
+# The models to try, and the seconds for them all: while a result hangs on it, and once it does not.
+_URGENT, _OPTIONAL = (12, 3.0), (4, 0.3)
+
+
+class Trial(NamedTuple):
+    """What each set makes of one call. Both decisions hold the facts that either looked up."""
+
+    allowed: Decision
+    denied: Decision
+
+
+class Search:
+    def __init__(
+        self,
+        culprit: Guard,
+        allowing: PolicySet,
+        denying: PolicySet,
+        now: datetime,
+        deadline: float,
+    ) -> None:
+        self._culprit, self._now, self._deadline = culprit, now, deadline
+        self._judge = Judge(allowing, shadow=denying, redaction=NO_REDACTION)
+        self.obstacles: set[str] = set()  # the rules that denied calls which it tried
+        self._engine = open_engine(denying.engine)
+
+    def shows(self, wanted: Wanted) -> bool:
+        """Whether a call with these values is an example."""
+        return self._is_example(self._trial(wanted))
+
+    def find(
+        self, own: Sequence[Guard], every: Sequence[Guard], *, is_urgent: bool
+    ) -> tuple[Wanted, Trial] | None:
+        """`every` holds all the guards that must allow it, and `own` those to start with."""
+        tries, seconds = _URGENT if is_urgent else _OPTIONAL
+        deadline = min(time.monotonic() + seconds, self._deadline)
+        if time.monotonic() >= deadline:
+            return None
+        question = Question(self._culprit.target, self._engine, self._now, for_example=True)
+        question.assume(not_(question.allows(self._culprit)))
+        wishes, waiting = Wishes(question, self._now), {each.rule.name: each for each in every}
+        needed = [guard.rule.name for guard in own]
+        for _ in range(tries):
+            for name in needed:
+                question.assume(question.allows(waiting.pop(name)))
+            if wishes.grant(deadline) != z3.sat:
+                return None
+            model = question.model()
+            read = question.space.reader(model)
+            wanted = read_model(question.space, read)
+            trial = self._trial(wanted)
+            if trial and self._is_example(trial):
+                return wanted, trial
+            outcomes = trial.allowed.verdict.outcomes if trial else ()
+            needed = [o.rule for o in outcomes if o.violations and o.rule in waiting]
+            self.obstacles.update(needed)
+            if not (wishes.learn(read) or needed):
+                wishes.exclude(model)
+        return None
+
+    def _trial(self, wanted: Wanted) -> Trial | None:
+        try:
+            call, world = build(BY_NAME[self._culprit.target], wanted)
+        except ValueError:  # no flavor or image can have these values
+            return None
+        decision = self._judge.judge(call, world, wanted.get("now", self._now))
+        assert decision.shadow
+        return Trial(
+            decision._replace(shadow=None), decision._replace(verdict=decision.shadow, shadow=None)
+        )
+
+    def _is_example(self, trial: Trial | None) -> bool:
+        if not (trial and trial.allowed.verdict.allowed) or trial.allowed.request.fault:
+            return False
+        name = self._culprit.rule.name
+        return trial.denied.request.request_operation == self._culprit.target.operation and any(
+            outcome.rule == name and outcome.violations and not (outcome.gap or outcome.exception)
+            for outcome in trial.denied.verdict.outcomes
+        )

@@ -1,0 +1,147 @@
+"""What an expression's value can be, when the request is not known."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple, TypeAlias
+
+import z3
+
+from webhook.cel.types import CelType, list_of, map_of, type_of
+from webhook.model.variables import ListOf, MapOf, Struct
+from webhook.prove.logic import Formula, Term, Untranslatable, and_, literal, or_
+
+
+class TypeName(NamedTuple):
+    """The value of `type(x)`, or of `map`."""
+
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Known:
+    value: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Scalar:
+    type: str
+    term: Term
+
+
+@dataclass(frozen=True, eq=False)
+class Ref:
+    """An object, list, map or JSON value. Its parts are unknown functions of its keys."""
+
+    steps: tuple[Any, ...]  # names of fields, and terms for keys and indexes
+    type: CelType
+    is_input: bool = True  # else it is the result of what has no formula
+
+    @property
+    def name(self) -> str:
+        return ".".join(step if isinstance(step, str) else "*" for step in self.steps)
+
+    @property
+    def keys(self) -> list[Term]:
+        return [step for step in self.steps if not isinstance(step, str)]
+
+
+class Item(NamedTuple):
+    present: Formula
+    value: Value
+
+
+class Spread(NamedTuple):
+    """An item for each index of a list of unknown length, or for each key of a map."""
+
+    over: Ref
+    at: Callable[[Term], Item]
+
+
+@dataclass(frozen=True, eq=False)
+class Items:
+    """A list."""
+
+    parts: Sequence[Item | Spread]
+    is_ordered: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Entries:
+    """A map with known keys."""
+
+    values: Mapping[str, Value]
+
+
+@dataclass(frozen=True, eq=False)
+class Either:
+    """Values of different kinds. At most one is present."""
+
+    cases: Sequence[Item]
+
+
+Value: TypeAlias = Known | Scalar | Ref | Items | Entries | Either
+
+
+class Result(NamedTuple):
+    """An error is a third value beside true and false. With it, `value` means nothing."""
+
+    value: Value
+    error: Formula = False
+
+
+ERROR = Result(Either(()), True)
+_OTHER_TYPES: dict[type, CelType] = {
+    type(None): "null",
+    TypeName: "type",
+    datetime: "timestamp",
+    timedelta: "duration",
+}
+
+
+def boolean(formula: Formula) -> Value:
+    return Known(formula) if isinstance(formula, bool) else Scalar("bool", formula)
+
+
+def kind_of(value: Value) -> str:
+    """For any value but an Either: a scalar's type, or list, map, object or dyn."""
+    kind: CelType
+    match value:
+        case Known(held):
+            kind = _OTHER_TYPES.get(type(held)) or type_of(held)
+        case Scalar() | Ref():
+            kind = value.type  # type: ignore[assignment]
+        case _:
+            kind = list_of("dyn") if isinstance(value, Items) else map_of("dyn")
+    names = {ListOf: "list", MapOf: "map", Struct: "object"}
+    return kind if isinstance(kind, str) else names[type(kind)]
+
+
+def term_of(value: Value) -> Term:
+    """For a string, use `Space.term`."""
+    if isinstance(value, Known):
+        return literal(value.value)
+    if isinstance(value, Scalar):
+        return value.term
+    raise Untranslatable
+
+
+def merged(cases: Sequence[tuple[Formula, Result]]) -> Result:
+    """The result of the one case whose condition holds."""
+    error = or_(*(and_(condition, result.error) for condition, result in cases))
+    live = [
+        Item(c, result.value) for c, result in cases if c is not False and result.error is not True
+    ]
+    if len(live) == 1:
+        return Result(live[0].value, error)
+    kinds = {kind_of(v) if isinstance(v, Known | Scalar) else "" for _, v in live}
+    if len(kinds) != 1 or (kind := kinds.pop()) not in ("bool", "int"):
+        return Result(Either(live), error)
+    if kind == "bool":
+        return Result(boolean(or_(*(and_(c, term_of(v)) for c, v in live))), error)
+    term = term_of(live[-1].value)
+    for condition, value in reversed(live[:-1]):
+        term = z3.If(condition, term_of(value), term)
+    return Result(Scalar(kind, term), error)

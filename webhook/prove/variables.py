@@ -1,0 +1,195 @@
+"""What the solver must know of Nova: which variables are the same, and how others are related."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from typing import Literal, TypeAlias
+
+from webhook import cel
+from webhook.cel import Bindings, Engine, Node
+from webhook.compute.catalog import VARIABLES, variables_of
+from webhook.compute.operation import ANY_ACTION, ANY_WRITE, Operation
+from webhook.model.request import coarse_name
+from webhook.model.variables import overlaps
+
+# Whose variables they are: a call's, or those of a `resource` rule's thing after or before it.
+View: TypeAlias = Literal["call", "after", "before"]
+
+_NAMES = ("name", "name_taken", "hostname")  # in which the servers of one boot differ
+_BOOTED = {
+    "new_server.flavor": "flavor",
+    "new_server.image": "image",
+    "new_server.metadata": "boot.metadata",
+    "new_server.volume_backed": "boot.volume_backed",
+    "new_server.project_id": "caller.project_id",
+    "new_server.user_id": "caller.user_id",
+}
+_ALIASES = {
+    "boot": _BOOTED,
+    "resize": {"new_server.flavor": "flavor"},
+    "rebuild": {"new_server.image": "image"},
+}
+# Near enough for an example, which is checked afterwards.
+_NEARLY = {"boot": {"new_server.disks": "boot.disks", "new_server.name": "boot.name"}}
+
+_BODY_KEYS = {
+    "boot": "server",
+    "server-update": "server",
+    "rebuild": "rebuild",
+    "flavor-create": "flavor",
+}
+_FLAVORS = ("flavor", "old_flavor", "server.flavor", "new_server.flavor")
+_DISKS = ("boot.disks", "server.disks", "new_server.disks")
+
+# True of every call that Nova would accept. Each is assumed once its first variable is read.
+FACTS = (
+    "boot.count >= 1",
+    "server.id != ''",
+    "request.microversion >= 1",
+    "caller.is_service || !('service' in caller.roles)",
+    "boot.has_mapping || !boot.volume_backed",
+    "boot.disks.exists(d, d.role == 'root')",
+    "boot.disks.all(d, d.role != 'root' || (d.destination == 'volume') == boot.volume_backed)",
+    "new_server.name == boot.name || boot.count > 1",
+    "new_server.id == '' || operation != 'boot'",
+    "usage.servers >= boot.count",
+    "change.set.all(k, k in new_server.metadata && new_server.metadata[k] == change.set[k])",
+    "change.removed.all(k, !(k in new_server.metadata))",
+    "size(change.set) == 0 || request.method != 'DELETE'",
+    "get(usage.flavors, flavor.name, 0) >= (operation == 'boot' ? boot.count : 1)",
+    "size(flavor.extra_specs) == 0 || operation != 'flavor-create'",
+    "flavor.in_use == false || operation != 'flavor-create'",
+    *(
+        f"{flavor}.{size} >= 1 || request.service != 'nova' || operation == 'flavor-create'"
+        for flavor in _FLAVORS
+        for size in ("vcpus", "ram_mb")
+    ),
+    *(
+        f"get({flavor}.extra_specs, 'admission:local_disks', '') != 'false'"
+        f" || !{flavor}.local_disks"
+        for flavor in _FLAVORS
+    ),
+)
+
+# Not always true, but an example can be built only where they are.
+SHAPES = (
+    *(f"{flavor}.{size} >= 1" for flavor in _FLAVORS for size in ("vcpus", "ram_mb")),
+    "flavor.rxtx_factor > 0.0",
+    "flavor.name != ''",
+    "request.microversion <= 104",
+    "boot.count <= 100000",
+    "boot.name != ''",
+    "caller.roles.all(role, role != '')",
+    "usage.resources.all(c, usage.resources[c] >= get(flavor.resources, c, 0))",
+    "new_server.availability_zone in ['', server.availability_zone]"
+    " || !(request.operation in ['resize', 'shelve'])",
+    "request.unpinned == (new_server.availability_zone == '') || operation != 'resize'",
+    "new_server.host == '' || !(request.operation in ['resize', 'shelve'])",
+    "change.set.all(key, key != '') && (size(change.set) == 0 || size(change.removed) == 0)",
+    "size(change.removed) <= 1",
+    "change.kind in ['extra-specs', 'metadata'] || size(change.set) + size(change.removed) == 0",
+    *(
+        text.replace("DISKS", disks)
+        for disks in _DISKS
+        for text in (
+            "size(DISKS) > 0 && DISKS[0].role == 'root'",
+            "size(DISKS.filter(d, d.role == 'root')) == 1",
+            "DISKS.all(d, d.role == 'root' || (d.role == 'data') == (d.destination == 'volume'))",
+            "DISKS.all(d, d.destination == 'volume'"
+            " ? d.size_gb >= 1 && d.source in ['image', 'volume', 'snapshot', 'blank']"
+            " : d.volume_type == '' && d.source == (d.role == 'root' ? 'image' : 'blank'))",
+        )
+    ),
+    "boot.disks.exists(d, d.role == 'swap') == (flavor.swap_mb > 0)",
+    "boot.disks.exists(d, d.role == 'ephemeral') == (flavor.ephemeral_gb > 0)",
+    "boot.disks[0].size_gb == flavor.disk_gb || boot.volume_backed || flavor.disk_gb == 0",
+    "boot.has_mapping || boot.disks.all(d, d.role != 'data')",
+)
+
+
+def canonical(path: str, operation: Operation, view: View, *, for_example: bool) -> str:
+    """One name for all the dotted paths that have the same value."""
+    path = _as_in_a_call(path, operation, view, for_example=for_example)
+    root, _, rest = path.partition(".")
+    if (
+        root == "new_server"
+        and operation.name != "boot"
+        and not changes(operation, f"server.{rest}")
+    ):
+        return f"server.{rest}".rstrip(".")
+    is_kept = not changes(operation, path) and rest not in ("name_taken", "in_use")
+    if root == "flavor" and operation.name == "flavor-update" and is_kept:
+        return f"old_{path}"
+    owner = "server" if "server" in variables_of(operation) else "caller"
+    aliases = dict.fromkeys(("project.id", "request.project_id"), f"{owner}.project_id")
+    if owner == "server" and operation.name != "unshelve":
+        aliases["request.availability_zone"] = "server.availability_zone"
+    aliases |= _ALIASES.get(operation.name, {})
+    aliases |= _NEARLY.get(operation.name, {}) if for_example else {}
+    for old, new in aliases.items():
+        if f"{path}.".startswith(f"{old}.") and not path.endswith("virtual_size_bytes"):
+            return new + path.removeprefix(old)
+    return path
+
+
+def maps_in_body(operation: Operation) -> list[str]:
+    key = _BODY_KEYS.get(operation.name) if operation.service == "nova" else None
+    return ["request.body", f"request.body.{key}"] if key else []
+
+
+def changes(operation: Operation, path: str) -> bool:
+    return any(overlaps(path.rstrip("."), changed) for changed in operation.changes)
+
+
+def _as_in_a_call(path: str, operation: Operation, view: View, *, for_example: bool) -> str:
+    root, _, rest = path.partition(".")
+    if view == "call":
+        return path
+    if root == "project" and operation.name == "server-group-delete":
+        return f"members_{path}"
+    if view == "before":
+        return f"old_{path}" if root in ("flavor", "usage") and changes(operation, path) else path
+    if root == "server" and operation.name == "boot" and rest in _NAMES and not for_example:
+        return f"each_{path}"
+    return f"new_{path}" if root == "server" else path
+
+
+@cache
+def relations(operation: Operation, engine: Engine, *, for_example: bool) -> dict[str, list[str]]:
+    """What relates an operation's variables, by the canonical name of the first that it reads."""
+    found = defaultdict(list)
+    for text in (*FACTS, *_of_endpoints(operation), *(SHAPES if for_example else ())):
+        paths = _typed(text, engine)[1]
+        if variables_of(operation).issuperset(paths):
+            found[canonical(paths[0], operation, "call", for_example=for_example)].append(text)
+    return dict(found)
+
+
+@cache
+def lowered(text: str, operation: Operation, engine: Engine) -> Node:
+    constants = {
+        "operation": coarse_name(operation.name),
+        "request.operation": operation.name,
+        "request.service": operation.service,
+    }
+    return cel.lower(_typed(text, engine)[0], Bindings(constants, cel.parse, engine))
+
+
+@cache
+def _typed(text: str, engine: Engine) -> tuple[Node, list[str]]:
+    """The tree, and the variables that it reads."""
+    node, errors = cel.check(cel.parse(text), text, VARIABLES, {})
+    assert not errors, text
+    parts = cel.lower(node, Bindings({}, cel.parse, engine)).walk()
+    inputs = [part.name for part in parts if part.kind == "input"]
+    named = text.removeprefix("size(").removeprefix("get(")
+    return node, sorted(inputs, key=lambda path: not named.startswith(path))
+
+
+def _of_endpoints(operation: Operation) -> Iterator[str]:
+    methods = sorted({endpoint.method for endpoint in operation.endpoints})
+    actions = sorted({endpoint.action for endpoint in operation.endpoints})
+    if ANY_WRITE not in methods:
+        yield f"request.method in {methods}"
+    if ANY_ACTION not in actions:
+        yield f"request.action in {actions}"
