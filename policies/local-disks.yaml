@@ -9,6 +9,8 @@ kind: Policy
 name: local-disks
 description: Servers of a flavor without local disks keep every disk on a volume.
 
+silence: {can-be-undone: A volume that is attached later is no local disk.}
+
 # Params are a policy's settings. Change them from a `kind: Config` file, so that an upgrade of
 # this file is no merge. `nova-admission init DIR` writes one for each shipped policy.
 params:

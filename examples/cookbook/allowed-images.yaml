@@ -19,6 +19,7 @@ rules:
   # A volume's user may have written anything to it, and to its image metadata.
   - id: fresh-root
     operations: [boot]
+    silence: {can-be-undone: Only a boot chooses what the root disk is made from.}
     require: boot.disks.exists(disk, disk.role == 'root' && disk.source == 'image')
     message: The root disk must be made from an image, not from a volume or a snapshot.
     hint: Use --image, with --boot-from-volume SIZE_GB for a root volume.

@@ -1,21 +1,28 @@
 """`nova-admission check`: the server's own loader, with every error reported at once."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 
 import click
 
 from webhook.cli import options
+from webhook.compute.redaction import changed_redaction
+from webhook.lint import lint
 from webhook.model import Diagnostic, Json, LoadError
 from webhook.policy import load
 from webhook.policy.files import BUILTIN, existing
 from webhook.policy.rules import Rule
 from webhook.policy_tests import check_test_shapes, check_tests
+from webhook.prove import INSTALL_HINT, has_solver
 
 
 @click.command("check")
 @click.argument("folders", nargs=-1, metavar="DIR...")
 @options.policies(default=[], help="The same as DIR.")
+@options.inventory()
+@options.redaction()
 @options.engine()
 @click.option("--strict", is_flag=True, help="Fail on warnings too, such as an expired exception.")
 @click.option(
@@ -29,20 +36,29 @@ def command(
     context: click.Context,
     folders: Sequence[str],
     policies: Sequence[str],
+    inventory: Sequence[Path],
+    redact: Sequence[str],
+    no_redact: Sequence[str],
     engine: str | None,
     strict: bool,
     guards: bool,
     output: str,
 ) -> None:
-    """Report every error in policy folders or files, loaded together as one set."""
+    """Report errors, warnings and notes in policy folders or files, loaded together as one set."""
     sources = existing([*policies, *folders] or [BUILTIN])
+    redaction, now = changed_redaction(redact, no_redact), datetime.now(UTC)
+    facts = options.load_inventory(inventory, redaction)
     try:
         loaded = load(sources, engine, shipped_tests=True)
-        found = sorted({*check_tests(loaded), *loaded.warnings(datetime.now(UTC))})
+        found = sorted({*check_tests(loaded), *lint(loaded, facts, redaction, now)})
     except LoadError as error:
         loaded, found = None, sorted({*error.diagnostics, *check_test_shapes(sources)})
-    errors = sum(diagnostic.severity == "error" for diagnostic in found)
-    passed = not (found if strict else errors)
+    levels = Counter(diagnostic.severity for diagnostic in found)
+    passed = not (levels["error"] or (strict and levels["warning"]))
+    if loaded and not has_solver():
+        click.echo(
+            f"Rules that never fail, or never pass, were not looked for. {INSTALL_HINT}", err=True
+        )
     shown = [rule for rule in loaded.rules if rule.mode != "off"] if loaded and guards else []
 
     if output == "json":
@@ -54,7 +70,8 @@ def command(
             click.echo("\n".join(map(options.printable, _guard_lines(rule))))
         for diagnostic in found:
             click.echo(_annotation(diagnostic) if output == "github" else diagnostic)
-        summary = f"{_count(errors, 'error')}, {_count(len(found) - errors, 'warning')}"
+        summary = ", ".join(_count(levels[level], level) for level in ("error", "warning"))
+        summary += f", {_count(levels['note'], 'note')}" if levels["note"] else ""
         if loaded:
             size = f"{_count(len(loaded.policies), 'policy')}, {_count(len(loaded.rules), 'rule')}"
             summary = f"{size}: {summary} (set {loaded.hash})"
@@ -92,4 +109,5 @@ def _annotation(diagnostic: Diagnostic) -> str:
     file = escaped(diagnostic.file, "%\r\n:,")
     text = escaped(f"{diagnostic.message}\n{diagnostic.hint}".strip(), "%\r\n")
     place = f"file={file},line={diagnostic.line},col={diagnostic.column}"
-    return f"::{diagnostic.severity} {place}::{text}"
+    level = "notice" if diagnostic.severity == "note" else diagnostic.severity
+    return f"::{level} {place}::{text}"

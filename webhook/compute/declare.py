@@ -42,6 +42,8 @@ def variable(
     stored: bool = False,
     lower_case: bool = False,
     changed_by: str = "",
+    usual: tuple[str, ...] = (),
+    keys: tuple[str, ...] = (),
     per_operation: bool = False,
 ) -> Callable[[_Method], _Method]:
     """Declare a variable. What is said of an object holds for its fields too.
@@ -53,11 +55,15 @@ def variable(
     stored         it describes a thing as it is before the call, so `body` does not apply within
     lower_case     its strings are in lower case, so a comparison with any other is a mistake
     changed_by     what can change it without a call that is judged, such as "Neutron"
+    usual          the values that OpenStack defines for it; `check` warns of any other but ""
+    keys           likewise, the keys of its map or maps
     per_operation  it exists only where a subclass overrides the method
     """
 
     def declare(method: _Method) -> _Method:
-        _DECLARED[method] = Field("dyn", "", (), lower_case, lookups, body, ids, stored, changed_by)
+        _DECLARED[method] = Field(
+            "dyn", "", (), lower_case, lookups, body, ids, stored, changed_by, usual, keys
+        )
         if per_operation:
             _PER_OPERATION.add(method)
         return method

@@ -4,9 +4,11 @@ import difflib
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+Severity = Literal["error", "warning", "note"]
+
 
 class Diagnostic(NamedTuple):
-    """One error or warning. Lines and columns count from 1, and diagnostics sort by position."""
+    """One error, warning or note. Lines and columns count from 1. They sort by position."""
 
     file: str
     line: int
@@ -14,11 +16,11 @@ class Diagnostic(NamedTuple):
     message: str
     hint: str = ""
     excerpt: str = ""  # the line of the file
-    severity: Literal["error", "warning"] = "error"
+    severity: Severity = "error"
     code: str = ""  # such as "unknown-key". Programs match on it, since messages may be reworded.
 
     def __str__(self) -> str:
-        label = "warning: " if self.severity == "warning" else ""
+        label = "" if self.severity == "error" else f"{self.severity}: "
         lines = [f"{self.file}:{self.line}:{self.column}: {label}{self.message}"]
         if self.excerpt:
             start = max(0, self.column - 120)  # a minified file is one long line

@@ -44,6 +44,8 @@ class Field:
     ids: tuple[str, ...] = ()
     stored: bool = False
     changed_by: str = ""
+    usual: tuple[str, ...] = ()
+    keys: tuple[str, ...] = ()
 
     @property
     def children(self) -> Mapping[str, Field]:

@@ -106,6 +106,30 @@ def _id_in_reference(reference: Json) -> str:
         return text
 
 
+# Each key that Nova takes under `server`, with a value that it accepts. A test holds the list.
+SERVER_KEYS: dict[str, Json] = {
+    **dict.fromkeys(("name", "description", "hostname", "key_name", "flavorRef"), "example"),
+    **dict.fromkeys(("availability_zone", "host", "hypervisor_hostname", "adminPass"), "example"),
+    "imageRef": "",
+    "networks": "none",
+    "min_count": 1,
+    "max_count": 1,
+    "config_drive": True,
+    "accessIPv4": "192.0.2.1",
+    "accessIPv6": "2001:db8::1",
+    "OS-DCF:diskConfig": "AUTO",
+    "return_reservation_id": True,
+    "user_data": "ZXhhbXBsZQ==",
+    "metadata": {"example": "example"},
+    "tags": ["example"],
+    "trusted_image_certificates": ["example"],
+    "security_groups": [{"name": "default"}],
+    "personality": [{"path": "/example", "contents": "ZXhhbXBsZQ=="}],
+    "block_device_mapping": [{"device_name": "vdb", "no_device": True}],
+    "block_device_mapping_v2": [
+        {"source_type": "blank", "destination_type": "volume", "volume_size": 1}
+    ],
+}
 _COUNT = shapes.value_that("a whole number, 1 or more", lambda value: bool(amount(value)))
 COMMON_FIELDS = {
     "name": TEXT,

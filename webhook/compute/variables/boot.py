@@ -7,6 +7,8 @@ from webhook.compute.disks import DISK_IDS, DISK_LOOKUPS, DISK_PLACES, BootDisks
 from webhook.compute.variables.disk import DiskView
 from webhook.model import Json
 
+_NIC_KEYS = ("uuid", "port", "fixed_ip")
+
 
 @dataclass(slots=True)
 class BootView(View):
@@ -30,12 +32,12 @@ class BootView(View):
         metadata: dict[str, str] = self._server.get("metadata", {})
         return metadata
 
-    @variable(body=("server.networks.**",))
+    @variable(body=("server.networks.**",), keys=_NIC_KEYS)
     def networks(self) -> list[dict[str, str]]:
         """As asked for: each has `uuid`, `port` and `fixed_ip`. See also `new_server.networks`."""
         asked = self._server.get("networks")
         entries = [
-            {key: str(entry.get(key) or "") for key in ("uuid", "port", "fixed_ip")}
+            {key: str(entry.get(key) or "") for key in _NIC_KEYS}
             for entry in (asked if isinstance(asked, list) else ())
         ]
         # Beside a port, Nova ignores the network's id.

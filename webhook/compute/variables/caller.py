@@ -35,7 +35,7 @@ class CallerView(View):
         """That project's domain, or the token's domain scope."""
         return self._caller.domain_id
 
-    @variable()
+    @variable(usual=("all",))
     def system_scope(self) -> str:
         """`all` for a system-scoped token."""
         return self._caller.system_scope

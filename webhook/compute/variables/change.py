@@ -26,7 +26,7 @@ class ChangeView(View):
     _change: Change
     _old: Callable[[], Mapping[str, str]]  # the map before the call
 
-    @variable()
+    @variable(usual=("extra-specs", "access", "fields", "metadata"))
     def kind(self) -> str:
         """`extra-specs`, `access`, `fields` or `metadata`."""
         return self._change.kind

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, get_args
 
 from webhook.compute.declare import View, variable
 from webhook.compute.lookups import FieldUnknown, GapError, Lookups, known
@@ -31,7 +31,7 @@ class DiskView(View):
         """What the server uses it for."""
         return "root" if self._device.is_root else self._device.scratch or "data"
 
-    @variable()
+    @variable(usual=get_args(Source))
     def source(self) -> str:
         """What it is made from: `image`, `volume` (one that exists), `snapshot` or `blank`."""
         return self._source()

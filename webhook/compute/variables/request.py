@@ -26,7 +26,7 @@ class RequestView(View):
         """The call's own [name](operations.md), also where `operation` is `other`."""
         return self._request.request_operation
 
-    @variable()
+    @variable(usual=("POST", "PUT", "PATCH", "DELETE", "GET", "HEAD"))
     def method(self) -> str:
         """The method that Nova routes on, after `?_method=`."""
         return self._request.method

@@ -17,6 +17,11 @@ from webhook.model import Gap
 from webhook.model.gap import NotFound
 from webhook.model.resources import Flavor, Kind, Network, Port, SecurityGroup, Server, ServerGroup
 
+_STATUSES = (
+    "ACTIVE", "BUILD", "DELETED", "ERROR", "HARD_REBOOT", "MIGRATING", "PASSWORD", "PAUSED",
+    "REBOOT", "REBUILD", "RESCUE", "RESIZE", "REVERT_RESIZE", "SHELVED", "SHELVED_OFFLOADED",
+    "SHUTOFF", "SOFT_DELETED", "SUSPENDED", "UNKNOWN", "VERIFY_RESIZE",
+)  # fmt: skip
 _DETAIL = (Kind.SERVER_ATTRIBUTES,)
 _DISK_LOOKUPS = (*DISK_LOOKUPS, Kind.ROOT_VOLUME, Kind.ANY_IMAGE)
 _DISK_IDS = (*DISK_IDS, "rebuild.imageRef", "volumeAttachment.volumeId")
@@ -68,7 +73,7 @@ class ServerView(View):
         """The user who booted it."""
         return known(self._with("user_id").get("user_id"))
 
-    @variable(body=("os-resetState.state",), changed_by="the guest or its host")
+    @variable(body=("os-resetState.state",), changed_by="the guest or its host", usual=_STATUSES)
     def status(self) -> str:
         """Such as `ACTIVE` or `SHUTOFF`."""
         return known(self._fact.get("status"))

@@ -23,7 +23,7 @@ class ServerGroupView(View):
         """Its name."""
         return known(self._fact().get("name"))
 
-    @variable()
+    @variable(usual=("affinity", "anti-affinity", "soft-affinity", "soft-anti-affinity"))
     def policy(self) -> str:
         """Such as `anti-affinity`."""
         return known(self._fact().get("policy"))
