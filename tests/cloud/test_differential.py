@@ -19,6 +19,8 @@ BOOTS = int(os.environ.get("DIFFERENTIAL_BOOTS", "300"))
 SEED = os.environ.get("DIFFERENTIAL_SEED", "1")
 BATCH = 25  # boots between two resets of the cloud
 
+pytestmark = pytest.mark.timeout(1200 + 2 * BOOTS)
+
 SEEDED_VOLUMES = {volume["id"] for volume in seed.VOLUMES}
 IMAGE_BYTES = {one["id"]: max(one["size"] or 0, one["virtual_size"] or 0) for one in seed.IMAGES}
 IMAGE_DATA = bytes(1024)  # of each generated image

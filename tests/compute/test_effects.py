@@ -121,7 +121,12 @@ def test_the_server_group_of_a_boot(hints, policies):
         (booting(hostname="a.example"), "vm", "a.example"),
         (booting(hostname="a.example", prefix="/v2"), "vm", "vm"),
         (on(WEB, "PUT", body={"server": {"name": "Other"}}), "Other", "web-1"),
-        (call("PUT", f"/v2/servers/{WEB}", {"server": {"hostname": "h"}}), "web-1", "web-1"),
+        (call("PUT", f"/v2/servers/{WEB}", {"server": {"hostname": "h"}}), "web-1", "h"),
+        (
+            call("PUT", f"/v2/servers/{WEB}", {"server": {"hostname": "h", "name": "n"}}),
+            "n",
+            "web-1",
+        ),
         (on(WEB, "PUT", body={"server": {"name": 5}}), 400, 400),
         (on(WEB, "PUT"), 400, 400),
         (on("unknown", "PUT", body={"server": {"name": "a"}}), 404, 404),
@@ -171,12 +176,6 @@ def test_usage_is_what_the_project_would_have():
     assert value(booting(max_count=3), "usage.servers") == sum(flavors.values()) + 3
     one, three = (value(booting(max_count=count), "usage.resources") for count in (1, 3))
     assert three["MEMORY_MB"] - one["MEMORY_MB"] == 2 * 2048
-
-
-@pytest.mark.parametrize(("more", "hostname"), [({}, "new"), ({"name": "web-1"}, "web-1")])
-def test_v2_keeps_a_host_name_that_comes_alone(more, hostname):
-    sent = call("PUT", f"/v2/servers/{WEB}", {"server": {"hostname": "new", **more}})
-    assert value(sent, "new_server.hostname") == hostname
 
 
 def test_a_root_volumes_image_keeps_the_properties_that_cinder_did_not_copy():

@@ -10,7 +10,8 @@ import click
 
 from webhook import documents
 from webhook.cli import options
-from webhook.model import Caller, Decision, Json, UserError
+from webhook.model import Json, UserError
+from webhook.model.text import cut
 from webhook.policy import load
 from webhook.policy.files import existing
 from webhook.policy_tests import as_test
@@ -125,15 +126,11 @@ def _lines(change: "Change") -> Iterator[str]:
     words = change.direction.replace("_", " ")
     calls = ", ".join(change.operations) + ("" if change.service == "nova" else " in Mogan")
     yield f"{words if change.example else f'undecided, may be {words}'}: {calls} ({change.rule})"
-    if change.example:
-        yield from (f"  {line}" for line in _example(change.example))
-        yield f"  {'now' if change.direction == 'newly_denied' else 'was'}: {change.reason}"
-        yield ""
-
-
-def _example(decision: Decision) -> Iterator[str]:
-    call, caller = decision.request.call, decision.facts.caller
-    yield f"{call.method} {call.path}" + ("" if call.body is None else f" {json.dumps(call.body)}")
-    if isinstance(caller, Caller):
-        roles = ", ".join(caller.roles) or "no role"
-        yield f"by a caller of project {caller.project_id} with {roles}"
+    if change.example and change.why:
+        call = change.example.request.call
+        yield f"  {call.method} {call.path} {json.dumps(call.body) if call.body else ''}".rstrip()
+        for text, value in change.why.values.items():
+            if not text.startswith(("params", "shared", "request.body")):
+                yield f"    {text} = {cut(json.dumps(value, ensure_ascii=False), 200)}"
+        said = change.why.violations[0].message
+        yield from (f"  {'now' if change.direction == 'newly_denied' else 'was'}: {said}", "")

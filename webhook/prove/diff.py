@@ -11,7 +11,7 @@ import z3
 from webhook.cel import open_engine
 from webhook.compute.catalog import BY_NAME, CATALOG
 from webhook.model import Decision
-from webhook.policy import PolicySet
+from webhook.policy import Explanation, PolicySet, explain
 from webhook.policy.scope import Target
 from webhook.prove.examples.search import Search, Wanted
 from webhook.prove.logic import not_
@@ -33,7 +33,7 @@ class Change:
     operations: list[str]
     example: Decision | None = None  # None if there is neither an example nor a proof
     wanted: Wanted = field(default_factory=dict)  # the values that the example was built from
-    reason: str = ""  # the rule's message, from the set that denies the example
+    why: Explanation | None = None  # from the set that denies the example
 
 
 class Difference(NamedTuple):
@@ -59,7 +59,10 @@ def compare(old: PolicySet, new: PolicySet, now: datetime, seconds: float) -> Di
     for operation in CATALOG:
         for comparison in comparisons:
             comparison.add(Target(operation.service, operation.name))
-    return Difference([change for comparison in comparisons for change in comparison.changes])
+    changes = [change for comparison in comparisons for change in comparison.changes]
+    return Difference(
+        sorted(changes, key=lambda each: (not each.example, each.direction, each.rule))
+    )
 
 
 def guards(policies: PolicySet, target: Target, now: datetime) -> Iterator[Guard]:
@@ -113,13 +116,14 @@ class _Comparison:
                 return
         about = Change(self._direction, target.service, name, [target.operation])
         is_known = any(change.example for change in self.changes)
-        if found := search.find(own, every, is_urgent=not is_known):
+        # The result hangs on the first example. Later ones only add detail.
+        seconds = 0.3 if any(change.example for change in similar) else 1 if is_known else 3
+        if found := search.find(own, every, seconds):
             wanted, trial = found
             example = trial.denied if self._direction == "newly_denied" else trial.allowed
-            (outcome,) = (each for each in trial.denied.verdict.outcomes if each.rule == name)
-            self.changes.append(
-                replace(about, example=example, wanted=wanted, reason=outcome.violations[0].message)
-            )
+            why = explain(self._denying, example.request, example.facts, example.time)
+            (explanation,) = (each for each in why if each.rule == name)
+            self.changes.append(replace(about, example=example, wanted=wanted, why=explanation))
             return
         related = [
             guard

@@ -81,8 +81,6 @@ SHAPES = (
     "boot.name != ''",
     "caller.roles.all(role, role != '')",
     "usage.resources.all(c, usage.resources[c] >= get(flavor.resources, c, 0))",
-    "new_server.availability_zone in ['', server.availability_zone]"
-    " || !(request.operation in ['resize', 'shelve'])",
     "request.unpinned == (new_server.availability_zone == '') || operation != 'resize'",
     "new_server.host == '' || !(request.operation in ['resize', 'shelve'])",
     "change.set.all(key, key != '') && (size(change.set) == 0 || size(change.removed) == 0)",

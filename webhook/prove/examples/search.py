@@ -21,8 +21,7 @@ from webhook.prove.question import Guard, Question
 
 __all__ = ["Search", "Wanted"]
 
-# The models to try, and the seconds for them all: while a result hangs on it, and once it does not.
-_URGENT, _OPTIONAL = (12, 3.0), (4, 0.3)
+_TRIES = 12  # models, for one example
 
 
 class Trial(NamedTuple):
@@ -51,10 +50,9 @@ class Search:
         return self._is_example(self._trial(wanted))
 
     def find(
-        self, own: Sequence[Guard], every: Sequence[Guard], *, is_urgent: bool
+        self, own: Sequence[Guard], every: Sequence[Guard], seconds: float
     ) -> tuple[Wanted, Trial] | None:
         """`every` holds all the guards that must allow it, and `own` those to start with."""
-        tries, seconds = _URGENT if is_urgent else _OPTIONAL
         deadline = min(time.monotonic() + seconds, self._deadline)
         if time.monotonic() >= deadline:
             return None
@@ -62,7 +60,7 @@ class Search:
         question.assume(not_(question.allows(self._culprit)))
         wishes, waiting = Wishes(question, self._now), {each.rule.name: each for each in every}
         needed = [guard.rule.name for guard in own]
-        for _ in range(tries):
+        for _ in range(_TRIES):
             for name in needed:
                 question.assume(question.allows(waiting.pop(name)))
             if wishes.grant(deadline) != z3.sat:

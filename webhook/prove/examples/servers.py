@@ -106,8 +106,8 @@ def _tags(draft: Draft, _: Server) -> None:
 
 
 def _pin(draft: Draft, server: Server) -> None:
-    if draft.want("new_server").get("availability_zone") == "":
-        server["pinned_zone"] = ""
+    """A server that was forced out of its zone is still pinned to it."""
+    server["pinned_zone"] = draft.want("new_server").get("availability_zone", server["pinned_zone"])
 
 
 def _resize(draft: Draft, server: Server) -> None:
