@@ -1,6 +1,6 @@
 """Run google/cel-spec's conformance cases on both engines: python -m conformance.cel_spec CHECKOUT
 
-It exits 1 if the engines differ, or if a case fails for a reason that docs/conformance.md omits.
+It exits 1 if the engines differ, or if a case fails for a reason that docs/language.md omits.
 """
 
 import ast

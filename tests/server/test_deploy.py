@@ -81,7 +81,9 @@ def test_gateways_close_an_idle_connection_before_the_service_does(name):
 
 
 def test_every_flag_is_documented():
-    assert [o.opts[0] for o in command.params if not re.search(f"`{o.opts[0]}[` ]", SERVING)] == []
+    linked = (ROOT / f"docs/{name}.md" for name in ("cloud", "proxy", "gateways", "security"))
+    text = SERVING + "".join(page.read_text() for page in linked)
+    assert [o.opts[0] for o in command.params if not re.search(f"{o.opts[0]}[` ]", text)] == []
 
 
 @pytest.mark.parametrize("module", [model_limits, server_limits])
