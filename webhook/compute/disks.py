@@ -33,10 +33,13 @@ class BootDisks:
         self._flavor_id, self._flavor_field = flavor_id, flavor_field
         self._image_ref: str = server.get("imageRef", "")
         self._image_field = image_field
+        self._flavor: Flavor | None = None
         self._devices: list[Device] = []
 
     def flavor(self) -> Flavor:
-        return self._lookups.get(Kind.FLAVOR, self._flavor_id, self._flavor_field)
+        if self._flavor is None:
+            self._flavor = self._lookups.get(Kind.FLAVOR, self._flavor_id, self._flavor_field)
+        return self._flavor
 
     def has_mapping(self) -> bool:
         server = self._server
@@ -79,6 +82,8 @@ class BootDisks:
 
         merged = mappings.merge(self._server, asked, from_image, root_name)
         implied: Source | None = "image" if self._image_ref else None
+        if not merged:  # as in most boots
+            return [Device("request", field, implied, is_root=True, image_id=self._image_ref)]
         devices = []
         for index, device in enumerate(merged):
             before, after = merged[:index], merged[index + 1 :]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import datetime
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from webhook.compute import catalog
 from webhook.compute.declare import View
@@ -25,13 +25,8 @@ EVERYTHING = frozenset(catalog.VARIABLES)
 _NO_CHANGE = Change("")
 
 
-class _Wanted(NamedTuple):
-    name: str
-    path: str
-    children: "_Plan | None"  # of an object, or of a list of objects
-
-
-_Plan: TypeAlias = tuple[_Wanted, ...]
+# For each wanted variable: its name, its dotted path, and the plan for its fields, if it has any.
+_Plan: TypeAlias = tuple[tuple[str, str, "_Plan | None"], ...]
 
 
 def gather(request: Request, caller: Caller | Gap, needs: frozenset[str], source: Source) -> Facts:
@@ -162,7 +157,7 @@ def _plan(available: frozenset[str], needs: frozenset[str]) -> _Plan:
 
     def within(fields: Mapping[str, Field], prefix: str) -> _Plan:
         return tuple(
-            _Wanted(name, path, within(field.children, f"{path}.") if field.children else None)
+            (name, path, within(field.children, f"{path}.") if field.children else None)
             for name, field in fields.items()
             if is_wanted(path := prefix + name)
         )

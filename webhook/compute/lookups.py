@@ -148,10 +148,11 @@ class Lookups:
     def get(self, kind: Literal[Kind.RESIZE_ORIGIN], key: str) -> ResizeOrigin: ...
     def get(self, kind: Kind, key: str, field: str = "") -> Fact:
         """The fact, or GapError. `field` is the place in the body that names the key, if any."""
-        caller, asked = self.caller(), self._kinds.get(kind, kind)
+        asked = self._kinds.get(kind, kind)
         name = "/".join((asked, key))
         answer = self.answers.get(name)
         if answer is None:
+            caller = self.caller()
             answer = self._source.look(asked, key, caller) if key else None
             if answer is None:
                 answer = _not_found(kind, key, field)

@@ -232,7 +232,7 @@ def _device_name(name: Json) -> str:
 
 def _text(value: Json) -> str:
     """Nova stores a number as its text."""
-    return clean_text(str(value)) if value and isinstance(value, str | int | float) else ""
+    return clean_text(str(value)) if value and isinstance(value, (str, int, float)) else ""
 
 
 def _entries(properties: Mapping[str, str], key: str) -> list[Json]:

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import TypeVar
 
 from webhook.compute.declare import View, variable
-from webhook.compute.lookups import GapError, Lookups, ObjectGapError, known
+from webhook.compute.lookups import FieldUnknown, GapError, Lookups, ObjectGapError, known
 from webhook.model.gap import NotFound
 from webhook.model.resources import Image, Kind, without
 
@@ -93,8 +93,10 @@ class ImageView(View):
         return self._fact
 
     def _known(self, value: _T | None) -> _T:
-        is_gone = value is None and self._fact.get("status") == "deleted"
-        return known(value, f"image {self.id()} was deleted" if is_gone else "")
+        if value is None:
+            is_gone = self._fact.get("status") == "deleted"
+            raise FieldUnknown(f"image {self.id()} was deleted" if is_gone else "")
+        return value
 
 
 @dataclass(slots=True)

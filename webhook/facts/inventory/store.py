@@ -6,7 +6,7 @@ from typing import Any, Literal, overload
 from webhook.compute import DEFAULT_REDACTION, Redaction
 from webhook.facts.inventory.entries import Contents, Entry
 from webhook.facts.inventory.flavors import Flavors
-from webhook.facts.inventory.index import Index, no_list
+from webhook.facts.inventory.index import FLAVOR_KINDS, Index, no_list
 from webhook.facts.inventory.networks import Networking
 from webhook.facts.inventory.reader import Reader
 from webhook.facts.inventory.servers import Servers
@@ -19,6 +19,8 @@ _NO_TOKEN = Gap("missing", 401, "The request has no token. Send one in X-Auth-To
 _BAD_TOKEN = Gap("missing", 401, "The token is not valid.")
 
 _SERVICE_ACCOUNT = Caller(roles=("admin",))
+# Lookups whose answer is one entry's fact, with nothing added from other entries.
+_STORED_WHOLE = frozenset({*FLAVOR_KINDS, Kind.IMAGE, Kind.VOLUME, Kind.SNAPSHOT})
 # Lookups that are about an entry of another kind.
 _SUBJECTS = {
     Kind.ROOT_VOLUME: Kind.SERVER,
@@ -73,6 +75,9 @@ class Inventory:
         return self._contents.tokens.get(token, _BAD_TOKEN) if token else _NO_TOKEN
 
     def look(self, kind: Kind, key: str, caller: Caller) -> Fact | Gap | None:
+        if kind in _STORED_WHOLE:  # most lookups are these, so they are spared the cases below
+            entry = self._index.find_visible(kind, key, caller)
+            return entry.fact if entry else None
         answer: Fact | Gap | None
         match kind:
             case Kind.FLAVOR_USE:
