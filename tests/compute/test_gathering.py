@@ -40,9 +40,8 @@ def test_an_unknown_caller_is_every_lookups_gap():
     denied = NOVA.identify("wrong")
     found = gather(read(action(server(1), RESIZE)), denied, OF_THE_CALL, source=None)
     assert found.answers == {}
-    assert found.gaps == dict.fromkeys(
-        ("caller", "request.project_id", "request.availability_zone", "server", "flavor"), denied
-    )
+    of_request = ("request.project_id", "request.availability_zone", "request.unpinned")
+    assert found.gaps == dict.fromkeys(("caller", *of_request, "server", "flavor"), denied)
 
 
 def test_a_boot():
