@@ -144,7 +144,11 @@ rules:
       params.guard_reverts
       && (!new_server.flavor.local_disks
           || (params.zero_disk_is_diskless && new_server.flavor.disk_gb == 0))
-    require: disk.destination == 'volume'
+    # The revert of a migration keeps the flavor, so it is not to blame for a disk that was there.
+    require: >-
+      disk.destination == 'volume'
+      || (variables.was_diskless
+          && server.disks.exists(had, had.role == disk.role && had.destination == 'local'))
     message: >-
       Flavor ${new_server.flavor.name} has no local disks, but the server would return to it with a
       local ${disk.role} disk.

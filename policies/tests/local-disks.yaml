@@ -265,7 +265,14 @@ facts:
       flavor: *old
       os-extended-volumes:volumes_attached: [{id: root}]
       resized_from: {flavor: {id: diskless}}
-    - {<<: *resized, id: was-on-disk, image: {id: gone}, os-extended-volumes:volumes_attached: []}
+    - &was-on-disk
+      <<: *resized
+      id: was-on-disk
+      image: {id: gone}
+      os-extended-volumes:volumes_attached: []
+    - <<: *was-on-disk
+      id: migrated-with-disk
+      flavor: {<<: *old, extra_specs: {"admission:local_disks": "false"}}
 request: {resize: {flavorRef: diskless}}
 expect: {allowed: true}
 cases:
@@ -278,6 +285,10 @@ cases:
     request: *revert
     expect: {status: 400, rules: [local-disks/revert-keeps-no-local-disk], message: local root disk}
   - {name: which lets a server on a volume revert, params: *guarded, server: was-on-volume, request: *revert}
+  - name: and one that already has the disk on such a flavor
+    params: *guarded
+    server: migrated-with-disk
+    request: *revert
   - name: from local disks to none
     server: on-local
     expect: &denied
