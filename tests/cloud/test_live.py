@@ -249,6 +249,8 @@ async def test_an_inventory_gives_the_facts_that_the_cloud_gives(cloud, live, cl
             kept = inventory.look(*question, caller)
             if kept and "flavor" in kept:  # an inventory also knows the id, which Nova leaves out
                 kept = kept | {"flavor": kept["flavor"] | {"id": ""}}
+                if who != "admin":  # a cloud tells the host only to the service account
+                    del kept["host"]
             assert kept == answer
 
 
