@@ -67,6 +67,11 @@ def test_a_write_that_matches_no_route_is_refused(method, path):
     assert (fault.kind, fault.status) == ("refused", 400)
 
 
+@pytest.mark.parametrize("path", ["/v2.1/images/", "/v2.1/servers/", "/v2/os-volumes/"])
+def test_a_delete_with_an_empty_id_gets_novas_404(path):
+    assert read(call("DELETE", path)).fault[:2] == ("refused", 404)
+
+
 @pytest.mark.parametrize(
     ("method", "query", "operation"),
     [

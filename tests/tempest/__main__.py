@@ -26,7 +26,7 @@ from .comparison import compare
 HERE = Path(__file__).parent
 OUTPUT = HERE.parents[1] / "build/tempest"
 # If a whole direct run has fewer, the cloud or Tempest is set up wrongly.
-FEWEST_PASSES = 330
+FEWEST_PASSES = 430
 RUN_SECONDS = 1800  # it only turns a hang into a failure
 
 

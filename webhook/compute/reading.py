@@ -6,6 +6,7 @@ from webhook.compute.routes import Route, route
 from webhook.compute.shapes import shape_error
 from webhook.compute.values import ParseError, clean, loads
 from webhook.model import READ, Call, Gap, Json, Request
+from webhook.model.gap import RequestRefused
 from webhook.model.limits import MAX_VALUE_CHARS
 from webhook.model.request import OTHER, coarse_name
 
@@ -26,7 +27,11 @@ def read(call: Call, redaction: Redaction = DEFAULT_REDACTION) -> Request:
     elif place.is_write:
         shown = f"{place.method} {place.call.path}"[:MAX_VALUE_CHARS]
         message = f"{shown} is not a call that the compute API is known to take."
-        operation, error = OTHER, Gap("refused", 400, message)
+        # A path that ends in a slash has an empty id, for which clients expect Nova's 404.
+        status = 404 if place.method == "DELETE" and place.path.endswith("/") else 400
+        operation, error = OTHER, Gap("refused", status, message)
+        if isinstance(call.fault, RequestRefused):  # a logged call keeps the answer that it got
+            error = call.fault
 
     sent = place.call
     return Request(
