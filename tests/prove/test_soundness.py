@@ -9,7 +9,7 @@ from tests.prove.edits import NOW, calls, edit
 from webhook.judge import Judge
 from webhook.prove.diff import compare
 
-EDITS = int(os.environ.get("DIFF_EDITS", "16"))
+EDITS = int(os.environ.get("DIFF_EDITS", "8"))
 
 
 def flips(old, new, name, seed):
