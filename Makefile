@@ -3,13 +3,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint test-browser test-cloud test-tempest test-release fuzz bench bench-all docs clean
+.PHONY: run test test-slow lint test-browser test-cloud test-tempest test-release fuzz bench bench-all docs clean
 
 run: .venv/installed
 	$(BIN)/nova-admission serve $(ARGS)
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q --numprocesses=auto --maxprocesses=4 $(ARGS)
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -q -m slow --numprocesses=auto --maxprocesses=4 $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -135,6 +135,7 @@ def test_policy_test_and_inventory_files_of_format_1_still_work(cli):
     assert (result.exit_code, "4 passed, 0 failed" in result.stdout) == (0, True), result.output
 
 
+@pytest.mark.slow
 def test_a_released_log_of_every_kind_of_call_differs_only_where_it_was_corrected(cli):
     report = json.loads(cli("replay", WIDE_LOG, "--format", "json").stdout)
     assert (report["records"], report["unchanged"]) == (1888, 1882), cli("replay", WIDE_LOG).output

@@ -20,6 +20,7 @@ def settings(policies):
 
 
 @pytest.mark.parametrize("options", [[], ["--copy"]])
+@pytest.mark.slow
 def test_the_folder_is_sound_covered_and_fits_its_editor_schema(cli, tmp_path, options):
     folder = tmp_path / "new/my policies"
     written = json.loads(cli("init", folder, *options, "--format", "json").stdout)["files"]

@@ -37,6 +37,7 @@ def judge(policies, name):
 
 
 @pytest.mark.parametrize("folder", ["builtin", COOKBOOK])
+@pytest.mark.slow
 def test_every_rule_is_covered_both_ways_on_both_engines(cli, folder):
     result = cli("test", folder, "--require-coverage", "--engine", "both")
     assert result.exit_code == 0, result.output

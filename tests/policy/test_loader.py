@@ -158,6 +158,7 @@ def _slots(value):
 
 @settings(max_examples=300)
 @given(st.data(), st.sampled_from([None, 0, 1.5, True, "", "x y", [], [None], [{}], {}, {"a": []}]))
+@pytest.mark.slow
 def test_a_wrong_value_anywhere_is_a_diagnostic_or_a_verdict_never_a_crash(data, wrong):
     parts = [found.data for found in documents.parse(WHOLE, "")[0]]
     slots = list(_slots(parts))

@@ -9,7 +9,7 @@ from tests.prove.edits import NOW, calls, edit
 from webhook.judge import Judge
 from webhook.prove.diff import compare
 
-EDITS = int(os.environ.get("DIFF_EDITS", "8"))
+EDITS = int(os.environ.get("DIFF_EDITS", "16"))
 
 
 def flips(old, new, name, seed):
@@ -24,6 +24,7 @@ def flips(old, new, name, seed):
 
 
 @pytest.mark.timeout(600 + 10 * EDITS)
+@pytest.mark.slow
 def test_each_call_that_changes_is_among_those_reported():
     results, flipped, wrong = Counter(), 0, []
     for seed in range(EDITS):

@@ -66,6 +66,7 @@ def trial(cli, log, tmp_path):
     return run_trial
 
 
+@pytest.mark.slow
 def test_a_fresh_process_reproduces_every_call_that_real_nova_was_sent(log):
     data = ROOT / "tests/data/nova"
     cloud, pack = load_inventory([data / "inventory.json"]), load(["builtin"])

@@ -127,6 +127,7 @@ def test_a_boot_that_cannot_be_judged_is_refused(server, body):
         assert not review.json.get("allowed")
 
 
+@pytest.mark.slow
 def test_the_service_answers_as_its_openapi_document_says(server):
     schema = schemathesis.openapi.from_dict(server.call("GET", "/openapi.json").json)
     schema.validate()

@@ -70,6 +70,7 @@ def test_a_stop_does_not_wait_for_ever(tmp_path):
         assert server.events("drain_timed_out")[0]["in_flight"] == 1
 
 
+@pytest.mark.slow
 def test_3000_requests_and_a_clean_stop_leave_3000_records_that_verify(tmp_path, cli):
     (tmp_path / "key").write_text("0123456789abcdef" * 4)
     log = ["--log", tmp_path / "log", "--log-key-file", tmp_path / "key"]

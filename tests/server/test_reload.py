@@ -140,6 +140,7 @@ def test_the_inventory_reloads_too(lab):
     wait_for(lambda: boots(server, "1"))
 
 
+@pytest.mark.slow
 def test_100_reloads_under_load_lose_no_request_and_mix_no_sets(tmp_path):
     limits = {}
     with serve_lab(tmp_path, "--reload-interval", 0) as server:
