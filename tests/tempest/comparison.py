@@ -11,6 +11,14 @@ class Report(NamedTuple):
     notes: list[str]
 
 
+def are_alike(direct, proxied):
+    """Nova's router answers an unknown path with no fault name, so there only the status counts."""
+    return len(direct) == len(proxied) and all(
+        novas in (ours, f"{ours.rpartition(' ')[0]} (no fault)")
+        for novas, ours in zip(direct, proxied, strict=True)
+    )
+
+
 def compare(direct, proxied, fewest_passes):
     """Each run is what runner.py wrote, or None if it was cut short."""
     runs = {"direct": direct, "proxied": proxied}
@@ -23,7 +31,7 @@ def compare(direct, proxied, fewest_passes):
         got = proxied.get(test, NOT_RUN)
         if got["outcome"] != "passed":
             only_directly.append(f"Passes only directly: {test}\n  {got['outcome']}: {got['why']}")
-        elif got["answers"] != expected["answers"]:
+        elif not are_alike(expected["answers"], got["answers"]):
             answered_otherwise.append(
                 f"Passes with another status or fault name: {test}\n"
                 f"  direct:  {expected['answers']}\n  proxied: {got['answers']}"

@@ -16,6 +16,13 @@ def test_a_test_that_fails_both_ways_is_only_noted():
     assert "proxied: 1 passed, 1 failed, 0 skipped" in report.notes
 
 
+@pytest.mark.parametrize(("answer", "problems"), [("404 itemNotFound", 0), ("400 badRequest", 1)])
+def test_where_nova_names_no_fault_only_the_status_counts(answer, problems):
+    direct = {"one": PASSED | {"answers": ["DELETE 404 (no fault)"]}}
+    proxied = {"one": PASSED | {"answers": [f"DELETE {answer}"]}}
+    assert len(compare(direct, proxied, fewest_passes=1).problems) == problems
+
+
 @pytest.mark.parametrize(
     ("direct", "proxied", "problem"),
     [
