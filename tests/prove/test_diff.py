@@ -1,6 +1,9 @@
 import json
+import os
+import time
 
 import pytest
+import z3
 
 from tests.compute.examples import CLOUD, EXAMPLES
 from tests.prove.edits import NOW
@@ -9,7 +12,7 @@ from webhook.compute import EVERYTHING, gather, read
 from webhook.compute.catalog import BY_NAME, CATALOG, variables_of
 from webhook.policy import load_texts
 from webhook.policy.compiled_expression import CompiledExpression
-from webhook.prove import variables
+from webhook.prove import dead_rules, variables
 from webhook.prove.diff import compare
 from webhook.prove.examples.calls import build
 
@@ -136,3 +139,23 @@ def _at(value, path):
         if isinstance(value[first], dict | list)
         else value[first]
     )
+
+
+@pytest.mark.parametrize("fault", [lambda *_: time.sleep(3600), lambda *_: os._exit(1)])
+def test_a_solver_that_hangs_or_crashes_proves_nothing(monkeypatch, fault):
+    monkeypatch.setattr(z3.Solver, "check", fault)
+    found = difference(text("flavor.vcpus <= 8"), text("flavor.vcpus < 9"), seconds=0.2)
+    assert found.result == "unknown"
+    assert {change.direction for change in found.changes} == {"newly_allowed", "newly_denied"}
+
+
+def test_check_goes_on_past_a_rule_on_which_the_solver_hangs(monkeypatch):
+    answer = dead_rules._deadness
+    monkeypatch.setattr(dead_rules, "_RULE_SECONDS", 2)
+    monkeypatch.setattr(
+        dead_rules,
+        "_deadness",
+        lambda rule, now: time.sleep(3600) if rule.name == "p/r0" else answer(rule, now),
+    )
+    rules = load_texts({"p.yaml": text("boot.count > 0", "boot.count > 0")}).rules
+    assert dead_rules.dead_rules(rules, NOW) == {"p/r0": "", "p/r1": "never-fails"}

@@ -41,6 +41,8 @@ def test_each_call_that_changes_is_among_those_reported():
             if (direction, made.request.service, made.request.request_operation) not in reported:
                 wrong.append((seed, name, direction, made.request.call))
                 break
+        if seed % 100 == 99:
+            print(f"{seed + 1} edits: {dict(results)}; unreported: {wrong}", flush=True)
     print(f"\n{EDITS} edits: {dict(results)}; {flipped} calls changed; {len(wrong)} unreported")
     assert wrong == []
     assert flipped > EDITS

@@ -1,6 +1,6 @@
 """What `check` finds in a set that loads: rules that cannot work, and advice."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 
 from webhook.compute import Redaction
@@ -21,10 +21,9 @@ def lint(
     now: datetime,
 ) -> Iterator[Diagnostic]:
     yield from policies.warnings(now)
+    dead = _dead_rules(policies, now)
     for policy in policies.policies:
         document = policy.document
-        # The pack's own tests make each of its rules pass and fail, with its own params.
-        is_tuned = bool(policy.config["params"]) or not in_pack(document.file)
         yield from _unknown_codes(document)
         for rule in policy.rules:
             if rule.mode == "off":
@@ -35,7 +34,7 @@ def lint(
                 *expressions.findings(rule, redaction),
                 *schemas.findings(rule),
                 *advice.findings(rule, policy.rules),
-                *(_if_dead(rule, now) if is_tuned and has_solver() else ()),
+                *_if_dead(rule, dead.get(rule.name, "")),
             )
             yield from (each.diagnostic() for each in findings if each.code not in silenced)
     for exception in policies.exceptions:
@@ -45,10 +44,19 @@ def lint(
         yield from (each.diagnostic() for each in findings if each.code not in silenced)
 
 
-def _if_dead(rule: Rule, now: datetime) -> Iterator[Finding]:
-    from webhook.prove.dead_rules import deadness  # the solver is optional
+def _dead_rules(policies: PolicySet, now: datetime) -> Mapping[str, str]:
+    # The pack's own tests make each of its rules pass and fail, with its own params.
+    tuned = (p for p in policies.policies if p.config["params"] or not in_pack(p.document.file))
+    rules = [rule for policy in tuned for rule in policy.rules if rule.mode != "off"]
+    if not (rules and has_solver()):
+        return {}
+    from webhook.prove.dead_rules import dead_rules  # the solver is optional
 
-    code, document, where = deadness(rule, now), rule.scope.spec.document, (*rule.path, "id")
+    return dead_rules(rules, now)
+
+
+def _if_dead(rule: Rule, code: str) -> Iterator[Finding]:
+    document, where = rule.scope.spec.document, (*rule.path, "id")
     if code == "never-passes":
         hint = "It denies every call that it judges. If that is meant, write `require: false`."
         yield Finding(code, document, where, f"no request can pass {rule.name}", hint)

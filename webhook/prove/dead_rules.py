@@ -1,9 +1,9 @@
 """Rules that no request can make fail, or pass."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import z3
 
@@ -13,12 +13,27 @@ from webhook.policy.compiled_rule import code_of
 from webhook.policy.scope import Target
 from webhook.prove.logic import Formula
 from webhook.prove.question import Question
+from webhook.prove.watchdog import in_child
 
 _SECONDS = 0.4  # for one question; with no answer by then, nothing is reported
 _MAX_STEPS = 300  # beyond this, just writing the formula takes longer
+_RULE_SECONDS = 5.0  # for all the questions about one rule
+
+Deadness: TypeAlias = Literal["never-fails", "never-passes", ""]
 
 
-def deadness(rule: Rule, now: datetime) -> Literal["never-fails", "never-passes", ""]:
+def dead_rules(rules: Sequence[Rule], now: datetime) -> dict[str, Deadness]:
+    """By the name of each rule, how it is dead; "" if it is not, or if that is not known."""
+    found: list[Deadness] = []
+    while left := rules[len(found) :]:
+        answers = (_deadness(rule, now) for rule in left)
+        found += in_child(answers, lambda: time.monotonic() + _RULE_SECONDS)
+        if len(found) < len(rules):  # the solver was stuck on the next one
+            found.append("")
+    return {rule.name: each for rule, each in zip(rules, found, strict=True)}
+
+
+def _deadness(rule: Rule, now: datetime) -> Deadness:
     if _is_switched_off(rule) or any(
         steps_on_constants(s.code.node) > _MAX_STEPS for s in set(rule.steps.values())
     ):

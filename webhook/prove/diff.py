@@ -16,11 +16,13 @@ from webhook.policy.scope import Target
 from webhook.prove.examples.search import Search, Wanted
 from webhook.prove.logic import not_
 from webhook.prove.question import Guard, Question
+from webhook.prove.watchdog import in_child
 
 Direction: TypeAlias = Literal["newly_denied", "newly_allowed"]
 Result: TypeAlias = Literal["same", "tighter", "looser", "both", "unknown"]
 
 _QUICK_SECONDS, _PROOF_SECONDS = 0.3, 2.0  # for a first try at a proof, and for a second
+_GRACE = 1.0  # seconds past the deadline, after which the solver is taken to be stuck
 
 
 @dataclass
@@ -56,9 +58,18 @@ def compare(old: PolicySet, new: PolicySet, now: datetime, seconds: float) -> Di
         _Comparison("newly_denied", old, new, now, deadline),
         _Comparison("newly_allowed", new, old, now, deadline),
     )
-    for operation in CATALOG:
-        for comparison in comparisons:
-            comparison.add(Target(operation.service, operation.name))
+    steps = [
+        (comparison, Target(operation.service, operation.name))
+        for operation in CATALOG
+        for comparison in comparisons
+    ]
+    done = 0
+    for found in in_child((each.add(target) for each, target in steps), lambda: deadline + _GRACE):
+        steps[done][0].changes = found
+        done += 1
+    for comparison, target in steps[done:]:
+        comparison.give_up()
+        comparison.add(target)
     changes = [change for comparison in comparisons for change in comparison.changes]
     return Difference(
         sorted(changes, key=lambda each: (not each.example, each.direction, each.rule))
@@ -95,7 +106,12 @@ class _Comparison:
         self._engine = open_engine(denying.engine)
         self._proofs: dict[object, bool] = {}
 
-    def add(self, target: Target) -> None:
+    def give_up(self) -> None:
+        """Ask the solver nothing more, so that whatever needs it is undecided."""
+        self._deadline = 0
+
+    def add(self, target: Target) -> list[Change]:
+        """Look at one operation. Returns all the changes so far."""
         allowing, denying = (
             {guard.meaning: guard for guard in guards(policies, target, self._now)}
             for policies in (self._allowing, self._denying)
@@ -103,8 +119,8 @@ class _Comparison:
         # The rules that both sets have are left out until they prove to matter.
         own = [guard for meaning, guard in allowing.items() if meaning not in denying]
         for culprit in (guard for meaning, guard in denying.items() if meaning not in allowing):
-            if not self._is_impossible(own, culprit, _QUICK_SECONDS):
-                self._look_into(culprit, own, list(allowing.values()))
+            self._look_into(culprit, own, list(allowing.values()))
+        return self.changes
 
     def _look_into(self, culprit: Guard, own: list[Guard], every: list[Guard]) -> None:
         target, name = culprit.target, culprit.rule.name
@@ -114,6 +130,8 @@ class _Comparison:
             if change.example and search.shows(change.wanted):
                 change.operations.append(target.operation)
                 return
+        if self._is_impossible(own, culprit, _QUICK_SECONDS):
+            return
         about = Change(self._direction, target.service, name, [target.operation])
         is_known = any(change.example for change in self.changes)
         # The result hangs on the first example. Later ones only add detail.
