@@ -1,6 +1,5 @@
 """`nova-admission eval`: the server's verdict on one request, offline."""
 
-import json
 import sys
 from collections.abc import Sequence
 from datetime import datetime
@@ -8,16 +7,14 @@ from pathlib import Path
 
 import click
 
-from webhook import documents
 from webhook.cli import options
 from webhook.cli.options import load_inventory
-from webhook.compute.envelope import ServerRequiredError, from_document, parse_json
-from webhook.compute.faults import body_too_large
+from webhook.compute.envelope import ServerRequiredError
 from webhook.compute.redaction import changed_redaction
 from webhook.judge import Judge
-from webhook.model import Call, Decision, Json, LoadError, UserError, Violation
-from webhook.model.limits import MAX_BODY_BYTES
+from webhook.model import Call, Decision, LoadError, UserError, Violation
 from webhook.policy import explain, load, render_explanations
+from webhook.request_text import read_call
 
 
 @click.command("eval")
@@ -71,37 +68,15 @@ def command(
 
 
 def _read_call(file: Path, server: str | None) -> Call:
-    raw = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
     try:
-        data, is_json = _parse(raw, file)
-        call = from_document(data, server=server)
+        if str(file) == "-":
+            return read_call(sys.stdin.buffer.read(), "-", server)
+        return read_call(file.read_bytes(), file, server)
     except LoadError:
         raise
     except UserError as error:
         needs_server = isinstance(error, ServerRequiredError)
         raise UserError(f"{file}: {error}{' (--server ID)' * needs_server}") from None
-    body = raw if is_json and call.body is data else call.body
-    if not isinstance(body, bytes):
-        body = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
-    if len(body) > MAX_BODY_BYTES:
-        return call._replace(body=None, fault=body_too_large(MAX_BODY_BYTES))
-    return call
-
-
-def _parse(raw: bytes, file: Path) -> tuple[Json, bool]:
-    """JSON is read as the server reads it; what does not look like JSON is YAML."""
-    encoding = json.detect_encoding(raw)
-    text = raw.decode(encoding, "replace")
-    has_comments = any(line.lstrip().startswith("#") for line in text.splitlines())
-    is_yaml = file.suffix.lower() in (".yaml", ".yml") or has_comments
-    if not is_yaml and text.lstrip()[:1] in '{["':
-        return parse_json(raw if encoding == "utf-8" else text.encode()), True
-    found, diagnostics = documents.parse(text, "-") if str(file) == "-" else documents.load(file)
-    if diagnostics:
-        raise LoadError(diagnostics)
-    if len(found) != 1:
-        raise UserError(f"The file must hold one request, and it holds {len(found)}.")
-    return found[0].data, False
 
 
 def _lines(decision: Decision) -> list[str]:

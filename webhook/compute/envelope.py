@@ -17,6 +17,12 @@ class ServerRequiredError(UserError):
     """A bare payload acts on a server, and none was named."""
 
 
+class NotJsonError(UserError):
+    def __init__(self, message: str, place: tuple[int, int]) -> None:
+        super().__init__(message)
+        self.place = place  # line and column
+
+
 def parse_json(raw: bytes) -> Json:
     """Parse a document that holds a call. `read` bounds and cleans the body within it."""
     try:
@@ -24,7 +30,8 @@ def parse_json(raw: bytes) -> Json:
             raw = raw.decode("utf-16", "replace").encode()
         return loads(raw)
     except ParseError as error:
-        raise UserError(f"The request {error if raw.strip() else 'is empty'}.") from None
+        message = f"The request {error if raw.strip() else 'is empty'}."
+        raise NotJsonError(message, error.place) from None
 
 
 def from_document(data: Json, *, server: str | None = None) -> Call:

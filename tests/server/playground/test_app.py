@@ -107,8 +107,9 @@ async def test_text_that_is_no_request_is_a_problem(ask, text):
         '{"server": {"name": "no\\n\\"1e3\\": ☃", "flavorRef": "1", "adminPass": "hunter2"}}',
         '{"server": {"name": "web", "flavorRef": "absent"}}',
         '{"server": 7}',
-        "{method: GET, path: /v2.1/servers}",
-        "{method: POST, path: /v2.1/servers, headers: {X-Auth-Token: bad}, body: " + BOOT + "}",
+        "method: GET\npath: /v2.1/servers",
+        BOOT.replace("}}", ",}}"),
+        "method: POST\npath: /v2.1/servers\nheaders: {X-Auth-Token: bad}\nbody: " + BOOT,
     ],
 )
 async def test_the_copied_test_passes(ask, cli, folder, request_text):

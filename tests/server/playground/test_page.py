@@ -8,6 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import browser, page  # noqa: F401
+from tests.support.logs import SERVER
+from tests.support.serving import serve
 
 pytestmark = pytest.mark.browser
 HOSTILE = "<img src=x onerror=alert(1)></textarea><script>alert(2)</script>"
@@ -166,8 +168,8 @@ def test_the_keyboard_reaches_everything(playground, folder):
             tab.evaluate("document.activeElement.id || document.activeElement.localName")
         )
     assert reached == [
-        "theme", "copy", "file", "add", "textarea", "example", "caller", "textarea", "summary",
-        "verdict", "rules-tab",
+        "theme", "copy", "file", "add", "copy-file", "download", "textarea", "example", "caller",
+        "server", "textarea", "summary", "verdict", "rules-tab",
     ]  # fmt: skip
     tab.keyboard.press("ArrowLeft")
     expect(tab.get_by_role("tabpanel")).to_contain_text("kind: Test")
@@ -190,3 +192,92 @@ def test_the_text_outlives_the_server(playground, folder):
     playground.boot("kept")
     playground.says("does not answer")
     assert "kept" in playground.request.input_value()
+
+
+BOOT = '{"server": {"name": "web", "flavorRef": "2"}}'
+MALFORMED = [
+    BOOT.replace("}}", ",}}"),
+    BOOT[:-1],
+    BOOT + "}",
+    BOOT.replace('"web"', "'web'"),
+    BOOT.replace('"web"', "web"),
+    BOOT.replace('"web"', '"a\tb"'),
+    BOOT.replace('"2"', "02"),
+    BOOT.replace('"2"', "NaN"),
+    BOOT.replace('"2"', "[" * 200 + "]" * 200),
+    BOOT.replace("web", "w" * 300_000),
+    BOOT.replace("}}", " " * 300_000 + "}}"),
+    BOOT.replace("}}", " " * 300_000 + ",}}"),
+    BOOT.replace("}}", ', "flavorRef": "7"}}'),
+    '{"server": 7}',
+    BOOT,
+]
+
+
+def test_the_verdict_is_the_servers_on_malformed_requests_too(playground, folder):
+    playground.open(folder)
+    statuses = set()
+    with serve("--policies", folder) as server:
+        for text in MALFORMED:
+            answer = server.call("POST", "/v1/boot", text.encode())
+            playground.request.fill(text)
+            playground.settle()
+            shown = playground.verdict.locator(".headline code").inner_text()
+            assert shown.startswith(f"{answer.status} "), text[:80]
+            for message in playground.verdict.locator("li > p:not(.hint)").all_text_contents():
+                assert message in answer.fault["message"]
+            statuses.add(answer.status)
+    assert statuses == {200, 400, 413}
+
+
+def test_a_test_of_edited_files_passes_once_they_are_saved_too(playground, folder, cli):
+    playground.open(folder)
+    tab, original = playground.page, playground.policy.input_value()
+    tab.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    tab.get_by_label("Example").select_option(label="a big one")
+    playground.policy.fill(edited := original.replace("<= 1", "<= 9"))
+    playground.says("Allowed")
+    expect(tab.locator("#file")).to_contain_text("lab.yaml (edited)")
+    tab.get_by_role("button", name="Copy as Test").click()
+    expect(tab.locator("#notice")).to_contain_text("download these too: lab.yaml.")
+    (folder / "tests" / "lab.yaml").write_text(tab.evaluate("navigator.clipboard.readText()"))
+    assert cli("test", folder).exit_code == 1
+    with tab.expect_download() as download:
+        tab.get_by_role("button", name="Download").click()
+    download.value.save_as(folder / download.value.suggested_filename)
+    assert cli("test", folder).exit_code == 0
+    tab.get_by_role("button", name="Copy", exact=True).click()
+    expect(tab.locator("#notice")).to_have_text("Copied lab.yaml.")
+    assert tab.evaluate("navigator.clipboard.readText()") == edited
+    playground.policy.fill(original)
+    expect(tab.locator("#file")).to_have_text("lab.yaml")
+
+
+def test_a_typed_request_outlasts_an_example_and_a_reload(playground, folder):
+    playground.open(folder)
+    playground.boot("mine")
+    examples = playground.page.get_by_label("Example")
+    examples.select_option(label="a big one")
+    playground.says("whale is too big.")
+    examples.select_option(label="Your request")
+    playground.says("mine is too big.")
+    playground.page.reload()
+    playground.says("mine is too big.")
+
+
+def test_a_bare_action_takes_its_server_from_a_field(playground):
+    playground.open()
+    playground.request.fill('{"resize": {"flavorRef": "3"}}')
+    expect(playground.page.locator("#call-problems")).to_contain_text("Fill in Server")
+    playground.page.get_by_label("Server").fill(SERVER)
+    playground.says("200 · resize")
+
+
+def test_on_a_phone_the_verdict_stays_in_view(playground):
+    tab = playground.page
+    tab.set_viewport_size({"width": 390, "height": 844})
+    playground.open()
+    for editor in (playground.policy, playground.request):
+        editor.scroll_into_view_if_needed()
+        expect(playground.verdict.locator("li > p").first).to_be_in_viewport(ratio=1)
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 390

@@ -63,8 +63,9 @@ def make_app(source: str, inventory: Inventory, engine: str | None = None) -> we
                 "facts": str(facts),
                 "caller": who,
             } if all(isinstance(content, str) for content in files.values()):
+                server = str(question.get("server") or "")
                 return await respond(
-                    lambda: trials.answer(files, text, facts, caller_from_json(who))
+                    lambda: trials.answer(files, text, facts, caller_from_json(who), server)
                 )
         raise web.HTTPBadRequest(text="Send a JSON object with files, request, facts and caller.")
 

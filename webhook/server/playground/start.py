@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from ruamel.yaml import YAML
@@ -15,10 +16,12 @@ from webhook.documents import Document
 from webhook.facts.inventory import Inventory
 from webhook.model import Caller, Gap, Json, UserError
 from webhook.model.limits import MAX_POLICY_FILE_BYTES
+from webhook.model.resources import Kind
 from webhook.policy import PACK, policy_files
 from webhook.policy_tests.case import Case, cases_of
 
 EXAMPLES = Path(__file__).with_name("examples.yaml")
+MAX_SUGGESTED_SERVERS = 200
 
 _FIRST_OF_THE_PACK = "local-disks.yaml"  # the first example breaks one of its rules
 _SET_BY_A_TEST_ALONE = ("params", "time", "outage", "recorded")
@@ -55,6 +58,10 @@ def starting_point(source: str, inventory: Inventory) -> Json:
         "first_file": _FIRST_OF_THE_PACK if _FIRST_OF_THE_PACK in files else min(files, default=""),
         "draft": _DRAFT,
         "examples": examples,
+        "servers": [
+            [server["id"], server.get("name", "")]
+            for server in islice(inventory.all(Kind.SERVER), MAX_SUGGESTED_SERVERS)
+        ],
         "callers": [{"label": _label(caller), "caller": caller._asdict()} for caller in callers],
     }
 

@@ -1,19 +1,24 @@
 """Judge the texts that are on the page."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from webhook import documents
 from webhook.compute import EVERYTHING, gather, read
-from webhook.compute.envelope import from_document
+from webhook.compute.envelope import NotJsonError, ServerRequiredError, from_payload
 from webhook.facts.inventory import Inventory
 from webhook.judge import Judge
 from webhook.model import Call, Caller, Diagnostic, Json, LoadError, UserError
 from webhook.policy import PolicySet, explain, load_texts
 from webhook.policy_tests import as_test
+from webhook.request_text import read_call, within_limit
 
 MAX_PROBLEMS = 100  # in one pane; text that is no policy at all can have thousands
+
+_FIRST_KEY = re.compile(rb'\s*\{\s*"([\w-]+)"')
 
 
 class Trials:
@@ -23,11 +28,15 @@ class Trials:
         self._inventory, self._engine = inventory, engine
         self._last: tuple[Mapping[str, str], PolicySet | None, list[Diagnostic]] | None = None
 
-    def answer(self, files: Mapping[str, str], request: str, facts: str, caller: Caller) -> Json:
+    def answer(
+        self, files: Mapping[str, str], request: str, facts: str, caller: Caller, server: str = ""
+    ) -> Json:
         """The problems in each pane, and the decision if none of them is an error."""
         now = datetime.now(UTC).replace(microsecond=0)
         policies, in_policy = self._policies(files)
-        call, in_request = _call(request, caller)
+        call, in_request = _call(request, server.strip())
+        if call and not (call.caller or call.token):  # an envelope's own caller or token wins
+            call = call._replace(caller=caller)
         inventory, in_facts = self._facts(facts)
         problems = [
             *_problems("policy", policies.warnings(now) if policies else in_policy),
@@ -73,19 +82,28 @@ class Trials:
         return inventory, faults
 
 
-def _call(text: str, caller: Caller) -> tuple[Call | None, list[Diagnostic]]:
-    """An envelope that names a caller, or has a token, keeps it."""
-    found, faults = documents.parse(text, "request")
-    if faults:
-        return None, faults
-    if len(found) != 1:
-        hint = "Write a Nova payload or an envelope, or pick an example."
-        return None, [Diagnostic("request", 1, 1, "there must be exactly one request", hint)]
+def _call(text: str, server: str) -> tuple[Call | None, list[Diagnostic]]:
+    raw = text.encode(errors="surrogatepass")
     try:
-        call = from_document(found[0].data)
+        return read_call(raw, "request", server), []
+    except LoadError as error:
+        return None, list(error.diagnostics)
+    except NotJsonError as error:
+        return _as_sent(raw, server), [Diagnostic("request", *error.place, str(error))]
+    except ServerRequiredError as error:
+        return None, [Diagnostic("request", 1, 1, str(error), "Fill in Server, above the request.")]
     except UserError as error:
-        return None, [found[0].fault((), str(error))]
-    return call if call.caller or call.token else call._replace(caller=caller), []
+        hint = "Write one Nova payload or envelope, or pick an example."
+        return None, [Diagnostic("request", 1, 1, str(error), hint)]
+
+
+def _as_sent(raw: bytes, server: str) -> Call | None:
+    """Broken JSON as the body of the call that its first key suggests, to get a verdict."""
+    if (key := _FIRST_KEY.match(raw)) and key[1] not in (b"method", b"path", b"headers", b"body"):
+        with suppress(UserError):
+            call = from_payload({key[1].decode(): {}}, server=server)
+            return within_limit(call._replace(body=raw), raw)
+    return None
 
 
 def _problems(pane: str, diagnostics: Iterable[Diagnostic]) -> list[Json]:

@@ -2,20 +2,22 @@
 
 import { byId, el } from "./dom.js";
 import { Editor } from "./editor.js";
+import { Files } from "./files.js";
 import { showDecision, showNoVerdict, showProblems } from "./result.js";
 
 const PAUSE_MS = 150;
 const GONE = "The playground does not answer. Start it again, then edit anything: your text is kept.";
 
-const files = new Map(); // name -> Editor
-const request = new Editor(byId("request-editor"), "Request", "", edited);
-const facts = new Editor(byId("facts-editor"), "Facts", "", edited, "flavors: [...]");
+const OWN = "own"; // the value of the example that the user typed
+const files = new Files(edited);
+const request = new Editor(byId("request-editor"), "Request", "", typed);
+const facts = new Editor(byId("facts-editor"), "Facts", "", typed, "flavors: [...]");
 let start;
 let answer = { problems: [] };
 let edits = 0;
 let asking = false;
 let timer;
-let unsaved = false;
+let own; // the request that the user typed last, shaped like an example
 let visited = -1; // the problem that F8 last went to
 
 function edited() {
@@ -27,15 +29,33 @@ function edited() {
   timer = setTimeout(ask, PAUSE_MS);
 }
 
+/** Keep the request, so that it outlasts a look at an example, and a reload. */
+function typed() {
+  own = { request: request.text, facts: facts.text, server: byId("server").value, caller: byId("caller").value };
+  offerOwn();
+  try {
+    sessionStorage.setItem(OWN, JSON.stringify(own));
+  } catch {
+    sessionStorage.removeItem(OWN); // too large: better none than an older one
+  }
+  edited();
+}
+
+function offerOwn() {
+  if (byId("example").options[0]?.value !== OWN) byId("example").prepend(new Option("Your request", OWN));
+  byId("example").value = OWN;
+}
+
 /** One question at a time, and an answer is shown only if nothing was typed since it was asked. */
 async function ask() {
   if (asking) return;
   asking = true;
   const asked = edits;
   const reply = await post({
-    files: Object.fromEntries([...files].map(([name, editor]) => [name, editor.text])),
+    files: files.texts(),
     request: request.text,
     facts: facts.text,
+    server: byId("server").value,
     caller: start.callers[byId("caller").value].caller,
   });
   asking = false;
@@ -60,7 +80,7 @@ function show(reply) {
   const inCall = answer.problems.filter(({ pane }) => pane !== "policy");
   showProblems(byId("policy-problems"), inPolicy, goTo);
   showProblems(byId("call-problems"), inCall, goTo);
-  for (const editor of [request, facts, ...files.values()]) {
+  for (const editor of [request, facts, ...files.editors.values()]) {
     editor.mark(answer.problems.filter((problem) => editorOf(problem) === editor));
   }
   if (answer.verdict) showDecision(answer, ruleLink);
@@ -76,43 +96,30 @@ function ruleLink(name, label) {
   return el("button", { type: "button", className: "link", onclick }, label ?? name);
 }
 
-const editorOf = ({ pane, file }) => ({ request, facts })[pane] ?? files.get(file);
+const editorOf = ({ pane, file }) => ({ request, facts })[pane] ?? files.editors.get(file);
 
 function goTo(place) {
-  if (place.pane === "policy" && files.has(place.file)) openFile(place.file);
+  if (place.pane === "policy" && files.editors.has(place.file)) files.open(place.file);
   if (place.pane === "facts") byId("facts").open = true;
   editorOf(place)?.goTo(place.line, place.column);
 }
 
-function addFile(name, text) {
-  const onEdit = () => {
-    unsaved = true;
-    edited();
-  };
-  files.set(name, new Editor(byId("policy-editors"), `Policy file ${name}`, text, onEdit));
-  byId("file").append(new Option(name, name));
-}
-
-function openFile(name) {
-  byId("file").value = name;
-  for (const [other, editor] of files) editor.node.hidden = other !== name;
-}
-
 function newFile() {
   let number = 1;
-  while (files.has(`draft-${number}.yaml`)) number++;
+  while (files.editors.has(`draft-${number}.yaml`)) number++;
   const file = `draft-${number}.yaml`;
-  addFile(file, start.draft.replace("name: draft", `name: draft-${number}`));
+  files.add(file, start.draft.replace("name: draft", `name: draft-${number}`), { isNew: true });
   goTo({ pane: "policy", file, line: 1, column: 1 });
   edited();
 }
 
 function pickExample() {
-  const example = start.examples[byId("example").value];
+  const example = byId("example").value === OWN ? own : start.examples[byId("example").value];
   request.text = example.request;
   facts.text = example.facts;
   byId("facts").open = Boolean(example.facts);
-  byId("caller").value = example.caller;
+  byId("server").value = example.server ?? "";
+  byId("caller").value = example.caller in start.callers ? example.caller : 0;
   edited();
 }
 
@@ -120,7 +127,9 @@ async function copyTest() {
   selectTab(byId("test-tab"));
   try {
     await navigator.clipboard.writeText(answer.test);
-    byId("notice").textContent = "Copied. Save it beside the policies, and run nova-admission test.";
+    const unsaved = files.editedNames().join(", ");
+    const first = unsaved && ` It rests on your edits, so copy or download these too: ${unsaved}.`;
+    byId("notice").textContent = `Copied.${first} Save it beside the policies, and run nova-admission test.`;
   } catch {
     getSelection().selectAllChildren(byId("test"));
     byId("notice").textContent = "The browser refused the clipboard. The Test is selected: copy it.";
@@ -143,10 +152,10 @@ function setDark(dark) {
 }
 
 function listen() {
-  byId("file").onchange = () => openFile(byId("file").value);
   byId("add").onclick = newFile;
   byId("example").onchange = pickExample;
-  byId("caller").onchange = edited;
+  byId("caller").onchange = () => (byId("example").value === OWN ? typed() : edited());
+  byId("server").oninput = typed;
   byId("copy").onclick = copyTest;
   byId("theme").onclick = () => setDark(byId("theme").ariaPressed !== "true");
   tabs.forEach((tab, index) => {
@@ -163,7 +172,7 @@ function listen() {
     goTo(answer.problems[visited]);
   });
   addEventListener("beforeunload", (event) => {
-    if (unsaved) event.preventDefault();
+    if (files.editedNames().length) event.preventDefault();
   });
 }
 
@@ -172,14 +181,17 @@ async function begin() {
   if (!response.ok) return showNoVerdict(await response.text());
   start = await response.json();
   byId("about").textContent = start.about;
-  for (const [name, text] of start.files) addFile(name, text);
+  for (const [name, text] of start.files) files.add(name, text);
+  byId("servers").append(...start.servers.map(([id, name]) => new Option(name, id)));
   byId("caller").append(...start.callers.map(({ label }, index) => new Option(label, index)));
   let group;
   start.examples.forEach(({ group: label, name }, index) => {
     if (group?.label !== label) group = byId("example").appendChild(el("optgroup", { label }));
     group.append(new Option(name, index));
   });
-  if (files.size) openFile(start.first_file);
+  own = JSON.parse(sessionStorage.getItem(OWN));
+  if (own) offerOwn();
+  if (start.files.length) files.open(start.first_file);
   else newFile();
   listen();
   pickExample();
