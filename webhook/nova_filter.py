@@ -5,10 +5,11 @@ standard library. In api-paste.ini, put `admission` after `keystonecontext` in b
 
     [filter:admission]
     paste.filter_factory = nova_filter:filter_factory
-    url = http://127.0.0.1:8080
+    url = http://127.0.0.1:8080 http://controller2:8080
     secret_file = /etc/nova/admission-secret
 
-The other options are `timeout` (seconds), `ca_file`, `cert_file` and `key_file`.
+Each URL is tried until one answers. The other options are
+`timeout` (seconds), `ca_file`, `cert_file` and `key_file`.
 """
 
 from __future__ import annotations
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 LOG = logging.getLogger(__name__)
 
 DEFAULT_TIMEOUT_SECONDS = 10.0
+REPORT_SECONDS = 1.0  # for logging Nova's answer, while the client waits for it
 MAX_BODY_BYTES = 1024 * 1024  # Nova's `sizelimit` filter refuses far less by default
 MAX_ANSWER_BYTES = 4 * 1024 * 1024  # more than the longest list of violations
 
@@ -66,7 +68,9 @@ _IDENTITY_HEADERS = {  # and the attribute of Nova's context that each is made f
     "X-Project-Id": "project_id",
     "X-Project-Name": "project_name",
     "X-User-Id": "user_id",
+    "X-User-Name": "user_name",
 }
+_FAILURES = (OSError, http.client.HTTPException, ValueError)
 _URL_PUNCTUATION = "!$%&'()*+,/:;=?@[]"
 
 
@@ -79,48 +83,61 @@ class Answer(NamedTuple):
 
 
 class Webhook:
-    """A client of nova-admission. It ignores proxy variables."""
+    """A client of one replica of nova-admission. It ignores proxy variables."""
 
-    def __init__(self, options: Mapping[str, str]) -> None:
-        unknown = ", ".join(sorted(options.keys() - _OPTIONS))
-        if unknown:
-            raise ValueError(f"unknown option {unknown}; the options are {', '.join(_OPTIONS)}")
-        url = urlsplit(options.get("url", ""))
+    def __init__(self, address: str, options: Mapping[str, str]) -> None:
+        url = urlsplit(address)
         if url.scheme not in ("http", "https") or not url.hostname:
             raise ValueError("url must be the webhook's address, such as http://127.0.0.1:8080")
-        timeout = _seconds(options.get("timeout"))
-        self._connect: Callable[[], http.client.HTTPConnection]
+        self.name = url.netloc.rpartition("@")[2]
+        self._timeout = _seconds(options.get("timeout"))
+        self._connect: Callable[..., http.client.HTTPConnection]
         if url.scheme == "https":
             self._connect = functools.partial(
                 http.client.HTTPSConnection,
                 url.hostname,
                 url.port or 443,
-                timeout=timeout,
                 context=_tls_context(options),
             )
         elif any(map(options.get, ("ca_file", "cert_file", "key_file"))):
             raise ValueError("ca_file, cert_file and key_file need an https url")
         else:
             self._connect = functools.partial(
-                http.client.HTTPConnection, url.hostname, url.port or 80, timeout=timeout
+                http.client.HTTPConnection, url.hostname, url.port or 80
             )
-        self._path = url.path.rstrip("/") + "/v1/forward"
+        self._root = url.path.rstrip("/")
         self._secret_file = options.get("secret_file")
         self._secret_header()  # so that a bad file fails at Nova's start, not at a request
 
     def ask(self, headers: Mapping[str, bytes], body: bytes) -> Answer:
-        """Raises OSError, HTTPException or ValueError unless it gets a verdict or a fault."""
+        """Raises one of _FAILURES unless it gets a verdict or a fault."""
         # At a line break, http.client would raise an error that quotes the value: maybe a token.
         lines = {name: re.sub(rb"[\r\n]+", b" ", value) for name, value in headers.items()}
-        connection = self._connect()
+        answer = self._post("/v1/forward", lines, body, self._timeout)
+        if not _is_from_webhook(answer.status, answer.body):
+            raise ValueError(f"its answer, with status {answer.status}, is not a verdict")
+        return answer
+
+    def report(self, decision_id: str, status: int, location: str) -> None:
+        """Have Nova's answer logged. Nova has acted by now, so a failure stops nothing."""
+        body = json.dumps({"id": decision_id, "status": status, "location": location}).encode()
         try:
-            connection.request("POST", self._path, body, {**lines, **self._secret_header()})
+            answer = self._post("/v1/response", {}, body, min(self._timeout, REPORT_SECONDS))
+            if answer.status != 204:
+                raise ValueError(f"it answered {answer.status}")
+        except _FAILURES as error:
+            LOG.warning("%s did not log the response to %s: %s", self.name, decision_id, error)
+
+    def _post(self, path: str, headers: Mapping[str, bytes], body: bytes, seconds: float) -> Answer:
+        connection = self._connect(timeout=seconds)
+        try:
+            connection.request(
+                "POST", self._root + path, body, {**headers, **self._secret_header()}
+            )
             response = connection.getresponse()
             content = response.read(MAX_ANSWER_BYTES)
         finally:
             connection.close()
-        if not _is_from_webhook(response.status, content):
-            raise ValueError(f"its answer, with status {response.status}, is not a verdict")
         kept = [
             (name, value) for name in _FAULT_HEADERS for value in response.headers.get_all(name, [])
         ]
@@ -139,14 +156,14 @@ class Webhook:
 
 
 class AdmissionFilter:
-    def __init__(self, app: WSGIApplication, webhook: Webhook) -> None:
+    def __init__(self, app: WSGIApplication, *webhooks: Webhook) -> None:
         self._app = app
-        self._webhook = webhook
+        self._webhooks = webhooks
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         if _only_reads(environ):
             return self._app(environ, start_response)
-        answer = self._judge(environ)
+        answer, webhook = self._judge(environ)
         if answer.status != 200:
             reason = http.client.responses.get(answer.status, "Refused")
             headers = {"Content-Type": "application/json", "Content-Length": str(len(answer.body))}
@@ -154,41 +171,58 @@ class AdmissionFilter:
             return [] if environ["REQUEST_METHOD"] == "HEAD" else [answer.body]
 
         warnings = [header for header in answer.headers if header[0] == _WARNING]
+        decision_id = json.loads(answer.body).get("id")
 
         def start_with_warnings(status: str, headers: list[tuple[str, str]], *more: Any) -> Any:
+            if webhook and decision_id:
+                location = {name.lower(): value for name, value in headers}.get("location", "")
+                webhook.report(decision_id, int(status[:3]), location)
             return start_response(status, [*headers, *warnings], *more)
 
         return self._app(environ, start_with_warnings)
 
-    def _judge(self, environ: WSGIEnvironment) -> Answer:
+    def _judge(self, environ: WSGIEnvironment) -> tuple[Answer, Webhook | None]:
+        """The answer, and the replica that gave it."""
         context = environ.get("nova.context")
         if context is None:
             LOG.error("The admission filter must come after keystonecontext in api-paste.ini.")
-            return _unavailable(environ)
+            return _unavailable(environ), None
         body = _take_body(environ)
         if len(body) > MAX_BODY_BYTES:
             message = f"The request body is larger than {MAX_BODY_BYTES} bytes."
-            return _fault(environ, 413, "overLimit", message)
-        try:
-            answer = self._webhook.ask({**_call_headers(environ), **_identity(context)}, body)
-        except (OSError, http.client.HTTPException, ValueError) as error:
-            LOG.error("No decision from nova-admission: %s: %s", type(error).__name__, error)
-            return _unavailable(environ)
-        decision_id = dict(answer.headers).get(_REQUEST_ID)
-        LOG.info("nova-admission answered %d in decision %s", answer.status, decision_id)
-        if not getattr(context, "global_request_id", None):
-            context.global_request_id = decision_id  # Nova logs it and hands it to Cinder
-        return answer
+            return _fault(environ, 413, "overLimit", message), None
+        headers = {**_call_headers(environ), **_identity(context)}
+        last = _unavailable(environ)
+        for webhook in self._webhooks:
+            try:
+                last = webhook.ask(headers, body)
+            except _FAILURES as error:
+                cause = type(error).__name__
+                LOG.error(
+                    "No decision from nova-admission at %s: %s: %s", webhook.name, cause, error
+                )
+                continue
+            decision_id = dict(last.headers).get(_REQUEST_ID)
+            LOG.info("nova-admission answered %d in decision %s", last.status, decision_id)
+            if last.status != 503:  # which may be that replica's alone, as for a full log disk
+                if not getattr(context, "global_request_id", None):
+                    context.global_request_id = decision_id  # Nova logs it and hands it to Cinder
+                return last, webhook
+        return last, None
 
 
 def filter_factory(
     global_conf: Mapping[str, str], **options: str
 ) -> Callable[[WSGIApplication], WSGIApplication]:
     try:
-        webhook = Webhook(options)
+        unknown = ", ".join(sorted(options.keys() - _OPTIONS))
+        if unknown:
+            raise ValueError(f"unknown option {unknown}; the options are {', '.join(_OPTIONS)}")
+        addresses = options.get("url", "").replace(",", " ").split() or [""]
+        webhooks = [Webhook(address, options) for address in addresses]
     except (OSError, ValueError) as error:
         raise ValueError(f"The admission filter in api-paste.ini: {error}") from None
-    return lambda app: AdmissionFilter(app, webhook)
+    return lambda app: AdmissionFilter(app, *webhooks)
 
 
 def _seconds(text: str | None) -> float:

@@ -77,7 +77,7 @@ def test_every_kind_of_record_fits_the_published_schema(tmp_path):
     for record in written:
         jsonschema.validate(record, SCHEMA)
         assert list(record) == list(SCHEMA["properties"])
-        assert record.keys() - SCHEMA["required"] == {"request_operation"}  # newer than format 1
+        assert record.keys() - SCHEMA["required"] == {"request_operation", "revision", "host"}
     assert written[0]["shadow"]["differs"] and not written[5]["shadow"]["differs"]
     assert written[1]["exceptions"][0]["name"] == "big-lab"
     assert written[2]["gaps"]["flavor/no-such-flavor"]["kind"] == "missing"
@@ -120,7 +120,7 @@ def test_one_chain_runs_across_size_days_restarts_and_gzip(tmp_path, cli):
     assert len(files(tmp_path)) == 2
     write_log(tmp_path, [boot()] * 2, step=timedelta(days=1))
     last = files(tmp_path)[-1]
-    assert last.name == "decisions-2030-01-02-w0-000004.jsonl"
+    assert last.match("decisions-2030-01-02-*-w0-000004.jsonl")
     last.with_suffix(".jsonl.gz").write_bytes(gzip.compress(last.read_bytes()))
     last.unlink()
     write_log(tmp_path, [boot()], start=START - timedelta(days=9))  # the clock was set back
@@ -132,7 +132,7 @@ def test_two_servers_given_one_folder_share_no_file(tmp_path, cli):
     with DecisionLog(tmp_path) as one, DecisionLog(tmp_path) as other:
         for log in (one, other, one):
             log.write(decision(), policies())
-    assert [len(path.read_bytes().splitlines()) for path in files(tmp_path)] == [2, 1]
+    assert {len(path.read_bytes().splitlines()) for path in files(tmp_path)} == {2, 1}
     verified = report(cli, "verify", tmp_path)
     assert verified["intact"]
     assert {chain["head"] for chain in verified["chains"]} == {one.head, other.head}
@@ -199,7 +199,7 @@ def test_a_policy_set_that_could_not_be_stored_is_tried_again(tmp_path):
         with pytest.raises(LogError):
             log.keep(shadow)
         (tmp_path / "policy-sets").unlink()
-        log.write(decision(), policies())
+        log.write(decision(), policies(), shadow)
     assert (tmp_path / "policy-sets" / f"{shadow.hash}.json").is_file()
 
 

@@ -26,7 +26,7 @@ def controller(tmp_path):
     service = SimpleNamespace(
         judge=lambda: judge.Judge(load(["builtin"])),
         facts=InventoryFacts(Watched("inventory", list, sample)),
-        dry_run=False,
+        dry_run=Watched("dry_run", list, bool),
         answer_unlogged=False,
     )
     with DecisionLog(tmp_path / "log") as log:

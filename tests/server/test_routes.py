@@ -307,6 +307,7 @@ def test_reports(server):
     assert {name: part["ok"] for name, part in described["reload"].items()} == {
         "policies": True,
         "inventory": True,
+        "dry_run": True,
     }
 
 

@@ -19,8 +19,11 @@ _TAIL_BYTES = 16 * 1024 * 1024  # holds several of the largest records
 _PROBE_BYTES = 64 * 1024  # room for some records, so that a nearly full disk counts as full
 _CHECKPOINT_BYTES = 128  # always the same size, so that rewriting it needs no new disk space
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
-# Any ending is accepted, because logrotate adds a number, a date or `.gz`.
-_FILE_NAME = re.compile(r"decisions-[\d-]{10}-w(\d+)-(\d+)[.-].*")
+# The origin, HOST-CHAIN, keeps the files of several servers apart; 0.1.0 wrote none. Any ending is
+# accepted, because logrotate adds a number, a date or `.gz`.
+_FILE_NAME = re.compile(
+    r"[a-z]+-[\d-]{10}(?:-(?P<host>.*)-(?P<chain>[0-9a-f]{8}))?-w(?P<slot>\d+)-(?P<number>\d+)[.-].*"
+)
 
 
 class Folder:
@@ -29,8 +32,9 @@ class Folder:
     The lock file also holds a checkpoint: the number of the newest file, and the chain's head.
     """
 
-    def __init__(self, directory: Path, slot: int) -> None:
-        self._directory = directory
+    def __init__(self, directory: Path, prefix: str, host: str, slot: int) -> None:
+        self._directory, self._prefix = directory, prefix
+        self._host = re.sub(r"[^0-9A-Za-z_-]", "_", host.partition(".")[0])[:63]
         self._slot = slot
         self._number = 0
         self._lock = self._file = -1
@@ -56,11 +60,22 @@ class Folder:
                 self._slot, self._lock = slot, lock
                 return
 
-    def _files(self) -> list[tuple[int, Path]]:
-        """This slot's files with their numbers, the newest first."""
-        named = ((_FILE_NAME.fullmatch(path.name), path) for path in self._directory.iterdir())
-        mine = ((int(m[2]), path) for m, path in named if m and int(m[1]) == self._slot)
-        return sorted(mine, reverse=True)
+    def _files(self, chain: str) -> list[tuple[int, Path]]:
+        """This slot's files with their numbers, the newest first.
+
+        Other servers' files may have been copied in, so they must be of this chain or, if that is
+        not known, of this host.
+        """
+        part, mine = ("chain", chain[:8]) if chain else ("host", self._host)
+        named = (
+            (_FILE_NAME.fullmatch(p.name), p) for p in self._directory.glob(f"{self._prefix}-*")
+        )
+        found = (
+            (int(name["number"]), path)
+            for name, path in named
+            if name and int(name["slot"]) == self._slot and name[part] in (None, mine)
+        )
+        return sorted(found, reverse=True)
 
     def resume(self) -> Head | None:
         """The last record that was written in this slot, from which the chain continues.
@@ -69,7 +84,8 @@ class Folder:
         them. The checkpoint is for when the newest file was moved away or cannot be read.
         """
         self._number, checkpoint = self._read_checkpoint()
-        for number, files in itertools.groupby(self._files(), itemgetter(0)):
+        mine = self._files(checkpoint.chain if checkpoint else "")
+        for number, files in itertools.groupby(mine, itemgetter(0)):
             if number < self._number:
                 break
             if heads := [head for _, path in files if (head := _last_record(path))]:
@@ -97,12 +113,15 @@ class Folder:
         """Whether the file is open and still has its name. Writes to a deleted one are lost."""
         return self._file >= 0 and _inode(self._path) == self._inode
 
-    def rotate(self, day: date) -> None:
+    def rotate(self, day: date, chain: str) -> None:
         """Start a new file. An old one is never reopened, so a torn line stays its last."""
         self._close_file()
         self._claim()
-        self._number = max([self._number, *(number for number, _ in self._files())]) + 1
-        self._path = str(self._directory / f"decisions-{day}-w{self._slot}-{self._number:06}.jsonl")
+        self._number = max([self._number, *(number for number, _ in self._files(chain))]) + 1
+        name = (
+            f"{self._prefix}-{day}-{self._host}-{chain[:8]}-w{self._slot}-{self._number:06}.jsonl"
+        )
+        self._path = str(self._directory / name)
         self._file = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o640)
         self._inode = os.fstat(self._file).st_ino
 

@@ -2,6 +2,9 @@
 
 FORMAT = 1
 DECISION = "decision"  # the `event` of a record
+RESPONSE = "response"  # the `event` of a line with Nova's answer to a call
 POLICY_SET = "policy_set"  # the `event` of a line that holds a policy set
 CALLER = "caller"  # the key in `gaps` of a failure to identify the caller
 POLICY_FOLDER = "policy-sets"  # beside the log's files
+DECISION_FILES = "decisions"  # starts their names
+RESPONSE_FILES = "responses"  # starts their names, and names their folder

@@ -9,13 +9,13 @@ from typing import Literal, NamedTuple
 import orjson
 
 from webhook.audit.chain import link_of
-from webhook.audit.format import DECISION, FORMAT, POLICY_SET
+from webhook.audit.format import DECISION, FORMAT, POLICY_SET, RESPONSE
 from webhook.audit.inputs import Place
 from webhook.model import Json, UserError
 
 RECORD_START = b'{"event":"decision","format":'
 
-_START = re.compile(rb'\{"event":"(?:decision|policy_set)","format":')
+_START = re.compile(rb'\{"event":"(?:decision|response|policy_set)","format":')
 _BETWEEN_RECORDS = re.compile(rb'(?<="\})(?=' + _START.pattern + rb")")
 _END = re.compile(rb'(?:"prev":"|,"hash":").{60,150}\}\Z', re.DOTALL)
 _BINARY = re.compile(rb"[\x00-\x06\x0e-\x1a]")
@@ -27,14 +27,15 @@ _MAX_STARTS = 16  # tried in one line; a request's body may imitate any number o
 class Part(NamedTuple):
     """A line, or a piece of one.
 
-    decision, policy_set  a record or a policy set of the decision log
+    decision, response    a record of the decision log
+    policy_set            a policy set that a log on standard output holds
     json                  a JSON object from another program
     torn                  the beginning of a JSON object
     broken                a corrupted record, or binary data
     text                  anything else
     """
 
-    kind: Literal["decision", "policy_set", "json", "torn", "broken", "text"]
+    kind: Literal["decision", "response", "policy_set", "json", "torn", "broken", "text"]
     raw: bytes
     data: Json = None
 
@@ -74,6 +75,8 @@ def _parsed(raw: bytes, data: dict[str, Json]) -> Iterator[Part]:
     event = data.get("event")
     if event == DECISION and ("format" in data or "call" in data):
         yield Part("decision", raw, data)
+    elif event == RESPONSE and "format" in data:
+        yield Part("response", raw, data)
     elif event == POLICY_SET and "snapshot" in data:
         yield Part("policy_set", raw, data)
     elif "outcomes" in data and "policy_set" in data:

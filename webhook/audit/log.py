@@ -1,25 +1,24 @@
 """The writer of the decision log."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from datetime import date
+import socket
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Self
 
-import structlog
-
-from webhook.audit import chain, policy_store
+from webhook.audit import policy_store
+from webhook.audit.chain_writer import ChainWriter
 from webhook.audit.folder import Folder
+from webhook.audit.format import DECISION_FILES, RESPONSE_FILES
+from webhook.audit.responses import NovaResponse
 from webhook.audit.stream import Stream
-from webhook.audit.writer import dumps, to_record
-from webhook.model import READ, Decision, Json, UserError
+from webhook.audit.writer import to_record
+from webhook.model import READ, Decision, UserError
 from webhook.policy import PolicySet
 
 DEFAULT_MAX_BYTES = 128 * 1024 * 1024  # of one file
 STDOUT = 1
 
-# Container runtimes rotate stdout at about 10 MB, so a stream repeats its policy set this often.
+# Container runtimes rotate stdout at about 10 MB, so a stream repeats its policy sets this often.
 _STREAM_SECTION_BYTES = 4 * 1024 * 1024
 
 
@@ -27,22 +26,10 @@ class LogError(UserError):
     """A record or a policy set could not be written. A later call may succeed."""
 
 
-class _Renderer(structlog.BoundLoggerBase):
-    """A structlog pipeline that returns its line, so that the hash can be added before writing."""
-
-    def render(self, record: dict[str, Json]) -> bytes:
-        (line,), _ = self._process_event("info", None, record)
-        assert isinstance(line, bytes)
-        return line
-
-
-_RENDERER = _Renderer(None, [lambda _logger, _method, record: dumps(record)], {})
-
-
 class DecisionLog:
-    """One worker's chain of records, in files under `directory` or, with None, on stdout.
+    """One worker's records, in files under `directory` or, with None, on stdout.
 
-    Create it in the process that will write, and call `write` from one thread only. `keep` may be
+    Create it in the process that will write, and write records from one thread only. `keep` may be
     called from any thread.
     """
 
@@ -53,24 +40,21 @@ class DecisionLog:
         worker: int = 0,
         key: bytes | None = None,
         max_bytes: int = DEFAULT_MAX_BYTES,
+        host: str = "",
     ) -> None:
-        self._directory = directory
-        self._key, self._key_id = key, chain.key_id(key)
+        self._directory, self._worker, self._key = directory, worker, key
+        self._host = host or socket.gethostname()
         self._max_bytes = max_bytes if directory else _STREAM_SECTION_BYTES
+        self._stored: set[str] = set()  # hashes of the policy sets that this section can rely on
+        self._in_use: tuple[PolicySet, PolicySet | None] | None = None
+        self._failed = False
+        self._responses: ChainWriter | None = None
+        self._response_folder: Folder | None = None
         try:
-            self._sink = Folder(directory, worker) if directory else Stream(STDOUT)
-            head = self._sink.resume() if isinstance(self._sink, Folder) else None
+            self._sink = self._folder(directory, DECISION_FILES) if directory else Stream(STDOUT)
+            self._decisions = ChainWriter(self._sink, key, self._max_bytes, self._keep_again)
         except OSError as error:
             raise self._error(error) from error
-        self._chain = head.chain if head else os.urandom(8).hex()
-        self._seq = self._checkpoint_seq = head.seq if head else 0
-        self._prev = head.hash if head else ""
-        self._day: date | None = None
-        self._size = 0
-        self._together = self._file_seen = False
-        self._stored: set[str] = set()  # hashes of the policy sets that are in the policy store
-        self._unstored: dict[str, PolicySet] = {}  # sets that `keep` failed on, to try again
-        self._failed = False
 
     def __enter__(self) -> Self:
         return self
@@ -80,24 +64,28 @@ class DecisionLog:
 
     def close(self) -> None:
         self._sink.close()
+        if self._response_folder:
+            self._response_folder.close()
 
     @property
     def head(self) -> str:
-        """The last record as CHAIN:SEQ:HASH, which `verify --head` takes; "" before the first."""
-        return f"{self._chain}:{self._seq}:{self._prev}" if self._seq else ""
+        """The last decision as CHAIN:SEQ:HASH, which `verify --head` takes; "" before the first."""
+        return self._decisions.head
+
+    @property
+    def response_head(self) -> str:
+        return self._responses.head if self._responses else ""
 
     def keep(self, policies: PolicySet) -> None:
-        """Store a policy set under its hash, for replay. After a failure, `write` tries again."""
+        """Store a policy set under its hash, for replay, unless it is there."""
         try:
             if self._directory:
-                policy_store.store_file(self._directory, policies.hash, policies.snapshot())
+                policy_store.store_file(self._directory, policies)
             elif policies.hash not in self._stored:
-                self._sink.write(policy_store.to_line(policies.hash, policies.snapshot()))
+                self._sink.write(policy_store.to_line(policies))
         except OSError as error:
-            self._unstored[policies.hash] = policies
             raise self._error(error) from error
         self._stored.add(policies.hash)
-        self._unstored.pop(policies.hash, None)
 
     def is_writable(self) -> bool:
         """False from a failed write until the log takes data again. It writes no record."""
@@ -109,61 +97,58 @@ class DecisionLog:
             self._failed = False
         return True
 
-    @contextmanager
-    def together(self) -> Iterator[None]:
-        """Write several records with one check that the file exists, and one checkpoint."""
-        self._together = True
-        try:
-            yield
-        finally:
-            self._together = self._file_seen = False
-            self._checkpoint()
+    def together(self) -> AbstractContextManager[None]:
+        return self._decisions.together()
 
-    def write(self, decision: Decision, policies: PolicySet, *, dry_run: bool = False) -> None:
+    def write(
+        self,
+        decision: Decision,
+        policies: PolicySet,
+        shadow: PolicySet | None = None,
+        *,
+        dry_run: bool = False,
+    ) -> None:
         """Return once the record is with the OS. A LogError leaves the chain unchanged."""
         if decision.request.operation == READ:
             return
-        record = to_record(decision, policies.engine, dry_run=dry_run)
-        record.update(chain=self._chain, seq=self._seq + 1, key_id=self._key_id, prev=self._prev)
-        line, digest = chain.seal(_RENDERER.render(record), self._key)
+        self._in_use = policies, shadow
+        self._keep_in_use()
+        record = to_record(decision, policies, self._host, dry_run=dry_run)
         try:
-            self._make_room(decision.time.date(), len(line))
-            if policies.hash not in self._stored:
-                self.keep(policies)
-            self._sink.write(line)
+            self._decisions.append(record, decision.time.date())
         except OSError as error:
             raise self._error(error) from error
-        self._size += len(line)
-        self._seq += 1
-        self._prev = digest
-        self._file_seen = self._together
-        if self._unstored:
-            with suppress(LogError):  # this record does not need them
-                self._keep_unstored()
         self._failed = False
-        if not self._together:
-            self._checkpoint()
 
-    def _checkpoint(self) -> None:
-        if self._seq != self._checkpoint_seq and isinstance(self._sink, Folder):
-            self._sink.checkpoint(self.head)
-            self._checkpoint_seq = self._seq
+    def write_response(self, response: NovaResponse) -> None:
+        """Responses have their own chain and folder, so the log's files hold only decisions."""
+        try:
+            if self._responses is None:
+                if self._directory and not self._response_folder:
+                    folder = self._directory / RESPONSE_FILES
+                    self._response_folder = self._folder(folder, RESPONSE_FILES)
+                sink = self._response_folder or self._sink
+                self._responses = ChainWriter(sink, self._key, self._max_bytes)
+            self._responses.append(response.to_record(self._host), response.time.date())
+        except OSError as error:
+            raise self._error(error) from error
 
-    def _keep_unstored(self) -> None:
-        for policies in list(self._unstored.values()):
+    def _folder(self, directory: Path, prefix: str) -> Folder:
+        return Folder(directory, prefix, self._host, self._worker)
+
+    def _keep_again(self) -> None:
+        """Stored sets may be deleted along with older records."""
+        self._stored.clear()
+        self._keep_in_use()
+
+    def _keep_in_use(self) -> None:
+        assert self._in_use
+        policies, shadow = self._in_use
+        if policies.hash not in self._stored:
             self.keep(policies)
-
-    def _make_room(self, day: date, size: int) -> None:
-        """Start a new file, or a new section of the stream, on a new day or at the size limit."""
-        due = day != self._day or (self._size > 0 and self._size + size > self._max_bytes)
-        if isinstance(self._sink, Folder):
-            seen, self._file_seen = self._file_seen, False  # set again once this record is written
-            if due := due or not (seen or self._sink.is_open()):
-                self._sink.rotate(day)
-        if due:
-            if self._size or self._directory:
-                self._stored.clear()  # stored sets may be deleted along with older records
-            self._day, self._size = day, 0
+        if shadow and shadow.hash not in self._stored:
+            with suppress(LogError):  # the verdict replays without it
+                self.keep(shadow)
 
     def _error(self, error: OSError) -> LogError:
         self._failed = True

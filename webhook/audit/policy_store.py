@@ -17,7 +17,7 @@ import orjson
 from webhook.audit.format import FORMAT, POLICY_FOLDER, POLICY_SET
 from webhook.audit.lines import load_object
 from webhook.audit.writer import dumps
-from webhook.model import Json, UserError
+from webhook.model import UserError
 from webhook.policy import PolicySet, load, restore
 
 _MAX_SNAPSHOT_BYTES = 64 * 1024 * 1024  # unpacked
@@ -34,16 +34,16 @@ def file_name(policy_set: str) -> str:
     return re.sub(r"[^0-9A-Za-z]", "-", policy_set)[:128] + ".json"
 
 
-def store_file(directory: Path, policy_set: str, snapshot: Json) -> None:
+def store_file(directory: Path, policies: PolicySet) -> None:
     """Store a set atomically. Several workers may do so at once."""
-    path = directory / POLICY_FOLDER / file_name(policy_set)
+    path = directory / POLICY_FOLDER / file_name(policies.hash)
     if path.exists():
         return
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.urandom(8).hex()}.tmp")
     try:
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o640), "wb") as file:
-            file.write(dumps(snapshot, orjson.OPT_INDENT_2) + b"\n")
+            file.write(dumps(policies.snapshot(), orjson.OPT_INDENT_2) + b"\n")
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
@@ -51,11 +51,11 @@ def store_file(directory: Path, policy_set: str, snapshot: Json) -> None:
         draft.unlink(missing_ok=True)
 
 
-def to_line(policy_set: str, snapshot: Json) -> bytes:
+def to_line(policies: PolicySet) -> bytes:
     """A set as a log line. It is compressed, because log collectors split or drop long lines."""
-    packed = base64.b64encode(zlib.compress(dumps(snapshot), 9)).decode()
-    fields = {"event": POLICY_SET, "format": FORMAT, "policy_set": policy_set, "snapshot": packed}
-    return dumps(fields) + b"\n"
+    packed = base64.b64encode(zlib.compress(dumps(policies.snapshot()), 9)).decode()
+    fields = {"event": POLICY_SET, "format": FORMAT, "policy_set": policies.hash}
+    return dumps(fields | {"snapshot": packed}) + b"\n"
 
 
 def set_folders(files: Sequence[Path], more: Sequence[Path] = ()) -> tuple[Path, ...]:

@@ -33,7 +33,9 @@ class Record(NamedTuple):
     engine: str
     version: str
     dry_run: bool
-    shadow_set: str
+    shadow: Verdict | None  # what the set of `serve --shadow` said
+    host: str
+    revision: str
 
     def identify(self, token: str | None) -> Caller | Gap:
         return _NO_CALLER if self.caller is None else self.caller
@@ -75,13 +77,14 @@ def _record(data: dict[str, Json], place: Place) -> Record:
         caller = answers.pop(CALLER, None)
     if (who := data["caller"]) is not None:
         caller = _caller(who)
-    request_id, project_id, operation, policy_set, reading, engine, version = _texts(
+    request_id, project_id, operation, reading, engine, version = _texts(
         [data[name] for name in _TEXTS]
     )
     time = datetime.fromisoformat(data["time"])
     if time.tzinfo is None:
         raise ValueError("its time has no zone")
     outcomes = _field(data, "outcomes", list)
+    host, revision = _texts([data.get("host", ""), data.get("revision", "")])
     return Record(
         place,
         request_id,
@@ -97,28 +100,35 @@ def _record(data: dict[str, Json], place: Place) -> Record:
         ),
         caller,
         answers,
-        Verdict(
-            _field(data, "allowed", bool),
-            _field(data, "status", int),
-            operation,
-            policy_set,
-            _values(Violation, data["violations"]),
-            _values(Violation, data["warnings"]),
-            _values(ExceptionUse, data["exceptions"]),
-            request_operation=_texts([data.get("request_operation", "")])[0],
-        ),
+        _verdict(data, operation),
         outcomes,
         reading,
         engine,
         version,
         _field(data, "dry_run", bool),
-        _field(data["shadow"], "policy_set", str) if data["shadow"] else "",
+        _verdict(data["shadow"], operation) if data["shadow"] else None,
+        host,
+        revision,
     )
 
 
-_TEXTS = ("id", "project_id", "operation", "policy_set", "reading", "engine", "version")
+_TEXTS = ("id", "project_id", "operation", "reading", "engine", "version")
 _CALLER_TEXTS = ("user_id", "project_id", "project_name", "domain_id", "system_scope")
 _Value = TypeVar("_Value", Violation, ExceptionUse)
+
+
+def _verdict(data: Json, operation: str) -> Verdict:
+    policy_set, own_name = _texts([data["policy_set"], data.get("request_operation", "")])
+    return Verdict(
+        _field(data, "allowed", bool),
+        _field(data, "status", int),
+        operation,
+        policy_set,
+        _values(Violation, data["violations"]),
+        _values(Violation, data["warnings"]),
+        _values(ExceptionUse, data.get("exceptions", [])),
+        request_operation=own_name,
+    )
 
 
 def _caller(who: Json) -> Caller:

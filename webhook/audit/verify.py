@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -16,10 +16,11 @@ MAX_FINDINGS = 1000  # one is enough to fail, and a shuffled log has one for eac
 
 Kind = Literal[
     "edited", "removed", "moved", "duplicated", "damaged", "unkeyed", "wrong-key", "needs-key",
-    "torn",
+    "torn", "missing-set",
 ]  # fmt: skip
 
 _ID = re.compile(rb'"id": ?"([\w-]{1,64})"')
+_SET = re.compile(rb'(?:\{|"dry_run":(?:true|false),)"policy_set":"(\w{1,64})"')
 _CURRENT_START = b"%b%d," % (RECORD_START, FORMAT)
 
 
@@ -82,7 +83,9 @@ class Verifier:
         self._files: dict[str, int] = {}
         self.chains: dict[str, Chain] = {}
         self.findings: list[Finding] = []
-        self.records = self.other_lines = 0
+        self.records = self.responses = self.other_lines = 0
+        self._used_sets: dict[bytes, _Seen] = {}  # each with the first record that names it
+        self._sets_in_log: set[str] = set()
 
     def read(self, files: Sequence[Path], progress: Progress | None = None) -> None:
         for file in _in_order(files):
@@ -96,7 +99,7 @@ class Verifier:
         self._files.setdefault(place.file, len(self._files))
         link = link_of(line) if line.startswith(_CURRENT_START) else None
         if link and is_intact(line, link, self._keys.get(link.key_id)):
-            self._follow(_Seen(place, link, line))
+            self._follow_decision(_Seen(place, link, line))
         else:
             for part in parts(line):
                 self._add_part(place, part)
@@ -104,6 +107,8 @@ class Verifier:
     def _add_part(self, place: Place, part: Part) -> None:
         if part.kind in ("json", "text", "policy_set"):
             self.other_lines += 1
+            if part.kind == "policy_set":
+                self._sets_in_log.add(str(part.data.get("policy_set")))
         elif part.kind == "torn":
             self._suspect("torn", place, part.raw, "The line was torn, as by a crash in mid-write.")
         elif part.kind == "broken":
@@ -114,10 +119,14 @@ class Verifier:
             if link and link.key_id and link.key_id not in self._keys:
                 self._lacks_key(place, link, part.raw)
             elif not link or not is_intact(part.raw, link, self._keys.get(link.key_id)):
-                self.records += 1
+                self.records += part.kind == "decision"
                 self._suspect("edited", place, part.raw, "The record does not match its hash.")
                 return
-            self._follow(_Seen(place, link, part.raw))
+            if part.kind == "decision":
+                self._follow_decision(_Seen(place, link, part.raw))
+            else:
+                self.responses += 1
+                self._follow(_Seen(place, link, part.raw))
 
     def _lacks_key(self, place: Place, link: Link, raw: bytes) -> None:
         if link.key_id in self._unknown_keys or len(self.findings) >= MAX_FINDINGS:
@@ -131,12 +140,31 @@ class Verifier:
         else:
             self._report("needs-key", place, f"{signed}. Give it with --key-file.", _id(raw))
 
+    def _follow_decision(self, seen: _Seen) -> None:
+        self.records += 1
+        # A request's body may imitate these fields, but it comes before them.
+        tail = seen.raw[seen.raw.rfind(b',"shadow":') :]
+        names = _SET.findall(tail)
+        # Before records named their host, a shadow set was not always kept.
+        for name in names if b',"host":' in tail else names[-1:]:
+            self._used_sets.setdefault(name, seen)
+        self._follow(seen)
+
+    def check_sets(self, is_stored: Callable[[str], bool]) -> None:
+        """After the last line: report each policy set that records name and the log lacks."""
+        for found, first in self._used_sets.items():
+            if (name := found.decode()) not in self._sets_in_log and not is_stored(name):
+                message = (
+                    f"Its policy set, {name}, is not kept with the log. "
+                    "If it is elsewhere, give --policy-sets DIR."
+                )
+                self._report("missing-set", first.place, message, first.id)
+
     def _follow(self, seen: _Seen) -> None:
         link = seen.link
         chain = self.chains.get(link.chain)
         if chain is None:
             chain = self.chains[link.chain] = Chain(link.seq)
-        self.records += 1
         chain.records += 1
         if self._heads:
             self._check_heads(seen)
@@ -256,6 +284,6 @@ def _first(file: Path) -> tuple[str, Link] | None:
     for block in read_blocks(file):
         for _, line in block.lines():
             for part in parts(line):
-                if part.kind == "decision" and (link := link_of(part.raw)):
+                if part.kind in ("decision", "response") and (link := link_of(part.raw)):
                     return str(part.data.get("time")), link
     return None

@@ -21,6 +21,7 @@ from webhook.model import (
 from webhook.model.comparison import compare
 from webhook.model.resources import Kind
 from webhook.model.verdict import as_objects
+from webhook.policy import PolicySet
 
 _MAX_RENDERED_OUTCOMES = 10_000  # a few for each rule, over many reloads
 
@@ -38,7 +39,9 @@ def _plain(value: object) -> Json:
     return json.loads(orjson.dumps(value))
 
 
-def to_record(decision: Decision, engine: str, *, dry_run: bool) -> dict[str, Json]:
+def to_record(
+    decision: Decision, policies: PolicySet, host: str, *, dry_run: bool
+) -> dict[str, Json]:
     """The inputs and the verdict of a decision. The caller adds the hash chain's fields."""
     request, facts, verdict = decision.request, decision.facts, decision.verdict
     call, caller = request.call, facts.caller
@@ -79,7 +82,9 @@ def to_record(decision: Decision, engine: str, *, dry_run: bool) -> dict[str, Js
         "shadow": decision.shadow and _shadow(verdict, decision.shadow),
         "dry_run": dry_run,
         "policy_set": verdict.policy_set,
-        "engine": engine,
+        "revision": policies.revision,
+        "host": host,
+        "engine": policies.engine,
         "version": __version__,
     }
 

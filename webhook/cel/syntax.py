@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
+from weakref import WeakKeyDictionary
 
 from webhook.cel.types import CelType, type_of
 from webhook.model import Json
@@ -87,6 +89,17 @@ class Node:
             bound |= set(self.value) if self.kind == "pair_macro" and index else set()
             found |= arg.free_locals() - bound
         return found
+
+
+_FINGERPRINTS: WeakKeyDictionary[Node, str] = WeakKeyDictionary()
+
+
+def fingerprint(node: Node) -> str:
+    """Equal for two trees that differ only in where they were written."""
+    if node not in _FINGERPRINTS:
+        parts = (node.kind, node.name, node.value, [*map(fingerprint, node.args)])
+        _FINGERPRINTS[node] = hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
+    return _FINGERPRINTS[node]
 
 
 def constant(value: Json) -> Node:

@@ -12,7 +12,7 @@ from webhook.model import UserError
 
 # Each is the module webhook.cli.NAME, imported only when it is run.
 COMMANDS = (
-    "serve", "eval", "init", "check", "test", "diff", "playground", "preflight",
+    "serve", "status", "eval", "init", "check", "test", "diff", "playground", "preflight",
     "inventory", "replay", "verify", "scan",
 )  # fmt: skip
 

@@ -1,8 +1,9 @@
 """Options and output that several commands share."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,8 +16,8 @@ from webhook.model import Json
 from webhook.model.text import printable
 
 __all__ = [
-    "TIME", "echo_json", "engine", "inventory", "load_inventory", "output_format", "policies",
-    "printable", "redaction", "token",
+    "PAST_TIME", "TIME", "echo_json", "engine", "inventory", "load_inventory", "output_format",
+    "policies", "printable", "redaction", "token",
 ]  # fmt: skip
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -32,7 +33,17 @@ class _Time(click.ParamType[datetime]):
             self.fail(str(error), param, ctx)
 
 
-TIME = _Time()
+class _PastTime(_Time):
+    """Also takes a time before now, such as 7d."""
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> datetime:
+        if ago := re.fullmatch(r"([0-9]{1,4}) ?([mhdw])", str(value).strip().lower()):
+            unit = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}[ago[2]]
+            return datetime.now(UTC) - timedelta(**{unit: int(ago[1])})
+        return super().convert(value, param, ctx)
+
+
+TIME, PAST_TIME = _Time(), _PastTime()
 
 
 def policies(**settings: Any) -> Callable[[F], F]:

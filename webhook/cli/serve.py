@@ -1,5 +1,6 @@
 """`nova-admission serve`: the webhook itself."""
 
+import os
 import re
 import signal
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from webhook.compute.redaction import Redaction, changed_redaction
 from webhook.facts.inventory import load_inventory
 from webhook.model import UserError
 from webhook.policy import PolicySet, load, policy_files
+from webhook.policy.revision import revision_files
 from webhook.server.events import send_events_to_stderr
 from webhook.server.facts import CloudFacts, InventoryFacts
 from webhook.server.limits import Limits
@@ -119,9 +121,9 @@ def _service(flags: SimpleNamespace) -> Service:
         or (cloud.account.auth["auth_url"] if cloud else ""),
         redaction=redaction,
         gather_all=flags.gather == "all",
-        dry_run=flags.dry_run,
+        dry_run=_dry_run(flags.dry_run, flags.dry_run_file),
         open_log=lambda worker: DecisionLog(
-            flags.log, worker=worker, key=key, max_bytes=flags.log_max_bytes
+            flags.log, worker=worker, key=key, max_bytes=flags.log_max_bytes, host=flags.log_host
         ),
         answer_unlogged=flags.on_log_failure == "answer",
         senders=SenderAuth(flags.secret_file, tls),
@@ -143,10 +145,16 @@ def _service(flags: SimpleNamespace) -> Service:
 def _policies(name: str, sources: Sequence[str], engine: str | None) -> Watched[PolicySet]:
     return Watched(
         name,
-        lambda: policy_files(sources),
+        lambda: [*policy_files(sources), *revision_files(sources)],
         lambda: load(sources, engine),
         lambda loaded: loaded.schema_files,
     )
+
+
+def _dry_run(always: bool, switch: Path | None) -> Watched[bool]:
+    files = [switch] if switch else []
+    # Unlike Path.exists, this says False for a file that cannot be looked at: we enforce.
+    return Watched("dry_run", lambda: files, lambda: always or any(map(os.path.exists, files)))
 
 
 def _inventory(paths: Sequence[Path], redaction: Redaction) -> InventoryFacts:

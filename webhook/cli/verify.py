@@ -8,13 +8,13 @@ import click
 
 from webhook.audit import inputs
 from webhook.audit.chain import Head, find_heads, read_key
-from webhook.audit.policy_store import altered_sets, set_folders
+from webhook.audit.policy_store import altered_sets, file_name, set_folders
 from webhook.audit.verify import Finding, Verifier
 from webhook.cli import options
-from webhook.cli.log_input import logs_argument, progress_bar
+from webhook.cli.log_input import logs_argument, policy_sets_option, progress_bar
 from webhook.documents import read_text
 from webhook.model import Json, UserError
-from webhook.replay.report.summary import plural
+from webhook.report.words import plural
 
 SHOWN = 20  # findings, as text
 
@@ -46,6 +46,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     help="A file with heads in it, such as this command's earlier output.",
 )
 @click.option("--pruned", is_flag=True, help="A chain's oldest records may be gone.")
+@policy_sets_option
 @options.output_format()
 def command(
     logs: tuple[Path, ...],
@@ -53,6 +54,7 @@ def command(
     given_heads: tuple[str, ...],
     heads_from: tuple[Path, ...],
     pruned: bool,
+    policy_sets: tuple[Path, ...],
     output: str,
 ) -> None:
     """Check that no record of a decision log was edited, removed or moved.
@@ -65,16 +67,21 @@ def command(
     verifier = Verifier([read_key(path) for path in key_files], heads, pruned=pruned)
     with progress_bar("Verifying", inputs.total_bytes(files)) as progress:
         verifier.read(files, progress)
+    folders = set_folders(files, policy_sets)
+    if folders or any(log.is_dir() for log in logs):  # pipes and loose files come without sets
+        verifier.check_sets(lambda name: any((each / file_name(name)).exists() for each in folders))
     findings = verifier.finish() + [
         Finding("edited", inputs.Place(str(path), 1), message)
-        for path, message in altered_sets(set_folders(files))
+        for path, message in altered_sets(folders)
     ]
     kinds = {finding.kind for finding in findings} - {"torn"}
-    if not verifier.records and not findings:
+    count = verifier.records + verifier.responses
+    if not count and not findings:
         raise UserError("The log holds no decision record.")
     report = {
-        "intact": bool(verifier.records) and not kinds,
+        "intact": bool(count) and not kinds,
         "records": verifier.records,
+        "responses": verifier.responses,
         "other_lines": verifier.other_lines,
         "findings": [
             {"kind": f.kind, **f.place._asdict(), "id": f.id, "message": f.message}
@@ -106,7 +113,9 @@ def _lines(report: Json, needs_key: bool) -> Iterator[str]:
         yield f"{place}: {finding['kind']}{record}: {finding['message']}"
     if len(findings) > SHOWN:
         yield f"and {len(findings) - SHOWN:,} more; --format json lists them"
-    size = f"{plural(report['records'], 'record')} in {plural(len(report['chains']), 'chain')}"
+    size = plural(report["records"], "record")
+    size += f" and {plural(report['responses'], 'response')}" if report["responses"] else ""
+    size += f" in {plural(len(report['chains']), 'chain')}"
     if not report["intact"]:
         yield f"{'Not verified' if needs_key or not report['records'] else 'Broken'}: {size}."
         return

@@ -12,7 +12,7 @@ FactPath: TypeAlias = DocumentPath  # from a variable down: ("boot", "metadata",
 BODY = ("request", "body")
 
 _KEYS = -1  # as the last step of a path: only the keys of the map are read, not its values
-_NOTES = (  # keywords of JSON Schema that check nothing
+SCHEMA_NOTES = (  # keywords of JSON Schema that check nothing
     "title", "description", "default", "examples", "$comment", "$schema", "$id", "$defs",
     "definitions",
 )  # fmt: skip
@@ -79,7 +79,7 @@ def _schema_reads(schema: Json, path: DocumentPath) -> bool:
         return False
     step, rest = (path[0], path[1:]) if path else (None, ())
     for keyword, terms in schema.items():
-        if keyword.startswith("x-") or keyword in _NOTES or (path and keyword in _SHALLOW):
+        if keyword.startswith("x-") or keyword in SCHEMA_NOTES or (path and keyword in _SHALLOW):
             continue
         if not path:
             return True

@@ -16,6 +16,7 @@ from webhook.policy.files import BUILTIN, PACK, find_files, is_schema_file
 from webhook.policy.format import KINDS
 from webhook.policy.policies import compile_policy
 from webhook.policy.policy_set import SNAPSHOT_FORMAT, PolicySet
+from webhook.policy.revision import read_revision
 from webhook.policy.shared import compile_shared, fill_in
 from webhook.policy.spec import Spec, kind_of
 
@@ -34,7 +35,8 @@ def load(
     if BUILTIN in map(str, sources) and not (shipped_tests and len(sources) == 1):
         files = [path for path in files if not path.is_relative_to(PACK / "tests")]
     parsed = {str(path): documents.load(path) for path in files if not is_schema_file(path.name)}
-    return _Load(diagnostics, _read_beside).run(parsed, engine, str(sources[0]) if sources else ".")
+    loading = _Load(diagnostics, _read_beside, read_revision(sources))
+    return loading.run(parsed, engine, str(sources[0]) if sources else ".")
 
 
 def load_texts(files: Mapping[str, str], engine: str | None = None) -> PolicySet:
@@ -82,9 +84,12 @@ def _lost_a_document(parsed: Parsed) -> bool:
 
 class _Load:
     def __init__(
-        self, diagnostics: list[Diagnostic], read_beside: Callable[[str, str], Parsed] | None
+        self,
+        diagnostics: list[Diagnostic],
+        read_beside: Callable[[str, str], Parsed] | None,
+        revision: str = "",
     ) -> None:
-        self.diagnostics, self.read_beside = diagnostics, read_beside
+        self.diagnostics, self.read_beside, self.revision = diagnostics, read_beside, revision
         self.schema_files: list[Path] = []
 
     def run(self, files: Mapping[str, Parsed], engine_name: str | None, source: str) -> PolicySet:
@@ -121,7 +126,13 @@ class _Load:
         if self.diagnostics:
             raise LoadError(self.diagnostics)
         return PolicySet(
-            engine.name, policies, exceptions, found["Test"], self.schema_files, shared
+            engine.name,
+            policies,
+            exceptions,
+            found["Test"],
+            self.schema_files,
+            shared,
+            self.revision,
         )
 
     def _by_kind(self, files: Mapping[str, Parsed]) -> dict[str, list[Document]]:

@@ -25,7 +25,7 @@ SNAPSHOT_FORMAT = 1
 
 
 class PolicySet:
-    """Nothing in it changes after it is made. File names, comments and Tests are not hashed."""
+    """Nothing in it changes after it is made. Its revision, file names and Tests are not hashed."""
 
     def __init__(
         self,
@@ -35,7 +35,9 @@ class PolicySet:
         tests: Iterable[Document] = (),
         schema_files: Iterable[Path] = (),
         shared: Shared | None = None,
+        revision: str = "",
     ) -> None:
+        self.revision = revision
         self.shared = shared or Shared()
         self.engine = engine
         self.policies = tuple(sorted(policies, key=lambda policy: policy.name))
@@ -95,6 +97,7 @@ class PolicySet:
     def describe(self) -> Json:
         return {
             "policy_set": self.hash,
+            "revision": self.revision,
             "engine": self.engine,
             "policies": [
                 {

@@ -1,16 +1,14 @@
 """A lowered expression as a value that depends on the unknown request."""
 
-import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache, lru_cache, partial
 from typing import Any, TypeAlias
-from weakref import WeakKeyDictionary
 
 from webhook.cel import Engine, EvaluationError, Node
 from webhook.cel.regex import SEARCH
-from webhook.cel.syntax import call, constant
+from webhook.cel.syntax import call, constant, fingerprint
 from webhook.model.variables import Struct
 from webhook.prove import functions
 from webhook.prove.functions import by_cases, truth
@@ -36,15 +34,6 @@ from webhook.prove.values import (
 Locals: TypeAlias = Mapping[str, Value]
 
 _NEVER_ERR = ("lowerAscii", "upperAscii", "trim", "reverse", "replace", "string", "isIP", "isCIDR")
-_FINGERPRINTS: WeakKeyDictionary[Node, str] = WeakKeyDictionary()
-
-
-def fingerprint(node: Node) -> str:
-    """Equal for two trees that differ only in where they were written."""
-    if node not in _FINGERPRINTS:
-        parts = (node.kind, node.name, node.value, [*map(fingerprint, node.args)])
-        _FINGERPRINTS[node] = hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
-    return _FINGERPRINTS[node]
 
 
 class Encoder:

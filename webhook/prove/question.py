@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import z3
 
 from webhook.cel import Engine, Node
-from webhook.cel.syntax import operator
+from webhook.cel.syntax import fingerprint, operator
 from webhook.cel.types import CelType
 from webhook.compute.catalog import BY_NAME, VARIABLES
 from webhook.compute.variables.resource import STANDARD_RESOURCE_CLASSES
@@ -20,7 +20,7 @@ from webhook.policy.compiled_rule import ASK_SCHEMA, FAILED, PASSED
 from webhook.policy.exemptions import Exemption
 from webhook.policy.scope import Target
 from webhook.prove import schemas, variables
-from webhook.prove.encoder import Encoder, fingerprint
+from webhook.prove.encoder import Encoder
 from webhook.prove.functions import equal
 from webhook.prove.logic import Formula, Untranslatable, and_, implies, literal, not_, or_
 from webhook.prove.space import Space

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from webhook.cel import Node
+from webhook.cel.syntax import fingerprint
 from webhook.compute.operation import Operation
 from webhook.model.variables import Struct
 from webhook.policy.needs import needs_of
 from webhook.policy.values_read import map_entry
-from webhook.prove.encoder import Encoder, Locals, fingerprint
+from webhook.prove.encoder import Encoder, Locals
 from webhook.prove.functions import equal, look_up
 from webhook.prove.logic import SORTS, Formula, and_, implies, not_
 from webhook.prove.values import Known, Scalar, Value, kind_of

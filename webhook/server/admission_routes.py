@@ -2,6 +2,7 @@
 
 from aiohttp import web
 
+from webhook.audit.responses import response_from_json
 from webhook.compute import read
 from webhook.compute.envelope import caller_from_headers, from_envelope, parse_json
 from webhook.model import Call, Gap, UserError
@@ -9,6 +10,7 @@ from webhook.server.bodies import BodyReader
 from webhook.server.calls import header_problem, headers_of
 from webhook.server.capacity import BUSY, Capacity, kind_of
 from webhook.server.controller import AdmissionController
+from webhook.server.recorder import DecisionRecorder
 from webhook.server.responses import AdmissionResponse, fault_response
 from webhook.server.service import Service
 from webhook.server.shared_metrics import SharedMetrics
@@ -17,6 +19,7 @@ FORWARD = "/v1/forward"
 RESIZE = "/v1/resize/"
 
 _REFUSAL_REASONS = {408: "slow", 503: "overloaded"}  # the metric's label for an unread body
+_NOT_FROM_USERS = "The proxy's port is open to the cloud's users, so the sender must authenticate."
 _NO_PATH = (
     f"Name the Nova call: put its path after {FORWARD}, "
     "or send one X-Forwarded-Uri and one X-Forwarded-Method."
@@ -28,11 +31,13 @@ class AdmissionRoutes:
         self,
         service: Service,
         controller: AdmissionController,
+        recorder: DecisionRecorder,
         capacity: Capacity,
         metrics: SharedMetrics,
     ) -> None:
         self._service = service
         self._controller = controller
+        self._recorder = recorder
         self._capacity = capacity
         self._metrics = metrics
         self._bodies = BodyReader(service.limits)
@@ -92,7 +97,7 @@ class AdmissionRoutes:
         if not admission.verdict.allowed:
             return admission.as_status(call)
         kind = kind_of(admission.decision.request if admission.decision else read(call))
-        if not service.dry_run:
+        if not self._controller.dry_run:
             # A read is allowed even when its body was refused, but only a whole call is relayed.
             if call.fault and (not request.content.at_eof() or request.content.exception()):
                 return fault_response(call.fault.status, call.fault.message, admission.id, call)
@@ -101,7 +106,24 @@ class AdmissionRoutes:
                 return fault_response(BUSY.status, BUSY.message, admission.id, call)
         with self._capacity.relaying(kind):
             headers = admission.headers()
-            return await service.proxy.forward(request, call.body, admission.decision, headers)
+            return await service.proxy.forward(
+                request, call.body, admission.decision, headers, self._recorder.record_response
+            )
+
+    async def response(self, request: web.BaseRequest, _: str) -> web.Response:
+        """Log what Nova answered to a call that was admitted."""
+        if self._service.proxy and not self._service.senders.credentials:
+            return fault_response(403, _NOT_FROM_USERS)
+        body, gap = await self._body(request)
+        if gap:
+            return fault_response(gap.status, gap.message)
+        try:
+            response = response_from_json(parse_json(body))
+        except UserError as error:
+            return fault_response(400, str(error))
+        if not self._recorder.record_response(response):
+            return fault_response(503, "The admission service cannot write its decision log.")
+        return web.Response(status=204)
 
     async def _body(self, request: web.BaseRequest) -> tuple[bytes, Gap | None]:
         if self._capacity.is_exceeded() and not self._bodies.make_room():

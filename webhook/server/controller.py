@@ -6,7 +6,7 @@ from webhook.audit.log import LogError
 from webhook.judge import new_request_id
 from webhook.model import Call, Verdict, Violation
 from webhook.server.events import events, report_bug
-from webhook.server.metrics import count_decision
+from webhook.server.metrics import SERVING, count_decision, number_of
 from webhook.server.microversions import unknown_version, version_refusal
 from webhook.server.recorder import DecisionRecorder
 from webhook.server.responses import INTERNAL_ERROR, AdmissionResponse
@@ -17,10 +17,16 @@ from webhook.server.shared_metrics import SharedMetrics
 
 class AdmissionController:
     def __init__(self, service: Service, recorder: DecisionRecorder, metrics: SharedMetrics):
-        self.judge = service.judge()  # replaced on a reload
         self._service = service
         self._recorder = recorder
         self._metrics = metrics
+        self.use_newest()
+
+    def use_newest(self) -> None:
+        """Begin to use what was loaded last. Requests that have begun keep their policy set."""
+        self.judge = self._service.judge()
+        self.dry_run = self._service.dry_run.state.value
+        self._metrics.set(SERVING, number_of(self.judge.policies))
 
     async def admit(self, call: Call) -> AdmissionResponse:
         """Decide on a call. The decision is in the log before this returns."""
@@ -32,7 +38,7 @@ class AdmissionController:
                 if refusal:  # as part of the call, it is logged and so replays exactly
                     decision = await service.facts.decide(judge, call._replace(fault=refusal))
             try:
-                self._recorder.record(decision, judge.policies)
+                self._recorder.record(decision, judge, dry_run=self.dry_run)
             except LogError:
                 message = "The admission service cannot record its decision. Try again later."
                 return self.refuse("log", 503, message, decision.id)
@@ -49,7 +55,7 @@ class AdmissionController:
         """Refuse a request that has no decision in the log. `reason` is a metric's label."""
         request_id = request_id or new_request_id()
         self._metrics.add(("refusals", reason))
-        event = "would_refuse" if self._service.dry_run else "refused"
+        event = "would_refuse" if self.dry_run else "refused"
         events.warning(event, id=request_id, reason=reason, status=status)
         violation = Violation("request", message)
         verdict = Verdict(False, status, "other", self.judge.policies.hash, (violation,))
@@ -62,7 +68,7 @@ class AdmissionController:
 
     def _after_dry_run(self, verdict: Verdict) -> Verdict:
         """In a dry run, a denial becomes an allow that carries the reasons as warnings."""
-        if verdict.allowed or not self._service.dry_run:
+        if verdict.allowed or not self.dry_run:
             return verdict
         warnings = verdict.violations + verdict.warnings
         return verdict._replace(allowed=True, status=200, violations=(), warnings=warnings)

@@ -21,6 +21,7 @@ from webhook.server.shared_metrics import Key, SharedMetrics, total
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 LOG_FAILING = ("log_failing",)
+SERVING = ("serving",)  # not reported: it tells the other workers which policy set this one has
 
 _PREFIX = "nova_admission_"
 _COUNTERS = {
@@ -29,7 +30,7 @@ _COUNTERS = {
     "rule_outcomes": ("Rules that failed, errored or were lifted.", ["rule", "mode", "result"]),
     "shadow_differences": ("Verdicts that the shadow set would change.", ["operation", "change"]),
     "refusals": ("Requests that the service itself refused.", ["reason"]),
-    "log_failures": ("Decisions that could not be written to the log.", []),
+    "log_failures": ("Records that could not be written to the log.", []),
     "lookups": ("Lookups in the cloud, and answers from its cache.", ["kind", "result"]),
     "proxied": ("Calls passed on to Nova by --upstream.", ["result"]),
     "reloads": ("Reloads, counted in each worker.", ["source", "result"]),
@@ -59,6 +60,10 @@ def start_counting(metrics: SharedMetrics) -> None:
     for operation in (*OPERATIONS, READ):
         for verdict in ("allowed", "denied", "unavailable"):
             metrics.add(("decisions", operation, verdict), 0)
+
+
+def number_of(policies: PolicySet) -> int:
+    return int(policies.hash[:13], 16)  # as much as a metric's value holds exactly
 
 
 def count_decision(metrics: SharedMetrics, verdict: Verdict, seconds: float) -> None:
@@ -98,10 +103,9 @@ class MetricsReport(Collector):
                 yield family
         yield _latency(self._sums)
         yield GaugeMetricFamily(f"{_PREFIX}dry_run", "1 if nothing is enforced.", self._dry_run)
-        info = GaugeMetricFamily(
-            f"{_PREFIX}info", "What is serving.", labels=["version", "engine", "policy_set"]
-        )
-        info.add_metric([__version__, self._policies.engine, self._policies.hash], 1)
+        labels, policies = ["version", "engine", "policy_set", "revision"], self._policies
+        info = GaugeMetricFamily(f"{_PREFIX}info", "What is serving.", labels=labels)
+        info.add_metric([__version__, policies.engine, policies.hash, policies.revision], 1)
         yield info
 
 

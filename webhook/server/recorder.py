@@ -4,8 +4,9 @@ import asyncio
 from contextlib import ExitStack
 
 from webhook.audit.log import DecisionLog, LogError
+from webhook.audit.responses import NovaResponse
+from webhook.judge import Judge
 from webhook.model import Decision
-from webhook.policy import PolicySet
 from webhook.server.events import events
 from webhook.server.metrics import LOG_FAILING
 from webhook.server.service import Service
@@ -17,10 +18,11 @@ class DecisionRecorder:
         self._service = service
         self._log = log
         self._metrics = metrics
-        self._reported_head = log.head
+        self._reported_heads = {log.head, ""}
+        self._unstored: set[str] = set()  # policy sets whose failure has been reported
         self._group: ExitStack | None = None
 
-    def record(self, decision: Decision, policies: PolicySet) -> None:
+    def record(self, decision: Decision, judge: Judge, *, dry_run: bool) -> None:
         """Raises LogError if the record was not written and the request must be refused."""
         if self._group is None:
             # Records of one turn of the event loop share one check that the file still exists.
@@ -28,13 +30,25 @@ class DecisionRecorder:
             self._group.enter_context(self._log.together())
             asyncio.get_running_loop().call_soon(self._end_group, self._group)
         try:
-            self._log.write(decision, policies, dry_run=self._service.dry_run)
+            self._log.write(decision, judge.policies, judge.shadow, dry_run=dry_run)
         except LogError as error:
-            self._metrics.add(("log_failures",))
-            self._metrics.set(LOG_FAILING, 1)
-            events.error("log_failed", id=decision.id, error=str(error))
+            self._report_failure(decision.id, error)
             if not self._service.answer_unlogged:
                 raise
+
+    def record_response(self, response: NovaResponse) -> bool:
+        """Whether it was written. Nova has acted by now, so a failure refuses nothing."""
+        try:
+            self._log.write_response(response)
+        except LogError as error:
+            self._report_failure(response.id, error)
+            return False
+        return True
+
+    def _report_failure(self, request_id: str, error: LogError) -> None:
+        self._metrics.add(("log_failures",))
+        self._metrics.set(LOG_FAILING, 1)
+        events.error("log_failed", id=request_id, error=str(error))
 
     def _end_group(self, group: ExitStack) -> None:
         self._group = None
@@ -45,15 +59,20 @@ class DecisionRecorder:
         self._metrics.set(LOG_FAILING, not self._log.is_writable())
 
     def store_policy_sets(self) -> None:
-        """Store the sets in use, for replay. If this fails, the next record tries again."""
+        """Store the sets in use, for replay, unless they are there. Any thread may call it."""
         for part in filter(None, (self._service.policies, self._service.shadow)):
+            policies = part.state.value
             try:
-                self._log.keep(part.state.value)
+                self._log.keep(policies)
+                self._unstored.discard(policies.hash)
             except LogError as error:
-                events.error("log_failed", error=str(error))
+                if policies.hash not in self._unstored:
+                    events.error("log_failed", error=str(error))
+                self._unstored.add(policies.hash)
 
-    def report_head(self) -> None:
-        """Print the end of the hash chain, with which `verify --head` detects a shortened log."""
-        if self._log.head != self._reported_head:
-            self._reported_head = self._log.head
-            events.info("log_head", head=self._reported_head)
+    def report_heads(self) -> None:
+        """Print the ends of the hash chains, with which `verify --head` detects a shortened log."""
+        heads = {self._log.head, self._log.response_head, ""}
+        for head in sorted(heads - self._reported_heads):
+            events.info("log_head", head=head)
+        self._reported_heads = heads

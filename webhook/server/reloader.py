@@ -5,7 +5,9 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
+from webhook.model import Json
 from webhook.policy import PolicySet
+from webhook.policy.changes import changes
 from webhook.server.controller import AdmissionController
 from webhook.server.events import events
 from webhook.server.recorder import DecisionRecorder
@@ -35,27 +37,45 @@ class Reloader:
                 await asyncio.wait_for(self.requested.wait(), seconds)
             force = self.requested.is_set()
             self.requested.clear()
-            for part in await asyncio.to_thread(self._refresh, force):
-                self._controller.judge = self._service.judge()
-                self._report(part)
+            for part, details in await asyncio.to_thread(self._refresh, force):
+                self._controller.use_newest()
+                self._report(part, details)
 
-    def _refresh(self, force: bool) -> list[Watched[Any]]:
-        if parts := self._service.refresh(force=force):
-            self._recorder.store_policy_sets()
-        return parts
+    def _refresh(self, force: bool) -> list[tuple[Watched[Any], dict[str, Json]]]:
+        """The parts that were loaded again, each with what to log about it."""
+        before = {part: part.state.value for part in self._service.watched}
+        parts = self._service.refresh(force=force)
+        self._recorder.store_policy_sets()  # also those that somebody has deleted
+        return [(part, _details(before[part], part.state.value)) for part in parts]
 
-    def _report(self, part: Watched[Any]) -> None:
+    def _report(self, part: Watched[Any], details: dict[str, Json]) -> None:
         value, _, errors = part.state
+        if part is self._service.dry_run:
+            if value:
+                report_dry_run()
+            elif details["was"]:
+                events.info("enforcing")
+            return
         self._metrics.add(("reloads", part.name, "failed" if errors else "ok"))
         if errors:
             events.error("reload_failed", source=part.name, errors=errors)
-        elif isinstance(value, PolicySet):
-            events.info("reloaded", source=part.name, policy_set=value.hash)
+            return
+        events.info("reloaded", source=part.name, **details)
+        if isinstance(value, PolicySet):
             report_warnings(value)
-        else:
-            events.info("reloaded", source=part.name)
-            if part in self._service.facts.watched():
-                self._service.facts.report_warnings()
+        elif part in self._service.facts.watched():
+            self._service.facts.report_warnings()
+
+
+def _details(old: object, new: object) -> dict[str, Json]:
+    if isinstance(old, PolicySet) and isinstance(new, PolicySet) and old is not new:
+        names = {"policy_set": new.hash, "revision": new.revision, "previous": old.hash}
+        return names | changes(old, new)
+    return {"was": old} if isinstance(old, bool) else {}
+
+
+def report_dry_run() -> None:
+    events.warning("dry_run", message="Every request is allowed; denials are only logged.")
 
 
 def report_warnings(policies: PolicySet) -> None:

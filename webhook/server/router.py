@@ -51,6 +51,7 @@ class Router:
         self._routes = {
             FORWARD: self._forward,
             "/v1/review": Route(admission.review, post, judges=True),
+            "/v1/response": Route(admission.response, post),
             "/v1/boot": boot,
             "/v1/flavor-create": flavor_create,
             "/v1/policies": Route(status.policies, get),

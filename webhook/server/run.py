@@ -11,7 +11,7 @@ from typing import NamedTuple
 from webhook import __version__
 from webhook.model import UserError
 from webhook.server.events import events
-from webhook.server.reloader import report_warnings
+from webhook.server.reloader import report_dry_run, report_warnings
 from webhook.server.service import Service
 from webhook.server.supervisor import Supervisor
 from webhook.server.worker import BACKLOG, SIGNALS, run_worker
@@ -82,8 +82,8 @@ def _announce(service: Service, address: Address) -> None:
             message="Using the built-in sample inventory and its demo tokens, on loopback only. "
             "Give --inventory or --os-cloud for a real cloud.",
         )
-    if service.dry_run:
-        events.warning("dry_run", message="Every request is allowed; denials are only logged.")
+    if service.dry_run.state.value:
+        report_dry_run()
     report_warnings(policies)
     service.facts.report_warnings()
     events.info(
@@ -94,6 +94,7 @@ def _announce(service: Service, address: Address) -> None:
         facts=service.facts.name,
         rules=len(policies.rules),
         policy_set=policies.hash,
+        revision=policies.revision,
         workers=len(service.worker_metrics),
         version=__version__,
         pid=os.getpid(),

@@ -31,7 +31,7 @@ class Service:
     keystone_uri: str  # for WWW-Authenticate; "" if it is not known
     redaction: Redaction
     gather_all: bool
-    dry_run: bool
+    dry_run: Watched[bool]
     open_log: Callable[[int], DecisionLog]  # given the worker's number
     answer_unlogged: bool  # prefer availability when a record cannot be written
     senders: SenderAuth
@@ -45,7 +45,7 @@ class Service:
     def watched(self) -> list[Watched[Any]]:
         senders = self.senders
         parts = (self.policies, self.shadow, *self.facts.watched(), senders.secrets, senders.tls)
-        return [part for part in parts if part]
+        return [part for part in (*parts, self.dry_run) if part]
 
     def refresh(self, *, force: bool) -> list[Watched[Any]]:
         """Reload what is due, and return the parts whose state changed. Blocks."""

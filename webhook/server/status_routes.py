@@ -10,7 +10,7 @@ from webhook import __version__
 from webhook.compute.catalog import REQUEST_OPERATIONS
 from webhook.model import OPERATIONS, READ
 from webhook.server.controller import AdmissionController
-from webhook.server.metrics import CONTENT_TYPE, LOG_FAILING, MetricsReport
+from webhook.server.metrics import CONTENT_TYPE, LOG_FAILING, SERVING, MetricsReport
 from webhook.server.responses import fault_response, json_response
 from webhook.server.service import Service
 from webhook.server.shared_metrics import total
@@ -37,12 +37,21 @@ class StatusRoutes:
         if self.draining:
             return fault_response(503, "The admission service is stopping.")
         self._update_metrics()
-        service = self._service
-        needs_log = not (service.answer_unlogged or service.dry_run)
+        service, dry_run = self._service, self._controller.dry_run
+        needs_log = not (service.answer_unlogged or dry_run)
         if needs_log and total(service.worker_metrics)[LOG_FAILING]:  # in any worker
             return fault_response(503, "The admission service cannot write its decision log.")
         policies = self._controller.judge.policies
-        return json_response({"status": "ready", "policy_set": policies.hash})
+        serving = {dict(worker.items()).get(SERVING) for worker in service.worker_metrics}
+        return json_response(
+            {
+                "status": "ready",
+                "policy_set": policies.hash,
+                "revision": policies.revision,
+                "reloading": len(serving - {None}) > 1,
+                "dry_run": dry_run,
+            }
+        )
 
     async def policies(self, *_: object) -> web.Response:
         if self._service.proxy and not self._service.senders.credentials:
@@ -52,7 +61,7 @@ class StatusRoutes:
             {
                 **judge.policies.describe(),
                 "shadow": judge.shadow.describe() if judge.shadow else None,
-                "dry_run": self._service.dry_run,
+                "dry_run": self._controller.dry_run,
                 "reload": {part.name: part.status() for part in self._service.watched},
             }
         )
@@ -60,7 +69,7 @@ class StatusRoutes:
     async def metrics(self, *_: object) -> web.Response:
         self._update_metrics()
         service, policies = self._service, self._controller.judge.policies
-        report = MetricsReport(service.worker_metrics, policies, dry_run=service.dry_run)
+        report = MetricsReport(service.worker_metrics, policies, dry_run=self._controller.dry_run)
         return web.Response(body=report.text(), headers={"Content-Type": CONTENT_TYPE})
 
     async def openapi(self, *_: object) -> web.Response:

@@ -57,15 +57,15 @@ class _Worker:
         self._supervisor = supervisor
         self._metrics = metrics = service.worker_metrics[number]
         self._recorder = DecisionRecorder(service, log, metrics)
+        start_counting(metrics)
         controller = AdmissionController(service, self._recorder, metrics)
         self._reloader = Reloader(service, controller, self._recorder, metrics)
         self._capacity = Capacity(service.limits.in_flight)
-        admission = AdmissionRoutes(service, controller, self._capacity, metrics)
+        admission = AdmissionRoutes(service, controller, self._recorder, self._capacity, metrics)
         self._status = StatusRoutes(service, controller, self._update_metrics)
         self._router = Router(service, controller, self._capacity, admission, self._status)
         self._stop = asyncio.Event()
         self._counted: Counter[Key] = Counter()
-        start_counting(metrics)
 
     async def serve(self, listener: socket.socket, ready: Callable[[], None]) -> None:
         loop, service = asyncio.get_running_loop(), self._service
@@ -89,7 +89,7 @@ class _Worker:
                 await self._drain(server, accepting)
                 for task in tasks:
                     task.cancel()
-        self._recorder.report_head()
+        self._recorder.report_heads()
         signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)  # the handlers end with the loop
 
     async def _accept(self, server: Server, listener: socket.socket) -> asyncio.Server:
@@ -127,7 +127,7 @@ class _Worker:
                 self._stop.set()
             if monotonic() > head_due:
                 head_due = monotonic() + _HEAD_SECONDS
-                self._recorder.report_head()
+                self._recorder.report_heads()
             await asyncio.sleep(_TICK_SECONDS)
 
     def _update_metrics(self) -> None:

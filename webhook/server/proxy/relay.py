@@ -5,13 +5,14 @@ import json
 import re
 import ssl
 from collections import Counter
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from typing import NamedTuple, Self
 from urllib.parse import unquote
 
 from aiohttp import ClientResponse, web
 from multidict import CIMultiDict
 
+from webhook.audit.responses import NovaResponse, nova_response
 from webhook.compute import read
 from webhook.facts.cloud import Cloud
 from webhook.facts.cloud.api import Api
@@ -46,6 +47,7 @@ class _Exchange(NamedTuple):
     sees_key: bool  # its flavors may be given `local_disks`
     links: Links
     added: Mapping[str, str]  # our headers for the answer
+    on_response: Callable[[NovaResponse], object]
 
 
 class Proxy:
@@ -95,15 +97,19 @@ class Proxy:
         body: bytes,
         decision: Decision | None,
         headers: Mapping[str, str],
+        on_response: Callable[[NovaResponse], object] = lambda _: None,
     ) -> web.StreamResponse:
-        """`body` is what was read of the request so far; `headers` are added to the answer."""
+        """`body` is what was read of the request so far; `headers` are added to the answer.
+
+        `on_response` gets Nova's answer to a write, before the client does.
+        """
         target = self._mount_point.strip(target_of(request))
         call = Call(request.method, target, headers_of(request), body)
         # A dry run lets a call through even when no decision could be made or logged.
         meaning = decision.request if decision else read(call)
         request_id = headers.get(REQUEST_ID, "")
         try:
-            exchange = self._prepare(request, target, body, meaning, headers)
+            exchange = self._prepare(request, target, body, meaning, headers, on_response)
             if (meaning.service, meaning.operation) == ("nova", "flavor-create"):
                 answer = await self._create(exchange)
             elif _shows_flavors(meaning, exchange):
@@ -126,6 +132,7 @@ class Proxy:
         body: bytes,
         meaning: Request,
         added: Mapping[str, str],
+        on_response: Callable[[NovaResponse], object],
     ) -> _Exchange:
         headers, version = forwarded.for_nova(request.headers, request.remote)
         self._check(target, headers)
@@ -144,7 +151,7 @@ class Proxy:
             call = Outgoing(request.method, target, headers, _whole(body, request), is_read)
         opted_in = forwarded.VERSIONS[version]
         sees_key = opted_in or not self._key_is_opt_in
-        return _Exchange(request, call, opted_in, sees_key, links, added)
+        return _Exchange(request, call, opted_in, sees_key, links, added, on_response)
 
     def _steer_links(self, request: web.BaseRequest, headers: CIMultiDict[str]) -> Links:
         """Nova builds its links from Host. Links that are still wrong are rewritten."""
@@ -173,7 +180,7 @@ class Proxy:
 
     async def _stream(self, exchange: _Exchange) -> web.StreamResponse:
         async with await self._upstream.open(exchange.call) as reply:
-            headers = _answer_headers(forwarded.end_to_end(reply.headers), exchange)
+            headers = _begin_answer(reply.status, forwarded.end_to_end(reply.headers), exchange)
             body = chunks(reply)
             if _may_hold_links(reply):
                 if reply.content_length is not None and reply.content_length <= SMALL_BYTES:
@@ -257,7 +264,10 @@ async def _whole(start: bytes, request: web.BaseRequest) -> AsyncIterator[bytes]
         yield chunk
 
 
-def _answer_headers(headers: CIMultiDict[str], exchange: _Exchange) -> CIMultiDict[str]:
+def _begin_answer(status: int, headers: CIMultiDict[str], exchange: _Exchange) -> CIMultiDict[str]:
+    """Report Nova's answer, and give its headers as the client should get them."""
+    if decision_id := exchange.added.get(DECISION_ID):
+        exchange.on_response(nova_response(decision_id, status, headers.get("Location", "")))
     for name in ("Location", "Content-Location"):
         if name in headers:
             headers[name] = exchange.links.in_url(headers[name])
@@ -269,7 +279,7 @@ def _answer_headers(headers: CIMultiDict[str], exchange: _Exchange) -> CIMultiDi
 
 
 def _as_answer(reply: Reply, exchange: _Exchange) -> web.Response:
-    headers = _answer_headers(reply.headers, exchange)
+    headers = _begin_answer(reply.status, reply.headers, exchange)
     body = exchange.links.in_json(reply.body)
     return web.Response(status=reply.status, headers=headers, body=body)
 

@@ -1,0 +1,134 @@
+"""`nova-admission status`: whether several replicas serve the same policy set."""
+
+import asyncio
+import ssl
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import aiohttp
+import click
+
+from webhook.cli import options
+from webhook.facts.cloud.endpoints import http_url
+from webhook.model import UserError
+from webhook.policy import load
+from webhook.policy.files import existing
+
+_PAUSE_SECONDS = 0.2  # between two rounds of --wait
+
+
+class Replica(NamedTuple):
+    url: str
+    error: str = ""  # why it is not ready
+    policy_set: str = ""
+    revision: str = ""
+    dry_run: bool = False
+    reloading: bool = False  # its workers do not all serve that set yet
+
+
+@click.command()
+@click.argument("urls", metavar="URL...", nargs=-1, required=True)
+@options.policies(default=[], help="The set that they must serve: a folder, a file or `builtin`.")
+@click.option("--revision", metavar="TEXT", help="The revision that they must serve.")
+@click.option(
+    "--wait",
+    type=click.FloatRange(0, 86400),
+    default=0,
+    metavar="SECONDS",
+    help="Keep asking for this long until they agree.",
+)
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, 86400, min_open=True),
+    default=5,
+    show_default=True,
+    metavar="SECONDS",
+    help="For one answer.",
+)
+@click.option(
+    "--ca-file",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="The authority of their certificates.  [default: the system's]",
+)
+@options.output_format()
+def command(
+    urls: Sequence[str],
+    policies: Sequence[str],
+    revision: str | None,
+    wait: float,
+    timeout: float,
+    ca_file: Path | None,
+    output: str,
+) -> None:
+    """Ask replicas what they serve. Exit 1 unless all are ready and alike."""
+    urls = [url if "://" in url else f"http://{url}" for url in urls]
+    if wrong := [url for url in urls if not http_url(url)]:
+        raise UserError(f"{wrong[0]} is not a replica's URL, such as http://ctl1:8080.")
+    expected = load(existing(list(policies))).hash if policies else None
+    tls = ssl.create_default_context(cafile=ca_file)
+    deadline = time.monotonic() + wait
+    while True:
+        replicas = asyncio.run(_ask_all(urls, tls, timeout))
+        problems = list(_problems(replicas, expected, revision))
+        if not problems or time.monotonic() >= deadline:
+            break
+        time.sleep(_PAUSE_SECONDS)
+    if output == "json":
+        listed = [replica._asdict() for replica in replicas]
+        options.echo_json({"same": not problems, "problems": problems, "replicas": listed})
+    else:
+        lines = [*map(_line, replicas), *(problems or ["They serve the same set."])]
+        click.echo("\n".join(map(options.printable, lines)))
+    sys.exit(1 if problems else 0)
+
+
+async def _ask_all(urls: Sequence[str], tls: ssl.SSLContext, seconds: float) -> list[Replica]:
+    connector, timeout = aiohttp.TCPConnector(ssl=tls), aiohttp.ClientTimeout(seconds)
+    async with aiohttp.ClientSession(connector=connector, timeout=timeout) as session:
+        return await asyncio.gather(*(_ask(session, url) for url in urls))
+
+
+async def _ask(session: aiohttp.ClientSession, url: str) -> Replica:
+    try:
+        async with session.get(f"{url.rstrip('/')}/readyz", allow_redirects=False) as response:
+            answer = await response.json(content_type=None)
+    except TimeoutError:
+        return Replica(url, "It did not answer in time.")
+    except aiohttp.ClientError as error:
+        return Replica(url, str(error))
+    except ValueError:
+        answer = None
+    match answer:
+        case {"status": "ready", "policy_set": str(policy_set)}:
+            flags = (answer.get(key) is True for key in ("dry_run", "reloading"))
+            return Replica(url, "", policy_set, str(answer.get("revision", "")), *flags)
+        case {"serviceUnavailable": {"message": str(message)}}:
+            return Replica(url, message)
+    return Replica(url, f"Its answer, with status {response.status}, is not nova-admission's.")
+
+
+def _problems(
+    replicas: Sequence[Replica], expected: str | None, revision: str | None
+) -> Iterator[str]:
+    ready = [replica for replica in replicas if not replica.error]
+    sets = {replica.policy_set for replica in ready}
+    if len(ready) < len(replicas):
+        yield f"Only {len(ready)} of {len(replicas)} are ready."
+    if len(sets) > 1 or any(replica.reloading for replica in ready):
+        yield "They serve different sets."
+    if expected and sets - {expected}:
+        yield f"Not all serve the set {expected}."
+    if revision is not None and any(replica.revision != revision for replica in ready):
+        yield f"Not all serve the revision {revision}."
+    if len({replica.dry_run for replica in ready}) > 1:
+        yield "Only some are in a dry run."
+
+
+def _line(replica: Replica) -> str:
+    if replica.error:
+        return f"{replica.url}  not ready: {replica.error}"
+    marks = ("dry run" * replica.dry_run, "reloading" * replica.reloading)
+    return "  ".join(filter(None, (replica.url, replica.policy_set, replica.revision, *marks)))

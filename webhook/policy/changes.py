@@ -1,0 +1,44 @@
+"""Which rules and Exceptions differ between two policy sets."""
+
+from collections.abc import Mapping
+
+from webhook.cel.syntax import fingerprint
+from webhook.policy.exemptions import Exemption
+from webhook.policy.policy_set import PolicySet
+from webhook.policy.rules import Rule
+from webhook.policy.scope import Expression, Target
+
+
+def changes(old: PolicySet, new: PolicySet) -> dict[str, list[str]]:
+    """Names by `rules_added`, `exceptions_changed` and so on."""
+    rules = [{rule.name: _rule_meaning(rule) for rule in each.rules} for each in (old, new)]
+    exceptions = [{e.name: _exception_meaning(e) for e in each.exceptions} for each in (old, new)]
+    return _compare("rules", *rules) | _compare("exceptions", *exceptions)
+
+
+def _compare(
+    noun: str, old: Mapping[str, object], new: Mapping[str, object]
+) -> dict[str, list[str]]:
+    return {
+        f"{noun}_added": sorted(new.keys() - old),
+        f"{noun}_removed": sorted(old.keys() - new),
+        f"{noun}_changed": sorted(name for name in old.keys() & new if old[name] != new[name]),
+    }
+
+
+def _rule_meaning(rule: Rule) -> object:
+    """Expressions are compared lowered, so a param changes just the rules that read it."""
+    clauses, target = rule.clauses, Target(rule.services[0], "")
+
+    def lowered(part: str | Expression | None) -> str | None:
+        return fingerprint(rule.scope.lower(part, target)) if isinstance(part, Expression) else part
+
+    code = clauses.over, clauses.when, clauses.require
+    texts = clauses.message, clauses.hint, clauses.field
+    parts = [[lowered(part) for part in group] for group in (code, *texts)]
+    return rule.mode, rule.resource, set(rule.targets), rule.schema, clauses.status, parts
+
+
+def _exception_meaning(exception: Exemption) -> object:
+    conditions = {fingerprint(condition.node) for condition in set(exception.conditions.values())}
+    return exception.rules, exception.expires, exception.reason, conditions
