@@ -19,8 +19,9 @@ with atheris.instrument_imports(include=["webhook.audit", "webhook.replay"]):
     from webhook.audit import inputs, policy_store
     from webhook.audit.verify import Verifier
     from webhook.replay import batches
+    from webhook.replay.joins import Responses
     from webhook.replay.replayer import Replayer, Settings
-    from webhook.replay.report import page, spreadsheet, summary, text
+    from webhook.replay.report.output import Output
     from webhook.replay.stats import ALL_KINDS, ReplayStats, replay_batch
 
 from webhook.model import Json, UserError
@@ -66,15 +67,16 @@ def try_one(data: bytes) -> None:
                 draw(replay_batch(replayer, batch, ALL_KINDS))
 
 
+RESPONSES = Responses([])
+
+
 def draw(stats: ReplayStats) -> None:
-    summed = summary.summarize(stats, None)
-    json.dumps(summed)
-    list(text.lines(summed))
-    sheet = spreadsheet.Sheet(io.StringIO())
-    for _, row in stats.rows:
-        sheet.write_request(row)
-    if stats.rows:
-        page.render(summed, stats)
+    for form in ("text", "json", "csv", "html") if stats.rows else ("text", "json"):
+        with contextlib.redirect_stdout(io.StringIO()):
+            output = Output(form, None, RESPONSES, {}, {}, is_listing=True)
+            for row in stats.rows:
+                output.add(*row)
+            output.finish(stats, None)
 
 
 def mutate(data: bytes, max_size: int, seed: int) -> bytes:

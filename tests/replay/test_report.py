@@ -11,7 +11,7 @@ import duckdb
 import pytest
 
 from tests.support.logs import LARGE, boot, files, policy, policy_folder, report, write_log
-from webhook.replay.report.spreadsheet import cell
+from webhook.report.spreadsheet import cell
 
 ROOT = Path(__file__).parents[2]
 

@@ -1,4 +1,4 @@
-"""What the commands that read logs share: the LOG argument and a progress bar."""
+"""What the commands that read logs share: their arguments and a progress bar."""
 
 import contextlib
 import functools
@@ -16,6 +16,12 @@ logs_argument = click.argument(
     nargs=-1,
     required=True,
     type=click.Path(path_type=Path, allow_dash=True),
+)
+policy_sets_option = click.option(
+    "--policy-sets",
+    multiple=True,
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A folder of stored policy sets, if it is not beside the log.",
 )
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import click
 from webhook.audit import inputs
 from webhook.audit.policy_store import set_folders
 from webhook.cli import options
-from webhook.cli.log_input import logs_argument, progress_bar
+from webhook.cli.log_input import logs_argument, policy_sets_option, progress_bar
 from webhook.cli.options import load_inventory
 from webhook.compute.catalog import REQUEST_OPERATIONS
 from webhook.facts.inventory import Inventory
@@ -19,14 +20,12 @@ from webhook.policy import PolicySet, load, render_explanations
 from webhook.policy_tests import as_test
 from webhook.replay import explanation, run
 from webhook.replay.batches import read_batches
-from webhook.replay.filters import Filters
+from webhook.replay.filters import Filters, with_ids
+from webhook.replay.joins import Responses, names_in
 from webhook.replay.replayer import Replayer, Settings
-from webhook.replay.report import page, text
-from webhook.replay.report.spreadsheet import Sheet
-from webhook.replay.report.summary import changed, summarize
+from webhook.replay.report.output import Output
+from webhook.replay.report.summary import changed
 from webhook.replay.results import Result
-
-EXAMPLES = {"text": 3, "json": 100, "html": 1000, "csv": 0}
 
 _filter = functools.partial(click.option, multiple=True)
 
@@ -35,10 +34,11 @@ _filter = functools.partial(click.option, multiple=True)
 @logs_argument
 @options.policies(default=[], help="Try these policies, and not the set that judged each record.")
 @click.option("--fail-on-change", is_flag=True, help="Exit 1 if an answer would change, or might.")
-@click.option("--since", type=options.TIME, help="Only from this time on.")
-@click.option("--until", type=options.TIME, help="Only before this time.")
+@click.option("--since", type=options.PAST_TIME, help="Only from this time on, or from 7d ago.")
+@click.option("--until", type=options.PAST_TIME, help="Only before this time.")
 @_filter("--project", "projects", metavar="ID", help="Only this project, by id or name.")
-@_filter("--user", "users", metavar="ID", help="Only this user.")
+@_filter("--user", "users", metavar="ID", help="Only this user, by id or name.")
+@_filter("--server", "servers", metavar="ID", help="Only this server's boot, and calls on it.")
 @_filter(
     "--operation",
     "operations",
@@ -56,12 +56,7 @@ _filter = functools.partial(click.option, multiple=True)
 @_filter("--id", "ids", metavar="ID", help="Only the request with this id.")
 @click.option("--explain", is_flag=True, help="With --id: explain that decision in full.")
 @click.option("--as-test", "to_test", is_flag=True, help="With --id: print it as a Test.")
-@click.option(
-    "--policy-sets",
-    multiple=True,
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="A folder of stored policy sets, if it is not beside the log.",
-)
+@policy_sets_option
 @options.inventory()
 @click.option("--token", metavar="T", help="For imported calls with no caller: this token's.")
 @options.engine()
@@ -69,7 +64,7 @@ _filter = functools.partial(click.option, multiple=True)
 @click.option(
     "--examples",
     type=click.IntRange(0),
-    help="Requests to show of each kind.  [default: text 3, json 100, html 1000]",
+    help="Requests to show of each kind.  [default: text 3, json 100, html 100000]",
 )
 @options.output_format("csv", "html")
 def command(
@@ -86,6 +81,9 @@ def command(
     jobs: int | None,
     examples: int | None,
     output: str,
+    projects: tuple[str, ...],
+    users: tuple[str, ...],
+    servers: tuple[str, ...],
     **chosen: Any,
 ) -> None:
     """Reproduce a log's decisions, or see what other policies would change.
@@ -93,10 +91,22 @@ def command(
     A LOG is a file, a folder, gzip, or - for standard input. Beside decision logs, it may hold
     envelopes, nova-api debug logs or `openstack --debug` output, which meet --inventory.
     """
-    filters = Filters(**chosen, allowed=verdict.startswith("allow") if verdict else None)
     files = inputs.find_logs(logs)
+    if servers and not all(map(inputs.is_rereadable, files)):
+        raise click.UsageError("--server reads the log twice, so give files, not a pipe.")
     candidate = load(policies, engine) if policies else None
     facts = load_inventory(inventory)
+    project_names, user_names = names = names_in(facts)
+    responses = click.get_current_context().with_resource(closing(Responses(files)))
+    server_ids = with_ids(servers, {})
+    filters = Filters(
+        **chosen,
+        projects=with_ids(projects, project_names),
+        users=with_ids(users, user_names),
+        servers=server_ids,
+        creations=responses.about(server_ids),
+        allowed=verdict.startswith("allow") if verdict else None,
+    )
     settings = Settings(
         candidate and candidate.snapshot(),
         engine,
@@ -110,27 +120,22 @@ def command(
             raise click.UsageError(
                 "Give one of --explain and --as-test, with one --id, as text or JSON."
             )
-        sys.exit(_one(files, settings, candidate, output, to_test, fail_on_change))
+        sys.exit(_one(files, settings, candidate, responses, output, to_test, fail_on_change))
 
-    sheet = Sheet(sys.stdout) if output == "csv" else None
+    # An auditor who asks about someone or something wants the requests, not just their number.
+    is_listing = not candidate and bool(verdict or users or projects or servers or filters.ids)
+    report = Output(output, examples, responses, *names, is_listing=is_listing)
     with progress_bar("Replaying", inputs.total_bytes(files)) as progress:
         stats = run.replay(
             read_batches(files, progress, need_sets=candidate is None),
             settings,
+            report.add,
+            report.limit,
             candidate=candidate,
             jobs=jobs or run.default_jobs(),
-            limit=EXAMPLES[output] if examples is None else examples,
-            on_row=sheet.write_request if sheet else None,
         )
-    summary = summarize(stats, candidate.hash if candidate else None)
-    if sheet:
-        sheet.write_damage(summary["damage"])
-    elif output == "json":
-        options.echo_json(summary)
-    elif output == "html":
-        click.echo(page.render(summary, stats))
-    else:
-        click.echo("\n".join(map(options.printable, text.lines(summary))))
+    summary, printed = report.finish(stats, candidate.hash if candidate else None)
+    click.echo(printed, nl=bool(printed))
     if summary["imported"] and facts.is_sample:
         click.echo("Imported calls met the sample inventory. Give --inventory FILE.", err=True)
     sys.exit(_exit_code(summary, fail_on_change, say_why=output != "text"))
@@ -169,6 +174,7 @@ def _one(
     files: list[Path],
     settings: Settings,
     candidate: PolicySet | None,
+    responses: Responses,
     output: str,
     to_test: bool,
     fail_on_change: bool,
@@ -185,11 +191,13 @@ def _one(
             options.echo_json({"test": test})
         else:
             click.echo(test, nl=False)
-    elif output == "json":
-        options.echo_json(explanation.to_json(replayed, entry))
     else:
-        lines = explanation.lines(explanation.to_json(replayed, entry))
-        click.echo("\n".join(map(options.printable, lines)) + "\n")
-        click.echo(render_explanations(explanation.explanations(replayed)))
+        details = explanation.to_json(replayed, entry)
+        responses.join(details)
+        if output == "json":
+            options.echo_json(details)
+        else:
+            click.echo("\n".join(map(options.printable, explanation.lines(details))) + "\n")
+            click.echo(render_explanations(explanation.explanations(replayed)))
     is_change = fail_on_change and replayed.result is not Result.UNCHANGED
     return int(is_change or replayed.result is Result.DIFFERENT)

@@ -1,8 +1,6 @@
 """`nova-admission scan`: judge the flavors and servers that already exist."""
 
 import sys
-from collections import Counter
-from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -13,12 +11,9 @@ from webhook.cli.options import load_inventory
 from webhook.facts.inventory import Inventory
 from webhook.model import UserError
 from webhook.policy import load
-from webhook.replay.report.spreadsheet import Sheet
-from webhook.replay.report.summary import plural
-from webhook.scan.scanner import Scanned, Scanner
-
-RESULTS = ("denied", "undecidable", "warned", "allowed")
-COLUMNS = ("result", "kind", "id", "name", "project_id", "rules", "messages", "unchecked")
+from webhook.replay.joins import names_in
+from webhook.scan.report import ScanReport
+from webhook.scan.scanner import Scanner
 
 
 def _roles(_context: click.Context, _option: click.Parameter, value: str) -> tuple[str, ...]:
@@ -48,7 +43,7 @@ def _roles(_context: click.Context, _option: click.Parameter, value: str) -> tup
     help="Likewise for servers.",
 )
 @options.engine()
-@options.output_format("csv")
+@options.output_format("csv", "html")
 def command(
     policies: tuple[str, ...],
     inventory: tuple[Path, ...],
@@ -71,24 +66,16 @@ def command(
     found = [*scanner.flavors(flavor_roles), *scanner.servers(server_roles)]
     if not found:
         raise UserError("There is no flavor and no server to scan.")
-    found.sort(key=lambda item: RESULTS.index(item.result))
-    results = Counter[str](item.result for item in found)
-    kinds = Counter(item.kind for item in found)
+    report = ScanReport(found, loaded.hash, names_in(facts)[0])
     if output == "json":
-        totals = {"policy_set": loaded.hash, "flavors": kinds["flavor"], "servers": kinds["server"]}
-        totals |= {result: results[result] for result in RESULTS}
-        options.echo_json(totals | {"resources": [item.to_json() for item in found]})
+        options.echo_json(report.to_json())
     elif output == "csv":
-        _write_csv(found)
+        report.write_csv(sys.stdout)
+    elif output == "html":
+        click.echo(report.to_html())
     else:
-        for line in _lines(found):
-            click.echo(options.printable(line))
-        click.echo(
-            f"{plural(kinds['flavor'], 'flavor')} and {plural(kinds['server'], 'server')}: "
-            + ", ".join(f"{results[result]:,} {result}" for result in RESULTS if results[result])
-            + "."
-        )
-    sys.exit(1 if results["denied"] else 0)
+        click.echo("\n".join(map(options.printable, report.lines())))
+    sys.exit(1 if report.results["denied"] else 0)
 
 
 def _read(name: str, region: str | None, interface: str | None) -> Inventory:
@@ -100,27 +87,3 @@ def _read(name: str, region: str | None, interface: str | None) -> Inventory:
     for note in notes:
         click.echo(options.printable(note), err=True)
     return Inventory().extended(data)
-
-
-def _lines(found: list[Scanned]) -> Iterator[str]:
-    for item in found:
-        if item.result == "allowed":
-            continue
-        project = f" in project {item.project_id}" if item.project_id else ""
-        yield f'{item.result}: {item.kind} "{item.name}" ({item.id}){project}'
-        yield from (f"  {reason.rule}: {reason.message}" for reason in item.violations)
-        yield from (f"  warning: {reason.rule}: {reason.message}" for reason in item.warnings)
-        if item.unchecked:
-            yield f"  not checked, for lack of facts: {', '.join(item.unchecked)}"
-
-
-def _write_csv(found: list[Scanned]) -> None:
-    sheet = Sheet(sys.stdout, COLUMNS)
-    for item in found:
-        reasons = item.violations + item.warnings
-        shown = {
-            "rules": " ".join(dict.fromkeys(reason.rule for reason in reasons)),
-            "messages": " ".join(reason.message for reason in reasons),
-            "unchecked": " ".join(item.unchecked),
-        }
-        sheet.write(item._asdict() | shown)

@@ -41,7 +41,7 @@ class Batch(NamedTuple):
                     yield Damage(place, _UNREADABLE[kind])
                 elif kind == "json" and is_envelope(data):
                     yield read_envelope(data, place)
-                elif kind != "policy_set":
+                elif kind not in ("policy_set", "response"):
                     yield None
         if self.block.damage:
             yield self.block.damage

@@ -11,8 +11,9 @@ from webhook.policy import Explanation, explain
 from webhook.replay.batches import Batch, Entry
 from webhook.replay.importers.imported import Imported
 from webhook.replay.replayer import Replayer, Unreplayable
-from webhook.replay.report.summary import answer, operation_of, plural
+from webhook.replay.report.rows import answer, notes, operation_of
 from webhook.replay.results import Replayed
+from webhook.report.words import named, plural
 
 
 def find(batches: Iterable[Batch], replayer: Replayer, request_id: str) -> tuple[Replayed, Entry]:
@@ -80,7 +81,10 @@ def lines(details: Json) -> Iterator[str]:
         yield f"          {dumps(details['call']['body']).decode()}"
     if caller:
         roles = ", ".join(caller["roles"]) or "none"
-        yield f"Caller    user {caller['user_id']}, project {caller['project_id']}, roles {roles}"
+        user, project = (
+            named(caller[f"{of}_name"], caller[f"{of}_id"]) for of in ("user", "project")
+        )
+        yield f"Caller    user {user}, project {project}, roles {roles}"
     for name, fact in details["facts"].items():
         yield f"Fact      {name}: {dumps(fact).decode()}"
     for name, gap in details["gaps"].items():
@@ -88,18 +92,20 @@ def lines(details: Json) -> Iterator[str]:
     if recorded:
         dry_run = "; a dry run, so it was let through" if recorded["dry_run"] else ""
         by = f"{recorded['policy_set']} (version {recorded['version']}, {recorded['engine']})"
-        yield f"Then      {answer(details['before'])} by {by}{dry_run}"
+        by += f", revision {details['revision']}" if details["revision"] else ""
+        by += f", on {details['host']}" if details["host"] else ""
+        yield f"Then      {answer(details['before'], dry_run=recorded['dry_run'])} by {by}{dry_run}"
         yield from _reasons(details["before"])
     elif details["before"]:
         yield f"Then      Nova answered {details['before']['status']}"
     result = details["result"].replace("_", " ")
-    yield f"Replayed  {result}: {answer(details['after'])} by {details['policy_set']}"
+    after = answer(details["after"], dry_run=details["dry_run"])
+    yield f"Replayed  {result}: {after} by {details['policy_set']}"
     if details["after"] and details["after"] != details["before"]:
         yield from _reasons(details["after"])
     for use in details["exceptions"]:
         yield f"          {use['rule']} was lifted by {use['name']}: {use['reason']}"
-    if details["note"]:
-        yield f"          {details['note']}"
+    yield from (f"          {note}" for note in notes(details))
 
 
 def _reasons(verdict: Json) -> Iterator[str]:

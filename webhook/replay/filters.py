@@ -1,6 +1,6 @@
 """Which requests a replay looks at."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from fnmatch import fnmatchcase
@@ -15,8 +15,10 @@ class Filters:
     since: datetime | None = None
     until: datetime | None = None  # exclusive
     ids: tuple[str, ...] = ()
-    projects: tuple[str, ...] = ()
-    users: tuple[str, ...] = ()
+    projects: frozenset[str] = frozenset()  # ids and names, in lower case
+    users: frozenset[str] = frozenset()  # likewise
+    servers: frozenset[str] = frozenset()  # ids, in lower case
+    creations: frozenset[str] = frozenset()  # the ids of the decisions that made those servers
     operations: tuple[str, ...] = ()
     rules: tuple[str, ...] = ()  # full names, policy names or patterns
     allowed: bool | None = None
@@ -34,13 +36,13 @@ class Filters:
             return False
         if self.ids and request_id not in self.ids:
             return False
-        if self.users and (caller is None or caller.user_id not in self.users):
-            return False
-        if not self.projects or project_id in self.projects:
-            return True
-        return caller is not None and any(
-            name in self.projects for name in (caller.project_id, caller.project_name)
+        caller = caller or Caller()
+        return _has(self.users, caller.user_id, caller.user_name) and _has(
+            self.projects, project_id, caller.project_id, caller.project_name
         )
+
+    def admits_server(self, request_id: str, server_id: str) -> bool:
+        return request_id in self.creations or _has(self.servers, server_id)
 
     def admits_operation(self, *names: str) -> bool:
         """`names` are a call's `operation` and its `request_operation`."""
@@ -55,3 +57,13 @@ class Filters:
             for rule in fired
             for wanted in self.rules
         )
+
+
+def _has(wanted: frozenset[str], *names: str) -> bool:
+    return not wanted or any(name and name.lower() in wanted for name in names)
+
+
+def with_ids(wanted: Iterable[str], names: Mapping[str, str]) -> frozenset[str]:
+    """The ids or names that were asked for, and the id of each name that `names` has."""
+    asked = {text.lower() for text in wanted}
+    return frozenset(asked | {id_.lower() for id_, name in names.items() if name.lower() in asked})

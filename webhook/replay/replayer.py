@@ -23,7 +23,7 @@ from webhook.replay.corrections import corrected
 from webhook.replay.filters import Filters
 from webhook.replay.importers.imported import Imported
 from webhook.replay.importers.source import ImportSource
-from webhook.replay.results import Replayed, Result, change, rules_of, unknowns
+from webhook.replay.results import Replayed, Result, change, rules_of, server_of, unknowns
 from webhook.replay.unrecorded import with_nameless_caller, with_older_facts
 
 FIRED = ("failed", "errored")
@@ -73,6 +73,8 @@ class Replayer:
         try:
             if filters.operations and not filters.admits_operation(*_names(record)):
                 return None
+            if filters.servers and not filters.admits_server(record.id, _server(record)):
+                return None
             judge = self._candidate or self._judge_of(record, packed)
             if isinstance(judge, MissingSet):
                 return Unreplayable(record.place, judge)
@@ -87,7 +89,7 @@ class Replayer:
             return Damage(record.place, f"The record's content is malformed ({error!r:.200}).")
         return Replayed(
             record.place, record.id, record.time, record.project_id, caller,
-            result, before, decision, judge.policies, rules, note,
+            result, before, decision, judge.policies, rules, note, record,
         )  # fmt: skip
 
     def imported(self, imported: Imported) -> Replayed | None:
@@ -103,6 +105,7 @@ class Replayer:
             or not filters.admits_verdict(verdict.allowed)
             or not filters.admits_operation(verdict.operation, verdict.request_operation)
             or not filters.admits_call(imported.id, imported.time, project, source.caller)
+            or (filters.servers and not filters.admits_server("", server_of(decision.request)))
             or (filters.rules and not filters.admits_rules(_fired(verdict)))
         ):
             return None
@@ -167,7 +170,7 @@ class Replayer:
     def _cause(self, record: Record, policies: PolicySet, packed: Mapping[str, str]) -> str:
         """Why a set does not repeat itself."""
         # The normal form holds only what was asked for, so try each way of asking.
-        shadow = self._set(record.shadow_set, record, packed) if record.shadow_set else None
+        shadow = record.shadow and self._set(record.shadow.policy_set, record, packed)
         ways = [
             Judge(policies, None if isinstance(shadow, MissingSet) else shadow, NO_REDACTION),
             Judge(policies, None, NO_REDACTION, gather_all=True),
@@ -188,6 +191,10 @@ def _names(record: Record) -> tuple[str, str]:
     verdict = record.verdict
     own_name = verdict.request_operation or read(record.call, NO_REDACTION).request_operation
     return verdict.operation, own_name
+
+
+def _server(record: Record) -> str:
+    return server_of(read(record.call, NO_REDACTION))
 
 
 def _changed_outcomes(record: Record, verdict: Verdict) -> tuple[str, ...]:

@@ -6,8 +6,9 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from webhook.audit.inputs import Place
-from webhook.model import Caller, Decision, Facts, Json, Verdict, Violation
-from webhook.model.comparison import compare
+from webhook.audit.reader import Record
+from webhook.model import Caller, Decision, Facts, Json, Request, Verdict, Violation
+from webhook.model.comparison import Change, compare
 from webhook.model.gap import NotRecorded
 from webhook.model.resources import Kind
 from webhook.model.variables import overlaps
@@ -42,6 +43,25 @@ class Replayed(NamedTuple):
     policies: PolicySet
     rules: tuple[str, ...] = ()  # the rules that caused the result
     note: str = ""
+    record: Record | None = None  # None for imported traffic
+
+    @property
+    def dry_run(self) -> bool:
+        return self.record is not None and self.record.dry_run
+
+    @property
+    def shadow_change(self) -> Change | None:
+        """How the shadow set's verdict differed at the time."""
+        record = self.record
+        return compare(record.verdict, record.shadow) if record and record.shadow else None
+
+    @property
+    def project_name(self) -> str:
+        if self.caller and self.caller.project_id == self.project_id:
+            return self.caller.project_name
+        answers = self.record.answers if self.record else self.decision.facts.answers
+        project: Json = answers.get(f"{Kind.PROJECT}/{self.project_id}")
+        return str(project.get("name", "")) if isinstance(project, dict) else ""
 
     @property
     def after(self) -> Verdict | None:
@@ -53,7 +73,8 @@ class Replayed(NamedTuple):
         return after is not None and not after.allowed
 
     def to_json(self) -> dict[str, Json]:
-        request = self.decision.request
+        request, record = self.decision.request, self.record
+        shadow = record and record.shadow
         return {
             "result": self.result.value,
             "id": self.id,
@@ -63,7 +84,9 @@ class Replayed(NamedTuple):
             "operation": request.operation,
             "request_operation": request.request_operation,
             "project_id": self.project_id,
+            "project_name": self.project_name,
             "user_id": self.caller.user_id if self.caller else "",
+            "user_name": self.caller.user_name if self.caller else "",
             "method": request.method,
             "path": request.call.path,
             "name": self._name(),
@@ -71,6 +94,12 @@ class Replayed(NamedTuple):
             "note": self.note,
             "before": _brief(self.before),
             "after": _brief(self.after),
+            "dry_run": self.dry_run,
+            "shadow": shadow and {**_brief(shadow), "change": self.shadow_change},
+            "host": record.host if record else "",
+            "revision": record.revision if record else "",
+            "nova_status": None,  # until its response is joined
+            "server_id": server_of(request),
         }
 
     def _name(self) -> str:
@@ -84,6 +113,11 @@ class Replayed(NamedTuple):
             holders += [body.get("server"), body.get("flavor"), body]
         names = (holder.get("name") for holder in holders if isinstance(holder, dict))
         return next((name[:255] for name in names if isinstance(name, str)), "")
+
+
+def server_of(request: Request) -> str:
+    """The id of the server that a call acts on, else ""."""
+    return request.target if request.path.startswith("/servers/") else ""
 
 
 def _brief(verdict: Verdict | None) -> Json:

@@ -14,7 +14,7 @@ from webhook.model import Json, UserError
 from webhook.policy import PolicySet
 from webhook.replay.batches import Batch
 from webhook.replay.replayer import Replayer, Settings
-from webhook.replay.stats import ALL_KINDS, Kind, ReplayStats, replay_batch
+from webhook.replay.stats import ALL_KINDS, Group, Kind, ReplayStats, replay_batch
 
 MAX_DEFAULT_JOBS = 8  # the one process that reads the log can keep about this many busy
 SMALL_LOG_BATCHES = 16  # a shorter log is done before other processes could start
@@ -30,13 +30,13 @@ def default_jobs() -> int:
 def replay(
     batches: Iterable[Batch],
     settings: Settings,
+    on_row: Callable[[Group, dict[str, Json]], None],
+    limit: Callable[[Kind], float],
     *,
     candidate: PolicySet | None = None,
     jobs: int = 1,
-    limit: int = 0,
-    on_row: Callable[[dict[str, Json]], None] | None = None,
 ) -> ReplayStats:
-    """The result holds the first `limit` rows of each kind, unless `on_row` takes every row.
+    """Count every request, and give `on_row` the first `limit` rows of each kind.
 
     `candidate` saves compiling the snapshot in `settings` again.
     """
@@ -44,7 +44,7 @@ def replay(
     row_counts: Counter[Kind] = Counter()
 
     def wanted() -> frozenset[Kind]:
-        return frozenset(kind for kind in ALL_KINDS if on_row or row_counts[kind] < limit)
+        return frozenset(kind for kind in ALL_KINDS if row_counts[kind] < limit(kind))
 
     rest = iter(batches)
     first = deque(islice(rest, SMALL_LOG_BATCHES if jobs > 1 else 0))
@@ -57,12 +57,10 @@ def replay(
         batch_stats = _in_processes(tasks, settings, jobs)
     for stats in batch_stats:
         total.add(stats)
-        for kind, row in stats.rows:
-            if on_row:
-                on_row(row)
-            elif row_counts[kind] < limit:
-                row_counts[kind] += 1
-                total.rows.append((kind, row))
+        for group, row in stats.rows:
+            if row_counts[group.kind] < limit(group.kind):
+                row_counts[group.kind] += 1
+                on_row(group, row)
     return total
 
 

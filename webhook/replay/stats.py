@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 from webhook.audit.inputs import Damage
 from webhook.audit.policy_store import MissingSet
 from webhook.audit.reader import Record
 from webhook.model import Json
+from webhook.model.comparison import Change
 from webhook.replay.batches import Batch
 from webhook.replay.importers.imported import Imported
 from webhook.replay.importers.source import ASSUMED_ROLES
@@ -18,8 +19,9 @@ from webhook.replay.results import Replayed, Result
 MAX_DAMAGE = 1000  # damaged lines that are listed; the rest are only counted
 
 Count: TypeAlias = Literal[
-    "records", "imported", "assumed_roles", "filtered_out", "other_lines", "damaged", "unreplayable"
-]
+    "records", "imported", "assumed_roles", "filtered_out", "other_lines", "damaged",
+    "unreplayable", "dry_run", "shadowed",
+]  # fmt: skip
 
 
 class Kind(NamedTuple):
@@ -27,32 +29,62 @@ class Kind(NamedTuple):
 
     result: Result
     denied: bool
+    would_deny: bool = False  # the verdict denies, but a dry run let it through
+    shadow: Change | None = None  # how the shadow set's verdict differed
+
+    @property
+    def is_ordinary(self) -> bool:
+        return self == (Result.UNCHANGED, False, False, None)
+
+
+class Group(NamedTuple):
+    """All that reports count a request by."""
+
+    kind: Kind
+    operation: str
+    request_operation: str
+    project_id: str
+    user_id: str
+    rules: tuple[str, ...]
 
 
 @dataclass
 class ReplayStats:
     counts: Counter[Count] = field(default_factory=Counter)
-    by_operation: Counter[tuple[str, Kind]] = field(default_factory=Counter)
-    by_request_operation: Counter[tuple[str, Kind]] = field(default_factory=Counter)
-    by_project: Counter[tuple[str, Kind]] = field(default_factory=Counter)
-    by_rule: Counter[tuple[str, Kind]] = field(default_factory=Counter)
+    groups: Counter[Group] = field(default_factory=Counter)
+    project_names: dict[str, str] = field(default_factory=dict)  # by id
+    user_names: dict[str, str] = field(default_factory=dict)
+    hosts: Counter[str] = field(default_factory=Counter)
+    revisions: Counter[str] = field(default_factory=Counter)
     by_minute: Counter[tuple[int, Kind]] = field(default_factory=Counter)  # minutes since 1970
     fired: Counter[str] = field(default_factory=Counter)  # every rule in force, even at 0
     exceptions: Counter[str] = field(default_factory=Counter)  # every exception, even at 0
     policy_sets: Counter[str] = field(default_factory=Counter)
     lost_sets: Counter[MissingSet] = field(default_factory=Counter)
     damage: list[Damage] = field(default_factory=list)
-    rows: list[tuple[Kind, dict[str, Json]]] = field(default_factory=list)
+    rows: list[tuple[Group, dict[str, Json]]] = field(default_factory=list)
     minutes_per_bucket: int = 1
 
     def count(self, replayed: Replayed, wanted: Container[Kind]) -> None:
         verdict, policies = replayed.decision.verdict, replayed.policies
-        kind = _KINDS[replayed.result][replayed.denied]
-        self.by_operation[verdict.operation, kind] += 1
-        self.by_request_operation[verdict.request_operation, kind] += 1
-        self.by_project[replayed.project_id, kind] += 1
-        for rule in replayed.rules:
-            self.by_rule[rule, kind] += 1
+        denies, dry_run, caller = replayed.denied, replayed.dry_run, replayed.caller
+        kind = Kind(
+            replayed.result, denies and not dry_run, denies and dry_run, replayed.shadow_change
+        )
+        group = Group(
+            kind, verdict.operation, verdict.request_operation, replayed.project_id,
+            caller.user_id if caller else "", replayed.rules,
+        )  # fmt: skip
+        self.groups[group] += 1
+        if name := replayed.project_name:
+            self.project_names[replayed.project_id] = name
+        if caller and caller.user_name:
+            self.user_names[caller.user_id] = caller.user_name
+        if record := replayed.record:
+            self.hosts[record.host] += 1
+            self.revisions[record.revision] += 1
+            self.counts["dry_run"] += dry_run
+            self.counts["shadowed"] += record.shadow is not None
         if replayed.time:
             self.by_minute[int(replayed.time.timestamp() // 60), kind] += 1
         if policies.hash not in self.policy_sets:
@@ -65,13 +97,15 @@ class ReplayStats:
                 if outcome.exception:
                     self.exceptions[outcome.exception] += 1
         if kind in wanted:
-            self.rows.append((kind, replayed.to_json()))
+            self.rows.append((group, replayed.to_json()))
 
     def add(self, other: "ReplayStats") -> None:
         """Add another batch's counts. The caller chooses which of its rows to add."""
         for name, mine in vars(self).items():
             if isinstance(mine, Counter) and name != "by_minute":
                 mine.update(getattr(other, name))
+        self.project_names |= other.project_names
+        self.user_names |= other.user_names
         self.damage += other.damage[: MAX_DAMAGE - len(self.damage)]
         for (minute, kind), count in other.by_minute.items():
             self.by_minute[minute - minute % self.minutes_per_bucket, kind] += count
@@ -85,17 +119,15 @@ class ReplayStats:
             coarse[minute - minute % minutes, kind] += count
         return coarse
 
-    def results(self) -> Counter[Result]:
-        totals: Counter[Result] = Counter()
-        for (_, kind), count in self.by_operation.items():
-            totals[kind.result] += count
-        return totals
-
 
 _MAX_BUCKETS = 20_000
 _BUCKETS = (1, 60, 1440)
-_KINDS = {result: (Kind(result, False), Kind(result, True)) for result in Result}
-ALL_KINDS = frozenset(kind for pair in _KINDS.values() for kind in pair)
+ALL_KINDS = frozenset(
+    Kind(result, *verdict, shadow)
+    for result in Result
+    for verdict in ((False, False), (True, False), (False, True))
+    for shadow in (None, *get_args(Change))
+)
 
 
 def replay_batch(replayer: Replayer, batch: Batch, wanted: Container[Kind]) -> ReplayStats:

@@ -9,6 +9,7 @@ from webhook.compute.operations import mogan
 from webhook.compute.resources.flavors import SIZES
 from webhook.model import Call, Json
 from webhook.model.resources import Flavor, Server
+from webhook.scan.schemas import KnownKeys
 
 PLACEHOLDER_ID = "00000000-0000-0000-0000-000000000000"  # for an id that the inventory lacks
 
@@ -36,6 +37,7 @@ _ROOT_VARIABLES = ("image", "boot.disks", "boot.volume_backed", "boot.has_mappin
 class Recreation(NamedTuple):
     call: Call
     unknown: tuple[str, ...] = ()  # variables that the call can only guess, so no rule may read
+    known_keys: KnownKeys | None = None  # of the body, if it may lack some that the real one had
 
 
 def flavor_calls(flavor: Flavor) -> list[Recreation]:
@@ -46,7 +48,8 @@ def flavor_calls(flavor: Flavor) -> list[Recreation]:
     unknown = tuple(f"flavor.{field}" for field in _FLAVOR_KEYS if field not in flavor)
     if not flavor.keys() >= SIZES.keys():
         unknown += ("flavor.resources", "request.body")
-    calls = [Recreation(Call("POST", "/v2.1/flavors", _HEADERS, {"flavor": body}), unknown)]
+    create = Call("POST", "/v2.1/flavors", _HEADERS, {"flavor": body})
+    calls = [Recreation(create, unknown, {"flavor": dict.fromkeys([*body, "local_disks"])})]
     if specs := flavor.get("extra_specs"):
         path = f"/v2.1/flavors/{quote(flavor['id'], safe='')}/os-extra_specs"
         calls.append(Recreation(Call("POST", path, _HEADERS, {"extra_specs": specs})))
@@ -66,8 +69,9 @@ def boot_call(server: Server, root_volume: str | None, *, on_mogan: bool) -> Rec
         fields["availability_zone"] = zone
     flavor_id = (server["flavor"]["id"] if "flavor" in server else "") or PLACEHOLDER_ID
     image_id = server.get("image_id") or PLACEHOLDER_ID
+    known_keys = {"server": dict.fromkeys(server.keys() & {"name", "metadata"})}
     if on_mogan:
-        return Recreation(mogan.boot_call(fields, flavor_id, image_id), tuple(unknown))
+        return Recreation(mogan.boot_call(fields, flavor_id, image_id), tuple(unknown), known_keys)
     fields["flavorRef"] = flavor_id
     if root_volume:
         root = {"source_type": "volume", "destination_type": "volume", "boot_index": 0}
@@ -76,4 +80,5 @@ def boot_call(server: Server, root_volume: str | None, *, on_mogan: bool) -> Rec
         fields["imageRef"] = image_id
     if root_volume is None:
         unknown += _ROOT_VARIABLES
-    return Recreation(Call("POST", "/v2.1/servers", _HEADERS, {"server": fields}), tuple(unknown))
+    boot = Call("POST", "/v2.1/servers", _HEADERS, {"server": fields})
+    return Recreation(boot, tuple(unknown), known_keys)

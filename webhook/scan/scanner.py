@@ -26,6 +26,7 @@ from webhook.scan.calls import (
     boot_call,
     flavor_calls,
 )
+from webhook.scan.schemas import reads_only
 
 Result = Literal["denied", "undecidable", "warned", "allowed"]
 
@@ -150,7 +151,13 @@ class Scanner:
         if facts is not decision.facts or unknown:
             facts = withheld(facts, {path: _unknown(path) for path in unknown})
             verdict = decide(policies, decision.request, facts, self._now)
-        return [each for each in verdict.outcomes if not policies.rule(each.rule).resource]
+        return [
+            outcome
+            if outcome.result == "skipped" or reads_only(rule.schema, recreation.known_keys)
+            else outcome._replace(result="errored", violations=(), gap="unrecorded")
+            for outcome in verdict.outcomes
+            if not (rule := policies.rule(outcome.rule)).resource
+        ]
 
     def _with_server(self, facts: Facts, server_id: str) -> Facts:
         needs = self._judge.policies.needs("nova", "boot") or ()

@@ -1,50 +1,33 @@
-"""CSV that a spreadsheet shows as text, whatever users have called their servers."""
+"""A replay's rows as CSV."""
 
-import csv
-import io
-import re
-from collections.abc import Iterable, Sequence
-from typing import TextIO
+from collections.abc import Iterable
 
 from webhook.model import Json
-from webhook.replay.report.summary import answer, reasons
+from webhook.replay.report.rows import answer, reasons
+from webhook.report.spreadsheet import Sheet
 
 COLUMNS = (
     "result", "time", "id", "operation", "project_id", "user_id", "name", "before", "after",
     "rules", "messages", "note", "method", "path", "file", "line", "request_operation",
+    "project_name", "user_name", "host", "revision", "dry_run", "shadow", "shadow_change",
+    "nova_status", "server_id",
 )  # fmt: skip
 
-_MAX_CELL_CHARS = 32_000  # Excel's limit is 32,767, and what is beyond it spills into other cells
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
-# Where the list separator is a semicolon, a spreadsheet starts a new cell after one.
-_FORMULA = re.compile(r"(^|;)(?=[\s\"]*[-=+@\uff0d\uff1d\uff0b\uff20])")
+
+def write_request(sheet: Sheet, row: Json) -> None:
+    shadow = row["shadow"]
+    shown = {
+        "before": answer(row["before"], dry_run=row["dry_run"]),
+        "after": answer(row["after"], dry_run=row["dry_run"]),
+        "rules": " ".join(row["rules"]),
+        "messages": " ".join(reason["message"] for reason in reasons(row)),
+        "dry_run": "true" if row["dry_run"] else "false",
+        "shadow": shadow and answer(shadow),
+        "shadow_change": shadow and shadow["change"],
+    }
+    sheet.write(row | shown)
 
 
-def cell(value: object) -> str:
-    text = _CONTROL.sub(" ", "" if value is None else str(value))
-    return _FORMULA.sub(r"\1'", text)[:_MAX_CELL_CHARS]
-
-
-class Sheet:
-    def __init__(self, out: TextIO, columns: Sequence[str] = COLUMNS) -> None:
-        if isinstance(out, io.TextIOWrapper):  # the output must not depend on the locale
-            out.reconfigure(encoding="utf-8", errors="backslashreplace")
-        self._writer = csv.writer(out, lineterminator="\n")
-        self._columns = columns
-        self._writer.writerow(columns)
-
-    def write(self, values: dict[str, Json]) -> None:
-        self._writer.writerow([cell(values.get(column)) for column in self._columns])
-
-    def write_request(self, row: Json) -> None:
-        shown = {
-            "before": answer(row["before"]),
-            "after": answer(row["after"]),
-            "rules": " ".join(row["rules"]),
-            "messages": " ".join(reason["message"] for reason in reasons(row)),
-        }
-        self.write(row | shown)
-
-    def write_damage(self, damage: Iterable[Json]) -> None:
-        for line in damage:
-            self.write({**line, "result": "damaged", "note": line["message"]})
+def write_damage(sheet: Sheet, damage: Iterable[Json]) -> None:
+    for line in damage:
+        sheet.write({**line, "result": "damaged", "note": line["message"]})

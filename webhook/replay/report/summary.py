@@ -1,32 +1,50 @@
 """The summary that `--format json` prints and the other formats are made from."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
+from typing import get_args
 
 from webhook import __version__
 from webhook.model import Json
+from webhook.model.comparison import Change
 from webhook.replay.results import Result
-from webhook.replay.stats import Kind, ReplayStats
+from webhook.replay.stats import Group, Kind, ReplayStats
+from webhook.report.words import plural
 
 CHANGES = tuple(result for result in Result if result is not Result.UNCHANGED)
+_COUNTED = (
+    "records", "denied", *(result.value for result in Result), "unchanged_denied", "would_deny",
+    "unchanged_would_deny", "shadow_differs",
+)  # fmt: skip
 
 
-def summarize(stats: ReplayStats, candidate: str | None) -> dict[str, Json]:
+def summarize(
+    stats: ReplayStats, candidate: str | None, rows: Sequence[Json] = ()
+) -> dict[str, Json]:
     """`candidate` is the hash of the set that was tried, if one was."""
-    counts, results = stats.counts, stats.results()
-    operations = _grouped(stats.by_operation, "operation")
-    denied = sum(group["denied"] for group in operations)
+    counts = stats.counts
+    (whole,) = _grouped(stats, "", lambda _: [""]) or [dict.fromkeys(_COUNTED, 0)]
+    not_allowed = whole["denied"] + whole["would_deny"] + whole["undecidable"]
     minutes = [minute for minute, _ in stats.by_minute]
-    order = {result: place for place, result in enumerate(Result)}
-    rows = sorted(stats.rows, key=lambda row: order[row[0].result])
+    shadows: Counter[str | None] = Counter()
+    for group, count in stats.groups.items():
+        shadows[group.kind.shadow] += count
+    order = {result.value: place for place, result in enumerate(Result)}
+    projects, users = stats.project_names, stats.user_names
+    rows = [
+        row
+        | {"project_name": row["project_name"] or projects.get(row["project_id"], "")}
+        | {"user_name": row["user_name"] or users.get(row["user_id"], "")}
+        for row in sorted(rows, key=lambda row: order[row["result"]])
+    ]
     return {
         "version": __version__,
         "candidate": candidate,
-        "records": counts["records"],
-        "allowed": counts["records"] - denied - results[Result.UNDECIDABLE],
-        "denied": denied,
-        **{result.value: results[result] for result in Result},
-        "unchanged_denied": sum(group["unchanged_denied"] for group in operations),
+        "allowed": whole["records"] - not_allowed,
+        **{name: whole[name] for name in _COUNTED},
+        "dry_run": counts["dry_run"],
+        "shadow": {"records": counts["shadowed"], **{c: shadows[c] for c in get_args(Change)}},
         "imported": counts["imported"],
         "assumed_roles": counts["assumed_roles"],
         "filtered_out": counts["filtered_out"],
@@ -35,10 +53,21 @@ def summarize(stats: ReplayStats, candidate: str | None) -> dict[str, Json]:
         "unreplayable": counts["unreplayable"],
         "first_day": day_of(min(minutes)) if minutes else None,
         "last_day": day_of(max(minutes)) if minutes else None,
-        "by_rule": _grouped(stats.by_rule, "rule"),
-        "by_project": _grouped(stats.by_project, "project_id"),
-        "by_operation": operations,
-        "by_request_operation": _grouped(stats.by_request_operation, "request_operation"),
+        "by_rule": _grouped(stats, "rule", lambda group: group.rules),
+        "by_project": [
+            each | {"project_name": projects.get(each["project_id"], "")}
+            for each in _grouped(stats, "project_id", lambda group: [group.project_id])
+        ],
+        "by_user": [
+            each | {"user_name": users.get(each["user_id"], "")}
+            for each in _grouped(stats, "user_id", lambda group: [group.user_id])
+        ],
+        "by_operation": _grouped(stats, "operation", lambda group: [group.operation]),
+        "by_request_operation": _grouped(
+            stats, "request_operation", lambda group: [group.request_operation]
+        ),
+        "hosts": {host: count for host, count in _most(stats.hosts) if host},
+        "revisions": {revision: count for revision, count in _most(stats.revisions) if revision},
         "fired": {rule: count for rule, count in _most(stats.fired) if count},
         "never_fired": sorted(rule for rule, count in stats.fired.items() if not count),
         "exceptions_used": {name: count for name, count in _most(stats.exceptions) if count},
@@ -51,7 +80,11 @@ def summarize(stats: ReplayStats, candidate: str | None) -> dict[str, Json]:
             {"file": place.file, "line": place.line, "message": message}
             for place, message in sorted(stats.damage)
         ],
-        "changes": [row for kind, row in rows if kind.result in CHANGES],
+        "changes": [row for row in rows if row["result"] != Result.UNCHANGED],
+        "requests": sorted(
+            (row for row in rows if row["result"] == Result.UNCHANGED),
+            key=lambda row: row["time"] or "",
+        ),
     }
 
 
@@ -74,54 +107,51 @@ def remarks(summary: Json) -> list[str]:
     found = [
         f"{plural(summary[k], 'request')} {text}." for k, text in sentences.items() if summary[k]
     ]
+    if summary["dry_run"]:
+        found.append(
+            f"{plural(summary['dry_run'], 'request')} came in a dry run, which let through "
+            f"the {summary['would_deny']:,} that the rules would deny."
+        )
+    if shadowed := (shadow := dict(summary["shadow"])).pop("records"):
+        changes = [f"{n:,} {name.replace('_', ' ')}" for name, n in shadow.items() if n]
+        found.append(
+            f"A shadow set also judged {plural(shadowed, 'request')}: "
+            f"{', '.join(changes) or 'no difference'}."
+        )
     if summary["other_lines"]:
         found.append(f"Skipped {plural(summary['other_lines'], 'line')} of other kinds.")
     return found
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def answer(verdict: Json) -> str:
-    """The `before` or `after` of a row, in a word or two."""
-    if verdict is None:
-        return "unknown"
-    return "allowed" if verdict["allowed"] else f"denied {verdict['status']}"
-
-
-def operation_of(row: Json) -> str:
-    """Such as "boot" or "other: server-tags"."""
-    return ": ".join(dict.fromkeys((row["operation"], row["request_operation"])))
-
-
-def reasons(row: Json) -> list[Json]:
-    """The violations and warnings that explain a row: the old ones, if they are now gone."""
-    for verdict in (row["after"], row["before"]):
-        if verdict and (found := verdict["violations"] + verdict["warnings"]):
-            if relevant := [reason for reason in found if reason["rule"] in row["rules"]]:
-                return relevant
-            if not row["rules"]:
-                return list(found)
-    return []
 
 
 def _most(counter: Counter[str]) -> list[tuple[str, int]]:
     return sorted(counter.items(), key=lambda item: (-item[1], item[0]))
 
 
-def _grouped(counter: Counter[tuple[str, Kind]], label: str) -> list[dict[str, Json]]:
+def _grouped(
+    stats: ReplayStats, label: str, names_of: Callable[[Group], Sequence[str]]
+) -> list[dict[str, Json]]:
     """The most changed first, then the most denied, then the busiest."""
-    groups: dict[str, Counter[str]] = defaultdict(Counter)
-    for (name, kind), count in counter.items():
-        groups[name].update({"records": count, "denied": count * kind.denied, kind.result: count})
-        if kind == (Result.UNCHANGED, True):
-            groups[name]["unchanged_denied"] += count
-    fields = ("records", "denied", *(result.value for result in Result), "unchanged_denied")
+    totals: dict[str, Counter[str]] = defaultdict(Counter)
+    for group, count in stats.groups.items():
+        counted = dict.fromkeys(_counted_as(group.kind), count)
+        for name in names_of(group):
+            totals[name].update(counted)
+
+    def rank(name: str) -> tuple[int, int, int, str]:
+        total = totals[name]
+        return -changed(total), -total["denied"] - total["would_deny"], -total["records"], name
+
     return [
-        {label: name, **{field: group[field] for field in fields}}
-        for name, group in sorted(
-            groups.items(),
-            key=lambda item: (-changed(item[1]), -item[1]["denied"], -item[1]["records"], item[0]),
-        )
+        {label: name, **{field: totals[name][field] for field in _COUNTED}}
+        for name in sorted(totals, key=rank)
     ]
+
+
+def _counted_as(kind: Kind) -> Iterator[str]:
+    yield from ("records", kind.result.value)
+    if kind.denied or kind.would_deny:
+        yield (verdict := "denied" if kind.denied else "would_deny")
+        if kind.result is Result.UNCHANGED:
+            yield f"unchanged_{verdict}"
+    if kind.shadow:
+        yield "shadow_differs"

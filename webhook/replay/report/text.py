@@ -4,50 +4,52 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from webhook.model import Json
-from webhook.replay.report.summary import (
-    CHANGES,
-    answer,
-    changed,
-    operation_of,
-    plural,
-    reasons,
-    remarks,
-)
+from webhook.replay.report.rows import answers, notes, operation_of, reasons
+from webhook.replay.report.summary import CHANGES, changed, remarks
 from webhook.replay.results import Result
+from webhook.report.words import named, plural
 
 TOP = 10  # rows of each table; the other formats have them all
 
-_TABLES = {  # by key of the summary: the heading, and the field that names a row
-    "by_rule": ("By rule", "rule"),
-    "by_project": ("By project", "project_id"),
-    "by_request_operation": ("By operation", "request_operation"),
+_TABLES = {  # by key of the summary: the heading, and the fields with a row's id and name
+    "by_rule": ("By rule", "rule", ""),
+    "by_project": ("By project", "project_id", "project_name"),
+    "by_user": ("By user", "user_id", "user_name"),
+    "by_request_operation": ("By operation", "request_operation", ""),
 }
+_VERDICTS = {"denied": "denied", "would_deny": "would deny"}
 
 
-def lines(summary: Json) -> Iterator[str]:
-    """The lines hold users' text unescaped, so escape each line before printing it."""
+def lines(summary: Json, *, listing: bool = False) -> Iterator[str]:
+    """The lines hold users' text unescaped, so escape each line before printing it.
+
+    With `listing`, the requests that were reproduced are shown too.
+    """
     yield from _headline(summary)
-    shown = [result for result in CHANGES if summary[result]]
-    for key, (heading, label) in _TABLES.items():
-        groups = [group for group in summary[key] if changed(group)]
-        if groups:
-            header = [heading, *(result.label for result in shown)]
-            rows = [[g[label] or "(unknown)", *(f"{g[r]:,}" for r in shown)] for g in groups[:TOP]]
-            yield from ("", *_table([header, *rows]), *_more(len(groups), TOP))
-    if not shown and (denying := [group for group in summary["by_rule"] if group["denied"]]):
-        rows = [[group["rule"], f"{group['denied']:,}"] for group in denying[:TOP]]
-        yield from ("", *_table([["By rule", "denied"], *rows]), *_more(len(denying), TOP))
+    columns = {result.value: result.label for result in CHANGES if summary[result]}
+    columns = columns or {key: label for key, label in _VERDICTS.items() if summary[key]}
+    for key, (heading, id_, name) in _TABLES.items():
+        if groups := [group for group in summary[key] if any(map(group.get, columns))]:
+            rows = [
+                [named(g.get(name, ""), g[id_]) or "(unknown)", *(f"{g[c]:,}" for c in columns)]
+                for g in groups[:TOP]
+            ]
+            yield from (
+                "",
+                *_table([[heading, *columns.values()], *rows]),
+                *_more(len(groups), TOP),
+            )
     for name, group in groupby(summary["changes"], lambda row: str(row["result"])):
-        examples = list(group)
-        yield from ("", Result(name).label.capitalize())
-        for row in examples:
-            yield from _example(row)
-        yield from _more(summary[name], len(examples))
+        yield from _section(Result(name).label.capitalize(), list(group), summary[name])
+    if listing:
+        yield from _section("Requests", summary["requests"], summary["unchanged"])
+    elif shadowed := [row for row in summary["requests"] if (row["shadow"] or {}).get("change")]:
+        yield from _section("The shadow set differed", shadowed, summary["shadow_differs"])
     if summary["candidate"] or summary["imported"]:
         yield from _unused(summary)
     yield from _trouble(summary)
-    if notes := remarks(summary):
-        yield from ("", *notes)
+    if caveats := remarks(summary):
+        yield from ("", *caveats)
 
 
 def _headline(summary: Json) -> Iterator[str]:
@@ -62,7 +64,10 @@ def _headline(summary: Json) -> Iterator[str]:
         yield "Replayed no requests."
         return
     yield f"Replayed {plural(summary['records'], 'request')}{when} with {how}."
-    yield f"{summary['allowed']:,} allowed, {summary['denied']:,} denied."
+    let_through = f", {summary['would_deny']:,} let through by a dry run" * bool(
+        summary["would_deny"]
+    )
+    yield f"{summary['allowed']:,} allowed, {summary['denied']:,} denied{let_through}."
     if not changed(summary):
         is_trial = summary["candidate"] or summary["imported"]
         yield "Nothing would change." if is_trial else "0 differences: each decision is reproduced."
@@ -74,19 +79,32 @@ def _headline(summary: Json) -> Iterator[str]:
             yield f"{summary[result]:>{width},}  {result.label}"
 
 
+def _section(heading: str, rows: Sequence[Json], total: int) -> Iterator[str]:
+    if rows:
+        yield from ("", heading, *(line for row in rows for line in _example(row)))
+        yield from _more(total, len(rows))
+
+
 def _example(row: Json) -> Iterator[str]:
     name = f'"{row["name"]}"' if row["name"] else ""
-    project = f"in project {row['project_id']}" if row["project_id"] else ""
-    yield "  " + " ".join(filter(None, [row["id"], operation_of(row), name, project]))
-    before = f"{answer(row['before'])} -> " if row["before"] else ""
-    yield f"    {row['file']}:{row['line']}: {before}{answer(row['after'])}"
+    project, user = (named(row[f"{each}_name"], row[f"{each}_id"]) for each in ("project", "user"))
+    who = (project and f"in project {project}", user and f"by {user}")
+    yield "  " + " ".join(filter(None, [row["id"], operation_of(row), name, *who]))
+    host, revision = (
+        row["host"] and f"on {row['host']}",
+        row["revision"] and f"at {row['revision']}",
+    )
+    if origin := " ".join(
+        filter(None, [(row["time"] or "")[:19].replace("T", " "), host, revision])
+    ):
+        yield f"    {origin}"
+    yield f"    {row['file']}:{row['line']}: {answers(row)}"
     told = reasons(row)
     for reason in told:
         yield f"    {reason['rule']}: {reason['message']}"
     if not told and row["rules"]:
         yield f"    {', '.join(row['rules'])}"
-    if row["note"]:
-        yield f"    {row['note']}"
+    yield from (f"    {note}" for note in notes(row))
 
 
 def _unused(summary: Json) -> Iterator[str]:

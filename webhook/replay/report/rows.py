@@ -1,0 +1,50 @@
+"""One replayed request in words. A row is what `Replayed.to_json` gives."""
+
+from collections.abc import Iterator
+
+from webhook.model import Json
+
+
+def answer(verdict: Json, *, dry_run: bool = False) -> str:
+    """The `before` or `after` of a row, in a word or two."""
+    if verdict is None:
+        return "unknown"
+    if verdict["allowed"]:
+        return "allowed"
+    return f"would deny {verdict['status']} (dry run)" if dry_run else f"denied {verdict['status']}"
+
+
+def answers(row: Json) -> str:
+    """Such as "denied 400", or "allowed -> denied 400" for a change."""
+    is_change = row["before"] and row["result"] != "unchanged"
+    sides = ("before", "after") if is_change else ("after",)
+    return " -> ".join(answer(row[side], dry_run=row["dry_run"]) for side in sides)
+
+
+def operation_of(row: Json) -> str:
+    """Such as "boot" or "other: server-tags"."""
+    return ": ".join(dict.fromkeys((row["operation"], row["request_operation"])))
+
+
+def reasons(row: Json) -> list[Json]:
+    """The violations and warnings that explain a row: the old ones, if they are now gone."""
+    for verdict in (row["after"], row["before"]):
+        if verdict and (found := verdict["violations"] + verdict["warnings"]):
+            if relevant := [reason for reason in found if reason["rule"] in row["rules"]]:
+                return relevant
+            if not row["rules"]:
+                return list(found)
+    return []
+
+
+def notes(row: Json) -> Iterator[str]:
+    """What else is known of it, in sentences."""
+    if row["note"]:
+        yield row["note"]
+    if row["nova_status"]:
+        server = f", for the server {row['server_id']}" if row["server_id"] else ""
+        yield f"Nova answered {row['nova_status']}{server}."
+    if (shadow := row["shadow"]) and shadow["change"]:
+        yield f"The shadow set said {answer(shadow)}: {shadow['change'].replace('_', ' ')}."
+        for reason in shadow["violations"] + shadow["warnings"]:
+            yield f"shadow {reason['rule']}: {reason['message']}"

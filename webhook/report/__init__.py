@@ -1,0 +1,1 @@
+"""What the reports of `replay` and `scan` share: the HTML page, CSV, and wording."""
