@@ -48,6 +48,7 @@ bench-all: bench
 	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.memory
 	$(BIN)/python -m benchmarks.replay
+	$(BIN)/python -m benchmarks.report
 
 docs: .venv/installed
 	$(BIN)/python -m docs.generate

@@ -324,3 +324,14 @@ def test_tls_checks_the_webhook_and_shows_a_client_certificate(tmp_path):
 def test_a_wrong_option_stops_novas_start(options, words):
     with pytest.raises(ValueError, match=f"admission filter in api-paste.ini: .*{words}"):
         build(**{"url": "http://127.0.0.1:8080", **options})
+
+
+@pytest.mark.parametrize("first_says", [b"", answer(503, DENIAL), answer(200, b"<html>")])
+def test_the_next_url_is_asked_when_one_gives_no_verdict(webhook, first_says):
+    with listening() as first:
+        first.answer = first_says
+        app = build(url=f"{first.url} {webhook.url}")
+        assert call(app).status == 202
+        first.answer = answer(400, DENIAL)
+        assert call(app).status == 400
+    assert len(webhook.asked) == 1

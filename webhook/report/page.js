@@ -1,5 +1,5 @@
 "use strict";
-// page.py describes the data. Strings only ever become text nodes.
+// page.py describes the data. Strings only ever become text nodes. Keep this file ASCII: the page is.
 
 const PAGE_ROWS = 50;
 const MORE_GROUPS = 100; // drawn each time a table is scrolled to its end
@@ -65,7 +65,7 @@ function drawChoices() {
   for (const button of document.querySelectorAll("[aria-pressed]")) {
     button.ariaPressed = String(button.isChosen());
   }
-  const chip = (text, onclick) => el("button", { className: "chip", onclick, title: "Remove this filter" }, el("bdi", {}, text), " ×");
+  const chip = (text, onclick) => el("button", { className: "chip", onclick, title: "Remove this filter" }, el("bdi", {}, text), " \u00d7");
   const groups = chosenGroups.map((index, n) =>
     index !== null && chip(`${tables[n].field}: ${tables[n].groups[index].label}`, () => chooseGroup(n, index)));
   const result = chosenSeries !== null && chip(series[chosenSeries][1], () => chooseSeries(chosenSeries));
@@ -90,7 +90,7 @@ function drawRow([cell, ...parts]) {
   return el(
     "li",
     {},
-    el("div", {}, el("b", {}, dot(name), label), el("small", {}, answer.replace("->", "→"))),
+    el("div", {}, el("b", {}, dot(name), label), el("small", {}, answer.replace("->", "\u2192"))),
     el("div", {}, `${what} `, el("b", {}, el("bdi", { className: "subject" }, subject)),
       el("small", {}, time.slice(0, 19).replace("T", " ")),
       ...details.map((text) => el("small", {}, el("code", {}, text)))),
