@@ -159,3 +159,11 @@ def test_an_exception_that_names_a_project_by_its_name(found, project, count):
 def test_an_unknown_operation_suggests_each_that_has_the_word(found):
     ((_, text),) = said(found({"operations": ["delete"], "require": "true"}), "error")
     assert "server-delete or flavor-delete" in text
+
+
+@pytest.mark.parametrize(("test", "notes"), [("boot.name.startsWith(p)", 1), ("boot.name == p", 0)])
+def test_a_rule_that_scans_a_long_param_is_noted(found, test, notes):
+    params = {"many": [str(n) for n in range(2000)]}
+    checked = found(f"params.many.filter(p, {test}) == []", params=params)
+    costly = [text for code, text in said(checked, "note") if code == "costly-rule"]
+    assert ["2,020 macro steps" in text for text in costly] == [True] * notes

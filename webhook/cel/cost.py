@@ -1,10 +1,16 @@
 """What an expression costs to evaluate, as far as that is known at load."""
 
+from dataclasses import replace
+
 from webhook.cel.syntax import Node
 
 
 def steps_on_constants(node: Node) -> int:
     """The macro steps that it may take on constants, if each list of a request has one item."""
+    if node.kind == "call" and node.name == "flattened":  # of the same macro over each chunk
+        parts, macro = node.args[0].args
+        whole = Node("value", value=[item for part in parts.value for item in part])
+        return len(parts.value) + steps_on_constants(replace(macro, args=(whole, *macro.args[1:])))
     inner = [steps_on_constants(arg) for arg in node.args]
     if node.kind != "macro":
         return sum(inner)

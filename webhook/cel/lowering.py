@@ -10,8 +10,9 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
-from webhook.cel.engine import Engine, EvaluationError
+from webhook.cel.engine import Engine
 from webhook.cel.expansion import expand
+from webhook.cel.folding import folded
 from webhook.cel.regex import SEARCH
 from webhook.cel.standard import engine_name
 from webhook.cel.syntax import Node, constant, is_type, operator
@@ -47,7 +48,7 @@ def _lower(node: Node, bindings: Bindings) -> Node:
     if not node.args and node.kind not in ("list", "map"):
         return node
     node = replace(node, args=tuple(_lower(arg, bindings) for arg in node.args))
-    return _evaluated(_rewritten(node, bindings), bindings.engine)
+    return folded(_rewritten(node, bindings), bindings.engine)
 
 
 def in_order(over: Node) -> Node:
@@ -103,7 +104,7 @@ def _rewritten(node: Node, bindings: Bindings) -> Node:
             kind = Node("call", "type", (_rewritten(replace(node, kind="select"), bindings),))
             return operator("!=", kind, Node("verbatim", "type"), type="bool")
         case "call", "get":
-            present = _evaluated(operator("in", args[1], args[0], type="bool"), bindings.engine)
+            present = folded(operator("in", args[1], args[0], type="bool"), bindings.engine)
             found = _rewritten(operator("[]", args[0], args[1]), bindings)
             return replace(choose(present, found, args[2]), type=node.type)
         case "call" | "method", "matches":
@@ -160,16 +161,3 @@ def _logical(node: Node) -> Node:
     if len(rest) == 1:
         return rest[0] if rest[0].type == "bool" else node
     return replace(node, args=rest)
-
-
-def _evaluated(node: Node, engine: Engine) -> Node:
-    """Constant folding: evaluate a small expression now if it reads nothing of the request."""
-    plain = node.type in ("bool", "int", "string", list_of("string"))
-    if node.kind == "value" or not plain or node.size > 200 or node.free_locals():
-        return node
-    if any(part.kind == "input" for part in node.walk()):
-        return node
-    try:
-        return Node("value", value=engine.compile(node)({}), type=node.type)
-    except EvaluationError:
-        return node  # leave the error to each request, where it is reported for the rule

@@ -115,12 +115,16 @@ METHODS = {
     "prefixLength": _read("cidr > int"),
 }
 
-# Functions that only lowering writes.
+# Functions that only lowering and indexing write.
 HELPERS = {
     "search": _TEST,
     "range": _read("int > ints"),
     "merged": _read("list > dyn"),
     "extreme": _read("list bool > int"),
+    "flattened": _read("list > list"),
+    "table_has": _read("int string > bool"),
+    "table_get": _read("int string > dyn"),
+    "table_matching": _read("int list > list"),
 }
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from webhook.cel import network, regex, signatures
+from webhook.cel import network, regex, signatures, tables
 from webhook.cel.signatures import Signature
 from webhook.cel.types import plain
 from webhook.model import nearest
@@ -72,11 +72,13 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "nearest": nearest_of,
     "range": lambda count: list(range(min(count, MAX_ITERATIONS + 1))),
     "merged": _merged,
+    "flattened": lambda lists: [item for each in lists for item in each],
     "extreme": _extreme,
     "base64.encode": lambda data: base64.b64encode(data).decode(),
     "base64.decode": _decoded,
     **network.FUNCTIONS,
     **regex.FUNCTIONS,
+    **tables.FUNCTIONS,
 }
 
 
@@ -88,8 +90,8 @@ def engine_name(name: str, *, is_method: bool) -> str | None:
 
 def functions() -> Iterator[tuple[str, Callable[..., Any], list[Signature]]]:
     """Each shared function, with its `engine_name` and the types that engines give it."""
-    tables = signatures.FUNCTIONS | signatures.HELPERS
-    tables |= {f".{name}": table for name, table in signatures.METHODS.items()}
+    known = signatures.FUNCTIONS | signatures.HELPERS
+    known |= {f".{name}": table for name, table in signatures.METHODS.items()}
     for key, function in _FUNCTIONS.items():
-        table = [(tuple(map(plain, wanted)), plain(result)) for wanted, result in tables[key]]
+        table = [(tuple(map(plain, wanted)), plain(result)) for wanted, result in known[key]]
         yield key.replace(".", "_"), function, table

@@ -122,6 +122,15 @@ def all_of(terms: list[Node]) -> Node:
     return operator("&&", *terms) if terms[1:] else terms[0] if terms else constant(True)
 
 
+def terms_of(node: Node) -> Iterator[Node]:
+    """The reverse of `all_of`."""
+    if (node.kind, node.name) == ("operator", "&&"):
+        for arg in node.args:
+            yield from terms_of(arg)
+    else:
+        yield node
+
+
 class ExpressionError(Exception):
     """An error at an offset within an expression."""
 

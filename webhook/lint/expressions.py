@@ -29,6 +29,7 @@ _FIELDS = dict(walk(VARIABLES))
 _ACTIONS = sorted(
     {each.action for operation in CATALOG for each in operation.endpoints} - {"", ANY}
 )
+_COSTLY_STEPS = 1000  # about a millisecond
 _CUSTOM_CLASS = re.compile(r"CUSTOM_[A-Z0-9_]+")
 
 
@@ -127,11 +128,16 @@ def _unknown_key(part: Part) -> Iterator[Finding]:
 
 
 def _too_many_steps(rule: Rule) -> Iterator[Finding]:
-    most = max((steps_on_constants(step.code.node) for step in set(rule.steps.values())), default=0)
+    most = max((steps_on_constants(s.code.runs_as) for s in set(rule.steps.values())), default=0)
+    place = rule.scope.spec.document, (*rule.path, "id")
+    hint = (
+        "Write `value in list`, test items with ==, or look a key up in a map. None takes a step."
+    )
     if most >= MAX_ITERATIONS:
         message = f"it may take {most:,} macro steps, and errs at {MAX_ITERATIONS:,}"
-        hint = "Write `value in list`, or look a key up in a map. Neither takes a step."
-        yield Finding("step-limit", rule.scope.spec.document, (*rule.path, "id"), message, hint)
+        yield Finding("step-limit", *place, message, hint)
+    elif most >= _COSTLY_STEPS:
+        yield Finding("costly-rule", *place, f"it may take {most:,} macro steps in each call", hint)
 
 
 def _expression_in_text(rule: Rule, key: str) -> Iterator[Finding]:

@@ -12,6 +12,7 @@ CODES: dict[str, Severity] = {
     "unknown-value": "warning",
     "unknown-map-key": "warning",
     "step-limit": "warning",
+    "costly-rule": "note",
     "expression-in-text": "warning",
     "unchecked-format": "warning",
     "other-dialect": "warning",

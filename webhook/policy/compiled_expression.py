@@ -4,7 +4,9 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
-from webhook.cel import Engine, Node
+from webhook.cel import Engine, EvaluationError, Node
+from webhook.cel.engine import Program
+from webhook.cel.indexing import indexed, is_narrowed
 from webhook.cel.printer import input_name, local_name
 from webhook.model import Facts, Gap, Json
 from webhook.model.gap import NotRecorded
@@ -22,7 +24,12 @@ class CompiledExpression:
             path for path, part in inputs.items() if isinstance(part.type, Struct)
         ]
         self._path = _plain_path(node)
-        self._program = engine.compile(node)
+        self.runs_as = indexed(node, engine)
+        self._program = engine.compile(self.runs_as)
+        if is_narrowed(self.runs_as):
+            self._program = _or_else(
+                self._program, engine.compile(indexed(node, engine, narrow=False))
+            )
         self.needs = needs_of(node)
 
     def __call__(self, facts: Facts, now: datetime, item: Mapping[str, Json] | None = None) -> Any:
@@ -51,6 +58,16 @@ class CompiledExpression:
         if self._reads_now:
             inputs[input_name("now")] = now.isoformat()
         return self._program(inputs)
+
+
+def _or_else(first: Program, second: Program) -> Program:
+    def run(inputs: dict[str, Json]) -> Any:
+        try:
+            return first(inputs)
+        except EvaluationError:
+            return second(inputs)
+
+    return run
 
 
 def gap_among(paths: Iterable[str], facts: Facts) -> Gap | None:

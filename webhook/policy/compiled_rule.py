@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 from webhook.cel import EvaluationError, Node
 from webhook.cel.lowering import choose, in_order
 from webhook.cel.printer import local_name
-from webhook.cel.syntax import all_of, constant
+from webhook.cel.syntax import all_of, constant, terms_of
 from webhook.documents.schema import Schema
 from webhook.model import Facts, Gap, Json, Outcome, Violation
 from webhook.model.limits import MAX_MESSAGE_CHARS, MAX_VIOLATIONS_PER_RULE
@@ -217,18 +217,10 @@ def code_of(over: Node | None, when: Node, require: Node | None, item: str) -> N
     if over is None:
         return choose(when, code, constant(SKIPPED))
     # Test the terms of `when` that do not read the item first, so a skipped rule needs no list.
-    terms = list(_terms(when))
+    terms = list(terms_of(when))
     on_item = [term for term in terms if term.free_locals()]
     code = choose(all_of(on_item), code, constant(SKIPPED))
     code = Node("macro", "map", (over, code), item)
     if over.kind == "value" and over.value == []:
         code = constant(SKIPPED)
     return choose(all_of([term for term in terms if term not in on_item]), code, constant(SKIPPED))
-
-
-def _terms(node: Node) -> Iterator[Node]:
-    if (node.kind, node.name) == ("operator", "&&"):
-        for arg in node.args:
-            yield from _terms(arg)
-    else:
-        yield node

@@ -98,7 +98,8 @@ def _apply_exceptions(
 ) -> Finding:
     """Apply the first Exception that holds. One that cannot be evaluated exempts nobody."""
     outcome = finding.outcome
-    for exemption, condition in plan.exemptions[outcome.rule]:
+    index = plan.exemptions.get(outcome.rule)
+    for exemption, condition in index.candidates(facts) if index else ():
         try:
             if now < exemption.expires and condition(facts, now) is True:
                 uses.append(exemption.use(outcome.rule))

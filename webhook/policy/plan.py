@@ -1,11 +1,13 @@
 """All the rules of one operation, arranged to be evaluated together."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 
 from webhook.cel import Engine, EvaluationError, Node
 from webhook.policy.compiled_expression import CompiledExpression
 from webhook.policy.compiled_rule import CompiledRule
+from webhook.policy.exemption_index import ExemptionIndex
 from webhook.policy.exemptions import Exemption
 from webhook.policy.rules import Rule
 from webhook.policy.scope import Target
@@ -30,13 +32,13 @@ class Plan:
             run[at : at + _FUSED_RULES] for run in runs for at in range(0, len(run), _FUSED_RULES)
         )
         self.groups = [(group, _fuse([rule for _, rule in group], engine)) for group in groups]
-        self.exemptions = {
-            rule.name: [
-                (e, condition) for e, condition in conditions.items() if rule.name in e.rules
-            ]
-            for _, rule in live
-        }
-        used = [condition for found in self.exemptions.values() for _, condition in found]
+        names = {rule.name for _, rule in live}
+        by_rule = defaultdict(list)
+        for exemption, condition in conditions.items():
+            for name in exemption.rules & names:
+                by_rule[name].append((exemption, condition))
+        self.exemptions = {name: ExemptionIndex(found) for name, found in by_rule.items()}
+        used = [condition for e, condition in conditions.items() if e.rules & names]
         readers: list[CompiledRule | CompiledExpression] = [
             *(rule for _, rule in live),
             *used,

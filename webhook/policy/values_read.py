@@ -48,6 +48,8 @@ class _Reading:
     now: datetime
 
     def of(self, node: Node, local: Mapping[str, Json]) -> Hashable:
+        if node.kind == "value":
+            return None
         try:
             if _is_variable(node):
                 return _frozen(self._value(node, local))
@@ -72,6 +74,8 @@ class _Reading:
         source = None if has_objects and _is_variable(over) else self.of(over, local)
         if node.name in ("filter", "map") and has_objects:  # they may be passed on, whole
             source = _frozen(items)
+        if over.kind == "value" and not any(_chooses(node.value, part) for part in body):
+            items = items[:1]  # every item of a constant then leads to the same reads
         name = local_name(node.value)
         return source, tuple(
             self.of(part, {**local, name: item}) for item in items for part in body
@@ -86,6 +90,15 @@ class _Reading:
 
     def _value(self, node: Node, local: Mapping[str, Json]) -> Any:
         return self.cache.compiled(node)(self.facts, self.now, local)
+
+
+def _chooses(local: str, node: Node) -> bool:
+    """Whether what a node reads can depend on the value of a macro's variable."""
+    return any(
+        local in part.free_locals()
+        for part in node.walk()
+        if part.kind == "macro" or map_entry(part)
+    )
 
 
 def _is_variable(node: Node) -> bool:
