@@ -14,7 +14,7 @@ from webhook.audit.chain import read_key
 from webhook.audit.log import DecisionLog
 from webhook.cli.serve_flags import serve_flags
 from webhook.compute.redaction import Redaction, changed_redaction
-from webhook.facts.inventory import load_inventory
+from webhook.facts.inventory.loader_process import load_for_serving
 from webhook.model import UserError
 from webhook.policy import PolicySet, load, policy_files
 from webhook.policy.revision import revision_files
@@ -158,7 +158,7 @@ def _dry_run(always: bool, switch: Path | None) -> Watched[bool]:
 
 
 def _inventory(paths: Sequence[Path], redaction: Redaction) -> InventoryFacts:
-    inventory = Watched("inventory", lambda: paths, lambda: load_inventory(paths, redaction))
+    inventory = Watched("inventory", lambda: paths, lambda: load_for_serving(paths, redaction))
     return InventoryFacts(inventory)
 
 

@@ -7,6 +7,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from cachetools import LRUCache
+
 from webhook import documents
 from webhook.compute import DEFAULT_REDACTION, NO_REDACTION, Redaction
 from webhook.compute.envelope import caller_from_json, from_document
@@ -38,7 +40,8 @@ class Bench:
     policies: PolicySet
     inventory: Inventory
     redaction: Redaction = DEFAULT_REDACTION
-    _tuned: dict[str, PolicySet] = field(default_factory=dict)  # a cache of sets with other params
+    # Sets with other params. Each takes megabytes, so only the latest are kept.
+    _tuned: LRUCache[str, PolicySet] = field(default_factory=lambda: LRUCache(16))
 
     def prepare(self, case: Case) -> Prepared:
         """Raises LoadError, with every error in the case."""

@@ -28,7 +28,9 @@ class Cloud:
             return self.own[kind, key]
         found: Any = self.inventory.look(kind, key, caller)
         if kind is Kind.USAGE and isinstance(found, dict):
-            found = _added(found, resources.usage(self._servers))
+            found = _added(
+                found, resources.usage((each.get("flavor"), 1) for each in self._servers)
+            )
         elif kind is Kind.SERVER_NAME and isinstance(found, dict):
             name = key.partition("/")[2]
             own = [{"id": s["id"], "name": name} for s in self._servers if s["name"] == name]

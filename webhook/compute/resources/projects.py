@@ -7,7 +7,7 @@ from webhook.compute.redaction import DEFAULT_REDACTION, Redaction
 from webhook.compute.resources import fields
 from webhook.compute.values import MAX_INT
 from webhook.model import Json
-from webhook.model.resources import Flavor, Project, Server, Usage
+from webhook.model.resources import Flavor, Project, Usage
 
 # Keystone shows these beside a project's extra keys.
 _PROJECT_ATTRIBUTES = frozenset(
@@ -35,16 +35,19 @@ def project(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Project:
     }
 
 
-def usage(servers: Iterable[Server]) -> Usage:
-    """The totals of these servers, by each one's own copy of its flavor."""
+def usage(servers: Iterable[tuple[Flavor | None, int]]) -> Usage:
+    """The totals of servers, given as each copy of a flavor with how many servers have it."""
     unknown: Flavor = {"id": ""}
-    flavors = [server.get("flavor", unknown) for server in servers]
-    fact: Usage = {"servers": len(flavors)}
-    if all("name" in flavor for flavor in flavors):
-        fact["flavors"] = dict(sorted(Counter(flavor["name"] for flavor in flavors).items()))
-    if all("resources" in flavor for flavor in flavors):
+    counts = [(flavor or unknown, count) for flavor, count in servers]
+    fact: Usage = {"servers": sum(count for _, count in counts)}
+    if all("name" in flavor for flavor, _ in counts):
+        names: Counter[str] = Counter()
+        for flavor, count in counts:
+            names[flavor["name"]] += count
+        fact["flavors"] = dict(sorted(names.items()))
+    if all("resources" in flavor for flavor, _ in counts):
         totals: Counter[str] = Counter()
-        for flavor in flavors:
-            totals.update(flavor["resources"])
+        for flavor, count in counts:
+            totals.update({key: amount * count for key, amount in flavor["resources"].items()})
         fact["resources"] = {key: min(totals[key], MAX_INT) for key in sorted(totals)}
     return fact

@@ -52,7 +52,8 @@ def read_server(query: Query[Server], shown: Json) -> Server:
 
 
 async def usage(query: Query[Server]) -> Fetched:
-    return Answer(resources.usage(await _servers_of(query, query.key)))
+    servers = await _servers_of(query, query.key)
+    return Answer(resources.usage((server.get("flavor"), 1) for server in servers))
 
 
 async def named_servers(query: Query[Server]) -> Fetched:

@@ -1,5 +1,6 @@
 """One entry of an inventory: its fact, and what else lookups need to know about it."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -38,6 +39,7 @@ class FlavorCopy(NamedTuple):
     fact: Flavor
     stated_sizes: tuple[Size, ...]
     states_specs: bool
+    digest: str  # equal for equal copies
 
 
 class ShownPorts(NamedTuple):
@@ -227,15 +229,16 @@ class EntryBuilder:
             return self._server(before, (), is_mogan=False)
 
     def _flavor_copy(self, shown: Json) -> FlavorCopy:
+        digest = hashlib.sha256(ascii(shown).encode()).hexdigest()[:24]
         stated = tuple(size for size, keys in SIZES.items() if any(key in shown for key in keys))
         is_only_named = "id" not in shown and shown.keys() & {"name", "original_name"}
         if not (stated or is_only_named):  # only an id, as before microversion 2.47
-            return FlavorCopy(resources.server_flavor(shown, self._redaction), (), False)
+            return FlavorCopy(resources.server_flavor(shown, self._redaction), (), False, digest)
         # `server_flavor` takes an object without vcpus for a bare id.
         fact = resources.server_flavor({"vcpus": 0, "extra_specs": {}, **shown}, self._redaction)
         if "vcpus" not in shown:
             fact = without(fact, ["vcpus", "resources"])
-        return FlavorCopy(fact, stated, "extra_specs" in shown)
+        return FlavorCopy(fact, stated, "extra_specs" in shown, digest)
 
 
 def _owner(data: Json) -> str:

@@ -1,9 +1,11 @@
 """An inventory's flavors by name, and how they relate to the copies that servers hold."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
+from functools import cached_property
 
 from webhook.compute import resources
 from webhook.compute.resources.flavors import SIZES
+from webhook.facts.inventory import groupings
 from webhook.facts.inventory.entries import Entry, FlavorCopy
 from webhook.facts.inventory.index import FLAVOR_KINDS, Index, not_given
 from webhook.model import Gap
@@ -13,14 +15,7 @@ from webhook.model.resources import Flavor, FlavorUse, Kind, Server, Taken, only
 class Flavors:
     def __init__(self, index: Index) -> None:
         self._index = index
-        # A flavor whose name is unknown is under the key None.
-        self._flavor_names: dict[Kind, dict[str | None, Flavor]] = {
-            kind: {entry.fact.get("name"): entry.fact for entry in self._index.of(kind).values()}
-            for kind in FLAVOR_KINDS
-        }
-        # This holds None if some server's flavor is unknown.
-        self._used_flavors = self._flavor_ids_of(self._index.of(Kind.SERVER).values())
-        self._completed: dict[int, Flavor | None] = {}  # by the id() of a FlavorCopy
+        self._completed: dict[str, Flavor | None] = {}  # by the digest of a FlavorCopy
 
     def named(self, kind: Kind, name: str) -> Taken | Gap | None:
         if flavor := self._flavor_names[kind].get(name):
@@ -38,11 +33,11 @@ class Flavors:
         copy = server.flavor_copy
         if copy is None or "name" not in copy.fact:
             return server.fact.get("flavor")
-        if id(copy) not in self._completed:
+        if copy.digest not in self._completed:
             listed = self._listed_flavor(copy)
             alone = copy.fact if copy.stated_sizes else None
-            self._completed[id(copy)] = _completed(copy, listed) if listed else alone
-        return self._completed[id(copy)]
+            self._completed[copy.digest] = _completed(copy, listed) if listed else alone
+        return self._completed[copy.digest]
 
     def in_full(self, server: Entry[Server]) -> Flavor | None:
         """As `of_server`, but a flavor that is given only by id is replaced by the listed one."""
@@ -52,17 +47,30 @@ class Flavors:
             return listed.fact if listed else flavor
         return flavor
 
-    def _flavor_ids_of(self, servers: Iterable[Entry[Server]]) -> set[str | None]:
+    @cached_property
+    def _flavor_names(self) -> Mapping[Kind, Mapping[str | None, Flavor]]:
+        """A flavor whose name is unknown is under the key None."""
+        return {
+            kind: {entry.fact.get("name"): entry.fact for entry in self._index.of(kind).values()}
+            for kind in FLAVOR_KINDS
+        }
+
+    @cached_property
+    def _used_flavors(self) -> set[str | None]:
+        """Their ids, and None if some server's flavor is unknown."""
         ids: set[str | None] = set()
-        copies = {}  # many servers share one, and matching it to a listed flavor is slow
-        for server in servers:
-            if server.flavor_copy:
-                copies[id(server.flavor_copy)] = server.flavor_copy
+        servers = self._index.of(Kind.SERVER)
+        examples = (
+            servers.last(groupings.flavor, key) for key in servers.keys_of(groupings.flavor)
+        )
+        for server in filter(None, examples):
+            if copy := server.flavor_copy:
+                ids.add((self._listed_flavor(copy) or copy.fact)["id"])
             elif "flavor" in server.unknown:
                 ids.add(None)
             elif "flavor" in server.fact:
                 ids.add(server.fact["flavor"]["id"])
-        return ids | {(self._listed_flavor(copy) or copy.fact)["id"] for copy in copies.values()}
+        return ids
 
     def _listed_flavor(self, copy: FlavorCopy) -> Flavor | None:
         """The flavor that this is a copy of. Sizes must agree, because names can be reused."""

@@ -1,45 +1,51 @@
 """An inventory's entries, by kind and id."""
 
-from collections import defaultdict
-from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
+from webhook.facts.inventory import groupings
 from webhook.facts.inventory.entries import Contents, Entry
+from webhook.facts.inventory.table import Table
 from webhook.model import Caller, Gap
 from webhook.model.resources import Kind
 
 FLAVOR_KINDS = (Kind.FLAVOR, Kind.MOGAN_FLAVOR)
+_EMPTY = Table({})
 
 
 class Index:
-    def __init__(self, contents: Contents) -> None:
-        self._contents = contents
-        self._entries = dict(contents.entries)
-        # Most clouds run on MySQL, where an id matches in any letter case.
-        self._folded = {
-            kind: {_fold(key): entry for key, entry in entries.items() if _fold(key) != key}
-            for kind, entries in self._entries.items()
-        }
+    def __init__(self, contents: Contents, below: "Index | None" = None) -> None:
+        """The entries of `contents` are laid over those `below`."""
+        self._flavor_access, self._image_members = contents.flavor_access, contents.image_members
+        self._tables: dict[Kind, Table] = dict(below._tables) if below else {}
+        for kind, entries in contents.entries.items():
+            self._tables[kind] = Table(entries, self._tables.get(kind))
+
+    def pack(self) -> None:
+        for kind, searched_by in groupings.OF_LONG_LISTS.items():
+            if kind in self._tables:
+                self._tables[kind] = self._tables[kind].packed(searched_by)
 
     def has_list(self, kind: Kind) -> bool:
         """Whether some file gives the list, even as an empty one."""
-        return kind in self._entries
+        return kind in self._tables
 
-    def of(self, kind: Kind) -> Mapping[str, Entry[Any]]:
-        return self._entries.get(kind, {})
+    def of(self, kind: Kind) -> Table:
+        return self._tables.get(kind, _EMPTY)
 
     def find(self, kind: Kind, key: str) -> Entry[Any] | None:
-        if not (entries := self._entries.get(kind)):
-            return None
-        return entries.get(key) or entries.get(_fold(key)) or self._folded[kind].get(_fold(key))
+        table = self._tables.get(kind, _EMPTY)
+        try:
+            return table[key]
+        except KeyError:
+            folded = groupings.fold(key)
+            return table.get(folded) or table.last(groupings.folded_id, folded)
 
     def find_visible(self, kind: Kind, key: str, caller: Caller) -> Entry[Any] | None:
         entry = self.find(kind, key)
         return entry if entry and self.is_visible(kind, entry, caller) else None
 
     def named(self, kind: Kind, name: str) -> list[Entry[Any]]:
-        return self._by_name[kind].get(name, []) if kind in self._entries else []
+        return self.of(kind).where(groupings.name, name)
 
     def is_visible(self, kind: Kind, entry: Entry[Any], caller: Caller) -> bool:
         """What the inventory does not restrict is visible. Nova applies its own rules later."""
@@ -47,7 +53,7 @@ class Index:
             return True
         fact = entry.fact
         if kind in FLAVOR_KINDS and not fact.get("is_public"):
-            granted = self._contents.flavor_access.get(fact["id"])
+            granted = self._flavor_access.get(fact["id"])
             return granted is None or caller.project_id in granted
         if entry.owner in ("", caller.project_id) or entry.is_shared:
             return True
@@ -58,16 +64,7 @@ class Index:
             return bool(network and network.owner and network.owner == caller.project_id)
         # Glance lets a member use an image whether or not the member has accepted it.
         is_shared = kind == Kind.IMAGE and fact.get("visibility") == "shared"
-        return is_shared and caller.project_id in self._contents.image_members.get(fact["id"], ())
-
-    @cached_property
-    def _by_name(self) -> Mapping[Kind, Mapping[str, list[Entry[Any]]]]:
-        index: dict[Kind, dict[str, list[Entry[Any]]]] = {}
-        for kind, entries in self._entries.items():
-            index[kind] = defaultdict(list)
-            for entry in entries.values():
-                index[kind][entry.fact.get("name", "")].append(entry)
-        return index
+        return is_shared and caller.project_id in self._image_members.get(fact["id"], ())
 
 
 def not_given(what: str) -> Gap:
@@ -76,7 +73,3 @@ def not_given(what: str) -> Gap:
 
 def no_list(kind: Kind) -> Gap:
     return Gap("unavailable", 503, f"The inventory has no list of {kind.collection}.")
-
-
-def _fold(key: str) -> str:
-    return key.rstrip(" ").lower()

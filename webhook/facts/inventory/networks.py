@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from webhook.compute import resources
+from webhook.facts.inventory import groupings
 from webhook.facts.inventory.entries import Entry
 from webhook.facts.inventory.index import Index, no_list, not_given
 from webhook.model import Caller, Gap
@@ -36,7 +37,7 @@ class Networking:
 
     def server_ports(self, server: Entry[Server]) -> Ports | Gap:
         """The listed ports of a server, or else those that its own description implies."""
-        if listed := self._ports_by_device.get(server.fact["id"]):
+        if listed := self._index.of(Kind.PORT).where(groupings.device, server.fact["id"]):
             return {"ports": [self.port(entry) for entry in listed]}
         network_names, group_names = server.shown_ports
         if network_names is None:
@@ -122,15 +123,7 @@ class Networking:
         return networks
 
     @cached_property
-    def _ports_by_device(self) -> Mapping[str, list[Entry[Port]]]:
-        ports = defaultdict(list)
-        for entry in self._index.of(Kind.PORT).values():
-            if entry.links:
-                ports[entry.links.device_id].append(entry)
-        return ports
-
-    @cached_property
     def _lists_every_port(self) -> bool:
         """Whether a server that no listed port belongs to can be taken to have none."""
-        ports = self._index.of(Kind.PORT).values()
-        return self._index.has_list(Kind.PORT) and all("device_id" not in p.unknown for p in ports)
+        is_partial = self._index.of(Kind.PORT).ids(groupings.lacks_device, "")
+        return self._index.has_list(Kind.PORT) and not is_partial

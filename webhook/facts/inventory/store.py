@@ -1,6 +1,7 @@
 """An inventory in memory, as a source of facts."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Literal, overload
 
 from webhook.compute import DEFAULT_REDACTION, Redaction
@@ -56,12 +57,13 @@ class Inventory:
         *,
         is_sample: bool = False,
         warnings: Iterable[Diagnostic] = (),
+        below: Index | None = None,
     ) -> None:
         self.is_sample = is_sample
         self.warnings = tuple(warnings)  # about files that loaded but are incomplete
-        self._contents = contents or Contents()
         self._redaction = redaction
-        self._index = Index(self._contents)
+        self._index = Index(contents := contents or Contents(), below)
+        self._contents = replace(contents, entries={})  # the index has those
         self._flavors = Flavors(self._index)
         self._servers = Servers(self._index, self._flavors)
         self._networking = Networking(self._index)
@@ -69,6 +71,10 @@ class Inventory:
     @property
     def tokens(self) -> Mapping[str, Caller]:
         return self._contents.tokens
+
+    def pack(self) -> None:
+        """Compress its long lists. A lookup in one then takes tens of microseconds."""
+        self._index.pack()
 
     def identify(self, token: str | None) -> Caller | Gap:
         token = token or self._contents.default_token
@@ -140,7 +146,11 @@ class Inventory:
         if errors:
             raise UserError(" ".join(errors))
         return Inventory(
-            contents, self._redaction, is_sample=self.is_sample, warnings=self.warnings
+            contents,
+            self._redaction,
+            is_sample=self.is_sample,
+            warnings=self.warnings,
+            below=self._index,
         )
 
     def _by_id(self, kind: Kind, key: str, caller: Caller) -> Fact | Gap | None:
