@@ -42,7 +42,8 @@ fuzz: .venv/installed-dev
 
 bench: .venv/installed-dev
 	benchmarks/setup.sh
-	$(BIN)/python -m benchmarks.compare $(ARGS)
+	tests/cloud/setup.sh
+	$(BIN)/python -m benchmarks.live; live=$$?; $(BIN)/python -m benchmarks.compare $(ARGS) && exit $$live
 
 bench-all: bench
 	$(BIN)/python -m benchmarks.growth

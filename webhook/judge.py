@@ -7,7 +7,18 @@ from datetime import UTC, datetime
 
 from webhook.compute import DEFAULT_REDACTION, EVERYTHING, Redaction, gather, read
 from webhook.compute.gathering import gather_existing
-from webhook.model import READ, Call, Caller, Decision, Facts, LiveSource, Request, Source, Verdict
+from webhook.model import (
+    READ,
+    Call,
+    Caller,
+    Decision,
+    Facts,
+    Gap,
+    LiveSource,
+    Request,
+    Source,
+    Verdict,
+)
 from webhook.model.request import ResourceType, Service
 from webhook.policy import PolicySet, decide
 from webhook.policy.decide import decide_existing
@@ -48,6 +59,9 @@ class Judge:
         """Decide on a call, asking a cloud until no answer leads to another question."""
         request = read(call, self.redaction)
         facts = self._gather(call, request, source)
+        if isinstance(facts.caller, Gap):
+            # The token is not checked yet. This shows the source what it will be asked for.
+            self._gather(call._replace(caller=Caller()), request, source)
         writes_flavor = request.operation.startswith("flavor-")
         while await source.fetch(fresh=writes_flavor):
             facts = self._gather(call, request, source)

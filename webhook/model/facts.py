@@ -43,7 +43,7 @@ class LiveSource(Source, Protocol):
     """One request's view of a cloud. It answers with a gap until `fetch` has asked the cloud."""
 
     async def fetch(self, *, fresh: bool) -> bool:
-        """Make every lookup that has no answer yet, together. False if there was none.
+        """Start every lookup that was asked for, and wait for one. False if none is left.
 
         With `fresh`, flavors do not come from a cache.
         """

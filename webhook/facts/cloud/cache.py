@@ -49,6 +49,13 @@ class Cache:
         entry = self._entries.get(key)
         return entry.value if entry else None
 
+    def keep(self, key: Hashable, answer: Answer[Any], started: float) -> None:
+        """`started` is when its lookup began, by `clock`."""
+        if answer.lifetime > 0:
+            weight = 1 + len(repr(answer.value)) // ENTRY_CHARS
+            if weight <= self._entries.maxsize:
+                self._entries[key] = _Entry(answer.value, started + answer.lifetime, weight)
+
     def forget(self, key: Hashable) -> None:
         self._entries.pop(key, None)
 
@@ -103,14 +110,11 @@ class Cache:
         shared.has_started = True
         started = self.clock()
         try:
-            value, lifetime = await lookup()
+            answer = await lookup()
         finally:
             self._retire(key, shared)
-        if lifetime > 0:
-            entry = _Entry(value, started + lifetime, 1 + len(repr(value)) // ENTRY_CHARS)
-            if entry.weight <= self._entries.maxsize:
-                self._entries[key] = entry
-        return value
+        self.keep(key, answer, started)
+        return answer.value
 
     def _retire(self, key: Hashable, shared: _SharedLookup) -> None:
         if self._newest.get(key) is shared:

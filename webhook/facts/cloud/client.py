@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import structlog
 
@@ -17,7 +17,7 @@ from webhook.facts.cloud.identity import Identity, validate
 from webhook.facts.cloud.lookups import CACHE_SECONDS, KINDS
 from webhook.facts.cloud.query import Fetched, Query
 from webhook.facts.cloud.services import Services
-from webhook.model import Fact
+from webhook.model import Caller, Fact
 from webhook.model.resources import Kind
 
 T = TypeVar("T")
@@ -25,6 +25,15 @@ T = TypeVar("T")
 log = structlog.get_logger()
 
 TOKEN_SECONDS = 60  # Nova validates the token again, so a revoked one gains nothing from the cache
+_UNCHECKED = Identity(Caller(), 0)
+
+
+class EarlyLookup(NamedTuple):
+    """It began before its token was known to be good, and is neither counted nor cached yet."""
+
+    task: asyncio.Task[Fetched]
+    started: float
+    may_cache: bool
 
 
 class CachingClient:
@@ -122,6 +131,26 @@ class CachingClient:
                 if not is_shared:  # otherwise the token that was refused is someone else's
                     raise
         return (await fetch()).value
+
+    def begin(self, kind: Kind, key: str, token: str) -> EarlyLookup:
+        """Start a lookup beside the check of its token. Give it to `finish`, or cancel it."""
+        query = Query(KINDS[kind], key, token, _UNCHECKED, self._services, self._redaction)
+        task = asyncio.ensure_future(query.recipe.fetch(query))
+        task.add_done_callback(lambda _: task.cancelled() or task.exception())  # or asyncio logs it
+        return EarlyLookup(task, self._cache.clock(), not self._is_changing(kind))
+
+    async def finish(
+        self, kind: Kind, key: str, early: EarlyLookup, identity: Identity
+    ) -> Fact | None:
+        answer = await self._counted(kind, lambda: early.task)
+        if early.may_cache:
+            self._cache.keep((kind, key, identity.scope), answer, early.started)
+        return answer.value
+
+    def is_worth_starting_early(self, token: str) -> bool:
+        """Not in a burst with one new token, whose requests should share their lookups."""
+        is_being_checked = self._cache.would_share(_token_key(token), even_if_started=True)
+        return is_token(token) and not is_being_checked
 
     def _is_changing(self, kind: Kind) -> bool:
         return kind == Kind.FLAVOR and self._cache.clock() < self._flavors_uncached_until

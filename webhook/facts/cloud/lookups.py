@@ -32,11 +32,20 @@ from webhook.model.resources import (
     without,
 )
 
-__all__ = ["CACHE_SECONDS", "EVERY_FLAVOR", "KINDS", "extra_specs"]
+__all__ = ["CACHE_SECONDS", "EARLY_KINDS", "EVERY_FLAVOR", "KINDS", "extra_specs"]
 
 # Only what an admin alone can edit is cached: public flavors and volume types. A tenant could edit
 # anything else and call again at once, through another worker or straight at the service.
 CACHE_SECONDS = 3
+
+# These may be asked while the token is still being checked. Each is about one thing that the call
+# names, and does not depend on the caller's project.
+EARLY_KINDS = frozenset(
+    {
+        *(Kind.FLAVOR, Kind.IMAGE, Kind.NETWORK, Kind.PORT, Kind.SERVER_GROUP),
+        *(Kind.SERVER, Kind.SERVER_ATTRIBUTES, Kind.SERVER_PORTS, Kind.ROOT_VOLUME),
+    }
+)
 
 _IS_PUBLIC = "os-flavor-access:is_public"
 _IMAGE_METADATA = "volume_image_metadata"

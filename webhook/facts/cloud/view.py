@@ -7,10 +7,10 @@ from typing import TypeVar
 import structlog
 
 from webhook.facts.cloud.api import CloudError, RefusedError
-from webhook.facts.cloud.client import CachingClient
+from webhook.facts.cloud.client import CachingClient, EarlyLookup
 from webhook.facts.cloud.endpoints import MAX_ID_CHARS
 from webhook.facts.cloud.identity import Identity
-from webhook.facts.cloud.lookups import KINDS
+from webhook.facts.cloud.lookups import EARLY_KINDS, KINDS
 from webhook.facts.cloud.waiters import OverloadedError, Waiters
 from webhook.model import Call, Caller, Fact, Gap
 from webhook.model.resources import Kind
@@ -19,9 +19,7 @@ T = TypeVar("T")
 
 log = structlog.get_logger()
 
-# `fetch` returns this soon with the answers that it has, so that the lookups that depend on them
-# can start. Otherwise one lookup that hangs would use up the deadline of all the later ones.
-STRAGGLER_SECONDS = 0.1
+MAX_EARLY_LOOKUPS = 8  # bounds what a call with a bad token can cost the cloud
 
 _PENDING = Gap("unavailable", 503, "The cloud has not been asked yet.")
 _NO_TOKEN = Gap("missing", 401, "The request has no token. Send one in X-Auth-Token.")
@@ -45,6 +43,7 @@ class View:
         self._cached_flavors: list[tuple[Kind, str]] = []
         self._wanted: set[tuple[Kind, str]] = set()
         self._running: dict[tuple[Kind, str], asyncio.Task[Fact | Gap | None]] = {}
+        self._early: dict[tuple[Kind, str], EarlyLookup] = {}
         self._deadline: float | None = None
 
     def identify(self, token: str | None) -> Caller | Gap:
@@ -78,18 +77,20 @@ class View:
             self._wanted.update(self._cached_flavors)
             self._cached_flavors.clear()
         if self._identity is None and (self._wants_identity or self._wanted):
-            self._identity = await self._in_time(None, "", self._identify())
-            if not fresh:
-                self._wanted.clear()  # now that the caller is known, the cache may hold them
-                return True
-        elif not self._wanted and not self._running:
-            return False
+            await self._check_token()
+            self._wanted.clear()  # now that the caller is known, the cache may hold them
+            return True
         if isinstance(identity := self._identity, Identity):
             for pair in self._wanted:
-                self._running[pair] = asyncio.create_task(self._answer(*pair, identity, fresh))
+                early = self._early.pop(pair, None)
+                self._running[pair] = asyncio.create_task(
+                    self._answer(*pair, identity, fresh, early)
+                )
+        is_asked = bool(self._wanted or self._running)
         self._wanted.clear()
+        self._drop_early()
         await self._collect()
-        return True
+        return is_asked
 
     def expect_flavor_change(self) -> None:
         """The call is a flavor write that was allowed, so Nova is about to carry it out."""
@@ -99,11 +100,28 @@ class View:
         if isinstance(caller, Caller) and "admin" in caller.roles:
             self._client.expect_flavor_change()
 
-    async def _collect(self) -> None:
-        """Wait for all the lookups or, if some are slow, for at least one."""
+    async def _check_token(self) -> None:
+        """Lookups start beside the check, but their answers are used only if the token is good."""
+        if self._client.is_worth_starting_early(self._token):
+            pairs = sorted(pair for pair in self._wanted if pair[0] in EARLY_KINDS)
+            for pair in pairs[:MAX_EARLY_LOOKUPS]:
+                self._early[pair] = self._client.begin(*pair, self._token)
         try:
-            while self._running and not any(task.done() for task in self._running.values()):
-                await asyncio.wait(self._running.values(), timeout=STRAGGLER_SECONDS)
+            self._identity = await self._in_time(None, "", self._identify())
+        finally:
+            if not isinstance(self._identity, Identity) or self._identity.needs_service_token:
+                self._drop_early()
+
+    def _drop_early(self) -> None:
+        while self._early:
+            self._early.popitem()[1].task.cancel()
+
+    async def _collect(self) -> None:
+        """Wait for one lookup, so that those which depend on it can start."""
+        if not self._running:
+            return
+        try:
+            await asyncio.wait(self._running.values(), return_when=asyncio.FIRST_COMPLETED)
         except asyncio.CancelledError:
             for task in self._running.values():
                 task.cancel()
@@ -112,9 +130,9 @@ class View:
             self._answers[pair] = self._running.pop(pair).result()
 
     async def _answer(
-        self, kind: Kind, key: str, identity: Identity, fresh: bool
+        self, kind: Kind, key: str, identity: Identity, fresh: bool, early: EarlyLookup | None
     ) -> Fact | Gap | None:
-        return await self._in_time(kind, key, self._look(kind, key, identity, fresh))
+        return await self._in_time(kind, key, self._look(kind, key, identity, fresh, early))
 
     def _known_identity(self) -> Identity | Gap | None:
         if self._identity is None and (cached := self._client.cached_identity(self._token)):
@@ -138,9 +156,11 @@ class View:
         return sender is not None and sender.caller.is_service
 
     async def _look(
-        self, kind: Kind, key: str, identity: Identity, fresh: bool
+        self, kind: Kind, key: str, identity: Identity, fresh: bool, early: EarlyLookup | None
     ) -> Fact | Gap | None:
         try:
+            if early:
+                return await self._client.finish(kind, key, early, identity)
             return await self._client.look(kind, key, self._token, identity, fresh=fresh)
         except RefusedError as error:
             if error.status == 403:
