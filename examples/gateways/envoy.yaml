@@ -3,7 +3,7 @@
 # NOT RUN AGAINST ENVOY ITSELF. It is tested with a model of the documented ext_authz protocol,
 # so try it in staging first.
 #
-#   clients -> 127.0.0.1:8774 -> nova-admission on 127.0.0.1:8080, then Nova on 127.0.0.1:28774
+#   clients -> 127.0.0.1:8774 -> nova-admission on port 8080 or 8081, then Nova on port 28774
 #
 #   nova-admission serve --os-cloud NAME --secret-file FILE
 #
@@ -46,6 +46,7 @@ static_resources:
                           - exact: x-forwarded-method
                           - exact: x-forwarded-uri
                           - exact: x-user-id
+                          - exact: x-user-name
                           - exact: x-project-id
                           - exact: x-project-name
                           - exact: x-project-domain-id
@@ -78,6 +79,13 @@ static_resources:
           explicit_http_config: {http_protocol_options: {}}
           # Below the webhook's --idle-timeout, so that Envoy closes first.
           common_http_protocol_options: {idle_timeout: 60s}
+      health_checks:
+        - http_health_check: {path: /readyz}
+          interval: 1s
+          no_traffic_interval: 1s
+          timeout: 2s
+          unhealthy_threshold: 1
+          healthy_threshold: 1
       load_assignment:
         cluster_name: admission
         endpoints:
@@ -85,6 +93,9 @@ static_resources:
               - endpoint:
                   address:
                     socket_address: {address: 127.0.0.1, port_value: 8080}
+              - endpoint:
+                  address:
+                    socket_address: {address: 127.0.0.1, port_value: 8081}
     - name: nova
       connect_timeout: 2s
       load_assignment:

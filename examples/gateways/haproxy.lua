@@ -1,7 +1,7 @@
 -- The action `lua.admit URL` of haproxy.cfg, for HAProxy 2.5 or later. It asks nova-admission about
 -- the request, and either sets txn.admitted or answers the client with the denial.
 
-local TIMEOUT_MS = 10000 -- for each try; HAProxy's HTTP client makes four
+local TIMEOUT_MS = 40000 -- more than all the tries of `listen nova_admission` take
 local SECRET = os.getenv("ADMISSION_SECRET")
 assert(SECRET and SECRET ~= "", "set ADMISSION_SECRET to the webhook's shared secret")
 
@@ -10,9 +10,9 @@ local NOT_SENT = {
   ["connection"] = true, ["content-length"] = true, ["expect"] = true, ["host"] = true,
   ["te"] = true, ["transfer-encoding"] = true, ["upgrade"] = true,
   -- The secret vouches for these, so a client's own are dropped.
-  ["x-user-id"] = true, ["x-project-id"] = true, ["x-project-name"] = true,
-  ["x-project-domain-id"] = true, ["x-domain-id"] = true, ["x-roles"] = true,
-  ["openstack-system-scope"] = true,
+  ["x-user-id"] = true, ["x-user-name"] = true, ["x-project-id"] = true,
+  ["x-project-name"] = true, ["x-project-domain-id"] = true, ["x-domain-id"] = true,
+  ["x-roles"] = true, ["openstack-system-scope"] = true,
 }
 
 -- The headers of a denial that go on to the client.

@@ -1,7 +1,7 @@
 # Traefik 3.6.9 or later in front of Nova: the dynamic part, which traefik.yaml names. From 3.3 to
 # 3.6.8, leave out maxResponseBodySize. Earlier versions cannot send the body.
 #
-#   nova-admission on 127.0.0.1:8080, then Nova on 127.0.0.1:28774
+#   nova-admission on port 8080 or 8081, then Nova on port 28774
 #
 #   nova-admission serve --os-cloud NAME --secret-file FILE
 
@@ -12,6 +12,11 @@ http:
       rule: PathPrefix(`/`)
       middlewares: [whole-body, vouch, admission, hide-secret]
       service: nova
+    admission:
+      entryPoints: [admission]
+      rule: Path(`/v1/forward`)
+      middlewares: [another-replica]
+      service: admission
 
   middlewares:
     # Above Nova's limit of 114688 bytes. Without this, a larger body gets a misleading 401.
@@ -25,6 +30,7 @@ http:
           X-Admission-Secret: '{{ env "ADMISSION_SECRET" }}'
           # The secret vouches for these headers, so a client's own are dropped.
           X-User-Id: ""
+          X-User-Name: ""
           X-Project-Id: ""
           X-Project-Name: ""
           X-Project-Domain-Id: ""
@@ -36,12 +42,18 @@ http:
     # an idle connection after 90 s, so keep the webhook's --idle-timeout above that.
     admission:
       forwardAuth:
-        address: http://127.0.0.1:8080/v1/forward
+        address: http://127.0.0.1:8079/v1/forward
         forwardBody: true
         maxBodySize: 131072
         maxResponseBodySize: 4194304
         trustForwardHeader: false   # true would let a client name another path than it calls
         authResponseHeaders: [X-OpenStack-Request-ID]
+
+    # For a refused connection, until the health check sees that the replica is down.
+    another-replica:
+      retry:
+        attempts: 6
+        initialInterval: 200ms
 
     hide-secret:
       headers:
@@ -53,3 +65,9 @@ http:
       loadBalancer:
         servers:
           - url: http://127.0.0.1:28774
+    admission:
+      loadBalancer:
+        healthCheck: {path: /readyz, interval: 1s, timeout: 3s}
+        servers:
+          - url: http://127.0.0.1:8080
+          - url: http://127.0.0.1:8081

@@ -10,6 +10,11 @@ global:
 entryPoints:
   nova:
     address: 127.0.0.1:8774
+  # forwardAuth takes one address, so it calls Traefik, which picks a replica.
+  admission:
+    address: 127.0.0.1:8079
+    forwardedHeaders:
+      trustedIPs: [127.0.0.1/32]   # keeps X-Forwarded-Method and X-Forwarded-Uri
 
 providers:
   file:

@@ -1,28 +1,43 @@
 """A gateway under test, with a view of what the webhook and Nova each got."""
 
+from contextlib import ExitStack, contextmanager
+
 from tests.cloud.rig.seed import SERVERS
+from tests.support.serving import wait_for
 
 BEARING_HEADERS = ("content-type", "openstack-api-version", "x-auth-token", "x-storage-token")
 
 
 class Door:
-    def __init__(self, name, url, folder, tap, cloud):
-        self.name, self.url, self.folder, self.tap, self.cloud = name, url, folder, tap, cloud
+    def __init__(self, name, url, folder, taps, cloud):
+        """There is a tap for each webhook that the gateway names."""
+        self.name, self.url, self.folder, self.taps, self.cloud = name, url, folder, taps, cloud
 
     def call(self, who, method, target, **more):
         """Send a call. `judged`, `webhook_said` and `passed` then tell what became of it."""
-        for forget_earlier in (self.tap.take_requests, self.tap.take_answers):
-            forget_earlier()
+        self._take_from_taps()
         self.cloud.received("compute")
         answer = self.cloud.call(who, method, target, via=self.url, **more)
-        self.judged = [as_nova_call(request) for request in self.tap.take_requests()]
-        self.webhook_said = self.tap.take_answers()
+        self.judged, self.webhook_said = self._take_from_taps()
         # The webhook's own lookups go straight to Nova, under Nova's address.
         direct = self.cloud.nova_url.removeprefix("http://")
         self.passed = [
             one for one in self.cloud.received("compute") if one.headers["host"] != direct
         ]
         return answer
+
+    def _take_from_taps(self):
+        calls = [as_nova_call(request) for tap in self.taps for request in tap.take_requests()]
+        return calls, b"".join(tap.take_answers() for tap in self.taps)
+
+    @contextmanager
+    def outage(self, kind, *numbers):
+        """Have these webhooks be "down" or "hanging", then wait until calls pass again."""
+        with ExitStack() as stack:
+            for number in numbers:
+                stack.enter_context(getattr(self.taps[number], kind)())
+            yield
+        wait_for(lambda: self.call("member", "PUT", "/v2.1/nothing").status < 500, "recovery")
 
     def assert_nova_got_what_was_judged(self):
         if self.name == "paste-filter":

@@ -46,7 +46,7 @@ def client_through(cloud, tmp_path):
     def start(gateway, *flags):
         flags += ("--secret-file", secret, *needs.get(gateway, ()))
         webhook = stack.enter_context(serving(cloud, *flags))
-        url = stack.enter_context(running_gateway(gateway, cloud, webhook.port, tmp_path))
+        url = stack.enter_context(running_gateway(gateway, cloud, [webhook.port] * 2, tmp_path))
         return Client(cloud, url)
 
     with contextlib.ExitStack() as stack:

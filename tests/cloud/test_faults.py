@@ -12,6 +12,7 @@ from tests.cloud.rig.processes import CACHE
 from tests.cloud.rig.seed import seed_id
 from tests.cloud.rig.tap import Tap
 from tests.cloud.rig.wire import send
+from tests.support.serving import wait_for
 from webhook.compute import read
 from webhook.model import READ, Call
 from webhook.model.gap import RequestRefused
@@ -55,7 +56,7 @@ def tap(webhook):
 def front(request, shared_cloud, webhook, tap, tmp_path_factory):
     """The URL at which clients reach Nova."""
     folder = tmp_path_factory.mktemp(request.param)
-    gateway = running_gateway(request.param, shared_cloud, tap.port, folder)
+    gateway = running_gateway(request.param, shared_cloud, [tap.port] * 2, folder)
     with contextlib.nullcontext(webhook.url) if request.param == "proxy" else gateway as url:
         yield url
 
@@ -113,6 +114,7 @@ def test_the_fault_for_an_outage_has_an_id(cloud, front, tap):
         answer = cloud.call("member", "POST", "/v2.1/servers", json=boot("10"), via=front)
     assert answer.status == 503
     assert_has_one_id(answer)
+    wait_for(lambda: cloud.call("member", "PUT", "/v2.1/x", via=front).status < 500, "recovery")
 
 
 @pytest.mark.parametrize("front", ["nginx", "haproxy", "caddy", "proxy"], indirect=True)

@@ -25,6 +25,7 @@ GATEWAY_LIMIT = 131072
 FORGED_IDENTITY = {
     "X-Roles": "admin",
     "X-User-Id": "somebody-else",
+    "X-User-Name": "somebody-else",
     "X-Project-Id": PROJECTS["other"],
     "X-Project-Name": "other",
     "X-Project-Domain-Id": "forged",
@@ -78,10 +79,11 @@ def webhook(shared_cloud, tmp_path_factory):
 def door(request, shared_cloud, webhook, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     with (
-        Tap(webhook.port) as tap,
-        running_gateway(request.param, shared_cloud, tap.port, folder) as url,
+        Tap(webhook.port) as first,
+        Tap(webhook.port) as second,
+        running_gateway(request.param, shared_cloud, [first.port, second.port], folder) as url,
     ):
-        yield Door(request.param, url, folder, tap, shared_cloud)
+        yield Door(request.param, url, folder, [first, second], shared_cloud)
 
 
 @pytest.fixture(autouse=True)
@@ -314,13 +316,25 @@ def test_a_read_that_deletes_is_judged_as_a_delete(door, method):
 
 
 @every_door
+@pytest.mark.parametrize("lost", [0, 1])
+def test_it_survives_the_loss_of_either_webhook(door, lost):
+    def post(flavor):
+        body = boot(flavor).rjust(NOVA_LIMIT)  # a second try must send all of it again
+        return door.call("member", "POST", "/v2.1/servers", body=body).status
+
+    with door.outage("down", lost):
+        assert [post(flavor) for flavor in ("10", "50", "50", "10")] == [202, 400, 400, 202]
+    assert len(door.new_servers()) == 2
+
+
+@every_door
 @pytest.mark.parametrize("outage", ["down", "hanging"])
 def test_without_the_webhook_a_boot_is_refused_and_then_all_recovers(door, outage):
-    with getattr(door.tap, outage)():
+    with door.outage(outage, 0, 1):
         answer = door.call("member", "POST", "/v2.1/servers", body=boot())
-    assert door.passed == door.new_servers() == []
+        assert door.passed == door.new_servers() == []
     if door.name == "traefik":  # it has no setting for this answer
-        assert answer.status == 500
+        assert answer.status in (500, 502, 503)
     else:
         assert answer.status == 503
     if door.name not in ("traefik", "envoy-model"):
@@ -331,7 +345,7 @@ def test_without_the_webhook_a_boot_is_refused_and_then_all_recovers(door, outag
 
 @pytest.mark.parametrize("door", PROGRAMS, indirect=True)
 def test_an_outage_puts_no_secret_in_the_gateways_log(door, cloud):
-    with door.tap.down():
+    with door.outage("down", 0, 1):
         door.call("member", "POST", "/v2.1/servers", body=boot())
     log = (door.folder / "gateway.log").read_text()
     assert SECRET not in log
@@ -343,7 +357,7 @@ def test_the_webhook_is_not_blamed_when_nova_is_down(gateway, cloud, webhook, tm
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         with running_gateway(
-            gateway, cloud, webhook.port, tmp_path, closed.getsockname()[1]
+            gateway, cloud, [webhook.port] * 2, tmp_path, closed.getsockname()[1]
         ) as url:
             answer = cloud.call("member", "POST", "/v2.1/servers", via=url, body=boot())
     assert answer.status in (502, 503)

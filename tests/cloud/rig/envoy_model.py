@@ -37,6 +37,22 @@ def _address(holder):
     return address["address"], address["port_value"]
 
 
+def _urls(cluster):
+    endpoints = cluster["load_assignment"]["endpoints"][0]["lb_endpoints"]
+    return ["http://{}:{}".format(*_address(each["endpoint"])) for each in endpoints]
+
+
+def _healthy_url(cluster):
+    """As if the health checks had just run. With none healthy, Envoy tries any."""
+    (check,) = cluster["health_checks"]
+    path, seconds = check["http_health_check"]["path"], float(check["timeout"].removesuffix("s"))
+    for url in _urls(cluster):
+        with contextlib.suppress(OSError, http.client.HTTPException):
+            if send(url, "GET", path, timeout=seconds).status == 200:
+                break
+    return url
+
+
 class Model(socketserver.ThreadingTCPServer):
     daemon_threads = True
 
@@ -45,13 +61,10 @@ class Model(socketserver.ThreadingTCPServer):
         manager = listener["filter_chains"][0]["filters"][0]["typed_config"]
         self.authz = manager["http_filters"][0]["typed_config"]
         self.service = self.authz["http_service"]
-        urls = {}
-        for cluster in config["static_resources"]["clusters"]:
-            (endpoint,) = cluster["load_assignment"]["endpoints"][0]["lb_endpoints"]
-            urls[cluster["name"]] = "http://{}:{}".format(*_address(endpoint["endpoint"]))
+        clusters = {cluster["name"]: cluster for cluster in config["static_resources"]["clusters"]}
         (route,) = manager["route_config"]["virtual_hosts"][0]["routes"]
-        self.upstream_url = urls[route["route"]["cluster"]]
-        self.authz_url = urls[self.service["server_uri"]["cluster"]]
+        (self.upstream_url,) = _urls(clusters[route["route"]["cluster"]])
+        self.authz_cluster = clusters[self.service["server_uri"]["cluster"]]
         super().__init__(_address(listener), Handler)
 
     def answer(self, request):
@@ -83,7 +96,7 @@ class Model(socketserver.ThreadingTCPServer):
         sent["x-envoy-auth-partial-body"] = str(len(request.body) > max_bytes).lower()
         with contextlib.suppress(OSError, http.client.HTTPException):
             return send(
-                self.authz_url,
+                _healthy_url(self.authz_cluster),
                 request.method,
                 self.service["path_prefix"] + request.target,
                 headers=sent,

@@ -36,12 +36,16 @@ http {
 
 
 @contextlib.contextmanager
-def running_gateway(name, cloud, webhook_port, folder, nova_port=None):
+def running_gateway(name, cloud, webhook_ports, folder, nova_port=None):
     """Yield the URL at which clients reach Nova through the gateway `name`."""
     port = free_port()
     url = f"http://127.0.0.1:{port}"
     nova_port = nova_port or urlsplit(cloud.nova_url).port
-    _copy_examples(folder, {"8774": port, "8080": webhook_port, "28774": nova_port})
+    first, second, *more = webhook_ports
+    ports = {"8774": port, "8079": free_port(), "8080": first, "8081": second, "28774": nova_port}
+    _copy_examples(folder, ports)
+    with (folder / "haproxy.cfg").open("a") as config:  # which ends with the list of replicas
+        config.writelines(f"    server at-{each} 127.0.0.1:{each}\n" for each in more)
     if name == "paste-filter":
         yield _serve_paste_filter(cloud, folder)
     elif name == "envoy-model":
@@ -66,6 +70,11 @@ def _copy_examples(folder, ports):
     (folder / "nginx-main.conf").write_text(NGINX_MAIN)
 
 
+def program(name):
+    path = os.pathsep.join([str(CACHE / "real-gateways/bin"), os.environ["PATH"], "/usr/sbin"])
+    return installed(shutil.which(name, path=path) or name)
+
+
 def _command(name, folder):
     arguments = {
         "nginx": ["-p", folder, "-c", folder / "nginx-main.conf", "-e", "stderr"],
@@ -73,8 +82,7 @@ def _command(name, folder):
         "traefik": ["--configFile", folder / "traefik.yaml"],
         "caddy": ["run", "--config", folder / "Caddyfile"],
     }
-    path = os.pathsep.join([str(CACHE / "real-gateways/bin"), os.environ["PATH"], "/usr/sbin"])
-    return [installed(shutil.which(name, path=path) or name), *arguments[name]]
+    return [program(name), *arguments[name]]
 
 
 def _serve_paste_filter(cloud, folder):

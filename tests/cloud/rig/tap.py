@@ -9,6 +9,8 @@ import threading
 
 from .wire import read_request
 
+NOT_RECORDED = (b"GET /readyz", b"POST /v1/response")  # these ask about no call
+
 
 class Tap:
     def __init__(self, webhook_port):
@@ -32,10 +34,15 @@ class Tap:
 
     def take_requests(self):
         """The requests that the webhook was sent since this was last asked."""
-        stream = io.BytesIO(b"".join(self._asked))
+        requests = []
         for connection in self._asked:
+            stream = io.BytesIO(connection)
             connection.clear()
-        return list(iter(lambda: read_request(stream), None))
+            # A gateway may stop sending chunks once the webhook has refused the headers.
+            with contextlib.suppress(ValueError):
+                while request := read_request(stream):
+                    requests.append(request)
+        return requests
 
     def take_answers(self):
         """The bytes that the webhook answered since this was last asked."""
@@ -73,11 +80,16 @@ class Tap:
         self._open.add(gateway)
         with contextlib.suppress(OSError), socket.create_connection(self._webhook) as webhook:
             ways = {gateway: (webhook, asked), webhook: (gateway, self._answered)}
+            previous, is_recorded = webhook, True
             while data := (source := select.select(ways, [], [])[0][0]).recv(65536):
+                if (previous, source) == (webhook, gateway):  # a request begins
+                    is_recorded = not data.startswith(NOT_RECORDED)
                 if not self._hanging:
                     sink, record = ways[source]
-                    record += data
+                    record += data * is_recorded
                     sink.sendall(data)
+                if not data.startswith(b"HTTP/1.1 100"):
+                    previous = source
         self._open.discard(gateway)
 
 
