@@ -4,6 +4,7 @@
 #   ~/.cache/real-nova       Nova and Placement
 #   ~/.cache/real-keystone   Keystone and the `openstack` client
 #   ~/.cache/real-storage    Glance, Cinder and Neutron
+#   ~/.cache/real-ansible    Ansible and kolla-ansible
 #   ~/.cache/real-tempest    Tempest
 #   ~/.cache/real-gateways   Traefik and Caddy, from conda-forge
 #   the system               nginx and HAProxy, from Debian
@@ -66,7 +67,7 @@ in_background() {
 
 in_background install_debian
 in_background install_conda
-for name in nova keystone storage; do
+for name in nova keystone storage ansible; do
     in_background install_python "$name" "$here/rig/$name.requirements.txt"
 done
 in_background install_python tempest "$here/../tempest/requirements.txt"

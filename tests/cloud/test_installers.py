@@ -1,0 +1,119 @@
+"""The files in examples/installers, in front of real Nova."""
+
+import contextlib
+import json
+import re
+import shutil
+from pathlib import Path
+
+from tests.cloud.rig.admission import serving
+from tests.cloud.rig.ansible import KOLLA, run_playbook
+from tests.cloud.rig.gateways import program
+from tests.cloud.rig.processes import Process, free_port
+from tests.cloud.rig.seed import seed_id
+from tests.cloud.rig.wire import send
+from tests.support.serving import serve, wait_for
+from webhook import documents
+
+INSTALLERS = Path(__file__).parents[2] / "examples/installers"
+CONTROLLERS = {"ctl1": "127.0.0.1", "ctl2": "127.0.0.2"}
+
+
+def assert_is_guarded(cloud, url):
+    def boot(flavor):
+        server = {"name": "a", "flavorRef": flavor, "imageRef": seed_id("a", 1), "networks": "none"}
+        return cloud.call("member", "POST", "/v2.1/servers", via=url, json={"server": server})
+
+    assert "has no local disks" in boot("50").fault["message"]
+    assert boot("10").headers["Location"].startswith(f"{url}/v2.1/servers/")
+
+
+def render_with_kolla(folder, **variables):
+    """What kolla-ansible's own role writes for Nova, given our override."""
+    (folder / "config/haproxy-config").mkdir(parents=True)
+    shutil.copy(INSTALLERS / "kolla-ansible/nova-api.cfg", folder / "config/haproxy-config")
+    (folder / "haproxy/services.d").mkdir(parents=True)
+    for name in ("roles", "group_vars", "filter_plugins"):
+        (folder / name).symlink_to(KOLLA / name)
+    # The role's later tasks need a firewall and a collection for it, so only its first is run.
+    role = KOLLA / "roles/haproxy-config"
+    (tasks,), _ = documents.load(role / "tasks/main.yml")
+    (folder / "templates").symlink_to(role / "templates")
+    play = {
+        "hosts": "ctl1",
+        "gather_facts": False,
+        "vars_files": [str(role / "defaults/main.yml"), "roles/nova/defaults/main.yml"],
+        "vars": {
+            "project_name": "nova",
+            "project_services": "{{ {'nova-api': nova_services['nova-api']} }}",
+        },
+        "tasks": tasks.data[:1],
+    }
+    facts = {"hostname": "{{ inventory_hostname }}", "lo": {"ipv4": {"address": "{{ address }}"}}}
+    pretend = {"ansible.builtin.set_fact": facts | {"cacheable": True}}
+    plays = [{"hosts": "all", "gather_facts": False, "tasks": [pretend]}, play]
+    (folder / "play.yaml").write_text(json.dumps(plays))
+    hosts = {name: {"address": address} for name, address in CONTROLLERS.items()}
+    variables |= {"network_interface": "lo", "kolla_same_external_internal_vip": False}
+    variables |= {"node_custom_config": folder / "config", "node_config_directory": folder}
+    run = run_playbook(folder / "play.yaml", folder, {"nova-api": hosts}, variables)
+    assert run.returncode == 0, run.stdout
+    return folder / "haproxy/services.d/nova-api.cfg"
+
+
+def test_kollas_haproxy_sends_both_endpoints_through_the_proxies(cloud, tmp_path):
+    (tmp_path / "secret").write_text("sesame")
+    settings = (INSTALLERS / "kolla-ansible/environment").read_text()
+    settings = settings.replace("http://192.0.2.11:8774", cloud.nova_url)
+    settings = re.sub("/run/credentials/.*/", f"{tmp_path}/", settings)
+    env = dict(re.findall(r"(?m)^(\w+)=(.*)", settings))
+    with contextlib.ExitStack() as stack:
+        proxies, port = [], 0
+        for address in CONTROLLERS.values():
+            flags = ("--host", address, "--port", port)
+            proxies.append(stack.enter_context(serving(cloud, *flags, env=env)))
+            port = proxies[0].port
+        internal, public = free_port(), free_port()
+        rendered = render_with_kolla(
+            tmp_path,
+            nova_admission_port=port,
+            nova_api_port=internal,
+            nova_api_public_port=public,
+            kolla_internal_vip_address="127.0.0.3",
+            kolla_external_vip_address="127.0.0.4",
+        )
+        (tmp_path / "main.cfg").write_text("defaults\n  retries 3\n  option redispatch\n")
+        command = [program("haproxy"), "-db", "-f", tmp_path / "main.cfg", "-f", rendered]
+        haproxy = stack.enter_context(Process(command, tmp_path / "haproxy.log"))
+        urls = f"http://127.0.0.3:{internal}", f"http://127.0.0.4:{public}"
+        haproxy.wait_until(lambda: send(urls[0], "GET", "/").status == 200)
+        for url in urls:
+            assert_is_guarded(cloud, url)
+        assert all(proxy.decisions() for proxy in proxies)
+
+        proxies[0].stop()
+        assert_is_guarded(cloud, urls[1])
+        wait_for(lambda: "nova_api_back/ctl1 is DOWN" in haproxy.log.read_text())
+        assert "ctl2 is DOWN" not in haproxy.log.read_text()
+
+
+def test_the_helm_sidecar_guards_nova_and_passes_its_probes(cloud, tmp_path):
+    (values,), _ = documents.load(INSTALLERS / "openstack-helm/nova-values.yaml")
+    (container,) = values.data["pod"]["extraContainers"]["nova_osapi"]
+    env = {
+        each["name"]: each["value"].replace("/etc/nova-admission", str(tmp_path))
+        for each in container["env"]
+    }
+    assert int(env["NOVA_ADMISSION_PORT"]) == values.data["network"]["osapi"]["target_port"]
+    for name in ("policies", "secrets"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "secrets/secret").write_text("sesame")
+    (tmp_path / "policies/config.yaml").write_text(
+        "{apiVersion: nova-admission/v1, kind: Config, policy: local-disks, mode: deny}"
+    )
+    shutil.copy(cloud.clouds_yaml, tmp_path / "secrets/clouds.yaml")
+    here = ("--host", "127.0.0.1", "--upstream", cloud.nova_url, "--os-cloud", "service")
+    with serve(*here, env=env) as sidecar:
+        for probe in ("readinessProbe", "livenessProbe"):
+            assert sidecar.call("GET", container[probe]["httpGet"]["path"]).status == 200
+        assert_is_guarded(cloud, sidecar.url)
