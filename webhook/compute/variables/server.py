@@ -1,5 +1,6 @@
 """`server` and `new_server`. This view describes a server as it is; see also compute/effect.py."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -22,6 +23,7 @@ _STATUSES = (
     "REBOOT", "REBUILD", "RESCUE", "RESIZE", "REVERT_RESIZE", "SHELVED", "SHELVED_OFFLOADED",
     "SHUTOFF", "SOFT_DELETED", "SUSPENDED", "UNKNOWN", "VERIFY_RESIZE",
 )  # fmt: skip
+_MAX_GUESSED_ROOTS = 8
 _DETAIL = (Kind.SERVER_ATTRIBUTES,)
 _DISK_LOOKUPS = (*DISK_LOOKUPS, Kind.ROOT_VOLUME, Kind.ANY_IMAGE)
 _DISK_IDS = (*DISK_IDS, "rebuild.imageRef", "volumeAttachment.volumeId")
@@ -130,7 +132,15 @@ class ServerView(View):
     @variable(lookups=_DISK_LOOKUPS, body=DISK_PLACES, ids=_DISK_IDS)
     def image(self) -> ImageView:
         """What its root disk was made from."""
-        return self._disk(self._root()).image()
+        try:
+            root = self._root()
+        except GapError as error:
+            likely = []
+            for disk in self._possible_roots():
+                with suppress(GapError, FieldUnknown):
+                    likely.append(disk.image())
+            raise GapError(error.gap, likely) from None
+        return self._disk(root).image()
 
     @variable(
         lookups=(*_DISK_LOOKUPS, Kind.RESIZE_ORIGIN),
@@ -139,7 +149,10 @@ class ServerView(View):
     )
     def disks(self) -> list[DiskView]:
         """Its disks, the root first. Every volume has the source `volume`."""
-        root = self._root()
+        try:
+            root = self._root()
+        except GapError as error:
+            raise GapError(error.gap, self._possible_roots()) from None
         devices = [*with_flavor_disks([root], self._flavor(), ""), *self._data_devices(root)]
         return [self._disk(device) for device in devices]
 
@@ -195,6 +208,11 @@ class ServerView(View):
 
     def _root(self) -> Device:
         return server_disks.root_device(self._fact, self._lookups)
+
+    def _possible_roots(self) -> list[server_disks.ServerDiskView]:
+        """To look up while Nova is asked which it is."""
+        attached = self._fact.get("volume_ids", [])[:_MAX_GUESSED_ROOTS]
+        return [self._disk(server_disks.volume_device(key)) for key in attached]
 
     def _data_devices(self, root: Device) -> list[Device]:
         return server_disks.data_devices(self._fact, root)

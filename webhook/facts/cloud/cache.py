@@ -19,6 +19,12 @@ class Answer(NamedTuple, Generic[T]):
     lifetime: float = 0  # seconds in the cache, counted from the start of the lookup
 
 
+def discard(task: asyncio.Task[Any]) -> None:
+    """Cancel a lookup that is not needed, or else keep asyncio from logging its error."""
+    if not task.cancel() and not task.cancelled():
+        task.exception()
+
+
 class _Entry(NamedTuple):
     value: Any
     expires: float
@@ -122,5 +128,4 @@ class Cache:
 
     def _discard(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)
-        if not task.cancelled():
-            task.exception()  # or asyncio would log it, if the last waiter has just left
+        discard(task)  # its last waiter may have just left

@@ -133,10 +133,9 @@ class CachingClient:
         return (await fetch()).value
 
     def begin(self, kind: Kind, key: str, token: str) -> EarlyLookup:
-        """Start a lookup beside the check of its token. Give it to `finish`, or cancel it."""
+        """Start a lookup beside the check of its token. Give it to `finish`, or discard it."""
         query = Query(KINDS[kind], key, token, _UNCHECKED, self._services, self._redaction)
         task = asyncio.ensure_future(query.recipe.fetch(query))
-        task.add_done_callback(lambda _: task.cancelled() or task.exception())  # or asyncio logs it
         return EarlyLookup(task, self._cache.clock(), not self._is_changing(kind))
 
     async def finish(

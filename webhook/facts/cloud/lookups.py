@@ -14,7 +14,7 @@ from yarl import URL
 from webhook.compute import resources
 from webhook.facts.cloud import hosts, networks, servers
 from webhook.facts.cloud.api import Api, CloudError, Headers, RefusedError
-from webhook.facts.cloud.cache import Answer
+from webhook.facts.cloud.cache import Answer, discard
 from webhook.facts.cloud.endpoints import UUID, item_url
 from webhook.facts.cloud.query import EVERY_FLAVOR, Fetched, Query, Recipe
 from webhook.facts.cloud.resize_origin import resize_origin
@@ -127,7 +127,7 @@ async def _image(query: Query[Image]) -> Fetched:
             return Answer(None)
         whole = await query.services.try_hidden("image-properties", as_service)
     finally:
-        as_service.cancel()
+        discard(as_service)
     if whole is None:
         fact = query.read(image)
         fact["caller_properties"] = fact.pop("properties")

@@ -5,9 +5,10 @@ volume the same name when it builds the server.
 """
 
 import asyncio
+from collections.abc import Awaitable
 
 from webhook.compute.resources.servers import ATTACHED_VOLUMES, ROOT_DEVICE, device_name
-from webhook.facts.cloud.cache import Answer
+from webhook.facts.cloud.cache import Answer, discard
 from webhook.facts.cloud.endpoints import item_url
 from webhook.facts.cloud.query import Fetched, Query
 from webhook.model import Json
@@ -18,18 +19,30 @@ _LOCAL = ""
 
 async def root_volume(query: Query[Server]) -> Fetched:
     """{"volume_id": ...}, which is "" for a local root. {} if Nova's data does not tell."""
-    server = await query.show_as_caller()
-    if server is None:
-        return Answer(None)
-    volume_id = await _root_volume_id(query, server)
+    # A root that is plain to see needs no lookup, so these two are likely to be needed.
+    as_service = asyncio.create_task(query.show_as_service())
+    devices = asyncio.create_task(_devices(query))
+    try:
+        server = await query.show_as_caller()
+        if server is None:
+            return Answer(None)
+        volume_id = await _root_volume_id(query, server, as_service, devices)
+    finally:
+        for task in (as_service, devices):
+            discard(task)
     return Answer(RootVolume() if volume_id is None else RootVolume(volume_id=volume_id))
 
 
-async def _root_volume_id(query: Query[Server], server: Json) -> str | None:
+async def _root_volume_id(
+    query: Query[Server],
+    server: Json,
+    as_service: Awaitable[Json],
+    attachments: Awaitable[dict[str, str]],
+) -> str | None:
     if not _is_built(server):
         return None  # its root volume may not have been created yet
     if ATTACHED_VOLUMES not in server:
-        server = await query.show_as_service() or server
+        server = await as_service or server
     if ATTACHED_VOLUMES not in server or "image" not in server:
         return None
     fact = query.read(server)
@@ -39,7 +52,8 @@ async def _root_volume_id(query: Query[Server], server: Json) -> str | None:
     if not fact["image_id"] and len(volume_ids) == 1:
         return volume_ids[0]
 
-    root_device, devices = await asyncio.gather(_root_device(query, server), _devices(query))
+    shown = server if ROOT_DEVICE in server else await as_service or {}
+    root_device, devices = device_name(shown.get(ROOT_DEVICE)), await attachments
     if not root_device:
         return None
     roots = [volume_id for volume_id in volume_ids if devices.get(volume_id) == root_device]
@@ -53,12 +67,6 @@ async def _root_volume_id(query: Query[Server], server: Json) -> str | None:
 def _is_built(server: Json) -> bool:
     never_ran = server["status"] == "ERROR" and not server.get("OS-SRV-USG:launched_at")
     return server["status"] != "BUILD" and not never_ran
-
-
-async def _root_device(query: Query[Server], server: Json) -> str:
-    if ROOT_DEVICE not in server:
-        server = await query.show_as_service() or {}
-    return device_name(server.get(ROOT_DEVICE))
 
 
 async def _devices(query: Query[Server]) -> dict[str, str]:

@@ -7,6 +7,7 @@ from typing import TypeVar
 import structlog
 
 from webhook.facts.cloud.api import CloudError, RefusedError
+from webhook.facts.cloud.cache import discard
 from webhook.facts.cloud.client import CachingClient, EarlyLookup
 from webhook.facts.cloud.endpoints import MAX_ID_CHARS
 from webhook.facts.cloud.identity import Identity
@@ -114,7 +115,7 @@ class View:
 
     def _drop_early(self) -> None:
         while self._early:
-            self._early.popitem()[1].task.cancel()
+            discard(self._early.popitem()[1].task)
 
     async def _collect(self) -> None:
         """Wait for one lookup, so that those which depend on it can start."""
