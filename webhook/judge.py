@@ -50,10 +50,7 @@ class Judge:
         return self._decide(request, self._gather(call, request, source), now)
 
     def judge_all(self, calls: Sequence[Call], source: Source) -> list[Decision]:
-        """The same as `judge` on each, but a stage at a time, which keeps CPU caches warm."""
-        requests = [read(call, self.redaction) for call in calls]
-        facts = [self._gather(*pair, source) for pair in zip(calls, requests, strict=True)]
-        return [self._decide(*pair, None) for pair in zip(requests, facts, strict=True)]
+        return [self.judge(call, source) for call in calls]
 
     async def judge_live(self, call: Call, source: LiveSource) -> Decision:
         """Decide on a call, asking a cloud until no answer leads to another question."""

@@ -280,3 +280,23 @@ def test_the_order_of_a_map_is_the_same_in_every_process(tmp_path):
         text=True,
     )
     assert f"{', '.join(keys)} {', '.join(keys)}" in done.stdout
+
+
+def test_kept_results_never_stand_in_for_another_body_time_or_failed_lookup(engine):
+    rules = (
+        "require: flavor.vcpus == 1 || request.body.server.name == 'ok'",
+        "require: flavor.vcpus != 4 || now < timestamp('2030-01-01T00:00:00Z')",
+    )
+    policies = load_texts({"p.yaml": policy(*rules)}, engine)
+    cases = [
+        ("2", "any", 2031, None, 200),
+        ("2", "any", 2031, Outage("flavor"), 503),
+        ("3", "ok", 2031, None, 200),
+        ("3", "any", 2031, None, 400),
+        ("4", "ok", 2029, None, 200),
+        ("4", "ok", 2031, None, 400),
+    ]
+    for flavor, name, year, source, status in cases * 2:
+        now = datetime(year, 1, 1, tzinfo=UTC)
+        made = judge(policies, boot(flavor, name=name), source=source, now=now)
+        assert made.verdict.status == status

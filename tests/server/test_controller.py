@@ -13,7 +13,6 @@ from webhook import judge
 from webhook.audit.log import DecisionLog
 from webhook.compute.envelope import from_document
 from webhook.policy import load
-from webhook.server.batching import MAX_BATCH
 from webhook.server.controller import AdmissionController
 from webhook.server.facts import InventoryFacts
 from webhook.server.recorder import DecisionRecorder
@@ -45,8 +44,8 @@ def logged(tmp_path):
 
 
 async def test_each_call_of_a_burst_gets_its_own_verdict_and_record(controller, tmp_path):
-    responses = await admit(controller, *["2", "101", "2"] * MAX_BATCH)
-    assert [response.verdict.status for response in responses] == [200, 400, 200] * MAX_BATCH
+    responses = await admit(controller, *["2", "101", "2"] * 32)
+    assert [response.verdict.status for response in responses] == [200, 400, 200] * 32
     assert logged(tmp_path) == {response.id for response in responses}
 
 

@@ -69,7 +69,7 @@ def _fuse(compiled: list[CompiledRule], engine: Engine) -> CompiledExpression | 
     """Join rules into one list expression, since a call into an engine costs more than a rule."""
     try:
         return CompiledExpression(
-            Node("list", args=tuple(rule.code.node for rule in compiled)), engine
+            Node("list", args=tuple(rule.code.node for rule in compiled)), engine, remember=True
         )
     except EvaluationError:
         return None

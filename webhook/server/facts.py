@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Protocol
 from webhook.facts.inventory import Inventory
 from webhook.judge import Judge
 from webhook.model import Call, Decision
-from webhook.server.batching import Batch
 from webhook.server.events import events
 from webhook.server.shared_metrics import Key
 from webhook.server.watched import Watched
@@ -43,7 +42,6 @@ class FactProvider(Protocol):
 class InventoryFacts:
     def __init__(self, inventory: Watched[Inventory]) -> None:
         self._inventory = inventory
-        self._batch: Batch | None = None
 
     @property
     def name(self) -> str:
@@ -59,12 +57,7 @@ class InventoryFacts:
     def connect(self) -> AbstractAsyncContextManager[object]:
         return nullcontext()
 
-    def decide(self, judge: Judge, call: Call) -> Awaitable[Decision]:
-        if self._batch is None or self._batch.has_run:
-            self._batch = Batch(judge, self._inventory.state.value)
-        return self._batch.add(call) if self._batch.accepts(judge) else self._at_once(judge, call)
-
-    async def _at_once(self, judge: Judge, call: Call) -> Decision:
+    async def decide(self, judge: Judge, call: Call) -> Decision:
         return judge.judge(call, self._inventory.state.value)
 
     def counters(self) -> Mapping[Key, int]:
