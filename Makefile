@@ -47,6 +47,7 @@ bench: .venv/installed-dev
 
 bench-all: bench
 	$(BIN)/python -m benchmarks.growth
+	$(BIN)/python -m benchmarks.large
 	$(BIN)/python -m benchmarks.memory
 	$(BIN)/python -m benchmarks.replay
 	$(BIN)/python -m benchmarks.report

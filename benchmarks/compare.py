@@ -11,7 +11,7 @@ import sys
 import tempfile
 import urllib.request
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import orjson
@@ -22,7 +22,8 @@ from benchmarks.servers import TWO_POLICIES, Running, megabytes, ours, running
 from webhook.model import Json
 
 OURS, OPA = "nova-admission", "OPA"
-MIN_RATIO = 1.5
+OURS_LEAN, OPA_LEAN = "nova-admission, whole pack, four boots", "OPA, lean twin, four boots"
+MIN_RATIO, MIN_STEADY_RATIO, MIN_LEAN_RATIO = 1.5, 1.4, 1.6
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 
 
@@ -31,6 +32,8 @@ class Entrant:
     command: list[str]
     path: str = "/v1/review"
     share: float = 1  # of the requests and the rate: a slow server gets fewer
+    envelopes: list[Json] = field(default_factory=workload.envelopes)
+    baseline: str = OPA
     rates: list[float] = field(default_factory=list)
     steady_rates: list[float] = field(default_factory=list)  # the same, at the fixed rate
     latencies: list[float] = field(default_factory=list)
@@ -38,41 +41,50 @@ class Entrant:
     def milliseconds(self, percentile: int) -> float:
         return statistics.quantiles(self.latencies, n=100)[percentile - 1] * 1000
 
-    def ratio(self, other: "Entrant") -> float:
-        """Round by round, since a shared machine's speed drifts."""
-        return statistics.median(a / b for a, b in zip(self.rates, other.rates, strict=True))
-
     def body(self, envelope: Json) -> bytes:
         return orjson.dumps(envelope if self.path == "/v1/review" else {"input": envelope})
 
 
-def entrants(folder: Path) -> dict[str, Entrant]:
-    opa = os.environ.get("OPA") or str(_CACHE / "real-opa/bin/opa")
-    (source := folder / "bundle").mkdir()
+def ratio(ours: list[float], theirs: list[float]) -> float:
+    """Round by round, since a shared machine's speed drifts."""
+    return statistics.median(a / b for a, b in zip(ours, theirs, strict=True))
+
+
+def opa(folder: Path, twin: str) -> Entrant:
+    program = os.environ.get("OPA") or str(_CACHE / "real-opa/bin/opa")
+    (source := folder / twin).mkdir()
     (source / "data.json").write_bytes(orjson.dumps(workload.opa_data()))
-    (source / "twin.rego").write_bytes(Path(__file__).with_name("twin.rego").read_bytes())
-    bundle = str(folder / "bundle.tar.gz")
+    (source / "twin.rego").write_bytes(Path(__file__).with_name(f"{twin}.rego").read_bytes())
+    bundle = str(folder / f"{twin}.tar.gz")
     build = ["build", "--bundle", str(source), "--optimize=1", "--entrypoint=nova/verdict"]
-    subprocess.run([opa, *build, "--output", bundle], check=True)
+    subprocess.run([program, *build, "--output", bundle], check=True)
     serve = [
-        *(opa, "run", "--server", "--addr=127.0.0.1:PORT", "--bundle", bundle),
+        *(program, "run", "--server", "--addr=127.0.0.1:PORT", "--bundle", bundle),
         *("--skip-version-check", "--log-level=error", "--optimize-store-for-read-speed"),
     ]
+    return Entrant([*serve, "--set=decision_logs.console=true"], "/v1/data/nova/verdict")
+
+
+def entrants(folder: Path) -> dict[str, Entrant]:
+    lean = workload.lean_envelopes()
     return {
         OURS: Entrant(ours(folder / "log", *TWO_POLICIES)),
-        OPA: Entrant([*serve, "--set=decision_logs.console=true"], "/v1/data/nova/verdict"),
+        OPA: opa(folder, "twin"),
         f"{OURS}, whole pack": Entrant(ours(folder / "pack-log")),
         f"{OURS}, portable engine": Entrant(
             ours(folder / "portable-log", "--engine=portable", *TWO_POLICIES), share=0.2
         ),
         "empty aiohttp handler": Entrant([sys.executable, "-m", "benchmarks.empty", "PORT"]),
+        OURS_LEAN: Entrant(ours(folder / "lean-log"), envelopes=lean, baseline=OPA_LEAN),
+        OPA_LEAN: replace(opa(folder, "lean-twin"), envelopes=lean, baseline=OPA_LEAN),
     }
 
 
-def verdicts(entrant: Entrant, server: Running, envelopes: list[Json]) -> list[Json]:
+def verdicts(entrant: Entrant, server: Running) -> list[Json]:
+    """The lean twin has its own messages, so only its allows and denials are compared."""
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    found = []
-    for envelope in envelopes:
+    found: list[Json] = []
+    for envelope in entrant.envelopes:
         url = f"http://127.0.0.1:{server.port}{entrant.path}"
         request = urllib.request.Request(
             url, entrant.body(envelope), {"Content-Type": "application/json"}
@@ -80,15 +92,16 @@ def verdicts(entrant: Entrant, server: Running, envelopes: list[Json]) -> list[J
         with opener.open(request) as response:
             answer = orjson.loads(response.read())
         verdict = answer.get("result", answer)
+        if entrant.baseline == OPA_LEAN:
+            found.append((verdict["allowed"],))
+            continue
         reasons = sorted((v["rule"], v["field"], v["message"]) for v in verdict["violations"])
         found.append((verdict["allowed"], verdict["status"], verdict["operation"], reasons))
     return found
 
 
-def measure(
-    entrant: Entrant, server: Running, envelopes: list[Json], count: int, rate: int
-) -> None:
-    requests = [post(entrant.path, entrant.body(envelope)) for envelope in envelopes]
+def measure(entrant: Entrant, server: Running, count: int, rate: int) -> None:
+    requests = [post(entrant.path, entrant.body(envelope)) for envelope in entrant.envelopes]
     count = int(count * entrant.share)
     drive(server.port, requests, count // 10)
     before = server.cpu_seconds()
@@ -104,22 +117,29 @@ def report(field: dict[str, Entrant], servers: dict[str, Running], rate: int) ->
     median = statistics.median
     print(
         "| server | decisions per CPU-second (range) | to OPA "
-        "| fixed rate | p50 | p99 | decisions per CPU-second at that rate | memory |"
+        "| fixed rate | p50 | p99 | decisions per CPU-second at that rate | to OPA | memory |"
     )
-    print("|---" * 8 + "|")
+    print("|---" * 9 + "|")
     for name, e in field.items():
         print(
             f"| {name} | {median(e.rates):,.0f} ({min(e.rates):,.0f} to {max(e.rates):,.0f}) "
-            f"| {e.ratio(field[OPA]):.2f} | {rate * e.share:,.0f}/s "
+            f"| {ratio(e.rates, field[e.baseline].rates):.2f} | {rate * e.share:,.0f}/s "
             f"| {e.milliseconds(50):.2f} ms | {e.milliseconds(99):.2f} ms "
             f"| {median(e.steady_rates):,.0f} "
+            f"| {ratio(e.steady_rates, field[e.baseline].steady_rates):.2f} "
             f"| {megabytes(servers[name].process):.0f} MB |"
         )
-    speed = field[OURS].ratio(field[OPA])
     p50, p99 = (field[OURS].milliseconds(n) / field[OPA].milliseconds(n) for n in (50, 99))
     memory = megabytes(servers[OURS].process) / megabytes(servers[OPA].process)
-    print(f"\nOurs to OPA's: speed {speed:.2f}, p50 {p50:.2f}, p99 {p99:.2f}, memory {memory:.2f}")
-    return bool(speed >= MIN_RATIO and p99 <= 1)
+    print(f"\nOurs to OPA's: p50 {p50:.2f}, p99 {p99:.2f}, memory {memory:.2f}")
+    targets = {
+        "busy": (ratio(field[OURS].rates, field[OPA].rates), MIN_RATIO),
+        "steady": (ratio(field[OURS].steady_rates, field[OPA].steady_rates), MIN_STEADY_RATIO),
+        "lean twin": (ratio(field[OURS_LEAN].rates, field[OPA_LEAN].rates), MIN_LEAN_RATIO),
+    }
+    for name, (found, target) in targets.items():
+        print(f"{'met   ' if found >= target else 'MISSED'}  {name}: {found:.2f} of {target}")
+    return p99 <= 1 and all(found >= target for found, target in targets.values())
 
 
 def main() -> int:
@@ -131,7 +151,6 @@ def main() -> int:
     cores = sorted(os.sched_getaffinity(0))
     if len(cores) < 2:
         parser.error("it needs two cores: one for the servers and one for the load")
-    envelopes = workload.envelopes()
     with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
         folder = Path(name)
         field = entrants(folder)
@@ -140,16 +159,17 @@ def main() -> int:
             for name, entrant in field.items()
         }
         os.sched_setaffinity(0, {cores[-1]})
-        mine, theirs = (verdicts(field[name], servers[name], envelopes) for name in (OURS, OPA))
-        for envelope, one, other in zip(envelopes, mine, theirs, strict=True):
-            if one != other:
-                print(f"The verdicts differ on {envelope}:\n{one}\n{other}")
-                return 1
-        denied = sum(not verdict[0] for verdict in mine)
-        print(f"The same verdicts and messages on {len(mine):,} calls, {denied} of them denied.\n")
+        for pair in ((OURS, OPA), (OURS_LEAN, OPA_LEAN)):
+            mine, theirs = (verdicts(field[name], servers[name]) for name in pair)
+            for envelope, one, other in zip(field[pair[0]].envelopes, mine, theirs, strict=True):
+                if one != other:
+                    print(f"The verdicts differ on {envelope}:\n{one}\n{other}")
+                    return 1
+            denied = sum(not verdict[0] for verdict in mine)
+            print(f"{pair[1]} agrees on {len(mine):,} calls, {denied} of them denied.")
         for _ in range(settings.rounds):  # in turn, so that a noisy minute falls on all of them
             for name, entrant in field.items():
-                measure(entrant, servers[name], envelopes, settings.requests, settings.rate)
+                measure(entrant, servers[name], settings.requests, settings.rate)
         met = report(field, servers, settings.rate)
         logs = {OURS: sorted(folder.glob("log/*.jsonl")), OPA: [folder / f"{OPA}.out"]}
         for name, paths in logs.items():

@@ -11,13 +11,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import orjson
-import psutil
 
-from benchmarks.servers import megabytes
 from benchmarks.workload import IMAGES, SAMPLE, envelope, envelopes, mapping
 from webhook.audit.log import DecisionLog
 from webhook.compute.envelope import from_envelope
-from webhook.facts.inventory import Inventory, load_inventory
+from webhook.facts.inventory import load_inventory
 from webhook.judge import Judge
 from webhook.model import Json, limits
 from webhook.policy import load
@@ -29,13 +27,10 @@ Work = Callable[[], None]
 class Bench:
     def __init__(self, folder: Path, log: DecisionLog) -> None:
         self.folder, self.log = folder, log
-        self.notes: list[str] = []
         self.pack, self.sample = Judge(load(["builtin"])), load_inventory([])
 
-    def work(
-        self, calls: list[Json], judge: Judge | None = None, inventory: Inventory | None = None
-    ) -> Work:
-        chosen, source = judge or self.pack, inventory or self.sample
+    def work(self, calls: list[Json], judge: Judge | None = None) -> Work:
+        chosen, source = judge or self.pack, self.sample
         raw = [
             from_envelope({**call, "body": orjson.dumps(call["body"]).decode()}) for call in calls
         ]
@@ -47,26 +42,14 @@ class Bench:
         return run
 
     def with_rules(self, count: int, operation: str, *sources: str) -> Judge:
+        reads = "boot.name" if operation == "boot" else "caller.user_id"
         rules = [
-            {"id": f"r{n}", "operations": [operation], "require": f"caller.user_id != 'u{n}'"}
+            {"id": f"r{n}", "operations": [operation], "require": f"{reads} != 'u{n}'"}
             for n in range(count)
         ]
         policy = {"apiVersion": "nova-admission/v1", "kind": "Policy", "name": "p", "rules": rules}
         (self.folder / "p.json").write_bytes(orjson.dumps(policy))
         return Judge(load([*sources, self.folder / "p.json"]))
-
-    def with_servers(self, count: int) -> Inventory:
-        more = [{**SAMPLE["servers"][0], "id": f"server-{n}"} for n in range(count)]
-        inventory = {**SAMPLE, "servers": [*SAMPLE["servers"], *more]}
-        (self.folder / "inventory.json").write_bytes(orjson.dumps(inventory))
-        process, start = psutil.Process(), time.process_time()
-        before = megabytes(process)
-        loaded = load_inventory([self.folder / "inventory.json"])
-        self.notes.append(
-            f"{count:,} servers load in {time.process_time() - start:.1f} s of CPU, "
-            f"and the process grows by {megabytes(process) - before:.0f} MB."
-        )
-        return loaded
 
 
 def boot(disks: int = 1, size: int = 50, **more: Json) -> Json:
@@ -83,7 +66,8 @@ def keys(count: int, prefix: str = "key", length: int = 200) -> dict[str, str]:
 
 
 def growths(bench: Bench) -> Iterator[tuple[str, Work, Work, float]]:
-    mix, boots = envelopes(), [boot()] * 200
+    # Each boot has its own name, which the rules read, so that no kept result answers it.
+    mix, boots = envelopes(), [boot(name=f"vm-{n}") for n in range(600)]
     other_rules = bench.with_rules(1000, "rescue", "builtin")
     yield "1,000 rules for other operations", bench.work(mix), bench.work(mix, other_rules), 1.1
     few, many = (bench.work(boots, bench.with_rules(count, "boot")) for count in (100, 1000))
@@ -91,8 +75,6 @@ def growths(bench: Bench) -> Iterator[tuple[str, Work, Work, float]]:
     yield "12 to 120 disks", bench.work([boot(12)] * 50), bench.work([boot(120)] * 50), 12
     few, many = (bench.work([boot(metadata=keys(count))] * 50) for count in (100, 1000))
     yield "a body of 21 to 210 kB", few, many, 12
-    large = bench.with_servers(100_000)
-    yield "an inventory of 100,000 servers", bench.work(mix), bench.work(mix, None, large), 1.1
 
 
 def costly_calls() -> dict[str, Json]:
@@ -154,7 +136,6 @@ def main() -> int:
             before, after = seconds(small, large)
             print(f"| {change} | {after / before:.2f} | {target} |")
             met &= after / before <= target
-        print("", *bench.notes, sep="\n")
         print("\n| call | holds a worker for |\n|---|---|")
         for label, call in costly_calls().items():
             assert len(orjson.dumps(call["body"])) <= limits.MAX_BODY_BYTES, label

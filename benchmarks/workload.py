@@ -20,6 +20,25 @@ def envelopes(count: int = 1000) -> list[Json]:
     return [make(rng) for make in makers]
 
 
+def lean_envelopes() -> list[Json]:
+    """The four boots that lean-twin.rego can judge. The last is denied."""
+    written = mapping("image", "volume", 0, uuid=IMAGES[1], volume_size=20)
+    root = mapping("volume", "volume", 0, uuid=SAMPLE["volumes"][0]["id"])
+    servers: list[Json] = [
+        {"flavorRef": "2", "imageRef": IMAGES[1]},
+        {"flavorRef": "101", "block_device_mapping_v2": [root]},
+        {
+            "flavorRef": "101",
+            "block_device_mapping_v2": [written, mapping("blank", "volume", -1, volume_size=10)],
+        },
+        {"flavorRef": "101", "imageRef": IMAGES[1]},
+    ]
+    return [
+        envelope("POST", "servers", {"server": {"name": f"vm-{n}", **servers[n % 4]}})
+        for n in range(200)
+    ]
+
+
 def envelope(method: str, path: str, body: Json, token: str = "demo-member") -> Json:
     headers = {
         "Content-Type": "application/json",

@@ -6,7 +6,7 @@ from typing import Any
 
 from webhook.facts.inventory.entries import Entry
 from webhook.facts.inventory.groupings import Grouping
-from webhook.facts.inventory.packed import Packed
+from webhook.facts.inventory.packed import Packed, PackedGroups
 
 
 class Table(Mapping[str, Entry[Any]]):
@@ -51,8 +51,10 @@ class Table(Mapping[str, Entry[Any]]):
     def packed(self, groupings: Iterable[Grouping]) -> "Table":
         """The same in far less memory, and with these groupings worked out."""
         whole = Table(dict(self))
-        table = Table(Packed(whole._own))
-        table._groups = {grouping: Packed(whole._grouped(grouping)) for grouping in groupings}
+        table = Table(entries := Packed(whole._own))
+        addresses = entries.addresses()
+        for grouping in groupings:
+            table._groups[grouping] = PackedGroups(whole._grouped(grouping), entries, addresses)
         return table
 
     def _grouped(self, grouping: Grouping) -> Mapping[str, Sequence[str]]:
