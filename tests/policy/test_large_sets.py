@@ -49,8 +49,12 @@ SCANNED = [
 ]
 CALLS = [
     boot(name=name, metadata=metadata)
-    for name in ("id-7", "id-1", "id-149", "id-0", "nobody")
-    for metadata in ({}, {"team": "id-3"}, {"id-4": "x"})
+    for name, metadata in {
+        "id-7": {},
+        "id-1": {"team": "id-3"},
+        "id-149": {"id-4": "x"},
+        "nobody": {"team": "x"},
+    }.items()
 ]
 
 

@@ -26,7 +26,8 @@ class _OverBudget(Exception):
 class _Interpreter:
     def __init__(self, inputs: Mapping[str, Json]) -> None:
         self.inputs = inputs
-        self.scope: dict[str, Any] = dict(TYPES)
+        self.converted: dict[str, Any] = dict(TYPES)
+        self.scope: dict[str, Any] = {}  # the variables of macros
         self.steps = 0
 
     def visit(self, node: Node) -> Any:
@@ -67,11 +68,13 @@ class _Interpreter:
         return FUNCTIONS[node.name](*map(self.visit, args))
 
     def _variable(self, name: str) -> Any:
-        if name not in self.scope:
+        if name in self.scope:
+            return self.scope[name]
+        if name not in self.converted:
             if name not in self.inputs:
                 raise EvaluationError(f"no value for {name}")
-            self.scope[name] = to_cel(self.inputs[name])
-        return self.scope[name]
+            self.converted[name] = to_cel(self.inputs[name])
+        return self.converted[name]
 
     def _map(self, node: Node) -> Any:
         if not isinstance(value := self.visit(node), celtypes.MapType):
