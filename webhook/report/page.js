@@ -134,7 +134,7 @@ function countGroups(table, position) {
   table.groups = table.groups.map(([id, name], index) => ({
     id,
     index,
-    label: name || id || "(unknown)",
+    label: name || id || "(none)",
     lower: `${id}\n${name}`.toLowerCase(),
     counts: [...measures.map(() => 0), 0],
   }));
