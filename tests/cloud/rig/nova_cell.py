@@ -211,6 +211,8 @@ class Cell(test.TestCase):
         for cell in self.cell_mappings.values():
             with context.target_cell(context.get_admin_context(), cell) as in_cell:
                 engines.append(main_db.get_engine(context=in_cell))
+        for engine in engines:
+            engine.pool._recycle = -1  # else it reconnects after an hour, to an empty database
         return [engine.raw_connection().driver_connection for engine in engines]
 
     def _stand_in_state(self) -> list[dict[Any, Any]]:
