@@ -1,5 +1,6 @@
 """The admission controller: it gets a decision, has it recorded, and says what to answer."""
 
+from asyncio import sleep
 from time import perf_counter
 
 from webhook.audit.log import LogError
@@ -29,14 +30,20 @@ class AdmissionController:
         self._metrics.set(SERVING, number_of(self.judge.policies))
 
     async def admit(self, call: Call) -> AdmissionResponse:
-        """Decide on a call. The decision is in the log before this returns."""
+        """Decide on a call. The decision is in the log before this returns.
+
+        It yields between stages, so calls that arrive together take each stage in turn, which
+        keeps the CPU's caches warm.
+        """
         started, judge, service = perf_counter(), self.judge, self._service
         try:
+            await sleep(0)
             decision = await service.facts.decide(judge, call)
             if (version := unknown_version(call)) and not call.fault:
                 refusal = await version_refusal(version, decision.verdict, service.newest_version)
                 if refusal:  # as part of the call, it is logged and so replays exactly
                     decision = await service.facts.decide(judge, call._replace(fault=refusal))
+            await sleep(0)
             try:
                 self._recorder.record(decision, judge, dry_run=self.dry_run)
             except LogError:
@@ -47,6 +54,7 @@ class AdmissionController:
                 report_shadow_difference(self._metrics, decision, decision.shadow)
         except Exception as error:
             return self.fail(error)
+        await sleep(0)
         return AdmissionResponse(decision.id, self._after_dry_run(decision.verdict), decision)
 
     def refuse(
