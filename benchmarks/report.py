@@ -10,7 +10,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -56,26 +55,37 @@ def write_report(folder: Path, count: int) -> Path:
     return folder / "report.html"
 
 
-def milliseconds(page: Page, action: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    action()
-    page.evaluate("new Promise(drawn => requestAnimationFrame(() => setTimeout(drawn)))")
-    return (time.perf_counter() - started) * 1000
+def milliseconds(page: Page, script: str) -> float:
+    """By the page's own clock, from the start of the script until its result is drawn."""
+    taken: float = page.evaluate(f"""async () => {{
+        const started = performance.now();
+        {script};
+        await new Promise(drawn => requestAnimationFrame(() => setTimeout(drawn)));
+        return performance.now() - started;
+    }}""")
+    return taken
+
+
+def typing(words: str) -> str:
+    return f"search.value = '{words}'; search.dispatchEvent(new Event('input'))"
 
 
 def main(count: int) -> int:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         path = write_report(Path(folder), count)
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        opening = milliseconds(page, lambda: page.goto(path.as_uri()))
+        started = time.perf_counter()
+        page.goto(path.as_uri())
+        milliseconds(page, "")
+        opening = (time.perf_counter() - started) * 1000
         print(f"{count:,} changed requests, {path.stat().st_size / 1e6:.0f} MB")
         print(f"open: {opening:.0f} ms (target {MAX_OPEN_MS})")
         actions = {
-            "a result": lambda: page.locator(".figure").first.dispatch_event("click"),
-            "a word that all hold": lambda: page.fill("#search", "server"),
-            "the last name": lambda: page.fill("#search", f"boot server-{count - 1}"),
-            "no words": lambda: page.fill("#search", ""),
-            "a project": lambda: page.locator("#by-project .name").first.dispatch_event("click"),
+            "a result": "document.querySelector('.figure').click()",
+            "a word that all hold": typing("server"),
+            "the last name": typing(f"boot server-{count - 1}"),
+            "no words": typing(""),
+            "a project": "document.querySelector('#by-project .name').click()",
         }
         slowest = 0.0
         for name, action in actions.items():

@@ -2,6 +2,7 @@
 // page.py describes the data. Strings only ever become text nodes. Keep this file ASCII: the page is.
 
 const PAGE_ROWS = 50;
+const FIRST_TEXT = 3; // in a row, after its cell and two counts
 const MORE_GROUPS = 100; // drawn each time a table is scrolled to its end
 
 const byId = (id) => document.getElementById(id);
@@ -15,7 +16,6 @@ function el(tag, properties, ...children) {
 }
 
 const { series, measures, tables, cells, texts, rows } = JSON.parse(byId("data").textContent);
-const lowerTexts = texts.map((text) => text.toLowerCase());
 const total = sum(cells.map(([count]) => count));
 
 // What is chosen: the index of a series, and of a group in each table.
@@ -23,6 +23,7 @@ let chosenSeries = null;
 const chosenGroups = tables.map(() => null);
 let matching = [];
 let pageNumber = 0;
+let lowerTexts = null; // made when the search box is first used
 
 // Filtering
 
@@ -32,17 +33,25 @@ const passes = ([, inSeries, groups]) =>
 
 /** A test of whether a row holds a word. Each distinct text is looked at once. */
 function holding(word) {
-  const inText = lowerTexts.map((text) => text.includes(word));
+  const inText = new Uint8Array(texts.length);
+  for (let n = 0; n < texts.length; n++) inText[n] = lowerTexts[n].includes(word);
   const inGroup = tables.map(({ groups }) => groups.map(({ lower }) => lower.includes(word)));
   const inCell = cells.map(([, , groups]) => groups.some((ids, n) => ids.some((id) => inGroup[n][id])));
-  const has = (text) => inText[text];
-  return (row) => inCell[row[0]] || row[1].some(has) || row[2].some(has) || row[3].some(has) || row[4].some(has);
+  return (row) => {
+    for (let n = FIRST_TEXT; n < row.length; n++) if (inText[row[n]]) return true;
+    return inCell[row[0]];
+  };
+}
+
+function prepareSearch() {
+  lowerTexts ??= texts.map((text) => text.toLowerCase());
 }
 
 function filter() {
   const passing = cells.map(passes);
   const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
   matching = rows.filter((row) => passing[row[0]]);
+  if (words.length) prepareSearch();
   for (const word of words) matching = matching.filter(holding(word));
   const count = words.length ? matching.length : sum(cells.map(([n], cell) => (passing[cell] ? n : 0)));
   const unlisted = count > matching.length ? `; ${number(count - matching.length)} not listed` : "";
@@ -80,8 +89,10 @@ function choice(properties, isChosen, ...children) {
 
 const dot = (name) => el("i", { className: `dot ${name}` });
 
-function drawRow([cell, ...parts]) {
-  const [[time, answer, what, subject], details, reasons, notes] = parts.map((part) => part.map((n) => texts[n]));
+function drawRow([cell, detailCount, reasonCount, ...numbers]) {
+  const [time, answer, what, subject, ...notes] = numbers.map((n) => texts[n]);
+  const details = notes.splice(0, detailCount);
+  const reasons = notes.splice(0, reasonCount);
   const [, [result], groups] = cells[cell];
   const [name, label] = series[result];
   const owners = tables.flatMap((table, n) => (table.inRows ? groups[n].map((id) => [table.field, table.groups[id]]) : []));
@@ -190,6 +201,7 @@ tables.forEach(countGroups);
 tables.forEach(drawTable);
 drawFigures();
 byId("search").oninput = filter;
+byId("search").onfocus = () => setTimeout(prepareSearch);
 for (const button of byId("pages").querySelectorAll("button")) {
   button.onclick = () => {
     turnTo(pageNumber + Number(button.dataset.step));

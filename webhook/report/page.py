@@ -62,10 +62,9 @@ class Rows:
 
     def add(self, key: Hashable, row: Row) -> None:
         """`key` stands for its cell."""
-        number = self.texts.__getitem__
         reasons = [text for reason in row.reasons for text in reason]
-        parts = (row[:4], row.details, reasons, row.notes)
-        self.rows.append((row.time, key, tuple(tuple(map(number, part)) for part in parts)))
+        texts = map(self.texts.__getitem__, (*row[:4], *row.details, *reasons, *row.notes))
+        self.rows.append((row.time, key, (len(row.details), len(reasons), *texts)))
 
 
 @dataclass(kw_only=True)
