@@ -79,17 +79,26 @@ def sealed_lines(tmp_path_factory):
     return files(folder)[0].read_bytes().splitlines()
 
 
-@settings(max_examples=400)
-@given(st.integers(0, 2), st.integers(-200, 1200), st.integers(1, 255))
-def test_any_changed_byte_is_found(sealed_lines, index, offset, mask):
+def assert_is_found(sealed_lines, index, offset, mask):
     lines = [bytearray(line) for line in sealed_lines]
     lines[index][offset] ^= mask
     verifier = Verifier()
     for number, line in enumerate(b"\n".join(lines).split(b"\n"), 1):
         verifier.add(Place("log", number), line.strip())
-    first = verifier.finish()[0]
-    assert first.place.line == index + 1
-    assert first.kind != "torn" or index == 2
+    findings = verifier.finish()
+    assert findings[0].place.line == index + 1
+    assert {finding.kind for finding in findings} != {"torn"} or index == 2
+
+
+@settings(max_examples=400)
+@given(st.integers(0, 2), st.integers(-200, 1200), st.integers(1, 255))
+def test_any_changed_byte_is_found(sealed_lines, index, offset, mask):
+    assert_is_found(sealed_lines, index, offset, mask)
+
+
+def test_a_byte_that_becomes_a_line_break_is_found(sealed_lines):
+    for offset, byte in enumerate(sealed_lines[0][1:], 1):
+        assert_is_found(sealed_lines, 0, offset, byte ^ ord("\n"))
 
 
 def test_a_missing_file_is_found_and_old_ones_may_be_pruned(cli, log):

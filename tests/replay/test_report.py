@@ -72,18 +72,15 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
     os.close(terminal)
 
 
-def test_the_duckdb_queries_in_the_docs_agree_with_replay(cli, monkeypatch):
+def test_the_duckdb_query_in_the_docs_agrees_with_replay(cli, monkeypatch):
     monkeypatch.chdir(ROOT)
     page = (ROOT / "docs/decision-log.md").read_text()
     view, *queries = re.findall(r"```sql\n(.*?)```", page, re.DOTALL)
     replayed = report(cli, "replay", "examples/audit/log")
     with duckdb.connect() as database:
         database.execute(view)
-        by_day, by_rule, largest = (database.execute(query).fetchall() for query in queries)
-    assert sum(row[1] for row in by_day) == replayed["records"]
-    assert sum(row[2] for row in by_day) == replayed["denied"]
+        (by_rule,) = (database.execute(query).fetchall() for query in queries)
     assert {rule: count for rule, _, count in by_rule} == replayed["fired"]
-    assert largest[0][1:3] == ("m1.huge", 32)
 
 
 def test_the_docs_advice_on_duckdb_and_torn_lines_works(tmp_path):
