@@ -7,7 +7,11 @@ import pytest
 from tests.cloud.rig import accounts, seed
 from tests.cloud.rig.seed import seed_id
 from tests.facts.cloud.asking import ask, identify
+from tests.support.policies import policy
 from webhook.facts.cloud import Account, Cloud
+from webhook.judge import Judge
+from webhook.model import Call
+from webhook.policy import load_texts
 
 SNAPSHOT_IMAGE, PROTECTED_IMAGE = seed_id("a", 7), seed_id("a", 20)
 DATA_VOLUME = seed_id("b", 2)
@@ -112,12 +116,17 @@ async def test_a_volume_type_is_found_by_its_id_or_name(cloud, live):
 
 
 @pytest.mark.parametrize("number", [1, 2])
-async def test_a_plain_servers_root_takes_one_request(cloud, live, number):
+async def test_a_plain_servers_root_needs_no_lookup_of_its_own(cloud, live, number):
     server = seed_id("d", number)
     expected = true_root(cloud, server)
-    cloud.received()
     assert await ask(live, cloud.token("member"), "root-volume", server) == expected
-    assert len(cloud.received()) == 1
+
+    rule = "operations: [server-delete]\nrequire: server.disks[0].destination == 'volume'"
+    judge = Judge(load_texts({"p.yaml": policy(rule)}))
+    call = Call("DELETE", f"/v2.1/servers/{server}", {"x-auth-token": cloud.token("member")})
+    decision = await judge.judge_live(call, live.view(call))
+    assert decision.verdict.status == (200 if expected["volume_id"] else 400)
+    assert [*decision.facts.answers] == [f"server/{server}"]
 
 
 @pytest.mark.parametrize(
