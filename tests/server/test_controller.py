@@ -71,3 +71,13 @@ async def test_a_log_folder_that_is_deleted_between_bursts_is_made_again(control
     shutil.rmtree(tmp_path / "log")
     responses = await admit(controller, "2", "2")
     assert logged(tmp_path) == {response.id for response in responses}
+
+
+async def test_a_dry_run_that_begins_after_the_record_does_not_change_the_answer(
+    controller, tmp_path
+):
+    admitting = asyncio.create_task(controller.admit(from_document(boot("101"))))
+    while not logged(tmp_path):  # noqa: ASYNC110  (it must look at every turn of the loop)
+        await asyncio.sleep(0)
+    controller.dry_run = True
+    assert not (await admitting).verdict.allowed
