@@ -124,7 +124,9 @@ async def test_a_plain_servers_root_needs_no_lookup_of_its_own(cloud, live, numb
     rule = "operations: [server-delete]\nrequire: server.disks[0].destination == 'volume'"
     judge = Judge(load_texts({"p.yaml": policy(rule)}))
     call = Call("DELETE", f"/v2.1/servers/{server}", {"x-auth-token": cloud.token("member")})
+    cloud.received()
     decision = await judge.judge_live(call, live.view(call))
+    assert len(cloud.received()) == 1
     assert decision.verdict.status == (200 if expected["volume_id"] else 400)
     assert [*decision.facts.answers] == [f"server/{server}"]
 
