@@ -50,6 +50,7 @@ class Judge:
         return self._decide(request, self._gather(call, request, source), now)
 
     def judge_all(self, calls: Sequence[Call], source: Source) -> list[Decision]:
+        """`judge` on each. Nothing here calls it, but it is part of a release."""
         return [self.judge(call, source) for call in calls]
 
     async def judge_live(self, call: Call, source: LiveSource) -> Decision:

@@ -29,7 +29,7 @@ _FIELDS = dict(walk(VARIABLES))
 _ACTIONS = sorted(
     {each.action for operation in CATALOG for each in operation.endpoints} - {"", ANY}
 )
-_COSTLY_STEPS = 1000  # about a millisecond
+_COSTLY_STEPS = 1000  # these about double the cost of a call
 _CUSTOM_CLASS = re.compile(r"CUSTOM_[A-Z0-9_]+")
 
 

@@ -112,7 +112,7 @@ class AdmissionRoutes:
 
     async def response(self, request: web.BaseRequest, _: str) -> web.Response:
         """Log what Nova answered to a call that was admitted."""
-        if self._service.proxy and not self._service.senders.credentials:
+        if self._service.is_open_to_users:
             return fault_response(403, _NOT_FROM_USERS)
         body, gap = await self._body(request)
         if gap:

@@ -47,6 +47,11 @@ class Service:
         parts = (self.policies, self.shadow, *self.facts.watched(), senders.secrets, senders.tls)
         return [part for part in (*parts, self.dry_run) if part]
 
+    @property
+    def is_open_to_users(self) -> bool:
+        """Whether the cloud's users can reach its own routes, as on a proxy with no secret."""
+        return bool(self.proxy and not self.senders.credentials)
+
     def refresh(self, *, force: bool) -> list[Watched[Any]]:
         """Reload what is due, and return the parts whose state changed. Blocks."""
         polling = self.reload_seconds > 0

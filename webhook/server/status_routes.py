@@ -54,7 +54,7 @@ class StatusRoutes:
         )
 
     async def policies(self, *_: object) -> web.Response:
-        if self._service.proxy and not self._service.senders.credentials:
+        if self._service.is_open_to_users:
             return fault_response(403, _NOT_FOR_USERS)
         judge = self._controller.judge
         return json_response(

@@ -33,7 +33,7 @@ class Index:
         return self._tables.get(kind, _EMPTY)
 
     def find(self, kind: Kind, key: str) -> Entry[Any] | None:
-        table = self._tables.get(kind, _EMPTY)
+        table = self.of(kind)
         try:
             return table[key]
         except KeyError:

@@ -1,4 +1,4 @@
-"""A read-only map that keeps its values compressed, at a twentieth of their size as objects."""
+"""A read-only map that keeps its values compressed."""
 
 import pickle
 import zlib
