@@ -1,8 +1,7 @@
 """Append records to one hash chain, in a folder's files or on a stream."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from datetime import date
 
 from webhook.audit import chain
@@ -31,22 +30,20 @@ class ChainWriter:
         self._prev = head.hash if head else ""
         self._day: date | None = None
         self._size = 0
-        self._together = self._file_seen = False
+        self._in_group = self._file_seen = False
 
     @property
     def head(self) -> str:
         """The last record as CHAIN:SEQ:HASH, which `verify --head` takes; "" before the first."""
         return f"{self._chain}:{self._seq}:{self._prev}" if self._seq else ""
 
-    @contextmanager
-    def together(self) -> Iterator[None]:
-        """Write several records with one check that the file exists, and one checkpoint."""
-        self._together = True
-        try:
-            yield
-        finally:
-            self._together = self._file_seen = False
-            self._checkpoint()
+    def begin_group(self) -> None:
+        """Until `end_group`, records share one check that the file exists, and one checkpoint."""
+        self._in_group = True
+
+    def end_group(self) -> None:
+        self._in_group = self._file_seen = False
+        self._checkpoint()
 
     def append(self, record: dict[str, Json], day: date) -> None:
         """Return once the record is with the OS. An OSError leaves the chain unchanged."""
@@ -57,8 +54,8 @@ class ChainWriter:
         self._size += len(line)
         self._seq += 1
         self._prev = digest
-        self._file_seen = self._together
-        if not self._together:
+        self._file_seen = self._in_group
+        if not self._in_group:
             self._checkpoint()
 
     def _checkpoint(self) -> None:

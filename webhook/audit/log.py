@@ -1,7 +1,8 @@
 """The writer of the decision log."""
 
 import socket
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
@@ -97,8 +98,20 @@ class DecisionLog:
             self._failed = False
         return True
 
-    def together(self) -> AbstractContextManager[None]:
-        return self._decisions.together()
+    def begin_group(self) -> None:
+        """Until `end_group`, decisions cost fewer system calls. Each is still written at once."""
+        self._decisions.begin_group()
+
+    def end_group(self) -> None:
+        self._decisions.end_group()
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        self.begin_group()
+        try:
+            yield
+        finally:
+            self.end_group()
 
     def write(
         self,

@@ -1,7 +1,6 @@
 """One worker's use of the decision log, and what it does when the log cannot be written."""
 
 import asyncio
-from contextlib import ExitStack
 
 from webhook.audit.log import DecisionLog, LogError
 from webhook.audit.responses import NovaResponse
@@ -20,15 +19,14 @@ class DecisionRecorder:
         self._metrics = metrics
         self._reported_heads = {log.head, ""}
         self._unstored: set[str] = set()  # policy sets whose failure has been reported
-        self._group: ExitStack | None = None
+        self._in_group = False
 
     def record(self, decision: Decision, judge: Judge, *, dry_run: bool) -> None:
         """Raises LogError if the record was not written and the request must be refused."""
-        if self._group is None:
-            # Records of one turn of the event loop share one check that the file still exists.
-            self._group = ExitStack()
-            self._group.enter_context(self._log.together())
-            asyncio.get_running_loop().call_soon(self._end_group, self._group)
+        if not self._in_group:  # the records of one turn of the event loop are a group
+            self._in_group = True
+            self._log.begin_group()
+            asyncio.get_running_loop().call_soon(self._end_group)
         try:
             self._log.write(decision, judge.policies, judge.shadow, dry_run=dry_run)
         except LogError as error:
@@ -50,9 +48,9 @@ class DecisionRecorder:
         self._metrics.set(LOG_FAILING, 1)
         events.error("log_failed", id=request_id, error=str(error))
 
-    def _end_group(self, group: ExitStack) -> None:
-        self._group = None
-        group.close()
+    def _end_group(self) -> None:
+        self._in_group = False
+        self._log.end_group()
 
     def check_log(self) -> None:
         """After a failure, test the log again, so that readiness returns without any traffic."""
