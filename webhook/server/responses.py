@@ -13,6 +13,7 @@ from webhook.judge import new_request_id
 from webhook.model import Call, Decision, Json, Verdict, Violation
 from webhook.server.limits import MAX_WARNING_BYTES, RETRY_AFTER_SECONDS
 from webhook.server.microversions import version_headers
+from webhook.server.plain_response import PlainResponse
 
 REQUEST_ID = "X-OpenStack-Request-ID"
 COMPUTE_REQUEST_ID = "X-Compute-Request-Id"  # Nova's older name for it, which novaclient reads
@@ -49,10 +50,11 @@ class AdmissionResponse(NamedTuple):
 def json_response(
     body: Json, status: int = 200, headers: dict[str, str] | None = None
 ) -> web.Response:
-    fields = {**(headers or {}), "Content-Type": "application/json"}
+    response = PlainResponse(body=orjson.dumps(body), status=status, headers=headers)
+    response.headers["Content-Type"] = "application/json"
     if status == 503:
-        fields["Retry-After"] = str(RETRY_AFTER_SECONDS)
-    return web.Response(body=orjson.dumps(body), status=status, headers=fields)
+        response.headers["Retry-After"] = str(RETRY_AFTER_SECONDS)
+    return response
 
 
 def fault_response(
