@@ -1,4 +1,4 @@
-"""Calls that arrive together are judged together, and each gets the answer that it would alone."""
+"""Each of the calls that arrive together gets the answer that it would get alone."""
 
 import asyncio
 import shutil

@@ -91,6 +91,14 @@ def test_a_half_sent_pipelined_request_is_cut_off_and_an_idle_connection_is_not(
             assert Answer.read(link).status == 200
 
 
+def test_a_body_so_large_that_reading_pauses_is_answered_and_so_is_the_next(tmp_path):
+    body = LARGE + b" " * 4_000_000
+    with serve_lab(tmp_path, "--max-body-bytes", len(body)) as server, server.connect() as link:
+        for _ in range(2):
+            link.sendall(head(len(body)) + body)
+            assert "4 vCPUs" in Answer.read(link).fault["message"]
+
+
 @pytest.mark.parametrize("chunk", [b"zz\r\n", b"2\r\n{}xx", b"2\r\n{}\r\n-1\r\n"])
 def test_a_malformed_chunk_gets_a_400_without_a_wait(patient, chunk):
     with patient.connect() as link:

@@ -85,7 +85,8 @@ class AdmissionRoutes:
         except UserError as error:
             return self._controller.refuse("malformed", 400, str(error)).as_status()
         path = self._service.mount_point.strip(call.path)
-        call = call._replace(path=path, fault=header_problem(call.headers) or call.fault)
+        if (problem := header_problem(call.headers)) or path != call.path:
+            call = call._replace(path=path, fault=problem or call.fault)
         admission = await self._controller.admit(self._with_identity(call))
         return admission.as_verdict() if admission.decision else admission.as_status(call)
 

@@ -33,6 +33,7 @@ class Connection(web.RequestHandler):
     _blocked_since = 0.0  # when the client stopped reading our output
     _body: StreamReader = EMPTY_PAYLOAD  # of the last request that was parsed
     _is_chunked = False
+    _was_paused = False  # at any time; only a large body causes that
     _held_bytes = 0  # of unfinished headers or trailers, which the parser keeps in memory
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -75,6 +76,15 @@ class Connection(web.RequestHandler):
             end = len(data) - (0 if self._is_chunked else body.total_bytes - had_bytes)
             if not _BLANK_LINE.endswith(data[max(0, end - len(_BLANK_LINE)) : end]):
                 self._held_bytes = 1
+
+    def pause_reading(self) -> None:
+        self._was_paused = True
+        super().pause_reading()
+
+    def resume_reading(self, resume_parser: bool = True) -> None:
+        """aiohttp calls this at each read of a body, and would run its parser again for nothing."""
+        if self._was_paused:
+            super().resume_reading(resume_parser)
 
     def finish_request(self) -> None:
         self.is_handling = False

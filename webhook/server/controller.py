@@ -54,9 +54,7 @@ class AdmissionController:
                 report_shadow_difference(self._metrics, decision, decision.shadow)
         except Exception as error:
             return self.fail(error)
-        verdict = self._after_dry_run(decision.verdict)  # before a reload can switch the dry run
-        await sleep(0)
-        return AdmissionResponse(decision.id, verdict, decision)
+        return AdmissionResponse(decision.id, self._after_dry_run(decision.verdict), decision)
 
     def refuse(
         self, reason: str, status: int, message: str, request_id: str = ""

@@ -23,6 +23,7 @@ from webhook.model import READ, Call, Gap, Verdict
 NewestMicroversion = Callable[[], Awaitable[int | None]]
 
 _MAX_VERSION_CHARS = 40  # that a message or a header repeats
+_KNOWN_HEADERS = frozenset(f"compute 2.{minor}" for minor in range(1, LATEST_MICROVERSION + 1))
 
 
 async def assume_latest_known() -> int:
@@ -32,7 +33,8 @@ async def assume_latest_known() -> int:
 
 def unknown_version(call: Call) -> str:
     """The version that a call asks for, if this release does not know it; otherwise ""."""
-    if VERSION_HEADER not in call.headers and LEGACY_VERSION_HEADER not in call.headers:
+    header = call.headers.get(VERSION_HEADER)
+    if header in _KNOWN_HEADERS or (header is None and LEGACY_VERSION_HEADER not in call.headers):
         return ""
     version = route(call).requested_version
     minor = minor_version(version)
