@@ -2,10 +2,11 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from webhook.compute import DEFAULT_REDACTION, EVERYTHING, Redaction, gather, read
+from webhook.compute import DEFAULT_REDACTION, EVERYTHING, Redaction, read
+from webhook.compute.fact_cache import FactCache
 from webhook.compute.gathering import gather_existing
 from webhook.model import (
     READ,
@@ -43,6 +44,7 @@ class Judge:
     shadow: PolicySet | None = None
     redaction: Redaction = DEFAULT_REDACTION
     gather_all: bool = False  # also look up what no rule reads, for a later replay
+    _facts: FactCache = field(default_factory=FactCache, init=False, compare=False, repr=False)
 
     def judge(self, call: Call, source: Source, now: datetime | None = None) -> Decision:
         """Decide on a call, with facts that are at hand."""
@@ -85,15 +87,15 @@ class Judge:
     def _needs(self, request: Request) -> frozenset[str] | None:
         key = request.service, request.request_operation
         needs = self.policies.needs(*key)
-        more = self.shadow.needs(*key) if self.shadow else None
-        needs = needs if more is None else more.union(needs or ())
+        if self.shadow and (more := self.shadow.needs(*key)) is not None:
+            needs = more.union(needs or ())
         return EVERYTHING.union(needs or ()) if self.gather_all else needs
 
     def _gather(self, call: Call, request: Request, source: Source) -> Facts:
         if request.operation == READ or request.fault or (needs := self._needs(request)) is None:
             return _NO_FACTS
         caller = call.caller if isinstance(call.caller, Caller) else source.identify(call.token)
-        return gather(request, caller, needs, source)
+        return self._facts.gather(request, caller, needs, source)
 
     def _decide(self, request: Request, facts: Facts, now: datetime | None) -> Decision:
         now = now or datetime.now(UTC)

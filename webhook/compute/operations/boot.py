@@ -38,6 +38,7 @@ class _BootRequest(RequestView):
 
 class Boot(Variables):
     creates = "server"
+    incidental = ("name", "description", "metadata", "networks", "user_data", "adminPass")
 
     def __init__(
         self, request: Request, change: Change, lookups: Lookups, effect: type[Effect]
