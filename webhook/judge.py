@@ -21,9 +21,10 @@ from webhook.model import (
     Verdict,
 )
 from webhook.model.request import ResourceType, Service
-from webhook.policy import PolicySet, decide
+from webhook.policy import PolicySet
 from webhook.policy.decide import decide_existing
 from webhook.policy.scope import existing
+from webhook.policy.verdict_cache import VerdictCache
 
 _NO_FACTS = Facts(None, {}, {}, {})
 _UUID_RANDOM_BITS = 0xFFFFFFFF_FFFF_0FFF_3FFF_FFFFFFFFFFFF
@@ -45,6 +46,9 @@ class Judge:
     redaction: Redaction = DEFAULT_REDACTION
     gather_all: bool = False  # also look up what no rule reads, for a later replay
     _facts: FactCache = field(default_factory=FactCache, init=False, compare=False, repr=False)
+    _verdicts: VerdictCache = field(
+        default_factory=VerdictCache, init=False, compare=False, repr=False
+    )
 
     def judge(self, call: Call, source: Source, now: datetime | None = None) -> Decision:
         """Decide on a call, with facts that are at hand."""
@@ -99,6 +103,6 @@ class Judge:
 
     def _decide(self, request: Request, facts: Facts, now: datetime | None) -> Decision:
         now = now or datetime.now(UTC)
-        verdict = decide(self.policies, request, facts, now)
-        shadow = decide(self.shadow, request, facts, now) if self.shadow else None
+        verdict = self._verdicts.decide(self.policies, request, facts, now)
+        shadow = self._verdicts.decide(self.shadow, request, facts, now) if self.shadow else None
         return Decision(new_request_id(), now, request, facts, verdict, shadow)

@@ -12,11 +12,10 @@ from webhook.model import Facts, Gap, Json
 from webhook.model.gap import NotRecorded
 from webhook.model.variables import Struct, overlaps
 from webhook.policy.needs import needs_of
-from webhook.policy.remembered import remembering
 
 
 class CompiledExpression:
-    def __init__(self, node: Node, engine: Engine, *, remember: bool = False) -> None:
+    def __init__(self, node: Node, engine: Engine) -> None:
         self.node = node
         inputs = {part.name: part for part in node.walk() if part.kind == "input"}
         self._reads_now = inputs.pop("now", None) is not None
@@ -27,8 +26,6 @@ class CompiledExpression:
         self._path = _plain_path(node)
         self.runs_as = indexed(node, engine)
         self._program = engine.compile(self.runs_as)
-        if remember:
-            self._program = remembering(self._program)
         if is_narrowed(self.runs_as):
             self._program = _or_else(
                 self._program, engine.compile(indexed(node, engine, narrow=False))

@@ -44,6 +44,7 @@ class Plan:
             *used,
         ]
         self.needs = frozenset(p for reader in readers for p in reader.needs) if live else None
+        self.reads_only_facts = all(rule.reads_only_facts for _, rule in live)
 
 
 def make_plans(
@@ -67,9 +68,8 @@ def make_plans(
 
 def _fuse(compiled: list[CompiledRule], engine: Engine) -> CompiledExpression | None:
     """Join rules into one list expression, since a call into an engine costs more than a rule."""
+    node = Node("list", args=tuple(rule.code.node for rule in compiled))
     try:
-        return CompiledExpression(
-            Node("list", args=tuple(rule.code.node for rule in compiled)), engine, remember=True
-        )
+        return CompiledExpression(node, engine)
     except EvaluationError:
         return None
