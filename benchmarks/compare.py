@@ -4,14 +4,17 @@ It exits 1 if their verdicts differ or a target is missed.
 """
 
 import argparse
+import itertools
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import urllib.request
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 import orjson
@@ -20,10 +23,13 @@ from benchmarks import workload
 from benchmarks.load import drive, post
 from benchmarks.servers import TWO_POLICIES, Running, megabytes, ours, running
 from webhook.model import Json
+from webhook.policy import PACK
 
 OURS, OPA = "nova-admission", "OPA"
 OURS_LEAN, OPA_LEAN = "nova-admission, whole pack, four boots", "OPA, lean twin, four boots"
 MIN_RATIO, MIN_STEADY_RATIO, MIN_LEAN_RATIO = 1.5, 1.4, 1.6
+UNALIKE = "nova-admission, no two boots alike"
+OTHER, OTHER_UNALIKE = "the other checkout", "the other checkout, no two boots alike"
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 
 
@@ -40,6 +46,11 @@ class Entrant:
 
     def milliseconds(self, percentile: int) -> float:
         return statistics.quantiles(self.latencies, n=100)[percentile - 1] * 1000
+
+    @cached_property
+    def requests(self) -> Iterator[bytes]:
+        """Each round goes on where the last one ended."""
+        return itertools.cycle([post(self.path, self.body(each)) for each in self.envelopes])
 
     def body(self, envelope: Json) -> bytes:
         return orjson.dumps(envelope if self.path == "/v1/review" else {"input": envelope})
@@ -65,11 +76,12 @@ def opa(folder: Path, twin: str) -> Entrant:
     return Entrant([*serve, "--set=decision_logs.console=true"], "/v1/data/nova/verdict")
 
 
-def entrants(folder: Path) -> dict[str, Entrant]:
-    lean = workload.lean_envelopes()
-    return {
+def entrants(folder: Path, checkout: Path | None) -> dict[str, Entrant]:
+    lean, unalike = workload.lean_envelopes(), workload.unalike_envelopes()
+    field = {
         OURS: Entrant(ours(folder / "log", *TWO_POLICIES)),
         OPA: opa(folder, "twin"),
+        UNALIKE: Entrant(ours(folder / "unalike-log", *TWO_POLICIES), envelopes=unalike),
         f"{OURS}, whole pack": Entrant(ours(folder / "pack-log")),
         f"{OURS}, portable engine": Entrant(
             ours(folder / "portable-log", "--engine=portable", *TWO_POLICIES), share=0.2
@@ -78,6 +90,12 @@ def entrants(folder: Path) -> dict[str, Entrant]:
         OURS_LEAN: Entrant(ours(folder / "lean-log"), envelopes=lean, baseline=OPA_LEAN),
         OPA_LEAN: replace(opa(folder, "lean-twin"), envelopes=lean, baseline=OPA_LEAN),
     }
+    if checkout:
+        policies = [flag.replace(str(PACK), "policies") for flag in TWO_POLICIES]
+        for name, calls in ((OTHER, field[OURS].envelopes), (OTHER_UNALIKE, unalike)):
+            command = ["env", f"--chdir={checkout}", *ours(folder / name, *policies)]
+            field[name] = Entrant(command, envelopes=calls)
+    return field
 
 
 def verdicts(entrant: Entrant, server: Running) -> list[Json]:
@@ -101,8 +119,7 @@ def verdicts(entrant: Entrant, server: Running) -> list[Json]:
 
 
 def measure(entrant: Entrant, server: Running, count: int, rate: int) -> None:
-    requests = [post(entrant.path, entrant.body(envelope)) for envelope in entrant.envelopes]
-    count = int(count * entrant.share)
+    requests, count = entrant.requests, int(count * entrant.share)
     drive(server.port, requests, count // 10)
     before = server.cpu_seconds()
     drive(server.port, requests, count)
@@ -132,6 +149,10 @@ def report(field: dict[str, Entrant], servers: dict[str, Running], rate: int) ->
     p50, p99 = (field[OURS].milliseconds(n) / field[OPA].milliseconds(n) for n in (50, 99))
     memory = megabytes(servers[OURS].process) / megabytes(servers[OPA].process)
     print(f"\nOurs to OPA's: p50 {p50:.2f}, p99 {p99:.2f}, memory {memory:.2f}")
+    for mine, theirs in ((OURS, OTHER), (UNALIKE, OTHER_UNALIKE)) if OTHER in field else ():
+        busy = ratio(field[mine].rates, field[theirs].rates)
+        steady = ratio(field[mine].steady_rates, field[theirs].steady_rates)
+        print(f"Ours to {theirs}: {busy:.2f} busy, {steady:.2f} at the fixed rate")
     targets = {
         "busy": (ratio(field[OURS].rates, field[OPA].rates), MIN_RATIO),
         "steady": (ratio(field[OURS].steady_rates, field[OPA].steady_rates), MIN_STEADY_RATIO),
@@ -147,13 +168,14 @@ def main() -> int:
     parser.add_argument("--requests", type=int, default=4000, help="in each round")
     parser.add_argument("--rounds", type=int, default=20)
     parser.add_argument("--rate", type=int, default=1000, help="a second, for latency")
+    parser.add_argument("--beside", type=Path, help="a checkout of another version to measure too")
     settings = parser.parse_args()
     cores = sorted(os.sched_getaffinity(0))
     if len(cores) < 2:
         parser.error("it needs two cores: one for the servers and one for the load")
     with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
         folder = Path(name)
-        field = entrants(folder)
+        field = entrants(folder, settings.beside)
         servers = {
             name: stack.enter_context(running(entrant.command, folder / f"{name}.out", cores[0]))
             for name, entrant in field.items()

@@ -5,7 +5,7 @@ import select
 import socket
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 _PATIENCE = 30  # seconds without an answer
 
@@ -16,7 +16,7 @@ def post(path: str, body: bytes) -> bytes:
 
 
 def drive(
-    port: int, requests: Sequence[bytes], count: int, *, rate: float = 0, connections: int = 16
+    port: int, requests: Iterable[bytes], count: int, *, rate: float = 0, connections: int = 16
 ) -> list[float]:
     """Send `count` requests over kept-alive connections, and give each one's latency in seconds.
 

@@ -20,6 +20,15 @@ def envelopes(count: int = 1000) -> list[Json]:
     return [make(rng) for make in makers]
 
 
+def unalike_envelopes() -> list[Json]:
+    """The same mix with a host name in each boot, and longer than any cache remembers."""
+    calls = envelopes(25_000)
+    for number, call in enumerate(calls):
+        if call["path"].endswith("/servers"):
+            call["body"]["server"]["hostname"] = f"host-{number}"
+    return calls
+
+
 def lean_envelopes() -> list[Json]:
     """The four boots that lean-twin.rego can judge. The last is denied."""
     written = mapping("image", "volume", 0, uuid=IMAGES[1], volume_size=20)
