@@ -1,16 +1,15 @@
 """The ports that a boot or an interface attach gives a server, worked out as Nova does."""
 
-import re
 from collections.abc import Sequence
 from functools import partial
 
 from webhook.compute.lookups import GapError, Lookups, known, together
+from webhook.compute.values import is_uuid
 from webhook.model.gap import NotFound
 from webhook.model.resources import Kind, Network, SecurityGroup
 
 DEFAULT_GROUP: SecurityGroup = {"id": "", "name": "default"}
 
-_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 # What Neutron makes for `networks: auto` when the project has no network.
 _AUTO_ALLOCATED: Network = {"id": "", "name": "auto_allocated_network", "external": False}
 
@@ -49,6 +48,6 @@ def _named_group(key: str, field: str, lookups: Lookups) -> SecurityGroup:
         # A name is looked up too, since Neutron's database may match it in any letter case.
         return lookups.get(Kind.SECURITY_GROUP, key, field)
     except GapError as error:
-        if isinstance(error.gap, NotFound) and not _UUID.fullmatch(key):
+        if isinstance(error.gap, NotFound) and not is_uuid(key):
             return {"id": "", "name": key}  # for Nova to refuse, or for an inventory to leave out
         raise

@@ -15,6 +15,7 @@ MAX_INT = 2**63 - 1
 REPLACEMENT = "\ufffd"
 
 _UNSAFE = re.compile("[\0\ud800-\udfff]")
+_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 _DIGITS_TO_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _LONG_NUMBER = b"0" * len(str(MAX_INT))
 _CACHED_KEYS = 4096
@@ -126,6 +127,11 @@ def _scalar(value: Json, secret: bool) -> Json:
         return value
     # NaN and huge integers become the text that Nova would make of them.
     return clean_text(str(value))
+
+
+def is_uuid(text: str) -> bool:
+    """In either letter case, and with or without dashes."""
+    return _UUID.fullmatch(text) is not None
 
 
 def integer(value: Json) -> int | None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 from urllib.parse import quote
 
+from webhook.compute.values import is_uuid
 from webhook.model import Json
 from webhook.model.resources import Kind
 from webhook.preflight.properties import Properties, as_text
@@ -14,7 +15,6 @@ from webhook.preflight.values import Location, Unknown, first_unknown, made_up_i
 
 MICROVERSION = "2.96"  # Heat asks for the highest that python-novaclient knows
 
-_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 _FLAVOR_FIELDS = {  # the body's key: the property, and its default
     "name": ("name", None),
     "ram": ("ram", None),
@@ -136,7 +136,7 @@ def create_server(
 
 def as_id(value: Json, why: str = "") -> Json:
     """An id. With `why`, anything but a UUID is a name that only Heat can look up."""
-    if why and not isinstance(value, Unknown) and not _UUID.fullmatch(str(value)):
+    if why and not isinstance(value, Unknown) and not is_uuid(str(value)):
         value = Unknown(why)
     return (
         replace(value, placeholder=made_up_id(value.why)) if isinstance(value, Unknown) else value
