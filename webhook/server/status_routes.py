@@ -13,7 +13,6 @@ from webhook.server.controller import AdmissionController
 from webhook.server.metrics import CONTENT_TYPE, LOG_FAILING, SERVING, MetricsReport
 from webhook.server.responses import fault_response, json_response
 from webhook.server.service import Service
-from webhook.server.shared_metrics import total
 
 _NOT_FOR_USERS = (
     "The proxy's port is open to the cloud's users, so it shows its policies only to a sender "
@@ -39,10 +38,11 @@ class StatusRoutes:
         self._update_metrics()
         service, dry_run = self._service, self._controller.dry_run
         needs_log = not (service.answer_unlogged or dry_run)
-        if needs_log and total(service.worker_metrics)[LOG_FAILING]:  # in any worker
+        workers = [dict(worker.items()) for worker in service.worker_metrics]
+        if needs_log and any(worker.get(LOG_FAILING) for worker in workers):
             return fault_response(503, "The admission service cannot write its decision log.")
         policies = self._controller.judge.policies
-        serving = {dict(worker.items()).get(SERVING) for worker in service.worker_metrics}
+        serving = {worker.get(SERVING) for worker in workers}
         return json_response(
             {
                 "status": "ready",
