@@ -6,7 +6,7 @@ from typing import TypeVar
 _K = TypeVar("_K", bound=Hashable)
 _V = TypeVar("_V")
 
-MAX_ENTRIES = 1024
+MAX_ENTRIES = 512  # full caches of facts and verdicts then take about 10 MB
 MAX_ENTRY_BYTES = 4096  # as JSON; those who fill a cache hold to it
 _MAX_COUNTED = 4 * MAX_ENTRIES
 
