@@ -36,8 +36,9 @@ class Bench:
         ]
 
         def run() -> None:
+            fresh = Judge(chosen.policies)  # so that no round finds the last one's results kept
             for call in raw:
-                self.log.write(chosen.judge(call, source), chosen.policies)
+                self.log.write(fresh.judge(call, source), fresh.policies)
 
         return run
 
@@ -72,8 +73,12 @@ def growths(bench: Bench) -> Iterator[tuple[str, Work, Work, float]]:
     yield "1,000 rules for other operations", bench.work(mix), bench.work(mix, other_rules), 1.1
     few, many = (bench.work(boots, bench.with_rules(count, "boot")) for count in (100, 1000))
     yield "100 to 1,000 matching rules", few, many, 12
-    yield "12 to 120 disks", bench.work([boot(12)] * 50), bench.work([boot(120)] * 50), 12
-    few, many = (bench.work([boot(metadata=keys(count))] * 50) for count in (100, 1000))
+    few, many = (bench.work([boot(count, 50 + n) for n in range(50)]) for count in (12, 120))
+    yield "12 to 120 disks", few, many, 12
+    few, many = (
+        bench.work([boot(1, 50 + n, metadata=keys(count)) for n in range(50)])
+        for count in (100, 1000)
+    )
     yield "a body of 21 to 210 kB", few, many, 12
 
 
