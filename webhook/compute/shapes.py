@@ -37,7 +37,7 @@ def shape_error(shape: Shape | None, body: Json) -> Gap | None:
     return None
 
 
-def value_that(noun: str, test: Callable[[Json], bool]) -> Shape:
+def value_that(noun: str, test: Callable[[Json], object]) -> Shape:
     def check(value: Json) -> None:
         if not test(value):
             raise ValidationError(f"must be {noun}")
@@ -48,6 +48,11 @@ def value_that(noun: str, test: Callable[[Json], bool]) -> Shape:
 def _text(value: Json) -> None:
     if type(value) is not str:
         raise ValidationError("must be a string")
+
+
+def _amount(value: Json) -> None:
+    if amount(value) is None:
+        raise ValidationError("must be a whole number, 0 or more")
 
 
 def one_of(*words: str) -> Shape:
@@ -100,7 +105,7 @@ def under(key: str, check: Shape) -> Shape:
 
 
 TEXT: Shape = _text
-AMOUNT = value_that("a whole number, 0 or more", lambda value: amount(value) is not None)
+AMOUNT: Shape = _amount
 BOOLEAN = value_that("a boolean", lambda value: boolean(value) is not None)
 TEXT_OR_NUMBER = value_that("a string or a number", lambda value: type(value) in (str, int, float))
 TEXT_MAP = object_of({}, others=_text)

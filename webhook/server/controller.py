@@ -54,7 +54,9 @@ class AdmissionController:
                 report_shadow_difference(self._metrics, decision, decision.shadow)
         except Exception as error:
             return self.fail(error)
-        return AdmissionResponse(decision.id, self._after_dry_run(decision.verdict), decision)
+        verdict = self._after_dry_run(decision.verdict)  # before a reload can switch the dry run
+        await sleep(0)
+        return AdmissionResponse(decision.id, verdict, decision)
 
     def refuse(
         self, reason: str, status: int, message: str, request_id: str = ""

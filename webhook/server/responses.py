@@ -50,11 +50,10 @@ class AdmissionResponse(NamedTuple):
 def json_response(
     body: Json, status: int = 200, headers: dict[str, str] | None = None
 ) -> web.Response:
-    response = PlainResponse(body=orjson.dumps(body), status=status, headers=headers)
-    response.headers["Content-Type"] = "application/json"
+    fields = {**(headers or {}), "Content-Type": "application/json"}
     if status == 503:
-        response.headers["Retry-After"] = str(RETRY_AFTER_SECONDS)
-    return response
+        fields["Retry-After"] = str(RETRY_AFTER_SECONDS)
+    return PlainResponse(body=orjson.dumps(body), status=status, headers=fields)
 
 
 def fault_response(

@@ -131,7 +131,7 @@ SERVER_KEYS: dict[str, Json] = {
         {"source_type": "blank", "destination_type": "volume", "volume_size": 1}
     ],
 }
-_COUNT = shapes.value_that("a whole number, 1 or more", lambda value: bool(amount(value)))
+_COUNT = shapes.value_that("a whole number, 1 or more", amount)
 COMMON_FIELDS = {
     "name": TEXT,
     "metadata": TEXT_MAP,
