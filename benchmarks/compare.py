@@ -77,12 +77,22 @@ def opa(folder: Path, twin: str) -> Entrant:
 
 
 def entrants(folder: Path, checkout: Path | None) -> dict[str, Entrant]:
-    lean, unalike = workload.lean_envelopes(), workload.unalike_envelopes()
-    field = {
+    """In the order of their turns. Those that are compared are close, as the machine drifts."""
+    mix, unalike = workload.envelopes(), workload.unalike_envelopes()
+    lean = workload.lean_envelopes()
+
+    def other(name: str, calls: list[Json]) -> dict[str, Entrant]:
+        policies = [flag.replace(str(PACK), "policies") for flag in TWO_POLICIES]
+        command = ["env", f"--chdir={checkout}", *ours(folder / name, *policies)]
+        return {name: Entrant(command, envelopes=calls)} if checkout else {}
+
+    return {
+        **other(OTHER, mix),
         OURS: Entrant(ours(folder / "log", *TWO_POLICIES)),
         OPA: opa(folder, "twin"),
-        UNALIKE: Entrant(ours(folder / "unalike-log", *TWO_POLICIES), envelopes=unalike),
         f"{OURS}, whole pack": Entrant(ours(folder / "pack-log")),
+        UNALIKE: Entrant(ours(folder / "unalike-log", *TWO_POLICIES), envelopes=unalike),
+        **other(OTHER_UNALIKE, unalike),
         f"{OURS}, portable engine": Entrant(
             ours(folder / "portable-log", "--engine=portable", *TWO_POLICIES), share=0.2
         ),
@@ -90,12 +100,6 @@ def entrants(folder: Path, checkout: Path | None) -> dict[str, Entrant]:
         OURS_LEAN: Entrant(ours(folder / "lean-log"), envelopes=lean, baseline=OPA_LEAN),
         OPA_LEAN: replace(opa(folder, "lean-twin"), envelopes=lean, baseline=OPA_LEAN),
     }
-    if checkout:
-        policies = [flag.replace(str(PACK), "policies") for flag in TWO_POLICIES]
-        for name, calls in ((OTHER, field[OURS].envelopes), (OTHER_UNALIKE, unalike)):
-            command = ["env", f"--chdir={checkout}", *ours(folder / name, *policies)]
-            field[name] = Entrant(command, envelopes=calls)
-    return field
 
 
 def verdicts(entrant: Entrant, server: Running) -> list[Json]:
@@ -165,8 +169,8 @@ def report(field: dict[str, Entrant], servers: dict[str, Running], rate: int) ->
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--requests", type=int, default=4000, help="in each round")
-    parser.add_argument("--rounds", type=int, default=20)
+    parser.add_argument("--requests", type=int, default=1000, help="in each round")
+    parser.add_argument("--rounds", type=int, default=80)
     parser.add_argument("--rate", type=int, default=1000, help="a second, for latency")
     parser.add_argument("--beside", type=Path, help="a checkout of another version to measure too")
     settings = parser.parse_args()

@@ -1,5 +1,6 @@
 """Start a server under test, and read what it uses."""
 
+import ctypes
 import socket
 import subprocess
 import sys
@@ -21,8 +22,10 @@ class Running(NamedTuple):
     process: psutil.Process
 
     def cpu_seconds(self) -> float:
-        times = self.process.cpu_times()
-        return float(times.user + times.system)
+        """From the process's own clock, since psutil's figure moves in steps of 10 ms."""
+        clock = ctypes.c_int()
+        ctypes.CDLL(None).clock_getcpuclockid(self.process.pid, ctypes.byref(clock))
+        return time.clock_gettime(clock.value)
 
 
 def ours(log: Path, *flags: str) -> list[str]:
