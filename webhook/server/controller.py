@@ -21,6 +21,7 @@ class AdmissionController:
         self._service = service
         self._recorder = recorder
         self._metrics = metrics
+        self._admitting = 0
         self.use_newest()
 
     def use_newest(self) -> None:
@@ -32,18 +33,22 @@ class AdmissionController:
     async def admit(self, call: Call) -> AdmissionResponse:
         """Decide on a call. The decision is in the log before this returns.
 
-        It yields between stages, so calls that arrive together take each stage in turn, which
-        keeps the CPU's caches warm.
+        Calls that arrive together yield between stages, and so take each stage in turn, which
+        keeps the CPU's caches warm. A call that is alone yields once, to let the next ones see it.
         """
         started, judge, service = perf_counter(), self.judge, self._service
+        is_alone = not self._admitting
+        self._admitting += 1
         try:
-            await sleep(0)
+            if not is_alone:
+                await sleep(0)
             decision = await service.facts.decide(judge, call)
             if (version := unknown_version(call)) and not call.fault:
                 refusal = await version_refusal(version, decision.verdict, service.newest_version)
                 if refusal:  # as part of the call, it is logged and so replays exactly
                     decision = await service.facts.decide(judge, call._replace(fault=refusal))
-            await sleep(0)
+            if not is_alone:
+                await sleep(0)
             try:
                 self._recorder.record(decision, judge, dry_run=self.dry_run)
             except LogError:
@@ -52,10 +57,12 @@ class AdmissionController:
             count_decision(self._metrics, decision.verdict, perf_counter() - started)
             if decision.shadow:
                 report_shadow_difference(self._metrics, decision, decision.shadow)
+            verdict = self._after_dry_run(decision.verdict)  # before a reload can switch it
+            await sleep(0)
         except Exception as error:
             return self.fail(error)
-        verdict = self._after_dry_run(decision.verdict)  # before a reload can switch the dry run
-        await sleep(0)
+        finally:
+            self._admitting -= 1
         return AdmissionResponse(decision.id, verdict, decision)
 
     def refuse(
