@@ -2,6 +2,7 @@
 that their operation says it can change."""
 
 from tests.compute.support import SAMPLE, action, call, image, server, volume
+from webhook.compute.resources import LOCAL_DISKS_SPEC
 
 DEMO = "d3e0a1c25b7f4e089c6d2f41a8b7c950"
 WEB, DB, APP, BATCH, ARCHIVE, LAB = map(server, range(1, 7))
@@ -163,4 +164,33 @@ EXAMPLES = [
         {"flavor": {"name": "f", "id": "f", "vcpus": 1, "ram": 1, "disk": 1}},
     ),
     call("POST", "/v2.1/flavors/2/os-extra_specs", {"extra_specs": {"resources:VGPU": "1"}}),
+]
+
+_FLAVOR = {"name": "f", "vcpus": 1, "ram": 1, "disk": 0}
+_OPTIONS = {
+    "swap": 1,
+    "OS-FLV-EXT-DATA:ephemeral": 1,
+    "rxtx_factor": 1.5,
+    "os-flavor-access:is_public": False,
+    "description": "A flavor.",
+}
+_NEW_VOLUME = {"source_type": "blank", "destination_type": "volume", "volume_size": 1}
+_SWAP_DISK = {"source_type": "blank", "destination_type": "local", "guest_format": "swap"}
+
+# With these, some body holds each place that a variable comes from.
+WITH_RARE_KEYS = [
+    booting(min_count=2, max_count=3),
+    booting(block_device_mapping=[{"device_name": "vdb", "virtual_name": "ephemeral0"}]),
+    booting(block_device_mapping_v2=[_SWAP_DISK | {"volume_size": 1}]),
+    booting(block_device_mapping_v2=[_NEW_VOLUME | {"delete_on_termination": True}]),
+    on(WEB, "PUT", "/metadata", {"metadata": {"owner": "other"}}),
+    call("POST", "/v2.1/flavors", {"flavor": _FLAVOR | _OPTIONS}, "2.55"),
+    call("POST", "/v2.1/flavors", {"flavor": _FLAVOR | {"local_disks": False}}),
+    call("PUT", "/v2.1/flavors/2", {"flavor": {"description": "A flavor."}}, "2.55"),
+    call("POST", "/v2.1/flavors/2/os-extra_specs", {"extra_specs": {LOCAL_DISKS_SPEC: "false"}}),
+    call("PUT", "/v2.1/flavors/2/os-extra_specs/hw:cpu_cores", {"hw:cpu_cores": "2"}),
+    *(
+        call("POST", "/v2.1/flavors/2/action", {key: {"tenant": DEMO}})
+        for key in ("addTenantAccess", "removeTenantAccess")
+    ),
 ]

@@ -5,18 +5,20 @@ from collections import defaultdict
 
 import pytest
 
-from tests.compute.examples import CLOUD, EXAMPLES
+from tests.compute.examples import CLOUD, EXAMPLES, WITH_RARE_KEYS, booting
 from tests.compute.support import call, facts
 from webhook.compute import EVERYTHING, catalog, read
 from webhook.compute.catalog import CATALOG, VARIABLES, is_within, variables_from
 from webhook.compute.declare import View, struct_of
 from webhook.compute.operation import ANY_ACTION, ANY_WRITE
+from webhook.compute.operations.boot import SERVER_KEYS
 from webhook.compute.variables.resource import ResourceView
 from webhook.compute.variables.top import Variables
 from webhook.model import OPERATIONS
 from webhook.model.variables import walk
 
 FIELDS = dict(walk(VARIABLES))
+WHOLE_BODY = (("request", "body"), ("change", "paths"))  # the body itself, and a list of its keys
 
 
 def gathered(sent, needs=EVERYTHING):
@@ -104,26 +106,77 @@ def leaves_of(value, place=()):
         yield place
 
 
+def others(value):
+    """Near and far values, since a variable may round its place or test it against a limit."""
+    if type(value) is bool:
+        return [not value]
+    if type(value) in (int, float):
+        return [value + 1, 0, 2**30]
+    return [f"{value}x", ""]
+
+
 def altered(body, place):
+    """The body with other values at a place, and then without that key."""
     copy = node = json.loads(body)
     for step in place[:-1]:
         node = node[step]
-    old = node[place[-1]]
-    node[place[-1]] = (not old) if type(old) is bool else old + 1 if type(old) is int else f"{old}x"
-    return json.dumps(copy).encode()
+    for value in others(node[place[-1]]):
+        node[place[-1]] = value
+        yield json.dumps(copy).encode()
+    if isinstance(node, dict):
+        del node[place[-1]]
+        yield json.dumps(copy).encode()
 
 
-@pytest.mark.parametrize("sent", [each for each in EXAMPLES if each.body])
+def differences(before, after, fields=VARIABLES, parent=()):
+    """The paths of the variables that have two values."""
+    for name, new in after.items():
+        old, inner = before.get(name), fields[name].children
+        if inner and isinstance(old, dict):
+            yield from differences(old, new, inner, (*parent, name))
+        elif inner and isinstance(old, list) and len(old) == len(new):
+            for pair in zip(old, new, strict=True):
+                yield from differences(*pair, inner, (*parent, name))
+        elif old != new:
+            yield (*parent, name)
+
+
+def looked_up_by(place):
+    for path, field in FIELDS.items():
+        if any(is_within(place, each.split(".")) for each in field.ids):
+            yield tuple(path.split("."))
+
+
+WITH_BODY = [
+    *(each for each in EXAMPLES if each.body),
+    *(booting(**{key: value}) for key, value in SERVER_KEYS.items() if not key.endswith("Ref")),
+    *WITH_RARE_KEYS,
+]
+
+
+def test_every_declared_place_is_in_some_example():
+    """Or the next test could not tell that a variable leaves it out."""
+    places = {place for sent in WITH_BODY for place in leaves_of(json.loads(sent.body))}
+    for pattern in {pattern for field in FIELDS.values() for pattern in field.body}:
+        steps = pattern.removesuffix(".**").split(".")
+        assert any(len(each) >= len(steps) and is_within(each, steps) for each in places), pattern
+
+
+@pytest.mark.parametrize("sent", WITH_BODY)
 def test_a_variable_depends_only_on_the_places_that_it_declares(sent):
-    """Preflight relies on this when it does not know a value."""
-    ids = [place.split(".") for field in FIELDS.values() for place in field.ids]
+    """Preflight relies on this when it does not know a value, and so does the cache of facts."""
+    assert read(sent).fault is None
     before = gathered(sent).values
+    undeclared = set()
     for place in leaves_of(json.loads(sent.body)):
-        other = sent._replace(body=altered(sent.body, place))
-        if len(place) == 1 or read(other).fault or any(is_within(place, each) for each in ids):
+        if len(place) == 1:
             continue
-        declared = {path[:2] for path in variables_from(place)} | {("request", "body")}
-        for name, after in gathered(other).values.items():
-            if isinstance(after, dict) and (name,) not in declared:
-                differing = {key for key in after if after[key] != before[name].get(key)}
-                assert {(name, key) for key in differing} <= declared, place
+        declared = [*variables_from(place), *looked_up_by(place), *WHOLE_BODY]
+        for body in altered(sent.body, place):
+            if not read(other := sent._replace(body=body)).fault:
+                undeclared |= {
+                    (".".join(path), place)
+                    for path in differences(before, gathered(other).values)
+                    if not any(path[: len(each)] == each[: len(path)] for each in declared)
+                }
+    assert undeclared == set()
