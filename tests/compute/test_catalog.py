@@ -15,10 +15,11 @@ from webhook.compute.operations.boot import SERVER_KEYS
 from webhook.compute.variables.resource import ResourceView
 from webhook.compute.variables.top import Variables
 from webhook.model import OPERATIONS
-from webhook.model.variables import walk
+from webhook.model.variables import overlaps, walk
+from webhook.preflight.values import leaves
 
 FIELDS = dict(walk(VARIABLES))
-WHOLE_BODY = (("request", "body"), ("change", "paths"))  # the body itself, and a list of its keys
+WHOLE_BODY = ("request.body", "change.paths")  # the body itself, and a list of its keys
 
 
 def gathered(sent, needs=EVERYTHING):
@@ -98,14 +99,6 @@ def test_a_variable_causes_only_the_lookups_that_it_declares():
     assert {path: kinds for path, kinds in undeclared.items() if kinds} == {}
 
 
-def leaves_of(value, place=()):
-    if isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from leaves_of(item, (*place, key))
-    else:
-        yield place
-
-
 def others(value):
     """Near and far values, since a variable may round its place or test it against a limit."""
     if type(value) is bool:
@@ -128,23 +121,23 @@ def altered(body, place):
         yield json.dumps(copy).encode()
 
 
-def differences(before, after, fields=VARIABLES, parent=()):
+def differences(before, after, fields=VARIABLES, prefix=""):
     """The paths of the variables that have two values."""
     for name, new in after.items():
         old, inner = before.get(name), fields[name].children
         if inner and isinstance(old, dict):
-            yield from differences(old, new, inner, (*parent, name))
+            yield from differences(old, new, inner, f"{prefix}{name}.")
         elif inner and isinstance(old, list) and len(old) == len(new):
             for pair in zip(old, new, strict=True):
-                yield from differences(*pair, inner, (*parent, name))
+                yield from differences(*pair, inner, f"{prefix}{name}.")
         elif old != new:
-            yield (*parent, name)
+            yield prefix + name
 
 
 def looked_up_by(place):
     for path, field in FIELDS.items():
         if any(is_within(place, each.split(".")) for each in field.ids):
-            yield tuple(path.split("."))
+            yield path
 
 
 WITH_BODY = [
@@ -156,7 +149,7 @@ WITH_BODY = [
 
 def test_every_declared_place_is_in_some_example():
     """Or the next test could not tell that a variable leaves it out."""
-    places = {place for sent in WITH_BODY for place in leaves_of(json.loads(sent.body))}
+    places = {place for sent in WITH_BODY for place, _ in leaves(json.loads(sent.body))}
     for pattern in {pattern for field in FIELDS.values() for pattern in field.body}:
         steps = pattern.removesuffix(".**").split(".")
         assert any(len(each) >= len(steps) and is_within(each, steps) for each in places), pattern
@@ -168,15 +161,16 @@ def test_a_variable_depends_only_on_the_places_that_it_declares(sent):
     assert read(sent).fault is None
     before = gathered(sent).values
     undeclared = set()
-    for place in leaves_of(json.loads(sent.body)):
+    for place, _ in leaves(json.loads(sent.body)):
         if len(place) == 1:
             continue
-        declared = [*variables_from(place), *looked_up_by(place), *WHOLE_BODY]
+        declared = [".".join(map(str, found)) for found in variables_from(place)]
+        declared += [*looked_up_by(place), *WHOLE_BODY]
         for body in altered(sent.body, place):
             if not read(other := sent._replace(body=body)).fault:
                 undeclared |= {
-                    (".".join(path), place)
+                    (path, place)
                     for path in differences(before, gathered(other).values)
-                    if not any(path[: len(each)] == each[: len(path)] for each in declared)
+                    if not any(overlaps(path, each) for each in declared)
                 }
     assert undeclared == set()
