@@ -89,23 +89,25 @@ class _Cleaner:
         if not isinstance(value, dict):
             return [self.copy(item, depth + 1, secret) for item in value]
 
-        plain_keys = self.redaction.plain_keys
-        copied = {}
-        for key, item in value.items():
-            hidden = secret
-            if key not in plain_keys:
-                key = clean_text(str(key))
-                hidden = secret or self._hides(key, item)
-            kind = type(item)
-            is_plain = (  # as most values are, so it is worth sparing them a call
-                item.isascii() and "\0" not in item and "://" not in item
-                if kind is str
-                else kind is bool or (kind is int and -MAX_INT <= item <= MAX_INT)
-            )
-            copied[key] = item if is_plain and not hidden else self.copy(item, depth + 1, hidden)
+        if secret or not self.redaction.plain_keys.issuperset(value):
+            members = ((clean_text(str(key)), item) for key, item in value.items())
+            return {
+                key: self.copy(item, depth + 1, secret or self._hides(key, item))
+                for key, item in members
+            }
+        copied = dict(value)
+        for key, item in value.items():  # most values need no work, so they are spared a call
+            if type(item) is str:
+                if item.isascii() and "\0" not in item and "://" not in item:
+                    continue
+            elif type(item) is int and item.bit_length() < 64:
+                continue
+            copied[key] = self.copy(item, depth + 1, False)
         return copied
 
     def _hides(self, key: str, item: Json) -> bool:
+        if key in self.redaction.plain_keys:
+            return False
         if self.redaction.hides(key):
             # The amount of a Mogan resource class, which may have any name, is no secret.
             return not (type(item) is int and (item == 1 or key.startswith("CUSTOM_")))
