@@ -100,8 +100,10 @@ class Folder:
     def checkpoint(self, head: str) -> None:
         """Note the chain's head. A failure is ignored, since the records are already written."""
         text = f"{self._number} {head}".ljust(_CHECKPOINT_BYTES)
-        with contextlib.suppress(OSError):
+        try:  # noqa: SIM105 - runs for each record, and `suppress` is slower
             os.pwrite(self._lock, text.encode(), 0)
+        except OSError:
+            pass
 
     def probe(self) -> None:
         """Raise OSError unless the folder takes a new file with some records in it."""

@@ -7,7 +7,13 @@ from aiohttp import StreamReader, web
 from aiohttp.streams import EMPTY_PAYLOAD
 
 from webhook.server.events import report_bug
-from webhook.server.limits import MAX_HEAD_BYTES, MAX_HEADER_BYTES, MAX_HEADERS
+from webhook.server.limits import (
+    LINGER_SECONDS,
+    MAX_HEAD_BYTES,
+    MAX_HEADER_BYTES,
+    MAX_HEADERS,
+    Limits,
+)
 from webhook.server.responses import INTERNAL_ERROR, fault_response
 
 _BLANK_LINE = b"\r\n\r\n"
@@ -25,24 +31,46 @@ class Connection(web.RequestHandler):
     from what the parser has produced.
     """
 
-    last_used = 0.0  # when it opened, or last began or finished a request
-    has_request = False  # at least a byte of one has come, and it is not answered yet
-    is_handling = False
-
-    _is_new = True  # it has sent nothing yet
-    _blocked_since = 0.0  # when the client stopped reading our output
-    _body: StreamReader = EMPTY_PAYLOAD  # of the last request that was parsed
-    _is_chunked = False
-    _was_paused = False  # at any time; only a large body causes that
-    _held_bytes = 0  # of unfinished headers or trailers, which the parser keeps in memory
+    def __init__(self, server: web.Server, limits: Limits, unanswered: set[object]) -> None:
+        """It puts itself in `unanswered` from a request's first byte until the answer."""
+        super().__init__(
+            server,
+            loop=asyncio.get_running_loop(),
+            access_log=None,  # type: ignore[arg-type]  # documented, but not in its types
+            auto_decompress=False,  # Nova does not inflate a body, so neither may we
+            keepalive_timeout=limits.idle_seconds,
+            lingering_time=LINGER_SECONDS,
+            max_headers=MAX_HEADERS,
+            max_line_size=MAX_HEADER_BYTES,
+            max_field_size=MAX_HEADER_BYTES,
+        )
+        self.last_used = 0.0  # when it opened, or last began or finished a request
+        self.is_handling = False
+        self._unanswered = unanswered
+        self._is_new = True  # it has sent nothing yet
+        self._blocked_since = 0.0  # when the client stopped reading our output
+        self._body: StreamReader = EMPTY_PAYLOAD  # of the last request that was parsed
+        self._is_chunked = False
+        self._was_paused = False  # at any time; only a large body causes that
+        self._held_bytes = 0  # of unfinished headers or trailers, which the parser keeps in memory
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.last_used = monotonic()
         super().connection_made(transport)
 
+    def connection_lost(self, exc: BaseException | None) -> None:
+        self._unanswered.discard(self)
+        super().connection_lost(exc)
+
+    @property
+    def has_request(self) -> bool:
+        """At least a byte of one has come, and it is not answered yet."""
+        return self in self._unanswered
+
     def data_received(self, data: bytes) -> None:
-        if data and not self.has_request:
-            self.last_used, self.has_request, self._is_new = monotonic(), True, False
+        if data and self not in self._unanswered:
+            self._unanswered.add(self)
+            self.last_used, self._is_new = monotonic(), False
         while len(data) > (room := MAX_HEAD_BYTES - self._held_bytes):
             if not room:
                 self._parse(_NEVER_VALID)  # aiohttp then answers 400 and closes
@@ -88,8 +116,9 @@ class Connection(web.RequestHandler):
 
     def finish_request(self) -> None:
         self.is_handling = False
-        self.has_request = bool(self._held_bytes or self._messages)
         self.last_used = monotonic()
+        if not (self._held_bytes or self._messages):
+            self._unanswered.discard(self)
 
     def pause_writing(self) -> None:
         self._blocked_since = monotonic()

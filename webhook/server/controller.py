@@ -6,6 +6,7 @@ from time import perf_counter
 from webhook.audit.log import LogError
 from webhook.judge import new_request_id
 from webhook.model import Call, Verdict, Violation
+from webhook.server.capacity import Capacity
 from webhook.server.events import events, report_bug
 from webhook.server.metrics import SERVING, count_decision, number_of
 from webhook.server.microversions import unknown_version, version_refusal
@@ -17,11 +18,17 @@ from webhook.server.shared_metrics import SharedMetrics
 
 
 class AdmissionController:
-    def __init__(self, service: Service, recorder: DecisionRecorder, metrics: SharedMetrics):
+    def __init__(
+        self,
+        service: Service,
+        recorder: DecisionRecorder,
+        capacity: Capacity,
+        metrics: SharedMetrics,
+    ) -> None:
         self._service = service
         self._recorder = recorder
         self._metrics = metrics
-        self._admitting = 0
+        self._unanswered = capacity.unanswered
         self.use_newest()
 
     def use_newest(self) -> None:
@@ -34,11 +41,10 @@ class AdmissionController:
         """Decide on a call. The decision is in the log before this returns.
 
         Calls that arrive together yield between stages, and so take each stage in turn, which
-        keeps the CPU's caches warm. A call that is alone yields once, to let the next ones see it.
+        keeps the CPU's caches warm.
         """
         started, judge, service = perf_counter(), self.judge, self._service
-        is_alone = not self._admitting
-        self._admitting += 1
+        is_alone = len(self._unanswered) <= 1
         try:
             if not is_alone:
                 await sleep(0)
@@ -50,7 +56,7 @@ class AdmissionController:
             if not is_alone:
                 await sleep(0)
             try:
-                self._recorder.record(decision, judge, dry_run=self.dry_run)
+                self._recorder.record(decision, judge, dry_run=self.dry_run, is_alone=is_alone)
             except LogError:
                 message = "The admission service cannot record its decision. Try again later."
                 return self.refuse("log", 503, message, decision.id)
@@ -58,11 +64,10 @@ class AdmissionController:
             if decision.shadow:
                 report_shadow_difference(self._metrics, decision, decision.shadow)
             verdict = self._after_dry_run(decision.verdict)  # before a reload can switch it
-            await sleep(0)
+            if not is_alone:
+                await sleep(0)
         except Exception as error:
             return self.fail(error)
-        finally:
-            self._admitting -= 1
         return AdmissionResponse(decision.id, verdict, decision)
 
     def refuse(

@@ -6,32 +6,26 @@ from typing import cast
 
 from aiohttp import web
 
+from webhook.server.capacity import Capacity
 from webhook.server.connection import Connection
-from webhook.server.limits import LINGER_SECONDS, MAX_HEADER_BYTES, MAX_HEADERS, Limits
+from webhook.server.limits import Limits
 from webhook.server.router import Router
 from webhook.server.shared_metrics import SharedMetrics
 
 
 class Server(web.Server):
-    def __init__(self, router: Router, limits: Limits, metrics: SharedMetrics) -> None:
+    def __init__(
+        self, router: Router, capacity: Capacity, limits: Limits, metrics: SharedMetrics
+    ) -> None:
         super().__init__(self._handle)
         self.draining = False
         self._router = router
+        self._capacity = capacity
         self._limits = limits
         self._metrics = metrics
 
     def __call__(self) -> Connection:
-        return Connection(
-            self,
-            loop=asyncio.get_running_loop(),
-            access_log=None,  # type: ignore[arg-type]  # documented, but not in its types
-            auto_decompress=False,  # Nova does not inflate a body, so neither may we
-            keepalive_timeout=self._limits.idle_seconds,
-            lingering_time=LINGER_SECONDS,
-            max_headers=MAX_HEADERS,
-            max_line_size=MAX_HEADER_BYTES,
-            max_field_size=MAX_HEADER_BYTES,
-        )
+        return Connection(self, self._limits, self._capacity.unanswered)
 
     def connection_made(self, handler: web.RequestHandler, transport: asyncio.Transport) -> None:
         """At the limit, close the connection that has been idle or stalled for longest."""
@@ -52,6 +46,8 @@ class Server(web.Server):
             response = await self._router.handle(request)
         finally:
             connection.finish_request()
+        if connection in self._capacity.unanswered:
+            await asyncio.sleep(0)  # or a client that pipelines would keep the others waiting
         body = request.content
         if self.draining or not body.is_eof() or body.exception():
             response.force_close()

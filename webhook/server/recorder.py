@@ -21,9 +21,9 @@ class DecisionRecorder:
         self._unstored: set[str] = set()  # policy sets whose failure has been reported
         self._in_group = False
 
-    def record(self, decision: Decision, judge: Judge, *, dry_run: bool) -> None:
+    def record(self, decision: Decision, judge: Judge, *, dry_run: bool, is_alone: bool) -> None:
         """Raises LogError if the record was not written and the request must be refused."""
-        if not self._in_group:  # the records of one turn of the event loop are a group
+        if not (is_alone or self._in_group):  # the records of one turn of the loop are a group
             self._in_group = True
             self._log.begin_group()
             asyncio.get_running_loop().call_soon(self._end_group)

@@ -58,9 +58,9 @@ class _Worker:
         self._metrics = metrics = service.worker_metrics[number]
         self._recorder = DecisionRecorder(service, log, metrics)
         start_counting(metrics)
-        controller = AdmissionController(service, self._recorder, metrics)
-        self._reloader = Reloader(service, controller, self._recorder, metrics)
         self._capacity = Capacity(service.limits.in_flight)
+        controller = AdmissionController(service, self._recorder, self._capacity, metrics)
+        self._reloader = Reloader(service, controller, self._recorder, metrics)
         admission = AdmissionRoutes(service, controller, self._recorder, self._capacity, metrics)
         self._status = StatusRoutes(service, controller, self._update_metrics)
         self._router = Router(service, controller, self._capacity, admission, self._status)
@@ -78,7 +78,7 @@ class _Worker:
             await stack.enter_async_context(service.facts.connect())
             if service.proxy:
                 await stack.enter_async_context(service.proxy)
-            server = Server(self._router, service.limits, self._metrics)
+            server = Server(self._router, self._capacity, service.limits, self._metrics)
             accepting = await self._accept(server, listener)
             gc.freeze()  # what is loaded by now is never freed, so the collector can skip it
             ready()
