@@ -51,7 +51,7 @@ class Server(web.Server):
         body = request.content
         if self.draining or not body.is_eof() or body.exception():
             response.force_close()
-        return response
+        return response  # type: ignore[return-value]  # a PlainResponse has what aiohttp uses
 
     def cut_off_slow_clients(self) -> None:
         cutoff = monotonic() - self._limits.client_seconds

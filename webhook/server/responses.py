@@ -13,7 +13,7 @@ from webhook.judge import new_request_id
 from webhook.model import Call, Decision, Json, Verdict, Violation
 from webhook.server.limits import MAX_WARNING_BYTES, RETRY_AFTER_SECONDS
 from webhook.server.microversions import version_headers
-from webhook.server.plain_response import PlainResponse
+from webhook.server.plain_response import PlainResponse, Response
 
 REQUEST_ID = "X-OpenStack-Request-ID"
 COMPUTE_REQUEST_ID = "X-Compute-Request-Id"  # Nova's older name for it, which novaclient reads
@@ -36,11 +36,11 @@ class AdmissionResponse(NamedTuple):
             headers[WARNING] = warning_header(self.verdict.warnings)
         return headers
 
-    def as_verdict(self) -> web.Response:
+    def as_verdict(self) -> PlainResponse:
         """200 with the verdict, whichever way it went."""
-        return json_response(self.verdict.to_json(self.id), headers=self.headers())
+        return PlainResponse(orjson.dumps(self.verdict.to_json(self.id)), self.headers())
 
-    def as_status(self, call: Call | None = None) -> web.Response:
+    def as_status(self, call: Call | None = None) -> Response:
         """200 for an allow, else the fault that Nova's clients print."""
         if self.verdict.allowed:
             return self.as_verdict()
@@ -53,7 +53,7 @@ def json_response(
     fields = {**(headers or {}), "Content-Type": "application/json"}
     if status == 503:
         fields["Retry-After"] = str(RETRY_AFTER_SECONDS)
-    return PlainResponse(body=orjson.dumps(body), status=status, headers=fields)
+    return web.Response(body=orjson.dumps(body), status=status, headers=fields)
 
 
 def fault_response(
