@@ -1,6 +1,7 @@
 """A worker knows which connections wait for it, and none of them keeps it from the others."""
 
 import asyncio
+from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
@@ -19,7 +20,11 @@ async def site():
     """A server that notes, at each request, whether the loop has turned since the one before."""
     loop, capacity, turned = asyncio.get_running_loop(), Capacity(10), [True]
 
-    async def handle(_):
+    async def handle(request):
+        if request.path == "/late":
+            with suppress(TimeoutError):
+                async with asyncio.timeout(0):
+                    await asyncio.Event().wait()
         turned.append(False)
         loop.call_soon(turned.__setitem__, -1, True)
         seen.append(turned[-2])
@@ -60,3 +65,10 @@ async def test_a_connection_counts_from_its_first_byte_until_its_answer_or_its_e
     await until(lambda: unanswered)
     site.writer.close()
     await until(lambda: not unanswered)
+
+
+async def test_a_timeout_in_a_handler_leaves_its_connection_usable(site):
+    """A timeout cancels the running task, which on Python 3.11 is the connection's own."""
+    for request in (PROBE.replace(b"/ ", b"/late "), PROBE) * 2:
+        site.writer.write(request)
+        assert (await site.reader.readuntil(b"{}")).startswith(b"HTTP/1.1 200")

@@ -1,6 +1,7 @@
 """One client connection: aiohttp's protocol, with the limits and the errors that it lacks."""
 
 import asyncio
+import sys
 from time import monotonic
 
 from aiohttp import StreamReader, web
@@ -15,6 +16,7 @@ from webhook.server.limits import (
     Limits,
 )
 from webhook.server.responses import INTERNAL_ERROR, fault_response
+from webhook.server.same_task import SameTaskLoop
 
 _BLANK_LINE = b"\r\n\r\n"
 _NEVER_VALID = b"\0" + _BLANK_LINE  # a syntax error at any point outside a body
@@ -56,7 +58,9 @@ class Connection(web.RequestHandler):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.last_used = monotonic()
-        super().connection_made(transport)
+        super().connection_made(transport)  # this makes the connection's own task
+        if sys.version_info < (3, 12):
+            self._loop = SameTaskLoop(self._loop)  # type: ignore[assignment]
 
     def connection_lost(self, exc: BaseException | None) -> None:
         self._unanswered.discard(self)
