@@ -51,6 +51,7 @@ bench-all: bench
 	$(BIN)/python -m benchmarks.memory
 	$(BIN)/python -m benchmarks.replay
 	$(BIN)/python -m benchmarks.report
+	$(BIN)/python -m benchmarks.diff
 
 docs: .venv/installed
 	$(BIN)/python -m docs.generate

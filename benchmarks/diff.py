@@ -1,4 +1,7 @@
-"""Time `diff` on a change of each shipped and cookbook param: python -m benchmarks.diff"""
+"""Time `diff` on a change of each shipped and cookbook param: python -m benchmarks.diff
+
+It exits 1 if one takes over 5 s or its result is `unknown`.
+"""
 
 import json
 import subprocess
@@ -12,6 +15,7 @@ from pathlib import Path
 from webhook.model import Json
 from webhook.policy import load
 
+MAX_SECONDS = 5
 COOKBOOK = Path(__file__).parents[1] / "examples/cookbook"
 # Values for the params whose defaults are empty, or must have a certain form.
 VALUES: dict[str, Json] = {
@@ -55,7 +59,7 @@ def edits() -> Iterator[tuple[str, str, Json, Json]]:
                     yield where, policy.name, base, base | {name: value}
 
 
-def main() -> None:
+def main() -> int:
     results: Counter[str] = Counter()
     times = []
     for source, policy, *sides in edits():
@@ -73,7 +77,8 @@ def main() -> None:
     print(
         f"{dict(results)}; median {sorted(times)[len(times) // 2]:.1f} s, most {max(times):.1f} s"
     )
+    return int(max(times) > MAX_SECONDS or "unknown" in results)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
