@@ -36,9 +36,8 @@ class Bench:
         ]
 
         def run() -> None:
-            fresh = Judge(chosen.policies)  # so that no round finds the last one's results kept
             for call in raw:
-                self.log.write(fresh.judge(call, source), fresh.policies)
+                self.log.write(chosen.judge(call, source), chosen.policies)
 
         return run
 

@@ -2,11 +2,10 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from webhook.compute import DEFAULT_REDACTION, EVERYTHING, Redaction, read
-from webhook.compute.fact_cache import FactCache
+from webhook.compute import DEFAULT_REDACTION, EVERYTHING, Redaction, gather, read
 from webhook.compute.gathering import gather_existing
 from webhook.model import (
     READ,
@@ -22,9 +21,8 @@ from webhook.model import (
 )
 from webhook.model.request import ResourceType, Service
 from webhook.policy import PolicySet
-from webhook.policy.decide import decide_existing
+from webhook.policy.decide import decide, decide_existing
 from webhook.policy.scope import existing
-from webhook.policy.verdict_cache import VerdictCache
 
 _NO_FACTS = Facts(None, {}, {}, {})
 _UUID_RANDOM_BITS = 0xFFFFFFFF_FFFF_0FFF_3FFF_FFFFFFFFFFFF
@@ -45,10 +43,6 @@ class Judge:
     shadow: PolicySet | None = None
     redaction: Redaction = DEFAULT_REDACTION
     gather_all: bool = False  # also look up what no rule reads, for a later replay
-    _facts: FactCache = field(default_factory=FactCache, init=False, compare=False, repr=False)
-    _verdicts: VerdictCache = field(
-        default_factory=VerdictCache, init=False, compare=False, repr=False
-    )
 
     def judge(self, call: Call, source: Source, now: datetime | None = None) -> Decision:
         """Decide on a call, with facts that are at hand."""
@@ -66,13 +60,9 @@ class Judge:
         if isinstance(facts.caller, Gap):
             # The token is not checked yet. This shows the source what it will be asked for.
             self._gather(call._replace(caller=Caller()), request, source)
-        writes_flavor = request.operation.startswith("flavor-")
-        while await source.fetch(fresh=writes_flavor):
+        while await source.fetch(fresh=True):
             facts = self._gather(call, request, source)
-        decision = self._decide(request, facts, None)
-        if writes_flavor and decision.verdict.allowed:
-            source.expect_flavor_change()
-        return decision
+        return self._decide(request, facts, None)
 
     def judge_existing(
         self,
@@ -99,10 +89,10 @@ class Judge:
         if request.operation == READ or request.fault or (needs := self._needs(request)) is None:
             return _NO_FACTS
         caller = call.caller if isinstance(call.caller, Caller) else source.identify(call.token)
-        return self._facts.gather(request, caller, needs, source)
+        return gather(request, caller, needs, source)
 
     def _decide(self, request: Request, facts: Facts, now: datetime | None) -> Decision:
         now = now or datetime.now(UTC)
-        verdict = self._verdicts.decide(self.policies, request, facts, now)
-        shadow = self._verdicts.decide(self.shadow, request, facts, now) if self.shadow else None
+        verdict = decide(self.policies, request, facts, now)
+        shadow = decide(self.shadow, request, facts, now) if self.shadow else None
         return Decision(new_request_id(), now, request, facts, verdict, shadow)

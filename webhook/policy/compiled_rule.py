@@ -104,10 +104,6 @@ class CompiledRule:
             shown = [Node("macro", "map", (self._over.node, node), clauses.item) for node in shown]
         needs = (*self.code.needs, *(path for node in shown for path in needs_of(node)))
         self.reads = tuple(dict.fromkeys(needs))
-        parts = (part for node in (self.code.node, *shown) for part in node.walk())
-        inputs = {part.name for part in parts if part.kind == "input"}
-        # For VerdictCache. A schema, or `request` as a whole, reads the body with no sign of it.
-        self.reads_only_facts = self._schema is None and inputs.isdisjoint(("now", "request"))
 
     @property
     def needs(self) -> tuple[str, ...]:

@@ -44,7 +44,6 @@ class Plan:
             *used,
         ]
         self.needs = frozenset(p for reader in readers for p in reader.needs) if live else None
-        self.reads_only_facts = all(rule.reads_only_facts for _, rule in live)
 
 
 def make_plans(

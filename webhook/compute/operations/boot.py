@@ -38,7 +38,6 @@ class _BootRequest(RequestView):
 
 class Boot(Variables):
     creates = "server"
-    incidental = ("name", "description", "metadata", "networks", "user_data", "adminPass")
 
     def __init__(
         self, request: Request, change: Change, lookups: Lookups, effect: type[Effect]

@@ -26,8 +26,6 @@ class Variables(View):
     kinds: ClassVar[Mapping[Kind, Kind]] = {}  # see Lookups
     creates: ClassVar[str] = ""  # the kind of resource that the call makes
     changes: ClassVar[tuple[str, ...]] = ()  # dotted paths, beside those of the operation's Effect
-    # Keys of the body's `server` that differ among calls that are otherwise alike; see FactCache.
-    incidental: ClassVar[tuple[str, ...]] = ()
 
     def __init__(
         self, request: Request, change: Change, lookups: Lookups, effect: type[Effect]
