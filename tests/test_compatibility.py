@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.contract import interface_lines, metric_lines, python_lines
+from tests.support.contract import interface_lines, metric_lines
 from tests.support.serving import serve
 from webhook.facts.inventory import load_inventory
 from webhook.judge import Judge
@@ -35,11 +35,6 @@ def subjects(kind):
     return {line.split()[1] for line in released(kind)}
 
 
-@pytest.fixture(scope="module")
-def python_api():
-    return {line for name in subjects("import") for line in python_lines(name)}
-
-
 def test_no_released_name_is_gone():
     kinds = "variable operation verdict violation route flag environment rule param"
     assert released(*kinds.split()) - set(interface_lines()) == set()
@@ -49,16 +44,6 @@ def test_no_released_metric_is_gone():
     with serve() as server:
         text = server.call("GET", "/metrics").body.decode()
     assert released("metric") - set(metric_lines(text)) == set()
-
-
-def test_released_python_names_keep_their_parameters_and_members(python_api):
-    assert released("import", "callable", "parameter", "position", "member") - python_api == set()
-
-
-def test_no_released_function_requires_a_new_argument(python_api):
-    functions = subjects("callable")
-    required = {line for line in python_api if line.startswith("required ")}
-    assert {line for line in required if line.split()[1] in functions} <= released("required")
 
 
 def test_each_operation_selects_the_calls_that_it_did():

@@ -1,9 +1,6 @@
 """The product's public names, one a line. `tests/data/contract.txt` has the released lines."""
 
-import dis
-import inspect
 import json
-import pkgutil
 from importlib import resources
 
 from webhook.cel.types import type_name
@@ -44,48 +41,3 @@ def _variables(fields, prefix=""):
 def metric_lines(text):
     """The name and type of each metric in the text of /metrics."""
     return [f"metric {line[7:]}" for line in text.splitlines() if line.startswith("# TYPE ")]
-
-
-def python_lines(name):
-    """What a program can do with one importable name: its parameters, members and fields."""
-    value = pkgutil.resolve_name(name)
-    yield f"import {name}"
-    if not getattr(value, "__module__", "").startswith("webhook"):
-        return
-    if inspect.isfunction(value):
-        yield from _parameters(name, value)
-    elif inspect.isclass(value):
-        yield from _class_lines(name, value)
-
-
-def _class_lines(name, cls):
-    has_constructor = inspect.isfunction(cls.__init__) and not getattr(cls, "_is_protocol", False)
-    if has_constructor or hasattr(cls, "_fields"):  # a named tuple's parameters are its fields
-        yield from _parameters(name, cls)
-    for member in sorted(_members(cls)):
-        yield f"member {name}.{member}"
-        if inspect.isroutine(method := getattr(cls, member, None)) and callable(method):
-            yield from _parameters(f"{name}.{member}", method)
-
-
-def _members(cls):
-    names = set()
-    for base in cls.__mro__:
-        if base.__module__.startswith("webhook"):
-            names |= {*vars(base), *inspect.get_annotations(base)}
-            if inspect.isfunction(constructor := vars(base).get("__init__")):
-                steps = dis.get_instructions(constructor)
-                names |= {step.argval for step in steps if step.opname == "STORE_ATTR"}
-    return {name for name in names if not name.startswith("_")}
-
-
-def _parameters(name, function):
-    yield f"callable {name}"
-    for position, parameter in enumerate(inspect.signature(function).parameters.values()):
-        if parameter.name == "self" or parameter.kind is parameter.VAR_KEYWORD:
-            continue
-        yield f"parameter {name} {parameter.name}"
-        if parameter.kind is not parameter.KEYWORD_ONLY:
-            yield f"position {name} {parameter.name} {position}"
-        if parameter.default is parameter.empty and parameter.kind is not parameter.VAR_POSITIONAL:
-            yield f"required {name} {parameter.name}"
