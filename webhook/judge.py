@@ -1,7 +1,6 @@
 """Read, gather, decide: the one path that every route and command takes."""
 
-import random
-from collections.abc import Sequence
+import uuid
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -25,14 +24,11 @@ from webhook.policy.decide import decide, decide_existing
 from webhook.policy.scope import existing
 
 _NO_FACTS = Facts(None, {}, {}, {})
-_UUID_RANDOM_BITS = 0xFFFFFFFF_FFFF_0FFF_3FFF_FFFFFFFFFFFF
-_UUID_FIXED_BITS = 0x00000000_0000_4000_8000_000000000000
 
 
 def new_request_id() -> str:
-    """A version 4 UUID. It is no secret, so it is spared a system call."""
-    digits = f"{random.getrandbits(128) & _UUID_RANDOM_BITS | _UUID_FIXED_BITS:032x}"
-    return f"req-{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
+    """An id in the form that OpenStack services give their requests."""
+    return f"req-{uuid.uuid4()}"
 
 
 @dataclass(frozen=True)
@@ -48,10 +44,6 @@ class Judge:
         """Decide on a call, with facts that are at hand."""
         request = read(call, self.redaction)
         return self._decide(request, self._gather(call, request, source), now)
-
-    def judge_all(self, calls: Sequence[Call], source: Source) -> list[Decision]:
-        """`judge` on each. Nothing here calls it, but it is part of a release."""
-        return [self.judge(call, source) for call in calls]
 
     async def judge_live(self, call: Call, source: LiveSource) -> Decision:
         """Decide on a call, asking a cloud until no answer leads to another question."""
