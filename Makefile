@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test test-slow lint test-browser test-cloud test-tempest test-release fuzz bench bench-all docs clean
+.PHONY: run test test-slow test-programs lint test-browser test-cloud test-tempest test-release fuzz bench bench-all docs clean
 
 run: .venv/installed
 	$(BIN)/nova-admission serve $(ARGS)
@@ -13,6 +13,9 @@ test: .venv/installed-dev
 
 test-slow: .venv/installed-dev
 	$(BIN)/pytest -q -m slow --numprocesses=auto --maxprocesses=4 $(ARGS)
+
+test-programs: .venv/installed-dev
+	$(BIN)/pytest -q -m programs --numprocesses=auto --maxprocesses=4 $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

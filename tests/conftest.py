@@ -1,6 +1,12 @@
-"""Fixtures for every test, and the rule that in CI a skipped test is a failure."""
+"""Fixtures for every test, and two rules that hold for all of them.
+
+In CI a skipped test is a failure. And a test finds no program but Python's own unless it is marked
+as part of a suite that needs others, so `make test` passes on a machine that has none.
+"""
 
 import os
+import sys
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -14,6 +20,8 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+_SUITES_WITH_PROGRAMS = {"programs", "cloud", "browser", "release"}
 
 
 @pytest.fixture(params=["native", "portable"])
@@ -30,6 +38,14 @@ def cli():
         return CliRunner().invoke(main, [str(argument) for argument in arguments], **options)
 
     return run
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    with pytest.MonkeyPatch.context() as patch:
+        if _SUITES_WITH_PROGRAMS.isdisjoint(mark.name for mark in item.iter_markers()):
+            patch.setenv("PATH", str(Path(sys.executable).parent))
+        return (yield)
 
 
 def _fail_if_skipped(report):

@@ -103,7 +103,7 @@ def _has_examples(page):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if _has_examples(page)], ids=lambda page: page.name
 )
-@pytest.mark.slow
+@pytest.mark.programs
 def test_examples(page, tmp_path):
     with ExitStack() as stack:
         reader = Reader(tmp_path, stack)

@@ -13,7 +13,7 @@ from tests.support.logs import replace_in
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
-@pytest.mark.slow
+@pytest.mark.programs
 def test_a_looser_edit_fails_until_it_is_agreed(tmp_path):
     def run(*command, **variables):
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

@@ -51,6 +51,7 @@ def verified(cli, *logs):
     return result["findings"], result["records"], len(result["chains"])
 
 
+@pytest.mark.programs
 @pytest.mark.parametrize("settings", SETTINGS)
 def test_rotation_then_a_restart(cli, log, settings):
     write_log(log, [boot()])
@@ -61,6 +62,7 @@ def test_rotation_then_a_restart(cli, log, settings):
     assert verified(cli, log, *log.parent.glob("archive")) == ([], 4, 1)
 
 
+@pytest.mark.programs
 @pytest.mark.parametrize("settings", SETTINGS)
 def test_rotation_under_a_running_writer(cli, log, settings):
     with DecisionLog(log) as writer:
@@ -72,6 +74,7 @@ def test_rotation_under_a_running_writer(cli, log, settings):
     assert verified(cli, log, *log.parent.glob("archive")) == ([], 3, 1)
 
 
+@pytest.mark.programs
 @pytest.mark.parametrize("checkpoint", [b"", b"\xff" * 200])
 def test_a_renamed_file_is_found_without_a_checkpoint(cli, log, checkpoint):
     write_log(log, [boot()])
@@ -109,6 +112,7 @@ def test_deleting_the_newest_file_shows_after_a_restart(cli, log):
     assert [finding["kind"] for finding in verified(cli, log)[0]] == ["removed"]
 
 
+@pytest.mark.programs
 def test_the_example_compresses_old_files_and_leaves_the_newest(cli, log):
     write_log(log, [boot()])
     write_log(log, [boot()])
