@@ -4,7 +4,18 @@ import json
 
 import pytest
 
-from tests.compute.support import OUTAGE, SAMPLE, boot, facts, image, mapping, snapshot, volume
+from tests.compute.support import (
+    OUTAGE,
+    SAMPLE,
+    boot,
+    call,
+    facts,
+    image,
+    mapping,
+    server,
+    snapshot,
+    volume,
+)
 from webhook.judge import Judge
 from webhook.model import Gap
 from webhook.policy import load_texts
@@ -200,3 +211,16 @@ def test_a_rule_causes_only_the_cinder_lookups_that_it_needs(rule, test, asked):
     assert decision.verdict.allowed
     kinds = {name.partition("/")[0] for name in decision.facts.answers}
     assert kinds - {"flavor", "image"} == set(asked.split())
+
+
+@pytest.mark.parametrize("source", NAMED)
+def test_only_a_volume_that_exists_has_an_id(source):
+    expected = volume(3) if source == "volume" else ""
+    assert first_disk(boot(root(source), flavorRef="2"), "id") == (expected,)
+
+
+@pytest.mark.parametrize(("number", "ids"), [(2, [volume(3)]), (4, ["", "", ""])])
+def test_a_servers_disks_have_the_ids_of_their_volumes(number, ids):
+    sent = call("POST", f"/v2.1/servers/{server(number)}/action", {"os-start": None})
+    found = facts(sent, SAMPLE, {"server.disks.id"}, "demo-member")
+    assert [disk["id"] for disk in found.values["server"]["disks"]] == ids

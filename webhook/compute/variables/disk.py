@@ -27,6 +27,11 @@ class DiskView(View):
     _lookups: Lookups
 
     @variable()
+    def id(self) -> str:
+        """The volume's id. Empty for a local disk, and for a volume that is yet to be made."""
+        return self._device.volume_id if self.destination() == "volume" else ""
+
+    @variable()
     def role(self) -> Literal["root", "ephemeral", "swap", "data"]:
         """What the server uses it for."""
         return "root" if self._device.is_root else self._device.scratch or "data"
