@@ -67,6 +67,7 @@ async def test_an_inventory_gives_every_kind_of_fact_as_the_cloud_does(networked
             for kind in kinds
         ),
         *(("host", host) for host in [*seed.ZONES.values(), "none"]),
+        ("hosts", "all"),
         *(("flavor-name", name) for name in ("private.hidden", "none")),
         *(("security-group", name) for name in ("web", "default", "none")),
     ]

@@ -61,13 +61,16 @@ async def test_the_order_of_flavors_tells_an_earlier_one(cloud):
     cloud.set_page_size(3)
     origin = await origin_of(cloud, server)
     assert origin["flavor"]["id"] == "40"
+    assert "possible_flavors" not in origin
     await assert_reverts_to(cloud, server, origin)
 
 
 async def test_a_later_flavor_takes_placement_to_tell(cloud):
     server = boot(cloud, flavorRef="12")
     resize(cloud, server, "10")
-    assert (await origin_of(cloud, server)).keys() == {"host", "availability_zone"}
+    origin = await origin_of(cloud, server)
+    assert "flavor" not in origin
+    assert {"12", ""} < {each["id"] for each in origin["possible_flavors"]}
     await assert_reverts_to(cloud, server, await origin_of(cloud, server, placement=True))
 
 
@@ -78,17 +81,25 @@ async def test_a_root_volume_holds_no_disk_in_placement(cloud):
     await assert_reverts_to(cloud, VOLUME_BACKED, origin)
 
 
-async def test_two_flavors_that_fit_leave_it_unknown(cloud):
+async def test_two_flavors_that_fit_are_both_possible(cloud):
     server = boot(cloud, flavorRef="51")
     resize(cloud, server, "11")
-    assert "flavor" not in await origin_of(cloud, server, placement=True)
+    origin = await origin_of(cloud, server, placement=True)
+    assert "flavor" not in origin
+    assert {"51", ""} < {each["id"] for each in origin["possible_flavors"]}
 
 
 async def test_a_deleted_flavor_is_not_mistaken_for_its_neighbour(cloud):
     server = boot(cloud, flavorRef="12")
     resize(cloud, server, "30")
     nova(cloud, "admin", "DELETE", "/flavors/12")
-    assert "flavor" not in await origin_of(cloud, server, placement=True)
+    origin = await origin_of(cloud, server, placement=True)
+    assert "flavor" not in origin
+    (deleted,) = origin["possible_flavors"]
+    act(cloud, server, {"revertResize": None})
+    async with connect(cloud) as live:
+        now = (await ask(live, cloud.token("admin"), "server", server))["flavor"]
+    assert deleted == {"id": ""} | {key: now[key] for key in ("vcpus", "ram_mb", "resources")}
 
 
 async def test_a_new_flavor_of_the_same_name_is_no_anchor(cloud):

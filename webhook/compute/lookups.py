@@ -12,6 +12,7 @@ from webhook.model.resources import (
     FlavorUse,
     GroupMembers,
     Host,
+    Hosts,
     Image,
     Kind,
     NamedServers,
@@ -144,6 +145,8 @@ class Lookups:
     def get(self, kind: Literal[Kind.SERVER_NAME], key: str) -> NamedServers: ...
     @overload
     def get(self, kind: Literal[Kind.HOST], key: str) -> Host: ...
+    @overload
+    def get(self, kind: Literal[Kind.HOSTS], key: Literal["all"]) -> Hosts: ...
     @overload
     def get(self, kind: Literal[Kind.RESIZE_ORIGIN], key: str) -> ResizeOrigin: ...
     def get(self, kind: Kind, key: str, field: str = "") -> Fact:

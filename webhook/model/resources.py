@@ -7,7 +7,7 @@ record; rules then see the field as unavailable.
 
 from collections.abc import Container
 from enum import StrEnum
-from typing import Literal, Required, Self, TypeAlias, TypedDict, TypeVar, cast
+from typing import Literal, NotRequired, Required, Self, TypeAlias, TypedDict, TypeVar, cast
 
 
 class Kind(StrEnum):
@@ -44,6 +44,7 @@ class Kind(StrEnum):
     USAGE = "usage", "project's usage", "servers"  # by the project's id
     SERVER_NAME = "server-name", "server name", "servers"  # by PROJECT_ID/NAME
     HOST = "host", "host", "servers"  # by its name
+    HOSTS = "hosts", "list of hosts", "hosts"  # its only key is "all"
     RESIZE_ORIGIN = "resize-origin", "server's last resize", "servers"  # by the server's id
     MOGAN_FLAVOR = "mogan-flavor", "flavor", "flavors"
     MOGAN_FLAVOR_NAME = "mogan-flavor-name", "flavor", "flavors"
@@ -203,12 +204,33 @@ class Host(TypedDict):
     availability_zone: str
 
 
+class ComputeHost(TypedDict):
+    name: str  # "" if an inventory shows servers in the zone, but does not name their hosts
+    availability_zone: str
+    enabled: bool  # by the status of its nova-compute service, even while that is down
+
+
+class Hosts(TypedDict):
+    """Every compute host of the cloud, in order of name."""
+
+    hosts: list[ComputeHost]
+    aggregate_zones: NotRequired[list[str]]  # sorted; absent if an inventory has no aggregates
+
+
 class ResizeOrigin(TypedDict, total=False):
-    """Where revertResize takes a server."""
+    """Where revertResize takes a server.
+
+    Nova does not name the old flavor, so it is inferred. `flavor` is there if exactly one existing
+    flavor fits. `possible_flavors` is there unless that one is certain, and lists all that fit.
+
+    A deleted flavor leaves no trace, so in most clouds one cannot be ruled out. It is listed last,
+    with the id "" and at most `vcpus`, `ram_mb` and `resources`, which Placement tells.
+    """
 
     host: str
     availability_zone: str
     flavor: Flavor
+    possible_flavors: list[Flavor]
 
 
 class RootVolume(TypedDict, total=False):
@@ -228,7 +250,7 @@ class Taken(TypedDict, total=False):
 
 _Storage: TypeAlias = Image | Volume | VolumeType | Snapshot
 _Networking: TypeAlias = Network | SecurityGroup | Port
-_Listing: TypeAlias = Networks | Ports | GroupMembers | NamedServers
+_Listing: TypeAlias = Networks | Ports | GroupMembers | NamedServers | Hosts
 # A resource has an id.
 Resource: TypeAlias = Flavor | Server | ServerGroup | Project | _Storage | _Networking
 Fact: TypeAlias = Resource | _Listing | RootVolume | FlavorUse | Taken | Usage | Host | ResizeOrigin

@@ -113,6 +113,7 @@ class StandIn:
             "projects": [{"id": "demo", "name": "Demo", "domain_id": "default", "tags": []}],
             "os-server-groups": [{"id": "g1", "name": "apart", "members": [SERVER]}],
             "os-services": [{"host": "compute1", "status": "enabled", "zone": "nova"}],
+            "os-aggregates": [],
             "os-migrations": [],
             "types": [{"id": VOLUME_TYPE, "name": "fast"}],
             "servers": [

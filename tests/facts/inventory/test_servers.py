@@ -181,15 +181,40 @@ def test_where_a_revert_takes_a_server():
     before = {"flavor": {"id": "2"}, "host": "compute-3"}
     inventory = with_servers(
         {"id": "a", "status": "VERIFY_RESIZE", "resized_from": before, **now},
-        {"id": "b", "status": "VERIFY_RESIZE", **now},
         {"id": "c", "status": "ACTIVE", **now},
     )
     small, medium = (SAMPLE.look("flavor", key, DEMO) for key in "23")
-    assert [inventory.look("resize-origin", key, STRANGER) for key in "abcd"] == [
+    assert [inventory.look("resize-origin", key, STRANGER) for key in "acd"] == [
         {"host": "compute-3", "availability_zone": "az2", "flavor": small},
-        {},
         {"host": "c9", "availability_zone": "az9", "flavor": medium},
         None,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("before", "flavor", "possible"),
+    [
+        (None, None, ["a", "b", ""]),
+        ({"host": "c1"}, None, ["a", "b", ""]),
+        ({"possible_flavors": ["b"]}, "b", ["b", ""]),
+        ({"possible_flavors": []}, None, [""]),
+    ],
+)
+def test_an_old_flavor_that_is_not_given_may_be_any(before, flavor, possible):
+    resized = {"id": "s", "status": "VERIFY_RESIZE", "resized_from": before}
+    inventory = Inventory().extended({"flavors": [{"id": "a"}, {"id": "b"}], "servers": [resized]})
+    origin = inventory.look("resize-origin", "s", STRANGER)
+    assert origin.get("flavor", {}).get("id") == flavor
+    assert [each["id"] for each in origin["possible_flavors"]] == possible
+
+
+@pytest.mark.parametrize(("cpus", "vcpus"), [({"VCPU": 3}, [3]), ({"PCPU": 3}, [3, 2])])
+def test_placement_tells_the_size_of_a_deleted_flavor(cpus, vcpus):
+    held = {"MEMORY_MB": 512, **cpus}
+    before = {"possible_flavors": [], "allocation": held}
+    inventory = with_servers({"id": "s", "status": "VERIFY_RESIZE", "resized_from": before})
+    assert inventory.look("resize-origin", "s", STRANGER)["possible_flavors"] == [
+        {"id": "", "resources": held, "ram_mb": 512, "vcpus": count} for count in vcpus
     ]
 
 

@@ -7,12 +7,14 @@ ValueError that names the field, if a value has the wrong type.
 from webhook.compute.resources.fields import InvalidResource
 from webhook.compute.resources.flavors import (
     LOCAL_DISKS_SPEC,
+    deleted_flavors,
     flavor,
     is_marked_by_key,
     server_flavor,
     sized_flavor,
     with_extra_specs,
 )
+from webhook.compute.resources.hosts import COMPUTE_BINARY, aggregate_zone, compute_host, hosts
 from webhook.compute.resources.images import image
 from webhook.compute.resources.networks import PortLinks, network, port, port_links, security_group
 from webhook.compute.resources.projects import project, usage
@@ -26,13 +28,18 @@ from webhook.compute.resources.servers import (
 from webhook.compute.resources.volumes import snapshot, volume, volume_type
 
 __all__ = [
+    "COMPUTE_BINARY",
     "LOCAL_DISKS_SPEC",
     "InvalidResource",
     "PortLinks",
+    "aggregate_zone",
     "attached_volumes",
     "base_names",
+    "compute_host",
+    "deleted_flavors",
     "flavor",
     "group_members",
+    "hosts",
     "image",
     "is_marked_by_key",
     "network",

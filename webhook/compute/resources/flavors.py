@@ -36,6 +36,19 @@ def server_flavor(shown: Json, redaction: Redaction) -> Flavor:
         return {"id": fields.identifier(shown)}
 
 
+def deleted_flavors(held: Mapping[str, int]) -> list[Flavor]:
+    """What can be told of a deleted flavor from the resources that Placement holds for it."""
+    if not held:
+        return [{"id": ""}]
+    fact: Flavor = {"id": "", "resources": dict(sorted(held.items()))}
+    if held.get("MEMORY_MB"):
+        fact["ram_mb"] = held["MEMORY_MB"]
+    cpus = held.get("VCPU", 0) + held.get("PCPU", 0)
+    # One of the pinned CPUs may be for the emulator's threads, and not for the guest.
+    counts = (cpus, cpus - 1) if held.get("PCPU") else (cpus,)
+    return [fact | {"vcpus": count} for count in counts if count > 0] or [fact]
+
+
 def with_extra_specs(fact: Flavor, specs: Mapping[str, str]) -> Flavor:
     """A flavor with these extra specs, and the fields that follow from them."""
     changed: Flavor = fact | {

@@ -8,6 +8,7 @@ from webhook.compute import DEFAULT_REDACTION, Redaction
 from webhook.compute.resources.networks import EXTERNAL
 from webhook.compute.resources.servers import ATTACHED_VOLUMES, ROOT_DEVICE, SERVER_FIELDS
 from webhook.compute.values import mask
+from webhook.facts.cloud import hosts
 from webhook.facts.cloud.account import Account
 from webhook.facts.cloud.api import CloudError, Headers, RefusedError, TruncatedError
 from webhook.facts.cloud.endpoints import is_addressable, item_url
@@ -83,6 +84,12 @@ def read_cloud(
         raise account.error(str(error)) from None
 
 
+def _rows(listed: list[Json], *keys: str) -> list[Json]:
+    """Only these keys of each object, in order of the first."""
+    rows = [{key: each.get(key) for key in keys} for each in listed]
+    return sorted(rows, key=lambda row: str(row[keys[0]]))
+
+
 class _Export:
     def __init__(self, services: Services, redaction: Redaction) -> None:
         self.notes: list[str] = []
@@ -126,7 +133,30 @@ class _Export:
             **({} if down else await self._unless_refused(Kind.SERVER_GROUP, self._server_groups)),
             **await self._unless_refused(Kind.PROJECT, self._projects),
             **await self._neutron(),
+            **await self._hosts(),
         }
+
+    async def _hosts(self) -> dict[str, Json]:
+        """Without these lists, an inventory's hosts are those of its servers."""
+        lists: dict[str, Json] = {}
+        aggregates = await self._or_note("aggregates", hosts.aggregates(self._services))
+        if aggregates is not None:
+            lists["aggregates"] = _rows(aggregates, "name", "availability_zone")
+
+        async def services() -> list[Json]:
+            listed = await hosts.compute_services(self._services)
+            return [hosts.with_zone(each, aggregates or []) for each in listed]
+
+        if (rows := await self._or_note("hosts", services())) is not None:
+            lists["hosts"] = _rows(rows, "host", "binary", "zone", "status")
+        return lists
+
+    async def _or_note(self, key: str, request: Awaitable[list[Json]]) -> list[Json] | None:
+        try:
+            return await request
+        except CloudError as error:
+            self.notes.append(f"There is no list of {key}: {error}.")
+            return None
 
     async def _unless_refused(
         self, kind: Kind, read: Callable[[Headers], Awaitable[list[Json]]]
@@ -189,15 +219,20 @@ class _Export:
 
     async def _resized_from(self, server: Json) -> dict[str, Json]:
         try:
-            host, zone, flavor = await find_origin(self._services, server)
+            host, zone, old = await find_origin(self._services, server)
         except CloudError as error:
             self.notes.append(f"The last resize of server {server['id']} is unknown: {error}.")
             return {}
-        if flavor is None:
+        origin: dict[str, Json] = {"host": host, "availability_zone": zone}
+        if old is None:
             self.notes.append(f"The old flavor of server {server['id']} is unknown.")
-        elif flavor is not server.get("flavor"):  # which is the copy that a migration keeps
-            flavor = {"id": flavor["id"]}
-        origin = {"host": host, "availability_zone": zone, "flavor": flavor}
+        elif old.deleted is not None:
+            origin["possible_flavors"] = [each["id"] for each in old.fitting]
+            origin["allocation"] = old.deleted
+        else:
+            (flavor,) = old.fitting
+            # A migration keeps the server's own copy, whose flavor may be gone.
+            origin["flavor"] = flavor if flavor is server.get("flavor") else {"id": flavor["id"]}
         return {key: value for key, value in origin.items() if value is not None}
 
     def _mark_hidden_specs(self, noun: str, flavors: list[Json]) -> None:

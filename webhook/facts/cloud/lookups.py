@@ -256,6 +256,9 @@ KINDS: Mapping[Kind, Recipe[Any]] = {
     Kind.HOST: _SERVER._replace(
         fetch=servers.host, failure="The zone of the host could not be looked up"
     ),
+    Kind.HOSTS: _SERVER._replace(
+        fetch=servers.every_host, failure="The cloud's hosts could not be looked up"
+    ),
     Kind.SERVER_GROUP: _SERVER_GROUP,
     Kind.GROUP_MEMBERS: _SERVER_GROUP._replace(fetch=servers.group_members),
     Kind.PORT: _PORT,

@@ -25,12 +25,20 @@ from webhook.model.resources import Flavor, ResizeOrigin, Server
 RESIZED = "VERIFY_RESIZE"  # the only status in which Nova reverts
 
 
-class Origin(NamedTuple):
+class OldFlavors(NamedTuple):
+    """The flavors that a server may have had before its resize."""
+
+    fitting: list[Json]  # as Nova shows a flavor, or a server's copy of one
+    # Unless a deleted flavor is ruled out: what Placement holds for the old flavor, if anything.
+    deleted: Mapping[str, int] | None = None
+
+
+class BeforeResize(NamedTuple):
     """Each part is None if it cannot be told."""
 
     host: str | None = None
     zone: str | None = None
-    flavor: Json = None  # as Nova shows a flavor, or a server's copy of one
+    flavors: OldFlavors | None = None
 
 
 async def resize_origin(query: Query[Server]) -> Fetched:
@@ -42,30 +50,34 @@ async def resize_origin(query: Query[Server]) -> Fetched:
     else:
         now = read_server(query, shown)
         host = now["host"] if HOST in shown else None
-        origin = Origin(host, now.get("availability_zone"), shown.get("flavor"))
+        origin = BeforeResize(host, now.get("availability_zone"), _own_copy(shown))
     fact = ResizeOrigin()
     if origin.host is not None:
         fact["host"] = origin.host
     if origin.zone is not None:
         fact["availability_zone"] = origin.zone
-    if origin.flavor:
-        fact["flavor"] = query.read(shown | {"flavor": origin.flavor})["flavor"]
+    if old := origin.flavors:
+        fitting = [query.read(shown | {"flavor": each})["flavor"] for each in old.fitting]
+        if len(fitting) == 1:
+            fact["flavor"] = fitting[0]
+        if old.deleted is not None:
+            fact["possible_flavors"] = fitting + resources.deleted_flavors(old.deleted)
     return Answer(fact)
 
 
-async def find_origin(services: Services, server: Json) -> Origin:
+async def find_origin(services: Services, server: Json) -> BeforeResize:
     """For a server whose resize or migration waits to be confirmed."""
     filters = {"instance_uuid": server["id"], "status": "finished"}
     migrations = await services.listing("compute", "os-migrations", "migrations", filters)
     if len(migrations) != 1:  # it was confirmed meanwhile, or an earlier one was left hanging
-        return Origin()
+        return BeforeResize()
     (migration,) = migrations
     host = migration.get("source_compute") or None  # Nova's policy can hide it
     if migration.get("instance_uuid") != server["id"] or not isinstance(host, str | None):
         raise services.apis["compute"].nonsense(f"the migration of {server['id']}")
     zone = await hosts.zone_of(services, host) if host else None
-    flavor = await services.try_hidden("old-flavor", _old_flavor(services, server, migration))
-    return Origin(host, zone, flavor)
+    flavors = await services.try_hidden("old-flavor", _old_flavors(services, server, migration))
+    return BeforeResize(host, zone, flavors)
 
 
 def possible_positions(count: int, old_id: int, new_id: int, new_position: int | None) -> range:
@@ -99,13 +111,17 @@ def could_hold(flavor: Flavor, held: Mapping[str, int], *, has_volumes: bool) ->
     )
 
 
-async def _old_flavor(services: Services, server: Json, migration: Json) -> Json:
+def _own_copy(server: Json) -> OldFlavors | None:
+    return OldFlavors([server["flavor"]]) if server.get("flavor") else None
+
+
+async def _old_flavors(services: Services, server: Json, migration: Json) -> OldFlavors | None:
     nova = services.apis["compute"]
     old_id, new_id = migration.get("old_instance_type_id"), migration.get("new_instance_type_id")
     if type(old_id) is not int or type(new_id) is not int:
         raise nova.nonsense(f"the migration of {server['id']} names no flavors")
     if old_id == new_id:
-        return server.get("flavor")
+        return _own_copy(server)
     await services.require_admin("list private flavors")
     in_order = {**EVERY_FLAVOR, "sort_key": "id", "sort_dir": "asc"}
     listed = await services.listing("compute", "flavors/detail", "flavors", in_order)
@@ -114,13 +130,12 @@ async def _old_flavor(services: Services, server: Json, migration: Json) -> Json
         flavors = [resources.flavor(each) for each in listed]
     new_position = await _new_position(services, server, flavors)
     positions: Sequence[int] = possible_positions(len(flavors), old_id, new_id, new_position)
-    has_no_gap = old_id < new_id and new_position == new_id - 1
-    if not has_no_gap and (held := await _allocation(services, migration)):
+    if old_id < new_id and new_position == new_id - 1:  # no row id up to the new one is missing
+        return OldFlavors([listed[old_id - 1]])
+    if held := await _allocation(services, migration):
         has_volumes = bool(server.get(ATTACHED_VOLUMES, True))
         positions = [n for n in positions if could_hold(flavors[n], held, has_volumes=has_volumes)]
-    if len(positions) != 1:
-        raise CloudError(f"{len(positions)} flavors fit the last resize of {server['id']}")
-    return listed[positions[0]]
+    return OldFlavors([listed[n] for n in positions], dict(held))
 
 
 async def _new_position(services: Services, server: Json, flavors: list[Flavor]) -> int | None:

@@ -87,6 +87,10 @@ async def host(query: Query[Server]) -> Fetched:
     return Answer(None if zone is None else Host(availability_zone=zone))
 
 
+async def every_host(query: Query[Server]) -> Fetched:
+    return Answer(await hosts.every_host(query.services))
+
+
 async def group_members(query: Query[ServerGroup]) -> Fetched:
     group = await query.show_as_caller()
     if group is None:

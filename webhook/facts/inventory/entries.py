@@ -20,8 +20,19 @@ from webhook.compute.resources.servers import (
 from webhook.compute.values import boolean, clean_text
 from webhook.facts.inventory.forms import to_api
 from webhook.model import Caller, Json
-from webhook.model.resources import Flavor, Kind, Port, Resource, Server, Size, Volume, without
+from webhook.model.resources import (
+    ComputeHost,
+    Flavor,
+    Kind,
+    Port,
+    Resource,
+    Server,
+    Size,
+    Volume,
+    without,
+)
 
+_T = TypeVar("_T")
 _Resource_co = TypeVar("_Resource_co", bound=Resource, covariant=True)
 
 _OWNER_KEYS = (
@@ -30,7 +41,7 @@ _OWNER_KEYS = (
     "tenant_id",
     "project_id",
 )
-_ORIGIN_KEYS = ("flavor", "host", "availability_zone")
+_ORIGIN_KEYS = ("flavor", "host", "availability_zone", "possible_flavors", "allocation")
 
 
 class FlavorCopy(NamedTuple):
@@ -61,6 +72,9 @@ class Entry(NamedTuple, Generic[_Resource_co]):
     shown_ports: ShownPorts = ShownPorts()
     resized_from: "Entry[Server] | None" = None  # the server as it was before a pending resize
     is_mogan: bool = False
+    # Of a `resized_from` whose flavor is not certain:
+    possible_flavor_ids: tuple[str, ...] | None = None
+    allocation: Mapping[str, int] | None = None  # what Placement holds for the old flavor
     # Of a volume:
     devices: Mapping[str, str] | None = None  # by server id, the device that it is attached as
     bootable: bool | None = None
@@ -83,6 +97,9 @@ class Contents:
     image_members: dict[str, frozenset[str]] = field(default_factory=dict)
     tokens: dict[str, Caller] = field(default_factory=dict)
     default_token: str | None = None
+    # These two are None unless a file gives the list.
+    hosts: dict[str, ComputeHost] | None = None  # by name
+    aggregate_zones: dict[str, str] | None = None  # by the aggregate's name; "" for no zone
 
     def merged(self, later: "Contents") -> "Contents":
         """These contents and `later`, which wins where an id is in both."""
@@ -91,6 +108,8 @@ class Contents:
             image_members=self.image_members | later.image_members,
             tokens=self.tokens | later.tokens,
             default_token=later.default_token or self.default_token,
+            hosts=_joined(self.hosts, later.hosts),
+            aggregate_zones=_joined(self.aggregate_zones, later.aggregate_zones),
         )
         for kind, entries in (*self.entries.items(), *later.entries.items()):
             merged.entries[kind].update(entries)
@@ -226,7 +245,13 @@ class EntryBuilder:
             for key in shown.keys() - _ORIGIN_KEYS:
                 raise resources.InvalidResource(f"is none of {', '.join(_ORIGIN_KEYS)}", str(key))
             before, _ = to_api(Kind.SERVER, {"id": "before", **shown})
-            return self._server(before, (), is_mogan=False)
+            entry = self._server(before, (), is_mogan=False)
+            if "possible_flavors" in shown:
+                ids = tuple(fields.texts(shown, "possible_flavors"))
+                entry = entry._replace(possible_flavor_ids=ids)
+            held = fields.mapping(shown, "allocation")
+            with fields.inside("allocation"):
+                return entry._replace(allocation={str(key): fields.size(held, key) for key in held})
 
     def _flavor_copy(self, shown: Json) -> FlavorCopy:
         digest = hashlib.sha256(ascii(shown).encode()).hexdigest()[:24]
@@ -239,6 +264,10 @@ class EntryBuilder:
         if "vcpus" not in shown:
             fact = without(fact, ["vcpus", "resources"])
         return FlavorCopy(fact, stated, "extra_specs" in shown, digest)
+
+
+def _joined(earlier: dict[str, _T] | None, later: dict[str, _T] | None) -> dict[str, _T] | None:
+    return earlier if later is None else (earlier or {}) | later
 
 
 def _owner(data: Json) -> str:

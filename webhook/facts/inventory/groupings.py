@@ -56,6 +56,14 @@ def host_with_zone(server: Entry[Server]) -> Iterator[str]:
         yield host
 
 
+def zone_of_hidden_host(server: Entry[Server]) -> Iterator[str]:
+    """Only admins are shown a server's host, but its zone proves that there is one."""
+    fact = server.fact
+    is_placed = _is_listed(server) and fact.get("status") != "SHELVED_OFFLOADED"
+    if is_placed and "host" not in fact and (zone := fact.get("availability_zone")):
+        yield zone
+
+
 def claimed_group(server: Entry[Server]) -> Iterable[str]:
     return server.fact.get("server_group_ids", ())
 
@@ -85,7 +93,7 @@ def _is_listed(server: Entry[Server]) -> bool:
 OF_LONG_LISTS: dict[Kind, tuple[Grouping, ...]] = {
     Kind.SERVER: (
         *(folded_id, flavor, project_and_flavor, project_and_base_name),
-        *(incomplete_project, host_with_zone, claimed_group),
+        *(incomplete_project, host_with_zone, zone_of_hidden_host, claimed_group),
     ),
     Kind.PORT: (folded_id, device, lacks_device),
     Kind.VOLUME: (folded_id,),

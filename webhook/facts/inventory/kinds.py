@@ -13,6 +13,8 @@ LISTS = {
         *(Kind.SERVER_GROUP, Kind.PROJECT, Kind.NETWORK, Kind.PORT, Kind.SECURITY_GROUP),
     )
 }
+# These two lists are only ever read whole, so their entries are not indexed.
+HOST_LISTS = ("hosts", "aggregates")
 # The key around the object in an API's answer about one thing, and the list that it belongs in.
 WRAPPERS = {name.removesuffix("s"): name for name in LISTS}
 
@@ -21,6 +23,8 @@ WRAPPERS = {name.removesuffix("s"): name for name in LISTS}
 _SIGNATURES = {
     "image_members": ("member_id", "Member ID"),
     "projects": ("is_domain,domain_id", "Domain ID,Enabled"),  # early: its extra keys may be any
+    "hosts": ("binary,host", "Binary,Host", "Host,Zone,Status"),
+    "aggregates": ("hosts,availability_zone",),
     "servers": ("flavor", "flavor_uuid", "addresses", "Flavor", "Flavor Name", "Networks", "Image"),
     "flavor_access": ("flavor_id,tenant_id",),
     "flavors": ("vcpus", "ram", "uuid,resources", "VCPUs", "RAM"),
@@ -43,6 +47,8 @@ _KEY_GROUPS = [
 ]
 # These rows of `openstack ... list` have no column of their own, so all columns must match.
 _ROWS = {
+    frozenset({"ID", "Name", "Availability Zone"}): "aggregates",
+    frozenset({"ID", "Name", "Availability Zone", "Properties", "Hosts"}): "aggregates",
     frozenset({"ID", "Name", "Description", "Status", "Size"}): "snapshots",
     frozenset({"ID", "Name", "Is Public"}): "volume_types",
     frozenset({"ID", "Name", "Is Public", "Description", "Properties"}): "volume_types",

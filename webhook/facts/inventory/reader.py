@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from webhook.compute import Redaction
+from webhook.compute import Redaction, resources
 from webhook.compute.envelope import caller_from_json
 from webhook.compute.operations.mogan import is_mogan
-from webhook.compute.resources import InvalidResource
+from webhook.compute.resources import InvalidResource, fields
 from webhook.documents import DocumentPath
 from webhook.facts.inventory.entries import Contents, EntryBuilder
-from webhook.facts.inventory.kinds import LISTS, WRAPPERS, list_for
+from webhook.facts.inventory.forms import hosts
+from webhook.facts.inventory.kinds import HOST_LISTS, LISTS, WRAPPERS, list_for
 from webhook.model import Json, UserError, did_you_mean, nearest
 from webhook.model.resources import Kind
 from webhook.model.text import path_text
@@ -29,7 +30,7 @@ _GRANTS = {
     "flavor_access": _GrantKeys(("flavor_id",), ("tenant_id",)),
     "image_members": _GrantKeys(("image_id", "Image ID"), ("member_id", "Member ID")),
 }
-_KEYS = (*LISTS, *_GRANTS, "tokens", "default_token", "apiVersion")
+_KEYS = (*LISTS, *HOST_LISTS, *_GRANTS, "tokens", "default_token", "apiVersion")
 # The APIs put these beside a list.
 _PAGE_KEYS = frozenset(
     {
@@ -123,12 +124,16 @@ class Reader:
                 yield from self._item(WRAPPERS[key], value, path)
             elif key == "members":  # Glance's answer
                 yield from self._grants("image_members", value, path)
+            elif key == "services" and isinstance(value, list):  # GET /os-services
+                yield from self._host_list("hosts", value, path)
             elif key not in _KEYS:
                 yield from self._unknown_key(str(key), path)
             elif value is None:
                 continue
             elif key in LISTS:
                 yield from self._list(key, value, path)
+            elif key in HOST_LISTS:
+                yield from self._host_list(key, value, path)
             elif key in _GRANTS:
                 yield from self._grants(key, value, path)
             elif key == "tokens":
@@ -159,8 +164,10 @@ class Reader:
     def _bare_item(self, item: Json, path: DocumentPath) -> Iterable[Problem]:
         name = list_for(item)
         if name is None:
-            hint = f"Put it under one of the keys {', '.join(LISTS)}."
+            hint = f"Put it under one of the keys {', '.join((*LISTS, *HOST_LISTS))}."
             return [Problem(path, f"cannot tell what kind of thing {_label(path)} is", hint)]
+        if name in HOST_LISTS:
+            return self._host_row(name, item, path)
         return (
             self._grant_row(name, item, path) if name in _GRANTS else self._item(name, item, path)
         )
@@ -196,6 +203,46 @@ class Reader:
             message = f"{_label(path)} repeats the id {entry_id!r}"
             problems.append(Problem(path, message, "Keep one of the two."))
         return problems
+
+    def _host_list(self, name: str, rows: Json, path: DocumentPath) -> Iterator[Problem]:
+        if isinstance(rows, dict) and not rows.keys().isdisjoint((name, "services")):
+            yield from self._sections(rows, path)  # an API's whole answer was pasted in
+        elif not isinstance(rows, list):
+            yield Problem(path, f"{name} must be a list")
+        elif rows:
+            for index, row in enumerate(rows):
+                yield from self._host_row(name, row, (*path, index))
+        elif name == "hosts":
+            self.contents.hosts = self.contents.hosts or {}
+        else:
+            self.contents.aggregate_zones = self.contents.aggregate_zones or {}
+
+    def _host_row(self, name: str, row: Json, path: DocumentPath) -> list[Problem]:
+        if not isinstance(row, dict):
+            return [Problem(path, f"{_label(path)} must be a map")]
+        try:
+            if name == "hosts":
+                self._add_host(hosts.service(row))
+            else:
+                self._add_aggregate(hosts.aggregate(row))
+        except InvalidResource as error:
+            path = (*path, *error.path)
+            return [Problem(path, f"{_label(path)} {error.problem}")]
+        return []
+
+    def _add_host(self, service: Json) -> None:
+        """Nova lists its schedulers and conductors too. They run no servers."""
+        if service.get("binary", resources.COMPUTE_BINARY) != resources.COMPUTE_BINARY:
+            return
+        host = resources.compute_host(service)
+        self.contents.hosts = listed = self.contents.hosts or {}
+        if listed.setdefault(host["name"], host) != host:
+            raise InvalidResource("is listed twice, with another zone or status", "host")
+
+    def _add_aggregate(self, aggregate: Json) -> None:
+        zone = resources.aggregate_zone(aggregate)
+        self.contents.aggregate_zones = zones = self.contents.aggregate_zones or {}
+        zones[fields.text(aggregate, "name") or fields.text(aggregate, "id") or zone] = zone
 
     def _inline_access(self, flavor_id: str, flavor: Json) -> None:
         """Mogan's flavors, and those of `openstack flavor show`, hold their own access list."""
@@ -255,10 +302,10 @@ class Reader:
     def _partial_warnings(self, whole: Contents) -> Iterator[Problem]:
         given = {field for field, kind in _GIVEN_BY.items() if kind in whole.entries}
         for (name, unknown), count in self._partial_counts.items():
-            if fields := [each for each in unknown if name != "servers" or each not in given]:
+            if lacking := [each for each in unknown if name != "servers" or each not in given]:
                 noun = LISTS[name].noun
                 subject = f"1 {noun} lacks" if count == 1 else f"{count} {noun}s lack"
-                message = f"{subject} {', '.join(fields)}, so rules that read these answer 503"
+                message = f"{subject} {', '.join(lacking)}, so rules that read these answer 503"
                 path = self._partial_paths[name, unknown]
                 yield Problem(path, message, f"Use {_FULL_FORMS[name]}.")
 

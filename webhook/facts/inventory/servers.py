@@ -6,12 +6,13 @@ from webhook.compute import resources
 from webhook.facts.inventory import groupings
 from webhook.facts.inventory.entries import Entry
 from webhook.facts.inventory.flavors import Flavors
+from webhook.facts.inventory.hosts import HostList
 from webhook.facts.inventory.index import Index, not_given
 from webhook.facts.inventory.root_volume import root_volume_id
 from webhook.model import Gap
 from webhook.model.resources import (
+    Flavor,
     GroupMembers,
-    Host,
     Kind,
     NamedServers,
     ResizeOrigin,
@@ -24,9 +25,10 @@ from webhook.model.resources import (
 
 
 class Servers:
-    def __init__(self, index: Index, flavors: Flavors) -> None:
+    def __init__(self, index: Index, flavors: Flavors, hosts: HostList) -> None:
         self._index = index
         self._flavors = flavors
+        self._hosts = hosts
         self._usage: dict[str, Usage] = {}  # by project, for those that have servers
 
     def fact(self, entry: Entry[Server]) -> Server:
@@ -51,21 +53,28 @@ class Servers:
         before = server.resized_from or (None if is_resized else server)
         origin: ResizeOrigin = {}
         if before is None:
-            return origin
+            return {"possible_flavors": self._possible_flavors(server)}
         if "host" in before.fact:
             origin["host"] = before.fact["host"]
         zone = before.fact.get("availability_zone")
         if zone is not None and (zone or before is server):
             origin["availability_zone"] = zone
-        elif host := self.host(origin.get("host", "")):
+        elif host := self._hosts.named(origin.get("host", "")):
             origin["availability_zone"] = host["availability_zone"]
         if flavor := self._flavors.in_full(before):
             origin["flavor"] = flavor
+        elif is_resized:
+            origin["possible_flavors"] = possible = self._possible_flavors(before)
+            if len(before.possible_flavor_ids or ()) == 1:
+                origin["flavor"] = possible[0]
         return origin
 
-    def host(self, name: str) -> Host | None:
-        server = self._index.of(Kind.SERVER).last(groupings.host_with_zone, name)
-        return {"availability_zone": server.fact["availability_zone"]} if server else None
+    def _possible_flavors(self, before: Entry[Server]) -> list[Flavor]:
+        """Any listed flavor is possible, unless the inventory names those that are."""
+        listed = self._index.of(Kind.FLAVOR)
+        ids = sorted(listed) if before.possible_flavor_ids is None else before.possible_flavor_ids
+        named: list[Flavor] = [listed[key].fact if key in listed else {"id": key} for key in ids]
+        return named + resources.deleted_flavors(before.allocation or {})
 
     def members(self, group: Entry[ServerGroup]) -> GroupMembers | Gap:
         group_id = group.fact["id"]

@@ -7,6 +7,7 @@ from typing import Any, Literal, overload
 from webhook.compute import DEFAULT_REDACTION, Redaction
 from webhook.facts.inventory.entries import Contents, Entry
 from webhook.facts.inventory.flavors import Flavors
+from webhook.facts.inventory.hosts import HostList
 from webhook.facts.inventory.index import FLAVOR_KINDS, Index, no_list
 from webhook.facts.inventory.networks import Networking
 from webhook.facts.inventory.reader import Reader
@@ -65,7 +66,8 @@ class Inventory:
         self._index = Index(contents := contents or Contents(), below)
         self._contents = replace(contents, entries={})  # the index has those
         self._flavors = Flavors(self._index)
-        self._servers = Servers(self._index, self._flavors)
+        self._hosts = HostList(self._index, contents)
+        self._servers = Servers(self._index, self._flavors, self._hosts)
         self._networking = Networking(self._index)
 
     @property
@@ -108,7 +110,9 @@ class Inventory:
                 project_id, _, name = key.partition("/")
                 answer = self._servers.named(project_id, name)
             case Kind.HOST:
-                answer = self._servers.host(key)
+                answer = self._hosts.named(key)
+            case Kind.HOSTS:
+                answer = self._hosts.whole
             case _:
                 answer = self._by_id(kind, key, caller)
         return answer
