@@ -68,8 +68,7 @@ def test_rotation_under_a_running_writer(cli, log, settings):
     with DecisionLog(log) as writer:
         writer.write(decision(), policies())
         rotate_newest(log, settings)
-        with writer.together():
-            writer.write(decision(), policies())
+        writer.write(decision(), policies())
     write_log(log, [boot()])
     assert verified(cli, log, *log.parent.glob("archive")) == ([], 3, 1)
 
@@ -86,7 +85,7 @@ def test_a_renamed_file_is_found_without_a_checkpoint(cli, log, checkpoint):
 
 
 def test_a_file_in_a_format_that_the_writer_cannot_read(cli, log):
-    with DecisionLog(log) as writer, writer.together():
+    with DecisionLog(log) as writer:
         writer.write(decision(), policies())
     (newest,) = files(log)
     packed = newest.rename(f"{newest}.xz")

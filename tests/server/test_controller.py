@@ -13,7 +13,6 @@ from webhook import judge
 from webhook.audit.log import DecisionLog
 from webhook.compute.envelope import from_document
 from webhook.policy import load
-from webhook.server.capacity import Capacity
 from webhook.server.controller import AdmissionController
 from webhook.server.facts import InventoryFacts
 from webhook.server.recorder import DecisionRecorder
@@ -21,15 +20,8 @@ from webhook.server.shared_metrics import SharedMetrics
 from webhook.server.watched import Watched
 
 
-@pytest.fixture(params=[1, 2], ids=["alone", "among others"])
-def capacity(request):
-    capacity = Capacity(1000)
-    capacity.unanswered.update(range(request.param))
-    return capacity
-
-
 @pytest.fixture
-def controller(tmp_path, capacity):
+def controller(tmp_path):
     service = SimpleNamespace(
         judge=lambda: judge.Judge(load(["builtin"])),
         facts=InventoryFacts(Watched("inventory", list, sample)),
@@ -39,7 +31,7 @@ def controller(tmp_path, capacity):
     with DecisionLog(tmp_path / "log") as log:
         metrics = SharedMetrics()
         recorder = DecisionRecorder(service, log, metrics)
-        yield AdmissionController(service, recorder, capacity, metrics)
+        yield AdmissionController(service, recorder, metrics)
 
 
 async def admit(controller, *flavors):

@@ -3,16 +3,31 @@
 import os
 from collections.abc import Callable
 from datetime import date
+from typing import NamedTuple
 
 from webhook.audit import chain
+from webhook.audit.chain import Head
+from webhook.audit.disk import Unsynced, sync_files
 from webhook.audit.folder import Folder
 from webhook.audit.stream import Stream
 from webhook.audit.writer import dumps
 from webhook.model import Json
 
 
+class SyncPoint(NamedTuple):
+    """Once `files` are synced, the chain is on disk up to `head`."""
+
+    files: tuple[Unsynced, ...]
+    head: Head
+    file_number: int  # of the folder's newest file at the time
+
+
 class ChainWriter:
-    """Its output is in sections, each a file or a stretch of the stream, by day and by size."""
+    """Writes in sections, and starts a new one each day and at `max_bytes`.
+
+    In a folder each section is a file. With `sync`, the writer also keeps track of the files that
+    need a sync. It leaves the syncing to `GroupCommit`, which does it on another thread.
+    """
 
     def __init__(
         self,
@@ -20,55 +35,90 @@ class ChainWriter:
         key: bytes | None,
         max_bytes: int,
         on_new_section: Callable[[], None] = lambda: None,
+        *,
+        sync: bool,
     ) -> None:
         self._sink, self._max_bytes, self._on_new_section = sink, max_bytes, on_new_section
         self._folder = sink if isinstance(sink, Folder) else None
         self._key, self._key_id = key, chain.key_id(key)
-        head = self._folder and self._folder.resume()
-        self._chain = head.chain if head else os.urandom(8).hex()
-        self._seq = self._checkpoint_seq = head.seq if head else 0
-        self._prev = head.hash if head else ""
+        resumed = self._folder.resume() if self._folder else None
+        self._last = self._committed = resumed or Head(os.urandom(8).hex(), 0, "")
         self._day: date | None = None
         self._size = 0
-        self._in_group = self._file_seen = False
+        self._sync = sync and sink.can_sync
+        self.unsynced: list[Unsynced] = []  # the oldest first
+        self._is_tracked = False  # whether the last of `unsynced` also covers the next record
 
     @property
     def head(self) -> str:
-        """The last record as CHAIN:SEQ:HASH, which `verify --head` takes; "" before the first."""
-        return f"{self._chain}:{self._seq}:{self._prev}" if self._seq else ""
-
-    def begin_group(self) -> None:
-        """Until `end_group`, records share one check that the file exists, and one checkpoint."""
-        self._in_group = True
-
-    def end_group(self) -> None:
-        self._in_group = self._file_seen = False
-        self._checkpoint()
+        """The last record that cannot be taken back, as CHAIN:SEQ:HASH; "" before the first."""
+        return str(self._committed) if self._committed.seq else ""
 
     def append(self, record: dict[str, Json], day: date) -> None:
         """Return once the record is with the OS. An OSError leaves the chain unchanged."""
-        record.update(chain=self._chain, seq=self._seq + 1, key_id=self._key_id, prev=self._prev)
+        last = self._last
+        record.update(chain=last.chain, seq=last.seq + 1, key_id=self._key_id, prev=last.hash)
         line, digest = chain.seal(dumps(record), self._key)
         self._make_room(day, len(line))
-        self._sink.write(line)
+        if self._sync and not self._is_tracked:
+            self._write_and_track(line)
+        else:
+            self._sink.write(line)
         self._size += len(line)
-        self._seq += 1
-        self._prev = digest
-        self._file_seen = self._in_group
-        if not self._in_group:
-            self._checkpoint()
+        self._last = Head(last.chain, last.seq + 1, digest)
+        if not self._sync:
+            self.end_sync(self.begin_sync())
 
-    def _checkpoint(self) -> None:
-        if self._seq != self._checkpoint_seq and self._folder:
-            self._folder.checkpoint(self.head)
-            self._checkpoint_seq = self._seq
+    def begin_sync(self) -> SyncPoint:
+        """What to sync for the records so far. Give it to `end_sync` afterwards."""
+        self._is_tracked = False
+        number = self._folder.file_number if self._folder else 0
+        return SyncPoint(tuple(self.unsynced), self._last, number)
+
+    def end_sync(self, point: SyncPoint) -> None:
+        del self.unsynced[: len(point.files)]
+        for file in point.files:
+            os.close(file.descriptor)
+        self._committed = point.head
+        if self._folder:
+            self._folder.checkpoint(point.file_number, self.head)
+
+    def take_back(self) -> SyncPoint:
+        """After a failed sync, remove the unsynced records, and begin a sync of that removal.
+
+        Their requests will be refused, so the log should not show their verdicts. Records that
+        cannot be removed stay in the chain.
+        """
+        for file in reversed(self.unsynced):
+            if not file.remove():
+                break
+            self._last = file.after
+        if self._folder:
+            self._folder.abandon_file()
+        return self.begin_sync()
+
+    def close(self) -> None:
+        """Sync what is left. Raises OSError if that fails."""
+        point = self.begin_sync()
+        if point.files:
+            sync_files(point.files)
+            self.end_sync(point)
+
+    def _write_and_track(self, line: bytes) -> None:
+        file = self._sink.track(self._last)
+        try:
+            self._sink.write(line)
+        except OSError:
+            os.close(file.descriptor)
+            raise
+        self.unsynced.append(file)
+        self._is_tracked = True
 
     def _make_room(self, day: date, size: int) -> None:
         due = day != self._day or (self._size > 0 and self._size + size > self._max_bytes)
-        if self._folder:
-            seen, self._file_seen = self._file_seen, False  # set again once this record is written
-            if due := due or not (seen or self._folder.is_open()):
-                self._folder.rotate(day, self._chain)
+        if self._folder and (due := due or not self._folder.is_open()):
+            self._is_tracked = False
+            self._folder.rotate(day, self._last.chain)
         if due:
             is_first = self._day is None
             self._day, self._size = day, 0

@@ -14,6 +14,7 @@ from operator import attrgetter, itemgetter
 from pathlib import Path
 
 from webhook.audit.chain import Head, find_heads, link_of
+from webhook.audit.disk import Unsynced, make_directory, sync_path
 
 _TAIL_BYTES = 16 * 1024 * 1024  # holds several of the largest records
 _PROBE_BYTES = 64 * 1024  # room for some records, so that a nearly full disk counts as full
@@ -32,18 +33,20 @@ class Folder:
     The lock file also holds a checkpoint: the number of the newest file, and the chain's head.
     """
 
+    can_sync = True
+
     def __init__(self, directory: Path, prefix: str, host: str, slot: int) -> None:
         self._directory, self._prefix = directory, prefix
         self._host = re.sub(r"[^0-9A-Za-z_-]", "_", host.partition(".")[0])[:63]
         self._slot = slot
-        self._number = 0
+        self.file_number = 0
         self._lock = self._file = -1
         self._path = ""
         self._inode = 0
         self._claim()
 
     def _claim(self) -> None:
-        self._directory.mkdir(parents=True, exist_ok=True)
+        make_directory(self._directory)
         for slot in itertools.count(self._slot):
             path = self._directory / f".w{slot}.lock"
             if self._lock >= 0 and _inode(str(path)) == os.fstat(self._lock).st_ino:
@@ -83,10 +86,10 @@ class Folder:
         The files are trusted first: a crash can leave the checkpoint behind them or ahead of
         them. The checkpoint is for when the newest file was moved away or cannot be read.
         """
-        self._number, checkpoint = self._read_checkpoint()
+        self.file_number, checkpoint = self._read_checkpoint()
         mine = self._files(checkpoint.chain if checkpoint else "")
         for number, files in itertools.groupby(mine, itemgetter(0)):
-            if number < self._number:
+            if number < self.file_number:
                 break
             if heads := [head for _, path in files if (head := _last_record(path))]:
                 return max(heads, key=attrgetter("seq"))  # `copytruncate` splits a file in parts
@@ -97,19 +100,25 @@ class Folder:
         number, heads = text.partition(" ")[0], find_heads(text)
         return (int(number), heads[0]) if heads and number.isdigit() else (0, None)
 
-    def checkpoint(self, head: str) -> None:
+    def checkpoint(self, file_number: int, head: str) -> None:
         """Note the chain's head. A failure is ignored, since the records are already written."""
-        text = f"{self._number} {head}".ljust(_CHECKPOINT_BYTES)
-        try:  # noqa: SIM105 - runs for each record, and `suppress` is slower
+        text = f"{file_number} {head}".ljust(_CHECKPOINT_BYTES)
+        with contextlib.suppress(OSError):
             os.pwrite(self._lock, text.encode(), 0)
-        except OSError:
-            pass
 
-    def probe(self) -> None:
+    def track(self, after: Head) -> Unsynced:
+        """The end of the open file, where the record that follows `after` is about to go."""
+        size = os.fstat(self._file).st_size
+        return Unsynced(os.dup(self._file), after, size, None if size else self._directory)
+
+    def probe(self, *, sync: bool) -> None:
         """Raise OSError unless the folder takes a new file with some records in it."""
-        self._directory.mkdir(parents=True, exist_ok=True)
+        make_directory(self._directory)
         with tempfile.TemporaryFile(dir=self._directory, prefix=".") as file:
             file.write(bytes(_PROBE_BYTES))
+            file.flush()
+            if sync:
+                os.fsync(file.fileno())
 
     def is_open(self) -> bool:
         """Whether the file is open and still has its name. Writes to a deleted one are lost."""
@@ -119,10 +128,9 @@ class Folder:
         """Start a new file. An old one is never reopened, so a torn line stays its last."""
         self._close_file()
         self._claim()
-        self._number = max([self._number, *(number for number, _ in self._files(chain))]) + 1
-        name = (
-            f"{self._prefix}-{day}-{self._host}-{chain[:8]}-w{self._slot}-{self._number:06}.jsonl"
-        )
+        numbers = [self.file_number, *(number for number, _ in self._files(chain))]
+        self.file_number = number = max(numbers) + 1
+        name = f"{self._prefix}-{day}-{self._host}-{chain[:8]}-w{self._slot}-{number:06}.jsonl"
         self._path = str(self._directory / name)
         self._file = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o640)
         self._inode = os.fstat(self._file).st_ino
@@ -139,7 +147,7 @@ class Folder:
                 if sent == len(line) - 1:  # only the newline is missing, so the record counts
                     return
             elif error.errno not in _NO_SPACE:  # such as a stale NFS handle: try a new file next
-                self._abandon_file()
+                self.abandon_file()
             raise
 
     def _truncate(self, count: int) -> bool:
@@ -150,7 +158,7 @@ class Folder:
             return False
         return True
 
-    def _abandon_file(self) -> None:
+    def abandon_file(self) -> None:
         """Close the file, and delete it if it is empty, so that retries leave no litter."""
         with contextlib.suppress(OSError):
             if self.is_open() and not os.fstat(self._file).st_size:
@@ -179,6 +187,7 @@ def _inode(path: str) -> int | None:
 def _last_record(path: Path) -> Head | None:
     if not path.is_file():
         return None
+    sync_path(path)  # a worker that was killed may have left records that no sync covered
     last = None
     packed = path.suffix == ".gz"
     with (

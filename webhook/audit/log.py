@@ -1,15 +1,17 @@
 """The writer of the decision log."""
 
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
 from webhook.audit import policy_store
 from webhook.audit.chain_writer import ChainWriter
+from webhook.audit.disk import sync_path
 from webhook.audit.folder import Folder
-from webhook.audit.format import DECISION_FILES, RESPONSE_FILES
+from webhook.audit.format import DECISION_FILES, POLICY_FOLDER, RESPONSE_FILES
+from webhook.audit.group_commit import GroupCommit
 from webhook.audit.responses import NovaResponse
 from webhook.audit.stream import Stream
 from webhook.audit.writer import to_record
@@ -24,7 +26,7 @@ _STREAM_SECTION_BYTES = 4 * 1024 * 1024
 
 
 class LogError(UserError):
-    """A record or a policy set could not be written. A later call may succeed."""
+    """A record or a policy set could not be written or synced. A later call may succeed."""
 
 
 class DecisionLog:
@@ -32,6 +34,9 @@ class DecisionLog:
 
     Create it in the process that will write, and write records from one thread only. `keep` may be
     called from any thread.
+
+    `write` hands a record to the operating system, and `commit` also waits until it is on disk.
+    With `sync=False` nothing waits for the disk.
     """
 
     def __init__(
@@ -42,18 +47,23 @@ class DecisionLog:
         key: bytes | None = None,
         max_bytes: int = DEFAULT_MAX_BYTES,
         host: str = "",
+        sync: bool = True,
     ) -> None:
         self._directory, self._worker, self._key = directory, worker, key
         self._host = host or socket.gethostname()
         self._max_bytes = max_bytes if directory else _STREAM_SECTION_BYTES
         self._stored: set[str] = set()  # hashes of the policy sets that this section can rely on
         self._in_use: tuple[PolicySet, PolicySet | None] | None = None
+        self._sync = sync
         self._failed = False
+        self._to_close = ExitStack()
+        self._commits: dict[ChainWriter, GroupCommit] = {}
         self._responses: ChainWriter | None = None
         self._response_folder: Folder | None = None
         try:
             self._sink = self._folder(directory, DECISION_FILES) if directory else Stream(STDOUT)
-            self._decisions = ChainWriter(self._sink, key, self._max_bytes, self._keep_again)
+            self._to_close.callback(self._sink.close)
+            self._decisions = self._open_chain(self._sink, self._keep_again)
         except OSError as error:
             raise self._error(error) from error
 
@@ -64,13 +74,15 @@ class DecisionLog:
         self.close()
 
     def close(self) -> None:
-        self._sink.close()
-        if self._response_folder:
-            self._response_folder.close()
+        """Sync what was written without a commit, and release the files."""
+        try:
+            self._to_close.close()
+        except OSError as error:
+            raise self._error(error) from error
 
     @property
     def head(self) -> str:
-        """The last decision as CHAIN:SEQ:HASH, which `verify --head` takes; "" before the first."""
+        """The last committed decision as CHAIN:SEQ:HASH, for `verify --head`; else ""."""
         return self._decisions.head
 
     @property
@@ -82,6 +94,8 @@ class DecisionLog:
         try:
             if self._directory:
                 policy_store.store_file(self._directory, policies)
+                if policies.hash not in self._stored:  # another worker may be about to sync it
+                    sync_path(self._directory / POLICY_FOLDER)
             elif policies.hash not in self._stored:
                 self._sink.write(policy_store.to_line(policies))
         except OSError as error:
@@ -89,29 +103,34 @@ class DecisionLog:
         self._stored.add(policies.hash)
 
     def is_writable(self) -> bool:
-        """False from a failed write until the log takes data again. It writes no record."""
+        """False from a failed write or sync until the log takes data again. It writes no record."""
         if self._failed:
             try:
-                self._sink.probe()
+                self._sink.probe(sync=self._sync)
             except OSError:
                 return False
             self._failed = False
         return True
 
-    def begin_group(self) -> None:
-        """Until `end_group`, decisions cost fewer system calls. Each is still written at once."""
-        self._decisions.begin_group()
+    async def commit(
+        self,
+        decision: Decision,
+        policies: PolicySet,
+        shadow: PolicySet | None = None,
+        *,
+        dry_run: bool = False,
+    ) -> None:
+        """Write the record and return once it is on disk, or raise LogError."""
+        if decision.request.operation != READ:  # a read has no record, so it waits for none
+            self.write(decision, policies, shadow, dry_run=dry_run)
+            await self._wait_for_sync(self._decisions)
+            self._failed = False
 
-    def end_group(self) -> None:
-        self._decisions.end_group()
-
-    @contextmanager
-    def together(self) -> Iterator[None]:
-        self.begin_group()
-        try:
-            yield
-        finally:
-            self.end_group()
+    async def commit_response(self, response: NovaResponse) -> None:
+        """Write Nova's response and return once it is on disk, or raise LogError."""
+        self.write_response(response)
+        assert self._responses
+        await self._wait_for_sync(self._responses)
 
     def write(
         self,
@@ -131,7 +150,6 @@ class DecisionLog:
             self._decisions.append(record, decision.time.date())
         except OSError as error:
             raise self._error(error) from error
-        self._failed = False
 
     def write_response(self, response: NovaResponse) -> None:
         """Responses have their own chain and folder, so the log's files hold only decisions."""
@@ -140,9 +158,24 @@ class DecisionLog:
                 if self._directory and not self._response_folder:
                     folder = self._directory / RESPONSE_FILES
                     self._response_folder = self._folder(folder, RESPONSE_FILES)
-                sink = self._response_folder or self._sink
-                self._responses = ChainWriter(sink, self._key, self._max_bytes)
+                    self._to_close.callback(self._response_folder.close)
+                self._responses = self._open_chain(self._response_folder or self._sink)
             self._responses.append(response.to_record(self._host), response.time.date())
+        except OSError as error:
+            raise self._error(error) from error
+
+    def _open_chain(
+        self, sink: Folder | Stream, on_new_section: Callable[[], None] = lambda: None
+    ) -> ChainWriter:
+        chain = ChainWriter(sink, self._key, self._max_bytes, on_new_section, sync=self._sync)
+        self._commits[chain] = GroupCommit(chain)
+        self._to_close.callback(chain.close)
+        self._to_close.callback(self._commits[chain].close)
+        return chain
+
+    async def _wait_for_sync(self, chain: ChainWriter) -> None:
+        try:
+            await self._commits[chain].wait()
         except OSError as error:
             raise self._error(error) from error
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import orjson
 
+from webhook.audit.disk import make_directory, sync_path
 from webhook.audit.format import FORMAT, POLICY_FOLDER, POLICY_SET
 from webhook.audit.lines import load_object
 from webhook.audit.writer import dumps
@@ -39,7 +40,7 @@ def store_file(directory: Path, policies: PolicySet) -> None:
     path = directory / POLICY_FOLDER / file_name(policies.hash)
     if path.exists():
         return
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_directory(path.parent)
     draft = path.with_name(f".{os.urandom(8).hex()}.tmp")
     try:
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o640), "wb") as file:
@@ -47,6 +48,7 @@ def store_file(directory: Path, policies: PolicySet) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+        sync_path(path.parent)
     finally:
         draft.unlink(missing_ok=True)
 

@@ -8,6 +8,9 @@ import stat
 import threading
 import time
 
+from webhook.audit.chain import Head
+from webhook.audit.disk import Unsynced
+
 STALL_SECONDS = 0.5  # how long the first write waits for a stalled reader; later ones fail at once
 
 
@@ -16,6 +19,7 @@ class Stream:
 
     def __init__(self, descriptor: int) -> None:
         mode = os.fstat(descriptor).st_mode
+        self.can_sync = stat.S_ISREG(mode)  # as with `serve > FILE`; a pipe has no disk
         reopenable = stat.S_ISFIFO(mode) or os.isatty(descriptor)
         self._may_stall = reopenable or stat.S_ISSOCK(mode)
         private = _reopen(descriptor) if reopenable else None
@@ -27,9 +31,15 @@ class Stream:
         self._stalled = self._torn = False
         self._mutex = threading.Lock()
 
-    def probe(self) -> None:
+    def probe(self, *, sync: bool) -> None:
         """Raise OSError unless the stream takes data. Readers of a log skip the blank line."""
         self.write(b" \n")
+        if sync and self.can_sync:
+            os.fsync(self._fd)
+
+    def track(self, after: Head) -> Unsynced:
+        """The end of the file, where the record that follows `after` is about to go."""
+        return Unsynced(os.dup(self._fd), after)
 
     def write(self, line: bytes) -> None:
         """Return once the whole line is with the OS, or raise OSError."""

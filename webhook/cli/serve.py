@@ -123,7 +123,12 @@ def _service(flags: SimpleNamespace) -> Service:
         gather_all=flags.gather == "all",
         dry_run=_dry_run(flags.dry_run, flags.dry_run_file),
         open_log=lambda worker: DecisionLog(
-            flags.log, worker=worker, key=key, max_bytes=flags.log_max_bytes, host=flags.log_host
+            flags.log,
+            worker=worker,
+            key=key,
+            max_bytes=flags.log_max_bytes,
+            host=flags.log_host,
+            sync=flags.log_sync == "on",
         ),
         answer_unlogged=flags.on_log_failure == "answer",
         senders=SenderAuth(flags.secret_file, tls),

@@ -85,6 +85,8 @@ _FLAGS: list[Callable[[Any], Any]] = [
     _flag("--log-host", "NAME", "This server's name in the log.  [default: the host name]"),
     _flag("--log-key-file", "FILE", "Key the log's hash chain with this secret.", _FILE),
     _flag("--log-max-bytes", "N", "Start a new log file at this size.", _COUNT, DEFAULT_MAX_BYTES),
+    _flag("--log-sync", None, "Answer once the record is on disk. `off` is faster, but a power cut "
+          "can then lose answered decisions.", _choice("on", "off"), "on"),
     _flag("--on-log-failure", None, "If a decision cannot be logged: 503, or answer anyway.",
           _choice("refuse", "answer"), "refuse"),
     _flag("--redact", "PATTERN", "Add to the redaction list.", multiple=True),

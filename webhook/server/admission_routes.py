@@ -123,7 +123,7 @@ class AdmissionRoutes:
             response = response_from_json(parse_json(body))
         except UserError as error:
             return fault_response(400, str(error))
-        if not self._recorder.record_response(response):
+        if not await self._recorder.record_response(response):
             return fault_response(503, "The admission service cannot write its decision log.")
         return web.Response(status=204)
 

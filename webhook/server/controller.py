@@ -1,12 +1,10 @@
 """The admission controller: it gets a decision, has it recorded, and says what to answer."""
 
-from asyncio import sleep
 from time import perf_counter
 
 from webhook.audit.log import LogError
 from webhook.judge import new_request_id
 from webhook.model import Call, Verdict, Violation
-from webhook.server.capacity import Capacity
 from webhook.server.events import events, report_bug
 from webhook.server.metrics import SERVING, count_decision, number_of
 from webhook.server.microversions import unknown_version, version_refusal
@@ -22,13 +20,11 @@ class AdmissionController:
         self,
         service: Service,
         recorder: DecisionRecorder,
-        capacity: Capacity,
         metrics: SharedMetrics,
     ) -> None:
         self._service = service
         self._recorder = recorder
         self._metrics = metrics
-        self._unanswered = capacity.unanswered
         self.use_newest()
 
     def use_newest(self) -> None:
@@ -38,34 +34,24 @@ class AdmissionController:
         self._metrics.set(SERVING, number_of(self.judge.policies))
 
     async def admit(self, call: Call) -> AdmissionResponse:
-        """Decide on a call. The decision is in the log before this returns.
-
-        Calls that arrive together yield between stages, and so take each stage in turn, which
-        keeps the CPU's caches warm.
-        """
+        """Decide on a call. The decision is in the log, and on disk, before this returns."""
         started, judge, service = perf_counter(), self.judge, self._service
-        is_alone = len(self._unanswered) <= 1
         try:
-            if not is_alone:
-                await sleep(0)
             decision = await service.facts.decide(judge, call)
             if (version := unknown_version(call)) and not call.fault:
                 refusal = await version_refusal(version, decision.verdict, service.newest_version)
                 if refusal:  # as part of the call, it is logged and so replays exactly
                     decision = await service.facts.decide(judge, call._replace(fault=refusal))
-            if not is_alone:
-                await sleep(0)
+            # A reload may end or begin a dry run during the sync. The answer must match the record.
+            verdict = self._after_dry_run(decision.verdict)
             try:
-                self._recorder.record(decision, judge, dry_run=self.dry_run, is_alone=is_alone)
+                await self._recorder.record(decision, judge, dry_run=self.dry_run)
             except LogError:
                 message = "The admission service cannot record its decision. Try again later."
                 return self.refuse("log", 503, message, decision.id)
             count_decision(self._metrics, decision.verdict, perf_counter() - started)
             if decision.shadow:
                 report_shadow_difference(self._metrics, decision, decision.shadow)
-            verdict = self._after_dry_run(decision.verdict)  # before a reload can switch it
-            if not is_alone:
-                await sleep(0)
         except Exception as error:
             return self.fail(error)
         return AdmissionResponse(decision.id, verdict, decision)

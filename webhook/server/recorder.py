@@ -1,7 +1,5 @@
 """One worker's use of the decision log, and what it does when the log cannot be written."""
 
-import asyncio
-
 from webhook.audit.log import DecisionLog, LogError
 from webhook.audit.responses import NovaResponse
 from webhook.judge import Judge
@@ -19,25 +17,20 @@ class DecisionRecorder:
         self._metrics = metrics
         self._reported_heads = {log.head, ""}
         self._unstored: set[str] = set()  # policy sets whose failure has been reported
-        self._in_group = False
 
-    def record(self, decision: Decision, judge: Judge, *, dry_run: bool, is_alone: bool) -> None:
-        """Raises LogError if the record was not written and the request must be refused."""
-        if not (is_alone or self._in_group):  # the records of one turn of the loop are a group
-            self._in_group = True
-            self._log.begin_group()
-            asyncio.get_running_loop().call_soon(self._end_group)
+    async def record(self, decision: Decision, judge: Judge, *, dry_run: bool) -> None:
+        """Return once the record is on disk. A LogError means that the request must be refused."""
         try:
-            self._log.write(decision, judge.policies, judge.shadow, dry_run=dry_run)
+            await self._log.commit(decision, judge.policies, judge.shadow, dry_run=dry_run)
         except LogError as error:
             self._report_failure(decision.id, error)
             if not self._service.answer_unlogged:
                 raise
 
-    def record_response(self, response: NovaResponse) -> bool:
-        """Whether it was written. Nova has acted by now, so a failure refuses nothing."""
+    async def record_response(self, response: NovaResponse) -> bool:
+        """Whether it is on disk. Nova has acted by now, so a failure refuses nothing."""
         try:
-            self._log.write_response(response)
+            await self._log.commit_response(response)
         except LogError as error:
             self._report_failure(response.id, error)
             return False
@@ -47,10 +40,6 @@ class DecisionRecorder:
         self._metrics.add(("log_failures",))
         self._metrics.set(LOG_FAILING, 1)
         events.error("log_failed", id=request_id, error=str(error))
-
-    def _end_group(self) -> None:
-        self._in_group = False
-        self._log.end_group()
 
     def check_log(self) -> None:
         """After a failure, test the log again, so that readiness returns without any traffic."""

@@ -59,7 +59,7 @@ class _Worker:
         self._recorder = DecisionRecorder(service, log, metrics)
         start_counting(metrics)
         self._capacity = Capacity(service.limits.in_flight)
-        controller = AdmissionController(service, self._recorder, self._capacity, metrics)
+        controller = AdmissionController(service, self._recorder, metrics)
         self._reloader = Reloader(service, controller, self._recorder, metrics)
         admission = AdmissionRoutes(service, controller, self._recorder, self._capacity, metrics)
         self._status = StatusRoutes(service, controller, self._update_metrics)

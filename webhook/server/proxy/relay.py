@@ -5,7 +5,7 @@ import json
 import re
 import ssl
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from typing import NamedTuple, Self
 from urllib.parse import unquote
 
@@ -47,7 +47,7 @@ class _Exchange(NamedTuple):
     sees_key: bool  # its flavors may be given `local_disks`
     links: Links
     added: Mapping[str, str]  # our headers for the answer
-    on_response: Callable[[NovaResponse], object]
+    on_response: Callable[[NovaResponse], Awaitable[object]]
 
 
 class Proxy:
@@ -97,7 +97,7 @@ class Proxy:
         body: bytes,
         decision: Decision | None,
         headers: Mapping[str, str],
-        on_response: Callable[[NovaResponse], object] = lambda _: None,
+        on_response: Callable[[NovaResponse], Awaitable[object]],
     ) -> web.StreamResponse:
         """`body` is what was read of the request so far; `headers` are added to the answer.
 
@@ -132,7 +132,7 @@ class Proxy:
         body: bytes,
         meaning: Request,
         added: Mapping[str, str],
-        on_response: Callable[[NovaResponse], object],
+        on_response: Callable[[NovaResponse], Awaitable[object]],
     ) -> _Exchange:
         headers, version = forwarded.for_nova(request.headers, request.remote)
         self._check(target, headers)
@@ -180,7 +180,9 @@ class Proxy:
 
     async def _stream(self, exchange: _Exchange) -> web.StreamResponse:
         async with await self._upstream.open(exchange.call) as reply:
-            headers = _begin_answer(reply.status, forwarded.end_to_end(reply.headers), exchange)
+            headers = await _begin_answer(
+                reply.status, forwarded.end_to_end(reply.headers), exchange
+            )
             body = chunks(reply)
             if _may_hold_links(reply):
                 if reply.content_length is not None and reply.content_length <= SMALL_BYTES:
@@ -223,7 +225,7 @@ class Proxy:
             shown = exchange.sees_key and present(flavor, specs, exchange.opted_in)
             if shown or mark:
                 reply = reply._replace(body=json.dumps(data).encode())
-        return _as_answer(reply, exchange)
+        return await _as_answer(reply, exchange)
 
     def _finished(self, task: asyncio.Task[Reply]) -> None:
         self._creations.discard(task)
@@ -242,7 +244,7 @@ class Proxy:
         changes = [present(flavor, specs[flavor["id"]], exchange.opted_in) for flavor in known]
         if any(changes):
             reply = reply._replace(body=json.dumps(data).encode())
-        return _as_answer(reply, exchange)
+        return await _as_answer(reply, exchange)
 
 
 def _shows_flavors(meaning: Request, exchange: _Exchange) -> bool:
@@ -264,10 +266,12 @@ async def _whole(start: bytes, request: web.BaseRequest) -> AsyncIterator[bytes]
         yield chunk
 
 
-def _begin_answer(status: int, headers: CIMultiDict[str], exchange: _Exchange) -> CIMultiDict[str]:
+async def _begin_answer(
+    status: int, headers: CIMultiDict[str], exchange: _Exchange
+) -> CIMultiDict[str]:
     """Report Nova's answer, and give its headers as the client should get them."""
     if decision_id := exchange.added.get(DECISION_ID):
-        exchange.on_response(nova_response(decision_id, status, headers.get("Location", "")))
+        await exchange.on_response(nova_response(decision_id, status, headers.get("Location", "")))
     for name in ("Location", "Content-Location"):
         if name in headers:
             headers[name] = exchange.links.in_url(headers[name])
@@ -278,8 +282,8 @@ def _begin_answer(status: int, headers: CIMultiDict[str], exchange: _Exchange) -
     return headers
 
 
-def _as_answer(reply: Reply, exchange: _Exchange) -> web.Response:
-    headers = _begin_answer(reply.status, reply.headers, exchange)
+async def _as_answer(reply: Reply, exchange: _Exchange) -> web.Response:
+    headers = await _begin_answer(reply.status, reply.headers, exchange)
     body = exchange.links.in_json(reply.body)
     return web.Response(status=reply.status, headers=headers, body=body)
 
