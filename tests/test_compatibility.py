@@ -124,11 +124,7 @@ def test_policy_test_and_inventory_files_of_format_1_still_work(cli):
 def test_a_released_log_of_every_kind_of_call_differs_only_where_it_was_corrected(cli):
     report = json.loads(cli("replay", WIDE_LOG, "--format", "json").stdout)
     assert (report["records"], report["unchanged"]) == (1888, 1882), cli("replay", WIDE_LOG).output
-    cause = (
-        "Corrected in 0.2.0: an unknown server is a 404, "
-        "even if the body also names something unknown."
-    )
-    assert [
-        (row["before"]["status"], row["after"]["status"], row["note"]) for row in report["changes"]
-    ] == [(400, 404, cause)] * 6
+    assert [(row["before"]["status"], row["after"]["status"]) for row in report["changes"]] == [
+        (400, 404)
+    ] * 6  # an unknown server is a 404, even if the body names something unknown
     assert cli("verify", WIDE_LOG).exit_code == 0

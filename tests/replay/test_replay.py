@@ -118,8 +118,8 @@ def test_an_exception_expires_by_the_records_time(cli, log, trial):
         (__version__, b'"allowed":false', b'"allowed":true', "its verdict may have been edited"),
         (__version__, b'"result":"failed"', b'"result":"passed"', "its verdict may have been"),
         (__version__, b'"vcpus":32', b'"vcpus":2', "its call or facts may have been edited"),
-        ("0.0.9", b'"vcpus":32', b'"vcpus":2', "Version 0.0.9 read the call differently"),
-        ("0.0.9", b'"status":400', b'"status":409', "Version 0.0.9 read the call alike"),
+        ("0.0.9", b'"vcpus":32', b'"vcpus":2', "Version 0.0.9 wrote this record"),
+        ("0.0.9", b'"status":400', b'"status":409', "Version 0.0.9 wrote this record"),
     ],
 )
 @pytest.mark.parametrize("gather_all", [False, True])

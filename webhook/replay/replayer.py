@@ -19,7 +19,6 @@ from webhook.facts.inventory import Inventory, load_inventory
 from webhook.judge import Judge
 from webhook.model import READ, Caller, Decision, Json, Verdict
 from webhook.policy import PolicySet, load, restore
-from webhook.replay.corrections import corrected
 from webhook.replay.filters import Filters
 from webhook.replay.importers.imported import Imported
 from webhook.replay.importers.source import ImportSource
@@ -156,7 +155,9 @@ class Replayer:
         if self._candidate:
             if unknown := unknowns(decision, policies):
                 return Result.UNDECIDABLE, *unknown
-            return *change(before, after), ""
+            result, rules = change(before, after)
+            is_doubtful = result is not Result.UNCHANGED and record.version != __version__
+            return result, rules, _other_version(record.version) if is_doubtful else ""
         rules = _changed_outcomes(record, after)
         unknown = unknowns(decision, policies)
         # Records from before 0.2.0 have no `request_operation`.
@@ -164,12 +165,15 @@ class Replayer:
         is_same = before == after._replace(outcomes=(), request_operation=name)
         if is_same and not rules and not unknown:
             return Result.UNCHANGED, rules_of(after.violations) if after.violations else (), ""
-        cause = corrected(record, decision) or self._cause(record, policies, packed)
+        cause = self._cause(record, policies, packed)
         return Result.DIFFERENT, rules, f"{cause} {unknown[1]}" if unknown else cause
 
     def _cause(self, record: Record, policies: PolicySet, packed: Mapping[str, str]) -> str:
-        """Why a set does not repeat itself."""
-        # The normal form holds only what was asked for, so try each way of asking.
+        """The likely reason why a record's own policy set now gives another result."""
+        if record.version != __version__:
+            return _other_version(record.version)
+        # The record's checksum covers only the variables that were gathered, and the record does
+        # not say whether `--gather all` was set. So try both ways.
         shadow = record.shadow and self._set(record.shadow.policy_set, record, packed)
         ways = [
             Judge(policies, None if isinstance(shadow, MissingSet) else shadow, NO_REDACTION),
@@ -177,14 +181,17 @@ class Replayer:
         ]
         readings = (reading_of(way.judge(record.call, record, record.time)) for way in ways)
         same_reading = record.reading in readings
-        if record.version != __version__:
-            if same_reading:
-                return f"Version {record.version} read the call alike, but decided otherwise."
-            return f"Version {record.version} read the call differently from {__version__}."
         if same_reading and record.engine != policies.engine:
             return f"The {record.engine} engine decided it; this is the {policies.engine} one."
         part = "verdict" if same_reading else "call or facts"
         return f"This same version wrote the record, so its {part} may have been edited."
+
+
+def _other_version(version: str) -> str:
+    return (
+        f"Version {version} wrote this record, and this is {__version__}. "
+        "CHANGELOG.md lists the verdicts that changed between them."
+    )
 
 
 def _names(record: Record) -> tuple[str, str]:

@@ -5,6 +5,7 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
+from webhook import __version__
 from webhook.audit.inputs import Damage
 from webhook.audit.policy_store import MissingSet
 from webhook.audit.reader import Record
@@ -17,6 +18,7 @@ from webhook.replay.replayer import FIRED, Replayer, Unreplayable
 from webhook.replay.results import Replayed, Result
 
 MAX_DAMAGE = 1000  # damaged lines that are listed; the rest are only counted
+_NO_DIFFERENCE = (Result.UNCHANGED, Result.UNDECIDABLE)
 
 Count: TypeAlias = Literal[
     "records", "imported", "assumed_roles", "filtered_out", "other_lines", "damaged",
@@ -56,6 +58,8 @@ class ReplayStats:
     user_names: dict[str, str] = field(default_factory=dict)
     hosts: Counter[str] = field(default_factory=Counter)
     revisions: Counter[str] = field(default_factory=Counter)
+    # The records that differ, by the version that wrote them, if it is not this one.
+    other_versions: Counter[str] = field(default_factory=Counter)
     by_minute: Counter[tuple[int, Kind]] = field(default_factory=Counter)  # minutes since 1970
     fired: Counter[str] = field(default_factory=Counter)  # every rule in force, even at 0
     exceptions: Counter[str] = field(default_factory=Counter)  # every exception, even at 0
@@ -83,6 +87,8 @@ class ReplayStats:
         if record := replayed.record:
             self.hosts[record.host] += 1
             self.revisions[record.revision] += 1
+            if record.version != __version__ and replayed.result not in _NO_DIFFERENCE:
+                self.other_versions[record.version] += 1
             self.counts["dry_run"] += dry_run
             self.counts["shadowed"] += record.shadow is not None
         if replayed.time:

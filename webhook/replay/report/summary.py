@@ -68,6 +68,7 @@ def summarize(
         ),
         "hosts": {host: count for host, count in _most(stats.hosts) if host},
         "revisions": {revision: count for revision, count in _most(stats.revisions) if revision},
+        "other_versions": dict(_most(stats.other_versions)),
         "fired": {rule: count for rule, count in _most(stats.fired) if count},
         "never_fired": sorted(rule for rule, count in stats.fired.items() if not count),
         "exceptions_used": {name: count for name, count in _most(stats.exceptions) if count},
@@ -107,6 +108,11 @@ def remarks(summary: Json) -> list[str]:
     found = [
         f"{plural(summary[k], 'request')} {text}." for k, text in sentences.items() if summary[k]
     ]
+    for version, count in summary["other_versions"].items():
+        found.append(
+            f"Version {version} wrote {plural(count, 'record')} whose result differs, and this is "
+            f"{summary['version']}. The cause may be a correction: see CHANGELOG.md."
+        )
     if summary["dry_run"]:
         found.append(
             f"{plural(summary['dry_run'], 'request')} came in a dry run, which let through "
