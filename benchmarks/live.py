@@ -20,7 +20,6 @@ from tests.cloud.rig.cloud import running_cloud
 from tests.cloud.rig.seed import seed_id
 from tests.facts.cloud.stand_in import running_stand_in
 from tests.support.serving import serve
-from webhook.facts.cloud.lookups import CACHE_SECONDS
 from webhook.judge import Judge
 from webhook.policy import load
 
@@ -46,8 +45,7 @@ def beside_nova(folder: Path) -> None:
                 "X-Auth-Token": cloud.new_token("member"),
                 "OpenStack-API-Version": "compute 2.67",
             }
-            for case in ("a new token", "a known token", "a known token and flavor"):
-                time.sleep(CACHE_SECONDS * (case == "a known token"))
+            for case in ("a new token", "a known token"):
                 taken = milliseconds(webhook.call, "POST", "/v1/boot", body, token)
                 times.setdefault(case, []).append(taken)
             token["X-Auth-Token"] = cloud.new_token("member")

@@ -52,7 +52,7 @@ class Judge:
         if isinstance(facts.caller, Gap):
             # The token is not checked yet. This shows the source what it will be asked for.
             self._gather(call._replace(caller=Caller()), request, source)
-        while await source.fetch(fresh=True):
+        while await source.fetch():
             facts = self._gather(call, request, source)
         return self._decide(request, facts, None)
 

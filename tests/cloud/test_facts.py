@@ -102,7 +102,7 @@ async def test_what_the_service_account_cannot_see_is_unavailable(cloud, live):
     await identify(live, token)
     async with connect(cloud, "other") as weak:
         # Keystone lets only an admin or a service validate others' tokens, so borrow the answer.
-        weak._client.cached_identity = live._client.cached_identity
+        weak._access.tokens.cached = live._access.tokens.cached
         assert "properties" not in await ask(weak, token, "image", seed_id("a", 16))
         assert "image" not in await ask(weak, token, "volume", DATA_VOLUME)
 

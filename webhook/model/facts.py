@@ -42,11 +42,5 @@ class Source(Protocol):
 class LiveSource(Source, Protocol):
     """One request's view of a cloud. It answers with a gap until `fetch` has asked the cloud."""
 
-    async def fetch(self, *, fresh: bool) -> bool:
-        """Start every lookup that was asked for, and wait for one. False if none is left.
-
-        With `fresh`, flavors do not come from a cache.
-        """
-
-    def expect_flavor_change(self) -> None:
-        """A write to a flavor was allowed, so cached flavors are about to be stale."""
+    async def fetch(self) -> bool:
+        """Start every lookup that was asked for, and wait for one. False if none is left."""

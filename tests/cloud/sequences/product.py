@@ -38,7 +38,7 @@ async def _predict(step, call, request, view):
     needs = frozenset({"new_server" if step.server_id else f"{OF_SUBJECT}server", "usage"})
     while True:
         facts = gather(request, view.identify(call.token), needs, view)
-        if not await view.fetch(fresh=False):
+        if not await view.fetch():
             break
     servers = [subject.after.values.get("server") for subject in facts.subjects]
     servers = [server for server in (*servers, facts.values.get("new_server")) if server]

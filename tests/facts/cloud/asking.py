@@ -5,14 +5,14 @@ import asyncio
 from webhook.model import Call, Gap
 
 
-async def ask_all(cloud, token, questions, *, fresh=False, method="POST", headers=None):
+async def ask_all(cloud, token, questions, *, method="POST", headers=None):
     """The caller and the answers to (kind, key) pairs, as one request would get them."""
     sent = ({} if token is None else {"x-auth-token": token}) | (headers or {})
     view = cloud.view(Call(method, "/v2.1/servers", sent))
     while True:
         caller = view.identify(token)
         answers = [caller if isinstance(caller, Gap) else view.look(*q, caller) for q in questions]
-        if not await view.fetch(fresh=fresh):
+        if not await view.fetch():
             return caller, answers
 
 

@@ -7,7 +7,6 @@ import pytest
 
 from tests.facts.cloud.stand_in import IMAGE, reply
 from tests.support.serving import wait_for
-from webhook.facts.cloud.lookups import CACHE_SECONDS
 from webhook.facts.cloud.view import MAX_EARLY_LOOKUPS
 from webhook.judge import Judge
 from webhook.model import Call
@@ -28,23 +27,14 @@ async def seen(stand_in, pattern, count=1):
     await asyncio.to_thread(wait_for, lambda: stand_in.count(pattern) >= count)
 
 
-async def test_a_cold_image_boot_sends_all_its_lookups_before_the_token_is_checked(
-    cloud, stand_in, clock
-):
+async def test_a_cold_image_boot_sends_all_its_lookups_before_the_token_is_checked(cloud, stand_in):
     released = stand_in.hold(TOKEN_CHECK)
     judging = boot(cloud)
     await seen(stand_in, "GET", 4)
     assert (cloud.cached, judging.done()) == (0, False)
-    clock.now += 1
     released.set()
     assert "has no local disks" in (await judging).verdict.violations[0].message
     assert stand_in.count("GET") == 4
-
-    await boot(cloud)
-    assert stand_in.count(FLAVOR) == 1
-    clock.now += CACHE_SECONDS - 1  # its age counts from when it was asked for
-    await boot(cloud)
-    assert stand_in.count(FLAVOR) == 2
 
 
 @pytest.mark.parametrize(("keystone_says", "status"), [(404, 401), (500, 503)])

@@ -72,14 +72,14 @@ async def test_a_service_that_hangs_meets_the_deadline_and_recovers(stand_in, wh
 
 async def test_later_rounds_get_no_new_deadline(cloud, stand_in):
     await identify(cloud, "member")
-    cloud._client.timeout = 0.05
+    cloud._access.services.timeout = 0.05
     stand_in.on("/snapshots", hang)
     view = cloud.view(Call("POST", "/v2.1/servers", {"x-auth-token": "member"}))
     view.look("snapshot", "s1", Caller())
-    await view.fetch(fresh=False)
-    cloud._client.timeout = 60
+    await view.fetch()
+    cloud._access.services.timeout = 60
     view.look("volume", "v1", Caller())
-    await view.fetch(fresh=False)
+    await view.fetch()
     assert is_outage(view.look("volume", "v1", Caller()))
     assert cloud.stats["snapshot", "timeout"] == cloud.stats["volume", "timeout"] == 1
 
@@ -94,7 +94,7 @@ async def test_a_lookup_that_hangs_does_not_hold_up_what_follows_from_another(cl
             volume = view.look("volume", snapshot["volume_id"], Caller())
             if not isinstance(volume, Gap):
                 released.set()
-        if not await view.fetch(fresh=False):
+        if not await view.fetch():
             break
     assert (image["id"], volume["id"], stand_in.count("/image")) == (IMAGE, "v1", 2)
 

@@ -23,7 +23,7 @@ def for_the_service_account(handler):
 async def impatient(stand_in):
     """A cloud that soon gives up on the service account, but not on the caller."""
     async with Cloud(stand_in.account, timeout=60) as cloud:
-        cloud._services.timeout = 0.2
+        cloud._access.services.timeout = 0.2
         yield cloud
 
 
@@ -142,6 +142,6 @@ async def test_the_pages_of_volume_types_are_followed(cloud, stand_in):
 
     stand_in.on("/types", first_page)
     url = await cloud.login.url("block-storage") / "types"
-    cinder = cloud._services.apis["block-storage"]
+    cinder = cloud._access.services.apis["block-storage"]
     listed = await cinder.listing(url, {"X-Auth-Token": "member"}, "volume_types")
     assert [each["id"] for each in listed] == ["1", VOLUME_TYPE]

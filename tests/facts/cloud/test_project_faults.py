@@ -105,7 +105,7 @@ async def test_a_neutron_that_hangs_holds_up_nothing_else(stand_in):
     async with Cloud(stand_in.account, timeout=60) as cloud:
         assert (await ask(cloud, "member", "server", SERVER))["name"] == "a"
         assert stand_in.count("/neutron") == 0
-        cloud._client.timeout = 0.05
+        cloud._access.services.timeout = 0.05
         assert is_outage(await ask(cloud, "member", "network", "n1"))
     assert cloud.stats["network", "timeout"] == 1
 

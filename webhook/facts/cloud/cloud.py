@@ -3,7 +3,6 @@
 import asyncio
 import dataclasses
 import time
-from collections import Counter
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Self
@@ -13,21 +12,20 @@ import structlog
 from webhook.compute import DEFAULT_REDACTION, Redaction
 from webhook.facts.cloud.account import Account, load_account
 from webhook.facts.cloud.api import CloudError
-from webhook.facts.cloud.cache import Cache
-from webhook.facts.cloud.client import CachingClient
 from webhook.facts.cloud.grant import CATALOG_SERVICES, log_in
 from webhook.facts.cloud.identity import Identity
 from webhook.facts.cloud.login import Login
+from webhook.facts.cloud.outcomes import Tally
 from webhook.facts.cloud.services import Services
-from webhook.facts.cloud.view import View
+from webhook.facts.cloud.tokens import Tokens
+from webhook.facts.cloud.view import CloudAccess, CloudView
 from webhook.facts.cloud.waiters import Waiters
-from webhook.model import Call, Fact, LiveSource
-from webhook.model.resources import Kind
+from webhook.model import Call, LiveSource
 
 log = structlog.get_logger()
 
 TIMEOUT_SECONDS = 5.0  # for all of one request's lookups; gateways commonly wait 10 or more
-CACHE_ENTRIES = 10_000
+CACHE_ENTRIES = 10_000  # validated tokens
 MAX_IN_FLIGHT = 256  # requests that one worker takes at a time
 SERVICE_TOKEN_ROLES = ("service",)
 
@@ -49,9 +47,11 @@ class Cloud:
     ) -> None:
         self.account = account
         self.timeout = timeout
-        self.stats: Counter[tuple[str, str]] = Counter()  # by kind and result
+        self._tally = Tally()
+        self.stats = self._tally.counts
         self._redaction = redaction
-        self._cache = Cache(cache_entries, clock)
+        self._cache_entries = cache_entries
+        self._clock = clock
         self._waiters = Waiters(max_in_flight)
         self._service_token_roles = frozenset(role.strip().lower() for role in service_token_roles)
         self._log_in_early = log_in_early
@@ -88,10 +88,11 @@ class Cloud:
         )
 
     async def __aenter__(self) -> Self:
-        self._services = Services(self.account, self.timeout, self._cache.clock)
-        self._client = CachingClient(
-            self._services, self._redaction, self._cache, self.stats, self._service_token_roles
+        services = Services(self.account, self.timeout, self._clock)
+        tokens = Tokens(
+            services, self._tally, self._service_token_roles, self._cache_entries, self._clock
         )
+        self._access = CloudAccess(services, tokens, self._waiters, self._tally, self._redaction)
         if self._log_in_early:
             self._first_login = asyncio.create_task(self._try_login())
         return self
@@ -99,45 +100,24 @@ class Cloud:
     async def __aexit__(self, *_: object) -> None:
         if self._first_login:
             self._first_login.cancel()
-        await self._cache.close()
-        await self._services.close()
+        await self._access.tokens.close()
+        await self._access.services.close()
 
     @property
     def cached(self) -> int:
-        return len(self._cache)
+        """How many tokens are cached."""
+        return len(self._access.tokens)
 
     @property
     def login(self) -> Login:
-        return self._services.login
+        return self._access.services.login
 
     def view(self, call: Call) -> LiveSource:
-        return View(self._client, self._waiters, call)
+        return CloudView(self._access, call)
 
-    async def identify(self, token: str, *, allow_expired: bool = False) -> Identity | None:
+    async def identify(self, token: str) -> Identity | None:
         """Whose token it is, or None if it is not valid. Raises CloudError."""
-        return await self._client.identify(token, allow_expired=allow_expired)
-
-    async def look(
-        self, kind: Kind, key: str, token: str, identity: Identity, *, fresh: bool = False
-    ) -> Fact | None:
-        """One lookup outside any view, so with no shared deadline. Raises CloudError."""
-        return await self._client.look(kind, key, token, identity, fresh=fresh)
-
-    def kept_identity(self, token: str) -> Identity | None:
-        """The token's identity, if it is cached."""
-        return self._client.cached_identity(token)
-
-    def kept_fact(self, kind: Kind, key: str, identity: Identity) -> Fact | None:
-        """The fact, if it is cached for this identity."""
-        return self._client.cached_fact(kind, key, identity)
-
-    def forget(self, token: str) -> None:
-        """Drop a token from the cache."""
-        self._client.forget(token)
-
-    def expect_flavor_change(self) -> None:
-        """Bypass the cache for flavors until those in it have expired."""
-        self._client.expect_flavor_change()
+        return await self._access.tokens.identify(token)
 
     async def _try_login(self) -> None:
         """Spares the first request the wait, and shows a wrong password at start-up."""

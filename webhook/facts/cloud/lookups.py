@@ -1,4 +1,4 @@
-"""Each kind of lookup: what it asks, with whose token, and how long its answer may be cached.
+"""Each kind of lookup: what it asks, and with whose token.
 
 The caller's token decides whether a resource exists. The service account then adds what a policy
 hid from the caller. A field that stays unknown is left out of the fact, so it is unavailable.
@@ -14,8 +14,8 @@ from yarl import URL
 from webhook.compute import resources
 from webhook.facts.cloud import hosts, networks, servers
 from webhook.facts.cloud.api import Api, CloudError, Headers, RefusedError
-from webhook.facts.cloud.cache import Answer, discard
 from webhook.facts.cloud.endpoints import UUID, item_url
+from webhook.facts.cloud.outcomes import discard
 from webhook.facts.cloud.query import EVERY_FLAVOR, Fetched, Query, Recipe
 from webhook.facts.cloud.resize_origin import resize_origin
 from webhook.facts.cloud.root_volume import root_volume
@@ -32,11 +32,7 @@ from webhook.model.resources import (
     without,
 )
 
-__all__ = ["CACHE_SECONDS", "EARLY_KINDS", "EVERY_FLAVOR", "KINDS", "extra_specs"]
-
-# Only what an admin alone can edit is cached: public flavors and volume types. A tenant could edit
-# anything else and call again at once, through another worker or straight at the service.
-CACHE_SECONDS = 3
+__all__ = ["EARLY_KINDS", "EVERY_FLAVOR", "KINDS", "extra_specs"]
 
 # These may be asked while the token is still being checked. Each is about one thing that the call
 # names, and does not depend on the caller's project.
@@ -72,25 +68,23 @@ async def extra_specs(nova: Api, root: URL, flavor_id: str, headers: Headers) ->
 async def _flavor(query: Query[Flavor]) -> Fetched:
     flavor = await query.show_as_caller()
     if flavor is None:
-        return Answer(None)
+        return None
     if flavor.get("extra_specs") is None:  # hidden by Nova's policy, or by an old microversion
         root = await query.login.url("compute")
         request = query.login.ask(partial(extra_specs, query.api, root, flavor["id"]))
         flavor["extra_specs"] = await query.services.try_hidden("extra-specs", request)
     fact = query.read(flavor)
-    if _IS_PUBLIC not in flavor:
-        return Answer(without(fact, ["is_public"]))
-    return Answer(fact, CACHE_SECONDS if fact["is_public"] and "extra_specs" in fact else 0)
+    return fact if _IS_PUBLIC in flavor else without(fact, ["is_public"])
 
 
 async def _flavor_name(query: Query[Flavor]) -> Fetched:
     flavors = await query.services.listing("compute", "flavors", "flavors", EVERY_FLAVOR)
     flavor = next((each for each in flavors if each.get("name") == query.key), None)
-    return Answer(None if flavor is None else Taken(name=query.key, id=query.read(flavor)["id"]))
+    return None if flavor is None else Taken(name=query.key, id=query.read(flavor)["id"])
 
 
 async def _flavor_id(query: Query[Flavor]) -> Fetched:
-    return Answer(Taken(id=query.key) if await query.show_as_service() else None)
+    return Taken(id=query.key) if await query.show_as_service() else None
 
 
 async def _flavor_use(query: Query[Flavor]) -> Fetched:
@@ -105,7 +99,7 @@ async def _flavor_use(query: Query[Flavor]) -> Fetched:
         raise CloudError("the service account cannot see the flavor")
     if not users and await query.login.ask(partial(_has_down_cell, query.api, root)):
         raise CloudError(hosts.CELL_IS_DOWN)
-    return Answer(FlavorUse(in_use=bool(users)))
+    return FlavorUse(in_use=bool(users))
 
 
 async def _has_down_cell(nova: Api, root: URL, headers: Headers) -> bool:
@@ -124,33 +118,33 @@ async def _image(query: Query[Image]) -> Fetched:
     try:
         image = await query.show_as_caller()
         if image is None:
-            return Answer(None)
+            return None
         whole = await query.services.try_hidden("image-properties", as_service)
     finally:
         discard(as_service)
     if whole is None:
         fact = query.read(image)
         fact["caller_properties"] = fact.pop("properties")
-        return Answer(fact)
-    return Answer(query.read(_without_disk_properties(whole) | image))
+        return fact
+    return query.read(_without_disk_properties(whole) | image)
 
 
 async def _volume(query: Query[Volume]) -> Fetched:
     volume = await query.show_as_caller()
     if volume is None:
-        return Answer(None)
+        return None
     if _IMAGE_METADATA not in volume:  # it has none, or Cinder's policy hides it
         whole = await query.services.try_hidden("volume-image", query.show_as_service())
         if whole is None:
-            return Answer(without(query.read(volume), ["image"]))
+            return without(query.read(volume), ["image"])
         if isinstance(metadata := whole.get(_IMAGE_METADATA), dict):
             volume[_IMAGE_METADATA] = _without_disk_properties(metadata)
-    return Answer(query.read(volume))
+    return query.read(volume)
 
 
 async def _as_caller(query: Query[ResourceT]) -> Fetched:
     data = await query.show_as_caller()
-    return Answer(None if data is None else query.read(data))
+    return None if data is None else query.read(data)
 
 
 async def _volume_type(query: Query[VolumeType]) -> Fetched:
@@ -161,12 +155,12 @@ async def _volume_type(query: Query[VolumeType]) -> Fetched:
         url = (root / "types").with_query(is_public="None")  # else an admin gets no private ones
         types = await query.api.listing(url, await query.caller_headers(), "volume_types")
         data = next((each for each in types if each.get("name") == query.key), None)
-    return Answer(None) if data is None else Answer(query.read(data), CACHE_SECONDS)
+    return None if data is None else query.read(data)
 
 
 async def _in_any_project(query: Query[ResourceT]) -> Fetched:
     data = await query.show_in_any_project()
-    return Answer(None if data is None else query.read(data))
+    return None if data is None else query.read(data)
 
 
 def _without_disk_properties(data: Mapping[str, Json]) -> dict[str, Json]:

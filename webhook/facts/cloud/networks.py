@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from webhook.compute import Redaction, resources
-from webhook.facts.cloud.cache import Answer
 from webhook.facts.cloud.endpoints import MAX_ID_CHARS, UUID, canonical_id
 from webhook.facts.cloud.query import Fetched, Query
 from webhook.model import Json
@@ -33,13 +32,13 @@ async def project_networks(query: Query[Network]) -> Fetched:
         query.list_as_caller({"tenant_id": query.key, "shared": "False"}),
         query.list_as_caller({"shared": "True"}),
     )
-    return Answer(Networks(networks=query.read_all(own + shared)))
+    return Networks(networks=query.read_all(own + shared))
 
 
 async def security_group(query: Query[SecurityGroup]) -> Fetched:
     """By id among all that the caller may see, or else by name in the caller's project."""
     if len(query.key) > MAX_ID_CHARS:  # which is also the longest name
-        return Answer(None)
+        return None
     groups = []
     if UUID.match(query.key):
         groups = await query.list_as_caller({"id": query.key, "fields": _GROUP_FIELDS})
@@ -48,21 +47,21 @@ async def security_group(query: Query[SecurityGroup]) -> Fetched:
         in_project = {"tenant_id": project_id} if project_id else {}
         by_name = {"name": query.key, "fields": _GROUP_FIELDS, **in_project}
         groups = await query.list_as_caller(by_name)
-    return Answer(next(iter(query.read_all(groups)), None))
+    return next(iter(query.read_all(groups)), None)
 
 
 async def port(query: Query[Port]) -> Fetched:
     shown = await query.show_as_caller()
-    return Answer(None if shown is None else (await _complete(query, [shown]))[0])
+    return None if shown is None else (await _complete(query, [shown]))[0]
 
 
 async def server_ports(query: Query[Port]) -> Fetched:
     if not query.key:  # Neutron would list every port that is on no server
-        return Answer(None)
+        return None
     await query.services.require_admin("list other projects' ports")
     filters = {"device_id": canonical_id(query.key)}
     shown = await query.services.listing("network", "ports", "ports", filters)
-    return Answer(Ports(ports=await _complete(query, shown)))
+    return Ports(ports=await _complete(query, shown))
 
 
 async def _complete(query: Query[Port], shown: list[Json]) -> list[Port]:

@@ -8,7 +8,6 @@ from yarl import URL
 
 from webhook.compute import Redaction
 from webhook.facts.cloud.api import Api, Filters, Headers
-from webhook.facts.cloud.cache import Answer
 from webhook.facts.cloud.endpoints import is_addressable, item_url, normalized_id
 from webhook.facts.cloud.identity import Identity
 from webhook.facts.cloud.login import Login
@@ -18,7 +17,7 @@ from webhook.model.resources import ResourceT
 
 EVERY_FLAVOR = {"is_public": "None"}  # for an admin; others get the flavors that they may use
 
-Fetched: TypeAlias = Answer[Fact | None]  # None if there is no such thing
+Fetched: TypeAlias = Fact | None  # None if there is no such thing
 
 
 class Recipe(NamedTuple, Generic[ResourceT]):

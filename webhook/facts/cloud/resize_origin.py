@@ -13,7 +13,6 @@ from webhook.compute import resources
 from webhook.compute.resources.servers import ATTACHED_VOLUMES, HOST
 from webhook.facts.cloud import hosts
 from webhook.facts.cloud.api import CloudError
-from webhook.facts.cloud.cache import Answer
 from webhook.facts.cloud.endpoints import item_url
 from webhook.facts.cloud.login import NotInCatalogError
 from webhook.facts.cloud.query import EVERY_FLAVOR, Fetched, Query
@@ -44,7 +43,7 @@ class BeforeResize(NamedTuple):
 async def resize_origin(query: Query[Server]) -> Fetched:
     shown = await query.show_in_any_project()
     if shown is None:
-        return Answer(None)
+        return None
     if shown["status"] == RESIZED:
         origin = await find_origin(query.services, shown)
     else:
@@ -62,7 +61,7 @@ async def resize_origin(query: Query[Server]) -> Fetched:
             fact["flavor"] = fitting[0]
         if old.deleted is not None:
             fact["possible_flavors"] = fitting + resources.deleted_flavors(old.deleted)
-    return Answer(fact)
+    return fact
 
 
 async def find_origin(services: Services, server: Json) -> BeforeResize:

@@ -8,8 +8,8 @@ import asyncio
 from collections.abc import Awaitable
 
 from webhook.compute.resources.servers import ATTACHED_VOLUMES, ROOT_DEVICE, device_name
-from webhook.facts.cloud.cache import Answer, discard
 from webhook.facts.cloud.endpoints import item_url
+from webhook.facts.cloud.outcomes import discard
 from webhook.facts.cloud.query import Fetched, Query
 from webhook.model import Json
 from webhook.model.resources import RootVolume, Server
@@ -25,12 +25,12 @@ async def root_volume(query: Query[Server]) -> Fetched:
     try:
         server = await query.show_as_caller()
         if server is None:
-            return Answer(None)
+            return None
         volume_id = await _root_volume_id(query, server, as_service, devices)
     finally:
         for task in (as_service, devices):
             discard(task)
-    return Answer(RootVolume() if volume_id is None else RootVolume(volume_id=volume_id))
+    return RootVolume() if volume_id is None else RootVolume(volume_id=volume_id)
 
 
 async def _root_volume_id(

@@ -6,7 +6,6 @@ import re
 from webhook.compute import resources
 from webhook.compute.resources.servers import ATTACHED_VOLUMES
 from webhook.facts.cloud import hosts
-from webhook.facts.cloud.cache import Answer
 from webhook.facts.cloud.endpoints import MAX_ID_CHARS, normalized_id
 from webhook.facts.cloud.query import Fetched, Query
 from webhook.model import Json
@@ -27,17 +26,17 @@ _LITERAL = re.compile(r"[A-Za-z0-9_-]+")
 async def server(query: Query[Server]) -> Fetched:
     shown = await query.show_as_caller()
     if shown is None:
-        return Answer(None)
+        return None
     flavor = shown.get("flavor")
     lacks_specs = isinstance(flavor, dict) and "vcpus" in flavor and "extra_specs" not in flavor
     if lacks_specs or _ZONE not in shown or ATTACHED_VOLUMES not in shown:
         shown |= await query.services.try_hidden("server-attributes", query.show_as_service()) or {}
-    return Answer(read_server(query, shown))
+    return read_server(query, shown)
 
 
 async def server_attributes(query: Query[Server]) -> Fetched:
     shown = await query.show_in_any_project()
-    return Answer(None if shown is None else read_server(query, shown))
+    return None if shown is None else read_server(query, shown)
 
 
 def read_server(query: Query[Server], shown: Json) -> Server:
@@ -53,7 +52,7 @@ def read_server(query: Query[Server], shown: Json) -> Server:
 
 async def usage(query: Query[Server]) -> Fetched:
     servers = await _servers_of(query, query.key)
-    return Answer(resources.usage((server.get("flavor"), 1) for server in servers))
+    return resources.usage((server.get("flavor"), 1) for server in servers)
 
 
 async def named_servers(query: Query[Server]) -> Fetched:
@@ -66,7 +65,7 @@ async def named_servers(query: Query[Server]) -> Fetched:
         for each in listed
         if name in resources.base_names(each["name"])
     ]
-    return Answer(NamedServers(servers=found))
+    return NamedServers(servers=found)
 
 
 async def _servers_of(query: Query[Server], project_id: str, **filters: str) -> list[Server]:
@@ -84,18 +83,18 @@ async def _servers_of(query: Query[Server], project_id: str, **filters: str) -> 
 
 async def host(query: Query[Server]) -> Fetched:
     zone = await hosts.zone_of(query.services, query.key)
-    return Answer(None if zone is None else Host(availability_zone=zone))
+    return None if zone is None else Host(availability_zone=zone)
 
 
 async def every_host(query: Query[Server]) -> Fetched:
-    return Answer(await hosts.every_host(query.services))
+    return await hosts.every_host(query.services)
 
 
 async def group_members(query: Query[ServerGroup]) -> Fetched:
     group = await query.show_as_caller()
     if group is None:
-        return Answer(None)
+        return None
     if not isinstance(group.get("members"), list):
         raise query.api.nonsense(f"{query.key} has no list of members")
     with query.api.reading(query.key):
-        return Answer(resources.group_members(group))
+        return resources.group_members(group)

@@ -12,7 +12,7 @@ RESERVED_SHARE = 8  # one in this many of the worker's requests in flight is kep
 GRACE_SECONDS = 0.25  # a service that answers within this time is working through a burst
 
 
-class OverloadedError(CloudError):
+class ShedError(CloudError):
     """The request was shed."""
 
 
@@ -38,7 +38,7 @@ class Waiters:
 
     @asynccontextmanager
     async def waiting(self, service: str, request: Hashable) -> AsyncIterator[None]:
-        """Count `request` as waiting for `service`. Raises OverloadedError."""
+        """Count `request` as waiting for `service`. Raises ShedError."""
         queue = self._queues[service]
         waiter = queue.setdefault(request, _Waiter(asyncio.get_running_loop().time()))
         scope = asyncio.timeout(None)
@@ -49,7 +49,7 @@ class Waiters:
                 yield
         except TimeoutError:
             if scope.expired():
-                raise OverloadedError(f"too many requests are waiting for {service}") from None
+                raise ShedError(f"too many requests are waiting for {service}") from None
             raise
         finally:
             waiter.scopes.discard(scope)
