@@ -22,9 +22,8 @@ params:
   allow_rescue: true
   # Refuse a call that takes the mark off a flavor. Otherwise it only draws a warning.
   protect_mark: false
-  # Judge reverts. Only a server that got a local disk without this policy can revert to one. It is
-  # off because Nova does not always show the old flavor, and such a revert would get a 503.
-  guard_reverts: false
+  # Refuse a revert that would put a server with a local disk back on a flavor without any.
+  guard_reverts: true
 
 # Variables are named CEL expressions, read as variables.NAME. Quote an expression that starts
 # with `!` or a quote, or write it after `>-`, since YAML would take those for its own.

@@ -9,7 +9,7 @@ variables:
     project.tags.filter(tag, tag.startsWith(params.prefix))
     .map(tag, tag.substring(size(params.prefix)))
 rules:
-  # A project with no such tag may use no zone. Where Nova is free to choose, the zone is "".
+  # A project with no such tag may use no zone. A boot that names no zone is judged with the zone "".
   - id: tagged-zone
     resource: server
     require: server.availability_zone != '' && server.availability_zone in variables.zones
@@ -18,7 +18,7 @@ rules:
       Project ${project.name} may use
       ${size(variables.zones) > 0 ? 'only ' + variables.zones.join(', ') : 'no zone'}, and the
       server ${server.availability_zone == '' ? 'could land in any zone'
-      : 'would be in ' + server.availability_zone}.
+      : 'could be in ' + server.availability_zone}.
     hint: Name one of its zones with --availability-zone, or ask the operators for another.
 ---
 apiVersion: nova-admission/v1

@@ -5,9 +5,6 @@ description: A project has only so many servers of a flavor, and so much of a re
 params:
   flavors: {m1.huge: 1}    # flavor name to number of servers
   resources: {VCPU: 48, VGPU: 2}
-variables:
-  # What the server takes up before the call. A soft-deleted one takes up nothing.
-  held: "request.operation in ['boot', 'restore'] ? {} : server.flavor.resources"
 rules:
   # `usage` is the project's total after the call. Nothing is reserved, so two calls at the same
   # moment can both pass.
@@ -22,11 +19,11 @@ rules:
       ${params.flavors[name]}.
     hint: Choose another flavor, or delete a server first.
 
-  # This rule lists calls, to compare before and after: a project over its quota may still shrink.
+  # A project that is over its quota may still shrink a server, since the total then falls.
   - id: per-class
-    operations: [boot, resize, resize-revert, restore]
+    resource: server
     each: {class: params.resources}
-    when: get(new_server.flavor.resources, class, 0) > get(variables.held, class, 0)
+    when: get(server.flavor.resources, class, 0) > 0
     require: get(usage.resources, class, 0) <= params.resources[class]
     status: 403
     message: >-

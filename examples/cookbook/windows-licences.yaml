@@ -5,8 +5,8 @@ description: Windows runs only in the zones whose hosts are licensed for it.
 params:
   zones: [az2]
 rules:
-  # Where Nova is free to choose, the zone is "", which is in no list. That is so for a boot that
-  # names no zone, and for a move of such a server that names no host.
+  # The rule must hold on every host that Nova may choose. So a Windows server must name a licensed
+  # zone when it boots, which pins it there. One that is not pinned must name a host to move.
   #
   # A deleted image may have been Windows. Its servers may stay in their zone or go to a licensed
   # one, and any other move is refused. So deactivate an old image instead of deleting it.

@@ -276,18 +276,30 @@ facts:
 request: {resize: {flavorRef: diskless}}
 expect: {allowed: true}
 cases:
-  - name: a revert is not judged
+  - name: a revert to a diskless flavor, with a local disk
     server: was-on-disk
     request: &revert {revertResize: null}
-  - name: unless guard_reverts is on
-    params: &guarded {local-disks: {guard_reverts: true}}
+    expect: {status: 400, rules: [local-disks/revert-keeps-no-local-disk], message: local root disk}
+  - name: unless guard_reverts is off
+    params: {local-disks: {guard_reverts: false}}
     server: was-on-disk
     request: *revert
-    expect: {status: 400, rules: [local-disks/revert-keeps-no-local-disk], message: local root disk}
-  - {name: which lets a server on a volume revert, params: *guarded, server: was-on-volume, request: *revert}
-  - name: and one that already has the disk on such a flavor
-    params: *guarded
+  - {name: a server on a volume may revert, server: was-on-volume, request: *revert}
+  - name: and so may one that already has the disk on such a flavor
     server: migrated-with-disk
+    request: *revert
+  - name: a revert to one of several flavors that all have local disks
+    facts: {servers: [{<<: *was-on-disk, resized_from: {possible_flavors: ["2", "3"]}}]}
+    server: was-on-disk
+    request: *revert
+  - name: a revert to one of several flavors, of which one is diskless
+    facts: {servers: [{<<: *was-on-disk, resized_from: {possible_flavors: ["2", diskless]}}]}
+    server: was-on-disk
+    request: *revert
+    expect: {status: 400, rules: [local-disks/revert-keeps-no-local-disk]}
+  - name: a revert to a flavor that was deleted
+    facts: {servers: [{<<: *was-on-disk, resized_from: {possible_flavors: []}}]}
+    server: was-on-disk
     request: *revert
   - name: from local disks to none
     server: on-local

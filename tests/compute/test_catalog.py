@@ -12,8 +12,8 @@ from webhook.compute.catalog import CATALOG, VARIABLES, is_within, variables_fro
 from webhook.compute.declare import View, struct_of
 from webhook.compute.operation import ANY_ACTION, ANY_WRITE
 from webhook.compute.operations.boot import SERVER_KEYS
+from webhook.compute.placement import Place
 from webhook.compute.variables.resource import ResourceView
-from webhook.compute.variables.top import Variables
 from webhook.model import OPERATIONS
 from webhook.model.variables import overlaps, walk
 from webhook.preflight.values import leaves
@@ -79,10 +79,10 @@ def test_every_variable_is_described_and_has_a_value_in_some_example():
 
 def test_a_view_has_no_public_method_but_declared_variables():
     for view in subclasses(View):
-        if view is not ResourceView:
+        if view not in (ResourceView, Place):
             public = {name for name, value in vars(view).items() if callable(value)}
             public = {name for name in public if not name.startswith("_")}
-            others = {"transitions"} if issubclass(view, Variables) else {"body"}
+            others = {"transitions", "forks", "body", "places", "outcomes", "numbered"}
             assert public - others <= struct_of(view).fields.keys(), view
 
 

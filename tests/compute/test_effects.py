@@ -51,7 +51,7 @@ def live_migrate(server_id, version, **arguments):
         (act(WEB, "migrate", {"host": "compute-3"}), "az2", "compute-3", False),
         (act(WEB, "migrate", {"host": "compute-3"}, "2.55"), "", "", False),
         (live_migrate(DB, "2.29"), "az2", "compute-3", True),
-        (live_migrate(DB, "2.30"), "az1", "compute-3", False),
+        (live_migrate(DB, "2.30"), "az2", "compute-3", False),
         (live_migrate(DB, "2.30", force="yes"), "az2", "compute-3", True),
         (live_migrate(DB, "2.1", host=None), "az1", "", False),
         (live_migrate(DB, "2.30", host=7), 400, 400, 400),

@@ -144,18 +144,19 @@ IN_AZ3 = "require: server.availability_zone == 'az3'"
         (OWNED, setting(BATCH, other="x"), True),
         (OWNED, setting(BATCH, holder=""), False),
         ("require: server.metadata.holder != ''", setting(BATCH, other="x"), True),
-        ("require: size(server.metadata) > 9", setting(BATCH, other="x"), False),
+        ("require: size(server.metadata) > 9", setting(BATCH, other="x"), True),
         (KEYS, setting(BATCH, holder="x"), True),  # each item is a check of its own
-        (ALL_KEYS, setting(BATCH, holder="x"), False),
+        (ALL_KEYS, setting(BATCH, holder="x"), True),
         (ALL_KEYS, setting(BATCH, other="x"), True),
         (NOT_INTERNAL, attach(WEB, port_id=port(7)), True),
         (NOT_INTERNAL, attach(WEB, net_id=network(1)), False),
-        # A term that is false already does not excuse a change to the others.
-        ("require: server.user_id == '' && server.name != 'x'", rename(WEB, "y"), False),
+        # A term that is false already does not excuse a new failure of another.
+        ("require: server.user_id == '' && server.name != 'x'", rename(WEB, "x"), False),
+        ("require: server.user_id == '' && server.name != 'x'", rename(WEB, "y"), True),
         (IN_AZ3, act(DB, "migrate"), True),  # it is pinned, and stays
         (IN_AZ3, act(WEB, "migrate"), False),
         (IN_AZ3, act(ARCHIVE, "unshelve", {"availability_zone": "az1"}), False),
-        ("require: server.host != ''", act(ARCHIVE, "unshelve"), False),  # "" to Nova's choice
+        ("require: server.host == ''", act(ARCHIVE, "unshelve"), False),
     ],
 )
 def test_a_server_that_already_breaks_a_rule_is_not_trapped(judged, rule, sent, allowed):

@@ -126,6 +126,15 @@ def operations_changing(service: str, resource: str, paths: Sequence[str]) -> tu
     )
 
 
+def subject_path(path: str, resource: ResourceType) -> str:
+    """What a variable of an Exception stands for in the thing that its rule is about, or ""."""
+    if path == "request.project_id":
+        return "project.id"
+    path = path.removeprefix("new_")
+    is_of_thing = path.partition(".")[0] in RESOURCE_VARIABLES[resource] and path != "now"
+    return path if is_of_thing and path in SUBJECT_VARIABLES else ""
+
+
 def changed_elsewhere(paths: Iterable[str]) -> dict[str, str]:
     """What can change the variables at these dotted paths with no call to Nova, by path."""
     return {

@@ -1,12 +1,14 @@
 """What a call does to a server: the function from the server before to the server after."""
 
+from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 from webhook.compute.lookups import GapError, Lookups
+from webhook.compute.placement import Destination, Pin, Place
 from webhook.compute.shapes import Shape, shape_error
 from webhook.compute.variables.change import Change
 from webhook.compute.variables.server import ServerView
-from webhook.model import Json, Request
+from webhook.model import Gap, Json, Request
 from webhook.model.resources import Server
 
 
@@ -18,8 +20,8 @@ class Effect(ServerView):
     """
 
     changes: ClassVar[tuple[str, ...]] = ()
-    # The fields whose empty value means that Nova will choose. That always counts as a change.
-    left_to_nova: ClassVar[tuple[str, ...]] = ()
+    # Those of them that differ between its `outcomes`.
+    uncertain: ClassVar[tuple[str, ...]] = ()
     # The types of what it reads in the body. A body that does not fit makes only `new_server`
     # unavailable, so that a rule which does not read it gives the verdict that it always gave.
     body: ClassVar[Shape | None] = None
@@ -28,6 +30,31 @@ class Effect(ServerView):
         super().__init__(before, lookups)
         self._request, self._change = request, change
         check_body(type(self).body, request)
+
+    def outcomes(self) -> Sequence["Effect"] | None:
+        """Each server that the call may leave, or None if it can leave only this one."""
+        return None
+
+    def places(self, *, reads_zone: bool) -> Iterable[Place] | None:
+        if self._fact.get("status") == "BUILD" and self._has_no_host():
+            return self._open_places(Destination(), reads_zone)  # Nova is about to choose
+        return super().places(reads_zone=reads_zone)
+
+    def _open_places(self, destination: Destination, reads_zone: bool) -> Iterable[Place]:
+        pin = Pin(self._pinned_zone, self._is_in_pinned_zone())
+        return destination.places(pin, self._lookups, reads_zone=reads_zone)
+
+    def _pinned_zone(self) -> str:
+        if "pinned_zone" not in self._fact:
+            message = (
+                f"Whether server {self.id()} must stay in its zone is not known: Nova shows "
+                "pinned_availability_zone only from microversion 2.96."
+            )
+            raise GapError(Gap("unavailable", 503, message))
+        return self._fact["pinned_zone"]
+
+    def _is_in_pinned_zone(self) -> bool:
+        return self._fact.get("availability_zone") == self._fact.get("pinned_zone")
 
     def _arguments(self, key: str = "", newer_than_v2: tuple[str, ...] = ()) -> Json:
         """The object under a key of the body, by default the action's. /v2 drops newer keys."""

@@ -1,6 +1,6 @@
 """From a request to the values of the variables that rules read."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import TypeAlias
@@ -11,10 +11,10 @@ from webhook.compute.lookups import FieldUnknown, GapError, Lookups, ObjectGapEr
 from webhook.compute.operation import Operation
 from webhook.compute.routes import route
 from webhook.compute.variables.change import Change
-from webhook.compute.variables.resource import ResourceView, existing_view
+from webhook.compute.variables.resource import Fork, ResourceView, existing_view
 from webhook.compute.variables.top import Variables
 from webhook.model import Caller, Facts, Gap, Json, Request, Source
-from webhook.model.facts import OF_SUBJECT, Subject
+from webhook.model.facts import OF_SUBJECT, Choice, Subject
 from webhook.model.gap import NotFound
 from webhook.model.request import OTHER, ResourceType, Service
 from webhook.model.resources import Kind
@@ -43,11 +43,14 @@ def gather(request: Request, caller: Caller | Gap, needs: frozenset[str], source
     variables = operation.variables(request, change, lookups, operation.effect)
     gaps = {"caller": caller} if isinstance(caller, Gap) else {}
     values = _evaluate(variables, _plan(available, needs), gaps)
-    reads = _subject_reads(needs)
+    reads, new_reads = _subject_reads(needs), _reads_after_call(available, needs)
     subjects = _subjects(operation, variables, reads, caller, lookups) if reads else ()
+    choices = _choices(variables.forks(), new_reads, caller, lookups) if new_reads else ()
     if gaps:
         _blame_unknown_server(request, gaps, lookups)
-    return Facts(caller, values, gaps, lookups.answers, subjects)
+    return Facts(
+        caller, values, gaps, lookups.answers, subjects, tuple(map(_of_new_server, choices))
+    )
 
 
 def gather_existing(
@@ -58,18 +61,33 @@ def gather_existing(
     needs: frozenset[str],
     source: Source,
 ) -> Facts:
-    """The variables of the server or flavor with this id, as it is. There is no call."""
+    """The server or flavor with this id, as it is, as the one subject of no call."""
     lookups = Lookups(caller, source, catalog.BY_NAME[service, "flavor-delete"].variables.kinds)
-    reads = {path.removeprefix(OF_SUBJECT).removeprefix("new_") for path in needs}
-    view = existing_view(resource, key, lookups)
-    thing = _facts_of(view, frozenset({*reads, "project.id"}), caller, lookups)
-    values = dict(thing.values)  # for Exceptions, which are written about calls
-    gaps = {f"new_{at}": gap for at, gap in thing.gaps.items() if overlaps(at, "server")}
-    if "server" in values:
-        values["new_server"] = values["server"]
-    if "project" in values:
-        values["request"] = {"project_id": values["project"]["id"]}
-    return thing._replace(values=values, gaps={**thing.gaps, **gaps}, subjects=(Subject(thing),))
+    thing = _thing(existing_view(resource, key, lookups), _subject_reads(needs), caller, lookups)
+    return Facts(caller, {}, {}, lookups.answers, (Subject(thing),))
+
+
+def as_new_server(thing: Facts) -> Facts:
+    """A subject's facts, under the names that a rule with `operations` reads them by."""
+    values = {_new_name(name): value for name, value in thing.values.items()}
+    gaps = {_new_name(path): gap for path, gap in thing.gaps.items()}
+    return thing._replace(values=values, gaps=gaps)
+
+
+def _new_name(path: str) -> str:
+    return f"new_{path}" if overlaps(path, "server") else path
+
+
+def _of_new_server(choice: Choice) -> Choice:
+    paths, options = map(_new_name, choice.paths), map(as_new_server, choice.options)
+    return choice._replace(paths=tuple(paths), options=tuple(options))
+
+
+@lru_cache(maxsize=256)
+def _reads_after_call(available: frozenset[str], needs: frozenset[str]) -> frozenset[str]:
+    """What is read of `new_server` and `usage`, by the names that a subject has for them."""
+    roots = available.intersection(("new_server", "usage"))
+    return frozenset(p.removeprefix("new_") for p in needs if p.partition(".")[0] in roots)
 
 
 @lru_cache(maxsize=256)
@@ -85,18 +103,52 @@ def _subjects(
     lookups: Lookups,
 ) -> tuple[Subject, ...]:
     try:
-        transitions = variables.transitions(reads)
+        transitions = variables.transitions()
     except GapError as error:
         return (Subject(Facts(caller, {}, dict.fromkeys(reads, error.gap), lookups.answers)),)
-    subjects = []
-    for after_view, before_view, left_to_nova in transitions:
-        after = _facts_of(after_view, reads, caller, lookups)
-        before = _facts_of(before_view, reads, caller, lookups) if before_view else None
-        for name in left_to_nova:
-            if before and after.values.get("server", {}).get(name) == "":
-                before.values.get("server", {}).pop(name, None)  # so it never equals the new one
-        subjects.append(Subject(after, before, operation.changes))
-    return tuple(subjects)
+    return tuple(
+        Subject(
+            _thing(after, reads, caller, lookups),
+            _thing(before, reads, caller, lookups) if before else None,
+            operation.changes,
+            operation.winds_down,
+        )
+        for after, before in transitions
+    )
+
+
+def _thing(
+    view: ResourceView, reads: frozenset[str], caller: Caller | Gap, lookups: Lookups
+) -> Facts:
+    facts = _facts_of(view, reads, caller, lookups)
+    choices = _choices(view.forks, reads, caller, lookups)
+    return facts._replace(choices=choices) if choices else facts
+
+
+def _choices(
+    forks: Sequence[Fork], reads: frozenset[str], caller: Caller | Gap, lookups: Lookups
+) -> tuple[Choice, ...]:
+    """The forks that rules read, each with the values of those variables under every option."""
+    choices = []
+    for paths, views_for, is_per_server in forks:
+        if not (wanted := _within(paths, reads)):
+            continue
+        options: list[Facts] = []
+        try:
+            if (views := views_for(wanted)) is None:
+                continue
+            for view in views:
+                options.append(_facts_of(view, wanted, caller, lookups))
+        except GapError as error:  # the options that are not known count as one more
+            options.append(Facts(caller, {}, dict.fromkeys(paths, error.gap), lookups.answers))
+        choices.append(Choice(paths, tuple(options), is_per_server))
+    return tuple(choices)
+
+
+@lru_cache(maxsize=256)
+def _within(paths: tuple[str, ...], reads: frozenset[str]) -> frozenset[str]:
+    """The part of what is read that lies at or below these paths."""
+    return frozenset(max(a, b, key=len) for a in paths for b in reads if overlaps(a, b))
 
 
 def _facts_of(

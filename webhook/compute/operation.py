@@ -40,6 +40,7 @@ class Operation:
     variables: type[Variables] = Variables  # overrides the variables that this operation has
     service: Service = "nova"
     effect: type[Effect] = Effect  # what it does to the server in its path
+    winds_down: bool = False  # it only quiets a server, so a rule that is broken does not stop it
 
     @property
     def changes(self) -> tuple[str, ...]:

@@ -25,7 +25,8 @@ def lint(
     for policy in policies.policies:
         document = policy.document
         yield from _unknown_codes(document)
-        for rule in policy.rules:
+        rules = [policies.rule(each.name) for each in policy.rules]
+        for rule in rules:
             if rule.mode == "off":
                 continue
             written = document.data["rules"][rule.index]
@@ -33,7 +34,7 @@ def lint(
             findings = (
                 *expressions.findings(rule, redaction),
                 *schemas.findings(rule),
-                *advice.findings(rule, policy.rules),
+                *advice.findings(rule, rules),
                 *_if_dead(rule, dead.get(rule.name, "")),
             )
             yield from (each.diagnostic() for each in findings if each.code not in silenced)

@@ -1,14 +1,15 @@
 """What is known about a request, and where it comes from."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple, Protocol
 
 from webhook.model.gap import Gap
 from webhook.model.request import Caller, Json
 from webhook.model.resources import Fact, Kind
 
-# In a set of needs, this goes before each dotted path that a `resource` rule reads.
+# In a set of needs, this goes before each dotted path that is read of a Subject, not of the call.
 OF_SUBJECT = "subject."
+PLACE = ("server.host", "server.availability_zone")
 
 
 class Facts(NamedTuple):
@@ -19,6 +20,36 @@ class Facts(NamedTuple):
     gaps: Mapping[str, Gap]  # by dotted path: "flavor", "boot.disks", "boot.disks.image"
     answers: Mapping[str, Fact | Gap]  # every lookup that was made, by "kind/key"
     subjects: tuple["Subject", ...] = ()  # what `resource` rules judge, if any reads the call
+    choices: tuple["Choice", ...] = ()  # the variables that may take more than one value
+
+    @property
+    def is_on_no_host(self) -> bool:
+        """Whether these are the facts of a server that has no host, such as a shelved one."""
+        return any(not choice.options for choice in self.choices)
+
+    def with_options(self) -> Iterator["Facts"]:
+        """These facts, then those of each option of each choice."""
+        yield self
+        for choice in self.choices:
+            yield from choice.options
+
+    def edited(self, edit: Callable[["Facts"], "Facts"]) -> "Facts":
+        """The result of an edit to these facts and to each option's. Subjects stay as they are."""
+        choices = tuple(c._replace(options=tuple(map(edit, c.options))) for c in self.choices)
+        return edit(self)._replace(choices=choices)
+
+
+class Choice(NamedTuple):
+    """Variables whose values the call does not settle, such as the host that Nova will pick.
+
+    Each option holds one set of values for the variables at `paths`, and nothing else. Choices are
+    independent, so a rule meets only the options of those that it reads. The place of a server
+    on no host is a choice without options.
+    """
+
+    paths: tuple[str, ...]
+    options: tuple[Facts, ...]
+    is_per_server: bool = False  # the options are the servers of one boot, which all come true
 
 
 class Subject(NamedTuple):
@@ -27,6 +58,7 @@ class Subject(NamedTuple):
     after: Facts
     before: Facts | None = None  # None for a new thing
     changes: tuple[str, ...] = ()  # the dotted paths that the call can change
+    winds_down: bool = False  # the call only stops, pauses, suspends, shelves or locks it
 
 
 class Source(Protocol):

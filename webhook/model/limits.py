@@ -11,6 +11,8 @@ MAX_EXTRA_SPECS = 256  # set by one call, or keys in a Mogan flavor's map: rules
 
 # Evaluation
 MAX_ITERATIONS = 10_000  # macro steps in one expression: the native engine's own budget
+MAX_VALUES_PER_BOOT = 25_000  # that one rule reads over all of a boot's servers and their hosts
+MAX_COMPARISONS = 4000  # evaluations to show that a call makes a broken rule no worse
 MAX_VIOLATIONS_PER_RULE = 20  # one more line says that there are more
 MAX_MESSAGE_CHARS = 2000  # of one rendered message, hint or field
 MAX_VALUE_CHARS = 500  # of one ${...} within it

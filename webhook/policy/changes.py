@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from webhook.cel.syntax import fingerprint
+from webhook.model import SERVICES
 from webhook.policy.exemptions import Exemption
 from webhook.policy.policy_set import PolicySet
 from webhook.policy.rules import Rule
@@ -40,5 +41,5 @@ def _rule_meaning(rule: Rule) -> object:
 
 
 def _exception_meaning(exception: Exemption) -> object:
-    conditions = {fingerprint(condition.node) for condition in set(exception.conditions.values())}
+    conditions = [fingerprint(exception.condition(Target(s, ""), None).node) for s in SERVICES]
     return exception.rules, exception.expires, exception.reason, conditions

@@ -10,7 +10,7 @@ from webhook.cel.lowering import choose, in_order
 from webhook.cel.printer import local_name
 from webhook.cel.syntax import all_of, constant, terms_of
 from webhook.documents.schema import Schema
-from webhook.model import Facts, Gap, Json, Outcome, Violation
+from webhook.model import ExceptionUse, Facts, Gap, Json, Outcome, Violation
 from webhook.model.limits import MAX_MESSAGE_CHARS, MAX_VIOLATIONS_PER_RULE
 from webhook.model.text import cut, path_text, printable
 from webhook.model.verdict import Mode
@@ -64,6 +64,8 @@ class Finding(NamedTuple):
     outcome: Outcome
     status: int
     gap: Gap | None = None
+    facts: Facts | None = None  # of the thing and the options that it is about, to explain it
+    uses: tuple[ExceptionUse, ...] = ()
 
 
 class CompiledRule:

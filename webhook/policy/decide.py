@@ -5,7 +5,8 @@ from datetime import datetime
 from webhook.cel import EvaluationError
 from webhook.model import ExceptionUse, Facts, Gap, Json, Request, Verdict, Violation
 from webhook.model.request import ResourceType
-from webhook.policy.compiled_expression import gap_among
+from webhook.policy import laws
+from webhook.policy.choices import depends_on_choices
 from webhook.policy.compiled_rule import SKIPPED, Finding
 from webhook.policy.plan import Plan
 from webhook.policy.policy_set import PolicySet
@@ -59,16 +60,17 @@ def _verdict(
             codes = None
         for position, (index, rule) in enumerate(group):
             code = codes[position] if codes else None
+            if inputs and inputs.choices and depends_on_choices(inputs, rule.code.needs):
+                code = None  # it has a value for each option
             if code == SKIPPED:  # which is the initial value in `outcomes`
                 continue
             if code is not None and (outcome := rule.outcome_unless_failed(code)):
                 outcomes[index] = outcome
                 continue
-            finding = rule.evaluate(code, body, facts, now)
-            if finding.outcome.violations:
-                finding = _apply_exceptions(plan, finding, facts, now, uses)
-                if not finding.outcome.exception:
-                    findings.append(finding)
+            finding = laws.finding(rule, plan.exemptions[rule.name], code, body, facts, now)
+            uses += finding.uses
+            if finding.outcome.violations and not finding.outcome.exception:
+                findings.append(finding)
             outcomes[index] = finding.outcome
 
     status, violations, warnings = _answer(findings) if findings else (200, (), ())
@@ -93,24 +95,6 @@ def _refusal(plan: Plan, request: Request, facts: Facts) -> Gap | None:
     return None
 
 
-def _apply_exceptions(
-    plan: Plan, finding: Finding, facts: Facts, now: datetime, uses: list[ExceptionUse]
-) -> Finding:
-    """Apply the first Exception that holds. One that cannot be evaluated exempts nobody."""
-    outcome = finding.outcome
-    index = plan.exemptions.get(outcome.rule)
-    for exemption, condition in index.candidates(facts) if index else ():
-        try:
-            if now < exemption.expires and condition(facts, now) is True:
-                uses.append(exemption.use(outcome.rule))
-                return finding._replace(outcome=finding.outcome._replace(exception=exemption.name))
-        except EvaluationError as error:
-            gap = gap_among(condition.needs, facts)
-            words = f"in the exception {exemption.name}: {gap.message if gap else error}"
-            outcome = outcome._replace(gap=gap.kind if gap else outcome.gap, error=words)
-    return finding if outcome is finding.outcome else finding._replace(outcome=outcome)
-
-
 def _answer(findings: list[Finding]) -> tuple[int, tuple[Violation, ...], tuple[Violation, ...]]:
     """The status, the violations and the warnings, after applying each rule's mode."""
     enforced = [finding for finding in findings if finding.outcome.mode == "deny"]
@@ -128,7 +112,8 @@ def _answer(findings: list[Finding]) -> tuple[int, tuple[Violation, ...], tuple[
 def _violations(findings: list[Finding], reported: set[Gap]) -> tuple[Violation, ...]:
     """Collect the violations. A missing fact is reported once, however many rules read it."""
     violations: list[Violation] = []
-    for outcome, _, gap in findings:
+    for finding in findings:
+        outcome, gap = finding.outcome, finding.gap
         if gap in reported:
             continue
         # A call that names something absent is refused as `request`, not under a rule's name.

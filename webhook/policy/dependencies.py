@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 from webhook.cel import Node
 from webhook.documents import DocumentPath
 from webhook.model import Json
+from webhook.model.facts import OF_SUBJECT
 
 FactPath: TypeAlias = DocumentPath  # from a variable down: ("boot", "metadata", "owner")
 
@@ -49,7 +50,7 @@ def _reads(node: Node, within: FactPath) -> Iterator[FactPath]:
     inner: dict[int, FactPath] = {}  # by argument: the part of it that is read, if not all
     match node.kind, node.name:
         case "input", path:
-            yield (*path.split("."), *within)
+            yield (*path.removeprefix(OF_SUBJECT).split("."), *within)
         case "select", key:
             inner = {0: (key, *within)}
         case "operator", "[]" if node.args[1].kind == "value" and type(node.args[1].value) is str:

@@ -1,20 +1,36 @@
 """A rule's Exceptions, by whom they name, so that a call meets only those that may hold for it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import TypeAlias
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import NamedTuple, TypeAlias
 
+from webhook.cel import EvaluationError
 from webhook.cel.syntax import Node, terms_of
-from webhook.model import Facts, Json
-from webhook.policy.compiled_expression import CompiledExpression
+from webhook.model import Facts, Gap, Json
+from webhook.model.variables import overlaps
+from webhook.policy.compiled_expression import CompiledExpression, gap_among
 from webhook.policy.exemptions import Exemption
 
 Candidate: TypeAlias = tuple[Exemption, CompiledExpression]
 
 
+class Tried(NamedTuple):
+    """An Exception that holds or, if `error` is set, that could not be evaluated."""
+
+    exemption: Exemption
+    needs: tuple[str, ...]
+    error: EvaluationError | None = None
+    gap: Gap | None = None
+
+    def reads_any(self, paths: Sequence[str]) -> bool:
+        return any(overlaps(need, path) for need in self.needs for path in paths)
+
+
 class ExemptionIndex:
     def __init__(self, every: Sequence[Candidate]) -> None:
         self._every = every
+        self.needs = tuple({path: None for _, condition in every for path in condition.needs})
         # Positions in `every`: by a variable and the value that it must have, or neither.
         self._by_value: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
         self._others: list[int] = []
@@ -25,7 +41,19 @@ class ExemptionIndex:
             else:
                 self._others.append(position)
 
-    def candidates(self, facts: Facts) -> Sequence[Candidate]:
+    def __bool__(self) -> bool:
+        return bool(self._every)
+
+    def results(self, facts: Facts, now: datetime) -> Iterator[Tried]:
+        """Each Exception in force that holds or cannot be evaluated, in order."""
+        for exemption, condition in self._candidates(facts):
+            try:
+                if now < exemption.expires and condition(facts, now) is True:
+                    yield Tried(exemption, condition.needs)
+            except EvaluationError as error:
+                yield Tried(exemption, condition.needs, error, gap_among(condition.needs, facts))
+
+    def _candidates(self, facts: Facts) -> Sequence[Candidate]:
         """In their order. The condition of each one that is left out is false."""
         positions = self._others.copy()
         for path, by_value in self._by_value.items():

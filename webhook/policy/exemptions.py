@@ -1,14 +1,17 @@
 """`kind: Exception`: who is exempt from which rules, why, and until when."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
 
 from webhook.cel import Engine, EvaluationError, Node
 from webhook.cel.syntax import all_of, constant, operator
+from webhook.compute.catalog import subject_path
 from webhook.documents import Document, parse_time
 from webhook.model import Diagnostic, ExceptionUse, did_you_mean
+from webhook.model.facts import OF_SUBJECT
+from webhook.model.request import ResourceType
 from webhook.policy.compiled_expression import CompiledExpression
 from webhook.policy.rules import Rule, shown_name
 from webhook.policy.scope import Expression, Scope, Shared, Target
@@ -23,13 +26,20 @@ class Exemption:
     reason: str
     expires: datetime
     rules: frozenset[str]
-    conditions: dict[Target, CompiledExpression]
+    # Whom it exempts in an operation, from a rule about this kind of resource or about none.
+    condition: Callable[[Target, ResourceType | None], CompiledExpression]
     document: Document
     when: tuple[Scope, Expression] | None = None
 
     @property
     def expires_text(self) -> str:
         return self.expires.isoformat().replace("+00:00", "Z")
+
+    def reads_of_subject(self, rule: Rule) -> list[str]:
+        """The dotted paths that it reads of the thing that a rule is about."""
+        conditions = (self.condition(Target(each, ""), rule.resource) for each in rule.services)
+        needs = (path for condition in conditions for path in condition.needs)
+        return [path.removeprefix(OF_SUBJECT) for path in needs if path.startswith(OF_SUBJECT)]
 
     def use(self, rule: str) -> ExceptionUse:
         return ExceptionUse(self.name, rule, self.reason, self.expires_text)
@@ -69,10 +79,11 @@ def compile_exemption(
     if when:
         for rule in exempted:
             for operation in rule.request_operations:
-                scope.check_applies(when, operation, shown_name(operation, rule.operations))
+                shown = shown_name(operation, rule.operations)
+                scope.check_applies(when, operation, shown, rule.resource)
 
     @cache
-    def condition(target: Target) -> CompiledExpression:
+    def compiled(target: Target, resource: ResourceType | None) -> CompiledExpression:
         terms = [
             operator("in", Node("input", path), constant(list(spec.values(key))))
             for key, path in _SELECTORS.items()
@@ -81,12 +92,16 @@ def compile_exemption(
         if when:
             terms.append(scope.lower(when, target))
             scope.check_constants(terms[-1], ("when",))
-        return CompiledExpression(all_of(terms), engine)
+        node = all_of(terms)
+        return CompiledExpression(_about_subject(node, resource) if resource else node, engine)
 
-    conditions = {}
-    targets = {target for rule in exempted for target in (*rule.targets, *rule.steps)}
+    def condition(target: Target, resource: ResourceType | None) -> CompiledExpression:
+        return compiled(scope.simplest(target), resource)
+
     try:
-        conditions = {target: condition(scope.simplest(target)) for target in targets}
+        for rule in exempted:
+            for target in (*rule.targets, *rule.steps):
+                condition(target, rule.resource)
     except EvaluationError as error:
         message = f"the {engine.name} engine cannot compile this: {error}"
         spec.report("engine-limit", ("when",), message)
@@ -95,10 +110,17 @@ def compile_exemption(
         reason=spec.get("reason", default="").strip(),
         expires=expires,
         rules=frozenset(rule.name for rule in exempted),
-        conditions=conditions,
+        condition=condition,
         document=spec.document,
         when=(scope, when) if when else None,
     )
+
+
+def _about_subject(node: Node, resource: ResourceType) -> Node:
+    """The expression with each variable of the thing set apart from those of the call."""
+    if node.kind == "input" and (path := subject_path(node.name, resource)):
+        return replace(node, name=OF_SUBJECT + path)
+    return replace(node, args=tuple(_about_subject(each, resource) for each in node.args))
 
 
 def _named(spec: Spec, index: int, rules: Sequence[Rule], must_exist: bool) -> list[Rule]:

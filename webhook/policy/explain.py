@@ -10,10 +10,11 @@ from webhook.cel.lowering import in_order
 from webhook.model import READ, Facts, Json, Outcome, Request, Violation
 from webhook.model.text import cut, printable
 from webhook.model.variables import overlaps
+from webhook.policy import laws
+from webhook.policy.choices import depends_on_choices
 from webhook.policy.compiled_expression import CompiledExpression, gap_among
 from webhook.policy.decide import decide
 from webhook.policy.policy_set import PolicySet
-from webhook.policy.resource_rule import ResourceRule
 from webhook.policy.rules import Rule
 from webhook.policy.scope import Expression, Target, variable_uses
 from webhook.policy.templates import shown
@@ -38,8 +39,16 @@ def explain(
     verdict = decide(policies, request, facts, now)
     outcomes = {outcome.rule: outcome for outcome in verdict.outcomes}
     target = Target(request.service, request.request_operation)
+
+    def judged_on(rule: Rule) -> Facts:
+        """The facts of the thing and the options that gave the rule its outcome."""
+        if (exceptions := policies.plans[target].exemptions.get(rule.name)) is None:
+            return facts
+        found = laws.finding(rule.steps[target], exceptions, None, request.body, facts, now)
+        return found.facts or facts
+
     return [
-        _explain(rule, outcomes[rule.name], target, facts, now)
+        _explain(rule, outcomes[rule.name], target, judged_on(rule), now)
         if rule.name in outcomes
         else Explanation(rule.name, rule.mode, "skipped", _why_not_asked(rule, target), {})
         for rule in policies.rules
@@ -79,10 +88,10 @@ def _explain(
 ) -> Explanation:
     clauses = rule.clauses
     asked = [clauses.when, clauses.require]
-    if isinstance(compiled := rule.steps[target], ResourceRule):
-        facts = compiled.evaluate_with_subject(None, facts, now)[1]
     if outcome.unchanged:
-        why = f"the {rule.resource} broke it already, and the call changes nothing that it reads"
+        why = f"the {rule.resource} broke it already, and the call makes that no worse"
+    elif facts.is_on_no_host and depends_on_choices(facts, rule.steps[target].code.needs):
+        why, asked = "it reads the server's host or zone, and the server is on no host", []
     elif outcome.result == "skipped":
         asked = [clauses.when]
         why = f"when is false: {_text(clauses.when)}" if clauses.when else "each has no items"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from webhook.cel import Node
 from webhook.compute.catalog import VARIABLES
+from webhook.model.facts import OF_SUBJECT
 from webhook.model.variables import ListOf, MapOf, Struct, walk
 
 # Lowering turns `boot.name` into an input of that name, but cannot do so for the fields of a
@@ -22,7 +23,7 @@ def needs_of(node: Node) -> tuple[str, ...]:
     reads = list(_item_reads(node, (), is_opaque=True))
     needs = []
     for path, part in inputs.items():
-        if path.partition(".")[0] not in VARIABLES:
+        if path.removeprefix(OF_SUBJECT).partition(".")[0] not in VARIABLES:
             continue
         item = part.type.item if isinstance(part.type, ListOf) else None
         fields = [names for struct, names in reads if struct is item]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from operator import itemgetter
@@ -44,13 +45,22 @@ class PolicySet:
         self.exceptions = tuple(sorted(exceptions, key=lambda exception: exception.name))
         self.tests = tuple(tests)
         self.schema_files = tuple(schema_files)  # they may lie outside the policy folders
-        self.rules = tuple(rule for policy in self.policies for rule in policy.rules)
+        self._exceptions_to: dict[str, list[Exemption]] = defaultdict(list)
+        for exception in self.exceptions:
+            for name in exception.rules:
+                self._exceptions_to[name].append(exception)
+        self.rules = tuple(self._guarding(rule) for each in self.policies for rule in each.rules)
         self._rules_by_name = {rule.name: rule for rule in self.rules}
         content = json.dumps(self.snapshot(), sort_keys=True, separators=(",", ":"))
         self.hash = hashlib.sha256(content.encode()).hexdigest()[:32]
         targets = [Target(service, name) for service in SERVICES for name in REQUEST_OPERATIONS]
         targets += [existing(service, kind) for service in SERVICES for kind in RESOURCE_VARIABLES]
-        self.plans = make_plans(targets, self.rules, self.exceptions, open_engine(engine))
+        self.plans = make_plans(targets, self.rules, self._exceptions_to, open_engine(engine))
+
+    def _guarding(self, rule: Rule) -> Rule:
+        """A thing can stop being exempt, so what a rule's Exceptions read of it is guarded too."""
+        exceptions = self._exceptions_to[rule.name] if rule.resource else ()
+        return rule.also_guarding([path for e in exceptions for path in e.reads_of_subject(rule)])
 
     def needs(self, service: str, operation: str) -> frozenset[str] | None:
         """The dotted paths that its rules may read; None if no rule governs the operation.
@@ -77,10 +87,10 @@ class PolicySet:
             self._rules_by_name[rule],
             Target(request.service, request.request_operation),
         )
-        in_force = [e for e in self.exceptions if rule in e.rules and now < e.expires]
+        in_force = [each for each in self._exceptions_to[rule] if now < each.expires]
         return Dependencies(
             found.steps[target].code.node,
-            tuple(exception.conditions[target].node for exception in in_force),
+            tuple(each.condition(target, found.resource).node for each in in_force),
             found.schema,
         )
 
@@ -115,7 +125,7 @@ class PolicySet:
                             "changed_elsewhere": rule.changed_elsewhere,
                             "services": list(rule.services),
                         }
-                        for rule in policy.rules
+                        for rule in (self.rule(each.name) for each in policy.rules)
                     ],
                 }
                 for policy in self.policies

@@ -1,7 +1,5 @@
-"""A rule with `resource`: judged on each thing as it would be after the call."""
+"""A rule with `resource`, evaluated on a thing as it would be after a call."""
 
-from collections import Counter
-from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property
 
@@ -15,15 +13,15 @@ from webhook.model.verdict import Mode
 from webhook.policy.compiled_expression import CompiledExpression, gap_among
 from webhook.policy.compiled_rule import (
     FAILED,
-    SKIPPED,
     Clauses,
     Code,
     CompiledRule,
     Finding,
     code_of,
 )
+from webhook.policy.items import identifying_fields
 from webhook.policy.scope import Scope, Target
-from webhook.policy.values_read import ValuesRead
+from webhook.policy.worsening import Worsening
 
 
 class ResourceRule(CompiledRule):
@@ -35,89 +33,56 @@ class ResourceRule(CompiledRule):
         self, name: str, mode: Mode, clauses: Clauses, scope: Scope, target: Target
     ) -> None:
         super().__init__(name, mode, clauses, scope, target)
-        self._each, self._when, self._require = clauses.lowered(scope, target)
+        self._each, self._when, require = clauses.lowered(scope, target)
+        self._require = require or constant(True)
         self._item_name, self._engine = clauses.item, scope.engine
-        self._read = ValuesRead(scope.engine)
         self._unchanged = Finding(self.skipped._replace(unchanged=True), self.status)
 
     @property
     def needs(self) -> tuple[str, ...]:
         # The project is named so that a rule which reads no variable still gets its subjects.
-        return tuple(OF_SUBJECT + path for path in self.reads or ("project.id",))
+        reads = (*self.reads, *identifying_fields(self.code.needs)) or ("project.id",)
+        return tuple(OF_SUBJECT + path for path in reads)
 
     def evaluate(self, code: Code | None, body: Json, facts: Facts, now: datetime) -> Finding:
-        return self.evaluate_with_subject(code, facts, now)[0]
-
-    def evaluate_with_subject(
-        self, code: Code | None, facts: Facts, now: datetime
-    ) -> tuple[Finding, Facts]:
-        """The finding on the first thing that breaks the rule, else on the last; and that thing."""
-        finding, thing = Finding(self.skipped, self.status), facts
-        for subject in facts.subjects:
-            finding, thing = self._judge(code, subject, now), subject.after
-            if finding.outcome.violations:
-                break
-        return finding, thing
-
-    def _judge(self, code: Code | None, subject: Subject, now: datetime) -> Finding:
-        after = subject.after
-        try:
-            code = self.code(after, now) if code is None else code
-        except EvaluationError as error:
-            return self._despite(error, subject, now)
-        if subject.before and not self.outcome_unless_failed(code):
-            code = self._without_old_failures(code, subject, now)
-            if self.outcome_unless_failed(code):
-                return self._unchanged
-        return super().evaluate(code, None, after, now)
-
-    def _without_old_failures(self, code: Code, subject: Subject, now: datetime) -> Code:
-        """A check that read the same values before the call failed then too, and is let be."""
-        assert subject.before
-        if isinstance(code, int):
-            return SKIPPED if self._is_unchanged(subject, now) else code
-        old = Counter(self._checks(subject.before, subject.changes, now))
-        codes = []
-        for result, check in zip(
-            code, self._checks(subject.after, subject.changes, now), strict=True
-        ):
-            codes.append(SKIPPED if result == FAILED and old[check] > 0 else result)
-            old[check] -= 1
-        return codes
-
-    def _checks(self, facts: Facts, changes: Sequence[str], now: datetime) -> list[object]:
-        """For each item of `each`, the values that its check reads."""
-        assert self._over and self._require
-        try:
-            items = self._over(facts, now)
-        except EvaluationError:
-            return []
-        check = operator("&&", self._when, self._require)
-        return [self._read(check, facts, changes, now, {self._item: item}) for item in items]
-
-    def _is_unchanged(self, subject: Subject, now: datetime) -> bool:
-        if not subject.before:
-            return False
-        before, after = (
-            self._read(self.code.node, facts, subject.changes, now, {})
-            for facts in (subject.before, subject.after)
-        )
-        return before == after
-
-    def _despite(self, error: EvaluationError, subject: Subject, now: datetime) -> Finding:
-        """The finding when the rule has an error.
+        """Judge one state of a thing by itself.
 
         A failed lookup denies, as it does for any rule. But no retry brings back a deleted image,
         so where such a value cannot matter, it must not stop the server's calls for good.
         """
-        after = subject.after
-        gaps = [g for at, g in after.gaps.items() if any(overlaps(at, p) for p in self.code.needs)]
-        failures = [g for g in gaps if g in after.answers.values() or type(g) is not LookupFailed]
-        if not failures and self._is_unchanged(subject, now):
-            return self._unchanged
-        if gaps and not failures and self._holds_regardless(after, now):
+        found = super().evaluate(code, body, facts, now)
+        if found.gap and not self._met_failed_lookup(facts) and self._holds_regardless(facts, now):
             return Finding(self.passed, self.status)
-        return self.errored(error, gap_among(self.code.needs, after))
+        return found
+
+    def new_failures(self, found: Finding, subject: Subject, now: datetime) -> Finding:
+        """Of what was found after a call, the part that is new or worse."""
+        before, after = subject.before, subject.after
+        assert before
+        if found.outcome.result == "errored" and self._met_failed_lookup(after):
+            return found
+        if self._complies(before, now):
+            return found
+        if subject.winds_down and not self._met_failed_lookup(before):
+            return self._unchanged
+        codes = self._worsening.new_failures(subject, now)
+        if codes is None:
+            return found
+        return super().evaluate(codes, None, after, now) if FAILED in codes else self._unchanged
+
+    def _complies(self, facts: Facts, now: datetime) -> bool:
+        try:
+            return self.outcome_unless_failed(self.code(facts, now)) is not None
+        except EvaluationError:
+            return bool(gap_among(self.code.needs, facts)) and self._holds_regardless(facts, now)
+
+    def _met_failed_lookup(self, facts: Facts) -> bool:
+        """Whether it reads a value that is missing for any reason but that no API shows it."""
+        return any(
+            gap in facts.answers.values() or type(gap) is not LookupFailed
+            for at, gap in facts.gaps.items()
+            if any(overlaps(at, path) for path in self.code.needs)
+        )
 
     def _holds_regardless(self, facts: Facts, now: datetime) -> bool:
         try:
@@ -128,8 +93,11 @@ class ResourceRule(CompiledRule):
     @cached_property
     def _either(self) -> CompiledExpression:
         """`!when || require`, which is true if one side is, even when the other is an error."""
-        assert self._require
         either = operator("||", operator("!", self._when), self._require)
         return CompiledExpression(
             code_of(self._each, constant(True), either, self._item_name), self._engine
         )
+
+    @cached_property
+    def _worsening(self) -> Worsening:
+        return Worsening(self._each, self._item_name, self._when, self._require, self._engine)

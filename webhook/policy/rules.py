@@ -1,7 +1,7 @@
 """A rule as it is written: checked, typed, and ready to be specialised for an operation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from webhook.cel import EvaluationError
@@ -52,12 +52,27 @@ class Rule:
     @property
     def changed_elsewhere(self) -> dict[str, str]:
         """The fields that decide it and can change without a call to Nova, with what does that."""
-        steps = dict.fromkeys(self.steps.values())
-        return changed_elsewhere(sorted({path for step in steps for path in step.code.needs}))
+        needs = {path for step in set(self.steps.values()) for path in step.code.needs}
+        return changed_elsewhere(sorted(needs.union(self.reads) if self.steps else ()))
 
     @property
     def schema(self) -> Json:
         return self.clauses.schema
+
+    def also_guarding(self, paths: Sequence[str]) -> "Rule":
+        """This `resource` rule, judging also the calls that can change these variables."""
+        if not (self.resource and paths):
+            return self
+        reads = tuple(dict.fromkeys((*self.reads, *paths)))
+        targets = _guarded(self.services, self.resource, reads)
+        steps = {t: self.steps[existing(t.service, self.resource)] for t in targets if self.steps}
+        return replace(
+            self,
+            reads=reads,
+            targets=tuple(targets),
+            operations=tuple(dict.fromkeys(target.operation for target in targets)),
+            steps=self.steps | steps,
+        )
 
 
 def compile_rule(
@@ -75,7 +90,7 @@ def compile_rule(
         for expression in clauses.reachable(scope, Target("", "")):
             scope.check_describes(expression, resource)
         reads = needs_of(code_of(*clauses.lowered(scope, Target(services[0], "")), clauses.item))
-        targets = [Target(s, o) for s in services for o in operations_changing(s, resource, reads)]
+        targets = _guarded(services, resource, reads)
         operations = tuple(dict.fromkeys(target.operation for target in targets))
     else:
         targets = [Target(service, o) for service in services for o in selected_by(operations)]
@@ -117,6 +132,10 @@ def compile_rule(
         reads=reads,
         index=index,
     )
+
+
+def _guarded(services: Sequence[str], resource: ResourceType, reads: Sequence[str]) -> list[Target]:
+    return [Target(s, o) for s in services for o in operations_changing(s, resource, reads)]
 
 
 def selected_by(operations: Sequence[str]) -> list[str]:

@@ -16,6 +16,7 @@ from webhook.compute.catalog import (
     SUBJECT_VARIABLES,
     VARIABLES,
     operations_with,
+    subject_path,
 )
 from webhook.documents import Document, DocumentPath
 from webhook.model import Json
@@ -187,12 +188,23 @@ class Scope:
             return _BROKEN
         return node
 
-    def check_applies(self, expression: Expression, operation: str, shown: str) -> None:
+    def check_applies(
+        self,
+        expression: Expression,
+        operation: str,
+        shown: str,
+        resource: ResourceType | None = None,
+    ) -> None:
         """Report each variable that the expression can read but the operation does not have.
 
-        `shown` is the name by which the rule selects the operation.
+        `shown` is the name by which the rule selects the operation. In an Exception to a rule
+        about a `resource`, every operation has the variables of that thing.
         """
-        lacked = partial(_lacked_by_operation, operation=operation)
+
+        def lacked(path: str) -> str:
+            is_of_thing = resource and subject_path(path, resource)
+            return "" if is_of_thing else _lacked_by_operation(path, operation)
+
         for name, offset in self._lacking(expression, Target("", operation), lacked):
             operations = operations_with(name)
             first, listed = operations[0], ", ".join(operations[:_MAX_LISTED_OPERATIONS])

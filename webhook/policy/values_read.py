@@ -1,95 +1,97 @@
-"""The values that an expression reads, to tell whether a call changed any of them.
+"""One state of a thing, and the values that an expression reads in it.
 
-Every branch counts, taken or not, so the answer does not depend on the order of a rule's terms.
-Of a map only the keys that are looked up count, and of a list's objects only the fields used.
+Those values tell whether a call changed anything that a check sees. Every branch counts, taken or
+not, so the answer does not depend on the order of a rule's terms. Of a map only the keys that are
+looked up count, and of a list's objects only the fields used.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeAlias
 
-from webhook.cel import Engine, EvaluationError, Node
+from webhook.cel import EvaluationError, Node
 from webhook.cel.printer import local_name
 from webhook.model import Facts, Json
+from webhook.model.limits import MAX_COMPARISONS
 from webhook.model.variables import ListOf, MapOf, Struct, overlaps
 from webhook.policy.compiled_expression import CompiledExpression
 
+Locals: TypeAlias = Mapping[str, Json]  # the variables of `each` and of macros, by `local_name`
 
-class ValuesRead:
-    """Gives equal results for two states of a thing only if the expression sees them alike."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._compiled: dict[Node, CompiledExpression] = {}
-
-    def __call__(
-        self,
-        node: Node,
-        facts: Facts,
-        changes: Sequence[str],
-        now: datetime,
-        local: Mapping[str, Json],
-    ) -> Hashable:
-        """`changes` holds the dotted paths that the call can change."""
-        return _Reading(self, facts, changes, now).of(node, local)
-
-    def compiled(self, node: Node) -> CompiledExpression:
-        if node not in self._compiled:
-            self._compiled[node] = CompiledExpression(node, self._engine)
-        return self._compiled[node]
+class TooCostly(Exception):
+    """Comparing two states would hold a worker for too long."""
 
 
 @dataclass
-class _Reading:
-    cache: ValuesRead
-    facts: Facts
-    changes: Sequence[str]
-    now: datetime
+class State:
+    """A thing before a call, or after it."""
 
-    def of(self, node: Node, local: Mapping[str, Json]) -> Hashable:
+    compiled: Callable[[Node], CompiledExpression]
+    facts: Facts
+    changes: Sequence[str]  # the dotted paths that the call can change
+    now: datetime
+    evaluations: int = 0
+
+    def value(self, node: Node, local: Locals) -> Any:
+        """Raises EvaluationError or TooCostly."""
+        if node.kind == "value":
+            return node.value
+        self.evaluations += 1
+        if self.evaluations > MAX_COMPARISONS:
+            raise TooCostly
+        return self.compiled(node)(self.facts, self.now, local)
+
+    def truth(self, node: Node, local: Locals) -> bool | None:
+        """None if the expression has an error."""
+        try:
+            result = self.value(node, local)
+        except EvaluationError:
+            return None
+        return result if isinstance(result, bool) else None
+
+    def read(self, node: Node, local: Locals) -> Hashable:
+        """Equal for two states only if the expression sees them alike."""
         if node.kind == "value":
             return None
         try:
             if _is_variable(node):
-                return _frozen(self._value(node, local))
+                return frozen(self.value(node, local))
             if entry := map_entry(node):
                 mapping, key = entry
-                name = key if isinstance(key, str) else self._value(key, local)
-                found = self._value(mapping, local).get(str(name))
-                return (key if isinstance(key, str) else self.of(key, local)), _frozen(found)
+                name = key if isinstance(key, str) else self.value(key, local)
+                found = self.value(mapping, local).get(str(name))
+                return (key if isinstance(key, str) else self.read(key, local)), frozen(found)
             if node.kind == "macro":
                 return self._of_macro(node, local)
             if node.name == "sorted" and isinstance(node.args[0].type, MapOf):
-                return _frozen(self._value(node, local))  # the keys alone
+                return frozen(self.value(node, local))  # the keys alone
         except EvaluationError:
             return self._of_error(node, local)
-        return tuple(self.of(argument, local) for argument in node.args)
+        return tuple(self.read(argument, local) for argument in node.args)
 
-    def _of_macro(self, node: Node, local: Mapping[str, Json]) -> Hashable:
+    def _of_macro(self, node: Node, local: Locals) -> Hashable:
         over, *body = node.args
-        items = self._value(over, local)
+        items = self.value(over, local)
         # The body says which fields of a variable's objects are read.
         has_objects = isinstance(over.type, ListOf) and isinstance(over.type.item, Struct)
-        source = None if has_objects and _is_variable(over) else self.of(over, local)
+        source = None if has_objects and _is_variable(over) else self.read(over, local)
         if node.name in ("filter", "map") and has_objects:  # they may be passed on, whole
-            source = _frozen(items)
+            source = frozen(items)
         if over.kind == "value" and not any(_chooses(node.value, part) for part in body):
             items = items[:1]  # every item of a constant then leads to the same reads
         name = local_name(node.value)
         return source, tuple(
-            self.of(part, {**local, name: item}) for item in items for part in body
+            self.read(part, {**local, name: item}) for item in items for part in body
         )
 
-    def _of_error(self, node: Node, local: Mapping[str, Json]) -> Hashable:
+    def _of_error(self, node: Node, local: Locals) -> Hashable:
         """What cannot be read is the same before and after only if the call cannot change it."""
-        needs = self.cache.compiled(node).needs
+        needs = self.compiled(node).needs
         if node.free_locals() or any(overlaps(a, b) for a in needs for b in self.changes):
             return object()
         return "unreadable"
-
-    def _value(self, node: Node, local: Mapping[str, Json]) -> Any:
-        return self.cache.compiled(node)(self.facts, self.now, local)
 
 
 def _chooses(local: str, node: Node) -> bool:
@@ -123,7 +125,7 @@ def map_entry(node: Node) -> tuple[Node, Node | str] | None:
     return entry if isinstance(entry[0].type, MapOf) and _is_variable(entry[0]) else None
 
 
-def _frozen(value: Any) -> Hashable:
+def frozen(value: Any) -> Hashable:
     if isinstance(value, dict):
-        return frozenset((key, _frozen(item)) for key, item in value.items())
-    return tuple(map(_frozen, value)) if isinstance(value, list) else repr(value)
+        return frozenset((key, frozen(item)) for key, item in value.items())
+    return tuple(map(frozen, value)) if isinstance(value, list) else repr(value)

@@ -62,6 +62,7 @@ def _doubt(
             (blank.result == "errored" and reads.expression_reads(path))
             or (blank.result == "errored" and reads.expression_reads(_in_resource_rules(path)))
             or (outcome.violations and reads.exceptions_read(path))
+            or (outcome.violations and reads.exceptions_read(_in_resource_rules(path)))
             or (outcome.result != "skipped" and reads.schema_reads(path))
         ):
             return path

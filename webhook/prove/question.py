@@ -42,7 +42,7 @@ class Guard(NamedTuple):
 
     @property
     def reads(self) -> set[str]:
-        conditions = (each.conditions[self.target] for each in self.exceptions)
+        conditions = (each.condition(self.target, None) for each in self.exceptions)
         return {
             path for code in (self.rule.steps[self.target].code, *conditions) for path in code.needs
         }
@@ -52,7 +52,7 @@ class Guard(NamedTuple):
         """Equal for two guards that deny the same calls because they are written alike."""
         rule, target = self.rule, self.target
         lifted = sorted(
-            (fingerprint(e.conditions[target].node), e.expires) for e in self.exceptions
+            (fingerprint(e.condition(target, None).node), e.expires) for e in self.exceptions
         )
         return repr((fingerprint(rule.steps[target].code.node), rule.resource, rule.schema, lifted))
 
@@ -173,7 +173,7 @@ class Question:
 
     def _exempts(self, exception: Exemption) -> Formula:
         now = self._call.result(Node("input", "now", type="timestamp"), {}).value
-        holds = self._call.truth(exception.conditions[self._target].node, {})[0]
+        holds = self._call.truth(exception.condition(self._target, None).node, {})[0]
         return and_(term_of(now) < literal(exception.expires), holds)
 
     def _field(self, view: View, ref: Ref) -> Value:

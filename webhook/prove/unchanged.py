@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from webhook.cel import Node
 from webhook.cel.syntax import fingerprint
 from webhook.compute.operation import Operation
+from webhook.model.facts import PLACE
 from webhook.model.variables import Struct
 from webhook.policy.needs import needs_of
 from webhook.policy.values_read import map_entry
@@ -67,7 +68,7 @@ class Unchanged:
             fields = [] if is_object else [p for p in needs_of(whole) if p.startswith(node.name)]
             return self._unknown(f"{node.name} is unchanged in {sorted(fields)}", [])
         after, before = (each.result(node, {}).value for each in (self._after, self._before))
-        is_open = node.name.removeprefix("server.") in self._operation.effect.left_to_nova
+        is_open = node.name in PLACE
         return and_(
             equal(self._space, after, before),
             not is_open or not_(equal(self._space, after, Known(""))),

@@ -151,7 +151,7 @@ def rules_of(violations: Iterable[Violation]) -> tuple[str, ...]:
 def unknowns(decision: Decision, policies: PolicySet) -> tuple[tuple[str, ...], str] | None:
     """The rules that needed an unrecorded fact, and a note on which. None if no rule did."""
     facts, outcomes = decision.facts, decision.verdict.outcomes
-    if not (facts.gaps or facts.subjects):
+    if not (facts.gaps or facts.subjects or facts.choices):
         return None
     lacking = _unrecorded([facts, *(subject.after for subject in facts.subjects)])
     rules = [outcome.rule for outcome in outcomes if outcome.gap == "unrecorded"]
@@ -174,6 +174,7 @@ def _unrecorded(every: Iterable[Facts]) -> dict[str, str]:
     return {
         path: gap.message
         for facts in every
-        for path, gap in facts.gaps.items()
+        for part in facts.with_options()
+        for path, gap in part.gaps.items()
         if isinstance(gap, NotRecorded)
     }

@@ -5,7 +5,6 @@ fewer keys of each fact, so there a candidate rule that reads a newer variable i
 """
 
 from webhook.model import Caller, Decision, Facts, Gap
-from webhook.model.facts import Subject
 from webhook.model.gap import LookupFailed
 from webhook.model.variables import overlaps
 from webhook.policy import PolicySet, decide
@@ -28,10 +27,10 @@ _ADDED_IN_0_2 = (
 
 def with_older_facts(decision: Decision, policies: PolicySet) -> Decision:
     """The decision on a record that release 0.1.0 wrote."""
-    facts = _older(decision.facts)
+    facts = decision.facts.edited(_older)
     subjects = tuple(
-        Subject(_older(after), before and _older(before), changes)
-        for after, before, changes in facts.subjects
+        each._replace(after=each.after.edited(_older), before=each.before and _older(each.before))
+        for each in facts.subjects
     )
     return _decided_on(_nameless(facts._replace(subjects=subjects)), decision, policies)
 

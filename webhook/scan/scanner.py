@@ -9,12 +9,13 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from webhook.compute import NO_REDACTION, resources
-from webhook.compute.gathering import gather_existing
+from webhook.compute.gathering import as_new_server, gather_existing
 from webhook.compute.lookups import GapError, Lookups
 from webhook.compute.operations import mogan
 from webhook.facts.inventory import Inventory
 from webhook.judge import Judge
 from webhook.model import Caller, Fact, Facts, Gap, Json, Outcome, Violation
+from webhook.model.facts import OF_SUBJECT
 from webhook.model.request import ResourceType, Service
 from webhook.model.resources import NO_IMAGE, Flavor, Kind, Server
 from webhook.policy import PolicySet, decide
@@ -161,13 +162,16 @@ class Scanner:
 
     def _with_server(self, facts: Facts, server_id: str) -> Facts:
         needs = self._judge.policies.needs("nova", "boot") or ()
-        if not (reads := frozenset(path for path in needs if path.startswith(_AFTER_THE_BOOT))):
+        after = [path for path in needs if path.startswith(_AFTER_THE_BOOT)]
+        if not after:
             return facts
-        real = gather_existing("nova", "server", server_id, _ADMIN, reads, self._inventory)
+        reads = frozenset(OF_SUBJECT + path.removeprefix("new_") for path in after)
+        existing = gather_existing("nova", "server", server_id, _ADMIN, reads, self._inventory)
+        real = as_new_server(existing.subjects[0].after)
         values = {name: v for name, v in facts.values.items() if name not in _AFTER_THE_BOOT}
         values |= {name: v for name, v in real.values.items() if name in _AFTER_THE_BOOT}
         gaps = {at: gap for at, gap in facts.gaps.items() if not at.startswith(_AFTER_THE_BOOT)}
-        return facts._replace(values=values, gaps=gaps | dict(real.gaps))
+        return facts._replace(values=values, gaps=gaps | dict(real.gaps), choices=())
 
 
 def _unknown(what: str) -> Gap:

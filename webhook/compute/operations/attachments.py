@@ -11,6 +11,7 @@ from webhook.compute.operations.on_server import on_server
 from webhook.compute.server_disks import ServerDiskView, volume_device
 from webhook.compute.shapes import TEXT
 from webhook.compute.values import boolean
+from webhook.model.collation import may_be_same
 from webhook.model.resources import Kind, Network, Port, SecurityGroup
 
 _VOLUME = shapes.under(
@@ -45,7 +46,7 @@ class WithoutVolume(Effect):
 
     def _data_devices(self, root: Device) -> list[Device]:
         devices = super()._data_devices(root)
-        return [each for each in devices if not _is_same_id(each.volume_id, self._request.item)]
+        return [each for each in devices if not may_be_same(each.volume_id, self._request.item)]
 
 
 class WithSwappedVolume(_NamingVolume):
@@ -53,7 +54,7 @@ class WithSwappedVolume(_NamingVolume):
 
     def _disk(self, device: Device) -> ServerDiskView:
         old = super()._disk(device)
-        if not _is_same_id(device.volume_id, self._request.item):
+        if not may_be_same(device.volume_id, self._request.item):
             return old
         new = self._named(is_root=device.is_root)
         if self._asks_to_delete() is None:
@@ -96,7 +97,7 @@ class WithoutInterface(Effect):
         ports = super()._ports()
         if not all(port["id"] for port in ports):  # an inventory that lists no ports
             raise FieldUnknown
-        return [port for port in ports if not _is_same_id(port["id"], self._request.item)]
+        return [port for port in ports if not may_be_same(port["id"], self._request.item)]
 
 
 class WithSecurityGroup(Effect):
@@ -116,10 +117,6 @@ class WithoutSecurityGroup(WithSecurityGroup):
     def _security_groups(self) -> list[SecurityGroup]:
         *old, named = super()._security_groups()
         return [group for group in old if not _is_same_group(group, named)]
-
-
-def _is_same_id(one: str, other: str) -> bool:
-    return one.lower() == other.lower()  # as MySQL compares them
 
 
 def _is_same_group(one: SecurityGroup, other: SecurityGroup) -> bool:

@@ -17,14 +17,14 @@ from webhook.compute.variables.change import Change
 from webhook.compute.variables.flavor import FlavorView
 from webhook.compute.variables.image import ImageView
 from webhook.compute.variables.request import RequestView
-from webhook.compute.variables.resource import ResourceView, Transition
+from webhook.compute.variables.resource import Fork, ResourceView, Transition, placement
 from webhook.compute.variables.server import ServerView
 from webhook.compute.variables.top import Variables
 from webhook.compute.variables.usage import Added, UsageView
 from webhook.model import Gap, Json, Request
 from webhook.model.limits import MAX_DISKS, MAX_JUDGED_SERVERS
 
-_NAME_FIELDS = ("server", "server.name", "server.name_taken", "server.hostname")
+_NAME_FIELDS = ("server.name", "server.name_taken", "server.hostname")
 
 
 class _BootRequest(RequestView):
@@ -58,30 +58,35 @@ class Boot(Variables):
         return self._disks.root().image()
 
     def new_server(self) -> ServerView:
-        return self._booted("-1" if self.boot().count() > 1 else "")
+        return self._booted().numbered("-1") if self.boot().count() > 1 else self._booted()
 
     def usage(self) -> UsageView:
         added = Added(self.boot().count(), self.flavor)
         return UsageView(self._lookups.caller().project_id, self._lookups, [added])
 
-    def transitions(self, reads: frozenset[str]) -> list[Transition]:
+    def transitions(self) -> list[Transition]:
+        forks = [*self.forks(), placement(self.new_server)]
+        return [Transition(ResourceView(self.project, self.new_server, self.usage, forks=forks))]
+
+    def forks(self) -> list[Fork]:
+        return [Fork(_NAME_FIELDS, self._servers, is_per_server=True)]
+
+    def _servers(self, _: frozenset[str]) -> list[ResourceView] | None:
         """The servers of one boot differ only in their names."""
         count = self.boot().count()
-        if count == 1 or reads.isdisjoint(_NAME_FIELDS):
-            return [Transition(ResourceView(self.project, self.new_server, self.usage))]
+        if count == 1:
+            return None
         if count > MAX_JUDGED_SERVERS:
             message = f"Boot at most {MAX_JUDGED_SERVERS} servers at once, as each name is checked."
             raise GapError(Gap("invalid", 400, message, "server.max_count"))
         suffixes = [f"-{number}" for number in range(1, count + 1)]
         if int(self._server.get("min_count", 1)) == 1:  # if quota leaves one, it gets no number
             suffixes.append("")
-        return [
-            Transition(ResourceView(self.project, partial(self._booted, suffix), self.usage))
-            for suffix in suffixes
-        ]
+        server = self._booted()
+        return [ResourceView(server=partial(server.numbered, suffix)) for suffix in suffixes]
 
-    def _booted(self, suffix: str) -> ServerView:
-        return booted.Booted(self._server, self._disks, suffix, self._request, self._lookups)
+    def _booted(self) -> booted.Booted:
+        return booted.Booted(self._server, self._disks, self._request, self._lookups)
 
     def _read(self, server: Json) -> tuple[Json, BootDisks]:
         """The `server` object as Nova acts on it, and its disks."""

@@ -1,7 +1,8 @@
 """The server that a boot would make."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from copy import copy
 from functools import partial
 from itertools import chain
 from typing import Literal, TypeVar
@@ -11,7 +12,7 @@ from webhook.compute.disks import BootDisks
 from webhook.compute.effect import check_body
 from webhook.compute.lookups import Lookups, both, together
 from webhook.compute.mappings import Device
-from webhook.compute.placement import Destination
+from webhook.compute.placement import Destination, Pin, Place, with_no_zone_too
 from webhook.compute.server_disks import ServerDiskView
 from webhook.compute.shapes import TEXT
 from webhook.compute.variables.server import ServerView
@@ -54,21 +55,16 @@ def destination(request: Request) -> Destination:
 
 
 class Booted(ServerView):
-    """`suffix` is what Nova adds to the names of one server among several, such as "-2"."""
-
-    def __init__(
-        self, server: Json, disks: BootDisks, suffix: str, request: Request, lookups: Lookups
-    ) -> None:
+    def __init__(self, server: Json, disks: BootDisks, request: Request, lookups: Lookups) -> None:
         if request.legacy:
             server = {key: value for key, value in server.items() if key not in _NEWER_THAN_V2}
         check_body(_BODY, request._replace(body={**request.body, "server": server}))
         caller = lookups.caller()
         self._stem: str = server.get("name", "").strip()
-        derived = _hostname_from(self._stem)
         fact: Server = {
             "id": "",
-            "name": self._stem + suffix,
-            "hostname": server.get("hostname") or (derived and derived + suffix),
+            "name": self._stem,
+            "hostname": server.get("hostname") or _hostname_from(self._stem),
             "project_id": caller.project_id,
             "user_id": caller.user_id,
             "status": "ACTIVE",
@@ -81,9 +77,23 @@ class Booted(ServerView):
         super().__init__(fact, lookups)
         self._asked, self._boot_disks, self._request = server, disks, request
 
+    def numbered(self, suffix: str) -> "Booted":
+        """One server among several. Nova adds a suffix such as "-2" to the names that it makes."""
+        one, hostname = copy(self), self._fact["hostname"]
+        if hostname and not self._asked.get("hostname"):
+            hostname += suffix
+        one._fact = {**self._fact, "name": self._stem + suffix, "hostname": hostname}
+        return one
+
     def availability_zone(self) -> str:
-        zone: str = self._asked.get("availability_zone", "").partition(":")[0]
-        return destination(self._request).zone_after(lambda: zone, self._lookups)
+        return destination(self._request).zone_after(self._named_zone, self._lookups)
+
+    def places(self, *, reads_zone: bool) -> Iterable[Place]:
+        asked, pin = destination(self._request), Pin(self._named_zone, is_a_zone=True)
+        places = asked.places(pin, self._lookups, reads_zone=reads_zone)
+        if self._named_zone() or asked != Destination():
+            return places
+        return with_no_zone_too(places)
 
     def host(self) -> str:
         return destination(self._request).host_after()
@@ -98,6 +108,9 @@ class Booted(ServerView):
             return []
         group = self._lookups.get(Kind.SERVER_GROUP, group_id, f"{key}.group")
         return [ServerGroupView(group["id"], lambda: group)]
+
+    def _named_zone(self) -> str:
+        return str(self._asked.get("availability_zone", "")).partition(":")[0]
 
     def _name_stem(self) -> str:
         return self._stem

@@ -28,7 +28,7 @@ _NEW_FIELDS = {
 class Create(Variables):
     creates = "flavor"
 
-    def transitions(self, reads: frozenset[str]) -> list[Transition]:
+    def transitions(self) -> list[Transition]:
         return [Transition(ResourceView(self.project, flavor=self.flavor))]
 
     def flavor(self) -> NewFlavorView:
@@ -48,7 +48,7 @@ class Update(Variables):
         "flavor.resources",
     )
 
-    def transitions(self, reads: frozenset[str]) -> list[Transition]:
+    def transitions(self) -> list[Transition]:
         def before() -> FlavorView:
             return FlavorView(self._lookups.get(Kind.FLAVOR, self._request.target), self._lookups)
 

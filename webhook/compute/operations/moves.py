@@ -1,5 +1,7 @@
 """Nova's calls that can put a server on another host, or on none."""
 
+from collections.abc import Iterable, Sequence
+from copy import copy
 from typing import ClassVar
 
 from webhook.compute import shapes
@@ -8,7 +10,7 @@ from webhook.compute.lookups import GapError, known
 from webhook.compute.microversions import LATEST_MICROVERSION
 from webhook.compute.operation import Endpoint
 from webhook.compute.operations.on_server import ChangingUsage, OnServer, action, on_server
-from webhook.compute.placement import Destination
+from webhook.compute.placement import Destination, Place
 from webhook.compute.shapes import TEXT, TEXT_OR_NUMBER
 from webhook.compute.values import boolean
 from webhook.compute.variables.flavor import FlavorView
@@ -48,7 +50,6 @@ def _zone_to_unshelve_in(request: Request) -> str | None:
 
 class Moved(Effect):
     changes: ClassVar[tuple[str, ...]] = _PLACE
-    left_to_nova: ClassVar[tuple[str, ...]] = _PLACE
 
     def host(self) -> str:
         return _destination(self._request).host_after()
@@ -56,14 +57,8 @@ class Moved(Effect):
     def availability_zone(self) -> str:
         return _destination(self._request).zone_after(self._pinned_zone, self._lookups)
 
-    def _pinned_zone(self) -> str:
-        if "pinned_zone" not in self._fact:
-            message = (
-                f"Whether server {self.id()} must stay in its zone is not known: Nova shows "
-                "pinned_availability_zone only from microversion 2.96."
-            )
-            raise GapError(Gap("unavailable", 503, message))
-        return self._fact["pinned_zone"]
+    def places(self, *, reads_zone: bool) -> Iterable[Place] | None:
+        return self._open_places(_destination(self._request), reads_zone)
 
 
 class Migrated(Moved):
@@ -90,6 +85,8 @@ class Confirmed(Effect):
 
 class Reverted(Confirmed):
     changes = (*_PLACE, "status", "flavor", "disks")
+    uncertain = ("flavor", "disks")
+    _old_flavor: Flavor | None = None  # one of several that fit
 
     def host(self) -> str:
         return known(self._origin().get("host"))
@@ -97,11 +94,29 @@ class Reverted(Confirmed):
     def availability_zone(self) -> str:
         return known(self._origin().get("availability_zone"))
 
+    def outcomes(self) -> Sequence[Effect] | None:
+        """Nova shows only the sizes of the old flavor, and several flavors may have them.
+
+        So may a flavor that was deleted, of which little can be told. To count that at every
+        revert would refuse nearly all, so it counts if no other fits, and then as not marked.
+        """
+        origin = self._origin()
+        if "flavor" in origin or not (possible := origin.get("possible_flavors")):
+            return None
+        existing = [flavor for flavor in possible if flavor["id"]]
+        deleted: list[Flavor] = [{**flavor, "local_disks": True} for flavor in possible]
+        return [self._returning_to(flavor) for flavor in existing or deleted]
+
+    def _returning_to(self, flavor: Flavor) -> Effect:
+        outcome = copy(self)
+        outcome._old_flavor = flavor
+        return outcome
+
     def _flavor(self) -> Flavor:
-        if "flavor" not in (origin := self._origin()):
+        if not (flavor := self._old_flavor or self._origin().get("flavor")):
             message = f"Nova does not show which flavor server {self.id()} had before its resize."
             raise GapError(Gap("unavailable", 503, message))
-        return self._completed(origin["flavor"])
+        return self._completed(flavor)
 
     def _origin(self) -> ResizeOrigin:
         return self._lookups.of_existing().get(Kind.RESIZE_ORIGIN, self.id())
@@ -118,10 +133,12 @@ class Shelved(Moved):
     """By default Nova takes a shelved server off its host at once. Its zone is then its pin."""
 
     changes = (*_PLACE, "status")
-    left_to_nova = ()
 
     def status(self) -> str:
         return "SHELVED_OFFLOADED"
+
+    def places(self, *, reads_zone: bool) -> Iterable[Place] | None:
+        return ()
 
 
 class Unshelved(Moved):
@@ -136,6 +153,9 @@ class Unshelved(Moved):
     def availability_zone(self) -> str:
         return ServerView.availability_zone(self) if self._stays() else super().availability_zone()
 
+    def places(self, *, reads_zone: bool) -> Iterable[Place] | None:
+        return None if self._stays() else super().places(reads_zone=reads_zone)
+
     def _stays(self) -> bool:
         """A server that was never taken off its host starts there again."""
         names_place = _zone_to_unshelve_in(self._request) is not None
@@ -145,6 +165,9 @@ class Unshelved(Moved):
     def _pinned_zone(self) -> str:
         zone = _zone_to_unshelve_in(self._request)
         return super()._pinned_zone() if zone is None else zone
+
+    def _is_in_pinned_zone(self) -> bool:
+        return _zone_to_unshelve_in(self._request) is not None or super()._is_in_pinned_zone()
 
 
 class _MoveRequest(RequestView):
@@ -193,6 +216,6 @@ OPERATIONS = (
     on_server("live-migrate-abort", Endpoint("DELETE", "servers/*/migrations/*")),
     on_server("live-migrate-complete", Endpoint("POST", "servers/*/migrations/*/action")),
     on_server("evacuate", _move("evacuate", "onSharedStorage"), effect=Evacuated, variables=Move),
-    on_server("shelve", "shelve", "shelveOffload", effect=Shelved),
+    on_server("shelve", "shelve", "shelveOffload", effect=Shelved, winds_down=True),
     on_server("unshelve", _UNSHELVE, effect=Unshelved, variables=Move),
 )

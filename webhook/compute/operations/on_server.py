@@ -1,12 +1,13 @@
 """What all of Nova's calls on one server share."""
 
 from collections.abc import Callable
+from functools import partial
 
 from webhook.compute import shapes
 from webhook.compute.effect import Effect
 from webhook.compute.operation import Endpoint, Operation
 from webhook.compute.shapes import Shape
-from webhook.compute.variables.resource import ResourceView, Transition
+from webhook.compute.variables.resource import Fork, ResourceView, Transition, placement
 from webhook.compute.variables.server import ServerView
 from webhook.compute.variables.top import Variables
 from webhook.compute.variables.usage import Added, UsageView
@@ -26,18 +27,40 @@ class WithServer(Variables):
 
 class OnServer(WithServer):
     def new_server(self) -> ServerView:
-        return self._effect(self._fact(), self._lookups, self._request, self._change)
+        return self._after()
 
-    def transitions(self, reads: frozenset[str]) -> list[Transition]:
-        before = ResourceView(self.project, self._server_before, self._usage_with(list))
-        after = ResourceView(self.project, self.new_server, self._usage_with(self._added))
-        return [Transition(after, before, self._effect.left_to_nova)]
+    def transitions(self) -> list[Transition]:
+        before = self._thing(self._server_before, self._usage_with(list))
+        after = self._thing(self.new_server, self._usage_after(self.new_server), *self.forks())
+        return [Transition(after, before)]
+
+    def forks(self) -> list[Fork]:
+        def options(_: frozenset[str]) -> list[ResourceView] | None:
+            outcomes = self._after().outcomes()
+            return None if outcomes is None else [self._option(each) for each in outcomes]
+
+        paths = (*(f"server.{name}" for name in self._effect.uncertain), *self.changes)
+        return [Fork(paths, options)] if self._effect.uncertain else []
+
+    def _after(self) -> Effect:
+        return self._effect(self._fact(), self._lookups, self._request, self._change)
 
     def _server_before(self) -> ServerView:
         return self.server()
 
-    def _added(self) -> list[Added]:
+    def _thing(
+        self, server: Callable[[], ServerView], usage: Callable[[], UsageView], *forks: Fork
+    ) -> ResourceView:
+        return ResourceView(self.project, server, usage, forks=[*forks, placement(server)])
+
+    def _option(self, outcome: ServerView) -> ResourceView:
+        return ResourceView(server=lambda: outcome, usage=self._usage_after(lambda: outcome))
+
+    def _added(self, after: Callable[[], ServerView]) -> list[Added]:
         return []
+
+    def _usage_after(self, after: Callable[[], ServerView]) -> Callable[[], UsageView]:
+        return self._usage_with(partial(self._added, after))
 
     def _usage_with(self, added: Callable[[], list[Added]]) -> Callable[[], UsageView]:
         return lambda: UsageView(self.server().project_id(), self._lookups, added())
@@ -54,10 +77,10 @@ class ChangingUsage(OnServer):
     changes = ("usage",)
 
     def usage(self) -> UsageView:
-        return self._usage_with(self._added)()
+        return self._usage_after(self.new_server)()
 
-    def _added(self) -> list[Added]:
-        return [Added(-1, self.server().flavor), Added(1, self.new_server().flavor)]
+    def _added(self, after: Callable[[], ServerView]) -> list[Added]:
+        return [Added(-1, self.server().flavor), Added(1, after().flavor)]
 
 
 def action(key: str, arguments: Shape | None = None, **more: Json) -> Endpoint:
@@ -70,7 +93,8 @@ def on_server(
     *endpoints: Endpoint | str,
     effect: type[Effect] = Effect,
     variables: type[WithServer] = OnServer,
+    winds_down: bool = False,
 ) -> Operation:
     """An operation on a server. A string stands for the action with that key."""
     declared = tuple(action(each) if isinstance(each, str) else each for each in endpoints)
-    return Operation(name, declared, variables, effect=effect)
+    return Operation(name, declared, variables, effect=effect, winds_down=winds_down)

@@ -17,7 +17,7 @@ class _FormerMember(ServerView):
 class Delete(Variables):
     changes = ("server.server_groups",)
 
-    def transitions(self, reads: frozenset[str]) -> list[Transition]:
+    def transitions(self) -> list[Transition]:
         members = self._lookups.get(Kind.GROUP_MEMBERS, self._group_id())["server_ids"]
         return [
             Transition(self._view(_FormerMember, key), self._view(ServerView, key))

@@ -1,6 +1,7 @@
 """Nova's calls that change what a server is: its names, image, metadata and tags."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import ClassVar
 from urllib.parse import unquote_to_bytes
@@ -17,6 +18,7 @@ from webhook.compute.variables.change import Change, ChangeView
 from webhook.compute.variables.image import ImageView
 from webhook.compute.variables.server import ServerView
 from webhook.model import Json
+from webhook.model.collation import may_be_same
 from webhook.model.resources import Kind
 
 _UPDATED_IN_V2 = ("name", "accessIPv4", "accessIPv6", "OS-DCF:diskConfig")
@@ -39,11 +41,34 @@ class Updated(Effect):
         return self._arguments("server", newer_than_v2=("hostname",) if knows_one else ())
 
 
-class WithNewMetadata(Effect):
+class _DeletingKeys(Effect):
+    """A call that may delete one key, which Nova leaves its database to find.
+
+    MySQL and MariaDB usually ignore case, accents and final spaces, so the call may then delete
+    other keys too. No API tells how the database compares, so both outcomes are judged.
+    """
+
+    _deletes_alike = False
+
+    def outcomes(self) -> Sequence[Effect] | None:
+        if not (self._request.method == "DELETE" and self._request.item):
+            return None
+        other = copy(self)
+        other._deletes_alike = True
+        return [self, other]
+
+    def _is_deleted(self, key: str, named: Collection[str]) -> bool:
+        return key in named or (self._deletes_alike and any(may_be_same(key, n) for n in named))
+
+
+class WithNewMetadata(_DeletingKeys):
     changes: ClassVar[tuple[str, ...]] = ("metadata",)
+    uncertain = ("metadata",)
 
     def metadata(self) -> dict[str, str]:
-        return self._change.applied_to({} if self._change.replaces else super().metadata())
+        change = self._change
+        after = change.applied_to({} if change.replaces else super().metadata())
+        return {k: v for k, v in after.items() if not self._is_deleted(k, change.removed)}
 
 
 class Rebuilt(Updated, WithNewMetadata):
@@ -97,8 +122,8 @@ class Rebuild(Metadata, Renaming):
         return ImageView(self._lookups.get(Kind.IMAGE, image_id, "rebuild.imageRef"))
 
 
-class Retagged(Effect):
-    changes = ("tags",)
+class Retagged(_DeletingKeys):
+    changes = uncertain = ("tags",)
     body = shapes.object_of({"tags": shapes.list_of(TEXT)})
 
     def tags(self) -> list[str]:
@@ -108,7 +133,9 @@ class Retagged(Effect):
             sent = self._request.call.path.partition("?")[0]
             tag = clean_text(unquote_to_bytes(sent).decode("latin-1")).removesuffix("\n")
             tag = tag.rpartition("/")[2]
-            return sorted({*super().tags(), tag} if is_put else {*super().tags()} - {tag, meant})
+            if is_put:
+                return sorted({*super().tags(), tag})
+            return [each for each in super().tags() if not self._is_deleted(each, (tag, meant))]
         return sorted(set(self._request.body.get("tags", ()))) if is_put else []
 
 

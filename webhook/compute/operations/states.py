@@ -1,5 +1,7 @@
 """Nova's calls that change at most a server's status or its lock."""
 
+from collections.abc import Callable
+
 from webhook.compute import shapes
 from webhook.compute.effect import Effect, status_becomes
 from webhook.compute.lookups import GapError, known
@@ -85,7 +87,7 @@ class Restore(ChangingUsage):
     def _server_before(self) -> ServerView:
         return _SoftDeleted(self._fact(), self._lookups)
 
-    def _added(self) -> list[Added]:
+    def _added(self, after: Callable[[], ServerView]) -> list[Added]:
         server = self.server()
         return [Added(1, server.flavor)] if server.status() == "SOFT_DELETED" else []
 
@@ -111,15 +113,15 @@ OPERATIONS = (
     on_server("rescue", _RESCUE, effect=status_becomes("RESCUE"), variables=Rescue),
     on_server("unrescue", "unrescue", effect=_ACTIVE),
     on_server("start", "os-start", effect=_ACTIVE),
-    on_server("stop", "os-stop", effect=status_becomes("SHUTOFF")),
+    on_server("stop", "os-stop", effect=status_becomes("SHUTOFF"), winds_down=True),
     on_server("reboot", "reboot", effect=_ACTIVE),
-    on_server("pause", "pause", effect=status_becomes("PAUSED")),
+    on_server("pause", "pause", effect=status_becomes("PAUSED"), winds_down=True),
     on_server("unpause", "unpause", effect=_ACTIVE),
-    on_server("suspend", "suspend", effect=status_becomes("SUSPENDED")),
+    on_server("suspend", "suspend", effect=status_becomes("SUSPENDED"), winds_down=True),
     on_server("resume", "resume", effect=_ACTIVE),
     on_server("reset-state", "os-resetState", effect=Reset),
     on_server("restore", "restore", effect=Restored, variables=Restore),
-    on_server("lock", "lock", effect=Locked),
+    on_server("lock", "lock", effect=Locked, winds_down=True),
     on_server("unlock", "unlock", effect=Locked),
     on_server("snapshot", "createImage", "createBackup"),
     on_server("change-password", "changePassword"),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from webhook.compute.declare import View, variable
+from webhook.model.collation import may_be_same
 from webhook.model.resources import Kind
 
 
@@ -38,10 +39,16 @@ class ChangeView(View):
 
     @variable(lookups=(Kind.SERVER,), body=("metadata", "rebuild.metadata"))
     def removed(self) -> list[str]:
-        """The keys that it removes."""
+        """The keys that it removes. Deleting one metadata key may also remove those that differ
+        from it only in case, accents or final spaces, so they are listed too."""
         change = self._change
         if change.replaces:
             return [key for key in self._old() if key not in change.set]
+        if change.kind == "metadata" and change.removed:
+            alike = (
+                key for key in self._old() for each in change.removed if may_be_same(key, each)
+            )
+            return list(dict.fromkeys((*change.removed, *alike)))
         return list(change.removed)
 
     @variable(body=("addTenantAccess.tenant", "removeTenantAccess.tenant"))

@@ -1,6 +1,6 @@
 """What a rule with `resource` sees: one thing, in one state, and nothing of the call."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, NoReturn
 
@@ -8,10 +8,12 @@ import os_resource_classes
 
 from webhook.compute.declare import View
 from webhook.compute.lookups import FieldUnknown, Lookups
+from webhook.compute.placement import Place
 from webhook.compute.variables.flavor import FlavorView
 from webhook.compute.variables.project import ProjectView
 from webhook.compute.variables.server import ServerView
 from webhook.compute.variables.usage import UsageView
+from webhook.model.facts import PLACE
 from webhook.model.request import ResourceType
 from webhook.model.resources import Kind
 
@@ -22,14 +24,24 @@ def unknown() -> NoReturn:
     raise FieldUnknown
 
 
+class Fork(NamedTuple):
+    """Variables that can come out of a call in more than one way. It is gathered as a Choice."""
+
+    paths: tuple[str, ...]
+    # Takes the dotted paths that rules read, and gives None if the call has only one outcome.
+    options: Callable[[frozenset[str]], Iterable["ResourceView"] | None]
+    is_per_server: bool = False
+
+
 @dataclass(slots=True)
 class ResourceView(View):
     """Each part is a function, so that a failed lookup becomes the gap of that variable."""
 
-    project: Callable[[], ProjectView]
-    server: Callable[[], ServerView] = unknown
+    project: Callable[[], ProjectView] = unknown
+    server: Callable[[], ServerView | Place] = unknown
     usage: Callable[[], UsageView] = unknown
     flavor: Callable[[], FlavorView] = unknown
+    forks: Sequence[Fork] = ()
 
     def standard_resource_classes(self) -> list[str]:
         return STANDARD_RESOURCE_CLASSES
@@ -40,7 +52,16 @@ class Transition(NamedTuple):
 
     after: ResourceView
     before: ResourceView | None = None
-    left_to_nova: Sequence[str] = ()  # as in Effect
+
+
+def placement(server: Callable[[], ServerView]) -> Fork:
+    """The hosts that a server may be on, each with its zone."""
+
+    def options(reads: frozenset[str]) -> Iterable[ResourceView] | None:
+        places = server().places(reads_zone=reads != {"server.host"})
+        return None if places is None else (ResourceView(server=each.itself) for each in places)
+
+    return Fork(PLACE, options)
 
 
 def server_view(server: Callable[[], ServerView], lookups: Lookups) -> ResourceView:
@@ -49,6 +70,7 @@ def server_view(server: Callable[[], ServerView], lookups: Lookups) -> ResourceV
         lambda: ProjectView(server().project_id(), lookups),
         server,
         lambda: UsageView(server().project_id(), lookups),
+        forks=[placement(server)],
     )
 
 
@@ -56,4 +78,4 @@ def existing_view(resource: ResourceType, key: str, lookups: Lookups) -> Resourc
     if resource == "server":
         return server_view(lambda: ServerView(lookups.get(Kind.SERVER, key), lookups), lookups)
     # Nova does not record which project made a flavor.
-    return ResourceView(unknown, flavor=lambda: FlavorView(lookups.get(Kind.FLAVOR, key), lookups))
+    return ResourceView(flavor=lambda: FlavorView(lookups.get(Kind.FLAVOR, key), lookups))

@@ -1,5 +1,6 @@
 """`server` and `new_server`. This view describes a server as it is; see also compute/effect.py."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -9,6 +10,7 @@ from webhook.compute.declare import View, variable
 from webhook.compute.disks import DISK_IDS, DISK_LOOKUPS, DISK_PLACES
 from webhook.compute.lookups import FieldUnknown, GapError, Lookups, known
 from webhook.compute.mappings import Device, with_flavor_disks
+from webhook.compute.placement import Place
 from webhook.compute.variables.disk import DiskView
 from webhook.compute.variables.flavor import FlavorCopyView, ServerFlavorView
 from webhook.compute.variables.image import ImageView
@@ -30,7 +32,7 @@ _DISK_IDS = (*DISK_IDS, "rebuild.imageRef", "volumeAttachment.volumeId")
 _PORT_LOOKUPS = (Kind.SERVER_PORTS, Kind.PORT, Kind.NETWORK, Kind.PROJECT_NETWORKS)
 _PORT_PLACES = ("server.networks", "interfaceAttachment.net_id", "interfaceAttachment.port_id")
 _NAME_PLACES = ("server.name", "server.min_count", "server.max_count", "rebuild.name")
-_PLACEMENT_LOOKUPS = (*_DETAIL, Kind.HOST, Kind.RESIZE_ORIGIN)
+_PLACEMENT_LOOKUPS = (*_DETAIL, Kind.HOST, Kind.HOSTS, Kind.RESIZE_ORIGIN)
 PLACEMENT_PLACES = (
     *(f"server.{key}" for key in ("availability_zone", "host", "hypervisor_hostname")),
     *(f"{action}.host" for action in ("migrate", "os-migrateLive", "evacuate", "unshelve")),
@@ -180,6 +182,10 @@ class ServerView(View):
 
         return [ServerGroupView(key, partial(group, key)) for key in self._server_group_ids()]
 
+    def places(self, *, reads_zone: bool) -> Iterable[Place] | None:
+        """Where it may be: nowhere if it has no host, and None if its variables say where."""
+        return () if self._has_no_host() else None
+
     # The parts that the variables are made from. An Effect overrides those that its call changes.
 
     def _with(self, key: str) -> Server:
@@ -187,6 +193,12 @@ class ServerView(View):
         if key in self._fact:
             return self._fact
         return self._lookups.of_existing().get(Kind.SERVER_ATTRIBUTES, self.id())
+
+    def _has_no_host(self) -> bool:
+        status = self._fact.get("status")
+        if status in ("BUILD", "ERROR"):  # not scheduled yet, or no host was found
+            return self._with("host").get("host") == ""
+        return status == "SHELVED_OFFLOADED"
 
     def _name_stem(self) -> str:
         """The name without the number that Nova adds in a boot of several servers."""

@@ -15,7 +15,7 @@ from webhook.compute.variables.flavor import FlavorCopyView, FlavorView
 from webhook.compute.variables.image import ImageView
 from webhook.compute.variables.project import ProjectView
 from webhook.compute.variables.request import RequestView
-from webhook.compute.variables.resource import STANDARD_RESOURCE_CLASSES, Transition
+from webhook.compute.variables.resource import STANDARD_RESOURCE_CLASSES, Fork, Transition
 from webhook.compute.variables.server import ServerView
 from webhook.compute.variables.usage import UsageView
 from webhook.model import Request
@@ -32,8 +32,12 @@ class Variables(View):
     ) -> None:
         self._request, self._change, self._lookups, self._effect = request, change, lookups, effect
 
-    def transitions(self, reads: frozenset[str]) -> list[Transition]:
-        """What the call makes or changes, for `resource` rules that read these dotted paths."""
+    def transitions(self) -> list[Transition]:
+        """What the call makes or changes, for `resource` rules."""
+        return []
+
+    def forks(self) -> list[Fork]:
+        """What the call leaves open in `new_server` and `usage`, but for the server's place."""
         return []
 
     @variable()
@@ -90,7 +94,7 @@ class Variables(View):
 
     @variable(lookups=(Kind.SERVER,), per_operation=True)
     def new_server(self) -> ServerView:
-        """The server after the call, or the first of those that a boot makes."""
+        """The server after the call. A rule must hold for each server that a boot makes."""
         raise NotImplementedError
 
     @variable(lookups=(Kind.SERVER,))
