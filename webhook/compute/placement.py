@@ -110,6 +110,15 @@ def with_no_zone_too(places: Iterable[Place]) -> Iterator[Place]:
     yield from every
 
 
+def one_per_zone(places: Iterable[Place]) -> Iterator[Place]:
+    """For rules that read no host. A cloud has few zones, and may have thousands of hosts."""
+    seen = set()
+    for place in places:
+        if (zone := place.availability_zone()) not in seen:
+            seen.add(zone)
+            yield place
+
+
 def _scheduled(pin: Pin, lookups: Lookups) -> list[Place]:
     """The enabled hosts that the scheduler can pick. With none, the server gets no host."""
     zone, cloud = both(pin.zone, lambda: _hosts(lookups))

@@ -8,7 +8,7 @@ import os_resource_classes
 
 from webhook.compute.declare import View
 from webhook.compute.lookups import FieldUnknown, Lookups
-from webhook.compute.placement import Place
+from webhook.compute.placement import Place, one_per_zone
 from webhook.compute.variables.flavor import FlavorView
 from webhook.compute.variables.project import ProjectView
 from webhook.compute.variables.server import ServerView
@@ -59,7 +59,10 @@ def placement(server: Callable[[], ServerView]) -> Fork:
 
     def options(reads: frozenset[str]) -> Iterable[ResourceView] | None:
         places = server().places(reads_zone=reads != {"server.host"})
-        return None if places is None else (ResourceView(server=each.itself) for each in places)
+        if places is None:
+            return None
+        distinct = places if "server.host" in reads else one_per_zone(places)
+        return (ResourceView(server=each.itself) for each in distinct)
 
     return Fork(PLACE, options)
 
