@@ -3,6 +3,8 @@
 import json
 import socket
 from contextlib import ExitStack
+from http.client import parse_headers
+from threading import Thread
 
 import pytest
 
@@ -22,6 +24,13 @@ def is_closed(link):
         return link.recv(100) == b""
     except ConnectionResetError:
         return True
+
+
+def next_status(answers):
+    """Read one answer from a buffered stream, which may hold the following ones too."""
+    status = int(answers.readline().split()[1])
+    answers.read(int(parse_headers(answers)["Content-Length"]))
+    return status
 
 
 @pytest.fixture(scope="module")
@@ -91,6 +100,51 @@ def test_a_half_sent_pipelined_request_is_cut_off_and_an_idle_connection_is_not(
             assert Answer.read(link).status == 200
 
 
+@pytest.mark.parametrize("first", [WHOLE, CHUNKED], ids=["sized", "chunked"])
+@pytest.mark.parametrize("count", [40, 3000])
+def test_requests_pipelined_behind_a_late_body_are_all_answered_in_order(patient, first, count):
+    with patient.connect() as link, link.makefile("rb") as answers:
+        link.sendall(first[:-5])
+        wait_for(lambda: patient.metric("in_flight") == 1)
+        pair = PROBE + PROBE.replace(b"/healthz", b"/nowhere")
+        sender = Thread(target=link.sendall, args=[first[-5:] + pair * (count // 2)])
+        sender.start()
+        statuses = [next_status(answers) for _ in range(count + 1)]
+        sender.join()
+    assert statuses == [400] + [200, 404] * (count // 2)
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        b"GET / HTTP/1.1\r\nHost: lab\r\nX-Auth-Token: s3cret\0\r\n\r\n",
+        b"GET / HTTP/1.1\nX-Auth-Token: s3cret\n\n",
+        b"\x16\x03\x01 s3cret",
+        head(2, extra="Transfer-Encoding: chunked\r\n"),
+        PROBE[:-2] + b"A: s3cret\r\n" * 200 + b"\r\n",
+        PROBE[:-2] + WIDE_HEADER * 5 + b"\r\n",
+    ],
+    ids=["NUL", "bare LF", "TLS", "two lengths", "many headers", "large head"],
+)
+def test_what_is_not_http_gets_a_fault_after_the_answers_before_it(patient, bad):
+    with patient.connect() as link, link.makefile("rb") as answers:
+        link.sendall(PROBE + bad)
+        assert next_status(answers) == 200
+        assert answers.readline().split()[1] == b"400"
+        body = answers.read(int(parse_headers(answers)["Content-Length"]))
+    assert "not valid HTTP" in json.loads(body)["badRequest"]["message"]
+    assert "s3cret" not in body.decode() + patient.stderr()
+    assert not patient.events("internal_error")
+
+
+def test_a_body_of_many_tiny_chunks_is_read_whole(patient):
+    chunks = b"".join(b"1;note=a\r\n%c\r\n" % byte for byte in LARGE + b" " * 30_000)
+    with patient.connect() as link:
+        for _ in range(2):
+            link.sendall(head(None) + chunks + b"0\r\nTrailer: a\r\n\r\n\r\n")
+            assert "4 vCPUs" in Answer.read(link).fault["message"]
+
+
 def test_a_body_so_large_that_reading_pauses_is_answered_and_so_is_the_next(tmp_path):
     body = LARGE + b" " * 4_000_000
     with serve_lab(tmp_path, "--max-body-bytes", len(body)) as server, server.connect() as link:
@@ -99,7 +153,9 @@ def test_a_body_so_large_that_reading_pauses_is_answered_and_so_is_the_next(tmp_
             assert "4 vCPUs" in Answer.read(link).fault["message"]
 
 
-@pytest.mark.parametrize("chunk", [b"zz\r\n", b"2\r\n{}xx", b"2\r\n{}\r\n-1\r\n"])
+@pytest.mark.parametrize(
+    "chunk", [b"zz\r\n", b"2\r\n{}xx", b"2\r\n{}\r\n-1\r\n", b"0\r\nno colon\r\n\r\n"]
+)
 def test_a_malformed_chunk_gets_a_400_without_a_wait(patient, chunk):
     with patient.connect() as link:
         link.sendall(head(None))

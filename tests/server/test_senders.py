@@ -1,13 +1,15 @@
 """Secrets, TLS, client certificates, and what an authenticated sender may say."""
 
+import signal
 import ssl
+from contextlib import ExitStack, closing
 
 import pytest
 import trustme
 
 from tests.facts.cloud.stand_in import running_stand_in
-from tests.server.lab import ADMIN, MEMBER, NEW_FLAVOR, envelope, save, serve_lab
-from tests.support.serving import wait_for
+from tests.server.lab import ADMIN, MEMBER, NEW_FLAVOR, envelope, head, save, serve_lab
+from tests.support.serving import Answer, wait_for
 
 SENDER = {"X-Admission-Secret": "first"}
 AS_ADMIN = {"X-User-Id": "u", "X-Project-Id": "lab", "X-Roles": "reader,Admin"}
@@ -125,3 +127,78 @@ def test_client_certificates_and_their_renewal(tmp_path):
         wait_for(lambda: attempt(client(other, other)) == 200)
         assert attempt(client(other, ours)) == "cut off"
         assert attempt(client(other)) == 401
+
+
+class Gateway:
+    """A client that keeps its connection open, and offers its last session when it reconnects."""
+
+    def __init__(self, server, context, version):
+        context.maximum_version = version
+        self._server, self._context, self._session, self.link = server, context, None, None
+
+    def connect(self):
+        self.close()
+        self.link = self._context.wrap_socket(
+            self._server.connect(), server_hostname="127.0.0.1", session=self._session
+        )
+
+    def ask(self, *, reconnect=False):
+        try:
+            if reconnect:
+                self.connect()
+            self.link.sendall(b"GET /v1/policies HTTP/1.1\r\nHost: lab\r\n\r\n")
+            status = Answer.read(self.link).status
+        except OSError:
+            return "cut off"
+        self._session = self.link.session
+        return status
+
+    def close(self):
+        if self.link:
+            self.link.close()
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3])
+def test_a_removed_ca_loses_its_open_connections_and_its_sessions(tmp_path, version, workers):
+    def trust(*authorities):
+        save(tmp_path / "ca.pem", "".join(each.cert_pem.bytes().decode() for each in authorities))
+
+    def reload():
+        before = len(reloads())
+        server.process.send_signal(signal.SIGHUP)
+        wait_for(lambda: len(reloads()) == before + workers)
+
+    def reloads():
+        return [event for event in server.events("reloaded") if event["source"] == "tls"]
+
+    kept, removed = trustme.CA(), trustme.CA()
+    kept.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(tmp_path / "tls.pem")
+    trust(kept, removed)
+    flags = ["--tls-cert", tmp_path / "tls.pem", "--tls-client-ca", tmp_path / "ca.pem"]
+    flags += ["--workers", workers, "--reload-interval", 0, "--client-timeout", 3600]
+    with serve_lab(tmp_path, *flags) as server, ExitStack() as stack:
+        idle, resuming, slow, busy, probe = (
+            stack.enter_context(closing(Gateway(server, client(kept, authority), version)))
+            for authority in (removed, removed, removed, kept, None)
+        )
+        for gateway in (idle, resuming, resuming, slow, busy):
+            assert gateway.ask(reconnect=True) == 200
+        assert resuming.link.session_reused
+        assert probe.ask(reconnect=True) == 401
+
+        trust(removed, kept, trustme.CA())  # adding a CA disturbs nobody
+        reload()
+        assert [idle.ask(), resuming.ask(), busy.ask()] == [200, 200, 200]
+
+        slow.link.sendall(b"GET /v1/policies HTTP/1.1\r\n")
+        busy.link.sendall(head(2, extra="Expect: 100-continue\r\n"))
+        assert b"100 Continue" in busy.link.recv(100)
+        trust(kept)
+        reload()
+        assert [idle.ask(), resuming.ask(reconnect=True)] == ["cut off", "cut off"]
+        assert slow.link.recv(100) == b""
+        busy.link.sendall(b"{}")
+        answer = Answer.read(busy.link)
+        assert (answer.status, answer.headers["Connection"]) == (400, "close")
+        assert [busy.ask(reconnect=True), probe.ask()] == [200, 401]

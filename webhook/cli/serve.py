@@ -24,9 +24,10 @@ from webhook.server.limits import Limits
 from webhook.server.microversions import NewestMicroversion, assume_latest_known
 from webhook.server.mount_point import MountPoint
 from webhook.server.run import Address, run
-from webhook.server.senders import SenderAuth, TlsFiles
+from webhook.server.senders import SenderAuth
 from webhook.server.service import Service
 from webhook.server.shared_metrics import SharedMetrics
+from webhook.server.tls import TlsFiles
 from webhook.server.watched import Watched
 
 if TYPE_CHECKING:

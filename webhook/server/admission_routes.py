@@ -10,7 +10,6 @@ from webhook.server.bodies import BodyReader
 from webhook.server.calls import header_problem, headers_of
 from webhook.server.capacity import BUSY, Capacity, kind_of
 from webhook.server.controller import AdmissionController
-from webhook.server.plain_response import Response
 from webhook.server.recorder import DecisionRecorder
 from webhook.server.responses import AdmissionResponse, fault_response
 from webhook.server.service import Service
@@ -43,7 +42,7 @@ class AdmissionRoutes:
         self._metrics = metrics
         self._bodies = BodyReader(service.limits)
 
-    async def forward(self, request: web.BaseRequest, target: str) -> Response:
+    async def forward(self, request: web.BaseRequest, target: str) -> web.StreamResponse:
         method, path = request.method, target[len(FORWARD) :]
         if path.partition("?")[0] in ("", "/"):
             # With two values, one is the client's own and there is no telling which. Joining
@@ -56,18 +55,20 @@ class AdmissionRoutes:
         call = self._with_identity(await self._receive(request, method, path))
         return self.for_gateway(await self._controller.admit(call), call)
 
-    def for_gateway(self, admission: AdmissionResponse, call: Call | None = None) -> Response:
+    def for_gateway(
+        self, admission: AdmissionResponse, call: Call | None = None
+    ) -> web.StreamResponse:
         response = admission.as_status(call)
         if admission.verdict.allowed and self._service.accel_redirect:
             response.headers["X-Accel-Redirect"] = self._service.accel_redirect
         return response
 
-    async def payload(self, path: str, request: web.BaseRequest, _: str) -> Response:
+    async def payload(self, path: str, request: web.BaseRequest, _: str) -> web.StreamResponse:
         """Judge the body as a POST to Nova's `path`."""
         call = await self._receive_json(request, path)
         return (await self._controller.admit(call)).as_status(call)
 
-    async def resize(self, request: web.BaseRequest, target: str) -> Response:
+    async def resize(self, request: web.BaseRequest, target: str) -> web.StreamResponse:
         server = target.partition("?")[0][len(RESIZE) :]
         call = await self._receive_json(request, f"/v2.1/servers/{server}/action")
         meaning = read(call)
@@ -76,7 +77,7 @@ class AdmissionRoutes:
             call = call._replace(fault=Gap("refused", 400, message, "resize"))
         return (await self._controller.admit(call)).as_status(call)
 
-    async def review(self, request: web.BaseRequest, _: str) -> Response:
+    async def review(self, request: web.BaseRequest, _: str) -> web.StreamResponse:
         body, gap = await self._body(request)
         if gap:
             reason = _REFUSAL_REASONS.get(gap.status, "malformed")
@@ -91,7 +92,7 @@ class AdmissionRoutes:
         admission = await self._controller.admit(self._with_identity(call))
         return admission.as_verdict() if admission.decision else admission.as_status(call)
 
-    async def proxy(self, request: web.BaseRequest, target: str) -> Response:
+    async def proxy(self, request: web.BaseRequest, target: str) -> web.StreamResponse:
         service = self._service
         assert service.proxy
         call = await self._receive(request, request.method, service.mount_point.strip(target))
@@ -112,7 +113,7 @@ class AdmissionRoutes:
                 request, call.body, admission.decision, headers, self._recorder.record_response
             )
 
-    async def response(self, request: web.BaseRequest, _: str) -> Response:
+    async def response(self, request: web.BaseRequest, _: str) -> web.StreamResponse:
         """Log what Nova answered to a call that was admitted."""
         if self._service.is_open_to_users:
             return fault_response(403, _NOT_FROM_USERS)

@@ -41,7 +41,7 @@ class BodyReader:
         try:
             async with deadline:
                 self._waiting[deadline] = None
-                await _send_continue(request)
+                _send_continue(request)
                 while chunk := await request.content.readany():
                     body += chunk
                     if len(body) > self._max_bytes:
@@ -64,8 +64,7 @@ class BodyReader:
         return True
 
 
-async def _send_continue(request: web.BaseRequest) -> None:
+def _send_continue(request: web.BaseRequest) -> None:
     expects = request.headers.get("Expect", "").lower() == "100-continue"
-    if expects and request.version >= HttpVersion11:
-        await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        request.writer.output_size = 0  # or aiohttp thinks that the response itself has begun
+    if expects and request.version >= HttpVersion11 and request.transport:
+        request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")

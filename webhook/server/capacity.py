@@ -17,7 +17,6 @@ class Capacity:
 
     def __init__(self, limit: int) -> None:
         self.judging = 0
-        self.unanswered: set[object] = set()  # connections with at least a byte of a request
         self._limit = limit
         self._relaying = 0
         self._relaying_by_kind: Counter[Hashable] = Counter()

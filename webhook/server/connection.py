@@ -1,157 +1,198 @@
-"""One client connection: aiohttp's protocol, with the limits and the errors that it lacks."""
+"""One client connection, as a layer between the socket and aiohttp.
+
+    socket  <->  Connection  <->  aiohttp's protocol  ->  the request handler
+
+The layer gives aiohttp one request at a time, so it always knows what it is waiting for. The server
+uses that to cut off slow clients, to choose a connection to close, and to stop gracefully.
+"""
 
 import asyncio
-import sys
+from collections.abc import Callable
+from email.utils import formatdate
 from time import monotonic
+from typing import Any, cast
 
 from aiohttp import StreamReader, web
-from aiohttp.streams import EMPTY_PAYLOAD
 
-from webhook.server.events import report_bug
-from webhook.server.limits import (
-    LINGER_SECONDS,
-    MAX_HEAD_BYTES,
-    MAX_HEADER_BYTES,
-    MAX_HEADERS,
-    Limits,
-)
-from webhook.server.responses import INTERNAL_ERROR, fault_response
-from webhook.server.same_task import SameTaskLoop
+from webhook.server.framing import FramingError, RequestFramer, Stage
+from webhook.server.limits import MAX_HEAD_BYTES, MAX_HEADER_BYTES, MAX_HEADERS
+from webhook.server.responses import fault_response
 
-_BLANK_LINE = b"\r\n\r\n"
-_NEVER_VALID = b"\0" + _BLANK_LINE  # a syntax error at any point outside a body
 _NOT_HTTP = (
     f"The request is not valid HTTP/1.1, or it has over {MAX_HEADERS} headers, a line of over "
     f"{MAX_HEADER_BYTES} bytes, or over {MAX_HEAD_BYTES} bytes of headers in all."
 )
 
 
-class Connection(web.RequestHandler):
-    """Records what it is waiting for, so that one periodic sweep replaces a timer per request.
+class Connection(asyncio.Protocol, asyncio.Transport):
+    """It is the protocol of the socket's transport, and the transport of aiohttp's protocol."""
 
-    aiohttp's parser does not say when it holds part of a request, so that is worked out here
-    from what the parser has produced.
-    """
-
-    def __init__(self, server: web.Server, limits: Limits, unanswered: set[object]) -> None:
-        """It puts itself in `unanswered` from a request's first byte until the answer."""
-        super().__init__(
-            server,
-            loop=asyncio.get_running_loop(),
-            access_log=None,  # type: ignore[arg-type]  # documented, but not in its types
-            auto_decompress=False,  # Nova does not inflate a body, so neither may we
-            keepalive_timeout=limits.idle_seconds,
-            lingering_time=LINGER_SECONDS,
-            max_headers=MAX_HEADERS,
-            max_line_size=MAX_HEADER_BYTES,
-            max_field_size=MAX_HEADER_BYTES,
-        )
+    def __init__(
+        self,
+        http: asyncio.Protocol,
+        on_open: Callable[["Connection"], None],
+        on_close: Callable[["Connection"], None],
+    ) -> None:
+        super().__init__()
         self.last_used = 0.0  # when it opened, or last began or finished a request
-        self.is_handling = False
-        self._unanswered = unanswered
-        self._is_new = True  # it has sent nothing yet
+        self.is_handling = False  # a handler is working on its request
+        self.is_last_request = False  # it closes after the current answer
+        self._http = http
+        self._on_open = on_open
+        self._on_close = on_close
+        self._framer = RequestFramer()
+        self._body: StreamReader | None = None  # from the handler's start until the next request
+        self._is_new = True  # it has not sent a whole head yet
         self._blocked_since = 0.0  # when the client stopped reading our output
-        self._body: StreamReader = EMPTY_PAYLOAD  # of the last request that was parsed
-        self._is_chunked = False
-        self._was_paused = False  # at any time; only a large body causes that
-        self._held_bytes = 0  # of unfinished headers or trailers, which the parser keeps in memory
+        self._is_http_full = False  # aiohttp asked for no more data until the body is read
+        self._is_reading = True
 
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self.last_used = monotonic()
-        super().connection_made(transport)  # this makes the connection's own task
-        if sys.version_info < (3, 12):
-            self._loop = SameTaskLoop(self._loop)  # type: ignore[assignment]
+    # What the server asks and tells.
 
-    def connection_lost(self, exc: BaseException | None) -> None:
-        self._unanswered.discard(self)
-        super().connection_lost(exc)
+    @property
+    def has_whole_head(self) -> bool:
+        """Whether the headers of a request have arrived, and it is not finished yet."""
+        return self._framer.stage is not Stage.HEAD
 
     @property
     def has_request(self) -> bool:
-        """At least a byte of one has come, and it is not answered yet."""
-        return self in self._unanswered
-
-    def data_received(self, data: bytes) -> None:
-        if data and self not in self._unanswered:
-            self._unanswered.add(self)
-            self.last_used, self._is_new = monotonic(), False
-        while len(data) > (room := MAX_HEAD_BYTES - self._held_bytes):
-            if not room:
-                self._parse(_NEVER_VALID)  # aiohttp then answers 400 and closes
-                self._held_bytes = MAX_HEAD_BYTES
-                return
-            self._parse(data[:room])
-            data = data[room:]
-        self._parse(data)
-
-    def _parse(self, data: bytes) -> None:
-        body, parsed = self._body, self._request_count
-        was_whole, had_bytes = body.is_eof(), body.total_bytes
-        super().data_received(data)
-        if self._request_count != parsed:
-            if not body.is_eof():
-                # The new message is a parse error, which aiohttp does not tell the body's reader.
-                body.set_exception(web.RequestPayloadError("malformed chunk"))
-                body.feed_eof()
-            message, body = self._messages[-1]
-            self._body, self._is_chunked = body, getattr(message, "chunked", False)
-            was_whole, had_bytes = False, 0
-        elif body.total_bytes == had_bytes and body.is_eof() == was_whole:
-            # While reading is paused, the parser puts aside even what is complete.
-            if self.transport and self.transport.is_reading():
-                self._held_bytes += len(data)
-            return
-        self._held_bytes = 0
-        if body.is_eof() and not was_whole:
-            # If a request ends where `data` ends, a blank line comes just before its body, or
-            # last of all if it is chunked. Otherwise a pipelined request has begun behind it.
-            end = len(data) - (0 if self._is_chunked else body.total_bytes - had_bytes)
-            if not _BLANK_LINE.endswith(data[max(0, end - len(_BLANK_LINE)) : end]):
-                self._held_bytes = 1
-
-    def pause_reading(self) -> None:
-        self._was_paused = True
-        super().pause_reading()
-
-    def resume_reading(self, resume_parser: bool = True) -> None:
-        """aiohttp calls this at each read of a body, and would run its parser again for nothing."""
-        if self._was_paused:
-            super().resume_reading(resume_parser)
-
-    def finish_request(self) -> None:
-        self.is_handling = False
-        self.last_used = monotonic()
-        if not (self._held_bytes or self._messages):
-            self._unanswered.discard(self)
-
-    def pause_writing(self) -> None:
-        self._blocked_since = monotonic()
-        super().pause_writing()
-
-    def resume_writing(self) -> None:
-        self._blocked_since = 0.0
-        super().resume_writing()
+        """Whether at least a byte of a request has arrived, and it is not finished yet."""
+        return not self.is_closing() and (self.has_whole_head or self._framer.held_bytes > 0)
 
     def waiting_since(self) -> float:
         """Since when we have waited for headers, or for the client to read; 0 if we are not."""
-        owes_headers = self._is_new or (self.has_request and not self.is_handling)
+        owes_headers = self._is_new or (self.has_request and self._body is None)
         return self._blocked_since or (self.last_used if owes_headers else 0.0)
 
-    def handle_error(
-        self,
-        request: web.BaseRequest,
-        status: int = 500,
-        exc: BaseException | None = None,
-        message: str | None = None,
-    ) -> web.StreamResponse:
-        # aiohttp's own text would quote the bad line, which may hold a token.
-        if status >= 500 and exc and not isinstance(exc, ConnectionError):
-            report_bug(exc)
-        if request.writer.output_size:
-            raise ConnectionError("the response has begun, so it can only be cut off")
-        if status < 500:
-            response = fault_response(status, _NOT_HTTP)
+    def begin_request(self, request: web.BaseRequest) -> None:
+        """Let the body through, now that aiohttp has parsed the headers that give its length."""
+        self._body, self._is_new = request.content, False
+        is_chunked = "Transfer-Encoding" in request.headers
+        self._framer.expect_body(None if is_chunked else request.content_length or 0)
+        self._pass_on()
+
+    def is_request_whole(self) -> bool:
+        """Whether the request was read to its end, so that another one can follow it."""
+        body = self._body
+        is_read = body is not None and body.is_eof() and not body.exception()
+        return is_read and self._framer.stage is Stage.DONE
+
+    def next_request(self) -> None:
+        """Go on after an answer. A pipelined request waits for other clients to have a turn."""
+        self._body, self.last_used = None, monotonic()
+        self._framer.next_request()
+        self._pass_on_soon()
+
+    # What the socket's transport calls.
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._socket = cast(asyncio.Transport, transport)
+        self.last_used = monotonic()
+        self._http.connection_made(self)
+        self._on_open(self)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._on_close(self)
+        self._http.connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        had_request = self.has_request
+        self._framer.add(data)
+        self._pass_on()
+        if self.has_request and not had_request:
+            self.last_used = monotonic()
+
+    def pause_writing(self) -> None:
+        self._blocked_since = monotonic()
+        self._http.pause_writing()
+
+    def resume_writing(self) -> None:
+        self._blocked_since = monotonic() if self.is_closing() else 0.0
+        self._http.resume_writing()
+
+    # What aiohttp calls.
+
+    def write(self, data: "bytes | bytearray | memoryview[Any]") -> None:
+        if self._body is None:
+            # With no handler running, this is aiohttp's own answer to a head that it cannot parse.
+            # That is plain text and quotes the bad line, which may hold a token.
+            self._refuse()
         else:
-            response = fault_response(503, INTERNAL_ERROR)
-        response.force_close()
-        return response
+            self._socket.write(data)
+
+    def pause_reading(self) -> None:
+        self._is_http_full = True
+        self._control_reading()
+
+    def resume_reading(self) -> None:
+        if self._is_http_full:
+            self._is_http_full = False
+            self._control_reading()
+            self._pass_on_soon()
+
+    def get_extra_info(self, name: str, default: Any = None) -> Any:
+        return self._socket.get_extra_info(name, default)
+
+    def is_closing(self) -> bool:
+        return self._socket.is_closing()
+
+    def close(self) -> None:
+        """Close once the client has taken our output. That wait has a time limit too."""
+        if not self.is_closing():
+            self._blocked_since = self._blocked_since or monotonic()
+            self._socket.close()
+
+    def abort(self) -> None:
+        self._socket.abort()
+
+    def _pass_on(self) -> None:
+        """Give aiohttp what has arrived of the current request."""
+        if self.is_closing() or self._is_http_full:
+            return None
+        try:
+            data = self._framer.release()
+        except FramingError:
+            return self._refuse() if self._body is None else self._fail_body(self._body)
+        if data:
+            self._http.data_received(data)
+        if data and self._body is not None:
+            if self._framer.stage is not Stage.DONE:
+                self._pass_on_soon()
+            elif not (self._body.is_eof() or self._is_http_full):  # aiohttp found a mistake in it
+                self._fail_body(self._body)
+        return self._control_reading()
+
+    def _pass_on_soon(self) -> None:
+        if self._framer.held_bytes:
+            asyncio.get_running_loop().call_soon(self._pass_on)
+
+    def _control_reading(self) -> None:
+        """Stop reading from a client that sends faster than its requests are handled."""
+        should_read = not self._is_http_full and self._framer.held_bytes <= MAX_HEAD_BYTES
+        if should_read != self._is_reading and not self.is_closing():
+            self._is_reading = should_read
+            if should_read:
+                self._socket.resume_reading()
+            else:
+                self._socket.pause_reading()
+
+    def _fail_body(self, body: StreamReader) -> None:
+        """Tell the handler that the rest of the body will never come, so that it answers 400."""
+        if not body.is_eof():
+            body.set_exception(web.RequestPayloadError("malformed chunk"))
+            body.feed_eof()
+        self._control_reading()
+
+    def _refuse(self) -> None:
+        """Answer 400 to a head that no handler will see, and close."""
+        fault = fault_response(400, _NOT_HTTP)
+        body = cast(bytes, fault.body)
+        headers = {
+            **fault.headers,
+            "Content-Length": str(len(body)),
+            "Date": formatdate(usegmt=True),
+            "Connection": "close",
+        }
+        lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+        self._socket.write(f"HTTP/1.1 400 Bad Request\r\n{lines}\r\n".encode() + body)
+        self.close()

@@ -1,72 +1,175 @@
-"""aiohttp's server, with limits on connections and on slow clients."""
+"""One worker's HTTP server: aiohttp, with limits on connections and on slow clients."""
 
 import asyncio
+import logging
+import socket
+from collections.abc import Awaitable, Callable
+from functools import partial
 from time import monotonic
 from typing import cast
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
-from webhook.server.capacity import Capacity
 from webhook.server.connection import Connection
-from webhook.server.limits import Limits
-from webhook.server.router import Router
+from webhook.server.events import report_bug
+from webhook.server.limits import (
+    BACKLOG,
+    LINGER_SECONDS,
+    MAX_HEADER_BYTES,
+    MAX_HEADERS,
+    Limits,
+)
+from webhook.server.responses import INTERNAL_ERROR, fault_response
 from webhook.server.shared_metrics import SharedMetrics
+from webhook.server.tls import Authorities, TlsSettings
+
+Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
 
-class Server(web.Server):
+class HttpServer:
     def __init__(
-        self, router: Router, capacity: Capacity, limits: Limits, metrics: SharedMetrics
+        self, listener: socket.socket, handler: Handler, limits: Limits, metrics: SharedMetrics
     ) -> None:
-        super().__init__(self._handle)
-        self.draining = False
-        self._router = router
-        self._capacity = capacity
+        self.draining = False  # every answer closes its connection
+        self._listener = listener
+        self._handler = handler
         self._limits = limits
         self._metrics = metrics
+        self._accepting: asyncio.Server | None = None
+        self._authorities: Authorities = frozenset()
+        # Each open connection, with the client CAs that were trusted when it was accepted.
+        self._connections: dict[Connection, Authorities] = {}
+        logger = logging.Logger("aiohttp.server")
+        logger.addHandler(_BugsOnly())
+        self._aiohttp = web.Server(
+            self._handle,
+            logger=logger,
+            access_log=None,
+            auto_decompress=False,  # Nova does not inflate a body, so neither may we
+            keepalive_timeout=limits.idle_seconds,
+            lingering_time=LINGER_SECONDS,
+            max_headers=MAX_HEADERS,
+            max_line_size=MAX_HEADER_BYTES,
+            max_field_size=MAX_HEADER_BYTES,
+        )
 
-    def __call__(self) -> Connection:
-        return Connection(self, self._limits, self._capacity.unanswered)
+    async def listen(self, tls: TlsSettings | None) -> None:
+        """Accept connections with these settings from now on. Call it again after a TLS reload.
 
-    def connection_made(self, handler: web.RequestHandler, transport: asyncio.Transport) -> None:
-        """At the limit, close the connection that has been idle or stalled for longest."""
-        super().connection_made(handler, transport)
-        if len(self._connections) <= self._limits.connections:
+        A TLS session can be resumed only with the context that began it, so listening anew makes
+        every client show its certificate again. Clients that are connecting wait in the socket's
+        queue meanwhile.
+        """
+        self._authorities = tls.authorities if tls else frozenset()
+        for connection in list(self._connections):
+            self._close_if_distrusted(connection)
+        if self.draining:
             return
-        connections = [
-            one for one in self._all() if one.transport and not one.transport.is_closing()
-        ]
-        if len(connections) > self._limits.connections:
-            waiting = (connection for connection in connections if not connection.is_handling)
-            self._cut_off(min(waiting, key=lambda connection: connection.last_used), "overloaded")
+        if self._accepting:
+            self._accepting.close()
+        on_open = partial(self._opened, self._authorities)
+        self._accepting = await asyncio.get_running_loop().create_server(
+            lambda: Connection(self._aiohttp(), on_open, self._closed),
+            sock=self._listener.dup(),
+            backlog=BACKLOG,
+            ssl=tls.context if tls else None,
+            ssl_handshake_timeout=self._limits.client_seconds if tls else None,
+        )
 
-    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        connection: Connection = request.protocol  # type: ignore[assignment]
-        connection.is_handling = True
-        try:
-            response = await self._router.handle(request)
-        finally:
-            connection.finish_request()
-        if connection in self._capacity.unanswered:
-            await asyncio.sleep(0)  # or a client that pipelines would keep the others waiting
-        body = request.content
-        if self.draining or not body.is_eof() or body.exception():
-            response.force_close()
-        return response  # type: ignore[return-value]  # a PlainResponse has what aiohttp uses
+    def stop_listening(self) -> None:
+        if self._accepting:
+            self._accepting.close()
+        self._listener.close()
 
-    def cut_off_slow_clients(self) -> None:
-        cutoff = monotonic() - self._limits.client_seconds
-        for connection in self._all():
-            if 0 < connection.waiting_since() < cutoff:
-                self._cut_off(connection, "slow")
+    async def shut_down(self, seconds: float) -> None:
+        """Close every connection, and cancel the handlers that do not finish in time."""
+        await self._aiohttp.shutdown(seconds)
 
     def is_busy(self) -> bool:
         """Whether any request has begun to arrive and is not answered yet."""
-        return any(connection.has_request or connection.is_handling for connection in self._all())
+        return any(one.has_request or one.is_handling for one in self._connections)
+
+    def cut_off_slow_clients(self) -> None:
+        """Call this regularly. One sweep over all connections spares each request a timer."""
+        cutoff = monotonic() - self._limits.client_seconds
+        for connection in list(self._connections):
+            if 0 < connection.waiting_since() < cutoff:
+                self._cut_off(connection, "slow")
+
+    def _opened(self, authorities: Authorities, connection: Connection) -> None:
+        """At the limit, close the connection that has been idle or stalled for longest."""
+        self._connections[connection] = authorities
+        self._close_if_distrusted(connection)  # a reload may have come during its handshake
+        if len(self._connections) > self._limits.connections:
+            waiting = (one for one in self._connections if not one.is_handling)
+            self._cut_off(min(waiting, key=lambda one: one.last_used), "overloaded")
+
+    def _closed(self, connection: Connection) -> None:
+        self._connections.pop(connection, None)
 
     def _cut_off(self, connection: Connection, reason: str) -> None:
-        if connection.transport:
+        if not connection.is_closing():
             self._metrics.add(("refusals", reason))
-            connection.transport.abort()
+        self._closed(connection)
+        connection.abort()
 
-    def _all(self) -> list[Connection]:
-        return cast(list[Connection], self.connections)
+    def _close_if_distrusted(self, connection: Connection) -> None:
+        """Close a connection whose client certificate may come from a CA that was removed.
+
+        Before Python 3.13, `ssl` does not say which CA verified a certificate. So clients of the
+        remaining CAs have to connect again too, after the answer to any request they have made.
+        """
+        if self._connections[connection] <= self._authorities or connection.is_closing():
+            return
+        if connection.get_extra_info("peercert"):
+            connection.is_last_request = True
+            if not connection.has_whole_head:
+                connection.close()
+
+    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        if not (connection := cast(Connection | None, request.transport)):
+            return web.Response(status=400)  # the client has gone, so this is never sent
+        connection.begin_request(request)
+        connection.is_handling = True
+        try:
+            response = await self._handler(request)
+        except Exception as error:
+            if not isinstance(error, ConnectionError):
+                report_bug(error)
+            response = fault_response(503, INTERNAL_ERROR)
+            response.force_close()
+        finally:
+            connection.is_handling = False
+        await self._send(response, request, connection)
+        return response
+
+    async def _send(
+        self, response: web.StreamResponse, request: web.BaseRequest, connection: Connection
+    ) -> None:
+        """Send the answer here, not after the handler, since the next request waits for it."""
+        is_tunnel = request.method == "CONNECT"  # what follows its headers is not a body
+        is_last = self.draining or connection.is_last_request or is_tunnel
+        if is_last or not connection.is_request_whole():
+            response.force_close()
+        try:
+            await response.prepare(request)
+            await response.write_eof()
+        except Exception as error:
+            if not isinstance(error, ConnectionError):
+                report_bug(error)
+            connection.abort()
+            return
+        if connection.is_last_request:  # a reload may have set it while the answer was sent
+            response.force_close()
+        if response.keep_alive:
+            connection.next_request()
+
+
+class _BugsOnly(logging.Handler):
+    """Stands in for aiohttp's log, which quotes malformed requests and so any token in them."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        error = record.exc_info[1] if record.exc_info else None
+        if error and not isinstance(error, HttpProcessingError | web.RequestPayloadError | OSError):
+            report_bug(error)

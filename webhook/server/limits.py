@@ -11,6 +11,7 @@ MAX_WARNING_BYTES = 2000  # nginx gives all the headers of an answer 4 KiB
 MAX_SERIES = 20_000  # metric series in one worker; only renaming rules adds any
 LINGER_SECONDS = 2.0  # to discard a refused body, so that its sender gets to read the refusal
 RETRY_AFTER_SECONDS = 1
+BACKLOG = 1024  # connections that the kernel queues until a worker accepts them
 
 
 class Limits(NamedTuple):
@@ -18,7 +19,7 @@ class Limits(NamedTuple):
 
     body_bytes: int = MAX_BODY_BYTES
     in_flight: int = 256  # in one worker; their bodies can take 64 MiB
-    connections: int = 1024  # in one worker; their unfinished headers can take 64 MiB
+    connections: int = 1024  # in one worker; their unfinished headers can take 128 MiB
     client_seconds: float = 10.0  # to send the headers, to send the body, to take the answer
     idle_seconds: float = 100.0  # longer than gateways keep a connection, so that they close it
     drain_seconds: float = 20.0  # less than Kubernetes waits before it kills

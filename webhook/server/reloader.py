@@ -10,6 +10,7 @@ from webhook.policy import PolicySet
 from webhook.policy.changes import changes
 from webhook.server.controller import AdmissionController
 from webhook.server.events import events
+from webhook.server.http_server import HttpServer
 from webhook.server.recorder import DecisionRecorder
 from webhook.server.service import Service
 from webhook.server.shared_metrics import SharedMetrics
@@ -30,7 +31,7 @@ class Reloader:
         self._recorder = recorder
         self._metrics = metrics
 
-    async def run(self) -> None:
+    async def run(self, server: HttpServer) -> None:
         while True:
             with suppress(TimeoutError):
                 seconds = self._service.seconds_between_refreshes()
@@ -39,6 +40,8 @@ class Reloader:
             self.requested.clear()
             for part, details in await asyncio.to_thread(self._refresh, force):
                 self._controller.use_newest()
+                if part is self._service.senders.tls and not part.state.errors:
+                    await server.listen(part.state.value)
                 self._report(part, details)
 
     def _refresh(self, force: bool) -> list[tuple[Watched[Any], dict[str, Json]]]:

@@ -13,7 +13,6 @@ from webhook.judge import new_request_id
 from webhook.model import Call, Decision, Json, Verdict, Violation
 from webhook.server.limits import MAX_WARNING_BYTES, RETRY_AFTER_SECONDS
 from webhook.server.microversions import version_headers
-from webhook.server.plain_response import PlainResponse, Response
 
 REQUEST_ID = "X-OpenStack-Request-ID"
 COMPUTE_REQUEST_ID = "X-Compute-Request-Id"  # Nova's older name for it, which novaclient reads
@@ -36,11 +35,11 @@ class AdmissionResponse(NamedTuple):
             headers[WARNING] = warning_header(self.verdict.warnings)
         return headers
 
-    def as_verdict(self) -> PlainResponse:
+    def as_verdict(self) -> web.Response:
         """200 with the verdict, whichever way it went."""
-        return PlainResponse(orjson.dumps(self.verdict.to_json(self.id)), self.headers())
+        return json_response(self.verdict.to_json(self.id), 200, self.headers())
 
-    def as_status(self, call: Call | None = None) -> Response:
+    def as_status(self, call: Call | None = None) -> web.Response:
         """200 for an allow, else the fault that Nova's clients print."""
         if self.verdict.allowed:
             return self.as_verdict()

@@ -11,14 +11,13 @@ from webhook.server.admission_routes import FORWARD, RESIZE, AdmissionRoutes
 from webhook.server.calls import target_of
 from webhook.server.capacity import Capacity
 from webhook.server.controller import AdmissionController
-from webhook.server.plain_response import Response
 from webhook.server.responses import fault_response
 from webhook.server.service import Service
 from webhook.server.status_routes import StatusRoutes
 
 
 class Route(NamedTuple):
-    handler: Callable[[web.BaseRequest, str], Awaitable[Response]]  # given the target
+    handler: Callable[[web.BaseRequest, str], Awaitable[web.StreamResponse]]  # given the target
     methods: tuple[str, ...] = ()  # empty for any method
     judges: bool = False  # its response admits or refuses a call to Nova
     public: bool = False  # the sender need not authenticate
@@ -63,17 +62,13 @@ class Router:
             "/metrics": Route(status.metrics, get, public=not service.proxy),
         }
 
-    async def handle(self, request: web.BaseRequest) -> Response:
+    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         response = await self._dispatch(request)
-        if (
-            response.status == 401
-            and isinstance(response, web.StreamResponse)
-            and not response.prepared
-        ):
+        if response.status == 401 and not response.prepared:
             response.headers.setdefault("WWW-Authenticate", self._challenge)
         return response
 
-    async def _dispatch(self, request: web.BaseRequest) -> Response:
+    async def _dispatch(self, request: web.BaseRequest) -> web.StreamResponse:
         target = target_of(request)
         if not (route := self._routes.get(target) or self._find(target.partition("?")[0])):
             return fault_response(404, "There is no such route. GET /openapi.json lists them.")
@@ -91,8 +86,8 @@ class Router:
             refusal = self._controller.refuse("unproven", 401, message)
         except Exception as error:
             # A dry run turns the refusal below into an allow, which only a gateway can act on.
-            if request.writer.output_size or not route.judges or route is self._proxy:
-                raise  # Connection.handle_error reports it
+            if not route.judges or route is self._proxy:
+                raise  # the HTTP server reports it, and answers 503
             refusal = self._controller.fail(error)
         finally:
             self._capacity.judging -= route.judges

@@ -11,10 +11,11 @@ from typing import NamedTuple
 from webhook import __version__
 from webhook.model import UserError
 from webhook.server.events import events
+from webhook.server.limits import BACKLOG
 from webhook.server.reloader import report_dry_run, report_warnings
 from webhook.server.service import Service
 from webhook.server.supervisor import Supervisor
-from webhook.server.worker import BACKLOG, SIGNALS, run_worker
+from webhook.server.worker import SIGNALS, run_worker
 
 
 class Address(NamedTuple):

@@ -18,7 +18,7 @@ from webhook.server.admission_routes import AdmissionRoutes
 from webhook.server.capacity import Capacity
 from webhook.server.controller import AdmissionController
 from webhook.server.events import events
-from webhook.server.http_server import Server
+from webhook.server.http_server import HttpServer
 from webhook.server.metrics import start_counting
 from webhook.server.recorder import DecisionRecorder
 from webhook.server.reloader import Reloader
@@ -28,7 +28,6 @@ from webhook.server.shared_metrics import Key
 from webhook.server.status_routes import StatusRoutes
 
 SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
-BACKLOG = 1024
 
 _TICK_SECONDS = 0.25
 _HEAD_SECONDS = 60  # between reports of the decision log's head
@@ -78,47 +77,37 @@ class _Worker:
             await stack.enter_async_context(service.facts.connect())
             if service.proxy:
                 await stack.enter_async_context(service.proxy)
-            server = Server(self._router, self._capacity, service.limits, self._metrics)
-            accepting = await self._accept(server, listener)
+            server = HttpServer(listener, self._router.handle, service.limits, self._metrics)
+            tls = service.senders.tls
+            await server.listen(tls.state.value if tls else None)
             gc.freeze()  # what is loaded by now is never freed, so the collector can skip it
             ready()
             async with asyncio.TaskGroup() as group:
-                jobs = (self._reloader.run(), self._housekeeping(server))
+                jobs = (self._reloader.run(server), self._housekeeping(server))
                 tasks = [group.create_task(job) for job in jobs]
                 await self._stop.wait()
-                await self._drain(server, accepting)
+                await self._drain(server)
                 for task in tasks:
                     task.cancel()
         self._recorder.report_heads()
         signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)  # the handlers end with the loop
 
-    async def _accept(self, server: Server, listener: socket.socket) -> asyncio.Server:
-        context = self._service.senders.listener_context()
-        return await asyncio.get_running_loop().create_server(
-            server,
-            sock=listener,
-            backlog=BACKLOG,
-            ssl=context,
-            ssl_handshake_timeout=self._service.limits.client_seconds if context else None,
-        )
-
-    async def _drain(self, server: Server, accepting: asyncio.Server) -> None:
+    async def _drain(self, server: HttpServer) -> None:
         """Finish the requests that have begun. aiohttp's own shutdown drops a half-sent one."""
         self._status.draining = server.draining = True
         events.info("stopping", in_flight=self._capacity.in_flight)
         deadline = monotonic() + self._service.limits.drain_seconds
         await asyncio.sleep(_GRACE_SECONDS)
-        accepting.close()
+        server.stop_listening()
         while True:
             await asyncio.sleep(_GRACE_SECONDS / 4)
             if not server.is_busy() or monotonic() > deadline:
                 break
         if self._capacity.in_flight:
             events.warning("drain_timed_out", in_flight=self._capacity.in_flight)
-        server.pre_shutdown()
-        await server.shutdown(_GRACE_SECONDS)
+        await server.shut_down(_GRACE_SECONDS)
 
-    async def _housekeeping(self, server: Server) -> None:
+    async def _housekeeping(self, server: HttpServer) -> None:
         head_due = monotonic() + _HEAD_SECONDS
         while True:
             self._update_metrics()

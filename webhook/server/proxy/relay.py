@@ -19,7 +19,7 @@ from webhook.facts.cloud.api import Api
 from webhook.facts.cloud.endpoints import http_url, service_root
 from webhook.model import READ, Call, Decision, Request, UserError
 from webhook.server.calls import headers_of, target_of
-from webhook.server.events import events
+from webhook.server.events import events, report_bug
 from webhook.server.mount_point import NO_MOUNT_POINT, MountPoint
 from webhook.server.proxy import headers as forwarded
 from webhook.server.proxy.create import MARK, Creation, ProxyError, translate
@@ -203,9 +203,11 @@ class Proxy:
             async for chunk in body:
                 async with asyncio.timeout(self._timeout):
                     await answer.write(chunk)
-        except (UpstreamError, OSError) as error:
+        except Exception as error:
             if isinstance(error, UpstreamError):
                 events.warning("upstream_failed", error=str(error))
+            elif not isinstance(error, OSError):
+                report_bug(error)
             if request.transport:  # so that the client sees that the response is incomplete
                 request.transport.abort()
 
