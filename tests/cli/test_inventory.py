@@ -35,7 +35,7 @@ def test_no_secret_is_written(cli, cloud, tmp_path):
     assert "hunter2" not in path.read_text()
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
     (server,) = load_inventory([path]).all("server")
-    assert server["metadata"] == {"db_password": "*******", "links": "kept", "pin": "*******"}
+    assert server["metadata"] == {"db_password": "✱******", "links": "kept", "pin": "✱******"}
 
 
 @pytest.mark.parametrize("fault", [reply(500), reply(json={"volumes": [{"id": "v", "size": "x"}]})])

@@ -73,7 +73,7 @@ def test_a_wrong_amount_in_a_mogan_flavor_names_its_class():
 @pytest.mark.parametrize("read", [resources.flavor, resources.image, resources.server])
 def test_a_password_in_a_url_in_a_name_is_masked(read):
     name = read({"id": "1", "name": "https://me:hunter2@example.org/disk"})["name"]
-    assert name == "https://me:*******@example.org/disk"
+    assert name == "https://me:✱******@example.org/disk"
 
 
 @pytest.mark.parametrize("empty", [None, ""])

@@ -1,11 +1,14 @@
-"""Which keys, and which parts of a URL, hold secrets."""
+"""Which values are secrets: those under certain keys, and those of a well-known shape."""
 
 import fnmatch
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from webhook.compute import secret_shapes
 from webhook.model import UserError, did_you_mean
+from webhook.model.masks import MARK, mask
 
 # Extra specs and image properties that OpenStack defines, which only look like secrets. A test
 # holds this against the installed Nova.
@@ -14,38 +17,43 @@ _OPENSTACK_KEY = re.compile(
     (resources|trait)[\w-]{0,64}:[A-Z0-9_]+  # a class or trait, such as CUSTOM_HSM_TOKEN
     | (aggregate_instance_extra_specs|capabilities):.+  # what the scheduler asks of a host
     | hw:tpm_secret_security
-    | hw_ephemeral_encryption_secret_uuid
+    | (hw_ephemeral_)?encryption_secret_uuid
     | (cinder_encryption|os_encrypt)_key_(id|deletion_policy)
     """,
     re.VERBOSE,
 )
-# This pattern is for rootpass and dbPass. It leaves out a key whose last word is English, and
-# adminPass, which has a pattern of its own for --no-redact to take away.
-_JOINED_PASS = "*[a-z0-9]pass"
-_NOT_JOINED_PASS = re.compile(
+# English words that hold a default pattern by chance. They are taken out of a key before the
+# defaults are tried, so `tokenizer` is no secret and `tokenizer_api_key` is one.
+_HARMLESS_WORD = re.compile(
     r"""
     ( (?<![A-Za-z]) | (?=[A-Z][a-z]) )  # the start of a word, in snake_case or camelCase
-    (?i: (by|com|encom|sur|tres|over|under|multi|low|high|band) pass ) $
-    | ^ (?i:adminpass) $
+    (?i: (by|com|encom|sur|tres|over|under|multi|low|high|band) pass $
+       | (de|re|un)? tokeni[sz] | secretar(y|ies|ia) | passwordless | accessib | rapid | capita
+       | key(board|map|note|word) | (mon|don|tur|hoc|whis)key | (max|min|num) [-_]? tokens )
     """,
     re.VERBOSE,
 )
-_WILDCARDS = re.compile(r"\[.*\]|[*?]", re.DOTALL)
-
-# No secret runs past a double quote, so text that holds JSON, such as an image's block device
-# mapping, keeps its structure.
-_URL_PARAMETER = re.compile(r'(?P<before>[?&;](?P<key>[\w.-]++)=)(?P<secret>[^?&;#\s"]++)')
-_URL_PASSWORD = re.compile(
+# A key that ends like this describes a secret and does not hold one, as `token_ttl` does.
+_ABOUT_A_SECRET = re.compile(
     r"""
-    (?P<before> :// [^:/?\#\[\s"]*+ : )  # the user, who may be empty
-    (?! [0-9]++ [/?\#] )  # not a host and its port
-    (?P<secret>
-        (?: (?!://) [^@\s"] )*+  # people paste / ? and # without escaping them
-        (?: @ [^@/?\#\s"]*+ (?=@) )*+  # and @ too
-    )
-    (?=@)
+    ( [-_.: ] | (?<=[a-z])(?=[A-Z]) )
+    (?i: ttl | expiry | expires([-_]?at)? | expiration | lifetime | timeout | length | count
+       | limit | type | policy | enabled | required ) $
     """,
     re.VERBOSE,
+)
+_MAX_WORDY_KEY_CHARS = 64  # a longer key that matches is hidden without a look at its words
+_WILDCARDS = re.compile(r"\[.*\]|[*?]", re.DOTALL)
+# What signs a temporary URL of Azure, Swift, S3 or Google Cloud Storage.
+_SIGNATURES = ("sig", "temp_url_sig", "x-amz-signature", "x-goog-signature")
+# Each shape is masked for as long as the list hides the key that it is named by here.
+# The second item is a text without which the shape cannot match.
+_SHAPES = (
+    ("private_key", "-", secret_shapes.PRIVATE_KEY),
+    ("password", "://", secret_shapes.URL_PASSWORD),
+    ("password", "@", secret_shapes.DSN_PASSWORD),
+    ("password", "$", secret_shapes.PASSWORD_HASH),
+    ("token", "", secret_shapes.TOKEN),
 )
 
 
@@ -56,21 +64,6 @@ class Redaction:
     patterns: tuple[str, ...] = ()
     # A cache for `values.clean`: keys that it has found to need no work.
     plain_keys: set[str] = field(default_factory=set, init=False, compare=False, repr=False)
-    _matcher: re.Pattern[str] = field(init=False, compare=False, repr=False)
-    _matcher_without_joined_pass: re.Pattern[str] = field(init=False, compare=False, repr=False)
-    _clues: re.Pattern[str] = field(init=False, compare=False, repr=False)
-
-    def __post_init__(self) -> None:
-        patterns = [pattern.lower() for pattern in self.patterns]
-        others = [pattern for pattern in patterns if pattern != _JOINED_PASS]
-        # A key that holds no pattern's longest literal cannot match, which is far quicker to see.
-        clues = {re.escape(max(_WILDCARDS.split(pattern), key=len)) for pattern in patterns}
-        for name, choices in (
-            ("_matcher", [*map(fnmatch.translate, patterns)]),
-            ("_matcher_without_joined_pass", [*map(fnmatch.translate, others)]),
-            ("_clues", sorted(clues)),
-        ):
-            object.__setattr__(self, name, re.compile("|".join(choices) if choices else "(?!)"))
 
     def adding(self, patterns: Iterable[str]) -> "Redaction":
         return Redaction(tuple(dict.fromkeys((*self.patterns, *patterns))))
@@ -80,69 +73,145 @@ class Redaction:
         return Redaction(tuple(kept for kept in self.patterns if kept.lower() not in dropped))
 
     def hides(self, key: str) -> bool:
-        folded = key.strip().lower()
-        if not (self._clues.search(folded) and self._matcher.match(folded)):
+        """Whether the value under this key is a secret."""
+        key = key.strip()
+        folded = key.lower()
+        if not self._clues.search(folded):
             return False
         if _OPENSTACK_KEY.fullmatch(key):
             return key in self.patterns  # only an operator who names it hides it
-        if _NOT_JOINED_PASS.search(key.strip()):
-            return bool(self._matcher_without_joined_pass.match(folded))
-        return True
+        if self._added.match(folded):
+            return True
+        if folded == "adminpass":  # so that `--no-redact adminPass` is enough to reveal it
+            return any(pattern.lower() == folded for pattern in self.patterns)
+        if not self._defaults.match(folded):
+            return False
+        if len(key) > _MAX_WORDY_KEY_CHARS:
+            return True
+        rest = _HARMLESS_WORD.sub("~", key).lower()
+        return bool(self._defaults.match(rest)) and not _ABOUT_A_SECRET.search(key)
 
-    def mask_urls(self, text: str) -> str:
-        """Mask each URL's secret parameters, and its password if a key `password` is secret."""
-        if "://" not in text:
+    def mask_under(self, key: str, text: str) -> str:
+        """A text as rules and logs see it when it is the value of this key."""
+        return mask(text) if self.hides(key) and is_worth_masking(text) else text
+
+    def mask_secrets(self, text: str, on_match: Callable[[], None] = lambda: None) -> str:
+        """Mask each part of a text that has the shape of a secret. The length stays the same.
+
+        `on_match` is called for each part that is looked at, so that a caller can bound the work.
+        """
+        if not (self.patterns and secret_shapes.HINT.search(text)):
             return text
-        text = _URL_PARAMETER.sub(lambda m: _masked(m) if self.hides(m["key"]) else m[0], text)
-        return _URL_PASSWORD.sub(_masked, text) if self.hides("password") else text
+        spans = []
+        for span in self._spans(text):
+            on_match()
+            spans.append(span)
+        parts, done = [], 0
+        for start, end in sorted(spans):
+            if end > (start := max(start, done)):
+                parts += [text[done:start], _mask_part(text[start:end])]
+                done = end
+        return "".join([*parts, text[done:]])
+
+    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
+        """The start and end of each secret. A setting that is no secret gives an empty span."""
+        for needle, shape in self._shapes:
+            if needle in text:
+                yield from map(secret_shapes.secret_of, shape.finditer(text))
+        folded = text.lower()
+        if not (self._clues.search(folded) or "sig" in folded):
+            return
+        position = 0
+        while setting := secret_shapes.SETTING.search(text, position):
+            key, position = setting["key"].lstrip("-"), setting.end()
+            start = position
+            if self.hides("token" if key.lower() in _SIGNATURES else key):
+                start, position = secret_shapes.value_of(setting)
+            yield (start, position) if is_worth_masking(text[start:position]) else (start, start)
+
+    @cached_property
+    def _clues(self) -> re.Pattern[str]:
+        """Finds each pattern's longest literal. A key that holds none is cleared at once."""
+        clues = {max(_WILDCARDS.split(pattern.lower()), key=len) for pattern in self.patterns}
+        return _any_of(map(re.escape, sorted(clues)))
+
+    @cached_property
+    def _defaults(self) -> re.Pattern[str]:
+        return _globs(pattern for pattern in self.patterns if pattern in _DEFAULT_PATTERNS)
+
+    @cached_property
+    def _added(self) -> re.Pattern[str]:
+        """The operator's own patterns, which hide every key that they match."""
+        return _globs(pattern for pattern in self.patterns if pattern not in _DEFAULT_PATTERNS)
+
+    @cached_property
+    def _shapes(self) -> list[tuple[str, re.Pattern[str]]]:
+        return [(needle, shape) for key, needle, shape in _SHAPES if self.hides(key)]
 
 
-def _masked(match: re.Match[str]) -> str:
+def is_worth_masking(text: str) -> bool:
+    """A switch, as in `use_token: "true"`, gives nothing away."""
+    return text.strip().lower() not in ("", "true", "false")
+
+
+def _mask_part(secret: str) -> str:
     # ? and # stay, as they end a URL's path. Without them a flavorRef could name another flavor.
-    return match["before"] + re.sub("[^?#]", "*", match["secret"])
+    masked = mask(secret)
+    if "?" in secret or "#" in secret:
+        masked = "".join(
+            old if old in "?#" else new for old, new in zip(secret, masked, strict=True)
+        )
+    return masked if MARK in masked else masked.replace("*", MARK, 1)
 
 
-NO_REDACTION = Redaction()
-DEFAULT_REDACTION = Redaction(
-    (
-        "adminPass",
-        "user_data",
-        "user-data",
-        "userdata",
-        "personality",
-        "connection_info",
-        "*password*",
-        "*passwd*",
-        "*passphrase*",
-        "pass",
-        "*[-_.: ]pass",
-        _JOINED_PASS,
-        "*passcode*",
-        "*pw",
-        "*pwd",
-        "*psk",
-        "*secret*",
-        "*token*",
-        "*credential*",
-        "authorization",
-        "*private*key*",
-        "*api*key*",
-        "*access*key*",
-        "*crypt*key*",
-        "*account*key",
-        "*auth*key",
-        "*hmac*key",
-        "*licen[cs]e*key",
-        "*luks*key",
-        "*master*key",
-        "*privkey",
-        "*session*key",
-        "*shared*key",
-        "*signing*key",
-        "*ssl*key",
-        "*tls*key",
-    )
+def _any_of(choices: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join([*choices] or ["(?!)"]))
+
+
+def _globs(patterns: Iterable[str]) -> re.Pattern[str]:
+    return _any_of(fnmatch.translate(pattern.lower()) for pattern in patterns)
+
+
+_DEFAULT_PATTERNS = (
+    "adminPass",
+    "user_data",
+    "user-data",
+    "userdata",
+    "personality",
+    "connection_info",
+    "*password*",
+    "*passwd*",
+    "*passphrase*",
+    "pass",
+    "*[-_.: ]pass",
+    "*[a-z0-9]pass",
+    "*passcode*",
+    "*pw",
+    "*pwd",
+    "*psk",
+    "*secret*",
+    "*token*",
+    "*credential*",
+    "authorization",
+    "*private*key*",
+    "*api*key*",
+    "*access*key*",
+    "*crypt*key*",
+    "*account*key",
+    "*auth*key",
+    "*hmac*key",
+    "*licen[cs]e*key",
+    "*luks*key",
+    "*master*key",
+    "*privkey",
+    "*session*key",
+    "*shared*key",
+    "*signing*key",
+    "*ssl*key",
+    "*tls*key",
 )
+NO_REDACTION = Redaction()
+DEFAULT_REDACTION = Redaction(_DEFAULT_PATTERNS)
 
 
 def changed_redaction(added: Iterable[str], removed: Collection[str]) -> Redaction:

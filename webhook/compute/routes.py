@@ -15,7 +15,7 @@ from webhook.compute.microversions import (
 )
 from webhook.compute.operations import mogan
 from webhook.compute.operations.other import HOST_POWER
-from webhook.compute.values import clean_text, mask
+from webhook.compute.values import clean_text
 from webhook.model import Call
 from webhook.model.request import Service
 
@@ -92,7 +92,7 @@ def _route(
         headers[VERSION_HEADER] = f"compute 2.{microversion}"
 
     if len(parts) > 1 and parts[0] == "os-console-auth-tokens":
-        parts[1:] = [mask(parts[1])]
+        parts[1:] = ["*" * len(parts[1])]
         sent_path = f"/{version or 'v2.1'}/{'/'.join(parts)}"
         version, is_under_prefix = version or "v2.1", False
         headers.pop("accept", None)  # the new path names the version

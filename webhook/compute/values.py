@@ -7,9 +7,16 @@ import re
 
 import orjson
 
-from webhook.compute.redaction import Redaction
+from webhook.compute.redaction import Redaction, is_worth_masking
+from webhook.compute.secret_shapes import HINT
 from webhook.model import Json
-from webhook.model.limits import MAX_BODY_DEPTH, MAX_BODY_VALUES, MAX_COLLECTION_ITEMS
+from webhook.model.limits import (
+    MAX_BODY_DEPTH,
+    MAX_BODY_SETTINGS,
+    MAX_BODY_VALUES,
+    MAX_COLLECTION_ITEMS,
+)
+from webhook.model.masks import mask, mask_number
 
 MAX_INT = 2**63 - 1
 REPLACEMENT = "\ufffd"
@@ -58,27 +65,25 @@ def clean_text(text: str) -> str:
     return text if text.isascii() and "\0" not in text else _UNSAFE.sub(REPLACEMENT, text)
 
 
-def mask(text: str) -> str:
-    """Hide a secret but keep its size. Masking twice changes nothing."""
-    return "*" * len(text)
-
-
 def clean(value: Json, redaction: Redaction, *, secret: bool = False) -> Json:
     """A bounded, redacted copy that holds only plain JSON values. Raises ParseError."""
     return _Cleaner(redaction).copy(value, 1, secret)
 
 
 class _Cleaner:
-    __slots__ = ("budget", "redaction")
+    __slots__ = ("budget", "redaction", "settings")
 
     def __init__(self, redaction: Redaction) -> None:
         self.redaction = redaction
         self.budget = MAX_BODY_VALUES
+        self.settings = 0
 
     def copy(self, value: Json, depth: int, secret: bool) -> Json:
         if not isinstance(value, (dict, list, tuple)):
             plain = _scalar(value, secret)
-            return self.redaction.mask_urls(plain) if type(plain) is str else plain
+            if secret or type(plain) is not str:
+                return plain
+            return self.redaction.mask_secrets(plain, self._count_setting)
         self.budget -= len(value)
         if depth > MAX_BODY_DEPTH:
             raise ParseError(f"is nested more than {MAX_BODY_DEPTH} levels deep")
@@ -98,19 +103,26 @@ class _Cleaner:
         copied = dict(value)
         for key, item in value.items():  # most values need no work, so they are spared a call
             if type(item) is str:
-                if item.isascii() and "\0" not in item and "://" not in item:
+                if item.isascii() and "\0" not in item and not HINT.search(item):
                     continue
             elif type(item) is int and item.bit_length() < 64:
                 continue
             copied[key] = self.copy(item, depth + 1, False)
         return copied
 
+    def _count_setting(self) -> None:
+        self.settings += 1
+        if self.settings > MAX_BODY_SETTINGS:
+            raise ParseError(
+                f"has more than {MAX_BODY_SETTINGS} parts within its strings that may be secrets"
+            )
+
     def _hides(self, key: str, item: Json) -> bool:
         if key in self.redaction.plain_keys:
             return False
         if self.redaction.hides(key):
-            # The amount of a Mogan resource class, which may have any name, is no secret.
-            return not (type(item) is int and (item == 1 or key.startswith("CUSTOM_")))
+            # The amount of a resource class is no secret.
+            return not (type(item) is int and key.startswith("CUSTOM_"))
         if len(key) <= _CACHED_KEY_CHARS:
             if len(self.redaction.plain_keys) >= _CACHED_KEYS:
                 self.redaction.plain_keys.clear()
@@ -121,8 +133,11 @@ class _Cleaner:
 def _scalar(value: Json, secret: bool) -> Json:
     if value is None or value is True or value is False:
         return value
-    if secret:
-        return mask(str(value))
+    if secret and type(value) in (int, float):
+        if len(str(value)) > 1:
+            return mask_number(value)
+    elif secret and is_worth_masking(str(value)):
+        return mask(clean_text(str(value)))
     if type(value) is int and -MAX_INT <= value <= MAX_INT:
         return value
     if type(value) is float and math.isfinite(value):

@@ -5,6 +5,7 @@ MAX_BODY_BYTES = 256 * 1024  # over twice Nova's own default limit
 MAX_BODY_DEPTH = 32  # Nova's deepest body has 5 levels; the native engine crashes on thousands
 MAX_COLLECTION_ITEMS = 1000  # in one list or object of a body
 MAX_BODY_VALUES = 5000  # in a whole body, so that walking one takes milliseconds
+MAX_BODY_SETTINGS = 5000  # `name=value` parts and tokens within its strings, to check for secrets
 MAX_DISKS = 128  # mappings in one boot; each may cost a lookup
 MAX_JUDGED_SERVERS = 500  # of one boot, when a rule must be evaluated on each one's name
 MAX_EXTRA_SPECS = 256  # set by one call, or keys in a Mogan flavor's map: rules go over each

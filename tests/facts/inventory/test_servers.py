@@ -224,7 +224,7 @@ def test_a_projects_extra_keys_are_redacted_properties():
         Inventory().extended({"projects": [shown | {"enabled": True}]}).look("project", "p", DEMO)
     )
     assert project["tags"] == ["a", "b"]
-    assert project["properties"] == {"description": "Lab", "password": "***", "tier": "1"}
+    assert project["properties"] == {"description": "Lab", "password": "✱**", "tier": "1"}
 
 
 def test_a_flavors_name_gives_its_id():

@@ -13,7 +13,6 @@ from webhook.compute.values import (
     boolean,
     clean,
     clean_text,
-    mask,
     real,
 )
 from webhook.model import Json
@@ -74,7 +73,7 @@ def text(data: Json, key: str) -> str:
 
 
 def name(data: Json, redaction: Redaction) -> str:
-    return redaction.mask_urls(text(data, "name"))
+    return redaction.mask_secrets(text(data, "name"))
 
 
 def switch(data: Json, key: str) -> bool:
@@ -147,6 +146,6 @@ def strings(data: Mapping[str, Json], redaction: Redaction) -> dict[str, str]:
                 plain = clean(value, redaction)
             except ParseError as error:
                 raise InvalidResource(f"has a value that {error}") from None
-            shown = plain if isinstance(plain, str) else json.dumps(plain)
-            found[label] = mask(shown) if redaction.hides(label) else shown
+            shown = plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
+            found[label] = redaction.mask_under(label, shown)
     return dict(sorted(found.items()))

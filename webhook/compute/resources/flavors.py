@@ -90,7 +90,7 @@ def sized_flavor(data: Json, flavor_id: str) -> Flavor:
 
 def _flavor(data: Json, flavor_id: str, redaction: Redaction) -> Flavor:
     fact = sized_flavor(data, flavor_id)
-    fact["name"] = redaction.mask_urls(fact["name"])
+    fact["name"] = redaction.mask_secrets(fact["name"])
     # No flavor has 0 vCPUs or no memory. A brief listing gives no sizes at all.
     needed = {"vcpus": "vcpus", "ram_mb": "ram"}
     unknown = [size for size, key in needed.items() if data.get(key) in (None, "")]

@@ -46,7 +46,7 @@ def image(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Image:
     }
     fact.update(fields.given(data, IMAGE_FIELDS))
     if "tags" in fact:
-        fact["tags"] = [redaction.mask_urls(tag) for tag in fact["tags"]]
+        fact["tags"] = [redaction.mask_secrets(tag) for tag in fact["tags"]]
     return fact
 
 

@@ -56,7 +56,7 @@ def server(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Server:
     }
     fact.update(fields.given(data, SERVER_FIELDS))
     if "tags" in fact:
-        fact["tags"] = [redaction.mask_urls(tag) for tag in fact["tags"]]
+        fact["tags"] = [redaction.mask_secrets(tag) for tag in fact["tags"]]
     if (deleted := _deleted_volumes(data)) is not None:
         fact["deleted_volume_ids"] = deleted
     if shown := fields.mapping(data, "flavor"):

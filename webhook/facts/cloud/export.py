@@ -7,7 +7,6 @@ from functools import partial
 from webhook.compute import DEFAULT_REDACTION, Redaction
 from webhook.compute.resources.networks import EXTERNAL
 from webhook.compute.resources.servers import ATTACHED_VOLUMES, ROOT_DEVICE, SERVER_FIELDS
-from webhook.compute.values import mask
 from webhook.facts.cloud import hosts
 from webhook.facts.cloud.account import Account
 from webhook.facts.cloud.api import CloudError, Headers, RefusedError, TruncatedError
@@ -298,13 +297,15 @@ class _Export:
 
     def _redacted(self, value: Json) -> Json:
         if isinstance(value, str):
-            return self._redaction.mask_urls(value)
+            return self._redaction.mask_secrets(value)
         if isinstance(value, list):
             return [self._redacted(item) for item in value]
         if not isinstance(value, dict):
             return value
         return {
-            key: mask(str(item)) if self._redaction.hides(key) else self._redacted(item)
+            key: self._redaction.mask_under(key, str(item))
+            if self._redaction.hides(key)
+            else self._redacted(item)
             for key, item in value.items()
             if not (key == "links" and isinstance(item, list))
         }
