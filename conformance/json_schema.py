@@ -10,12 +10,12 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from webhook.documents.schema import Schema
-from webhook.documents.validators import AS_WRITTEN
 from webhook.model import Json, LoadError
 from webhook.policy import load_texts
+from webhook.policy.rule_schema import RuleSchema
 
 DRAFTS = {"draft2020-12": None, "draft7": "http://json-schema.org/draft-07/schema#"}
+_UNCHECKED = "is only an annotation by default"  # such a case wants a wrong format to pass
 
 
 def _categories(schema: Json, cases: list[Json]) -> Iterator[str]:
@@ -29,7 +29,7 @@ def _categories(schema: Json, cases: list[Json]) -> Iterator[str]:
         reason = re.sub(r"(\$\w+|keyword|expression:) \S+", r"\1", error.diagnostics[0].message)
         yield from [f"refused: {reason}"] * len(cases)
         return
-    validator = Schema(loaded.schema)
+    validator = RuleSchema(loaded.schema)
     for case in cases:
         is_right = (not list(validator.problems(case["data"]))) == case["valid"]
         if not is_right:
@@ -44,12 +44,14 @@ def main(checkout: Path) -> int:
         for path in sorted((checkout / "tests" / draft).glob("*.json")):
             for group in json.loads(path.read_text()):
                 schema = group["schema"]
-                if path.stem == "vocabulary" or (dialect and path.stem == "format"):
+                if path.stem == "vocabulary":
                     counts[f"left out: {path.stem}"] += len(group["tests"])
                     continue
                 if dialect and isinstance(schema, dict):
-                    schema = {"$schema": dialect, AS_WRITTEN: True, **schema}
-                counts.update(_categories(schema, group["tests"]))
+                    schema = {"$schema": dialect, **schema}
+                cases = [case for case in group["tests"] if _UNCHECKED not in case["description"]]
+                counts["left out: formats are checked"] += len(group["tests"]) - len(cases)
+                counts.update(_categories(schema, cases))
         print(draft, *(f"{count:6} {name}" for name, count in counts.most_common()), sep="\n")
         wrong += counts["WRONG"]
     return int(wrong > 0)

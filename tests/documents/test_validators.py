@@ -2,9 +2,12 @@ import json
 
 import pytest
 
-from webhook.documents.schema import Schema
+from tests.support.policies import document, policy
+from webhook.model import LoadError
 from webhook.policy import load_texts
+from webhook.policy.rule_schema import RuleSchema
 
+DRAFT_4 = "http://json-schema.org/draft-04/schema#"
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 BESIDE_A_REF = {
     "$schema": DRAFT_7,
@@ -12,18 +15,30 @@ BESIDE_A_REF = {
     "$ref": "#/definitions/a",
     "maxLength": 1,
 }
-AS_WRITTEN = {"x-as-written": True}
 
 
 @pytest.mark.parametrize(
     ("schema", "fitting", "other"),
     [
-        ({"format": "date", "maxLength": 9}, "soon", "2031-01-31"),
-        ({"format": "date"} | AS_WRITTEN, "2031-01-31", "2031-02-31"),
-        ({"format": "date-time"} | AS_WRITTEN, "2031-01-31T10:00:00Z", "2031-01-31T10:00:00"),
-        ({"format": "hostname"} | AS_WRITTEN, "web-1.example", "web_1"),
-        (BESIDE_A_REF, "a", "ab"),
-        (BESIDE_A_REF | AS_WRITTEN | {"definitions": {"a": {"type": "string"}}}, "ab", 1),
+        ({"format": "ipv4"}, "10.0.0.1", "10.0.0.256"),
+        ({"format": "ipv4", "x-as-written": True}, "10.0.0.1", "host"),
+        ({"format": "ipv4", "x-as-written": False}, "10.0.0.1", "host"),
+        ({"format": "email"}, "a.b@example.org", "a b@"),
+        ({"format": "uri"}, "https://[::1]:80/a?b#c", "example.org/a"),
+        ({"format": "iri-reference"}, "../é", "a b"),
+        ({"format": "time"}, "00:59:60+01:00", "23:59:60+01:00"),
+        ({"format": "duration"}, "P1DT2H", "P2H"),
+        ({"format": "uuid"}, "AAAAAAAA-0000-4000-8000-000000000001", "a" * 32),
+        ({"uniqueItems": True}, [{"a": 1}, {"a": True}], [{"a": 1}, {"a": 1.0}]),
+        ({"format": "date"}, "2031-01-31", "2031-02-31"),
+        ({"format": "date-time"}, "2031-01-31T10:00:00Z", "2031-01-31T10:00:00"),
+        ({"format": "hostname"}, "web-1.example", "web_1"),
+        ({"$schema": DRAFT_4, "maximum": 2, "exclusiveMaximum": True}, 1, 2),
+        ({"$schema": DRAFT_4.replace("http", "https"), "type": "integer"}, 1, 1.0),
+        # These name a draft that lacks their keywords, so they are read as 2020-12.
+        ({"$schema": DRAFT_4, "const": "a"}, "a", "b"),
+        ({"$schema": DRAFT_7, "contains": {}, "minContains": 2}, [1, 2], [1]),
+        (BESIDE_A_REF | {"definitions": {"a": {"type": "string"}}}, "ab", 1),
         (
             {"$schema": DRAFT_7, "items": [{"type": "string"}], "additionalItems": False},
             ["a"],
@@ -49,7 +64,18 @@ def test_a_valid_schema_loads_and_is_read_rightly(schema, fitting, other):
     rule = {"id": "r", "operations": ["boot"], "schema": schema}
     policy = {"apiVersion": "nova-admission/v1", "kind": "Policy", "name": "p", "rules": [rule]}
     (loaded,) = load_texts({"p.json": json.dumps(policy)}).rules
-    assert [bool(list(Schema(loaded.schema).problems(value))) for value in (fitting, other)] == [
+    assert [
+        bool(list(RuleSchema(loaded.schema).problems(value))) for value in (fitting, other)
+    ] == [
         False,
         True,
     ]
+
+
+def test_a_params_format_binds_a_config_but_not_the_default():
+    head = "params: {gateway: ''}\nparam_schemas: {gateway: {format: ipv4}}"
+    text = policy("require: boot.name != params.gateway", head=head)
+    assert load_texts({"p.yaml": text}).policies[0].params == {"gateway": ""}
+    config = document("Config", "policy: team\nparams: {gateway: router}")
+    with pytest.raises(LoadError, match="must be in the format ipv4"):
+        load_texts({"p.yaml": text + config})

@@ -61,8 +61,13 @@ def said(checked, level):
             "expression-in-text",
             "Server ${boot.name}",
         ),
-        ({"schema": {"properties": {"a": {"format": "date"}}}}, "unchecked-format", "x-as-written"),
-        ({"schema": {"$schema": DRAFT_7, "required": ["a"]}}, "other-dialect", "x-as-written"),
+        ({"schema": {"properties": {"a": {"format": "dat"}}}}, "unchecked-format", "date-time"),
+        ({"schema": {"$schema": DRAFT_7, "prefixItems": [{}]}}, "other-dialect", "read as 2020-12"),
+        (
+            {"schema": {"$schema": DRAFT_7, "items": {"$ref": "#", "maxItems": 1}}},
+            "other-dialect",
+            "maxItems has no effect",
+        ),
         ("flavor.vcpus > 4 || flavor.vcpus < 8", "never-fails", "p/r"),
         ({"when": "boot.count < 1", "require": "flavor.vcpus < 8"}, "never-fails", "p/r"),
         ("flavor.vcpus < 4 && flavor.vcpus > 8", "never-passes", "p/r"),
@@ -89,7 +94,6 @@ def test_a_warning(found, rule, code, words):
         {"when": "params.on", "require": "boot.count < 9"},
         {
             "schema": {
-                "x-as-written": True,
                 "$schema": DRAFT_7,
                 "properties": {"a": {"format": "date"}},
             }

@@ -115,7 +115,7 @@ METHODS = {
     "prefixLength": _read("cidr > int"),
 }
 
-# Functions that only lowering and indexing write.
+# Functions that only lowering, indexing and masking write.
 HELPERS = {
     "search": _TEST,
     "range": _read("int > ints"),
@@ -125,6 +125,10 @@ HELPERS = {
     "table_has": _read("int string > bool"),
     "table_get": _read("int string > dyn"),
     "table_matching": _read("int list > list"),
+    **dict.fromkeys(
+        ("require_unmasked", "require_text", "require_comparable", "require_searchable"),
+        _read("list > bool"),
+    ),
 }
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partialmethod
 from typing import NamedTuple, TypeAlias
 
-from webhook.documents.schema import MISSING_KEY, Problem, Schema
+from webhook.documents.schema import MISSING_KEY, Schema, SchemaProblem
 from webhook.model import Diagnostic, Json
 from webhook.model.diagnostics import Severity
 
@@ -75,7 +75,7 @@ class Document:
             value = value[step]
         return self.diagnostics(list(Schema(schema).problems(value, at, whole="the document")))
 
-    def diagnostics(self, problems: Sequence[Problem]) -> list[Diagnostic]:
+    def diagnostics(self, problems: Sequence[SchemaProblem]) -> list[Diagnostic]:
         """Give each problem its position. A misspelt key is not also reported as missing."""
         misspelt = {problem.meant for problem in problems}
         return [

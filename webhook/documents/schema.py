@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from jsonschema import ValidationError
+from jsonschema import Draft202012Validator, ValidationError
 from jsonschema.exceptions import best_match
 
-from webhook.documents.validators import validator_of
+from webhook.documents.validators import mended, validator_of
 from webhook.model import Json, did_you_mean, nearest
 from webhook.model.text import path_text
 
@@ -41,7 +41,7 @@ _SIZES = {
 MISSING_KEY = "missing-key"
 
 
-class Problem(NamedTuple):
+class SchemaProblem(NamedTuple):
     """One way in which a value does not fit a schema."""
 
     path: tuple[str | int, ...]
@@ -51,21 +51,28 @@ class Problem(NamedTuple):
     meant: tuple[str | int, ...] | None = None  # the path that an unknown key is nearest to
     code: str = "invalid-value"
     types: Sequence[str] = ()  # for a value of the wrong type: the types that the schema takes
+    keyword: str = ""  # for an invalid value: the keyword that it breaks
 
 
 class Schema:
     """A schema, ready to check values."""
 
-    def __init__(self, schema: Json) -> None:
-        self._validator = validator_of(schema)
+    def __init__(self, schema: Json, dialect: Any = Draft202012Validator) -> None:
+        self._validator = validator_of(schema, mended(dialect))
 
     def problems(
         self, value: Json, at: tuple[str | int, ...] = (), *, whole: str = "the body"
-    ) -> Iterator[Problem]:
+    ) -> Iterator[SchemaProblem]:
         """Validate `value`. Messages give paths below `at`, and call the root `whole`."""
-        errors = [cause for error in self._validator.iter_errors(value) for cause in causes(error)]
-        errors.sort(key=_order)  # the order of keys in the value or schema must not matter
-        return (describe(error, at, whole) for error in errors)
+        return problems_of(self._validator, value, at, whole)
+
+
+def problems_of(
+    validator: Any, value: Json, at: tuple[str | int, ...], whole: str
+) -> Iterator[SchemaProblem]:
+    errors = [cause for error in validator.iter_errors(value) for cause in causes(error)]
+    errors.sort(key=_order)  # the order of keys in the value or schema must not matter
+    return (describe(error, at, whole) for error in errors)
 
 
 def _order(error: ValidationError) -> tuple[object, ...]:
@@ -99,7 +106,7 @@ def _shown(value: Json) -> str:
     return text if len(text) <= 60 else text[:57] + "..."
 
 
-def describe(error: ValidationError, at: tuple[str | int, ...], whole: str) -> Problem:
+def describe(error: ValidationError, at: tuple[str | int, ...], whole: str) -> SchemaProblem:
     """A validator's error as a sentence about a field."""
     path = (*at, *error.absolute_path)
     subject = path_text(path) or whole
@@ -109,21 +116,21 @@ def describe(error: ValidationError, at: tuple[str | int, ...], whole: str) -> P
         inside = f" in {path_text(path[:-1])}" if path[:-1] else ""
         hint = did_you_mean(str(path[-1]), known)
         meant = (*path[:-1], nearest(str(path[-1]), known))
-        return Problem(
+        return SchemaProblem(
             path, f"unknown key {_shown(path[-1])}{inside}", hint, True, meant, "unknown-key"
         )
     if error.validator == "required":
         about = schema.get("properties", {}).get(path[-1])
         hint = about.get("description", "") if isinstance(about, dict) else ""
-        return Problem(path, f"{subject} is required", hint, code=MISSING_KEY)
+        return SchemaProblem(path, f"{subject} is required", hint, code=MISSING_KEY)
     complaint, hint = _complaint(error, schema)
     if "propertyNames" in error.absolute_schema_path and isinstance(error.instance, str):
         message = f"the key {_shown(error.instance)} in {subject} {complaint}"
-        return Problem((*path, error.instance), message, hint, at_key=True)
+        return SchemaProblem((*path, error.instance), message, hint, at_key=True)
     if error.validator == "type":
         types = (schema["type"],) if isinstance(schema["type"], str) else tuple(schema["type"])
-        return Problem(path, f"{subject} {complaint}", hint, code="wrong-type", types=types)
-    return Problem(path, f"{subject} {complaint}", hint)
+        return SchemaProblem(path, f"{subject} {complaint}", hint, code="wrong-type", types=types)
+    return SchemaProblem(path, f"{subject} {complaint}", hint, keyword=str(error.validator))
 
 
 def _complaint(error: ValidationError, schema: Json) -> tuple[str, str]:

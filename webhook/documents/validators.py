@@ -1,24 +1,26 @@
 """JSON Schema validators whose patterns run on RE2, and whose errors name the key at fault."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from datetime import datetime
+from collections.abc import Callable, Hashable, Iterator
 from functools import cache
 from typing import Any
 
-from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
+from jsonschema import Draft202012Validator, ValidationError, validators
 from referencing import Registry
 
+from webhook.documents.formats import FORMATS
 from webhook.model import Json
 from webhook.model.patterns import searcher
 
-# At the top of a schema, this asks for the dialect in its $schema, and for `format` to be checked.
-# The first release did neither, and its verdicts must stay.
-AS_WRITTEN = "x-as-written"
-
-# A fixed list, since the library checks other formats only if some package happens to be installed.
-FORMATS = FormatChecker(["date", "email", "ipv4", "ipv6", "uuid"])
+# By the part of `$schema` that names a draft. People write the rest of that URL in several ways.
+_DIALECTS = {
+    "draft-04": validators.Draft4Validator,
+    "draft-06": validators.Draft6Validator,
+    "draft-07": validators.Draft7Validator,
+    "draft/2019-09": validators.Draft201909Validator,
+    "draft/2020-12": Draft202012Validator,
+}
+_SCHEMA_URL = re.compile(r"https?://json-schema\.org/(.+)/schema#?")
 
 _CATEGORIES = {
     "Letter": "L",
@@ -32,20 +34,6 @@ _CATEGORIES = {
     "Symbol": "S",
 }
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|([pP])\{(\w+)\}|.)", re.S)
-_DATE_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", re.A | re.I)
-_HOST_NAME = re.compile(r"(?!.{254})((?!-)[a-z0-9-]{1,63}(?<!-)(\.(?!\Z)|\Z))+", re.A | re.I)
-
-
-@FORMATS.checks("date-time", raises=ValueError)
-def _is_date_time(value: object) -> bool:
-    if not isinstance(value, str):
-        return True
-    return bool(_DATE_TIME.fullmatch(value) and datetime.fromisoformat(value.upper()))
-
-
-@FORMATS.checks("hostname")
-def _is_host_name(value: object) -> bool:
-    return not isinstance(value, str) or bool(_HOST_NAME.fullmatch(value))
 
 
 def as_re2(pattern: str) -> str:
@@ -63,26 +51,15 @@ def declared_dialect(schema: Json) -> Any:
     """The library's validator for a schema's $schema: 2020-12's if it has none, None if unknown."""
     if not isinstance(schema, dict) or not isinstance(schema.get("$schema"), str):
         return Draft202012Validator
-    with suppress(ValueError):
-        found = validators.validator_for(schema, default=None)  # type: ignore[arg-type]
-        return None if found is validators.Draft3Validator else found
-    return None
+    url = _SCHEMA_URL.fullmatch(schema["$schema"])
+    return _DIALECTS.get(url[1]) if url else None
 
 
-def dialect_of(schema: Json) -> Any:
-    """The library's validator for the dialect that a schema is read in."""
-    return (is_as_written(schema) and declared_dialect(schema)) or Draft202012Validator
-
-
-def is_as_written(schema: Json) -> bool:
-    return isinstance(schema, dict) and schema.get(AS_WRITTEN) is True
-
-
-def validator_of(schema: Json) -> Any:
-    kind, formats = _mended(dialect_of(schema)), FORMATS if is_as_written(schema) else None
+def validator_of(schema: Json, kind: Any) -> Any:
+    """A validator of this class, which checks formats and never fetches a `$ref`."""
     if isinstance(schema, dict):  # `$schema` would select the stock validator at `$ref: "#"`
         schema = {key: value for key, value in schema.items() if key != "$schema"}
-    return kind(schema, registry=Registry(), format_checker=formats)
+    return kind(schema, registry=Registry(), format_checker=FORMATS)
 
 
 def _searcher(pattern: str) -> Callable[[str], object]:
@@ -131,6 +108,21 @@ def _required(_: Any, keys: Json, value: Json, schema: Json) -> Iterator[Validat
             yield ValidationError("required", path=[key])
 
 
+def _unique_items(_: Any, is_on: bool, value: Json, schema: Json) -> Iterator[ValidationError]:
+    """The library's version compares each pair of a list's objects, which takes seconds."""
+    if is_on and isinstance(value, list) and len(set(map(_hashable, value))) < len(value):
+        yield ValidationError("uniqueItems")
+
+
+def _hashable(value: Json) -> Hashable:
+    """Equal for values that JSON Schema calls equal: 1 is 1.0, but it is not true."""
+    if isinstance(value, dict):
+        return frozenset((key, _hashable(item)) for key, item in value.items())
+    if isinstance(value, list):
+        return tuple(map(_hashable, value))
+    return (bool, value) if isinstance(value, bool) else value
+
+
 def _unevaluated_properties(
     validator: Any, subschema: Json, value: Json, schema: Json
 ) -> Iterator[ValidationError]:
@@ -170,7 +162,8 @@ def _evaluated_keys(validator: Any, value: Json, schema: Json) -> Iterator[str]:
 
 
 @cache
-def _mended(dialect: Any) -> Any:
+def mended(dialect: Any) -> Any:
+    """The library's validator class for a draft, with the keywords of this module."""
     keywords = {
         "pattern": _pattern,
         "patternProperties": _pattern_properties,
@@ -178,6 +171,7 @@ def _mended(dialect: Any) -> Any:
         "unevaluatedProperties": _unevaluated_properties,
         "properties": _properties,
         "required": _required,
+        "uniqueItems": _unique_items,
     }
     known = {name: keyword for name, keyword in keywords.items() if name in dialect.VALIDATORS}
     return validators.extend(dialect, known)  # type: ignore[no-untyped-call]

@@ -91,7 +91,7 @@ def _masked(part: Part, redaction: Redaction) -> Iterator[Finding]:
     if hidden and is_outermost(part) and part.node.kind != "local":
         patterns = [p for p in redaction.patterns if Redaction((p,)).hides(hidden)]
         flags = " ".join(f"--no-redact '{pattern}'" for pattern in patterns)
-        message = f"{hidden} is masked before rules see it, so this reads only asterisks"
+        message = f"{hidden} is masked before rules see it, so a call that has it can be refused"
         hint = f"Give {flags} to `serve` and `check`. The value then enters the decision log."
         yield part.finding("masked-value", message, hint)
 

@@ -2,31 +2,32 @@
 
 from collections.abc import Iterator
 
-from webhook.documents.validators import (
-    AS_WRITTEN,
-    FORMATS,
-    declared_dialect,
-    dialect_of,
-    is_as_written,
-)
+from jsonschema import Draft4Validator, Draft6Validator, Draft7Validator
+
+from webhook.documents.formats import FORMATS
+from webhook.documents.validators import declared_dialect
 from webhook.lint.finding import Finding
 from webhook.policy import Rule
-from webhook.policy.schema_rules import subschemas
+from webhook.policy.schema_rules import dialect_of, subschemas
 
-_ASK = f"Put `{AS_WRITTEN}: true` at the top of the schema"
+_IGNORE_ALL_BESIDE_A_REF = (Draft4Validator, Draft6Validator, Draft7Validator)
 
 
 def findings(rule: Rule) -> Iterator[Finding]:
     schema, document, at = rule.schema, rule.scope.spec.document, (*rule.path, "schema")
-    if (declared := declared_dialect(schema)) is not dialect_of(schema):
+    dialect = dialect_of(schema)
+    if (declared := declared_dialect(schema)) is not dialect:
         message = f"the schema is read as 2020-12, not as {schema['$schema']}"
-        hint = f"{_ASK} to have it read so." if declared else "Remove $schema: nothing is fetched."
+        why = "It uses keywords that this draft lacks." if declared else "That is no known draft."
+        hint = f"{why} Remove $schema, or name the draft that the schema is written in."
         yield Finding("other-dialect", document, (*at, "$schema"), message, hint)
     for path, part in subschemas(schema, at):
-        name = part.get("format")
-        is_known = isinstance(name, str) and name in FORMATS.checkers
-        if name is not None and not (is_known and is_as_written(schema)):
-            known = ", ".join(sorted(FORMATS.checkers))
-            hint = f"{_ASK} to check it." if is_known else f"Use a pattern, or one of: {known}."
+        if (name := part.get("format")) is not None and name not in FORMATS.checkers:
+            hint = f"Use a pattern, or one of: {', '.join(sorted(FORMATS.checkers))}."
             message = f"format: {name} is not checked"
             yield Finding("unchecked-format", document, (*path, "format"), message, hint)
+        if "$ref" in part and dialect in _IGNORE_ALL_BESIDE_A_REF:
+            for keyword in sorted(part.keys() & dialect.VALIDATORS.keys() - {"$ref"}):
+                message = f"{keyword} has no effect: this draft ignores all that is beside a $ref"
+                hint = "Put the $ref under allOf, or remove $schema to use 2020-12."
+                yield Finding("other-dialect", document, (*path, keyword), message, hint)

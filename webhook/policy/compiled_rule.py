@@ -9,13 +9,14 @@ from webhook.cel import EvaluationError, Node
 from webhook.cel.lowering import choose, in_order
 from webhook.cel.printer import local_name
 from webhook.cel.syntax import all_of, constant, terms_of
-from webhook.documents.schema import Schema
 from webhook.model import ExceptionUse, Facts, Gap, Json, Outcome, Violation
 from webhook.model.limits import MAX_MESSAGE_CHARS, MAX_VIOLATIONS_PER_RULE
 from webhook.model.text import cut, path_text, printable
 from webhook.model.verdict import Mode
 from webhook.policy.compiled_expression import CompiledExpression, gap_among
+from webhook.policy.masked_reads import MaskedValueError
 from webhook.policy.needs import needs_of
+from webhook.policy.rule_schema import RuleSchema
 from webhook.policy.scope import Expression, Scope, Target
 from webhook.policy.templates import render
 
@@ -99,7 +100,7 @@ class CompiledRule:
 
         self._item = local_name(clauses.item)
         self._over = compiled(in_order(scope.lower(clauses.over, target))) if clauses.over else None
-        self._schema = None if clauses.schema is None else Schema(clauses.schema)
+        self._schema = None if clauses.schema is None else RuleSchema(clauses.schema)
         self._texts = [template(parts) for parts in (clauses.message, clauses.hint, clauses.field)]
         shown = [p.node for text in self._texts for p in text if isinstance(p, CompiledExpression)]
         if self._over:  # to tell which list's items a text reads
@@ -156,6 +157,10 @@ class CompiledRule:
 
     def errored(self, error: Exception, gap: Gap | None) -> Finding:
         """This is the only place where a rule's error becomes an outcome."""
+        if isinstance(error, MaskedValueError):
+            violation = Violation(self.name, error.message(self.name), error.hint)
+            outcome = Outcome(self.name, self.mode, "errored", (violation,), error=str(error))
+            return Finding(outcome, error.status)
         if gap:
             violation = Violation(self.name, gap.message, "", gap.field)
             return Finding(
@@ -202,7 +207,7 @@ class CompiledRule:
 
     def _schema_violations(self, body: Json, own: Violation) -> Iterator[Violation]:
         assert self._schema is not None
-        for problem in self._schema.problems(body):
+        for problem in self._schema.problems_in_body(body):
             texts = (
                 f"{own.message} {problem.message}.".lstrip(),
                 f"{problem.hint} {own.hint}".strip(),

@@ -7,11 +7,12 @@ from typing import cast
 from webhook.cel import Engine
 from webhook.cel.types import type_of
 from webhook.documents import Document, DocumentPath
-from webhook.documents.schema import Problem, Schema
+from webhook.documents.schema import Schema, SchemaProblem
 from webhook.model import Json, did_you_mean
 from webhook.model.variables import ListOf, MapOf
 from webhook.model.verdict import Mode
 from webhook.policy.format import API_VERSION, MODES
+from webhook.policy.rule_schema import RuleSchema
 from webhook.policy.rules import Rule, compile_rule
 from webhook.policy.schema_rules import SchemaReader, read_schema
 from webhook.policy.scope import Scope, Shared
@@ -103,9 +104,11 @@ def _param_schemas(spec: Spec, defaults: dict[str, Json]) -> dict[str, Schema]:
             )
         elif (stated := read_schema(spec, path, None)) is not None:
             outer = _shape(type_of(defaults[name]))
-            schemas[name] = Schema({"type": outer["type"], **stated} if outer else stated)
+            schemas[name] = RuleSchema({"type": outer["type"], **stated} if outer else stated)
             problems = schemas[name].problems(defaults[name], ("params", name))
-            spec.diagnostics.extend(spec.document.diagnostics(list(problems)))
+            # A default may stand for "not set", as "" does, so only a Config must fit a format.
+            found = [problem for problem in problems if problem.keyword != "format"]
+            spec.diagnostics.extend(spec.document.diagnostics(found))
     return schemas
 
 
@@ -162,7 +165,7 @@ def _settings(
         path = ("params", key)
         if key not in schemas:
             problems = [
-                Problem(
+                SchemaProblem(
                     path,
                     f"{name} has no param {key}",
                     did_you_mean(key, schemas),

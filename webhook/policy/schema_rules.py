@@ -10,7 +10,7 @@ from referencing.jsonschema import specification_with
 
 from webhook.documents import Document, DocumentPath
 from webhook.documents.schema import causes, describe
-from webhook.documents.validators import AS_WRITTEN, as_re2, declared_dialect, dialect_of
+from webhook.documents.validators import as_re2, declared_dialect
 from webhook.model import Diagnostic, Json, did_you_mean, nearest
 from webhook.model.patterns import PATTERN_HINT, pattern_fault
 from webhook.policy.spec import Spec
@@ -30,8 +30,9 @@ _MANY = (
 _PASSIVE = {
     "$anchor", "$comment", "$defs", "$dynamicAnchor", "$id", "$schema", "contentEncoding",
     "contentMediaType", "contentSchema", "default", "definitions", "deprecated", "description",
-    "else", "examples", "maxContains", "minContains", "readOnly", "then", "title", "writeOnly",
+    "else", "examples", "readOnly", "then", "title", "writeOnly",
 }  # fmt: skip
+_BOUNDS_OF_CONTAINS = {"maxContains", "minContains"}  # like dependentRequired, from 2019-09 on
 _PASSIVE_IN_OLDER_DIALECTS = {"id", "exclusiveMinimum", "exclusiveMaximum", "$recursiveAnchor"}
 
 
@@ -51,17 +52,29 @@ def read_schema(spec: Spec, path: DocumentPath, read_file: SchemaReader | None) 
         document, schema, path = documents[0], documents[0].data, ()
     if isinstance(schema, bool):  # a stored set inlines it, as a map
         return {} if schema else {"not": {}}
-    diagnostics = list(_check(document, schema, path))
-    if diagnostics and declared_dialect(schema) not in (None, dialect_of(schema)):
-        # No release read this one as 2020-12, so it has no verdicts that must stay.
-        schema = {**schema, AS_WRITTEN: True}
-        diagnostics = list(_check(document, schema, path))
+    diagnostics = list(_check(document, schema, path, dialect_of(schema)))
     spec.diagnostics.extend(diagnostics)
     return None if diagnostics else schema
 
 
-def _check(document: Document, schema: Json, at: DocumentPath) -> Iterator[Diagnostic]:
-    dialect = dialect_of(schema)
+def dialect_of(schema: Json) -> Any:
+    """The library's validator class for the draft that a schema is read in.
+
+    That is the draft which `$schema` names, or 2020-12 if it names none. A schema that names an
+    older draft but is valid only as 2020-12 is read as 2020-12, so that none of it is ignored.
+    """
+
+    def is_valid_in(dialect: Any) -> bool:
+        return not any(_check(Document("", schema), schema, (), dialect))
+
+    latest = Draft202012Validator
+    named = declared_dialect(schema) or latest
+    return latest if named is latest or (not is_valid_in(named) and is_valid_in(latest)) else named
+
+
+def _check(
+    document: Document, schema: Json, at: DocumentPath, dialect: Any
+) -> Iterator[Diagnostic]:
     found = dialect(dialect.META_SCHEMA).iter_errors(schema)
     errors = [cause for error in found for cause in causes(error)]
     for error in errors:
@@ -71,6 +84,7 @@ def _check(document: Document, schema: Json, at: DocumentPath) -> Iterator[Diagn
         )
     keywords = {*dialect.VALIDATORS, *_PASSIVE}
     keywords |= set() if dialect is Draft202012Validator else _PASSIVE_IN_OLDER_DIALECTS
+    keywords |= _BOUNDS_OF_CONTAINS if "dependentRequired" in keywords else set()
     parts = dict(subschemas(schema, at))
     for path, part in parts.items():
         for where, message, hint in _keyword_problems(part, keywords, is_root=path == at):

@@ -6,7 +6,7 @@ from typing import Any
 
 from webhook.compute.catalog import REQUEST_OPERATIONS
 from webhook.documents import Document, DocumentPath
-from webhook.documents.schema import Problem, Schema
+from webhook.documents.schema import Schema, SchemaProblem
 from webhook.model import Diagnostic, Json, did_you_mean, nearest
 from webhook.model.text import path_text
 from webhook.policy.format import API_VERSION, EXPRESSION_TYPES, KINDS, SHAPES
@@ -99,7 +99,7 @@ def _schema(kind: str) -> Schema:
     return Schema(SHAPES[kind])
 
 
-def _reworded(problem: Problem, data: Json) -> Problem:
+def _reworded(problem: SchemaProblem, data: Json) -> SchemaProblem:
     """Say it in the words of a policy, where the schema's own would not help."""
     if problem.path[-2:-1] == ("operations",):
         word = str(reduce(getitem, problem.path, data))

@@ -4,8 +4,9 @@ import json
 from functools import partial
 
 import z3
+from jsonschema import Draft202012Validator
 
-from webhook.documents.validators import as_re2, is_as_written
+from webhook.documents.validators import as_re2, declared_dialect
 from webhook.model import Json
 from webhook.prove import patterns
 from webhook.prove.encoder import Encoder
@@ -13,7 +14,7 @@ from webhook.prove.functions import equal, look_up
 from webhook.prove.logic import Formula, Untranslatable, and_, implies, literal, not_, or_
 from webhook.prove.values import Known, Value, kind_of, term_of
 
-_NOTES = ("title", "description", "default", "examples", "$comment", "$schema", "format")
+_NOTES = ("title", "description", "default", "examples", "$comment", "$schema")
 _KINDS = {"object": "map", "array": "list", "boolean": "bool", "integer": "int", "number": "int"}
 _SIZED = {"Length": "string", "Items": "list", "Properties": "map"}
 # The meaning of these depends on the rest of the schema.
@@ -22,7 +23,8 @@ _ENTANGLED = ('"$ref"', '"$dynamicRef"', '"unevaluated', '"patternProperties"', 
 
 def fits(encoder: Encoder, schema: Json, value: Value) -> Formula:
     text = json.dumps(schema, sort_keys=True)
-    if is_as_written(schema) or any(keyword in text for keyword in _ENTANGLED):
+    is_older_draft = declared_dialect(schema) not in (None, Draft202012Validator)
+    if is_older_draft or any(keyword in text for keyword in _ENTANGLED):
         return _opaque(encoder, schema, value)
     return _fits(encoder, schema, value)
 
