@@ -163,7 +163,11 @@ EXAMPLES = [
         "/v2.1/flavors",
         {"flavor": {"name": "f", "id": "f", "vcpus": 1, "ram": 1, "disk": 1}},
     ),
-    call("POST", "/v2.1/flavors/2/os-extra_specs", {"extra_specs": {"resources:VGPU": "1"}}),
+    call(
+        "POST",
+        "/v2.1/flavors/2/os-extra_specs",
+        {"extra_specs": {"resources:VGPU": "1", "hw:cpu_policy": "dedicated"}},
+    ),
 ]
 
 _FLAVOR = {"name": "f", "vcpus": 1, "ram": 1, "disk": 0}

@@ -1,11 +1,10 @@
 """Nova's flavors, and a server's copy of one."""
 
-import re
 from collections.abc import Mapping
 
 from webhook.compute.redaction import DEFAULT_REDACTION, Redaction
-from webhook.compute.resources import fields
-from webhook.compute.values import MAX_INT, boolean
+from webhook.compute.resources import fields, resource_classes
+from webhook.compute.values import boolean
 from webhook.model import Json
 from webhook.model.resources import Flavor, Size, without
 
@@ -20,7 +19,6 @@ SIZES: Mapping[Size, tuple[str, ...]] = {
     "swap_mb": ("swap",),
 }
 _SIZE_KEYS = tuple(key for keys in SIZES.values() for key in keys)
-_RESOURCE_SPEC = re.compile(r"resources([a-zA-Z0-9_-]{1,64})?:(.*)\n?")
 
 
 def flavor(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Flavor:
@@ -56,7 +54,7 @@ def with_extra_specs(fact: Flavor, specs: Mapping[str, str]) -> Flavor:
         "extra_specs": dict(sorted(specs.items())),
     }
     if all(size in fact for size in SIZES):
-        changed["resources"] = _resources(fact, specs)
+        changed["resources"] = resource_classes.requested(fact, specs)
     return changed
 
 
@@ -110,27 +108,3 @@ def _says_no_local_disks(specs: Mapping[str, str]) -> bool:
         key.strip().lower() == LOCAL_DISKS_SPEC and boolean(value) is False
         for key, value in specs.items()
     )
-
-
-def _resources(fact: Flavor, specs: Mapping[str, str]) -> dict[str, int]:
-    """As Nova asks Placement: groups add up, and a class named in a spec replaces its size."""
-    asked: dict[str, int] = {}
-    for key, value in specs.items():
-        if (match := _RESOURCE_SPEC.fullmatch(key)) and (number := _spec_amount(value)) is not None:
-            asked[match[2]] = min(asked.get(match[2], 0) + number, MAX_INT)
-    disk_gb = fact["disk_gb"] + fact["ephemeral_gb"] + -(-fact["swap_mb"] // 1024)
-    sizes = {
-        "VCPU": 0 if "PCPU" in asked else fact["vcpus"],
-        "MEMORY_MB": fact["ram_mb"],
-        "DISK_GB": min(disk_gb, MAX_INT),
-    }
-    return dict(sorted((sizes | asked).items()))
-
-
-def _spec_amount(text: str) -> int | None:
-    """Nova ignores an amount that is no whole number, but not one that is too large."""
-    try:
-        number = int(text)
-    except ValueError:
-        return None
-    return number if number >= 0 else None

@@ -83,9 +83,10 @@ class FlavorCopyView(View):
         """Extra specs."""
         return self._from_specs(self._fact.get("extra_specs"))
 
-    @variable(body=(*_SIZES, "extra_specs.resources*"))
+    @variable(body=(*_SIZES, "extra_specs.resources*", "extra_specs.hw:*"))
     def resources(self) -> dict[str, int]:
-        """Resource class to amount: the sizes, overridden and extended by `resources:` specs.
+        """Resource class to amount, as Nova would ask Placement for the flavor alone: its sizes,
+        changed by `resources:` specs, CPU pinning (PCPU), `hw:pmem` and `hw:mem_encryption`.
         DISK_GB includes ephemeral and swap."""
         return self._from_specs(self._fact.get("resources"))
 
