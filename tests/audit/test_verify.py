@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.support.logs import HUGE, boot, edit_lines, files, replace_in, report, write_log
 from webhook.audit import chain
-from webhook.audit.inputs import Place
+from webhook.audit.inputs import LogPlace
 from webhook.audit.verify import Verifier
 
 CALLS = [boot(HUGE, name=f"vm{n}") for n in range(6)]
@@ -84,7 +84,7 @@ def assert_is_found(sealed_lines, index, offset, mask):
     lines[index][offset] ^= mask
     verifier = Verifier()
     for number, line in enumerate(b"\n".join(lines).split(b"\n"), 1):
-        verifier.add(Place("log", number), line.strip())
+        verifier.add(LogPlace("log", number), line.strip())
     findings = verifier.finish()
     assert findings[0].place.line == index + 1
     assert {finding.kind for finding in findings} != {"torn"} or index == 2

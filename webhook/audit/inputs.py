@@ -24,7 +24,7 @@ _LOG_NAME = re.compile(r"\.(jsonl|ndjson|log)([.-]|$)", re.IGNORECASE)
 _UNREADABLE = {b"\xfd7zXZ": "xz", b"BZh9": "bzip2", b"\x28\xb5\x2f\xfd": "zstd", b"PK\3\4": "zip"}
 
 
-class Place(NamedTuple):
+class LogPlace(NamedTuple):
     file: str
     line: int
 
@@ -35,21 +35,21 @@ class Place(NamedTuple):
 class Damage(NamedTuple):
     """A line that should have been readable and is not."""
 
-    place: Place
+    place: LogPlace
     message: str
 
 
 class Block(NamedTuple):
-    place: Place  # of its first line
+    place: LogPlace  # of its first line
     data: bytes
     damage: Damage | None = None  # what could not be read after `data`
 
-    def lines(self) -> Iterator[tuple[Place, bytes]]:
+    def lines(self) -> Iterator[tuple[LogPlace, bytes]]:
         """Each line that is not blank, stripped."""
         file, first = self.place
         for number, line in enumerate(self.data.split(b"\n"), first):
             if stripped := line.removeprefix(codecs.BOM_UTF8).strip():
-                yield Place(file, number), stripped
+                yield LogPlace(file, number), stripped
 
 
 def find_logs(paths: Iterable[Path]) -> list[Path]:
@@ -100,22 +100,24 @@ def split_blocks(name: str, file: IO[bytes], progress: Progress | None = None) -
             held += piece
             if len(held) >= BLOCK_BYTES and b"\n" in piece:
                 end = held.rindex(b"\n") + 1
-                yield Block(Place(name, line), bytes(held[:end]))
+                yield Block(LogPlace(name, line), bytes(held[:end]))
                 line += held.count(b"\n", 0, end)
                 del held[:end]
             elif len(held) > MAX_LINE_BYTES + BLOCK_BYTES:
-                yield (block := _cut(Place(name, line), held, "The line is too long to read."))
+                yield (block := _cut(LogPlace(name, line), held, "The line is too long to read."))
                 line, held, skipping = line + block.data.count(b"\n") + 1, bytearray(), True
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        yield _cut(Place(name, line), held, f"The gzip data is damaged from here on: {error}.")
+        yield _cut(LogPlace(name, line), held, f"The gzip data is damaged from here on: {error}.")
     else:
         if held:
-            yield Block(Place(name, line), bytes(held))
+            yield Block(LogPlace(name, line), bytes(held))
 
 
-def _cut(place: Place, held: bytearray, message: str) -> Block:
+def _cut(place: LogPlace, held: bytearray, message: str) -> Block:
     whole = bytes(held[: held.rfind(b"\n") + 1])
-    return Block(place, whole, Damage(Place(place.file, place.line + whole.count(b"\n")), message))
+    return Block(
+        place, whole, Damage(LogPlace(place.file, place.line + whole.count(b"\n")), message)
+    )
 
 
 def _pieces(name: str, file: "io.BufferedReader[Any] | gzip.GzipFile") -> Iterator[bytes]:

@@ -10,7 +10,7 @@ import orjson
 
 from webhook.audit.chain import link_of
 from webhook.audit.format import DECISION, FORMAT, POLICY_SET, RESPONSE
-from webhook.audit.inputs import Place
+from webhook.audit.inputs import LogPlace
 from webhook.model import Json, UserError
 
 RECORD_START = b'{"event":"decision","format":'
@@ -24,7 +24,7 @@ _WRAPPERS = ("log", "MESSAGE")  # where Docker's and journald's JSON hold a line
 _MAX_STARTS = 16  # tried in one line; a request's body may imitate any number of them
 
 
-class Part(NamedTuple):
+class LinePart(NamedTuple):
     """A line, or a piece of one.
 
     decision, response    a record of the decision log
@@ -40,7 +40,7 @@ class Part(NamedTuple):
     data: Json = None
 
 
-def parts(line: bytes) -> Iterator[Part]:
+def parts(line: bytes) -> Iterator[LinePart]:
     """Classify a stripped line. It has several parts only if a newline was lost between them."""
     if (data := load_object(line)) is not None:
         yield from _parsed(line, data)
@@ -62,7 +62,7 @@ def load_object(text: bytes) -> dict[str, Json] | None:
     return data
 
 
-def check_format(data: dict[str, Json], place: Place) -> None:
+def check_format(data: dict[str, Json], place: LogPlace) -> None:
     version = data.get("format")
     if isinstance(version, int) and version > FORMAT:
         raise UserError(
@@ -71,20 +71,20 @@ def check_format(data: dict[str, Json], place: Place) -> None:
         )
 
 
-def _parsed(raw: bytes, data: dict[str, Json]) -> Iterator[Part]:
+def _parsed(raw: bytes, data: dict[str, Json]) -> Iterator[LinePart]:
     event = data.get("event")
     if event == DECISION and ("format" in data or "call" in data):
-        yield Part("decision", raw, data)
+        yield LinePart("decision", raw, data)
     elif event == RESPONSE and "format" in data:
-        yield Part("response", raw, data)
+        yield LinePart("response", raw, data)
     elif event == POLICY_SET and "snapshot" in data:
-        yield Part("policy_set", raw, data)
+        yield LinePart("policy_set", raw, data)
     elif "outcomes" in data and "policy_set" in data:
-        yield Part("broken", raw)
+        yield LinePart("broken", raw)
     elif inner := _wrapped(data):
         yield from parts(inner)
     else:
-        yield Part("json", raw, data)
+        yield LinePart("json", raw, data)
 
 
 def _wrapped(data: dict[str, Json]) -> bytes:
@@ -96,7 +96,7 @@ def _wrapped(data: dict[str, Json]) -> bytes:
     return b""
 
 
-def _salvaged(piece: bytes) -> Iterator[Part]:
+def _salvaged(piece: bytes) -> Iterator[LinePart]:
     """Look for a whole record after a collector's prefix, or after a truncated record."""
     for start in islice(_START.finditer(piece), _MAX_STARTS):
         before, rest = piece[: start.start()], piece[start.start() :]
@@ -109,11 +109,11 @@ def _salvaged(piece: bytes) -> Iterator[Part]:
     yield from [_unparsed(piece)] if data is None else _parsed(piece, data)
 
 
-def _unparsed(raw: bytes) -> Part:
+def _unparsed(raw: bytes) -> LinePart:
     text = raw.rstrip(b"\0")  # after a power cut, a file may end in zeros
     ours = _START.search(text)
     if _BINARY.search(text) or link_of(text) or (ours and _END.search(text[-200:])):
-        return Part("broken", raw)
+        return LinePart("broken", raw)
     if ours or text.startswith(b'{"') or text in (b"{", b""):
-        return Part("torn", raw)
-    return Part("text", raw)
+        return LinePart("torn", raw)
+    return LinePart("text", raw)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple, TypeVar
 
 from webhook.audit.format import CALLER, FORMAT
-from webhook.audit.inputs import Damage, Place
+from webhook.audit.inputs import Damage, LogPlace
 from webhook.audit.lines import check_format
 from webhook.model import Call, Caller, ExceptionUse, Fact, Gap, Json, Verdict, Violation
 from webhook.model.resources import Kind, RootVolume
@@ -20,7 +20,7 @@ _ASSUMED: Mapping[Kind, Fact | None] = {Kind.VOLUME_TYPE: None, Kind.ROOT_VOLUME
 
 
 class Record(NamedTuple):
-    place: Place
+    place: LogPlace
     id: str
     time: datetime
     project_id: str
@@ -57,7 +57,7 @@ def _numbers(version: str) -> list[int]:
     return [int(number) for number in re.findall("[0-9]+", version)]
 
 
-def read_record(data: dict[str, Json], place: Place) -> Record | Damage:
+def read_record(data: dict[str, Json], place: LogPlace) -> Record | Damage:
     if data.get("format") != FORMAT:
         check_format(data, place)
         return Damage(place, "The record has no valid format number.")
@@ -69,7 +69,7 @@ def read_record(data: dict[str, Json], place: Place) -> Record | Damage:
         return Damage(place, f"The record is malformed: {error}.")
 
 
-def _record(data: dict[str, Json], place: Place) -> Record:
+def _record(data: dict[str, Json], place: LogPlace) -> Record:
     call, answers = data["call"], _field(data, "facts", dict)
     caller: Caller | Gap | None = None
     if gaps := data["gaps"]:

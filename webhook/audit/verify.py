@@ -9,12 +9,12 @@ from typing import Literal, NamedTuple
 
 from webhook.audit.chain import Head, Link, is_intact, key_id, link_of
 from webhook.audit.format import FORMAT
-from webhook.audit.inputs import Place, Progress, is_rereadable, read_blocks
-from webhook.audit.lines import RECORD_START, Part, check_format, parts
+from webhook.audit.inputs import LogPlace, Progress, is_rereadable, read_blocks
+from webhook.audit.lines import RECORD_START, LinePart, check_format, parts
 
 MAX_FINDINGS = 1000  # one is enough to fail, and a shuffled log has one for each record
 
-Kind = Literal[
+FindingKind = Literal[
     "edited", "removed", "moved", "duplicated", "damaged", "unkeyed", "wrong-key", "needs-key",
     "torn", "missing-set",
 ]  # fmt: skip
@@ -25,15 +25,15 @@ _CURRENT_START = b"%b%d," % (RECORD_START, FORMAT)
 
 
 @dataclass
-class Finding:
-    kind: Kind
-    place: Place
+class ChainFinding:
+    kind: FindingKind
+    place: LogPlace
     message: str
     id: str = ""  # of the record that it is about, where that is known
 
 
 class _Seen(NamedTuple):
-    place: Place
+    place: LogPlace
     link: Link
     raw: bytes
 
@@ -48,7 +48,7 @@ class _MissingRun:
 
     seqs: range
     next_id: str
-    finding: Finding
+    finding: ChainFinding
     arrived: int = 0
 
 
@@ -79,10 +79,12 @@ class Verifier:
             self._heads[head.chain, head.seq].add(head.hash)
         self._pruned = pruned
         self._unknown_keys: set[str] = set()
-        self._suspects: list[Finding] = []  # damaged lines; each may be a record that is missing
+        self._suspects: list[
+            ChainFinding
+        ] = []  # damaged lines; each may be a record that is missing
         self._files: dict[str, int] = {}
         self.chains: dict[str, Chain] = {}
-        self.findings: list[Finding] = []
+        self.findings: list[ChainFinding] = []
         self.records = self.responses = self.other_lines = 0
         self._used_sets: dict[bytes, _Seen] = {}  # each with the first record that names it
         self._sets_in_log: set[str] = set()
@@ -95,7 +97,7 @@ class Verifier:
                 if block.damage:
                     self._report("damaged", *block.damage)
 
-    def add(self, place: Place, line: bytes) -> None:
+    def add(self, place: LogPlace, line: bytes) -> None:
         self._files.setdefault(place.file, len(self._files))
         link = link_of(line) if line.startswith(_CURRENT_START) else None
         if link and is_intact(line, link, self._keys.get(link.key_id)):
@@ -104,7 +106,7 @@ class Verifier:
             for part in parts(line):
                 self._add_part(place, part)
 
-    def _add_part(self, place: Place, part: Part) -> None:
+    def _add_part(self, place: LogPlace, part: LinePart) -> None:
         if part.kind in ("json", "text", "policy_set"):
             self.other_lines += 1
             if part.kind == "policy_set":
@@ -128,7 +130,7 @@ class Verifier:
                 self.responses += 1
                 self._follow(_Seen(place, link, part.raw))
 
-    def _lacks_key(self, place: Place, link: Link, raw: bytes) -> None:
+    def _lacks_key(self, place: LogPlace, link: Link, raw: bytes) -> None:
         if link.key_id in self._unknown_keys or len(self.findings) >= MAX_FINDINGS:
             return
         self._unknown_keys.add(link.key_id)
@@ -210,7 +212,7 @@ class Verifier:
         seq = seen.link.seq
         hole = next((h for h in chain.holes if seq in h.seqs and h.arrived < len(h.seqs)), None)
         if hole is None:
-            kind: Kind = "moved" if seq < chain.first else "duplicated"
+            kind: FindingKind = "moved" if seq < chain.first else "duplicated"
             message = f"Record {seq} of chain {seen.link.chain} comes after {chain.head.seq}."
             self._report(kind, seen.place, message, seen.id)
             return
@@ -224,7 +226,7 @@ class Verifier:
                 f"({seen.id}), which is at {seen.place}."
             )
 
-    def finish(self) -> list[Finding]:
+    def finish(self) -> list[ChainFinding]:
         """Every finding, in the order of the log."""
         for chain in self.chains.values():
             if self._keys and chain.unkeyed:
@@ -239,21 +241,23 @@ class Verifier:
         chain = self.chains.get(name)
         if chain is None or chain.last is None:
             message = f"Chain {name} is not in the log, but a kept head says it reached {seq}."
-            self._report("removed", Place("--head", 0), message)
+            self._report("removed", LogPlace("--head", 0), message)
         elif seq > chain.head.seq:
             span = _span(range(chain.head.seq + 1, seq + 1))
             message = f"{span} of chain {name} should follow this one, says a kept head."
             self._report("removed", chain.last.place, message)
 
-    def _suspect(self, kind: Kind, place: Place, raw: bytes, message: str) -> None:
+    def _suspect(self, kind: FindingKind, place: LogPlace, raw: bytes, message: str) -> None:
         if finding := self._report(kind, place, message, _id(raw)):
             self._suspects.append(finding)
 
-    def _report(self, kind: Kind, place: Place, message: str, id: str = "") -> Finding | None:
+    def _report(
+        self, kind: FindingKind, place: LogPlace, message: str, id: str = ""
+    ) -> ChainFinding | None:
         # Torn lines are harmless, so half of the limit is reserved for serious findings.
         if len(self.findings) >= (MAX_FINDINGS // 2 if kind == "torn" else MAX_FINDINGS):
             return None
-        self.findings.append(Finding(kind, place, message, id))
+        self.findings.append(ChainFinding(kind, place, message, id))
         return self.findings[-1]
 
 

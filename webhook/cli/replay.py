@@ -20,12 +20,12 @@ from webhook.policy import PolicySet, load, render_explanations
 from webhook.policy_tests import as_test
 from webhook.replay import explanation, run
 from webhook.replay.batches import read_batches
-from webhook.replay.filters import Filters, with_ids
+from webhook.replay.filters import ReplayFilters, with_ids
 from webhook.replay.joins import Responses, names_in
 from webhook.replay.replayer import Replayer, Settings
 from webhook.replay.report.output import Output
 from webhook.replay.report.summary import changed
-from webhook.replay.results import Result
+from webhook.replay.results import ReplayResult
 
 _filter = functools.partial(click.option, multiple=True)
 
@@ -99,7 +99,7 @@ def command(
     project_names, user_names = names = names_in(facts)
     responses = click.get_current_context().with_resource(closing(Responses(files)))
     server_ids = with_ids(servers, {})
-    filters = Filters(
+    filters = ReplayFilters(
         **chosen,
         projects=with_ids(projects, project_names),
         users=with_ids(users, user_names),
@@ -199,5 +199,5 @@ def _one(
         else:
             click.echo("\n".join(map(options.printable, explanation.lines(details))) + "\n")
             click.echo(render_explanations(explanation.explanations(replayed)))
-    is_change = fail_on_change and replayed.result is not Result.UNCHANGED
-    return int(is_change or replayed.result is Result.DIFFERENT)
+    is_change = fail_on_change and replayed.result is not ReplayResult.UNCHANGED
+    return int(is_change or replayed.result is ReplayResult.DIFFERENT)

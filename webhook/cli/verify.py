@@ -9,7 +9,7 @@ import click
 from webhook.audit import inputs
 from webhook.audit.chain import Head, find_heads, read_key
 from webhook.audit.policy_store import altered_sets, file_name, set_folders
-from webhook.audit.verify import Finding, Verifier
+from webhook.audit.verify import ChainFinding, Verifier
 from webhook.cli import options
 from webhook.cli.log_input import logs_argument, policy_sets_option, progress_bar
 from webhook.documents import read_text
@@ -71,7 +71,7 @@ def command(
     if folders or any(log.is_dir() for log in logs):  # pipes and loose files come without sets
         verifier.check_sets(lambda name: any((each / file_name(name)).exists() for each in folders))
     findings = verifier.finish() + [
-        Finding("edited", inputs.Place(str(path), 1), message)
+        ChainFinding("edited", inputs.LogPlace(str(path), 1), message)
         for path, message in altered_sets(folders)
     ]
     kinds = {finding.kind for finding in findings} - {"torn"}

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from webhook.audit.format import POLICY_FOLDER
-from webhook.audit.inputs import Block, Damage, Place, Progress, is_rereadable, read_blocks
+from webhook.audit.inputs import Block, Damage, LogPlace, Progress, is_rereadable, read_blocks
 from webhook.audit.lines import RECORD_START, check_format, parts
 from webhook.audit.reader import Record, read_record
 from webhook.replay.importers.client import ClientLog
@@ -17,7 +17,7 @@ from webhook.replay.importers.envelopes import is_envelope, read_envelope
 from webhook.replay.importers.imported import Imported
 from webhook.replay.importers.nova_api import NovaApiLog
 
-Entry: TypeAlias = Record | Imported | Damage | None  # None is a line of another program
+LogEntry: TypeAlias = Record | Imported | Damage | None  # None is a line of another program
 
 _SET_MARKS = (b'"snapshot":"', b'\\"snapshot\\":', b'"snapshot": "')
 _UNREADABLE = {
@@ -31,7 +31,7 @@ class Batch(NamedTuple):
     imported: tuple[Imported | Damage, ...]  # read from lines that are now blank in `block`
     sets: Mapping[str, str]  # packed snapshots from the stream, by hash
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[LogEntry]:
         yield from self.imported
         for place, line in self.block.lines():
             for kind, _, data in parts(line):
@@ -79,7 +79,7 @@ def to_batches(files: Iterable[Iterable[Block]], sets: dict[str, str] | None) ->
             }
             yield Batch(block, imported, used)
         if rest := tuple(found for importer in importers for found in importer.take(last=True)):
-            yield Batch(Block(Place("", 0), b""), rest, {})
+            yield Batch(Block(LogPlace("", 0), b""), rest, {})
 
 
 def _without_imported(block: Block, importers: list[NovaApiLog | ClientLog]) -> Block:

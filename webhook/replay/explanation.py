@@ -8,7 +8,7 @@ from webhook.audit.writer import dumps
 from webhook.compute.envelope import to_envelope
 from webhook.model import Gap, Json, UserError
 from webhook.policy import Explanation, explain
-from webhook.replay.batches import Batch, Entry
+from webhook.replay.batches import Batch, LogEntry
 from webhook.replay.importers.imported import Imported
 from webhook.replay.replayer import Replayer, Unreplayable
 from webhook.replay.report.rows import answer, notes, operation_of
@@ -16,7 +16,9 @@ from webhook.replay.results import Replayed
 from webhook.report.words import named, plural
 
 
-def find(batches: Iterable[Batch], replayer: Replayer, request_id: str) -> tuple[Replayed, Entry]:
+def find(
+    batches: Iterable[Batch], replayer: Replayer, request_id: str
+) -> tuple[Replayed, LogEntry]:
     """Replay the first request that has this id."""
     damaged: list[Damage] = []
     for batch in batches:
@@ -50,7 +52,7 @@ def explanations(replayed: Replayed) -> list[Explanation]:
     return [explanation for explanation in every if explanation.rule not in others]
 
 
-def to_json(replayed: Replayed, entry: Entry) -> dict[str, Json]:
+def to_json(replayed: Replayed, entry: LogEntry) -> dict[str, Json]:
     decision, caller = replayed.decision, replayed.caller
     recorded = None
     if isinstance(entry, Record):

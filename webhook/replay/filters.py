@@ -9,7 +9,7 @@ from webhook.model import Caller
 
 
 @dataclass(frozen=True)
-class Filters:
+class ReplayFilters:
     """A request must pass each filter that is set, by any one of its values."""
 
     since: datetime | None = None

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import orjson
 
 from webhook import __version__
-from webhook.audit.inputs import Damage, Place
+from webhook.audit.inputs import Damage, LogPlace
 from webhook.audit.policy_store import MissingSet, PolicyStore
 from webhook.audit.reader import Record
 from webhook.audit.writer import project_of, reading_of, render_outcomes
@@ -19,10 +19,10 @@ from webhook.facts.inventory import Inventory, load_inventory
 from webhook.judge import Judge
 from webhook.model import READ, Caller, Decision, Json, Verdict
 from webhook.policy import PolicySet, load, restore
-from webhook.replay.filters import Filters
+from webhook.replay.filters import ReplayFilters
 from webhook.replay.importers.imported import Imported
 from webhook.replay.importers.source import ImportSource
-from webhook.replay.results import Replayed, Result, change, rules_of, server_of, unknowns
+from webhook.replay.results import Replayed, ReplayResult, change, rules_of, server_of, unknowns
 from webhook.replay.unrecorded import with_nameless_caller, with_older_facts
 
 FIRED = ("failed", "errored")
@@ -37,14 +37,14 @@ class Settings:
     set_folders: tuple[Path, ...] = ()
     inventory: Inventory | None = None  # None is the built-in sample
     caller: Caller | None = None  # for imported calls whose log does not say
-    filters: Filters = field(default_factory=Filters)
+    filters: ReplayFilters = field(default_factory=ReplayFilters)
     now: datetime = field(default_factory=lambda: datetime.now(UTC))  # likewise
 
 
 class Unreplayable(NamedTuple):
     """A record whose policy set cannot be had."""
 
-    place: Place
+    place: LogPlace
     why: MissingSet
 
 
@@ -111,17 +111,21 @@ class Replayer:
         status = imported.status
         before = Verdict(status < 400, status, verdict.operation, "") if status else None
         needs = judge.policies.needs(decision.request.service, verdict.request_operation)
-        result, rules, note = Result.UNCHANGED, rules_of(verdict.violations), source.assumption
+        result, rules, note = (
+            ReplayResult.UNCHANGED,
+            rules_of(verdict.violations),
+            source.assumption,
+        )
         if before and not before.allowed:
             note = f"Nova refused it with {status}."
         elif imported.lacks and (needs is not None or not verdict.allowed):
-            result, rules, note = Result.UNDECIDABLE, (), imported.lacks
+            result, rules, note = ReplayResult.UNDECIDABLE, (), imported.lacks
         elif unknown := unknowns(decision, judge.policies):
-            result, (rules, note) = Result.UNDECIDABLE, unknown
+            result, (rules, note) = ReplayResult.UNDECIDABLE, unknown
         elif not verdict.allowed:
-            result = Result.NEWLY_DENIED
+            result = ReplayResult.NEWLY_DENIED
         elif verdict.warnings:
-            result, rules = Result.OTHER_WARNINGS, rules_of(verdict.warnings)
+            result, rules = ReplayResult.OTHER_WARNINGS, rules_of(verdict.warnings)
         return Replayed(
             imported.place, imported.id, imported.time, project, source.caller,
             result, before, decision, judge.policies, rules, note,
@@ -150,13 +154,13 @@ class Replayer:
 
     def _compare(
         self, record: Record, decision: Decision, policies: PolicySet, packed: Mapping[str, str]
-    ) -> tuple[Result, tuple[str, ...], str]:
+    ) -> tuple[ReplayResult, tuple[str, ...], str]:
         before, after = record.verdict, decision.verdict
         if self._candidate:
             if unknown := unknowns(decision, policies):
-                return Result.UNDECIDABLE, *unknown
+                return ReplayResult.UNDECIDABLE, *unknown
             result, rules = change(before, after)
-            is_doubtful = result is not Result.UNCHANGED and record.version != __version__
+            is_doubtful = result is not ReplayResult.UNCHANGED and record.version != __version__
             return result, rules, _other_version(record.version) if is_doubtful else ""
         rules = _changed_outcomes(record, after)
         unknown = unknowns(decision, policies)
@@ -164,9 +168,13 @@ class Replayer:
         name = before.request_operation and after.request_operation
         is_same = before == after._replace(outcomes=(), request_operation=name)
         if is_same and not rules and not unknown:
-            return Result.UNCHANGED, rules_of(after.violations) if after.violations else (), ""
+            return (
+                ReplayResult.UNCHANGED,
+                rules_of(after.violations) if after.violations else (),
+                "",
+            )
         cause = self._cause(record, policies, packed)
-        return Result.DIFFERENT, rules, f"{cause} {unknown[1]}" if unknown else cause
+        return ReplayResult.DIFFERENT, rules, f"{cause} {unknown[1]}" if unknown else cause
 
     def _cause(self, record: Record, policies: PolicySet, packed: Mapping[str, str]) -> str:
         """The likely reason why a record's own policy set now gives another result."""

@@ -5,7 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
-from webhook.audit.inputs import Place
+from webhook.audit.inputs import LogPlace
 from webhook.audit.reader import Record
 from webhook.model import Caller, Decision, Facts, Json, Request, Verdict, Violation
 from webhook.model.comparison import Change, compare
@@ -15,7 +15,7 @@ from webhook.model.variables import overlaps
 from webhook.policy import PolicySet
 
 
-class Result(StrEnum):
+class ReplayResult(StrEnum):
     """How a replayed verdict compares with the logged one. Reports use this order."""
 
     DIFFERENT = "different"  # the same policy set now gives another verdict
@@ -32,12 +32,12 @@ class Result(StrEnum):
 
 
 class Replayed(NamedTuple):
-    place: Place
+    place: LogPlace
     id: str
     time: datetime | None
     project_id: str
     caller: Caller | None
-    result: Result
+    result: ReplayResult
     before: Verdict | None  # for imported traffic, Nova's answer if its log shows it
     decision: Decision
     policies: PolicySet
@@ -65,7 +65,7 @@ class Replayed(NamedTuple):
 
     @property
     def after(self) -> Verdict | None:
-        return None if self.result is Result.UNDECIDABLE else self.decision.verdict
+        return None if self.result is ReplayResult.UNDECIDABLE else self.decision.verdict
 
     @property
     def denied(self) -> bool:
@@ -129,19 +129,19 @@ def _brief(verdict: Verdict | None) -> Json:
     }
 
 
-def change(before: Verdict, after: Verdict) -> tuple[Result, tuple[str, ...]]:
+def change(before: Verdict, after: Verdict) -> tuple[ReplayResult, tuple[str, ...]]:
     """How two answers differ for the caller, and the rules that account for it."""
     match compare(before, after, ignore_order=True):
         case "newly_denied":
-            return Result.NEWLY_DENIED, rules_of(after.violations)
+            return ReplayResult.NEWLY_DENIED, rules_of(after.violations)
         case "newly_allowed":
-            return Result.NEWLY_ALLOWED, rules_of(before.violations)
+            return ReplayResult.NEWLY_ALLOWED, rules_of(before.violations)
         case "other_reasons":
             changed = {*before.violations} ^ {*after.violations}
-            return Result.OTHER_REASONS, rules_of(changed or after.violations)
+            return ReplayResult.OTHER_REASONS, rules_of(changed or after.violations)
         case "other_warnings":
-            return Result.OTHER_WARNINGS, rules_of({*before.warnings} ^ {*after.warnings})
-    return Result.UNCHANGED, rules_of(after.violations) if after.violations else ()
+            return ReplayResult.OTHER_WARNINGS, rules_of({*before.warnings} ^ {*after.warnings})
+    return ReplayResult.UNCHANGED, rules_of(after.violations) if after.violations else ()
 
 
 def rules_of(violations: Iterable[Violation]) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from webhook.model import Json, UserError
 from webhook.policy import PolicySet
 from webhook.replay.batches import Batch
 from webhook.replay.replayer import Replayer, Settings
-from webhook.replay.stats import ALL_KINDS, Group, Kind, ReplayStats, replay_batch
+from webhook.replay.stats import ALL_KINDS, Category, Group, ReplayStats, replay_batch
 
 MAX_DEFAULT_JOBS = 8  # the one process that reads the log can keep about this many busy
 SMALL_LOG_BATCHES = 16  # a shorter log is done before other processes could start
@@ -31,7 +31,7 @@ def replay(
     batches: Iterable[Batch],
     settings: Settings,
     on_row: Callable[[Group, dict[str, Json]], None],
-    limit: Callable[[Kind], float],
+    limit: Callable[[Category], float],
     *,
     candidate: PolicySet | None = None,
     jobs: int = 1,
@@ -41,9 +41,9 @@ def replay(
     `candidate` saves compiling the snapshot in `settings` again.
     """
     total = ReplayStats()
-    row_counts: Counter[Kind] = Counter()
+    row_counts: Counter[Category] = Counter()
 
-    def wanted() -> frozenset[Kind]:
+    def wanted() -> frozenset[Category]:
         return frozenset(kind for kind in ALL_KINDS if row_counts[kind] < limit(kind))
 
     rest = iter(batches)
@@ -70,7 +70,7 @@ def _drain(batches: deque[Batch]) -> Iterator[Batch]:
 
 
 def _in_processes(
-    tasks: Iterable[tuple[Batch, frozenset[Kind]]], settings: Settings, jobs: int
+    tasks: Iterable[tuple[Batch, frozenset[Category]]], settings: Settings, jobs: int
 ) -> Iterator[ReplayStats]:
     # Spawn, because forking would copy locks that the progress bar's thread may hold.
     pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start, (settings,))
@@ -101,5 +101,5 @@ def _exit_with_parent() -> None:
         os._exit(1)
 
 
-def _work(batch: Batch, wanted: frozenset[Kind]) -> ReplayStats:
+def _work(batch: Batch, wanted: frozenset[Category]) -> ReplayStats:
     return replay_batch(_replayer, batch, wanted)

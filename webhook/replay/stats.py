@@ -15,10 +15,10 @@ from webhook.replay.batches import Batch
 from webhook.replay.importers.imported import Imported
 from webhook.replay.importers.source import ASSUMED_ROLES
 from webhook.replay.replayer import FIRED, Replayer, Unreplayable
-from webhook.replay.results import Replayed, Result
+from webhook.replay.results import Replayed, ReplayResult
 
 MAX_DAMAGE = 1000  # damaged lines that are listed; the rest are only counted
-_NO_DIFFERENCE = (Result.UNCHANGED, Result.UNDECIDABLE)
+_NO_DIFFERENCE = (ReplayResult.UNCHANGED, ReplayResult.UNDECIDABLE)
 
 Count: TypeAlias = Literal[
     "records", "imported", "assumed_roles", "filtered_out", "other_lines", "damaged",
@@ -26,23 +26,23 @@ Count: TypeAlias = Literal[
 ]  # fmt: skip
 
 
-class Kind(NamedTuple):
+class Category(NamedTuple):
     """The category of a request in reports."""
 
-    result: Result
+    result: ReplayResult
     denied: bool
     would_deny: bool = False  # the verdict denies, but a dry run let it through
     shadow: Change | None = None  # how the shadow set's verdict differed
 
     @property
     def is_ordinary(self) -> bool:
-        return self == (Result.UNCHANGED, False, False, None)
+        return self == (ReplayResult.UNCHANGED, False, False, None)
 
 
 class Group(NamedTuple):
     """All that reports count a request by."""
 
-    kind: Kind
+    kind: Category
     operation: str
     request_operation: str
     project_id: str
@@ -60,7 +60,7 @@ class ReplayStats:
     revisions: Counter[str] = field(default_factory=Counter)
     # The records that differ, by the version that wrote them, if it is not this one.
     other_versions: Counter[str] = field(default_factory=Counter)
-    by_minute: Counter[tuple[int, Kind]] = field(default_factory=Counter)  # minutes since 1970
+    by_minute: Counter[tuple[int, Category]] = field(default_factory=Counter)  # minutes since 1970
     fired: Counter[str] = field(default_factory=Counter)  # every rule in force, even at 0
     exceptions: Counter[str] = field(default_factory=Counter)  # every exception, even at 0
     policy_sets: Counter[str] = field(default_factory=Counter)
@@ -69,10 +69,10 @@ class ReplayStats:
     rows: list[tuple[Group, dict[str, Json]]] = field(default_factory=list)
     minutes_per_bucket: int = 1
 
-    def count(self, replayed: Replayed, wanted: Container[Kind]) -> None:
+    def count(self, replayed: Replayed, wanted: Container[Category]) -> None:
         verdict, policies = replayed.decision.verdict, replayed.policies
         denies, dry_run, caller = replayed.denied, replayed.dry_run, replayed.caller
-        kind = Kind(
+        kind = Category(
             replayed.result, denies and not dry_run, denies and dry_run, replayed.shadow_change
         )
         group = Group(
@@ -119,8 +119,8 @@ class ReplayStats:
             self.minutes_per_bucket = _BUCKETS[_BUCKETS.index(self.minutes_per_bucket) + 1]
             self.by_minute = self.timeline(self.minutes_per_bucket)
 
-    def timeline(self, minutes: int) -> Counter[tuple[int, Kind]]:
-        coarse: Counter[tuple[int, Kind]] = Counter()
+    def timeline(self, minutes: int) -> Counter[tuple[int, Category]]:
+        coarse: Counter[tuple[int, Category]] = Counter()
         for (minute, kind), count in self.by_minute.items():
             coarse[minute - minute % minutes, kind] += count
         return coarse
@@ -129,14 +129,14 @@ class ReplayStats:
 _MAX_BUCKETS = 20_000
 _BUCKETS = (1, 60, 1440)
 ALL_KINDS = frozenset(
-    Kind(result, *verdict, shadow)
-    for result in Result
+    Category(result, *verdict, shadow)
+    for result in ReplayResult
     for verdict in ((False, False), (True, False), (False, True))
     for shadow in (None, *get_args(Change))
 )
 
 
-def replay_batch(replayer: Replayer, batch: Batch, wanted: Container[Kind]) -> ReplayStats:
+def replay_batch(replayer: Replayer, batch: Batch, wanted: Container[Category]) -> ReplayStats:
     """Replay a batch, with a row for each request of a wanted kind."""
     stats = ReplayStats()
     counts = stats.counts

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 
-from webhook.audit.inputs import Damage, Place
+from webhook.audit.inputs import Damage, LogPlace
 from webhook.audit.lines import load_object
 from webhook.compute.envelope import caller_from_json
 from webhook.model import Call, Caller, Json, UserError
@@ -38,7 +38,7 @@ class ClientLog:
     def is_waiting(self) -> bool:
         return self._asked is not None or self._caller is not None
 
-    def feed(self, place: Place, line: bytes) -> bool:
+    def feed(self, place: LogPlace, line: bytes) -> bool:
         """True if the line was part of a call."""
         if self.MARKS[0] in line and (request := _REQUEST.search(plain_text(line))):
             self._flush()
@@ -59,7 +59,7 @@ class ClientLog:
         found, self._found = self._found, []
         return iter(found)
 
-    def _ask(self, place: Place, method: str, path: str, rest: str) -> bool:
+    def _ask(self, place: LogPlace, method: str, path: str, rest: str) -> bool:
         # The client escapes nothing, so the body is all that lies between the outermost quotes.
         options, has_body, body = rest.partition(" -d '")
         headers = {name.lower(): value for name, value in _HEADER.findall(options)}

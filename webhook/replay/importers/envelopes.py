@@ -1,6 +1,6 @@
 """JSON Lines of envelopes, as POST /v1/review takes them."""
 
-from webhook.audit.inputs import Damage, Place
+from webhook.audit.inputs import Damage, LogPlace
 from webhook.compute.envelope import caller_from_headers, from_envelope
 from webhook.documents import parse_time
 from webhook.model import Json, UserError
@@ -17,7 +17,7 @@ def is_envelope(data: dict[str, Json]) -> bool:
     return any(key in data for key in _ONLY_IN_ENVELOPES) or data.keys() <= _BARE
 
 
-def read_envelope(data: dict[str, Json], place: Place) -> Imported | Damage:
+def read_envelope(data: dict[str, Json], place: LogPlace) -> Imported | Damage:
     try:
         call = from_envelope(data, trust_caller=True)
         caller = call.caller or caller_from_headers(call.headers)

@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from typing import NamedTuple
 
-from webhook.audit.inputs import Place
+from webhook.audit.inputs import LogPlace
 from webhook.model import Call
 
 WRITES = ("POST", "PUT", "PATCH", "DELETE")
@@ -15,7 +15,7 @@ _COLOUR = re.compile(r"(?:\x1b|#033)\[[0-9;]*m")  # syslog writes the escape cha
 class Imported(NamedTuple):
     """A call, with as much as its log says about it. The call may hold secrets."""
 
-    place: Place
+    place: LogPlace
     call: Call
     id: str = ""
     time: datetime | None = None

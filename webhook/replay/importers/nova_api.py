@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from urllib.parse import quote
 
-from webhook.audit.inputs import Damage, Place
+from webhook.audit.inputs import Damage, LogPlace
 from webhook.audit.lines import load_object
 from webhook.compute.envelope import caller_from_json
 from webhook.compute.microversions import VERSION_HEADER
@@ -42,8 +42,8 @@ _NO_PATH = "The log does not hold the call's access line, which alone gives its 
 
 
 @dataclass
-class _Entry:
-    place: Place
+class _LoggedCall:
+    place: LogPlace
     id: str
     time: datetime | None
     caller: Caller | None
@@ -57,16 +57,16 @@ class NovaApiLog:
     MARKS = tuple(logger.encode() for logger in _LOGGERS)
 
     def __init__(self) -> None:
-        self._open: dict[str, _Entry] = {}
+        self._open: dict[str, _LoggedCall] = {}
         self._open_chars = 0
-        self._growing: _Entry | None = None  # its body may go on in the next line
+        self._growing: _LoggedCall | None = None  # its body may go on in the next line
         self._found: list[Imported | Damage] = []
 
     @property
     def is_waiting(self) -> bool:
         return self._growing is not None
 
-    def feed(self, place: Place, line: bytes) -> bool:
+    def feed(self, place: LogPlace, line: bytes) -> bool:
         """True if the line was part of a call."""
         marked = any(mark in line for mark in self.MARKS)
         if not marked and not self._growing:
@@ -92,7 +92,7 @@ class NovaApiLog:
         found, self._found = self._found, []
         return iter(found)
 
-    def _start(self, entry: _Entry, *, whole: bool) -> None:
+    def _start(self, entry: _LoggedCall, *, whole: bool) -> None:
         self._give_up(entry.id)
         while len(self._open) >= MAX_OPEN_CALLS or self._open_chars > MAX_OPEN_CHARS:
             self._give_up(next(iter(self._open)))
@@ -101,18 +101,18 @@ class NovaApiLog:
         if not whole and not _DEBUG_SUFFIX.search(entry.text[-600:]):
             self._growing = entry
 
-    def _grow(self, entry: _Entry, text: str) -> None:
+    def _grow(self, entry: _LoggedCall, text: str) -> None:
         entry.text += "\n" + text
         self._open_chars += len(text) + 1
         if _DEBUG_SUFFIX.search(" " + text[-600:]) or len(entry.text) > MAX_BODY_BYTES:
             self._growing = None
 
-    def _close(self, request_id: str) -> _Entry | None:
+    def _close(self, request_id: str) -> _LoggedCall | None:
         entry = self._open.pop(request_id, None)
         self._open_chars -= len(entry.text) if entry else 0
         return entry
 
-    def _end(self, entry: _Entry, end: re.Match[str]) -> None:
+    def _end(self, entry: _LoggedCall, end: re.Match[str]) -> None:
         method, path, status, version = end.groups()
         start = self._close(entry.id)
         if "HTTP/" not in end[0]:  # Nova's own access line shows the path decoded
@@ -136,7 +136,7 @@ class NovaApiLog:
         self._found.append(found)
 
 
-def _imported(entry: _Entry, call: Call, status: int | None, lacks: str) -> Imported | Damage:
+def _imported(entry: _LoggedCall, call: Call, status: int | None, lacks: str) -> Imported | Damage:
     body = None
     if start := _START.match(entry.text):
         text = start[3].replace("#012", "\n") if start[3].startswith("{#012") else start[3]
@@ -160,7 +160,7 @@ def _json_at_start(text: str) -> bytes | None:
     return text[:end].encode(errors="replace")
 
 
-def _from_text(place: Place, text: str) -> _Entry | None:
+def _from_text(place: LogPlace, text: str) -> _LoggedCall | None:
     match = _ENTRY.search(text)
     if not match or not match[1].startswith(_LOGGERS):
         return None
@@ -175,10 +175,10 @@ def _from_text(place: Place, text: str) -> _Entry | None:
         with contextlib.suppress(ValueError):
             time = parse_time(stamp[0])
     caller = caller_from_json({"user_id": user, "project_id": project}) if user else None
-    return _Entry(place, words[at], time, caller, False, match[3])
+    return _LoggedCall(place, words[at], time, caller, False, match[3])
 
 
-def _from_json(place: Place, data: dict[str, Json]) -> _Entry | None:
+def _from_json(place: LogPlace, data: dict[str, Json]) -> _LoggedCall | None:
     try:
         context = data["context"]
         if not data["name"].startswith(_LOGGERS) or not context["request_id"].startswith("req-"):
@@ -190,4 +190,4 @@ def _from_json(place: Place, data: dict[str, Json]) -> _Entry | None:
         message = str(data["message"])
     except (LookupError, TypeError, AttributeError, ValueError, OverflowError, OSError, UserError):
         return None
-    return _Entry(place, context["request_id"], time, caller, "roles" in context, message)
+    return _LoggedCall(place, context["request_id"], time, caller, "roles" in context, message)

@@ -11,7 +11,7 @@ from webhook.replay.joins import Responses
 from webhook.replay.report import spreadsheet, text
 from webhook.replay.report.page import ReplayPage
 from webhook.replay.report.summary import summarize
-from webhook.replay.stats import Group, Kind, ReplayStats
+from webhook.replay.stats import Category, Group, ReplayStats
 from webhook.report.spreadsheet import Sheet
 
 # How many requests of each kind are shown.
@@ -40,7 +40,7 @@ class Output:
         self._page = ReplayPage()
         self._rows: list[Json] = []
 
-    def limit(self, kind: Kind) -> float:
+    def limit(self, kind: Category) -> float:
         if self._sheet:
             return math.inf
         if self._examples is not None:

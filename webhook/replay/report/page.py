@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from webhook.model import Json
 from webhook.replay.report.rows import answers, notes, operation_of, reasons
 from webhook.replay.report.summary import CHANGES, changed, remarks
-from webhook.replay.results import Result
-from webhook.replay.stats import Group, Kind, ReplayStats
+from webhook.replay.results import ReplayResult
+from webhook.replay.stats import Category, Group, ReplayStats
 from webhook.report import page
 from webhook.report.words import plural
 
@@ -90,8 +90,8 @@ def _cell(group: Group) -> page.Cell:
     )
 
 
-def _series(kind: Kind) -> str:
-    if kind.result is not Result.UNCHANGED:
+def _series(kind: Category) -> str:
+    if kind.result is not ReplayResult.UNCHANGED:
         return kind.result.value
     return "denied" if kind.denied else "would_deny" if kind.would_deny else "allowed"
 

@@ -8,13 +8,13 @@ from typing import get_args
 from webhook import __version__
 from webhook.model import Json
 from webhook.model.comparison import Change
-from webhook.replay.results import Result
-from webhook.replay.stats import Group, Kind, ReplayStats
+from webhook.replay.results import ReplayResult
+from webhook.replay.stats import Category, Group, ReplayStats
 from webhook.report.words import plural
 
-CHANGES = tuple(result for result in Result if result is not Result.UNCHANGED)
+CHANGES = tuple(result for result in ReplayResult if result is not ReplayResult.UNCHANGED)
 _COUNTED = (
-    "records", "denied", *(result.value for result in Result), "unchanged_denied", "would_deny",
+    "records", "denied", *(result.value for result in ReplayResult), "unchanged_denied", "would_deny",
     "unchanged_would_deny", "shadow_differs",
 )  # fmt: skip
 
@@ -30,7 +30,7 @@ def summarize(
     shadows: Counter[str | None] = Counter()
     for group, count in stats.groups.items():
         shadows[group.kind.shadow] += count
-    order = {result.value: place for place, result in enumerate(Result)}
+    order = {result.value: place for place, result in enumerate(ReplayResult)}
     projects, users = stats.project_names, stats.user_names
     rows = [
         row
@@ -81,9 +81,9 @@ def summarize(
             {"file": place.file, "line": place.line, "message": message}
             for place, message in sorted(stats.damage)
         ],
-        "changes": [row for row in rows if row["result"] != Result.UNCHANGED],
+        "changes": [row for row in rows if row["result"] != ReplayResult.UNCHANGED],
         "requests": sorted(
-            (row for row in rows if row["result"] == Result.UNCHANGED),
+            (row for row in rows if row["result"] == ReplayResult.UNCHANGED),
             key=lambda row: row["time"] or "",
         ),
     }
@@ -153,11 +153,11 @@ def _grouped(
     ]
 
 
-def _counted_as(kind: Kind) -> Iterator[str]:
+def _counted_as(kind: Category) -> Iterator[str]:
     yield from ("records", kind.result.value)
     if kind.denied or kind.would_deny:
         yield (verdict := "denied" if kind.denied else "would_deny")
-        if kind.result is Result.UNCHANGED:
+        if kind.result is ReplayResult.UNCHANGED:
             yield f"unchanged_{verdict}"
     if kind.shadow:
         yield "shadow_differs"

@@ -6,7 +6,7 @@ from itertools import groupby
 from webhook.model import Json
 from webhook.replay.report.rows import answers, notes, operation_of, reasons
 from webhook.replay.report.summary import CHANGES, changed, remarks
-from webhook.replay.results import Result
+from webhook.replay.results import ReplayResult
 from webhook.report.words import named, plural
 
 TOP = 10  # rows of each table; the other formats have them all
@@ -40,7 +40,7 @@ def lines(summary: Json, *, listing: bool = False) -> Iterator[str]:
                 *_more(len(groups), TOP),
             )
     for name, group in groupby(summary["changes"], lambda row: str(row["result"])):
-        yield from _section(Result(name).label.capitalize(), list(group), summary[name])
+        yield from _section(ReplayResult(name).label.capitalize(), list(group), summary[name])
     if listing:
         yield from _section("Requests", summary["requests"], summary["unchanged"])
     elif shadowed := [row for row in summary["requests"] if (row["shadow"] or {}).get("change")]:
@@ -74,7 +74,7 @@ def _headline(summary: Json) -> Iterator[str]:
         return
     yield ""
     width = len(f"{summary['records']:,}") + 2
-    for result in Result:
+    for result in ReplayResult:
         if summary[result]:
             yield f"{summary[result]:>{width},}  {result.label}"
 
