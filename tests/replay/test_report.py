@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import os
 import pty
@@ -61,13 +62,16 @@ def test_users_text_cannot_steer_the_terminal(cli, tmp_path):
 
 def test_a_terminal_gets_a_progress_bar(tmp_path):
     write_log(tmp_path, [boot()])
+    write_log(tmp_path, [boot()])
+    packed = files(tmp_path)[0].rename(tmp_path / "old.jsonl.gz")
+    packed.write_bytes(gzip.compress(packed.read_bytes()))
     controller, terminal = pty.openpty()
     command = [sys.executable, "-m", "webhook", "replay", tmp_path]
     done = subprocess.run(
         command, stdout=subprocess.PIPE, stderr=terminal, env=os.environ | {"TERM": "xterm"}
     )
-    assert done.stdout.startswith(b"Replayed 1 request ")
-    assert b"Replaying" in os.read(controller, 4096)
+    assert done.stdout.startswith(b"Replayed 2 requests ")
+    assert re.search(rb"Replaying.*\b([\d.]+)/\1 kB", os.read(controller, 65536))
     os.close(controller)
     os.close(terminal)
 

@@ -9,7 +9,7 @@ import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, cast
 
 from webhook.audit.format import POLICY_FOLDER
 from webhook.model import UserError
@@ -18,7 +18,7 @@ STDIN = Path("-")
 BLOCK_BYTES = 1024 * 1024  # a few hundred records, enough to be worth sending to another process
 MAX_LINE_BYTES = 8 * 1024 * 1024  # many times the largest record
 
-Progress = Callable[[int], None]  # called with the number of bytes just read
+Track = Callable[[BinaryIO], BinaryIO]  # wraps a file so that reading it moves a progress bar
 
 _LOG_NAME = re.compile(r"\.(jsonl|ndjson|log)([.-]|$)", re.IGNORECASE)
 _UNREADABLE = {b"\xfd7zXZ": "xz", b"BZh9": "bzip2", b"\x28\xb5\x2f\xfd": "zstd", b"PK\3\4": "zip"}
@@ -84,16 +84,16 @@ def total_bytes(files: list[Path]) -> int | None:
     return sum(file.stat().st_size for file in files) if all(map(is_rereadable, files)) else None
 
 
-def read_blocks(path: Path, progress: Progress | None = None) -> Iterator[Block]:
+def read_blocks(path: Path, track: Track | None = None) -> Iterator[Block]:
     name = "<stdin>" if path == STDIN else str(path)
     with contextlib.nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:
-        yield from split_blocks(name, file, progress)
+        yield from split_blocks(name, track(file) if track else file)
 
 
-def split_blocks(name: str, file: IO[bytes], progress: Progress | None = None) -> Iterator[Block]:
+def split_blocks(name: str, file: BinaryIO) -> Iterator[Block]:
     line, held, skipping = 1, bytearray(), False
     try:
-        for piece in _with_lf(_pieces(name, io.BufferedReader(_Counted(file, progress)))):
+        for piece in _with_lf(_pieces(name, io.BufferedReader(cast(io.RawIOBase, file)))):
             if skipping:
                 _, newline, piece = piece.partition(b"\n")
                 skipping = not newline
@@ -141,18 +141,3 @@ def _with_lf(pieces: Iterator[bytes]) -> Iterator[bytes]:
         text = piece.removeprefix(b"\n") if after_cr else piece
         after_cr = piece.endswith(b"\r")
         yield text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
-
-
-class _Counted(io.RawIOBase):
-    def __init__(self, file: IO[bytes], progress: Progress | None) -> None:
-        self._file, self._progress = file, progress
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._file.read(len(buffer))
-        buffer[: len(data)] = data
-        if self._progress:
-            self._progress(len(data))
-        return len(data)

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from webhook.audit.chain import Head, Link, is_intact, key_id, link_of
 from webhook.audit.format import FORMAT
-from webhook.audit.inputs import LogPlace, Progress, is_rereadable, read_blocks
+from webhook.audit.inputs import LogPlace, Track, is_rereadable, read_blocks
 from webhook.audit.lines import RECORD_START, LinePart, check_format, parts
 
 MAX_FINDINGS = 1000  # one is enough to fail, and a shuffled log has one for each record
@@ -89,9 +89,9 @@ class Verifier:
         self._used_sets: dict[bytes, _Seen] = {}  # each with the first record that names it
         self._sets_in_log: set[str] = set()
 
-    def read(self, files: Sequence[Path], progress: Progress | None = None) -> None:
+    def read(self, files: Sequence[Path], track: Track | None = None) -> None:
         for file in _in_order(files):
-            for block in read_blocks(file, progress):
+            for block in read_blocks(file, track):
                 for place, line in block.lines():
                     self.add(place, line)
                 if block.damage:

@@ -3,12 +3,14 @@
 import contextlib
 import functools
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
+
+from webhook.audit.inputs import Track
 
 logs_argument = click.argument(
     "logs",
@@ -26,8 +28,11 @@ policy_sets_option = click.option(
 
 
 @contextlib.contextmanager
-def progress_bar(label: str, total_bytes: int | None) -> Iterator[Callable[[int], None]]:
-    """Gives a function to call with each count of bytes read. Shown only on a terminal."""
+def progress_bar(label: str, total_bytes: int | None) -> Iterator[Track | None]:
+    """Show how much of the logs has been read, on a terminal. A pipe has no size, and no bar."""
+    if total_bytes is None or not sys.stderr.isatty():
+        yield None
+        return
     with Progress(
         label,
         BarColumn(),
@@ -37,6 +42,7 @@ def progress_bar(label: str, total_bytes: int | None) -> Iterator[Callable[[int]
         transient=True,
         refresh_per_second=4,
         redirect_stdout=False,
-        disable=not sys.stderr.isatty(),
     ) as progress:
-        yield functools.partial(progress.advance, progress.add_task(label, total=total_bytes))
+        yield functools.partial(
+            progress.wrap_file, task_id=progress.add_task(label, total=total_bytes)
+        )

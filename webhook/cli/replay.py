@@ -125,9 +125,9 @@ def command(
     # An auditor who asks about someone or something wants the requests, not just their number.
     is_listing = not candidate and bool(verdict or users or projects or servers or filters.ids)
     report = Output(output, examples, responses, *names, is_listing=is_listing)
-    with progress_bar("Replaying", inputs.total_bytes(files)) as progress:
+    with progress_bar("Replaying", inputs.total_bytes(files)) as track:
         stats = run.replay(
-            read_batches(files, progress, need_sets=candidate is None),
+            read_batches(files, track, need_sets=candidate is None),
             settings,
             report.add,
             report.limit,

@@ -65,8 +65,8 @@ def command(
     heads = [head for given in given_heads for head in _heads(given, f"--head {given}")]
     heads += [head for path in heads_from for head in _heads(read_text(path), str(path))]
     verifier = Verifier([read_key(path) for path in key_files], heads, pruned=pruned)
-    with progress_bar("Verifying", inputs.total_bytes(files)) as progress:
-        verifier.read(files, progress)
+    with progress_bar("Verifying", inputs.total_bytes(files)) as track:
+        verifier.read(files, track)
     folders = set_folders(files, policy_sets)
     if folders or any(log.is_dir() for log in logs):  # pipes and loose files come without sets
         verifier.check_sets(lambda name: any((each / file_name(name)).exists() for each in folders))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from webhook.audit.format import POLICY_FOLDER
-from webhook.audit.inputs import Block, Damage, LogPlace, Progress, is_rereadable, read_blocks
+from webhook.audit.inputs import Block, Damage, LogPlace, Track, is_rereadable, read_blocks
 from webhook.audit.lines import RECORD_START, check_format, parts
 from webhook.audit.reader import Record, read_record
 from webhook.replay.importers.client import ClientLog
@@ -48,7 +48,7 @@ class Batch(NamedTuple):
 
 
 def read_batches(
-    files: list[Path], progress: Progress | None = None, *, need_sets: bool = True
+    files: list[Path], track: Track | None = None, *, need_sets: bool = True
 ) -> Iterator[Batch]:
     sets: dict[str, str] = {}
     if need_sets:  # a stream that was cut into files may show a set only after its first use
@@ -56,7 +56,7 @@ def read_batches(
             if is_rereadable(file) and not (file.parent / POLICY_FOLDER).is_dir():
                 for block in read_blocks(file):
                     _collect_sets(block, sets)
-    blocks = (read_blocks(file, progress) for file in files)
+    blocks = (read_blocks(file, track) for file in files)
     return to_batches(blocks, sets if need_sets else None)
 
 

@@ -14,8 +14,8 @@ from webhook.report.words import plural
 
 CHANGES = tuple(result for result in ReplayResult if result is not ReplayResult.UNCHANGED)
 _COUNTED = (
-    "records", "denied", *(result.value for result in ReplayResult), "unchanged_denied", "would_deny",
-    "unchanged_would_deny", "shadow_differs",
+    "records", "denied", *(result.value for result in ReplayResult), "unchanged_denied",
+    "would_deny", "unchanged_would_deny", "shadow_differs",
 )  # fmt: skip
 
 
