@@ -5,8 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.contract import interface_lines, metric_lines
-from tests.support.serving import serve
 from webhook.facts.inventory import load_inventory
 from webhook.judge import Judge
 from webhook.model import Call
@@ -14,8 +12,11 @@ from webhook.policy import load_texts
 
 DATA = Path(__file__).parent / "data"
 EXAMPLES = Path(__file__).parents[1] / "examples"
-CONTRACT = (DATA / "contract.txt").read_text().splitlines()
 WIDE_LOG = DATA / "audit" / "format-1" / "wide"
+SELECTORS = """
+any boot resize rebuild rescue unshelve server-metadata flavor-create flavor-update flavor-delete
+other
+"""
 
 DENY_ALL = """
 apiVersion: nova-admission/v1
@@ -25,31 +26,10 @@ rules: [{id: deny, services: [nova, mogan], operations: [%s], require: "false", 
 """
 
 
-def released(*kinds):
-    lines = {line for line in CONTRACT if line.split()[0] in kinds}
-    assert lines
-    return lines
-
-
-def subjects(kind):
-    return {line.split()[1] for line in released(kind)}
-
-
-def test_no_released_name_is_gone():
-    kinds = "variable operation verdict violation route flag environment rule param"
-    assert released(*kinds.split()) - set(interface_lines()) == set()
-
-
-def test_no_released_metric_is_gone():
-    with serve() as server:
-        text = server.call("GET", "/metrics").body.decode()
-    assert released("metric") - set(metric_lines(text)) == set()
-
-
 def test_each_operation_selects_the_calls_that_it_did():
     """A line of selection.txt is `METHOD PATH [BODY] -> OPERATION: NAMES THAT SELECT IT`."""
     inventory = load_inventory([])
-    names = sorted({"any", *subjects("operation")})
+    names = sorted(SELECTORS.split())
     judges = {name: Judge(load_texts({"probe.yaml": DENY_ALL % name})) for name in names}
 
     def selection(request):

@@ -71,7 +71,7 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
         command, stdout=subprocess.PIPE, stderr=terminal, env=os.environ | {"TERM": "xterm"}
     )
     assert done.stdout.startswith(b"Replayed 2 requests ")
-    assert re.search(rb"Replaying.*\b([\d.]+)/\1 kB", os.read(controller, 65536))
+    assert re.search(rb"Replaying.*[^\d.]([\d.]+)/\1 kB", os.read(controller, 65536))
     os.close(controller)
     os.close(terminal)
 

@@ -43,6 +43,5 @@ def progress_bar(label: str, total_bytes: int | None) -> Iterator[Track | None]:
         refresh_per_second=4,
         redirect_stdout=False,
     ) as progress:
-        yield functools.partial(
-            progress.wrap_file, task_id=progress.add_task(label, total=total_bytes)
-        )
+        task = progress.add_task(label, total=total_bytes)
+        yield functools.partial(progress.wrap_file, task_id=task)
