@@ -7,7 +7,7 @@
 #   ~/.cache/real-ansible    Ansible and kolla-ansible
 #   ~/.cache/real-tempest    Tempest
 #   ~/.cache/real-gateways   Traefik and Caddy, from conda-forge
-#   the system               nginx and HAProxy, from Debian
+#   the system               nginx, HAProxy and MariaDB, from Debian
 #
 # $XDG_CACHE_HOME replaces ~/.cache. $PYTHON (default: python3) builds the virtual
 # environments; the pins were made on Python 3.11.
@@ -16,7 +16,7 @@ set -euo pipefail
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}
 conda_pins="traefik=3.7.1 caddy=2.11.2"
-debian_packages=(nginx haproxy)
+debian_packages=(nginx haproxy mariadb-server)
 PATH=$PATH:/usr/sbin
 
 fail() {
@@ -50,9 +50,10 @@ install_conda() {
 }
 
 install_debian() {
-    command -v nginx >/dev/null && command -v haproxy >/dev/null && return
+    command -v nginx >/dev/null && command -v haproxy >/dev/null &&
+        command -v mariadbd >/dev/null && return
     [[ $EUID -eq 0 ]] && command -v apt-get >/dev/null ||
-        fail "nginx or HAProxy is missing. On Debian: sudo apt-get install ${debian_packages[*]}"
+        fail "nginx, HAProxy or MariaDB is missing. On Debian: sudo apt-get install ${debian_packages[*]}"
     echo "Installing ${debian_packages[*]}"
     apt-get update --quiet=2
     DEBIAN_FRONTEND=noninteractive apt-get install --quiet=2 --no-install-recommends \
