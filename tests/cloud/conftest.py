@@ -18,12 +18,17 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session")
-def shared_cloud(tmp_path_factory):
-    """The one cloud of this run, in whatever state the last test left it."""
+def shared_cloud(request, tmp_path_factory):
+    """The one running cloud, in whatever state the last test left it.
+
+    Nova is on SQLite, unless the test asks for another database with `lookups.on_database`.
+    pytest then stops this cloud before it starts the other.
+    """
+    database = getattr(request, "param", "sqlite")
     if folder := os.environ.get("TEST_CLOUD"):  # started by hand: python -m tests.cloud.rig
         yield Cloud(folder)
     else:
-        with running_cloud(tmp_path_factory.mktemp("cloud")) as cloud:
+        with running_cloud(tmp_path_factory.mktemp("cloud"), database) as cloud:
             yield cloud
 
 

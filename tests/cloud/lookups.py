@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from tests.cloud.rig.seed import seed_id
 from webhook.facts.cloud import Account, Cloud
 
@@ -11,6 +13,11 @@ PLACEMENT = {
     "pipeline:placement": {"pipeline": "authtoken placement_app"},
     "app:placement_app": {"paste.app_factory": "rig.nova_cell:placement_factory"},
 }
+
+
+def on_database(*names):
+    """A mark that runs a test once with Nova on each of these databases."""
+    return pytest.mark.parametrize("shared_cloud", names, indirect=True)
 
 
 def account(cloud, who="service", *, placement=False):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from . import accounts, seed
+from .mariadb import running_mariadb
 from .processes import CACHE, Process, clean_environment, installed, listen, url_of
 from .wire import Received, send
 
@@ -29,6 +30,9 @@ SERVICES = {
 }
 # Those that take commands. Nova is first: it waits for its builds, which write to the others.
 CONTROLLED = ("compute", "image", "block-storage", "network")
+# Real clouds use MariaDB, which ignores case, accents and final spaces when it compares text.
+# SQLite compares text exactly, and the tests are faster on it.
+DATABASES = ("sqlite", "mariadb")
 
 
 class Cloud:
@@ -37,6 +41,7 @@ class Cloud:
     def __init__(self, folder):
         self.folder = Path(folder)
         self.clouds_yaml = self.folder / "clouds.yaml"
+        self.database = (self.folder / "database.txt").read_text()
         self.urls = json.loads((self.folder / "urls.json").read_text())  # by service type
         self.keystone_url, self.nova_url = self.urls["identity"], self.urls["compute"]
         self.env = {"OS_CLIENT_CONFIG_FILE": str(self.clouds_yaml)}
@@ -201,13 +206,14 @@ def write_clouds_yaml(path, keystone_url, **more):
     path.write_text(json.dumps({"clouds": clouds}, indent=2))  # JSON is YAML
 
 
-def _start(service, listener, folder):
+def _start(service, listener, folder, mariadb_socket):
     python = installed(CACHE / f"real-{service.environment}/bin/python")
     return Process(
         [python, "-W", "ignore", "-m", f"rig.{service.name}_server", listener.fileno(), folder],
         folder / f"{service.name}.log",
         env={
             "TMPDIR": folder,
+            "MARIADB_SOCKET": mariadb_socket,
             "no_proxy": "127.0.0.1",  # or each call searches the environment for a proxy
             # Without this, Nova reads the command line while it is imported.
             "OS_NOVA_DISABLE_EVENTLET_PATCHING": "false",
@@ -219,9 +225,16 @@ def _start(service, listener, folder):
 
 
 @contextlib.contextmanager
-def running_cloud(folder):
-    """Start a cloud that keeps its files and logs in the empty `folder`."""
+def running_cloud(folder, database="sqlite"):
+    """Start a cloud that keeps its files and logs in the empty `folder`.
+
+    `database` is Nova's, one of DATABASES. The other services always use SQLite.
+    """
+    (folder / "database.txt").write_text(database)
     with contextlib.ExitStack() as running:
+        mariadb_socket = ""
+        if database == "mariadb":
+            mariadb_socket = running.enter_context(running_mariadb(folder / "mariadb.log"))
         # The sockets are opened here and handed over, so all services can start at once: each
         # knows the others' addresses, and a call to one that is not up yet just waits.
         with contextlib.ExitStack() as sockets:
@@ -229,7 +242,9 @@ def running_cloud(folder):
             urls = {kind: url_of(listeners[kind]) + SERVICES[kind].mount_point for kind in SERVICES}
             (folder / "urls.json").write_text(json.dumps(urls))
             processes = {
-                kind: running.enter_context(_start(service, listeners[kind], folder))
+                kind: running.enter_context(
+                    _start(service, listeners[kind], folder, mariadb_socket)
+                )
                 for kind, service in SERVICES.items()
             }
         for kind, process in processes.items():

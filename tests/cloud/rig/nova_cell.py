@@ -1,4 +1,4 @@
-"""One cell of real Nova in this process, on in-memory SQLite.
+"""One cell of real Nova in this process, on in-memory SQLite or on MariaDB.
 
 The API, default policy, conductor, scheduler, compute manager and Placement are Nova's own. The
 hypervisor is the stand-in that Nova ships for its functional tests.
@@ -8,7 +8,6 @@ import configparser
 import copy
 import json
 import logging
-import sqlite3
 import sys
 import time
 import warnings
@@ -30,9 +29,11 @@ from nova.virt import driver
 from nova.volume import cinder
 from placement import db_api as placement_db
 from placement import deploy
+from sqlalchemy import Engine, text
 
 from .control import Checkpoint
 from .hypervisor import Hypervisor
+from .nova_mariadb import MariaDBCheckpoint, create_databases
 from .nova_rpc import MessageCount
 from .seed import Json
 from .shortcuts import remembering
@@ -53,12 +54,24 @@ BUSY = """
     UNION SELECT action_id, event FROM instance_actions_events
         WHERE NOT deleted AND finish_time IS NULL
 """
-MOVE_TO_ZONE = "UPDATE instances SET availability_zone = ? WHERE host = ?"
+MOVE_TO_ZONE = "UPDATE instances SET availability_zone = :zone WHERE host = :host"
 
 
 def placement_factory(global_conf: Json) -> Any:
     """A paste factory for the Placement that Nova itself uses."""
     return deploy.deploy(Cell.placement_conf)
+
+
+def _execute(database: Engine, statement: str, **values: str) -> list[Any]:
+    with database.begin() as connection:
+        result = connection.execute(text(statement), values)
+        return list(result) if result.returns_rows else []
+
+
+def _checkpoint(database: Engine) -> Any:
+    if database.name == "sqlite":
+        return Checkpoint(database.raw_connection().driver_connection)
+    return MariaDBCheckpoint(database)
 
 
 class Cell(test.TestCase):
@@ -70,8 +83,13 @@ class Cell(test.TestCase):
     def runTest(self) -> None:
         """Never run: unittest only wants the method to exist."""
 
-    def start(self, service_login: dict[str, str]) -> None:
+    def start(self, service_login: dict[str, str], mariadb_socket: str) -> None:
+        """With an empty `mariadb_socket`, Nova's databases are on SQLite, as Placement's is."""
+        self.USES_DB, self.USES_DB_SELF = not mariadb_socket, bool(mariadb_socket)
         self.setUp()
+        if mariadb_socket:
+            self.cell_mappings = create_databases(mariadb_socket)
+            self.USES_DB = True  # so that each compute host is mapped to its cell
         self._behave_like_production()
         self._log_in_to_other_services(service_login)
         placement = self.useFixture(functional_fixtures.PlacementFixture())
@@ -151,8 +169,7 @@ class Cell(test.TestCase):
         _, _, *cells = self._databases()
         deadline, idle_polls = time.monotonic() + timeout, 0
         while busy := (
-            self._messages.pending
-            or [row for cell in cells for row in cell.execute(BUSY).fetchall()]
+            self._messages.pending or [row for cell in cells for row in _execute(cell, BUSY)]
         ):
             # If the conductor crashes, its server stays `scheduling` with nothing under way.
             is_stuck = isinstance(busy, list) and {state for _, state in busy} == {"scheduling"}
@@ -206,14 +223,14 @@ class Cell(test.TestCase):
             }
         return described
 
-    def _databases(self) -> list[sqlite3.Connection]:
+    def _databases(self) -> list[Engine]:
         engines = [api_db.get_engine(), placement_db.get_placement_engine()]
         for cell in self.cell_mappings.values():
             with context.target_cell(context.get_admin_context(), cell) as in_cell:
                 engines.append(main_db.get_engine(context=in_cell))
         for engine in engines:
             engine.pool._recycle = -1  # else it reconnects after an hour, to an empty database
-        return [engine.raw_connection().driver_connection for engine in engines]
+        return engines
 
     def _stand_in_state(self) -> list[dict[Any, Any]]:
         running = [compute.driver.instances for compute in self.computes.values()]
@@ -223,7 +240,7 @@ class Cell(test.TestCase):
         """From now on, a reset brings back what Nova holds at this moment."""
         self.await_idle()
         self._saved_stand_ins = copy.deepcopy(self._stand_in_state())
-        self._checkpoints = [Checkpoint(database) for database in self._databases()]
+        self._checkpoints = [_checkpoint(database) for database in self._databases()]
         for checkpoint in self._checkpoints:
             checkpoint.save()
 
@@ -253,8 +270,7 @@ class Cell(test.TestCase):
         for zone, host in hosts.items():
             api.add_host_to_aggregate(admin, api.create_aggregate(admin, zone, zone).id, host)
             for cell in cells:
-                cell.execute(MOVE_TO_ZONE, (zone, host))
-                cell.commit()
+                _execute(cell, MOVE_TO_ZONE, zone=zone, host=host)
         self.await_idle()
 
     def restart_host(self, host: str) -> None:

@@ -5,6 +5,7 @@ import nova.tests.functional  # noqa: F401  # isort: skip
 from . import loopback  # noqa: F401  # isort: skip
 
 import logging
+import os
 import socket
 import sys
 
@@ -31,7 +32,7 @@ def serve(listener, app):
 
 def main(launch):
     cell = Cell()
-    cell.start(launch.service_login())
+    cell.start(launch.service_login(), os.environ["MARIADB_SOCKET"])
     authtoken = {"filter:authtoken": launch.authtoken("compute")}
     app = cell.load_api(authtoken)
     take_shortcuts()
