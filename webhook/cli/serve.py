@@ -23,6 +23,7 @@ from webhook.server.facts import CloudFacts, InventoryFacts
 from webhook.server.limits import Limits
 from webhook.server.microversions import NewestMicroversion, assume_latest_known
 from webhook.server.mount_point import MountPoint
+from webhook.server.policy_check import PolicyCheck
 from webhook.server.run import Address, run
 from webhook.server.senders import SenderAuth
 from webhook.server.service import Service
@@ -109,12 +110,19 @@ def _service(flags: SimpleNamespace) -> Service:
     key = read_key(flags.log_key_file) if flags.log_key_file else None
     tls = TlsFiles(flags.tls_cert, flags.tls_key, flags.tls_client_ca) if flags.tls_cert else None
     policies = _policies("policies", flags.policies, flags.engine)
+    shadow = _policies("shadow", flags.shadow, flags.engine) if flags.shadow else None
     cloud = _cloud(flags, redaction) if flags.os_cloud else None
+    facts = CloudFacts(cloud) if cloud else _inventory(flags.inventory, redaction)
     mount_point = MountPoint(flags.mount_point or "")
     return Service(
         policies=policies,
-        shadow=_policies("shadow", flags.shadow, flags.engine) if flags.shadow else None,
-        facts=CloudFacts(cloud) if cloud else _inventory(flags.inventory, redaction),
+        shadow=shadow,
+        checks=tuple(
+            PolicyCheck(part, facts.inventory, redaction, _check_arguments(sources, flags))
+            for part, sources in ((policies, flags.policies), (shadow, flags.shadow))
+            if part
+        ),
+        facts=facts,
         proxy=_proxy(flags, cloud, mount_point) if flags.upstream else None,
         mount_point=mount_point,
         newest_version=_newest_version(flags, cloud),
@@ -155,6 +163,17 @@ def _policies(name: str, sources: Sequence[str], engine: str | None) -> Watched[
         lambda: load(sources, engine),
         lambda loaded: loaded.schema_files,
     )
+
+
+def _check_arguments(sources: Sequence[str], flags: SimpleNamespace) -> list[str]:
+    values = {
+        "policies": sources,
+        "inventory": flags.inventory,
+        "redact": flags.redact,
+        "no-redact": flags.no_redact,
+        "engine": [flags.engine] if flags.engine else [],
+    }
+    return [f"--{flag}={value}" for flag, given in values.items() for value in given]
 
 
 def _dry_run(always: bool, switch: Path | None) -> Watched[bool]:

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Mapping
 from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, Protocol
 
-from webhook.facts.inventory import Inventory
+from webhook.facts.inventory import Inventory, load_inventory
 from webhook.judge import Judge
 from webhook.model import Call, Decision
 from webhook.server.events import events
@@ -22,6 +22,9 @@ class FactProvider(Protocol):
 
     def watched(self) -> list[Watched[Any]]:
         """The files to reload."""
+
+    def inventory(self) -> Inventory:
+        """What `check` would use: the inventory, or for a live cloud the built-in sample."""
 
     def report_warnings(self) -> None:
         """Log what is doubtful in those files, at start-up and after a reload."""
@@ -50,6 +53,9 @@ class InventoryFacts:
     def watched(self) -> list[Watched[Any]]:
         return [self._inventory]
 
+    def inventory(self) -> Inventory:
+        return self._inventory.state.value
+
     def report_warnings(self) -> None:
         for warning in self._inventory.state.value.warnings:
             events.warning("inventory_warning", warning=str(warning._replace(excerpt="")))
@@ -75,6 +81,9 @@ class CloudFacts:
 
     def watched(self) -> list[Watched[Any]]:
         return []
+
+    def inventory(self) -> Inventory:
+        return load_inventory([])
 
     def report_warnings(self) -> None:
         pass

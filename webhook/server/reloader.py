@@ -2,7 +2,6 @@
 
 import asyncio
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Any
 
 from webhook.model import Json
@@ -11,6 +10,7 @@ from webhook.policy.changes import changes
 from webhook.server.controller import AdmissionController
 from webhook.server.events import events
 from webhook.server.http_server import HttpServer
+from webhook.server.policy_check import CheckQueue
 from webhook.server.recorder import DecisionRecorder
 from webhook.server.service import Service
 from webhook.server.shared_metrics import SharedMetrics
@@ -23,12 +23,14 @@ class Reloader:
         service: Service,
         controller: AdmissionController,
         recorder: DecisionRecorder,
+        checks: CheckQueue,
         metrics: SharedMetrics,
     ) -> None:
         self.requested = asyncio.Event()  # set by SIGHUP
         self._service = service
         self._controller = controller
         self._recorder = recorder
+        self._checks = checks
         self._metrics = metrics
 
     async def run(self, server: HttpServer) -> None:
@@ -65,9 +67,10 @@ class Reloader:
             return
         events.info("reloaded", source=part.name, **details)
         if isinstance(value, PolicySet):
-            report_warnings(value)
+            self._checks.policies_reloaded(part)
         elif part in self._service.facts.watched():
             self._service.facts.report_warnings()
+            self._checks.inventory_reloaded()
 
 
 def _details(old: object, new: object) -> dict[str, Json]:
@@ -79,8 +82,3 @@ def _details(old: object, new: object) -> dict[str, Json]:
 
 def report_dry_run() -> None:
     events.warning("dry_run", message="Every request is allowed; denials are only logged.")
-
-
-def report_warnings(policies: PolicySet) -> None:
-    for warning in policies.warnings(datetime.now(UTC)):
-        events.warning("policy_warning", warning=str(warning._replace(excerpt="")))

@@ -12,7 +12,7 @@ from webhook import __version__
 from webhook.model import UserError
 from webhook.server.events import events
 from webhook.server.limits import BACKLOG
-from webhook.server.reloader import report_dry_run, report_warnings
+from webhook.server.reloader import report_dry_run
 from webhook.server.service import Service
 from webhook.server.supervisor import Supervisor
 from webhook.server.worker import SIGNALS, run_worker
@@ -44,6 +44,8 @@ class Address(NamedTuple):
 def run(service: Service, address: Address) -> None:
     """Serve until SIGTERM or SIGINT."""
     _allow_many_connections()
+    for check in service.checks:
+        check.report_at_start()
     with _listen(address) as listener:
         bound = address._replace(port=listener.getsockname()[1])
         if len(service.worker_metrics) > 1:
@@ -85,7 +87,6 @@ def _announce(service: Service, address: Address) -> None:
         )
     if service.dry_run.state.value:
         report_dry_run()
-    report_warnings(policies)
     service.facts.report_warnings()
     events.info(
         "serving",

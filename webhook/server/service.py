@@ -12,6 +12,7 @@ from webhook.server.facts import FactProvider
 from webhook.server.limits import Limits
 from webhook.server.microversions import NewestMicroversion
 from webhook.server.mount_point import MountPoint
+from webhook.server.policy_check import PolicyCheck
 from webhook.server.senders import SenderAuth
 from webhook.server.shared_metrics import SharedMetrics
 from webhook.server.watched import RETRY_SECONDS, Watched
@@ -24,6 +25,7 @@ if TYPE_CHECKING:  # a worker that is no proxy is smaller without this import
 class Service:
     policies: Watched[PolicySet]
     shadow: Watched[PolicySet] | None
+    checks: tuple[PolicyCheck, ...]  # one for each of those sets
     facts: FactProvider
     proxy: "Proxy | None"
     mount_point: MountPoint

@@ -20,6 +20,7 @@ from webhook.server.controller import AdmissionController
 from webhook.server.events import events
 from webhook.server.http_server import HttpServer
 from webhook.server.metrics import start_counting
+from webhook.server.policy_check import CheckQueue
 from webhook.server.recorder import DecisionRecorder
 from webhook.server.reloader import Reloader
 from webhook.server.router import Router
@@ -59,7 +60,9 @@ class _Worker:
         start_counting(metrics)
         self._capacity = Capacity(service.limits.in_flight)
         controller = AdmissionController(service, self._recorder, metrics)
-        self._reloader = Reloader(service, controller, self._recorder, metrics)
+        # Every worker reloads the same files, so it is enough that the first one checks them.
+        self._checks = CheckQueue(service.checks if number == 0 else ())
+        self._reloader = Reloader(service, controller, self._recorder, self._checks, metrics)
         admission = AdmissionRoutes(service, controller, self._recorder, self._capacity, metrics)
         self._status = StatusRoutes(service, controller, self._update_metrics)
         self._router = Router(service, controller, self._capacity, admission, self._status)
@@ -83,7 +86,7 @@ class _Worker:
             gc.freeze()  # what is loaded by now is never freed, so the collector can skip it
             ready()
             async with asyncio.TaskGroup() as group:
-                jobs = (self._reloader.run(server), self._housekeeping(server))
+                jobs = (self._reloader.run(server), self._checks.run(), self._housekeeping(server))
                 tasks = [group.create_task(job) for job in jobs]
                 await self._stop.wait()
                 await self._drain(server)
