@@ -187,6 +187,46 @@ def test_a_stalled_stderr_stalls_nothing():
         assert json.loads(process.stderr.readline())["text"] == "a" * 9000
 
 
+@pytest.mark.parametrize("count", [100, 1000], ids=["within the backlog", "beyond it"])
+def test_a_stalled_stderr_gets_whole_lines_later_and_a_count_of_any_lost(count):
+    script = (
+        "from webhook.server.events import *; send_events_to_stderr()\n"
+        f"for number in range({count}): events.info('line', number=number, text='a' * 9000)\n"
+        "print(flush=True)\nwhile True: flush_events()"
+    )
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as process, ExitStack() as stack:
+        stack.callback(process.kill)
+        process.stdout.readline()
+        seen = dropped = 0
+        while seen + dropped < count:
+            line = json.loads(process.stderr.readline())
+            if line["event"] == "lines_dropped":
+                dropped = line["count"]
+            else:
+                assert line["number"] == seen
+                seen += 1
+    assert (seen + dropped, dropped > 0) == (count, count == 1000)
+
+
+def test_a_dead_workers_gauges_go_and_its_counters_stay(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        f"import os\nif_told = {str(tmp_path / 'no-restart')!r}\n"
+        "os.register_at_fork(after_in_child=lambda: os.path.exists(if_told) and os._exit(1))\n"
+    )
+    with serve_lab(tmp_path, "--workers", 2, env={"PYTHONPATH": str(tmp_path)}) as server:
+        save(tmp_path / "policies/lab.yaml", "- 7")
+        wait_for(lambda: server.metric("reload_failing") == 2)
+        (tmp_path / "no-restart").touch()
+        os.kill(server.events("worker_started")[1]["pid"], signal.SIGKILL)
+        wait_for(lambda: server.events("worker_died"))
+        assert server.metric("reload_failing") == 1
+        assert server.metric("reloads_total", result="failed") == 2
+        save(tmp_path / "policies/lab.yaml", policy(8))
+        wait_for(lambda: boots(server, "8"))
+        assert server.call("GET", "/readyz").json["reloading"] is False
+
+
 @pytest.mark.parametrize(("flags", "status"), [([], 503), (["--dry-run"], 200)])
 def test_a_bug_is_a_logged_refusal(tmp_path, flags, status):
     (tmp_path / "sitecustomize.py").write_text(

@@ -158,6 +158,25 @@ class Gateway:
             self.link.close()
 
 
+def test_a_certificate_that_expires_loses_its_open_connection_and_its_session(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, time\nnow = time.time\n"
+        f"time.time = lambda: now() + 1e11 * os.path.exists({str(tmp_path / 'later')!r})\n"
+    )
+    ours = trustme.CA()
+    ours.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(tmp_path / "tls.pem")
+    ours.cert_pem.write_to_path(tmp_path / "ca.pem")
+    flags = ["--tls-cert", tmp_path / "tls.pem", "--tls-client-ca", tmp_path / "ca.pem"]
+    with (
+        serve_lab(tmp_path, *flags, env={"PYTHONPATH": str(tmp_path)}) as server,
+        closing(Gateway(server, client(ours, ours), ssl.TLSVersion.TLSv1_3)) as gateway,
+    ):
+        assert gateway.ask(reconnect=True) == 200
+        (tmp_path / "later").touch()
+        wait_for(lambda: gateway.ask() == "cut off")
+        assert gateway.ask(reconnect=True) == "cut off"
+
+
 @pytest.mark.parametrize("workers", [1, 2])
 @pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3])
 def test_a_removed_ca_loses_its_open_connections_and_its_sessions(tmp_path, version, workers):

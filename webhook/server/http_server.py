@@ -3,10 +3,11 @@
 import asyncio
 import logging
 import socket
+import ssl
 from collections.abc import Awaitable, Callable
 from functools import partial
-from time import monotonic
-from typing import cast
+from time import monotonic, time
+from typing import NamedTuple, cast
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
@@ -27,6 +28,13 @@ from webhook.server.tls import Authorities, TlsSettings
 Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
 
+class _Trust(NamedTuple):
+    """What a client certificate's verification rested on. TLS checks it only in a handshake."""
+
+    authorities: Authorities
+    expires: float  # a Unix time
+
+
 class HttpServer:
     def __init__(
         self, listener: socket.socket, handler: Handler, limits: Limits, metrics: SharedMetrics
@@ -38,8 +46,7 @@ class HttpServer:
         self._metrics = metrics
         self._accepting: asyncio.Server | None = None
         self._authorities: Authorities = frozenset()
-        # Each open connection, with the client CAs that were trusted when it was accepted.
-        self._connections: dict[Connection, Authorities] = {}
+        self._connections: dict[Connection, _Trust | None] = {}  # None without a certificate
         logger = logging.Logger("aiohttp.server")
         logger.addHandler(_BugsOnly())
         self._aiohttp = web.Server(
@@ -62,8 +69,7 @@ class HttpServer:
         queue meanwhile.
         """
         self._authorities = tls.authorities if tls else frozenset()
-        for connection in list(self._connections):
-            self._close_if_distrusted(connection)
+        self.close_distrusted_connections()
         if self.draining:
             return
         if self._accepting:
@@ -97,10 +103,18 @@ class HttpServer:
             if 0 < connection.waiting_since() < cutoff:
                 self._cut_off(connection, "slow")
 
+    def close_distrusted_connections(self) -> None:
+        """Call this regularly, since a certificate can expire while its connection is open."""
+        for connection in list(self._connections):
+            self._close_if_distrusted(connection)
+
     def _opened(self, authorities: Authorities, connection: Connection) -> None:
         """At the limit, close the connection that has been idle or stalled for longest."""
-        self._connections[connection] = authorities
-        self._close_if_distrusted(connection)  # a reload may have come during its handshake
+        self._connections[connection] = None
+        if certificate := connection.get_extra_info("peercert"):
+            expires = ssl.cert_time_to_seconds(certificate["notAfter"])
+            self._connections[connection] = _Trust(authorities, expires)
+            self._close_if_distrusted(connection)  # a reload may have come during its handshake
         if len(self._connections) > self._limits.connections:
             waiting = (one for one in self._connections if not one.is_handling)
             self._cut_off(min(waiting, key=lambda one: one.last_used), "overloaded")
@@ -115,14 +129,13 @@ class HttpServer:
         connection.abort()
 
     def _close_if_distrusted(self, connection: Connection) -> None:
-        """Close a connection whose client certificate may come from a CA that was removed.
+        """Close a connection whose client certificate has expired, or may be from a removed CA.
 
         Before Python 3.13, `ssl` does not say which CA verified a certificate. So clients of the
         remaining CAs have to connect again too, after the answer to any request they have made.
         """
-        if self._connections[connection] <= self._authorities or connection.is_closing():
-            return
-        if connection.get_extra_info("peercert"):
+        trust = self._connections[connection]
+        if trust and not (trust.authorities <= self._authorities and time() <= trust.expires):
             connection.is_last_request = True
             if not connection.has_whole_head:
                 connection.close()

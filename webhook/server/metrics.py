@@ -62,6 +62,14 @@ def start_counting(metrics: SharedMetrics) -> None:
             metrics.add(("decisions", operation, verdict), 0)
 
 
+def forget_gauges(metrics: SharedMetrics) -> None:
+    """Take a dead worker's state out of the sums. Its counters stay, since they may never fall."""
+    metrics.take_over()
+    for key, _ in metrics.items():
+        if key[0] in _GAUGES or key == SERVING:
+            metrics.set(key, 0)
+
+
 def number_of(policies: PolicySet) -> int:
     return int(policies.hash[:13], 16)  # as much as a metric's value holds exactly
 

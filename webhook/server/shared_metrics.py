@@ -2,6 +2,9 @@
 
 They are in shared memory that is allocated before the workers fork, so a sum over workers is
 always exact and needs no file, lock or message. Adding to a value costs one dictionary lookup.
+
+prometheus_client has a multi-process mode, but it keeps the values in files. It needs a writable
+folder, which a container with a read-only root lacks, and a killed service leaves the files behind.
 """
 
 import mmap

@@ -48,7 +48,7 @@ class StatusRoutes:
                 "status": "ready",
                 "policy_set": policies.hash,
                 "revision": policies.revision,
-                "reloading": len(serving - {None}) > 1,
+                "reloading": len(serving - {None, 0}) > 1,
                 "dry_run": dry_run,
             }
         )

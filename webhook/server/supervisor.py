@@ -18,7 +18,8 @@ from time import monotonic
 import structlog
 
 from webhook.model import UserError
-from webhook.server.events import events, report_bug
+from webhook.server.events import events, flush_events, flush_last_events, report_bug
+from webhook.server.metrics import forget_gauges
 from webhook.server.service import Service
 from webhook.server.worker import SIGNALS, run_worker
 
@@ -51,6 +52,7 @@ class Supervisor:
         looked = monotonic()
         while self._signals.isdisjoint((signal.SIGTERM, signal.SIGINT)):
             self._replace_dead_workers()
+            flush_events()
             wait([worker.sentinel for worker in self._workers.values()], _TICK_SECONDS)
             if hangup := signal.SIGHUP in self._signals:
                 self._signals.discard(signal.SIGHUP)
@@ -62,6 +64,7 @@ class Supervisor:
     def _replace_dead_workers(self) -> None:
         for number, started in self._started.items():
             if (worker := self._workers.get(number)) and not worker.is_alive():
+                forget_gauges(self._service.worker_metrics[number])
                 events.error("worker_died", worker=number, pid=worker.pid, exit=worker.exitcode)
                 self._workers.pop(number).close()
             due = number not in self._workers and monotonic() - started > _RESTART_SECONDS
@@ -102,6 +105,8 @@ class Supervisor:
         except Exception as error:
             report_bug(error)
             raise SystemExit(2) from None
+        finally:
+            flush_last_events()  # a forked process does not run `atexit` functions
 
     def _signal_workers(self, number: int) -> None:
         for worker in self._workers.values():

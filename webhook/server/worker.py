@@ -17,7 +17,7 @@ from webhook.audit.log import DecisionLog
 from webhook.server.admission_routes import AdmissionRoutes
 from webhook.server.capacity import Capacity
 from webhook.server.controller import AdmissionController
-from webhook.server.events import events
+from webhook.server.events import events, flush_events
 from webhook.server.http_server import HttpServer
 from webhook.server.metrics import start_counting
 from webhook.server.policy_check import CheckQueue
@@ -115,6 +115,8 @@ class _Worker:
         while True:
             self._update_metrics()
             server.cut_off_slow_clients()
+            server.close_distrusted_connections()
+            flush_events()
             if self._supervisor and os.getppid() != self._supervisor:
                 self._stop.set()
             if monotonic() > head_due:
