@@ -117,3 +117,25 @@ def test_keystones_projects_are_paged_and_never_cut_short(cli, cloud):
     result = cli("inventory", "--os-cloud", "c")
     assert "cut its list of projects short" in result.stderr
     assert "projects" not in json.loads(result.stdout)
+
+
+@pytest.mark.parametrize(
+    ("listed", "default", "warning"),
+    [
+        (reply(json={"default_types": []}), "t", ""),
+        (reply(406, json={}), "t", ""),
+        (reply(403, json={}), None, "The default volume types are left out"),
+        (
+            reply(json={"default_types": [{"project_id": "service", "volume_type_id": "t"}]}),
+            None,
+            "a default volume type of its own",
+        ),
+    ],
+)
+def test_the_clouds_default_type_is_written_only_if_certain(cli, cloud, listed, default, warning):
+    cloud.on("/types/default", reply(json={"volume_type": {"id": "t", "name": "fast"}}))
+    cloud.on("/volume/v3/default-types", listed)
+    result = cli("inventory", "--os-cloud", "c")
+    assert json.loads(result.stdout).get("default_volume_type") == default
+    assert warning in result.stderr
+    assert bool(result.stderr) == bool(warning)

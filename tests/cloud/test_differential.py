@@ -59,8 +59,6 @@ class Disk(NamedTuple):
     @classmethod
     def from_warning(cls, message):
         role, source, destination, size, volume_type, image, deleted = message.split(", ")
-        if destination == "volume" and source in ("image", "blank"):
-            volume_type = volume_type or seed.DEFAULT_VOLUME_TYPE
         return cls(role, source, destination, int(size), volume_type, image, deleted == "true")
 
 

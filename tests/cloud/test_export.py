@@ -6,8 +6,9 @@ import json
 from tests.cloud.lookups import account, act, boot, connect, nova
 from tests.cloud.rig import accounts, seed
 from tests.cloud.rig.seed import seed_id
+from tests.cloud.test_volume_types import set_default_type
 from tests.facts.cloud.asking import ask_all
-from webhook.facts.cloud import read_cloud
+from webhook.facts.cloud import api, read_cloud
 from webhook.facts.cloud.lookups import KINDS
 from webhook.facts.inventory import load_inventory
 
@@ -35,10 +36,22 @@ def comparable(kind, fact):
     return {key: value for key, value in fact.items() if (kind, key) != ("server", "host")}
 
 
+def share_with_one_project(cloud):
+    """One network is shared with a tenant, and one with the account that makes the export."""
+    for network, project in ((4, "demo"), (1, accounts.ACCOUNTS["service"].project)):
+        policy = {"object_type": "network", "object_id": seed_id("f", network)}
+        policy |= {"action": "access_as_shared", "target_tenant": accounts.PROJECTS[project]}
+        body = {"rbac_policy": policy}
+        made = cloud.call_service("admin", "network", "POST", "/v2.0/rbac-policies", json=body)
+        assert made.status == 201, made.body
+
+
 def populate(cloud):
     nics = [{"port": seed_id("2", 2)}, {"uuid": seed_id("f", 3)}]
     boot(cloud, hints={"group": seed_id("4", 3)}, name="a-1", networks=nics, tags=["t"])
     boot(cloud, "other", networks=[{"uuid": seed_id("f", 4)}], availability_zone="west")
+    share_with_one_project(cloud)
+    set_default_type(cloud, accounts.PROJECTS["other"], seed.VOLUME_TYPES[0])
     group = {"server_group": {"name": "theirs", "policy": "affinity"}}
     nova(cloud, "other", "POST", "/os-server-groups", group)
     act(cloud, seed_id("d", 1), {"resize": {"flavorRef": "11"}})
@@ -75,7 +88,12 @@ async def test_an_inventory_gives_every_kind_of_fact_as_the_cloud_does(networked
     async with connect(cloud) as live:
         for who in ("admin", "member", "other"):
             project = accounts.PROJECTS[accounts.ACCOUNTS[who].project]
-            questions = [*common, ("project-networks", project), ("server-name", f"{project}/a")]
+            questions = [
+                *common,
+                ("project-networks", project),
+                ("default-volume-type", project),
+                ("server-name", f"{project}/a"),
+            ]
             assert {kind for kind, _ in questions} == KINDS.keys()
             caller, answers = await ask_all(live, cloud.token(who), questions)
             for (kind, key), answer in zip(questions, answers, strict=True):
@@ -83,3 +101,14 @@ async def test_an_inventory_gives_every_kind_of_fact_as_the_cloud_does(networked
                 if comparable(kind, kept) != comparable(kind, answer):
                     differences.append((who, kind, key, kept, answer))
     assert differences == []
+
+
+async def test_a_list_that_is_too_long_for_one_reply_comes_in_pages(cloud, monkeypatch):
+    whole = await asyncio.to_thread(read_cloud, account(cloud))
+    cloud.received()
+    monkeypatch.setattr(api, "MAX_REPLY_BYTES", 6000)
+    assert await asyncio.to_thread(read_cloud, account(cloud)) == whole
+    shrunk = {one.target.partition("?")[0] for one in cloud.received() if "limit=3" in one.target}
+    assert {path.removesuffix("/detail").rpartition("/")[2] for path in shrunk} >= {
+        *("servers", "images", "volumes")
+    }

@@ -22,6 +22,7 @@ from webhook.policy import load_texts
 
 STANDARD, LUKS = (f"ffffffff-0000-4000-8000-00000000000{number}" for number in (1, 2))
 NAMED = {"image": image(1), "volume": volume(3), "snapshot": snapshot(2), "blank": None}
+UNRECORDED = Gap("unrecorded", 503, "")
 OTHER = {"image_id": image(3), "volume_id": volume(1), "snapshot_id": snapshot(1)}
 
 
@@ -99,7 +100,7 @@ def test_empty_database_keys_are_harmless():
 @pytest.mark.parametrize(
     ("entry", "name"),
     [
-        (root("image"), ""),
+        (root("image"), "standard"),
         (root("image", volume_type="luks"), "luks"),
         (root("image", volume_type=LUKS), "luks"),
         (root("image", volume_type=image(9)), image(9)),  # no such type, so Nova refuses
@@ -107,7 +108,7 @@ def test_empty_database_keys_are_harmless():
         (root("image", uuid="i"), "luks"),
         (root("image", uuid="i", volume_type="standard"), "standard"),
         (root("image", uuid="i", destination_type="local"), ""),
-        (root("blank", image_id="i"), ""),
+        (root("blank", image_id="i"), "standard"),
         (root("volume"), "standard"),
         (root("snapshot"), "luks"),
         (root("snapshot", volume_type=STANDARD), "standard"),
@@ -119,7 +120,7 @@ def test_the_volume_type_is_a_name(entry, name):
     assert first_disk(sent, "volume_type", source=source) == (name,)
 
 
-@pytest.mark.parametrize(("asked", "id_"), [("", ""), (LUKS, LUKS), ("luks", LUKS)])
+@pytest.mark.parametrize(("asked", "id_"), [("", STANDARD), (LUKS, LUKS), ("luks", LUKS)])
 def test_the_volume_types_id(asked, id_):
     sent = boot(root("blank", volume_type=asked), flavorRef="2")
     assert first_disk(sent, "volume_type_id") == (id_,)
@@ -147,31 +148,30 @@ def test_only_a_type_given_by_id_needs_cinder(asked, seen):
 
 
 @pytest.mark.parametrize(
-    ("entry", "source", "as_released"),
+    ("entry", "source"),
     [
-        (
-            root("blank", volume_type=LUKS),
-            Answering(Gap("unrecorded", 503, ""), "volume-type"),
-            LUKS,
-        ),
-        (root("snapshot"), Answering(Gap("unrecorded", 503, ""), "snapshot", "volume"), ""),
-        (
-            root("volume"),
-            Answering({"id": "v", "image": {"present": False, "id": ""}}, "volume"),
-            "",
-        ),
+        (root("image"), Answering(UNRECORDED, "default-volume-type")),
+        (root("blank", volume_type=LUKS), Answering(UNRECORDED, "volume-type")),
+        (root("snapshot"), Answering(UNRECORDED, "snapshot", "volume")),
+        (root("volume"), Answering({"id": "v", "image": {"present": False, "id": ""}}, "volume")),
     ],
 )
-def test_an_old_record_gives_the_type_as_it_was_written(entry, source, as_released):
+def test_a_type_that_a_record_lacks_is_not_guessed(entry, source):
     sent = boot(entry, flavorRef="2", imageRef=image(1))
-    name, id_ = first_disk(sent, "volume_type", "volume_type_id", source=source)
-    assert (name, id_.kind) == (as_released, "unrecorded")
+    gaps = first_disk(sent, "volume_type", "volume_type_id", source=source)
+    assert [gap.kind for gap in gaps] == ["unrecorded"] * 2
 
 
-def test_a_volume_from_a_listing_without_types_has_no_known_type():
-    source = SAMPLE.extended({"volumes": [{"ID": "v", "Size": 5, "Attached to": []}]})
-    sent = boot(root("volume", uuid="v"), flavorRef="2", imageRef=image(1))
-    assert first_disk(sent, "volume_type", source=source)[0].kind == "unavailable"
+@pytest.mark.parametrize(("answer", "seen"), [(None, ""), (OUTAGE, OUTAGE)])
+def test_only_a_cinder_with_no_default_makes_an_untyped_volume(answer, seen):
+    sent, source = boot(root("blank"), flavorRef="2"), Answering(answer, "default-volume-type")
+    assert first_disk(sent, "volume_type", "volume_type_id", source=source) == (seen, seen)
+
+
+def test_an_images_type_in_another_spelling_is_refused():
+    sent = boot(root("image", uuid="i"), flavorRef="2")
+    (gap,) = first_disk(sent, "volume_type", source=carrying(cinder_img_volume_type="LUKS"))
+    assert (gap.status, gap.message.partition(",")[0]) == (400, "There is no volume type LUKS")
 
 
 @pytest.mark.parametrize(

@@ -174,10 +174,11 @@ def test_an_image_whose_mapping_cannot_be_read_is_a_gap(text):
     assert found.gaps["boot.volume_backed"].message.startswith("Image i has")
 
 
-@pytest.mark.parametrize(("path", "kept"), [("/v2.1/servers", "gold"), ("/v2/servers", "")])
+@pytest.mark.parametrize(("path", "kept"), [("/v2.1/servers", "gold"), ("/v2/servers", "standard")])
 def test_v2_drops_the_volume_type(path, kept):
     root = mapping("image", uuid=image(1), index=0, volume_size=1, volume_type="gold")
-    assert disks(boot(root, path=path), "volume_type") == [(kept,)]
+    source = NOVA.extended({"default_volume_type": "standard"})
+    assert disks(boot(root, path=path), "volume_type", source=source) == [(kept,)]
 
 
 def test_the_owner_of_a_volumes_image_is_looked_up_only_when_it_is_read():

@@ -10,7 +10,7 @@ import click
 from webhook.cli import options
 from webhook.compute.redaction import changed_redaction
 from webhook.facts.cloud import load_account, read_cloud
-from webhook.facts.inventory.kinds import HOST_LISTS, LISTS
+from webhook.facts.inventory.kinds import LISTS
 from webhook.model import UserError
 from webhook.server.events import send_events_to_stderr
 
@@ -64,7 +64,7 @@ def command(
         options.echo_json(data)
         return
     _write(path, json.dumps(data, indent=2) + "\n")
-    counts = {name: len(data[name]) for name in (*LISTS, *HOST_LISTS) if name in data}
+    counts = {name: len(data[name]) for name in (*LISTS, "hosts") if name in data}
     if output == "json":
         options.echo_json({"file": str(path), "counts": counts, "warnings": notes})
     else:

@@ -28,6 +28,8 @@ class Kind(StrEnum):
     IMAGE = "image", "image", "images"
     VOLUME = "volume", "volume", "volumes"
     VOLUME_TYPE = "volume-type", "volume type", "volume_types"
+    # By the caller's project: the type that Cinder gives a volume for which none is named.
+    DEFAULT_VOLUME_TYPE = "default-volume-type", "default volume type", "volume_types"
     SNAPSHOT = "snapshot", "snapshot", "snapshots"
     SERVER = "server", "server", "servers"
     ROOT_VOLUME = "root-volume", "server", "servers"  # by the server's id
@@ -100,7 +102,7 @@ class Volume(TypedDict, total=False):
 
 
 class VolumeType(TypedDict):
-    id: str
+    id: str  # "" for a default type that an inventory names but does not list
     name: str
 
 

@@ -32,6 +32,7 @@ SOURCES = {
     "security_groups": ("security group", "network", "security_groups", "security-groups"),
     "server_groups": ("server group", "compute", "server_groups", "os-server-groups"),
 }
+ANSIBLE_KEYS = {"snapshots": "volume_snapshots"}
 HAVE_A_BRIEF_LISTING = ("flavors", "servers", "volumes", "snapshots")
 
 
@@ -66,6 +67,9 @@ def sdk_forms(service, name, ids):
     query = {"is_public": None} if name == "flavors" else {}
     things = [thing for thing in getattr(service, SOURCES[name][2])(**query) if thing.id in ids]
     yield "sdk.json", [thing.to_dict() for thing in things]
+    # As the modules of Ansible's openstack.cloud collection return them.
+    printed = [thing.to_dict(computed=False) for thing in things]
+    yield "ansible.json", {"changed": False, ANSIBLE_KEYS.get(name, name): printed}
     yield "sdk-original-names.json", [thing.to_dict(original_names=True) for thing in things[:1]]
     if name in HAVE_A_BRIEF_LISTING:
         things = getattr(service, SOURCES[name][2])(details=False, **query)

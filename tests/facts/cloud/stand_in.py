@@ -114,6 +114,7 @@ class StandIn:
             "os-server-groups": [{"id": "g1", "name": "apart", "members": [SERVER]}],
             "os-services": [{"host": "compute1", "status": "enabled", "zone": "nova"}],
             "os-aggregates": [],
+            "rbac-policies": [],
             "os-migrations": [],
             "types": [{"id": VOLUME_TYPE, "name": "fast"}],
             "servers": [
@@ -223,6 +224,8 @@ class StandIn:
             listed = {plural: [shown(item) for item in items[offset:]]}
             return web.json_response(listed, status=200 if method == "GET" else 202)
         item = next((item for item in items if item["id"] == key), None)
+        if (kind, key) == ("types", "default"):
+            item = next(iter(items), None)
         if item is None:
             return _not_found()
         if part == "os-extra_specs":

@@ -84,9 +84,9 @@ async def test_a_flavor_is_not_taken_to_be_public(cloud, stand_in):
 @pytest.mark.parametrize(
     ("services", "in_use"),
     [
-        (reply(json={"services": [{"status": "enabled"}]}), False),
-        (reply(403), False),
-        (reply(json={"services": [{"status": "enabled"}, {"status": "UNKNOWN"}]}), None),
+        (reply(json={"services": [{"host": "a", "status": "enabled"}]}), False),
+        (reply(403), None),
+        (reply(json={"services": [{"host": "a", "status": "UNKNOWN"}]}), None),
         (reply(500), None),
     ],
 )

@@ -35,6 +35,7 @@ UNKNOWN = {
     "servers/client-list": _SERVER_LIST,
     "servers/client-list-long": _LONG_SERVER_LIST,
     "servers/api-list": "server_group_ids",
+    "servers/ansible": "server_group_ids",
     "servers/sdk": "server_group_ids",
     "servers/sdk-original-names": "server_group_ids",
     "server_groups/client-list": "members",

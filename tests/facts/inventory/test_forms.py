@@ -47,6 +47,28 @@ def test_a_form_can_be_pasted_under_its_key(tmp_path, path):
         assert facts == list(load_inventory([path]).all(kind))
 
 
+@pytest.mark.parametrize("path", sorted(RECORDED.glob("*/sdk*.json")), ids=name_of)
+def test_ansible_prints_the_sdks_objects_without_their_location(path, tmp_path):
+    things = json.loads(path.read_text(), object_hook=without_location)
+    key = {"snapshots": "volume_snapshots"}.get(path.parent.name, path.parent.name)
+    result = tmp_path / "result.json"
+    result.write_text(json.dumps({"changed": False, "failed": False, key: things}))
+    from_ansible, from_sdk = load_inventory([result]), load_inventory([path])
+    kind = LISTS[path.parent.name]
+    assert list(from_ansible.all(kind)) == list(from_sdk.all(kind))
+    assert len(from_ansible.warnings) == len(from_sdk.warnings)
+
+
+def without_location(data):
+    return {key: value for key, value in data.items() if key != "location"}
+
+
+@pytest.mark.parametrize("image", [{}, {"id": None, "name": None, "tags": []}])
+def test_ansibles_server_with_no_image_is_volume_backed(image):
+    server = {"id": "s", "status": "ACTIVE", "vm_state": "active", "image": image}
+    assert read("server", {"servers": [server | {"attached_volumes": ["v"]}]})["volume_backed"]
+
+
 def test_every_kind_is_recorded():
     assert {path.parent.name for path in FORMS} == LISTS.keys()
 

@@ -172,3 +172,13 @@ def test_the_samples_demo_project_boots_on_one_internal_network():
     assert not network["external"]
     assert SAMPLE.look("server-ports", server(1), demo)["ports"][0]["network"] == network
     assert SAMPLE.warnings == ()
+
+
+@pytest.mark.parametrize("key", ["target_tenant", "target_project_id"])
+def test_a_network_that_is_shared_with_one_project(key):
+    policy = {"object_id": "private", "action": "access_as_shared", key: "guest"}
+    inventory, third = NEUTRON.extended({"rbac_policies": [policy]}), Caller("u", "third")
+    seen = [bool(inventory.look("network", "private", who)) for who in (OWNER, GUEST, third)]
+    assert seen == [True, True, False]
+    usable = inventory.look("project-networks", "guest", GUEST)["networks"]
+    assert [network["id"] for network in usable] == ["guests", "private", "shared"]

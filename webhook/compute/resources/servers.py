@@ -36,7 +36,7 @@ def server(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Server:
     # A volume-backed server may still show an image, so only the lack of one is proof, and only
     # if a volume is attached.
     has_volume = bool(data.get(ATTACHED_VOLUMES, True))
-    proved = data.get("image", True) in ("", None) and has_volume
+    proved = data.get("image", True) in ("", None, {}) and has_volume
     shown_image = data.get("image")
     fact: Server = {
         "id": server_id,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import ClassVar, Literal, get_args
 
@@ -9,13 +10,14 @@ from webhook.compute.declare import View, variable
 from webhook.compute.lookups import FieldUnknown, GapError, Lookups, known
 from webhook.compute.mappings import Device, Origin, Source, mapping_places, source_volume
 from webhook.compute.variables.image import ImageView, VolumeImageView
-from webhook.model.gap import Gap, NotFound, NotRecorded
-from webhook.model.resources import NO_IMAGE, Flavor, Image, Kind
+from webhook.model.gap import Gap, NotFound
+from webhook.model.resources import NO_IMAGE, Flavor, Image, Kind, VolumeType
 
 _GIB = 1024**3
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _SOURCE_LOOKUPS = (Kind.IMAGE, Kind.VOLUME, Kind.SNAPSHOT)
-_TYPE_LOOKUPS = (*_SOURCE_LOOKUPS, Kind.VOLUME_TYPE)
+_TYPE_LOOKUPS = (*_SOURCE_LOOKUPS, Kind.VOLUME_TYPE, Kind.DEFAULT_VOLUME_TYPE)
+_NO_TYPE: VolumeType = {"id": "", "name": ""}
 
 
 @dataclass(slots=True)
@@ -62,21 +64,26 @@ class DiskView(View):
 
     @variable(lookups=_TYPE_LOOKUPS, body=mapping_places("volume_type"), changed_by="Cinder")
     def volume_type(self) -> str:
-        """Its volume type's name. Empty for a local disk, and when Cinder picks its default."""
+        """Its volume type's name, even if Cinder picks it. Empty for a local disk."""
+        if not (key := self._named_type()):
+            return self._picked_type()["name"]
+        if self._source() == "volume":
+            return key
         try:
-            return self._type_name()
+            return self._lookups.get(Kind.VOLUME_TYPE, key, self._device.field)["name"]
         except GapError as error:
-            # The first release looked nothing up for this variable, so its logs lack the facts.
-            if isinstance(error.gap, NotRecorded):
-                return self._device.volume_type
+            if isinstance(error.gap, NotFound) or not _UUID.fullmatch(key):
+                return key  # a name, or a type for which no volume will be made
             raise
 
     @variable(lookups=_TYPE_LOOKUPS, body=mapping_places("volume_type"), changed_by="Cinder")
     def volume_type_id(self) -> str:
         """That type's id."""
-        key = self._type_name_or_id()
+        if not (key := self._named_type()):
+            picked = self._picked_type()
+            return picked["name"] and known(picked["id"] or None)
         try:
-            return key and self._lookups.get(Kind.VOLUME_TYPE, key, self._device.field)["id"]
+            return self._lookups.get(Kind.VOLUME_TYPE, key, self._device.field)["id"]
         except GapError as error:
             if isinstance(error.gap, NotFound):  # a project can have a volume of a hidden type
                 raise FieldUnknown from None
@@ -113,31 +120,48 @@ class DiskView(View):
         # Whatever the source_type, Nova makes a volume only if the mapping names none.
         return "volume" if device.volume_id else device.source or "blank"
 
-    def _type_name(self) -> str:
-        key = self._type_name_or_id()
-        if not key or self._source() == "volume":
-            return key
-        try:
-            return self._lookups.get(Kind.VOLUME_TYPE, key, self._device.field)["name"]
-        except GapError as error:
-            if isinstance(error.gap, NotFound) or not _UUID.fullmatch(key):
-                return key  # a name, or a type for which no volume will be made
-            raise
-
-    def _type_name_or_id(self) -> str:
+    def _named_type(self) -> str:
+        """The name or id of the type that the volume has, or that Nova asks Cinder for."""
         device, source = self._device, self._source()
         if device.destination != "volume":
             return ""
+        # For a snapshot, Nova asks for the type that the snapshot's volume has today. So Cinder
+        # never falls back on the snapshot's own type, which differs if the volume was retyped.
         if source == "volume" or (source == "snapshot" and not device.volume_type):
             volume = source_volume(device, self._lookups, source == "snapshot")
             if "volume_type" not in volume and "image" in volume:  # a listing would lack both
                 raise GapError(Gap("unrecorded", 503, "The volume's type was not recorded."))
             return known(volume.get("volume_type"))
-        if source == "image" and not device.volume_type:
-            image = self._lookups.get(Kind.IMAGE, device.image_id, device.field)
-            properties = known(image.get("caller_properties", image.get("properties")))
-            return properties.get("cinder_img_volume_type", "")
         return device.volume_type
+
+    def _picked_type(self) -> VolumeType:
+        """With no type named, Cinder takes the image's, the project's default or the cloud's."""
+        device, source, lookups = self._device, self._source(), self._lookups
+        if device.destination != "volume" or source in ("volume", "snapshot"):
+            return _NO_TYPE
+        if source == "blank":
+            return self._default_type()
+        # Only the image tells whether the default is needed, but asking now saves a round trip.
+        try:
+            image = lookups.get(Kind.IMAGE, device.image_id, device.field)
+        except GapError:
+            with suppress(GapError):
+                self._default_type()
+            raise
+        properties = known(image.get("caller_properties", image.get("properties")))
+        if key := properties.get("cinder_img_volume_type"):
+            # Cinder's database may take another spelling for a type, so an unknown one is refused.
+            return lookups.get(Kind.VOLUME_TYPE, key, device.field)
+        return self._default_type()
+
+    def _default_type(self) -> VolumeType:
+        project_id = known(self._lookups.caller().project_id or None, "the caller has no project")
+        try:
+            return self._lookups.get(Kind.DEFAULT_VOLUME_TYPE, project_id)
+        except GapError as error:
+            if isinstance(error.gap, NotFound):  # an old Cinder can make a volume with no type
+                return _NO_TYPE
+            raise
 
     def _volume_image(self) -> Image:
         of_snapshot = self._source() == "snapshot"

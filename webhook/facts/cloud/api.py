@@ -16,7 +16,8 @@ from webhook import __version__
 from webhook.model import Json
 
 MAX_CONNECTIONS = 32  # to one service from one worker; more lookups wait their turn
-MAX_REPLY_BYTES = 16 * 1024 * 1024  # a page of 1,000 servers is about 3 MiB
+MAX_REPLY_BYTES = 16 * 1024 * 1024  # a list that is longer is asked for in smaller pages
+USUAL_PAGE_ITEMS = 1000  # what the services send unless they are asked for fewer
 USER_AGENT = f"nova-admission/{__version__}"
 
 _TOKEN = re.compile(r"[!-~]{1,8000}")
@@ -46,6 +47,14 @@ class RefusedError(CloudError):
         super().__init__(f"{service} answered {status}", detail)
         self.service = service
         self.status = status
+
+
+class TooLargeError(CloudError):
+    """The reply is longer than a worker should hold in memory."""
+
+
+class NoSuchVersionError(CloudError):
+    """The service is too old for the microversion that was asked for."""
 
 
 class TruncatedError(CloudError):
@@ -99,12 +108,24 @@ class Api:
         if status == 404 and (data is not None or not raw or url.name.encode() in raw):
             return None
         if status not in (200, 203):
-            raise CloudError(f"{self.name} answered {status}", asked)
+            error = NoSuchVersionError if status == 406 else CloudError
+            raise error(f"{self.name} answered {status}", asked)
         if wrapper and isinstance(data, dict):
             data = data.get(wrapper)
         if not isinstance(data, dict):
             raise self.nonsense(f"{asked}: no {wrapper or 'JSON'} object")
         return data
+
+    async def page(self, url: URL, headers: Headers) -> tuple[dict[str, Json] | None, URL]:
+        """A page of a list and its URL, whose `limit` is lowered until the page fits."""
+        while True:
+            try:
+                return await self.get(url, headers), url
+            except TooLargeError:
+                limit = int(url.query.get("limit", USUAL_PAGE_ITEMS))
+                if limit == 1:
+                    raise
+                url = url.update_query(limit=max(limit // 4, 1))
 
     def items(self, page: Json, key: str) -> list[Json]:
         """The list of objects under `key` in a reply."""
@@ -120,7 +141,7 @@ class Api:
         """
         markers: set[str] = set()
         while True:
-            page = await self.get(url, headers)
+            page, url = await self.page(url, headers)
             items = self.items(page, key)
             try:
                 marker = _next_marker(page, key)
@@ -163,7 +184,8 @@ class Api:
                 async for chunk in reply.content.iter_any():
                     raw += chunk
                     if len(raw) > MAX_REPLY_BYTES:
-                        raise self.nonsense(f"GET {url}: over {MAX_REPLY_BYTES} bytes")
+                        detail = f"GET {url}: over {MAX_REPLY_BYTES} bytes"
+                        raise TooLargeError(f"{self.name} gave too long an answer", detail)
                 return reply.status, bytes(raw)
         except TimeoutError:
             raise CloudError(f"{self.name} did not answer in time", f"GET {url}") from None

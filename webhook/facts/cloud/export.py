@@ -7,14 +7,15 @@ from functools import partial
 from webhook.compute import DEFAULT_REDACTION, Redaction
 from webhook.compute.resources.networks import EXTERNAL
 from webhook.compute.resources.servers import ATTACHED_VOLUMES, ROOT_DEVICE, SERVER_FIELDS
-from webhook.facts.cloud import hosts
 from webhook.facts.cloud.account import Account
 from webhook.facts.cloud.api import CloudError, Headers, RefusedError, TruncatedError
 from webhook.facts.cloud.endpoints import is_addressable, item_url
+from webhook.facts.cloud.export_side_lists import SideLists
 from webhook.facts.cloud.login import NotInCatalogError
 from webhook.facts.cloud.lookups import KINDS, extra_specs
 from webhook.facts.cloud.query import EVERY_FLAVOR
 from webhook.facts.cloud.resize_origin import RESIZED, find_origin
+from webhook.facts.cloud.servers import SERVER_PAGE
 from webhook.facts.cloud.services import Services
 from webhook.facts.inventory import API_VERSION
 from webhook.facts.inventory.forms.servers import is_in_down_cell
@@ -83,12 +84,6 @@ def read_cloud(
         raise account.error(str(error)) from None
 
 
-def _rows(listed: list[Json], *keys: str) -> list[Json]:
-    """Only these keys of each object, in order of the first."""
-    rows = [{key: each.get(key) for key in keys} for each in listed]
-    return sorted(rows, key=lambda row: str(row[keys[0]]))
-
-
 class _Export:
     def __init__(self, services: Services, redaction: Redaction) -> None:
         self.notes: list[str] = []
@@ -97,13 +92,14 @@ class _Export:
         self._apis = services.apis
         self._nova = services.apis["compute"]
         self._redaction = redaction
+        self._side_lists = SideLists(services, self.notes)
 
     async def everything(self) -> dict[str, Json]:
         if not (await self._login.grant()).is_admin:
             self.notes.append("The account is no admin, so other projects' things may be missing.")
         flavors = await self._list(Kind.FLAVOR, "flavors/detail", [EVERY_FLAVOR])
         await self._for_each(self._add_specs, [f for f in flavors if "extra_specs" not in f])
-        servers = await self._list(Kind.SERVER, "servers/detail", [_EVERY_PROJECT])
+        servers = await self._list(Kind.SERVER, "servers/detail", [_EVERY_PROJECT | SERVER_PAGE])
         if down := sum(map(is_in_down_cell, servers)):
             self.notes.append(
                 f"A cell is down, so Nova gave no details of {down} of {len(servers)} servers."
@@ -132,30 +128,9 @@ class _Export:
             **({} if down else await self._unless_refused(Kind.SERVER_GROUP, self._server_groups)),
             **await self._unless_refused(Kind.PROJECT, self._projects),
             **await self._neutron(),
-            **await self._hosts(),
+            **await self._side_lists.hosts(),
+            **await self._side_lists.default_types(),
         }
-
-    async def _hosts(self) -> dict[str, Json]:
-        """Without these lists, an inventory's hosts are those of its servers."""
-        lists: dict[str, Json] = {}
-        aggregates = await self._or_note("aggregates", hosts.aggregates(self._services))
-        if aggregates is not None:
-            lists["aggregates"] = _rows(aggregates, "name", "availability_zone")
-
-        async def services() -> list[Json]:
-            listed = await hosts.compute_services(self._services)
-            return [hosts.with_zone(each, aggregates or []) for each in listed]
-
-        if (rows := await self._or_note("hosts", services())) is not None:
-            lists["hosts"] = _rows(rows, "host", "binary", "zone", "status")
-        return lists
-
-    async def _or_note(self, key: str, request: Awaitable[list[Json]]) -> list[Json] | None:
-        try:
-            return await request
-        except CloudError as error:
-            self.notes.append(f"There is no list of {key}: {error}.")
-            return None
 
     async def _unless_refused(
         self, kind: Kind, read: Callable[[Headers], Awaitable[list[Json]]]
@@ -193,16 +168,16 @@ class _Export:
         # Ports are first, so that the other two lists hold all that the ports refer to.
         for kind in (Kind.PORT, Kind.NETWORK, Kind.SECURITY_GROUP):
             lists |= await self._unless_refused(kind, partial(read, kind))
-        return lists
+        shareable = [*lists.get("networks", ()), *lists.get("security_groups", ())]
+        return lists | await self._side_lists.rbac_policies(shareable)
 
     async def _server_groups(self, headers: Headers) -> list[Json]:
         """Nova pages this list by offset, and gives no link to the next page."""
         url = await self._login.url("compute") / "os-server-groups"
         groups: list[Json] = []
         while True:
-            reply = await self._nova.get(
-                url.with_query(all_projects="1", offset=len(groups)), headers
-            )
+            asked = url.update_query(all_projects="1", offset=len(groups))
+            reply, url = await self._nova.page(asked, headers)
             listed = self._nova.items(reply, "server_groups")
             page = [self._keep(Kind.SERVER_GROUP, group) for group in listed]
             if not page:
@@ -263,10 +238,10 @@ class _Export:
                         (item["id"], item) for item in map(partial(self._keep, kind), page)
                     )
             except RefusedError as error:
-                if error.status != 403 or query is not _EVERY_PROJECT:
+                if error.status != 403 or "all_tenants" not in query:
                     raise
                 self.notes.append(f"Only the {key} of the account's project are listed.")
-                await collect({}, headers)
+                await collect({k: v for k, v in query.items() if k != "all_tenants"}, headers)
 
         for query in queries:
             await self._login.ask(partial(collect, query))

@@ -13,7 +13,7 @@ from yarl import URL
 
 from webhook.compute import resources
 from webhook.facts.cloud import hosts, networks, servers
-from webhook.facts.cloud.api import Api, CloudError, Headers, RefusedError
+from webhook.facts.cloud.api import Api, CloudError, Headers
 from webhook.facts.cloud.endpoints import UUID, item_url
 from webhook.facts.cloud.outcomes import discard
 from webhook.facts.cloud.query import EVERY_FLAVOR, Fetched, Query, Recipe
@@ -97,19 +97,9 @@ async def _flavor_use(query: Query[Flavor]) -> Fetched:
     # that is down. Either would read as "not in use".
     if flavor is None:
         raise CloudError("the service account cannot see the flavor")
-    if not users and await query.login.ask(partial(_has_down_cell, query.api, root)):
-        raise CloudError(hosts.CELL_IS_DOWN)
+    if not users:
+        await hosts.require_every_cell(query.services)
     return FlavorUse(in_use=bool(users))
-
-
-async def _has_down_cell(nova: Api, root: URL, headers: Headers) -> bool:
-    try:
-        reply = await nova.get((root / "os-services").with_query(binary="nova-compute"), headers)
-    except RefusedError as error:
-        if error.status != 403:
-            raise
-        return False  # an account that may not list services has to rely on the list of servers
-    return reply is not None and any(map(hosts.is_in_down_cell, nova.items(reply, "services")))
 
 
 async def _image(query: Query[Image]) -> Fetched:
@@ -158,6 +148,13 @@ async def _volume_type(query: Query[VolumeType]) -> Fetched:
     return None if data is None else query.read(data)
 
 
+async def _default_volume_type(query: Query[VolumeType]) -> Fetched:
+    """Cinder answers with the default of the token's project, or else with the cloud's."""
+    root = await query.login.url(query.recipe.service, query.identity.caller.project_id)
+    data = await query.api.get(root / "types/default", await query.caller_headers(), "volume_type")
+    return None if data is None else query.read(data)
+
+
 async def _in_any_project(query: Query[ResourceT]) -> Fetched:
     data = await query.show_in_any_project()
     return None if data is None else query.read(data)
@@ -202,6 +199,15 @@ _IMAGE = Recipe(
     required=("size",),
     fetch=_image,
     failure="The image {} could not be looked up",
+)
+_VOLUME_TYPE = Recipe(
+    service="block-storage",
+    collection="types",
+    wrapper="volume_type",
+    read=resources.volume_type,
+    required=("name",),
+    fetch=_volume_type,
+    failure="The volume type {} could not be looked up",
 )
 _NETWORK = Recipe(
     service="network",
@@ -293,14 +299,9 @@ KINDS: Mapping[Kind, Recipe[Any]] = {
         fetch=_volume,
         failure="The volume {} could not be looked up",
     ),
-    Kind.VOLUME_TYPE: Recipe(
-        service="block-storage",
-        collection="types",
-        wrapper="volume_type",
-        read=resources.volume_type,
-        required=("name",),
-        fetch=_volume_type,
-        failure="The volume type {} could not be looked up",
+    Kind.VOLUME_TYPE: _VOLUME_TYPE,
+    Kind.DEFAULT_VOLUME_TYPE: _VOLUME_TYPE._replace(
+        fetch=_default_volume_type, failure="The default volume type could not be looked up"
     ),
     Kind.SNAPSHOT: Recipe(
         service="block-storage",

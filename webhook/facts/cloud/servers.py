@@ -6,6 +6,7 @@ import re
 from webhook.compute import resources
 from webhook.compute.resources.servers import ATTACHED_VOLUMES
 from webhook.facts.cloud import hosts
+from webhook.facts.cloud.api import Headers
 from webhook.facts.cloud.endpoints import MAX_ID_CHARS, normalized_id
 from webhook.facts.cloud.query import Fetched, Query
 from webhook.model import Json
@@ -17,6 +18,9 @@ from webhook.model.resources import (
     ServerGroup,
     without,
 )
+
+# An admin is shown each server's user data, of up to 64 KiB. This many fit in one reply.
+SERVER_PAGE = {"limit": "200"}
 
 _ZONE = "OS-EXT-AZ:availability_zone"
 # Characters that stand for themselves in the regular expressions of every database.
@@ -71,14 +75,28 @@ async def named_servers(query: Query[Server]) -> Fetched:
 async def _servers_of(query: Query[Server], project_id: str, **filters: str) -> list[Server]:
     if not project_id:  # a token with no project
         return []
-    filters |= {"all_tenants": "1", "tenant_id": project_id}
     listed, _ = await asyncio.gather(
-        query.services.listing("compute", "servers/detail", "servers", filters),
+        _list_servers(query, {"all_tenants": "1", "tenant_id": project_id, **filters}),
         hosts.require_every_cell(query.services),
     )
     # Nova ignores `tenant_id` if its policy allows the account only the common filters.
     wanted = normalized_id(project_id)
-    return [each for each in query.read_all(listed) if normalized_id(each["project_id"]) == wanted]
+    return [each for each in listed if normalized_id(each["project_id"]) == wanted]
+
+
+async def _list_servers(query: Query[Server], filters: dict[str, str]) -> list[Server]:
+    """Each page becomes facts as it arrives, so that no more than one is held in memory."""
+    url = (await query.login.url("compute") / "servers/detail").with_query(SERVER_PAGE | filters)
+
+    async def read(headers: Headers) -> list[Server]:
+        facts = {
+            fact["id"]: fact
+            async for page in query.api.pages(url, headers, "servers")
+            for fact in query.read_all(page)
+        }
+        return [facts[key] for key in sorted(facts)]
+
+    return await query.login.ask(read)
 
 
 async def host(query: Query[Server]) -> Fetched:

@@ -95,6 +95,10 @@ class Contents:
     entries: dict[Kind, dict[str, Entry[Any]]] = field(default_factory=lambda: defaultdict(dict))
     flavor_access: dict[str, frozenset[str]] = field(default_factory=dict)
     image_members: dict[str, frozenset[str]] = field(default_factory=dict)
+    # By the id of a network or security group, the projects that it is shared with. "*" is all.
+    shared_with: dict[str, frozenset[str]] = field(default_factory=dict)
+    default_types: dict[str, str] = field(default_factory=dict)  # by project, a volume type
+    default_volume_type: str | None = None  # for the other projects
     tokens: dict[str, Caller] = field(default_factory=dict)
     default_token: str | None = None
     # These two are None unless a file gives the list.
@@ -106,6 +110,9 @@ class Contents:
         merged = Contents(
             flavor_access=self.flavor_access | later.flavor_access,
             image_members=self.image_members | later.image_members,
+            shared_with=self.shared_with | later.shared_with,
+            default_types=self.default_types | later.default_types,
+            default_volume_type=later.default_volume_type or self.default_volume_type,
             tokens=self.tokens | later.tokens,
             default_token=later.default_token or self.default_token,
             hosts=_joined(self.hosts, later.hosts),

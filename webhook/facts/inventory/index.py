@@ -16,6 +16,7 @@ class Index:
     def __init__(self, contents: Contents, below: "Index | None" = None) -> None:
         """The entries of `contents` are laid over those `below`."""
         self._flavor_access, self._image_members = contents.flavor_access, contents.image_members
+        self._shared_with = contents.shared_with
         self._tables: dict[Kind, Table] = dict(below._tables) if below else {}
         for kind, entries in contents.entries.items():
             self._tables[kind] = Table(entries, self._tables.get(kind))
@@ -47,6 +48,10 @@ class Index:
     def named(self, kind: Kind, name: str) -> list[Entry[Any]]:
         return self.of(kind).where(groupings.name, name)
 
+    def shared_with(self, entry: Entry[Any]) -> frozenset[str]:
+        """The projects that Neutron's RBAC policies share it with. "*" stands for all."""
+        return self._shared_with.get(entry.fact["id"], frozenset())
+
     def is_visible(self, kind: Kind, entry: Entry[Any], caller: Caller) -> bool:
         """What the inventory does not restrict is visible. Nova applies its own rules later."""
         if "admin" in caller.roles:
@@ -56,6 +61,8 @@ class Index:
             granted = self._flavor_access.get(fact["id"])
             return granted is None or caller.project_id in granted
         if entry.owner in ("", caller.project_id) or entry.is_shared:
+            return True
+        if not self.shared_with(entry).isdisjoint(("*", caller.project_id)):
             return True
         if kind == Kind.NETWORK:
             return bool(fact.get("external"))

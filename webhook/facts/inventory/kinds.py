@@ -13,8 +13,8 @@ LISTS = {
         *(Kind.SERVER_GROUP, Kind.PROJECT, Kind.NETWORK, Kind.PORT, Kind.SECURITY_GROUP),
     )
 }
-# These two lists are only ever read whole, so their entries are not indexed.
-HOST_LISTS = ("hosts", "aggregates")
+# What Nova's API and Ansible's modules call some lists.
+OTHER_NAMES = {"services": "hosts", "compute_services": "hosts", "volume_snapshots": "snapshots"}
 # The key around the object in an API's answer about one thing, and the list that it belongs in.
 WRAPPERS = {name.removesuffix("s"): name for name in LISTS}
 
@@ -23,6 +23,7 @@ WRAPPERS = {name.removesuffix("s"): name for name in LISTS}
 _SIGNATURES = {
     "image_members": ("member_id", "Member ID"),
     "projects": ("is_domain,domain_id", "Domain ID,Enabled"),  # early: its extra keys may be any
+    "rbac_policies": ("object_id,action",),
     "hosts": ("binary,host", "Binary,Host", "Host,Zone,Status"),
     "aggregates": ("hosts,availability_zone",),
     "servers": ("flavor", "flavor_uuid", "addresses", "Flavor", "Flavor Name", "Networks", "Image"),
@@ -47,6 +48,7 @@ _KEY_GROUPS = [
 ]
 # These rows of `openstack ... list` have no column of their own, so all columns must match.
 _ROWS = {
+    frozenset({"project_id", "volume_type_id"}): "default_types",
     frozenset({"ID", "Name", "Availability Zone"}): "aggregates",
     frozenset({"ID", "Name", "Availability Zone", "Properties", "Hosts"}): "aggregates",
     frozenset({"ID", "Name", "Description", "Status", "Size"}): "snapshots",

@@ -1,7 +1,7 @@
 """What an inventory answers in place of Neutron."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -105,8 +105,9 @@ class Networking:
         networks = defaultdict(list)
         for entry in self._index.of(Kind.NETWORK).values():
             is_public = self._index.is_visible(Kind.NETWORK, entry, Caller())
-            seen_by = _EVERY_PROJECT if is_public else entry.owner
-            networks[seen_by, entry.fact.get("name", "")].append(entry.fact)
+            seen_by = [_EVERY_PROJECT] if is_public else self._users(entry)
+            for project_id in seen_by:
+                networks[project_id, entry.fact.get("name", "")].append(entry.fact)
         return networks
 
     @cached_property
@@ -116,11 +117,16 @@ class Networking:
         for entry in self._index.of(Kind.NETWORK).values():
             if "shared" in entry.unknown or "project_id" in entry.unknown:
                 return None
-            if entry.is_shared or not (entry.owner or entry.fact.get("external")):
-                networks[_EVERY_PROJECT].append(entry.fact)
-            elif entry.owner:
-                networks[entry.owner].append(entry.fact)
+            for project_id in self._users(entry):
+                networks[project_id].append(entry.fact)
         return networks
+
+    def _users(self, network: Entry[Network]) -> Collection[str | None]:
+        granted = self._index.shared_with(network)
+        is_unowned = not (network.owner or network.fact.get("external"))
+        if network.is_shared or is_unowned or "*" in granted:
+            return [_EVERY_PROJECT]
+        return {network.owner, *granted} - {""}
 
     @cached_property
     def _lists_every_port(self) -> bool:

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from webhook.compute import Redaction, resources
+from webhook.compute import Redaction
 from webhook.compute.envelope import caller_from_json
 from webhook.compute.operations.mogan import is_mogan
-from webhook.compute.resources import InvalidResource, fields
+from webhook.compute.resources import InvalidResource
 from webhook.documents import DocumentPath
 from webhook.facts.inventory.entries import Contents, EntryBuilder
-from webhook.facts.inventory.forms import hosts
-from webhook.facts.inventory.kinds import HOST_LISTS, LISTS, WRAPPERS, list_for
+from webhook.facts.inventory.kinds import LISTS, OTHER_NAMES, WRAPPERS, list_for
+from webhook.facts.inventory.side_lists import SIDE_LISTS
 from webhook.model import Json, UserError, did_you_mean, nearest
 from webhook.model.resources import Kind
 from webhook.model.text import path_text
@@ -30,14 +30,23 @@ _GRANTS = {
     "flavor_access": _GrantKeys(("flavor_id",), ("tenant_id",)),
     "image_members": _GrantKeys(("image_id", "Image ID"), ("member_id", "Member ID")),
 }
-_KEYS = (*LISTS, *HOST_LISTS, *_GRANTS, "tokens", "default_token", "apiVersion")
+_KEYS = (
+    *LISTS,
+    *SIDE_LISTS,
+    *_GRANTS,
+    "default_volume_type",
+    "tokens",
+    "default_token",
+    "apiVersion",
+)
 # The APIs put these beside a list.
 _PAGE_KEYS = frozenset(
     {
         *("next", "first", "schema", "count", "links", "truncated", "volume_type_links"),
-        *(f"{key}_links" for key in LISTS),
+        *(f"{key}_links" for key in (*LISTS, "rbac_policies")),
     }
 )
+_ANSIBLE_KEYS = ("changed", "failed")  # beside the list in the result of a module
 _ID_KEYS = frozenset({"id", "ID", "uuid", "member_id"})
 _FLAVOR_KEYS = (
     *("id", "name", "description", "vcpus", "ram", "disk", "swap", "ephemeral", "rxtx_factor"),
@@ -113,8 +122,9 @@ class Reader:
         return [*self._warnings, *self._partial_warnings(whole)]
 
     def _sections(self, data: Json, at: DocumentPath) -> Iterator[Problem]:
-        for key, value in data.items():
-            path = (*at, key)
+        for written, value in data.items():
+            path = (*at, written)
+            key = OTHER_NAMES.get(written, written) if isinstance(value, list) else written
             if key in _PAGE_KEYS:
                 if _has_next_page(key, value):
                     message = "this is one page of a longer list, and the rest is missing"
@@ -124,22 +134,26 @@ class Reader:
                 yield from self._item(WRAPPERS[key], value, path)
             elif key == "members":  # Glance's answer
                 yield from self._grants("image_members", value, path)
-            elif key == "services" and isinstance(value, list):  # GET /os-services
-                yield from self._host_list("hosts", value, path)
+            elif key in _ANSIBLE_KEYS and value is False:
+                continue
             elif key not in _KEYS:
                 yield from self._unknown_key(str(key), path)
-            elif value is None:
-                continue
-            elif key in LISTS:
-                yield from self._list(key, value, path)
-            elif key in HOST_LISTS:
-                yield from self._host_list(key, value, path)
-            elif key in _GRANTS:
-                yield from self._grants(key, value, path)
-            elif key == "tokens":
-                yield from self._tokens(value, path)
-            elif key == "default_token":
-                self.contents.default_token = str(value)
+            elif value is not None:
+                yield from self._section(key, value, path)
+
+    def _section(self, key: str, value: Json, path: DocumentPath) -> Iterator[Problem]:
+        if key in LISTS:
+            yield from self._list(key, value, path)
+        elif key in SIDE_LISTS:
+            yield from self._side_list(key, value, path)
+        elif key in _GRANTS:
+            yield from self._grants(key, value, path)
+        elif key == "default_volume_type":
+            yield from self._default_volume_type(value, path)
+        elif key == "tokens":
+            yield from self._tokens(value, path)
+        elif key == "default_token":
+            self.contents.default_token = str(value)
 
     def _unknown_key(self, key: str, path: DocumentPath) -> Iterator[Problem]:
         """To ignore a misspelt key would change verdicts. Any other is probably a note."""
@@ -156,18 +170,18 @@ class Reader:
                 yield from self._item(name, item, (*path, index))
         elif isinstance(items, dict) and not _ID_KEYS.isdisjoint(items):
             yield from self._item(name, items, path)
-        elif isinstance(items, dict) and name in {WRAPPERS.get(key, key) for key in items}:
-            yield from self._sections(items, path)  # an API's whole answer was pasted in
+        elif _holds_list(items, name):
+            yield from self._sections(items, path)
         else:
             yield Problem(path, f"{name} must be a list")
 
     def _bare_item(self, item: Json, path: DocumentPath) -> Iterable[Problem]:
         name = list_for(item)
         if name is None:
-            hint = f"Put it under one of the keys {', '.join((*LISTS, *HOST_LISTS))}."
+            hint = f"Put it under one of the keys {', '.join((*LISTS, *SIDE_LISTS))}."
             return [Problem(path, f"cannot tell what kind of thing {_label(path)} is", hint)]
-        if name in HOST_LISTS:
-            return self._host_row(name, item, path)
+        if name in SIDE_LISTS:
+            return self._side_row(name, item, path)
         return (
             self._grant_row(name, item, path) if name in _GRANTS else self._item(name, item, path)
         )
@@ -204,45 +218,32 @@ class Reader:
             problems.append(Problem(path, message, "Keep one of the two."))
         return problems
 
-    def _host_list(self, name: str, rows: Json, path: DocumentPath) -> Iterator[Problem]:
-        if isinstance(rows, dict) and not rows.keys().isdisjoint((name, "services")):
-            yield from self._sections(rows, path)  # an API's whole answer was pasted in
+    def _side_list(self, name: str, rows: Json, path: DocumentPath) -> Iterator[Problem]:
+        if _holds_list(rows, name):
+            yield from self._sections(rows, path)
         elif not isinstance(rows, list):
             yield Problem(path, f"{name} must be a list")
-        elif rows:
-            for index, row in enumerate(rows):
-                yield from self._host_row(name, row, (*path, index))
-        elif name == "hosts":
-            self.contents.hosts = self.contents.hosts or {}
+        elif not rows:
+            SIDE_LISTS[name].note_empty(self.contents)
         else:
-            self.contents.aggregate_zones = self.contents.aggregate_zones or {}
+            for index, row in enumerate(rows):
+                yield from self._side_row(name, row, (*path, index))
 
-    def _host_row(self, name: str, row: Json, path: DocumentPath) -> list[Problem]:
+    def _side_row(self, name: str, row: Json, path: DocumentPath) -> list[Problem]:
         if not isinstance(row, dict):
             return [Problem(path, f"{_label(path)} must be a map")]
         try:
-            if name == "hosts":
-                self._add_host(hosts.service(row))
-            else:
-                self._add_aggregate(hosts.aggregate(row))
+            SIDE_LISTS[name].add_row(self.contents, row)
         except InvalidResource as error:
             path = (*path, *error.path)
             return [Problem(path, f"{_label(path)} {error.problem}")]
         return []
 
-    def _add_host(self, service: Json) -> None:
-        """Nova lists its schedulers and conductors too. They run no servers."""
-        if service.get("binary", resources.COMPUTE_BINARY) != resources.COMPUTE_BINARY:
-            return
-        host = resources.compute_host(service)
-        self.contents.hosts = listed = self.contents.hosts or {}
-        if listed.setdefault(host["name"], host) != host:
-            raise InvalidResource("is listed twice, with another zone or status", "host")
-
-    def _add_aggregate(self, aggregate: Json) -> None:
-        zone = resources.aggregate_zone(aggregate)
-        self.contents.aggregate_zones = zones = self.contents.aggregate_zones or {}
-        zones[fields.text(aggregate, "name") or fields.text(aggregate, "id") or zone] = zone
+    def _default_volume_type(self, value: Json, path: DocumentPath) -> Iterator[Problem]:
+        if _is_id(value):
+            self.contents.default_volume_type = str(value)
+        else:
+            yield Problem(path, "default_volume_type must be a volume type's name or id")
 
     def _inline_access(self, flavor_id: str, flavor: Json) -> None:
         """Mogan's flavors, and those of `openstack flavor show`, hold their own access list."""
@@ -313,6 +314,13 @@ class Reader:
 def is_bare(data: Json) -> bool:
     """Whether a document is a list or one object, as a client prints it, with no keys around it."""
     return isinstance(data, list) or (isinstance(data, dict) and not _ID_KEYS.isdisjoint(data))
+
+
+def _holds_list(value: Json, name: str) -> bool:
+    """Whether an API's whole answer was pasted in where its list belongs."""
+    return isinstance(value, dict) and any(
+        name in (key, WRAPPERS.get(key), OTHER_NAMES.get(key)) for key in value
+    )
 
 
 def _label(path: DocumentPath) -> str:

@@ -1,5 +1,6 @@
 """An inventory in memory, as a source of facts."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Literal, overload
@@ -8,7 +9,7 @@ from webhook.compute import DEFAULT_REDACTION, Redaction
 from webhook.facts.inventory.entries import Contents, Entry
 from webhook.facts.inventory.flavors import Flavors
 from webhook.facts.inventory.hosts import HostList
-from webhook.facts.inventory.index import FLAVOR_KINDS, Index, no_list
+from webhook.facts.inventory.index import FLAVOR_KINDS, Index, no_list, not_given
 from webhook.facts.inventory.networks import Networking
 from webhook.facts.inventory.reader import Reader
 from webhook.facts.inventory.servers import Servers
@@ -20,6 +21,7 @@ UNKNOWN_DEFAULT_TOKEN = "default_token is not one of the tokens"
 _NO_TOKEN = Gap("missing", 401, "The request has no token. Send one in X-Auth-Token.")
 _BAD_TOKEN = Gap("missing", 401, "The token is not valid.")
 
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _SERVICE_ACCOUNT = Caller(roles=("admin",))
 # Lookups whose answer is one entry's fact, with nothing added from other entries.
 _STORED_WHOLE = frozenset({*FLAVOR_KINDS, Kind.IMAGE, Kind.VOLUME, Kind.SNAPSHOT})
@@ -100,6 +102,8 @@ class Inventory:
                 answer = {"id": key} if key in self._index.of(Kind.FLAVOR) else None
             case Kind.VOLUME_TYPE:
                 answer = self._volume_type(key)
+            case Kind.DEFAULT_VOLUME_TYPE:
+                answer = self._default_volume_type(key)
             case Kind.PROJECT_NETWORKS:
                 answer = self._networking.project_networks(key)
             case Kind.SECURITY_GROUP:
@@ -181,6 +185,15 @@ class Inventory:
             return self._servers.fact(entry)
         fact: Resource = self._networking.port(entry) if kind == Kind.PORT else entry.fact
         return fact
+
+    def _default_volume_type(self, project_id: str) -> VolumeType | Gap:
+        key = self._contents.default_types.get(project_id, self._contents.default_volume_type)
+        if key is None:
+            return not_given("default_volume_type, which Cinder uses when a call names no type")
+        if listed := self._volume_type(key):
+            return listed
+        is_id = project_id in self._contents.default_types or _UUID.fullmatch(key)
+        return not_given(f"the volume type {key}") if is_id else {"id": "", "name": key}
 
     def _volume_type(self, name_or_id: str) -> VolumeType | None:
         """Nova takes the exact id or the exact name."""

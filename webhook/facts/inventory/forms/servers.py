@@ -139,7 +139,7 @@ def _server(item: Json) -> Converted:
         return listed(_SOURCES, only(item, "id", "name"))
     is_printed = "hostId" in item or "vm_state" in item or item.keys() >= _EXPORTED_KEYS
     unknown: tuple[str, ...]
-    if ATTACHED_VOLUMES in item and "metadata" in item and "location" not in item:
+    if ATTACHED_VOLUMES in item and "metadata" in item and not _is_from_sdk(item):
         data, unknown = renamed(item, _SHORT_KEYS), ()  # the API's form, as in large inventories
     else:
         data, unknown = _converted(item)
@@ -155,6 +155,11 @@ def _server(item: Json) -> Converted:
     return _HANDWRITTEN_DEFAULTS | data, unknown
 
 
+def _is_from_sdk(item: Json) -> bool:
+    """Ansible prints the SDK's objects without their `location`."""
+    return not item.keys().isdisjoint(("location", "vm_state", "max_count"))
+
+
 def _converted(item: Json) -> Converted:
     image, flavor = item.get("image"), item.get("flavor")
     data = renamed(item, _SDK_KEYS | _CLIENT_KEYS | _SHORT_KEYS)
@@ -167,8 +172,9 @@ def _converted(item: Json) -> Converted:
             data["metadata"], unknown = {}, ("metadata",)
     if ATTACHED_VOLUMES in data and ATTACHED_VOLUMES not in item:
         data[ATTACHED_VOLUMES] = _attachments(data[ATTACHED_VOLUMES])
+    # The SDK, and so Ansible, print no image as an object with no id.
     if image == _BOOTED_FROM_VOLUME or (
-        isinstance(image, dict) and "location" in item and not image.get("id")
+        isinstance(image, dict) and _is_from_sdk(item) and not image.get("id")
     ):
         data["image"] = ""
     elif isinstance(image, str) and (named := _IMAGE_AND_ID.fullmatch(image)):

@@ -91,7 +91,8 @@ def _image(item: Json) -> Converted:
 
 
 def _volume(item: Json) -> Converted:
-    if is_brief(item) or ("location" in item and item.get("size", 0) is None):
+    from_sdk = "location" in item or "is_bootable" in item  # Ansible leaves `location` out
+    if is_brief(item) or (from_sdk and item.get("size", 0) is None):
         return listed(_VOLUME_SOURCES, only(item, "id"))
     data = renamed(item, {"is_bootable": "bootable"})
     if isinstance(client_type := item.get("type"), str):
