@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import secrets
 from pathlib import Path
 
 import click
@@ -32,9 +33,12 @@ def command(
     if source != "builtin" and not Path(source).exists():
         raise UserError(f"{options.printable(source)}: there is no such folder or file.")
 
-    def announce(url: str) -> None:
+    key = secrets.token_urlsafe(16)
+
+    def announce(root: str) -> None:
+        url = f"{root}#{key}"  # the page reads the key there, and sends it with each question
         line = f"The playground is at {url} until you press Ctrl-C."
         click.echo(json.dumps({"url": url}) if output == "json" else line)
 
-    app = make_app(source, load_inventory(inventory), open_engine(engine).name)
+    app = make_app(source, load_inventory(inventory), key, open_engine(engine).name)
     asyncio.run(run(app, port, announce))

@@ -16,7 +16,8 @@ BOOT = '{"server": {"name": "web", "flavorRef": "3"}}'
 
 @pytest.fixture
 async def client(aiohttp_client, folder):
-    return await aiohttp_client(make_app(str(folder), load_inventory([])))
+    app = make_app(str(folder), load_inventory([]), "sesame")
+    return await aiohttp_client(app, headers={"X-Playground-Key": "sesame"})
 
 
 @pytest.fixture
@@ -38,6 +39,15 @@ async def test_it_starts_from_the_folders_files_and_tests(client, folder):
     assert (own["name"], json.loads(own["request"])["server"]["name"]) == ("a big one", "whale")
     assert start["callers"][own["caller"]]["label"] == "ada in lab (member)"
     assert "demo-admin" not in json.dumps(start)  # a token
+
+
+@pytest.mark.parametrize("key", ["", "sesam", "sesame!", "sésame"])
+async def test_without_the_key_it_shows_neither_policies_nor_facts(client, key):
+    question = {"files": {}, "request": BOOT, "facts": "", "caller": {}}
+    for method, path in (("GET", "/start"), ("POST", "/try")):
+        headers = {"X-Playground-Key": key}
+        response = await client.request(method, path, json=question, headers=headers)
+        assert (response.status, "key" in await response.text()) == (403, True)
 
 
 async def test_a_file_that_is_no_text_is_named(client, folder):

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -67,7 +68,7 @@ def test_the_pack_and_its_examples_with_nothing_from_elsewhere(playground):
     expect(tab.get_by_label("File", exact=True)).to_have_value("flavor-manage.yaml")
     tab.get_by_label("Caller").select_option(index=1)
     playground.says("Allowed")
-    assert {url[: len(playground.url)] for url in asked} == {playground.url}
+    assert {urlsplit(url).netloc for url in asked} == {urlsplit(playground.url).netloc}
 
 
 def test_a_problem_leads_to_its_place_and_typing_fixes_it(playground, folder):
@@ -192,6 +193,25 @@ def test_the_text_outlives_the_server(playground, folder):
     playground.boot("kept")
     playground.says("does not answer")
     assert "kept" in playground.request.input_value()
+
+
+def test_a_new_key_is_taken_without_losing_an_edit(playground, folder):
+    playground.open(folder)
+    playground.page.goto(playground.url + "-of-an-earlier-start")
+    playground.policy.fill((folder / "lab.yaml").read_text().replace("too big", "far too big"))
+    playground.boot("kept")
+    playground.says("lacks the playground's key")
+    playground.page.goto(playground.url)
+    playground.says("kept is far too big")
+
+
+def test_an_address_without_the_key_says_what_to_do(playground, folder):
+    playground.open(folder)
+    playground.page.goto("about:blank")
+    playground.page.goto(playground.url.partition("#")[0])
+    playground.says("lacks the playground's key")
+    playground.page.goto(playground.url)
+    expect(playground.policy).to_have_value((folder / "lab.yaml").read_text())
 
 
 BOOT = '{"server": {"name": "web", "flavorRef": "2"}}'

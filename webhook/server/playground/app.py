@@ -1,6 +1,7 @@
-"""The playground's routes, and the guard that keeps other sites' pages away from them."""
+"""The playground's routes, and the guard that keeps other users and other sites away."""
 
 import asyncio
+import hmac
 import re
 import signal
 from collections.abc import Callable
@@ -18,12 +19,17 @@ from webhook.server.playground.start import starting_point
 from webhook.server.playground.trial import Trials
 
 HOST = "127.0.0.1"
+KEY_HEADER = "X-Playground-Key"
 MAX_QUESTION_BYTES = 16 * 1024 * 1024  # every policy file goes with each question
 
 _STATIC = Path(__file__).with_name("static")
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 # Any port, for an SSH tunnel. Any other name may be a site that has pointed its DNS at loopback.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE)
+_WRONG_KEY = (
+    "This address lacks the playground's key, which changes at each start. Paste the whole "
+    "address that the command printed into this tab. Any text that you typed is kept."
+)
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
@@ -35,10 +41,21 @@ _HEADERS = {
 }
 
 
-def make_app(source: str, inventory: Inventory, engine: str | None = None) -> web.Application:
-    """`source` is a folder, a file or "builtin". It is read again whenever the page is loaded."""
+def make_app(
+    source: str, inventory: Inventory, key: str, engine: str | None = None
+) -> web.Application:
+    """`source` is a folder, a file or "builtin". It is read again whenever the page is loaded.
+
+    Every user of the machine can reach a loopback port, so the routes that show policies and
+    facts answer only a request that holds `key`.
+    """
     trials = Trials(inventory, engine)
     worker = ThreadPoolExecutor(max_workers=1)  # the CEL parser serves one thread at a time
+
+    def require_key(request: web.Request) -> None:
+        given = request.headers.get(KEY_HEADER, "").encode(errors="surrogateescape")
+        if not hmac.compare_digest(given, key.encode()):
+            raise web.HTTPForbidden(text=_WRONG_KEY)
 
     async def respond(work: Callable[[], Json]) -> web.Response:
         try:
@@ -46,10 +63,12 @@ def make_app(source: str, inventory: Inventory, engine: str | None = None) -> we
         except (UserError, OSError) as error:
             return web.Response(status=400, text=clean_text(str(error)))
 
-    async def start(_: web.Request) -> web.Response:
+    async def start(request: web.Request) -> web.Response:
+        require_key(request)
         return await respond(lambda: starting_point(source, inventory))
 
     async def trial(request: web.Request) -> web.Response:
+        require_key(request)
         if request.content_type != "application/json":
             raise web.HTTPUnsupportedMediaType(text="Send application/json.")
         try:

@@ -6,7 +6,7 @@ import { Files } from "./files.js";
 import { showDecision, showNoVerdict, showProblems } from "./result.js";
 
 const PAUSE_MS = 150;
-const GONE = "The playground does not answer. Start it again, then edit anything: your text is kept.";
+const GONE = "The playground does not answer. Start it again, and paste its new address into this tab: your text is kept.";
 
 const OWN = "own"; // the value of the example that the user typed
 const files = new Files(edited);
@@ -19,6 +19,9 @@ let asking = false;
 let timer;
 let own; // the request that the user typed last, shaped like an example
 let visited = -1; // the problem that F8 last went to
+
+// The key is in the fragment, so pasting the address of a restarted playground reloads nothing.
+const keyHeader = () => ({ "X-Playground-Key": location.hash.slice(1) });
 
 function edited() {
   edits++;
@@ -65,7 +68,7 @@ async function ask() {
 
 async function post(question) {
   try {
-    const headers = { "Content-Type": "application/json" };
+    const headers = { "Content-Type": "application/json", ...keyHeader() };
     const response = await fetch("try", { method: "POST", headers, body: JSON.stringify(question) });
     return response.ok ? await response.json() : { problems: [], error: await response.text() };
   } catch {
@@ -177,7 +180,7 @@ function listen() {
 }
 
 async function begin() {
-  const response = await fetch("start");
+  const response = await fetch("start", { headers: keyHeader() });
   if (!response.ok) return showNoVerdict(await response.text());
   start = await response.json();
   byId("about").textContent = start.about;
@@ -198,4 +201,5 @@ async function begin() {
 }
 
 setDark(matchMedia("(prefers-color-scheme: dark)").matches);
-begin().catch(() => showNoVerdict("The playground does not answer. Start it, and reload the page."));
+addEventListener("hashchange", () => (start ? edited() : location.reload()));
+begin().catch(() => showNoVerdict("The playground does not answer. Start it, and open the address that it prints."));
