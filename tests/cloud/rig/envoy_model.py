@@ -1,13 +1,15 @@
-"""A model of Envoy's HTTP ext_authz filter, after its documentation. It is not Envoy.
+"""A model of Envoy's HTTP ext_authz filter, after its documentation and source. It is not Envoy.
 
 Neither Debian nor conda-forge has Envoy. This reads envoy.yaml, so a wrong setting there shows.
 """
 
 import contextlib
 import http.client
+import itertools
 import re
 import socketserver
 import threading
+import time
 
 from ruamel.yaml import YAML
 
@@ -42,15 +44,18 @@ def _urls(cluster):
     return ["http://{}:{}".format(*_address(each["endpoint"])) for each in endpoints]
 
 
-def _healthy_url(cluster):
-    """As if the health checks had just run. With none healthy, Envoy tries any."""
-    (check,) = cluster["health_checks"]
-    path, seconds = check["http_health_check"]["path"], float(check["timeout"].removesuffix("s"))
-    for url in _urls(cluster):
-        with contextlib.suppress(OSError, http.client.HTTPException):
-            if send(url, "GET", path, timeout=seconds).status == 200:
-                break
-    return url
+def _seconds(duration):
+    return float(duration.removesuffix("s"))
+
+
+def _tries(service):
+    """How many tries a check gets, how long each may take, and which failures are tried again."""
+    timeout = _seconds(service["server_uri"]["timeout"])
+    if not (policy := service.get("retry_policy")):
+        return 1, timeout, []
+    # Envoy takes the longest pause between two tries as the time limit of each, too.
+    each = min(timeout, _seconds(policy["retry_back_off"]["max_interval"]))
+    return 1 + policy.get("num_retries", 1), each, policy["retry_on"].split(",")
 
 
 class Model(socketserver.ThreadingTCPServer):
@@ -64,7 +69,9 @@ class Model(socketserver.ThreadingTCPServer):
         clusters = {cluster["name"]: cluster for cluster in config["static_resources"]["clusters"]}
         (route,) = manager["route_config"]["virtual_hosts"][0]["routes"]
         (self.upstream_url,) = _urls(clusters[route["route"]["cluster"]])
-        self.authz_cluster = clusters[self.service["server_uri"]["cluster"]]
+        # Round robin over all replicas, as in the second before a health check sees a stop.
+        self.replicas = _urls(clusters[self.service["server_uri"]["cluster"]])
+        self.turns = itertools.count()
         super().__init__(_address(listener), Handler)
 
     def answer(self, request):
@@ -94,15 +101,23 @@ class Model(socketserver.ThreadingTCPServer):
         for added in self.service["authorization_request"]["headers_to_add"]:
             sent[added["key"]] = added["value"]
         sent["x-envoy-auth-partial-body"] = str(len(request.body) > max_bytes).lower()
-        with contextlib.suppress(OSError, http.client.HTTPException):
-            return send(
-                _healthy_url(self.authz_cluster),
-                request.method,
-                self.service["path_prefix"] + request.target,
-                headers=sent,
-                body=request.body[:max_bytes],
-                timeout=float(self.service["server_uri"]["timeout"].removesuffix("s")),
-            )
+        tries, seconds, retry_on = _tries(self.service)
+        deadline = time.monotonic() + _seconds(self.service["server_uri"]["timeout"])
+        first = next(self.turns)
+        for turn in range(first, first + tries):
+            try:
+                return send(
+                    self.replicas[turn % len(self.replicas)],
+                    request.method,
+                    self.service["path_prefix"] + request.target,
+                    headers=sent,
+                    body=request.body[:max_bytes],
+                    timeout=seconds,
+                )
+            except (OSError, http.client.HTTPException) as error:
+                failure = "connect-failure" if type(error) is ConnectionRefusedError else "reset"
+            if failure not in retry_on or time.monotonic() >= deadline:
+                break
         return None
 
 
