@@ -1,7 +1,7 @@
-# Envoy 1.31 or later in front of Nova.
+# Envoy 1.36 or later in front of Nova. Earlier versions lack `retry_policy` under `http_service`.
 #
-# NOT RUN AGAINST ENVOY ITSELF. It is tested with a model of the documented ext_authz protocol,
-# so try it in staging first.
+# The tests run this file on a model of Envoy's ext_authz filter, not on Envoy itself, so try it in
+# staging first.
 #
 #   clients -> 127.0.0.1:8774 -> nova-admission on port 8080 or 8081, then Nova on port 28774
 #
@@ -40,7 +40,7 @@ static_resources:
                       allowed_headers:
                         patterns:
                           - safe_regex: {regex: ".*"}
-                      # The secret vouches for these headers, so a client's own are dropped.
+                      # With --trust-identity the webhook believes these, so drop a client's own.
                       disallowed_headers:
                         patterns:
                           - exact: x-forwarded-method
@@ -54,7 +54,15 @@ static_resources:
                           - exact: x-roles
                           - exact: openstack-system-scope
                       http_service:
-                        server_uri: {uri: "http://nova-admission", cluster: admission, timeout: 10s}
+                        server_uri: {uri: "http://nova-admission", cluster: admission, timeout: 20s}
+                        # A replica that stops refuses or drops calls until the next health check.
+                        # Asking twice does no harm, so those calls are sent again.
+                        retry_policy:
+                          retry_on: connect-failure,reset,refused-stream
+                          num_retries: 10
+                          # Envoy also takes max_interval as the time limit of one try, so keep it
+                          # above the webhook's --lookup-timeout. `timeout` above is for all tries.
+                          retry_back_off: {base_interval: 0.05s, max_interval: 10s}
                         path_prefix: /v1/forward
                         authorization_request:
                           headers_to_add:
@@ -73,6 +81,10 @@ static_resources:
   clusters:
     - name: admission
       connect_timeout: 2s
+      # By default only 3 calls at once may be retried, and a stop would lose the others.
+      circuit_breakers:
+        thresholds:
+          - max_retries: 1024
       typed_extension_protocol_options:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
           "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions

@@ -9,7 +9,7 @@ local NOT_SENT = {
   -- These describe the client's connection, not ours.
   ["connection"] = true, ["content-length"] = true, ["expect"] = true, ["host"] = true,
   ["te"] = true, ["transfer-encoding"] = true, ["upgrade"] = true,
-  -- The secret vouches for these, so a client's own are dropped.
+  -- With --trust-identity the webhook believes these, so drop a client's own.
   ["x-user-id"] = true, ["x-user-name"] = true, ["x-project-id"] = true,
   ["x-project-name"] = true, ["x-project-domain-id"] = true, ["x-domain-id"] = true,
   ["x-roles"] = true, ["openstack-system-scope"] = true,

@@ -15,7 +15,7 @@ http:
     admission:
       entryPoints: [admission]
       rule: Path(`/v1/forward`)
-      middlewares: [another-replica]
+      middlewares: [resend-if-dropped, resend-if-refused]
       service: admission
 
   middlewares:
@@ -28,7 +28,7 @@ http:
       headers:
         customRequestHeaders:
           X-Admission-Secret: '{{ env "ADMISSION_SECRET" }}'
-          # The secret vouches for these headers, so a client's own are dropped.
+          # With --trust-identity the webhook believes these, so drop a client's own.
           X-User-Id: ""
           X-User-Name: ""
           X-Project-Id: ""
@@ -49,8 +49,12 @@ http:
         trustForwardHeader: false   # true would let a client name another path than it calls
         authResponseHeaders: [X-OpenStack-Request-ID]
 
-    # For a refused connection, until the health check sees that the replica is down.
-    another-replica:
+    # A replica that stops refuses or drops calls until the next health check. Asking twice does no
+    # harm, so those calls are sent again. `retry` covers only a call that was not yet sent.
+    resend-if-dropped:
+      buffering:
+        retryExpression: IsNetworkError() && Attempts() < 4
+    resend-if-refused:
       retry:
         attempts: 6
         initialInterval: 200ms

@@ -41,7 +41,7 @@ def client_through(cloud, tmp_path):
     """client_through(gateway, *flags): the webhook and the gateway, set up as the docs say."""
     secret = tmp_path / "secret"
     secret.write_text(SECRET)
-    needs = {"nginx": ("--accel-redirect", "@nova"), "paste-filter": ("--trust-identity",)}
+    needs = {"paste-filter": ("--trust-identity",)}
 
     def start(gateway, *flags):
         flags += ("--secret-file", secret, *needs.get(gateway, ()))

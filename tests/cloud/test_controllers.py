@@ -1,4 +1,4 @@
-"""Three instances behind real HAProxy, in front of real Nova, under load."""
+"""Several replicas behind a gateway, in front of real Nova, under load."""
 
 import contextlib
 import itertools
@@ -28,15 +28,15 @@ rules:
 
 
 class Controllers:
-    def __init__(self, cloud, folder, stack):
+    def __init__(self, cloud, folder, stack, gateway="haproxy", hosts=HOSTS):
         self._cloud, self.folder, self._stack = cloud, folder, stack
         (folder / "secret").write_text(SECRET)
         self.deploy("r1", "a-")
         self.servers = {}
-        for host in HOSTS:
+        for host in hosts:
             self.start(host)
         ports = [server.port for server in self.servers.values()]
-        self.url = stack.enter_context(running_gateway("haproxy", cloud, ports, folder))
+        self.url = stack.enter_context(running_gateway(gateway, cloud, ports, folder))
         self.answers = {}  # each call's status, by the unique name that it asked for
 
     def deploy(self, revision, prefix):
@@ -96,13 +96,18 @@ def controllers(cloud, tmp_path):
         yield Controllers(cloud, tmp_path, stack)
 
 
-def test_a_rolling_restart_fails_no_call(controllers):
-    with controllers.load():
-        for host in HOSTS:
-            controllers.wait_for_calls(host)
-            assert controllers.servers[host].stop() == 0
-            controllers.start(host, controllers.servers[host].port)
-        controllers.wait_for_calls(*HOSTS)
+@pytest.mark.parametrize("gateway", ["nginx", "haproxy", "traefik", "caddy", "envoy-model"])
+def test_a_rolling_restart_fails_no_call(gateway, cloud, tmp_path):
+    first, second = hosts = HOSTS[:2]
+    with contextlib.ExitStack() as stack:
+        controllers = Controllers(cloud, tmp_path, stack, gateway, hosts)
+        with controllers.load():
+            for host, other in ((first, second), (second, first)):
+                controllers.wait_for_calls(host)
+                assert controllers.servers[host].stop() == 0
+                controllers.wait_for_calls(other)
+                controllers.start(host, controllers.servers[host].port)
+            controllers.wait_for_calls(*hosts)
     assert all(allowed == name.startswith("a") for name, allowed in controllers.allowed().items())
 
 

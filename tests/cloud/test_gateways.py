@@ -1,8 +1,11 @@
 """One suite for each file in examples/gateways: a real gateway, the real webhook, real Nova."""
 
+import contextlib
 import gzip
 import json
 import socket
+import socketserver
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -13,7 +16,7 @@ from tests.cloud.rig.admission import serving
 from tests.cloud.rig.gateways import SECRET, running_gateway
 from tests.cloud.rig.seed import seed_id
 from tests.cloud.rig.tap import Tap
-from tests.cloud.rig.wire import send
+from tests.cloud.rig.wire import read_request, send
 from webhook.server.limits import MAX_HEAD_BYTES
 
 PROGRAMS = ["nginx", "haproxy", "traefik", "caddy"]
@@ -71,7 +74,7 @@ def webhook(shared_cloud, tmp_path_factory):
     (folder / "lab.yaml").write_text(POLICY)
     policies = ("--policies", "builtin", "--policies", folder / "lab.yaml")
     trust = ("--secret-file", folder / "secret", "--trust-identity")
-    with serving(shared_cloud, *policies, *trust, "--accel-redirect", "@nova") as server:
+    with serving(shared_cloud, *policies, *trust) as server:
         yield server
 
 
@@ -325,6 +328,41 @@ def test_it_survives_the_loss_of_either_webhook(door, lost):
     with door.outage("down", lost):
         assert [post(flavor) for flavor in ("10", "50", "50", "10")] == [202, 400, 400, 202]
     assert len(door.new_servers()) == 2
+
+
+@contextlib.contextmanager
+def replica_that_hangs_up():
+    """It is ready, but closes the connection on each call, which it adds to the yielded list.
+
+    A real replica does that to a call that arrives just as it stops, before any health check has
+    seen the stop. That moment is too short for a test to aim at.
+    """
+
+    class Handler(socketserver.StreamRequestHandler):
+        def handle(self):
+            while (request := read_request(self.rfile)) and request.target == "/readyz":
+                self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
+            if request:
+                dropped.append(request)
+
+    dropped = []
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server.server_address[1], dropped
+        server.shutdown()
+
+
+@pytest.mark.parametrize("gateway", DOORS)
+def test_a_call_that_a_stopping_replica_drops_goes_to_the_other(gateway, cloud, webhook, tmp_path):
+    with (
+        replica_that_hangs_up() as (port, dropped),
+        running_gateway(gateway, cloud, [port, webhook.port], tmp_path) as url,
+    ):
+        bodies = [boot(flavor).rjust(NOVA_LIMIT) for flavor in ("10", "50", "50", "10")]
+        answers = [cloud.call("member", "POST", "/v2.1/servers", via=url, body=b) for b in bodies]
+    assert any(len(request.body) >= NOVA_LIMIT for request in dropped)
+    assert [answer.status for answer in answers] == [202, 400, 400, 202]
 
 
 @every_door
