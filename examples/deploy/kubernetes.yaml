@@ -5,6 +5,11 @@
 #   kubectl create secret generic nova-admission --from-file=clouds.yaml --from-file=gateway-secret
 #   kubectl apply -f kubernetes.yaml
 #
+# This starts the webhook, but nothing asks it yet. Point a gateway at the Service, as in
+# docs/gateways.md, and then prove that Nova is guarded:
+#
+#   kubectl exec -i deploy/nova-admission -- python - --os-cloud admission < prove_enforcement.py
+#
 # An edit to the ConfigMap goes live with no restart. Decisions go to each pod's stdout.
 apiVersion: v1
 kind: ConfigMap

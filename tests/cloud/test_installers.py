@@ -6,6 +6,9 @@ import re
 import shutil
 from pathlib import Path
 
+import pytest
+
+from tests.cloud.deploying import Certificates, nginx_in_front, prove
 from tests.cloud.rig.admission import serving
 from tests.cloud.rig.ansible import KOLLA, run_playbook
 from tests.cloud.rig.gateways import program
@@ -62,11 +65,11 @@ def render_with_kolla(folder, **variables):
 
 
 def test_kollas_haproxy_sends_both_endpoints_through_the_proxies(cloud, tmp_path):
-    (tmp_path / "secret").write_text("sesame")
     settings = (INSTALLERS / "kolla-ansible/environment").read_text()
     settings = settings.replace("http://192.0.2.11:8774", cloud.nova_url)
-    settings = re.sub("/run/credentials/.*/", f"{tmp_path}/", settings)
     env = dict(re.findall(r"(?m)^(\w+)=(.*)", settings))
+    (tmp_path / "secret").write_text("sesame")
+    env["NOVA_ADMISSION_SECRET_FILE"] = str(tmp_path / "secret")  # as the systemd unit does
     with contextlib.ExitStack() as stack:
         proxies, port = [], 0
         for address in CONTROLLERS.values():
@@ -89,6 +92,7 @@ def test_kollas_haproxy_sends_both_endpoints_through_the_proxies(cloud, tmp_path
         haproxy.wait_until(lambda: send(urls[0], "GET", "/").status == 200)
         for url in urls:
             assert_is_guarded(cloud, url)
+        assert prove(cloud, *urls).returncode == 0
         assert all(proxy.decisions() for proxy in proxies)
 
         proxies[0].stop()
@@ -97,14 +101,44 @@ def test_kollas_haproxy_sends_both_endpoints_through_the_proxies(cloud, tmp_path
         assert "ctl2 is DOWN" not in haproxy.log.read_text()
 
 
-def test_the_helm_sidecar_guards_nova_and_passes_its_probes(cloud, tmp_path):
-    (values,), _ = documents.load(INSTALLERS / "openstack-helm/nova-values.yaml")
-    (container,) = values.data["pod"]["extraContainers"]["nova_osapi"]
+def helm_values(name):
+    (values,), _ = documents.load(INSTALLERS / "openstack-helm" / name)
+    return values.data
+
+
+def test_the_helm_proxy_takes_novas_port_and_is_the_only_way_to_nova():
+    values = helm_values("nova-values.yaml")
+    (container,) = values["pod"]["extraContainers"]["nova_osapi"]
+    env = {each["name"]: each["value"] for each in container["env"]}
+    nova = values["conf"]["nova_api_uwsgi"]["uwsgi"]["http-socket"]
+    assert nova.startswith("127.0.0.1:")
+    assert env["NOVA_ADMISSION_UPSTREAM"] == f"http://{nova}"
+    # The chart's Service, its probes and its TLS sidecar all call this port.
+    assert env["NOVA_ADMISSION_PORT"] == "8774"
+    assert "network" not in values
+
+
+def test_the_helm_values_for_tls_only_add_the_charts_sidecar_and_its_ca():
+    values = helm_values("nova-values-tls.yaml")
+    containers, volumes = (
+        values["pod"][key]["nova_osapi"] for key in ("extraContainers", "extraVolumes")
+    )
+    nginx = containers.pop()
+    assert nginx["name"] == "nginx-tls"
+    assert [each["name"] for each in nginx["volumeMounts"]] == [v["name"] for v in volumes[2:]]
+    del volumes[2:]
+    assert containers[0]["volumeMounts"].pop()["name"] == "openstack-helm-ca"
+    assert values == helm_values("nova-values.yaml")
+
+
+@pytest.fixture
+def helm_sidecar(cloud, tmp_path):
+    """`serve` on the container's variables, and the container."""
+    (container,) = helm_values("nova-values.yaml")["pod"]["extraContainers"]["nova_osapi"]
     env = {
         each["name"]: each["value"].replace("/etc/nova-admission", str(tmp_path))
         for each in container["env"]
     }
-    assert int(env["NOVA_ADMISSION_PORT"]) == values.data["network"]["osapi"]["target_port"]
     for name in ("policies", "secrets"):
         (tmp_path / name).mkdir()
     (tmp_path / "secrets/secret").write_text("sesame")
@@ -114,6 +148,20 @@ def test_the_helm_sidecar_guards_nova_and_passes_its_probes(cloud, tmp_path):
     shutil.copy(cloud.clouds_yaml, tmp_path / "secrets/clouds.yaml")
     here = ("--host", "127.0.0.1", "--upstream", cloud.nova_url, "--os-cloud", "service")
     with serve(*here, env=env) as sidecar:
-        for probe in ("readinessProbe", "livenessProbe"):
-            assert sidecar.call("GET", container[probe]["httpGet"]["path"]).status == 200
-        assert_is_guarded(cloud, sidecar.url)
+        yield sidecar, container
+
+
+def test_the_helm_sidecar_guards_nova_and_passes_its_probes_and_the_charts(cloud, helm_sidecar):
+    sidecar, container = helm_sidecar
+    ours = [container[probe]["httpGet"]["path"] for probe in ("readinessProbe", "livenessProbe")]
+    for path in (*ours, "/"):
+        assert sidecar.call("GET", path).status == 200
+    assert_is_guarded(cloud, sidecar.url)
+    assert prove(cloud, sidecar.url).returncode == 0
+
+
+def test_the_helm_sidecar_guards_nova_behind_a_tls_sidecar(cloud, helm_sidecar, tmp_path):
+    certificates = Certificates(tmp_path)
+    with nginx_in_front(helm_sidecar[0].url, tmp_path, certificates=certificates) as url:
+        proof = prove(cloud, url, OS_CLIENT_CONFIG_FILE=certificates.clouds_yaml(cloud))
+    assert proof.stdout == f"enforcing   {url}\n"

@@ -1,13 +1,25 @@
-# Values for OpenStack-Helm's nova chart: the admission proxy runs in each API pod, and the Service
-# sends calls to it. Build the image from examples/deploy/Containerfile, and name it below. Then:
+# Values for OpenStack-Helm's nova chart, version 2026.1.14 or later. The chart tagged 2026.1.0 has
+# no `extraContainers`. If you use the chart's TLS sidecar, take nova-values-tls.yaml instead.
+#
+# The admission proxy runs in each API pod and takes Nova's port, 8774. Nova moves to the pod's
+# loopback address, so that nothing outside the pod can get round the proxy.
+#
+# Build the image from examples/deploy/Containerfile, and name it below. Helm replaces a list as a
+# whole, so if your values have `extraContainers` or `extraVolumes` for nova_osapi, repeat them here.
+# Then, with VERSION set to the version of your chart:
 #
 #   openssl rand -hex 32 > secret
 #   kubectl -n openstack create secret generic nova-admission --from-file=clouds.yaml --from-file=secret
 #   kubectl -n openstack create configmap nova-admission-policies --from-file=policies/
-#   helm upgrade nova openstack-helm/nova -n openstack --reuse-values -f nova-values.yaml
-network:
-  osapi:
-    target_port: 18774
+#   helm show values openstack-helm/nova --version "$VERSION" | grep extraContainers &&
+#       helm upgrade nova openstack-helm/nova --version "$VERSION" -n openstack --wait \
+#           -f YOUR-VALUES.yaml -f nova-values.yaml
+#   kubectl -n openstack exec -i deploy/nova-api-osapi -c nova-admission -- \
+#       python - --os-cloud admission < examples/deploy/prove_enforcement.py
+conf:
+  nova_api_uwsgi:
+    uwsgi:
+      http-socket: 127.0.0.1:28774
 
 pod:
   extraContainers:
@@ -17,19 +29,17 @@ pod:
         args: [serve]
         env:
           - {name: NOVA_ADMISSION_HOST, value: 0.0.0.0}
-          - {name: NOVA_ADMISSION_PORT, value: "18774"}
-          - {name: NOVA_ADMISSION_UPSTREAM, value: "http://127.0.0.1:8774"}
+          - {name: NOVA_ADMISSION_PORT, value: "8774"}
+          - {name: NOVA_ADMISSION_UPSTREAM, value: "http://127.0.0.1:28774"}
           - {name: NOVA_ADMISSION_POLICIES, value: "builtin:/etc/nova-admission/policies"}
           - {name: NOVA_ADMISSION_SECRET_FILE, value: /etc/nova-admission/secrets/secret}
           - {name: NOVA_ADMISSION_OS_CLOUD, value: admission}
           - {name: OS_CLIENT_CONFIG_FILE, value: /etc/nova-admission/secrets/clouds.yaml}
-        ports:
-          - {name: admission, containerPort: 18774}
         readinessProbe:
-          httpGet: {path: /readyz, port: admission}
+          httpGet: {path: /readyz, port: 8774}
           periodSeconds: 5
         livenessProbe:
-          httpGet: {path: /healthz, port: admission}
+          httpGet: {path: /healthz, port: 8774}
           initialDelaySeconds: 30
           timeoutSeconds: 5
         lifecycle:

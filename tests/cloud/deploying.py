@@ -1,0 +1,94 @@
+"""What the tests of installers and of the way to a live cloud share."""
+
+import contextlib
+import json
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import trustme
+
+from tests.cloud.rig.gateways import NGINX_MAIN, program
+from tests.cloud.rig.processes import Process, clean_environment, free_port
+
+ROOT = Path(__file__).parents[2]
+
+
+def prove(cloud, *urls, **env):
+    """Run prove_enforcement.py from stdin, as the recipes for Kubernetes do."""
+    return subprocess.run(
+        [sys.executable, "-", "--os-cloud", "service", *urls],
+        input=(ROOT / "examples/deploy/prove_enforcement.py").read_text(),
+        env=clean_environment(**cloud.env | env),
+        capture_output=True,
+        text=True,
+    )
+
+
+class Certificates:
+    """A CA, and one file with a key and a certificate for 127.0.0.1."""
+
+    def __init__(self, folder):
+        self.ca, self.server = folder / "ca.pem", folder / "server.pem"
+        authority = trustme.CA()
+        authority.cert_pem.write_to_path(self.ca)
+        authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(self.server)
+
+    def clouds_yaml(self, cloud, **aliases):
+        """The cloud's accounts, trusting this CA. `aliases` gives some of them a second name."""
+        clouds = json.loads(cloud.clouds_yaml.read_text())["clouds"]
+        clouds = {name: each | {"cacert": str(self.ca)} for name, each in clouds.items()}
+        clouds |= {alias: clouds[name] for alias, name in aliases.items()}
+        path = self.ca.with_name("trusting-clouds.yaml")
+        path.write_text(json.dumps({"clouds": clouds}))
+        return path
+
+
+@contextlib.contextmanager
+def nginx_in_front(upstream, folder, prefix="", certificates=None):
+    """Yield the URL of a plain reverse proxy, which serves `upstream` under `prefix`."""
+    port, scheme, tls = free_port(), "http", ";"
+    if certificates:
+        scheme = "https"
+        tls = (
+            f"ssl; ssl_certificate {certificates.server}; "
+            f"ssl_certificate_key {certificates.server};"
+        )
+    (folder / "main.conf").write_text(NGINX_MAIN)
+    (folder / "nginx.conf").write_text(f"""
+        server {{
+            listen 127.0.0.1:{port} {tls}
+            location {prefix}/ {{
+                proxy_pass {upstream}/;
+                proxy_set_header Host $http_host;
+                proxy_set_header X-Forwarded-Proto $scheme;
+            }}
+        }}
+    """)
+    command = [program("nginx"), "-p", folder, "-c", folder / "main.conf", "-e", "stderr"]
+    with Process(command, folder / "nginx.log") as nginx:
+        nginx.wait_until(lambda: socket.create_connection(("127.0.0.1", port)).close() is None)
+        yield f"{scheme}://127.0.0.1:{port}"
+
+
+@contextlib.contextmanager
+def compute_endpoints(cloud):
+    """Yield a function that gives an interface's compute endpoint a URL, and undo all changes."""
+
+    def identity(method, target, **body):
+        answer = cloud.call_service("admin", "identity", method, f"/v3{target}", **body)
+        assert answer.status == 200, answer.body
+        return answer.json
+
+    def point(interface, url):
+        identity("PATCH", f"/endpoints/{before[interface]['id']}", json={"endpoint": {"url": url}})
+
+    (service,) = identity("GET", "/services?type=compute")["services"]
+    endpoints = identity("GET", f"/endpoints?service_id={service['id']}")["endpoints"]
+    before = {endpoint["interface"]: endpoint for endpoint in endpoints}
+    try:
+        yield point
+    finally:
+        for interface, endpoint in before.items():
+            point(interface, endpoint["url"])
