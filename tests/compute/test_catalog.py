@@ -12,7 +12,6 @@ from webhook.compute.catalog import CATALOG, VARIABLES, is_within, variables_fro
 from webhook.compute.declare import View, struct_of
 from webhook.compute.operation import ANY_ACTION, ANY_WRITE
 from webhook.compute.operations.boot import SERVER_KEYS
-from webhook.compute.placement import Place
 from webhook.compute.variables.resource import ResourceView
 from webhook.model import OPERATIONS
 from webhook.model.variables import overlaps, walk
@@ -79,7 +78,7 @@ def test_every_variable_is_described_and_has_a_value_in_some_example():
 
 def test_a_view_has_no_public_method_but_declared_variables():
     for view in subclasses(View):
-        if view not in (ResourceView, Place):
+        if view is not ResourceView:
             public = {name for name, value in vars(view).items() if callable(value)}
             public = {name for name in public if not name.startswith("_")}
             others = {"transitions", "forks", "body", "places", "outcomes", "numbered"}

@@ -187,6 +187,12 @@ def test_what_an_exception_reads_is_guarded():
     assert guarded == {"boot", "resize", "resize-revert", "rebuild", "server-update"}
 
 
+def test_an_exception_for_a_place_does_not_lift_its_rule_from_a_shelved_server(judged):
+    rule, exception = "server.name != 'bad'", "server.availability_zone == 'east'"
+    assert judged(rule, rename("bad"), exception, **SHELVED).status == 400
+    assert judged(rule, rename("bad"), exception, pin="east", **SHELVED).allowed
+
+
 # Law 2
 
 KEYS = "['cc', 'owner']"
@@ -271,8 +277,28 @@ def test_winding_down_is_refused_only_if_it_breaks_a_rule_anew(judged, action):
     assert judged(f"{running} && {SMALL}", act("s", action), flavor="4").allowed
 
 
-def test_a_server_that_broke_a_rule_while_running_can_start_again(judged):
-    rule = {"when": "server.status != 'SHELVED_OFFLOADED'", "require": SMALL}
+def test_what_other_rules_read_is_no_change():
+    rule = "server.disks[0].destination == 'volume'"
+    judge = Judge(loaded(rule), shadow=loaded("server.disks.all(d, d.size_gb < 9999)"))
+    assert judge.judge(resize("4"), Cloud()).verdict.allowed
+
+
+@pytest.mark.parametrize(
+    "keeps", ["server.tags.filter(t, t == 'keep') != []", "'keep' in server.tags"]
+)
+def test_items_that_a_check_does_not_look_for_may_go(judged, keeps):
+    assert judged(f"{keeps} || size(server.tags) < 1", tagging("a"), tags=["a", "b"]).allowed
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        {"when": "server.status != 'SHELVED_OFFLOADED'", "require": SMALL},
+        f"server.status == 'SHELVED_OFFLOADED' || {SMALL}",
+    ],
+)
+def test_a_server_that_broke_a_rule_while_running_can_start_again(judged, rule):
+    assert judged(rule, resize("3"), flavor="4").allowed
     assert judged(rule, act("s", "os-stop"), flavor="4").allowed
     assert judged(rule, act("s", "os-start"), flavor="4", status="SHUTOFF").allowed
     assert judged(rule, act("s", "unshelve"), flavor="4", **SHELVED).status == 400
@@ -311,6 +337,10 @@ IN_NOVA = "server.availability_zone == 'nova'"
         (IN_EAST, act("s", "migrate"), {"pin": "east"}, 200),
         (NOT_WEST, act("s", "evacuate", {}), {}, 400),
         (NOT_WEST, act("s", "migrate", {"host": "W1"}), {}, 400),
+        ("server.host != 'w1'", act("s", "migrate", {"host": "W1"}), {}, 400),
+        ("server.host != 'w1'", booting(availability_zone=":W1"), {}, 400),
+        ("usage.servers >= 20", booting(max_count=20), {}, 400),
+        ("usage.servers >= 20", booting(min_count=20, max_count=20), {}, 200),
         (NOT_WEST, act("s", "migrate", {"host": "unlisted"}), {}, 400),
         (IN_NOVA, act("s", "migrate", {"host": "e1"}), {"host": "n1", "pin": "nova"}, 400),
         (IN_NOVA, act("s", "migrate"), {"host": "n1", "pin": "nova"}, 400),
@@ -384,3 +414,11 @@ def test_deleting_a_metadata_key_may_delete_those_like_it(judged, rule):
 def test_the_outcome_that_deletes_only_the_named_key_is_judged_too(judged):
     rule = "size(server.tags) != 1"
     assert judged(rule, on("s", "DELETE", "/tags/a"), tags=["A", "a"]).status == 400
+
+
+def test_a_secret_that_is_sent_again_may_be_another(judged):
+    rule = "server.metadata.all(k, !server.metadata[k].contains('evil'))"
+    cloud = {"metadata": {"password": "good"}}
+    assert judged(rule, on("s", "PUT", "/metadata/a", {"meta": {"a": "b"}}), **cloud).allowed
+    (violation,) = judged(rule, replacing(password="evil"), **cloud).violations
+    assert "masked" in violation.message

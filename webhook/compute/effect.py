@@ -35,14 +35,14 @@ class Effect(ServerView):
         """Each server that the call may leave, or None if it can leave only this one."""
         return None
 
-    def places(self, *, reads_zone: bool) -> Iterable[Place] | None:
+    def places(self) -> Iterable[Place] | None:
         if self._fact.get("status") == "BUILD" and self._has_no_host():
-            return self._open_places(Destination(), reads_zone)  # Nova is about to choose
-        return super().places(reads_zone=reads_zone)
+            return self._open_places(Destination())  # Nova is about to choose
+        return super().places()
 
-    def _open_places(self, destination: Destination, reads_zone: bool) -> Iterable[Place]:
+    def _open_places(self, destination: Destination) -> Iterable[Place]:
         pin = Pin(self._pinned_zone, self._is_in_pinned_zone())
-        return destination.places(pin, self._lookups, reads_zone=reads_zone)
+        return destination.places(pin, self._lookups)
 
     def _pinned_zone(self) -> str:
         if "pinned_zone" not in self._fact:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from webhook.compute.declare import View
 from webhook.compute.lookups import GapError, Lookups, both, known
 from webhook.model import Gap
 from webhook.model.collation import may_be_same
@@ -15,7 +14,7 @@ _DEFAULT_ZONE = "nova"  # that of a host which is in no zone's aggregate
 
 
 @dataclass(frozen=True, slots=True)
-class Place(View):
+class Place:
     """One host that a server may land on. It has those two of a server's variables."""
 
     _host: str | Gap
@@ -47,26 +46,26 @@ class Destination(NamedTuple):
     node: str = ""  # a hypervisor's name, which need not be its host's
     forced: bool = False  # the scheduler is bypassed, and so is the zone
 
-    def host_after(self) -> str:
-        """The host that the call names, or "" if Nova chooses."""
-        return known(None if self.node and not self.host else self.host)
+    def host_after(self, lookups: Lookups) -> str:
+        """The host that the call names, spelt as Nova will show it, or "" if Nova chooses."""
+        if not self.host:
+            return known(None if self.node else "")
+        return next((each.host() for each in self._listed(lookups)), self.host)
 
     def zone_after(self, pinned_zone: Callable[[], str], lookups: Lookups) -> str:
         """The zone of the host that the call names, or else the pin. It is "" if Nova chooses."""
         if self.host and (zone := self._zone_of_host(lookups)) is not None:
             return zone
+        if self.host and (alike := self._listed(lookups)):
+            return alike[0].availability_zone()
         if self.forced:
             raise GapError(self._unknown_zone())
         return pinned_zone()
 
-    def places(self, pin: Pin, lookups: Lookups, *, reads_zone: bool) -> Iterator[Place]:
+    def places(self, pin: Pin, lookups: Lookups) -> Iterator[Place]:
         """Every place that the call leaves open."""
-        if self.host and not reads_zone:
-            yield Place(self.host, "")
-        elif self.host and (zone := self._zone_of_host(lookups)) is not None:
-            yield Place(self.host, zone)
-        elif self.host:
-            yield from self._places_of_unlisted_host(pin, lookups)
+        if self.host:
+            yield from self._listed(lookups) or self._places_of_unlisted_host(pin, lookups)
         elif self.forced:  # only a node is named, and it may be that of any host
             hosts = _hosts(lookups)["hosts"]
             if not hosts:
@@ -83,11 +82,17 @@ class Destination(NamedTuple):
                 raise
         return None
 
+    def _listed(self, lookups: Lookups) -> list[Place]:
+        """The named host. Nova also finds it by a name that differs in case, for instance."""
+        hosts = _hosts(lookups)["hosts"]
+        named = [each for each in hosts if each["name"] == self.host]
+        named = named or [each for each in hosts if may_be_same(each["name"], self.host)]
+        return [Place(each["name"], each["availability_zone"]) for each in named]
+
     def _places_of_unlisted_host(self, pin: Pin, lookups: Lookups) -> list[Place]:
-        """Nova's database may match the name in another spelling. An inventory may lack it."""
-        alike = [each for each in _hosts(lookups)["hosts"] if may_be_same(each["name"], self.host)]
-        if alike:
-            return [Place(each["name"], each["availability_zone"]) for each in alike]
+        """Nova refuses a host that does not exist, but an inventory may just lack it."""
+        if (zone := self._zone_of_host(lookups)) is not None:
+            return [Place(self.host, zone)]
         if self.forced:
             raise GapError(self._unknown_zone())
         return [Place(self.host, each.availability_zone()) for each in _scheduled(pin, lookups)]

@@ -37,6 +37,11 @@ def mask_number(number: int | float) -> str:
     return MARK.ljust(len(str(number)), "#")
 
 
+def another_mask(masked: str) -> str:
+    """A mask that is not equal to this one, and as long if that can be."""
+    return masked.replace("*", MARK) if "*" in masked else masked + MARK
+
+
 def is_masked(value: object) -> bool:
     """Whether a value is a string that is masked, wholly or in part.
 

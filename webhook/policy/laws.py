@@ -21,6 +21,8 @@ from functools import cached_property
 
 from webhook.model import Facts, Gap, Json
 from webhook.model.facts import OF_SUBJECT, PLACE, Subject
+from webhook.model.masks import another_mask, holds_mask, masks_in
+from webhook.model.variables import overlaps
 from webhook.policy.choices import cases, depends_on_choices, within_limit
 from webhook.policy.compiled_rule import Code, CompiledRule, Finding
 from webhook.policy.exemption_index import ExemptionIndex, Tried
@@ -40,7 +42,8 @@ def finding(
 ) -> Finding:
     """What a rule finds in a call. `code` is the value of its expression, if that is known."""
     if isinstance(rule, ResourceRule):
-        things = (_Thing(rule, exceptions, each, facts, now) for each in facts.subjects)
+        subjects = (_with_secrets_told_apart(each, body) for each in facts.subjects)
+        things = (_Thing(rule, exceptions, each, facts, now) for each in subjects)
         return _worst(rule, (found for thing in things for found in thing.findings(code)))
 
     def judge(case: Facts) -> Finding:
@@ -70,6 +73,8 @@ class _Thing:
         needs = self._exceptions.needs
         reads = tuple(p.removeprefix(OF_SUBJECT) for p in needs if p.startswith(OF_SUBJECT))
         after = self._subject.after
+        if after.is_on_no_host:  # an Exception then sees the place that Nova shows
+            reads = tuple(path for path in reads if not any(overlaps(path, at) for at in PLACE))
         return _findings(
             self._rule, after, lambda case: self._judge(code, case), reads, self._tried
         )
@@ -112,6 +117,22 @@ class _Thing:
         values = {**self._call.values, OF_SUBJECT.removesuffix("."): thing.values}
         gaps = {**self._call.gaps, **{OF_SUBJECT + at: gap for at, gap in thing.gaps.items()}}
         return self._exceptions.results(self._call._replace(values=values, gaps=gaps), self._now)
+
+
+def _with_secrets_told_apart(subject: Subject, body: Json) -> Subject:
+    """Law 4: a secret that the call sends may differ from the old one, though their masks match."""
+    if not (subject.before and holds_mask(body)):
+        return subject
+    sent = {mask.strip() for _, mask in masks_in(body)}
+
+    def altered(value: Json) -> Json:
+        if isinstance(value, dict):
+            return {key: altered(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [altered(item) for item in value]
+        return another_mask(value) if isinstance(value, str) and value.strip() in sent else value
+
+    return subject._replace(before=subject.before._replace(values=altered(subject.before.values)))
 
 
 def _findings(

@@ -1,4 +1,4 @@
-"""Take values out of gathered facts, so that a rule which reads one is undecided, not misled."""
+"""Take values out of gathered facts."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,7 +6,10 @@ from webhook.model import Facts, Gap, Json
 
 
 def withheld(facts: Facts, gaps: Mapping[str, Gap]) -> Facts:
-    """The facts with a gap in place of the variable at each dotted path. Subjects are as before."""
+    """The facts with a gap in place of the variable at each dotted path. Subjects are as before.
+
+    A rule that reads one is then undecided, not misled.
+    """
 
     def without(part: Facts) -> Facts:
         values = part.values
@@ -15,6 +18,20 @@ def withheld(facts: Facts, gaps: Mapping[str, Gap]) -> Facts:
         return part._replace(values=values, gaps={**gaps, **part.gaps})
 
     return facts.edited(without)
+
+
+def only(facts: Facts, paths: Sequence[str]) -> Facts:
+    """The facts with just the variables at these dotted paths."""
+    return facts._replace(values=_kept(facts.values, [path.split(".") for path in paths]))
+
+
+def _kept(value: Json, paths: Sequence[Sequence[str]]) -> Json:
+    if not all(paths):
+        return value
+    if isinstance(value, list):
+        return [_kept(item, paths) for item in value]
+    within = {name: [path[1:] for path in paths if path[0] == name] for name in value}
+    return {name: _kept(value[name], inner) for name, inner in within.items() if inner}
 
 
 def without_path(value: Json, names: Sequence[str]) -> Json:

@@ -18,9 +18,11 @@ from webhook.model.facts import Subject
 from webhook.model.variables import overlaps
 from webhook.policy.choices import value_at
 from webhook.policy.compiled_expression import CompiledExpression, gap_among
-from webhook.policy.compiled_rule import FAILED, SKIPPED
-from webhook.policy.items import Item, items_of
+from webhook.policy.compiled_rule import FAILED, SKIPPED, code_of
+from webhook.policy.items import Item, identifying_fields, items_of
+from webhook.policy.needs import needs_of
 from webhook.policy.values_read import Locals, State, TooCostly
+from webhook.policy.withholding import only
 
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 _SAYS_EMPTY = (("==", 0), ("<=", 0), ("<", 1))
@@ -47,6 +49,8 @@ class Worsening:
     ) -> None:
         self._each, self._item, self._when, self._require = each, local_name(item), when, require
         self._compiled = cache(partial(CompiledExpression, engine=engine))
+        needs = needs_of(code_of(each, when, require, item))
+        self._needs = (*needs, *identifying_fields(needs))
 
     def new_failures(self, subject: Subject, now: datetime) -> list[int] | None:
         """For a thing that breaks the rule in both states: FAILED for each item that is worse.
@@ -54,8 +58,9 @@ class Worsening:
         The result is None if the thing is worse, but that cannot be laid to single items.
         """
         assert subject.before
-        before = State(self._compiled, subject.before, subject.changes, now)
-        change = _Change(before, State(self._compiled, subject.after, subject.changes, now))
+        # What other rules had gathered must not count as a change.
+        states = (only(facts, self._needs) for facts in (subject.before, subject.after))
+        change = _Change(*(State(self._compiled, facts, subject.changes, now) for facts in states))
         try:
             if self._each is None:
                 return [] if self._is_no_worse(change, {}, {}) else None
@@ -176,11 +181,12 @@ class _Change:
                         check._replace(node=node.args[0], wanted=not check.wanted)
                     )
                 case "operator", "&&" | "||":
-                    return all(self.is_acceptable(check.on(term)) for term in node.args)
+                    return self._of_terms(check)
                 case "operator", "?:":
                     return self._of_branch(check)
                 case "macro", "all" | "exists":
-                    return self._of_macro(check)
+                    needs_one = (node.name == "all") is not check.wanted
+                    return self._of_items(check, needs_one=needs_one)
                 case "operator", "in" if self._is_false_twice(check):
                     return self.reads_alike(check.on(node.args[0]))  # the others do not count
                 case "operator", name if name in _OPPOSITE:
@@ -192,10 +198,19 @@ class _Change:
     def _is_same(self, check: _Check) -> bool:
         # A server passes through several statuses in any repair, such as a resize. So of a
         # condition on the status, all that counts is whether it holds.
-        is_on_status = self.after.compiled(check.node).needs == ("server.status",)
-        if check.is_condition and is_on_status and self._is_false_twice(check):
+        if check.is_condition and self._is_on_status(check.node) and self._is_false_twice(check):
             return True
         return self.reads_alike(check)
+
+    def _is_on_status(self, node: Node) -> bool:
+        return self.after.compiled(node).needs == ("server.status",)
+
+    def _of_terms(self, check: _Check) -> bool:
+        """`a || b` says "unless a, b", so each of its terms is a condition for the others."""
+        is_either = (check.node.name == "||") is check.wanted
+        if is_either and not self._is_on_status(check.node):
+            check = check._replace(is_condition=True)
+        return all(self.is_acceptable(check.on(term)) for term in check.node.args)
 
     def _is_false_twice(self, check: _Check) -> bool:
         """Whether a check fails in both states without an error."""
@@ -210,7 +225,8 @@ class _Change:
         condition = _Check(test, not taken, check.old, check.new, is_condition=True)
         return self.is_acceptable(condition) and self.is_acceptable(check.on(branches[not taken]))
 
-    def _of_macro(self, check: _Check) -> bool:
+    def _of_items(self, check: _Check, *, needs_one: bool) -> bool:
+        """For a macro whose test must have the wanted value for every item, or for just one."""
         over, body = check.node.args
         name = local_name(check.node.value)
 
@@ -224,8 +240,7 @@ class _Change:
             if item.is_error
             or self.after.truth(body, {**check.new, name: item.value}) is not check.wanted
         ]
-        if (check.node.name == "all") is not check.wanted:
-            # One item would do, and none does. Another item that does not is then no harm.
+        if needs_one:  # none passes, and another item that does not pass is then no harm
             known = {item.identity for item in items_of(over, self.before, check.old)}
             failing = [item for item in failing if item.identity in known]
         return not any(self.unexcused(check.on(over), failing, is_no_worse))
@@ -233,9 +248,10 @@ class _Change:
     def _of_comparison(self, check: _Check) -> bool:
         left, right = check.node.args
         name = check.node.name if check.wanted else _OPPOSITE[check.node.name]
-        if offenders := _filter_that_must_be_empty(name, left, right):
-            found = items_of(offenders, self.after, check.new)
-            return not any(self.unexcused(check.on(offenders), found, lambda *_: True))
+        for must_be_empty, says in ((True, name), (False, _OPPOSITE[name])):
+            if found := _filter_that_is_empty(says, left, right):
+                test = check._replace(node=found, wanted=not must_be_empty)
+                return self._of_items(test, needs_one=not must_be_empty)
         was = [self.before.value(side, check.old) for side in (left, right)]
         now = [self.after.value(side, check.new) for side in (left, right)]
         if not all(type(number) in (int, float) for number in (*was, *now)):
@@ -249,8 +265,8 @@ class _Change:
         return bool(now[0] >= was[0] and now[1] <= was[1])
 
 
-def _filter_that_must_be_empty(comparison: str, left: Node, right: Node) -> Node | None:
-    """The filter of `size(list.filter(...)) == 0`. That says what `all` says, item by item."""
+def _filter_that_is_empty(comparison: str, left: Node, right: Node) -> Node | None:
+    """The filter of `size(list.filter(...)) == 0`. That says what `!list.exists(...)` says."""
     if comparison == "==" and left.kind == "value":
         left, right = right, left
     if right.kind != "value":

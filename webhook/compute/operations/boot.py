@@ -61,15 +61,31 @@ class Boot(Variables):
         return self._booted().numbered("-1") if self.boot().count() > 1 else self._booted()
 
     def usage(self) -> UsageView:
-        added = Added(self.boot().count(), self.flavor)
-        return UsageView(self._lookups.caller().project_id, self._lookups, [added])
+        return self._usage_with(self.boot().count())
 
     def transitions(self) -> list[Transition]:
         forks = [*self.forks(), placement(self.new_server)]
         return [Transition(ResourceView(self.project, self.new_server, self.usage, forks=forks))]
 
     def forks(self) -> list[Fork]:
-        return [Fork(_NAME_FIELDS, self._servers, is_per_server=True)]
+        return [
+            Fork(_NAME_FIELDS, self._servers, is_per_server=True),
+            Fork(("usage",), self._sizes),
+        ]
+
+    def _sizes(self, _: frozenset[str]) -> list[ResourceView] | None:
+        """Nova makes fewer servers than were asked for, down to min_count, if quota is short."""
+        most, least = self.boot().count(), self._least()
+        if least >= most:
+            return None
+        return [ResourceView(usage=partial(self._usage_with, count)) for count in (most, least)]
+
+    def _least(self) -> int:
+        return int(self._server.get("min_count", 1))
+
+    def _usage_with(self, count: int) -> UsageView:
+        added = Added(count, self.flavor)
+        return UsageView(self._lookups.caller().project_id, self._lookups, [added])
 
     def _servers(self, _: frozenset[str]) -> list[ResourceView] | None:
         """The servers of one boot differ only in their names."""
@@ -80,7 +96,7 @@ class Boot(Variables):
             message = f"Boot at most {MAX_JUDGED_SERVERS} servers at once, as each name is checked."
             raise GapError(Gap("invalid", 400, message, "server.max_count"))
         suffixes = [f"-{number}" for number in range(1, count + 1)]
-        if int(self._server.get("min_count", 1)) == 1:  # if quota leaves one, it gets no number
+        if self._least() == 1:  # if quota leaves one, it gets no number
             suffixes.append("")
         server = self._booted()
         return [ResourceView(server=partial(server.numbered, suffix)) for suffix in suffixes]

@@ -88,15 +88,15 @@ class Booted(ServerView):
     def availability_zone(self) -> str:
         return destination(self._request).zone_after(self._named_zone, self._lookups)
 
-    def places(self, *, reads_zone: bool) -> Iterable[Place]:
+    def places(self) -> Iterable[Place]:
         asked, pin = destination(self._request), Pin(self._named_zone, is_a_zone=True)
-        places = asked.places(pin, self._lookups, reads_zone=reads_zone)
+        places = asked.places(pin, self._lookups)
         if self._named_zone() or asked != Destination():
             return places
         return with_no_zone_too(places)
 
     def host(self) -> str:
-        return destination(self._request).host_after()
+        return destination(self._request).host_after(self._lookups)
 
     def volume_backed(self) -> bool:
         return self._root().destination == "volume"

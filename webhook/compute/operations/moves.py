@@ -52,13 +52,13 @@ class Moved(Effect):
     changes: ClassVar[tuple[str, ...]] = _PLACE
 
     def host(self) -> str:
-        return _destination(self._request).host_after()
+        return _destination(self._request).host_after(self._lookups)
 
     def availability_zone(self) -> str:
         return _destination(self._request).zone_after(self._pinned_zone, self._lookups)
 
-    def places(self, *, reads_zone: bool) -> Iterable[Place] | None:
-        return self._open_places(_destination(self._request), reads_zone)
+    def places(self) -> Iterable[Place] | None:
+        return self._open_places(_destination(self._request))
 
 
 class Migrated(Moved):
@@ -137,7 +137,7 @@ class Shelved(Moved):
     def status(self) -> str:
         return "SHELVED_OFFLOADED"
 
-    def places(self, *, reads_zone: bool) -> Iterable[Place] | None:
+    def places(self) -> Iterable[Place] | None:
         return ()
 
 
@@ -153,8 +153,8 @@ class Unshelved(Moved):
     def availability_zone(self) -> str:
         return ServerView.availability_zone(self) if self._stays() else super().availability_zone()
 
-    def places(self, *, reads_zone: bool) -> Iterable[Place] | None:
-        return None if self._stays() else super().places(reads_zone=reads_zone)
+    def places(self) -> Iterable[Place] | None:
+        return None if self._stays() else super().places()
 
     def _stays(self) -> bool:
         """A server that was never taken off its host starts there again."""

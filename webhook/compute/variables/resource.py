@@ -58,7 +58,7 @@ def placement(server: Callable[[], ServerView]) -> Fork:
     """The hosts that a server may be on, each with its zone."""
 
     def options(reads: frozenset[str]) -> Iterable[ResourceView] | None:
-        places = server().places(reads_zone=reads != {"server.host"})
+        places = server().places()
         if places is None:
             return None
         distinct = places if "server.host" in reads else one_per_zone(places)

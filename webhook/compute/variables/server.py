@@ -182,7 +182,7 @@ class ServerView(View):
 
         return [ServerGroupView(key, partial(group, key)) for key in self._server_group_ids()]
 
-    def places(self, *, reads_zone: bool) -> Iterable[Place] | None:
+    def places(self) -> Iterable[Place] | None:
         """Where it may be: nowhere if it has no host, and None if its variables say where."""
         return () if self._has_no_host() else None
 
