@@ -1,10 +1,12 @@
 """nova-admission beside OPA: each on one core, with a decision log, on the same calls.
 
+No server is sent two calls that look alike to the rules. OPA does not sync its log, so the headline
+is ours with `--log-sync off`, and the default is measured beside it.
+
 It exits 1 if their verdicts differ or a target is missed.
 """
 
 import argparse
-import itertools
 import os
 import statistics
 import subprocess
@@ -22,23 +24,26 @@ import orjson
 from benchmarks import workload
 from benchmarks.load import drive, post
 from benchmarks.servers import TWO_POLICIES, Running, megabytes, ours, running
+from webhook.facts.inventory import load_inventory
+from webhook.judge import Judge
 from webhook.model import Json
-from webhook.policy import PACK
+from webhook.policy import PACK, load
 
-OURS, OPA = "nova-admission", "OPA"
-OURS_LEAN, OPA_LEAN = "nova-admission, whole pack, four boots", "OPA, lean twin, four boots"
+OURS, OPA = "nova-admission, --log-sync off", "OPA"
+OURS_SYNCED = "nova-admission, by default"
+OURS_LEAN, OPA_LEAN = "nova-admission, whole pack, four kinds of boot", "OPA, lean twin"
+OTHER = "the other checkout"
 MIN_RATIO, MIN_STEADY_RATIO, MIN_LEAN_RATIO = 1.5, 1.4, 1.6
-UNALIKE = "nova-admission, no two boots alike"
-OTHER, OTHER_UNALIKE = "the other checkout", "the other checkout, no two boots alike"
+CHECKED = 1000  # the first calls, on which both sides must agree; they are not timed
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 
 
 @dataclass
 class Entrant:
     command: list[str]
+    envelopes: list[Json]
     path: str = "/v1/review"
     share: float = 1  # of the requests and the rate: a slow server gets fewer
-    envelopes: list[Json] = field(default_factory=workload.envelopes)
     baseline: str = OPA
     rates: list[float] = field(default_factory=list)
     steady_rates: list[float] = field(default_factory=list)  # the same, at the fixed rate
@@ -50,7 +55,7 @@ class Entrant:
     @cached_property
     def requests(self) -> Iterator[bytes]:
         """Each round goes on where the last one ended."""
-        return itertools.cycle([post(self.path, self.body(each)) for each in self.envelopes])
+        return iter([post(self.path, self.body(each)) for each in self.envelopes[CHECKED:]])
 
     def body(self, envelope: Json) -> bytes:
         return orjson.dumps(envelope if self.path == "/v1/review" else {"input": envelope})
@@ -61,44 +66,50 @@ def ratio(ours: list[float], theirs: list[float]) -> float:
     return statistics.median(a / b for a, b in zip(ours, theirs, strict=True))
 
 
-def opa(folder: Path, twin: str) -> Entrant:
+def opa(folder: Path, twin: str, calls: list[Json]) -> Entrant:
     program = os.environ.get("OPA") or str(_CACHE / "real-opa/bin/opa")
     (source := folder / twin).mkdir()
-    (source / "data.json").write_bytes(orjson.dumps(workload.opa_data()))
+    (source / "data.json").write_bytes(orjson.dumps(workload.opa_data(workload.large_inventory())))
     (source / "twin.rego").write_bytes(Path(__file__).with_name(f"{twin}.rego").read_bytes())
     bundle = str(folder / f"{twin}.tar.gz")
     build = ["build", "--bundle", str(source), "--optimize=1", "--entrypoint=nova/verdict"]
     subprocess.run([program, *build, "--output", bundle], check=True)
     serve = [
-        *(program, "run", "--server", "--addr=127.0.0.1:PORT", "--bundle", bundle),
+        *(program, "run", "--server", "--addr=127.0.0.1:0", "--bundle", bundle),
         *("--skip-version-check", "--log-level=error", "--optimize-store-for-read-speed"),
     ]
-    return Entrant([*serve, "--set=decision_logs.console=true"], "/v1/data/nova/verdict")
+    return Entrant([*serve, "--set=decision_logs.console=true"], calls, "/v1/data/nova/verdict")
 
 
-def entrants(folder: Path, checkout: Path | None) -> dict[str, Entrant]:
+def entrants(folder: Path, checkout: Path | None, count: int) -> dict[str, Entrant]:
     """In the order of their turns. Those that are compared are close, as the machine drifts."""
-    mix, unalike = workload.envelopes(), workload.unalike_envelopes()
-    lean = workload.lean_envelopes()
+    (inventory := folder / "inventory.json").write_bytes(orjson.dumps(workload.large_inventory()))
+    judge = Judge(load([flag.removeprefix("--policies=") for flag in TWO_POLICIES]))
+    mix, lean = (
+        workload.distinct_envelopes(makers(count), judge, load_inventory([inventory]))
+        for makers in (workload.mix, workload.lean_mix)
+    )
 
-    def other(name: str, calls: list[Json]) -> dict[str, Entrant]:
-        policies = [flag.replace(str(PACK), "policies") for flag in TWO_POLICIES]
-        command = ["env", f"--chdir={checkout}", *ours(folder / name, *policies)]
-        return {name: Entrant(command, envelopes=calls)} if checkout else {}
+    def serve(log: str, *flags: str, sync: str = "off") -> list[str]:
+        # A variable and not the flag, which an older checkout would refuse.
+        setting = f"NOVA_ADMISSION_LOG_SYNC={sync}"
+        return ["env", setting, *ours(folder / log, f"--inventory={inventory}", *flags)]
 
+    its_policies = [flag.replace(str(PACK), "policies") for flag in TWO_POLICIES]
+    there = ["env", f"--chdir={checkout}", "PYTHONPATH=."]
+    other = Entrant([*there, *serve("other-log", *its_policies)], mix)
     return {
-        **other(OTHER, mix),
-        OURS: Entrant(ours(folder / "log", *TWO_POLICIES)),
-        OPA: opa(folder, "twin"),
-        f"{OURS}, whole pack": Entrant(ours(folder / "pack-log")),
-        UNALIKE: Entrant(ours(folder / "unalike-log", *TWO_POLICIES), envelopes=unalike),
-        **other(OTHER_UNALIKE, unalike),
-        f"{OURS}, portable engine": Entrant(
-            ours(folder / "portable-log", "--engine=portable", *TWO_POLICIES), share=0.2
+        **({OTHER: other} if checkout else {}),
+        OURS: Entrant(serve("log", *TWO_POLICIES), mix),
+        OPA: opa(folder, "twin", mix),
+        OURS_SYNCED: Entrant(serve("synced-log", *TWO_POLICIES, sync="on"), mix),
+        "nova-admission, whole pack": Entrant(serve("pack-log"), mix),
+        "nova-admission, portable engine": Entrant(
+            serve("portable-log", "--engine=portable", *TWO_POLICIES), mix, share=0.2
         ),
-        "empty aiohttp handler": Entrant([sys.executable, "-m", "benchmarks.empty", "PORT"]),
-        OURS_LEAN: Entrant(ours(folder / "lean-log"), envelopes=lean, baseline=OPA_LEAN),
-        OPA_LEAN: replace(opa(folder, "lean-twin"), envelopes=lean, baseline=OPA_LEAN),
+        "empty aiohttp handler": Entrant([sys.executable, "-m", "benchmarks.empty"], mix),
+        OURS_LEAN: Entrant(serve("lean-log"), lean, baseline=OPA_LEAN),
+        OPA_LEAN: replace(opa(folder, "lean-twin", lean), baseline=OPA_LEAN),
     }
 
 
@@ -106,7 +117,7 @@ def verdicts(entrant: Entrant, server: Running) -> list[Json]:
     """The lean twin has its own messages, so only its allows and denials are compared."""
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     found: list[Json] = []
-    for envelope in entrant.envelopes:
+    for envelope in entrant.envelopes[:CHECKED]:
         url = f"http://127.0.0.1:{server.port}{entrant.path}"
         request = urllib.request.Request(
             url, entrant.body(envelope), {"Content-Type": "application/json"}
@@ -120,6 +131,11 @@ def verdicts(entrant: Entrant, server: Running) -> list[Json]:
         reasons = sorted((v["rule"], v["field"], v["message"]) for v in verdict["violations"])
         found.append((verdict["allowed"], verdict["status"], verdict["operation"], reasons))
     return found
+
+
+def calls_in_round(count: int) -> int:
+    """What `measure` sends: a warm-up, a busy stretch, and a stretch at the fixed rate."""
+    return count // 10 + count + count // 4
 
 
 def measure(entrant: Entrant, server: Running, count: int, rate: int) -> None:
@@ -153,10 +169,11 @@ def report(field: dict[str, Entrant], servers: dict[str, Running], rate: int) ->
     p50, p99 = (field[OURS].milliseconds(n) / field[OPA].milliseconds(n) for n in (50, 99))
     memory = megabytes(servers[OURS].process) / megabytes(servers[OPA].process)
     print(f"\nOurs to OPA's: p50 {p50:.2f}, p99 {p99:.2f}, memory {memory:.2f}")
-    for mine, theirs in ((OURS, OTHER), (UNALIKE, OTHER_UNALIKE)) if OTHER in field else ():
-        busy = ratio(field[mine].rates, field[theirs].rates)
-        steady = ratio(field[mine].steady_rates, field[theirs].steady_rates)
-        print(f"Ours to {theirs}: {busy:.2f} busy, {steady:.2f} at the fixed rate")
+    for name in (OURS_SYNCED, OTHER):
+        if name in field:
+            busy = ratio(field[name].rates, field[OURS].rates)
+            steady = ratio(field[name].steady_rates, field[OURS].steady_rates)
+            print(f"To the headline, {name}: {busy:.2f} busy, {steady:.2f} at the fixed rate")
     targets = {
         "busy": (ratio(field[OURS].rates, field[OPA].rates), MIN_RATIO),
         "steady": (ratio(field[OURS].steady_rates, field[OPA].steady_rates), MIN_STEADY_RATIO),
@@ -179,7 +196,8 @@ def main() -> int:
         parser.error("it needs two cores: one for the servers and one for the load")
     with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
         folder = Path(name)
-        field = entrants(folder, settings.beside)
+        count = CHECKED + settings.rounds * calls_in_round(settings.requests)
+        field = entrants(folder, settings.beside, count)
         servers = {
             name: stack.enter_context(running(entrant.command, folder / f"{name}.out", cores[0]))
             for name, entrant in field.items()
@@ -187,7 +205,8 @@ def main() -> int:
         os.sched_setaffinity(0, {cores[-1]})
         for pair in ((OURS, OPA), (OURS_LEAN, OPA_LEAN)):
             mine, theirs = (verdicts(field[name], servers[name]) for name in pair)
-            for envelope, one, other in zip(field[pair[0]].envelopes, mine, theirs, strict=True):
+            checked = field[pair[0]].envelopes[:CHECKED]
+            for envelope, one, other in zip(checked, mine, theirs, strict=True):
                 if one != other:
                     print(f"The verdicts differ on {envelope}:\n{one}\n{other}")
                     return 1

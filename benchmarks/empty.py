@@ -1,7 +1,6 @@
 """An aiohttp handler that does nothing, on uvloop: the ceiling for any service built on them."""
 
 import asyncio
-import sys
 
 import uvloop
 from aiohttp import web
@@ -12,11 +11,11 @@ async def _handle(request: web.BaseRequest) -> web.Response:
     return web.Response(body=b"{}", content_type="application/json")
 
 
-async def _serve(port: int) -> None:
+async def _serve() -> None:
     server = web.Server(_handle, access_log=None)
-    await asyncio.get_running_loop().create_server(server, "127.0.0.1", port)
+    await asyncio.get_running_loop().create_server(server, "127.0.0.1", 0)
     await asyncio.Event().wait()
 
 
 if __name__ == "__main__":
-    uvloop.run(_serve(int(sys.argv[1])))
+    uvloop.run(_serve())

@@ -66,7 +66,6 @@ def keys(count: int, prefix: str = "key", length: int = 200) -> dict[str, str]:
 
 
 def growths(bench: Bench) -> Iterator[tuple[str, Work, Work, float]]:
-    # Each boot has its own name, which the rules read, so that no kept result answers it.
     mix, boots = envelopes(), [boot(name=f"vm-{n}") for n in range(600)]
     other_rules = bench.with_rules(1000, "rescue", "builtin")
     yield "1,000 rules for other operations", bench.work(mix), bench.work(mix, other_rules), 1.1

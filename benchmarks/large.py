@@ -46,7 +46,7 @@ def written(path: Path, documents: list[Json]) -> Path:
 
 
 def policy_sets() -> Iterator[tuple[str, list[Json]]]:
-    """Each rule reads the name, which is new in each call, so no kept result answers it."""
+    """Each rule reads the name, which is new in each call."""
     yield "a plain rule", [policy("boot.name != ''")]
     yield "`in` 10,000 ids", [policy("boot.name in params.ids", 10_000)]
     found = "params.ids.filter(id, id == boot.name).size() > 0"

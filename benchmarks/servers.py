@@ -1,7 +1,6 @@
 """Start a server under test, and read what it uses."""
 
 import ctypes
-import socket
 import subprocess
 import sys
 import time
@@ -29,7 +28,7 @@ class Running(NamedTuple):
 
 
 def ours(log: Path, *flags: str) -> list[str]:
-    return [sys.executable, "-m", "webhook", "serve", "--port", "PORT", f"--log={log}", *flags]
+    return [sys.executable, "-m", "webhook", "serve", "--port=0", f"--log={log}", *flags]
 
 
 def megabytes(process: psutil.Process) -> float:
@@ -38,18 +37,15 @@ def megabytes(process: psutil.Process) -> float:
 
 @contextmanager
 def running(command: Sequence[str], output: Path, core: int | None = None) -> Iterator[Running]:
-    """Run a command, with PORT in it replaced by a free port, and wait until it listens."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    words = [word.replace("PORT", str(port)) for word in command]
+    """Run a command that listens on port 0, and wait until it has a port."""
     pinned = [] if core is None else ["taskset", "--cpu-list", str(core)]
     with output.open("wb") as file:
-        process = subprocess.Popen([*pinned, *words], stdout=file, stderr=file)
+        process = subprocess.Popen([*pinned, *command], stdout=file, stderr=file)
     try:
         deadline = time.monotonic() + 120
-        while not _listens(port):
+        while not (port := _port_of(process.pid)):
             if process.poll() is not None or time.monotonic() > deadline:
-                raise RuntimeError(f"{words[0]} did not start:\n{output.read_text()}")
+                raise RuntimeError(f"{command[0]} did not start:\n{output.read_text()}")
             time.sleep(0.1)
         yield Running(port, psutil.Process(process.pid))
     finally:
@@ -57,6 +53,6 @@ def running(command: Sequence[str], output: Path, core: int | None = None) -> It
         process.wait()
 
 
-def _listens(port: int) -> bool:
-    with socket.socket() as client:
-        return client.connect_ex(("127.0.0.1", port)) == 0
+def _port_of(pid: int) -> int | None:
+    sockets = psutil.Process(pid).net_connections("tcp")
+    return next((each.laddr.port for each in sockets if each.status == psutil.CONN_LISTEN), None)

@@ -1,51 +1,137 @@
-"""A seeded mix of calls on the sample inventory: 70% boots, 15% resizes, 15% flavor writes."""
+"""A seeded mix of calls: 70% boots, 15% resizes and 15% flavor writes."""
 
 import random
 import uuid
+from collections.abc import Callable
 from importlib import resources
 
 import orjson
 
-from webhook.model import Json
+from webhook.compute.envelope import from_envelope
+from webhook.judge import Judge
+from webhook.model import Json, Source
 
 SAMPLE: Json = orjson.loads(resources.files("webhook.facts").joinpath("sample.json").read_bytes())
 IMAGES = [image["id"] for image in SAMPLE["images"][:4]]
 _SERVERS = [server["id"] for server in SAMPLE["servers"][:4]]
 _ORDINARY, _DISKLESS = ["2", "3", "4", "5", "6"], ["101", "101", "102", "102", "102", "103"]
+# How often `large_inventory` copies each thing, so that 100,000 calls can all differ.
+_FLAVOR_COPIES, _COPIES = 50, 100
+_MAX_DRAWS = 1000  # in search of one call that is unlike the earlier ones
+
+
+class Chance(random.Random):
+    """Seeded choices. With `copies`, an id of the sample stands for any one of its copies."""
+
+    def __init__(self, *, copies: bool) -> None:
+        super().__init__(1)
+        self._copies = copies
+
+    def flavor(self, ids: list[str]) -> str:
+        return self._any(ids, _FLAVOR_COPIES)
+
+    def one_of(self, ids: list[str]) -> str:
+        return self._any(ids, _COPIES)
+
+    def _any(self, ids: list[str], count: int) -> str:
+        chosen = self.choice(ids)
+        return _copy_of(chosen, self.randrange(count)) if self._copies else chosen
+
+
+Maker = Callable[[Chance], Json]
 
 
 def envelopes(count: int = 1000) -> list[Json]:
-    rng = random.Random(1)
-    makers = rng.choices([_boot, _resize, _flavor_write], [70, 15, 15], k=count)
-    return [make(rng) for make in makers]
+    """The mix, on the sample inventory."""
+    rng = Chance(copies=False)
+    return [make(rng) for make in mix(count)]
 
 
-def unalike_envelopes() -> list[Json]:
-    """The same mix with a host name in each boot, and longer than any cache remembers."""
-    calls = envelopes(25_000)
-    for number, call in enumerate(calls):
-        if call["path"].endswith("/servers"):
-            call["body"]["server"]["hostname"] = f"host-{number}"
-    return calls
+def mix(count: int) -> list[Maker]:
+    return random.Random(1).choices([_boot, _resize, _flavor_write], [70, 15, 15], k=count)
 
 
-def lean_envelopes() -> list[Json]:
-    """The four boots that lean-twin.rego can judge. The last is denied."""
-    written = mapping("image", "volume", 0, uuid=IMAGES[1], volume_size=20)
-    root = mapping("volume", "volume", 0, uuid=SAMPLE["volumes"][0]["id"])
-    servers: list[Json] = [
-        {"flavorRef": "2", "imageRef": IMAGES[1]},
-        {"flavorRef": "101", "block_device_mapping_v2": [root]},
-        {
-            "flavorRef": "101",
-            "block_device_mapping_v2": [written, mapping("blank", "volume", -1, volume_size=10)],
-        },
-        {"flavorRef": "101", "imageRef": IMAGES[1]},
+def lean_mix(count: int) -> list[Maker]:
+    """The four kinds of boot that lean-twin.rego can judge, in turn. The last is denied."""
+
+    def boot(flavor: str, **fields: Json) -> Json:
+        server = {"name": "vm", "flavorRef": flavor, **fields}
+        return envelope("POST", "servers", {"server": server})
+
+    def on_volume(rng: Chance, root: Json) -> Json:
+        data = mapping("blank", "volume", -1, volume_size=rng.randrange(1, 1000))
+        return boot(rng.flavor(["101", "102"]), block_device_mapping_v2=[root, data])
+
+    makers: list[Maker] = [
+        lambda rng: boot(rng.flavor(_ORDINARY), imageRef=rng.one_of(IMAGES)),
+        lambda rng: on_volume(rng, mapping("volume", "volume", 0, uuid=SAMPLE["volumes"][0]["id"])),
+        lambda rng: on_volume(
+            rng, mapping("image", "volume", 0, uuid=rng.one_of(IMAGES), volume_size=100)
+        ),
+        lambda rng: boot(rng.flavor(["101", "102"]), imageRef=rng.one_of(IMAGES)),
     ]
-    return [
-        envelope("POST", "servers", {"server": {"name": f"vm-{n}", **servers[n % 4]}})
-        for n in range(200)
-    ]
+    return [makers[number % len(makers)] for number in range(count)]
+
+
+def distinct_envelopes(makers: list[Maker], judge: Judge, inventory: Source) -> list[Json]:
+    """A call from each maker, on `large_inventory`, of which no two look alike to the rules.
+
+    Calls that differ only in a name or id that no rule reads would reward a server for remembering
+    its answers. So a call is drawn again if the judge's variables for it have been seen before.
+    """
+    rng, seen = Chance(copies=True), set[int]()
+
+    def distinct(make: Maker) -> Json:
+        for _ in range(_MAX_DRAWS):
+            call = make(rng)
+            if (reading := hash(_as_rules_see(call, judge, inventory))) not in seen:
+                seen.add(reading)
+                return call
+        raise ValueError(f"The inventory is too small for {len(makers):,} calls that all differ.")
+
+    return [distinct(make) for make in makers]
+
+
+def _as_rules_see(call: Json, judge: Judge, inventory: Source) -> bytes:
+    """The call's variables, but for the raw request, of which a rule reads only a little."""
+    facts = judge.judge(from_envelope(call), inventory).facts
+    values = {name: value for name, value in facts.values.items() if name != "request"}
+    return orjson.dumps([values, *(subject.after.values for subject in facts.subjects)])
+
+
+def large_inventory() -> Json:
+    """The sample, with many copies of the flavors, images, servers and tokens that calls name."""
+
+    def copies(kind: str, ids: list[str], count: int) -> list[Json]:
+        return [
+            item | {"id": _copy_of(item["id"], n), "name": _copy_of(item["name"], n)}
+            for item in SAMPLE[kind]
+            if item.get("id") in ids
+            for n in range(count)
+        ]
+
+    servers = copies("servers", _SERVERS, _COPIES)
+    for number, server in enumerate(servers):
+        name = _copy_of(server["flavor"]["original_name"], number % _COPIES)
+        server["flavor"] = server["flavor"] | {"original_name": name}
+    tokens = {
+        _copy_of(token, n): caller | {"roles": [*caller["roles"], f"team-{n}"]}
+        for token, caller in SAMPLE["tokens"].items()
+        for n in range(_COPIES)
+    }
+    return SAMPLE | {
+        "flavors": SAMPLE["flavors"] + copies("flavors", _ORDINARY + _DISKLESS, _FLAVOR_COPIES),
+        "images": SAMPLE["images"] + copies("images", IMAGES, _COPIES),
+        "servers": SAMPLE["servers"] + servers,
+        "tokens": SAMPLE["tokens"] | tokens,
+    }
+
+
+def _copy_of(name: str, number: int) -> str:
+    """The id or name of a copy. That of a UUID is a UUID too."""
+    if "-0000-" in name:
+        return name.replace("-0000-", f"-{number + 1:04x}-", 1)
+    return f"{name}.{number}"
 
 
 def envelope(method: str, path: str, body: Json, token: str = "demo-member") -> Json:
@@ -61,21 +147,21 @@ def mapping(source: str, destination: str, index: int, **more: Json) -> Json:
     return {"source_type": source, "destination_type": destination, "boot_index": index, **more}
 
 
-def opa_data() -> Json:
+def opa_data(inventory: Json) -> Json:
     """The same inventory, indexed as a Rego author would index it."""
     data = {
-        kind: {item["id"]: item for item in SAMPLE[kind] if "id" in item}
+        kind: {item["id"]: item for item in inventory[kind] if "id" in item}
         for kind in ("flavors", "images", "volumes", "servers")
     }
     names = {flavor["name"]: True for flavor in data["flavors"].values()}
-    return {**data, "flavor_names": names, "tokens": SAMPLE["tokens"]}
+    return {**data, "flavor_names": names, "tokens": inventory["tokens"]}
 
 
-def _boot(rng: random.Random) -> Json:
-    diskless, image = rng.random() < 0.5, rng.choice(IMAGES)
+def _boot(rng: Chance) -> Json:
+    diskless, image = rng.random() < 0.5, rng.one_of(IMAGES)
     server: Json = {
         "name": f"vm-{rng.randrange(10**6)}",
-        "flavorRef": rng.choice(_DISKLESS if diskless else _ORDINARY),
+        "flavorRef": rng.flavor(_DISKLESS if diskless else _ORDINARY),
         "networks": [{"uuid": str(uuid.UUID(int=rng.getrandbits(128)))}],
         "metadata": {"owner": f"team-{rng.randrange(50)}"},
         "min_count": 1,
@@ -97,15 +183,15 @@ def _boot(rng: random.Random) -> Json:
     return envelope("POST", "servers", {"server": server})
 
 
-def _resize(rng: random.Random) -> Json:
-    body = {"resize": {"flavorRef": rng.choice([*_ORDINARY, "101", "102"])}}
-    return envelope("POST", f"servers/{rng.choice(_SERVERS)}/action", body)
+def _resize(rng: Chance) -> Json:
+    body = {"resize": {"flavorRef": rng.flavor([*_ORDINARY, "101", "102"])}}
+    return envelope("POST", f"servers/{rng.one_of(_SERVERS)}/action", body)
 
 
-def _flavor_write(rng: random.Random) -> Json:
-    token = "demo-admin" if rng.random() < 0.8 else "demo-member"
+def _flavor_write(rng: Chance) -> Json:
+    token = rng.one_of(["demo-admin"] * 4 + ["demo-member"])
     if rng.random() < 0.2:
-        return envelope("DELETE", f"flavors/{rng.choice(_ORDINARY)}", None, token)
+        return envelope("DELETE", f"flavors/{rng.flavor(_ORDINARY)}", None, token)
     flavor = {"name": f"f-{rng.randrange(10**6)}", "ram": 512 << rng.randrange(6), "vcpus": 2}
     shapes: list[Json] = [
         {"disk": 20, "swap": 512},
