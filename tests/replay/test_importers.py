@@ -108,6 +108,21 @@ def test_other_styles_of_novas_log(replay, style):
     assert [row["id"] for row in rows] == [row["id"] for row in replay(text)]
 
 
+def test_a_verdict_that_hangs_on_an_unlogged_microversion_is_undecidable(cli, tmp_path):
+    rule = "  - {id: modern, operations: [boot], require: request.microversion >= 2}"
+    policies = policy_folder(tmp_path, POLICY.partition("  - id")[0] + rule)
+
+    def boots(text):
+        (tmp_path / "old.log").write_text(text, encoding="utf-8")
+        flags = ["--policies", policies, "--inventory", DATA / "nova/inventory.json"]
+        shown = cli("replay", tmp_path / "old.log", "--format", "csv", *flags).stdout
+        return {row["name"]: row for row in csv.DictReader(shown.splitlines())}
+
+    assert boots(sample("nova-api.log"))["rooted"]["result"] == "unchanged"
+    unlogged = boots(NOVA_STYLES["eventlet"](sample("nova-api.log")))["rooted"]
+    assert (unlogged["result"], "microversion" in unlogged["note"]) == ("undecidable", True)
+
+
 def test_calls_that_overlap_are_joined_by_their_id(replay):
     lines = sample("nova-api.log").splitlines(keepends=True)
     ends_last = sorted(lines, key=lambda line: "requestlog" in line)

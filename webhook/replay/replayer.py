@@ -15,9 +15,10 @@ from webhook.audit.policy_store import MissingSet, PolicyStore
 from webhook.audit.reader import Record
 from webhook.audit.writer import project_of, reading_of, render_outcomes
 from webhook.compute import NO_REDACTION, read
+from webhook.compute.microversions import VERSION_HEADER
 from webhook.facts.inventory import Inventory, load_inventory
 from webhook.judge import Judge
-from webhook.model import READ, Caller, Decision, Json, Verdict
+from webhook.model import READ, Call, Caller, Decision, Json, Verdict
 from webhook.policy import PolicySet, load, restore
 from webhook.replay.filters import ReplayFilters
 from webhook.replay.importers.imported import Imported
@@ -26,6 +27,7 @@ from webhook.replay.results import Replayed, ReplayResult, change, rules_of, ser
 from webhook.replay.unrecorded import with_nameless_caller, with_older_facts
 
 FIRED = ("failed", "errored")
+_NO_VERSION = "The log does not give the call's microversion, and the verdict depends on it."
 
 
 @dataclass(frozen=True)
@@ -122,6 +124,8 @@ class Replayer:
             result, rules, note = ReplayResult.UNDECIDABLE, (), imported.lacks
         elif unknown := unknowns(decision, judge.policies):
             result, (rules, note) = ReplayResult.UNDECIDABLE, unknown
+        elif imported.lacks_version and _depends_on_version(decision, call, judge, source):
+            result, rules, note = ReplayResult.UNDECIDABLE, (), _NO_VERSION
         elif not verdict.allowed:
             result = ReplayResult.NEWLY_DENIED
         elif verdict.warnings:
@@ -193,6 +197,13 @@ class Replayer:
             return f"The {record.engine} engine decided it; this is the {policies.engine} one."
         part = "verdict" if same_reading else "call or facts"
         return f"This same version wrote the record, so its {part} may have been edited."
+
+
+def _depends_on_version(oldest: Decision, call: Call, judge: Judge, source: ImportSource) -> bool:
+    """Whether a call that was judged at the oldest microversion fares otherwise at the newest."""
+    call = call._replace(headers={**call.headers, VERSION_HEADER: "compute latest"})
+    newest = with_nameless_caller(judge.judge(call, source, oldest.time), judge.policies)
+    return change(oldest.verdict, newest.verdict)[0] is not ReplayResult.UNCHANGED
 
 
 def _other_version(version: str) -> str:

@@ -22,6 +22,7 @@ class Imported(NamedTuple):
     status: int | None = None  # Nova's answer
     lacks_roles: bool = False  # the log names the caller, but not the caller's roles
     lacks: str = ""  # why the call cannot be judged
+    lacks_version: bool = False  # the log does not say which microversion the call asked for
 
 
 def plain_text(line: bytes) -> str:

@@ -148,7 +148,10 @@ def _imported(entry: _LoggedCall, call: Call, status: int | None, lacks: str) ->
             return Damage(entry.place, "The body of this call is not whole JSON.")
     call = call._replace(body=body, caller=entry.caller)
     lacks_roles = entry.caller is not None and not entry.has_roles
-    return Imported(entry.place, call, entry.id, entry.time, status, lacks_roles, lacks)
+    lacks_version = VERSION_HEADER not in call.headers
+    return Imported(
+        entry.place, call, entry.id, entry.time, status, lacks_roles, lacks, lacks_version
+    )
 
 
 def _json_at_start(text: str) -> bytes | None:
