@@ -9,7 +9,6 @@ It exits 1 if their verdicts differ or a target is missed.
 import argparse
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import urllib.request
@@ -71,11 +70,10 @@ def opa(folder: Path, twin: str, calls: list[Json]) -> Entrant:
     (source := folder / twin).mkdir()
     (source / "data.json").write_bytes(orjson.dumps(workload.opa_data(workload.large_inventory())))
     (source / "twin.rego").write_bytes(Path(__file__).with_name(f"{twin}.rego").read_bytes())
-    bundle = str(folder / f"{twin}.tar.gz")
-    build = ["build", "--bundle", str(source), "--optimize=1", "--entrypoint=nova/verdict"]
-    subprocess.run([program, *build, "--output", bundle], check=True)
+    # Not built with `opa build --optimize`, which writes the inventory into the rules. With this
+    # many flavors that gains nothing, and makes the lean twin far slower.
     serve = [
-        *(program, "run", "--server", "--addr=127.0.0.1:0", "--bundle", bundle),
+        *(program, "run", "--server", "--addr=127.0.0.1:0", "--bundle", str(source)),
         *("--skip-version-check", "--log-level=error", "--optimize-store-for-read-speed"),
     ]
     return Entrant([*serve, "--set=decision_logs.console=true"], calls, "/v1/data/nova/verdict")
