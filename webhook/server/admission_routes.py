@@ -45,8 +45,8 @@ class AdmissionRoutes:
     async def forward(self, request: web.BaseRequest, target: str) -> web.StreamResponse:
         method, path = request.method, target[len(FORWARD) :]
         if path.partition("?")[0] in ("", "/"):
-            # With two values, one is the client's own and there is no telling which. Joining
-            # them makes the check below fail.
+            # If a header comes twice, one value is the gateway's and one the client's, and there
+            # is no telling which. Joining them with a space makes the check below refuse both.
             method = ", ".join(request.headers.getall("X-Forwarded-Method", [method]))
             path = ", ".join(request.headers.getall("X-Forwarded-Uri", [path]))
             if not method.isalpha() or " " in path or not path.partition("?")[0]:
@@ -145,7 +145,10 @@ class AdmissionRoutes:
         return call._replace(headers={**call.headers, "content-type": "application/json"})
 
     def _with_identity(self, call: Call) -> Call:
-        """`serve` accepts --trust-identity only when every sender has to authenticate."""
+        """With --trust-identity, take the caller from the headers that the sender has set.
+
+        That is safe because `serve` accepts the flag only if every sender must authenticate.
+        """
         if self._service.trust_identity and not call.caller:
             return call._replace(caller=caller_from_headers(call.headers))
         return call

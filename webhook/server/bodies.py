@@ -18,7 +18,7 @@ class BodyReader:
         self._max_bytes = limits.body_bytes
         self._seconds = limits.client_seconds
         self._too_large = body_too_large(limits.body_bytes)
-        self._protected = max(2, limits.in_flight // 16)  # waiting bodies that keep their places
+        self._protected = max(2, limits.in_flight // 16)  # this many may wait and not be refused
         self._waiting: dict[asyncio.Timeout, None] = {}  # an ordered set, the oldest first
 
     async def read(self, request: web.BaseRequest) -> tuple[bytes, Gap | None]:
@@ -54,7 +54,9 @@ class BodyReader:
         return None
 
     def make_room(self) -> bool:
-        """If many requests wait for their bodies, refuse the slowest, and so free its place."""
+        """Free a place in a full worker, by refusing the request that has waited longest for its
+        body. This keeps slow senders from taking every place. False if too few are waiting.
+        """
         if len(self._waiting) <= self._protected:
             return False
         oldest = next(iter(self._waiting))

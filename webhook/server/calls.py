@@ -6,8 +6,8 @@ from aiohttp import web
 
 from webhook.model import Gap
 
-# A WSGI server reads X_Auth_Token as X-Auth-Token, and some gateways drop it on the way. We
-# cannot know which value Nova would see, for any header that bears on a verdict.
+# These headers bear on a verdict, so they may not be spelt with underscores. A WSGI server reads
+# X_Auth_Token as X-Auth-Token, but some gateways drop it, so we cannot know what Nova would see.
 _LOOKALIKE_OF = frozenset(
     {
         "content-type",

@@ -10,9 +10,11 @@ BUSY = Gap("refused", 503, "The admission service has too many requests. Try aga
 
 
 class Capacity:
-    """A request has one of `limit` places while it is read and judged.
+    """Counts the requests in two pools.
 
-    The proxy then moves it to a second pool to wait for Nova, so a hung Nova stops no judging.
+    A request takes one of `limit` places in the first pool while it is read and judged. If the
+    proxy then sends it on, it moves to the second pool to wait for Nova. So calls that hang in
+    Nova never use up the places for judging.
     """
 
     def __init__(self, limit: int) -> None:
@@ -29,9 +31,10 @@ class Capacity:
         return self.judging > self._limit
 
     def can_relay(self, kind: Hashable) -> bool:
-        """A kind of call may hold only as many places as are still free, so some always are.
+        """Whether one more call of this kind may wait for Nova.
 
-        The pool has twice `limit` places, which lets one kind alone reach `limit`.
+        The pool has twice `limit` places, and a kind may hold only as many as are still free.
+        So one kind that hangs takes at most half of the pool, and leaves room for the others.
         """
         return self._relaying_by_kind[kind] < 2 * self._limit - self._relaying
 

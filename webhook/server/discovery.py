@@ -13,7 +13,7 @@ from webhook.facts.cloud.endpoints import service_root
 from webhook.server.events import events
 
 _TIMEOUT_SECONDS = 2.0
-_CACHE_SECONDS = 60.0  # of a failure too, so that a hung Nova delays few responses
+_CACHE_SECONDS = 60.0  # a failure is kept too, so that a hung Nova delays few answers
 
 
 class VersionDiscovery:

@@ -25,8 +25,8 @@ SERVING = ("serving",)  # not reported: it tells the other workers which policy 
 
 _PREFIX = "nova_admission_"
 _COUNTERS = {
-    "decisions": ("Decisions, as they were before any dry run.", ["operation", "verdict"]),
-    "other_decisions": ("Those on `other`, by the call's name.", ["request_operation", "verdict"]),
+    "decisions": ("Decisions; in a dry run, the true verdicts.", ["operation", "verdict"]),
+    "other_decisions": ("Decisions on `other`, by call.", ["request_operation", "verdict"]),
     "rule_outcomes": ("Rules that failed, errored or were lifted.", ["rule", "mode", "result"]),
     "shadow_differences": ("Verdicts that the shadow set would change.", ["operation", "change"]),
     "refusals": ("Requests that the service itself refused.", ["reason"]),
@@ -49,6 +49,7 @@ _SECONDS = ("seconds", "sum")
 
 
 def start_counting(metrics: SharedMetrics) -> None:
+    """Prepare a new worker's metrics. It goes on from the counts of the one that it replaces."""
     metrics.take_over()
     is_replacement = any(metrics.items())  # only an earlier worker can have left values here
     metrics.add(("worker_restarts",), is_replacement)
@@ -71,7 +72,8 @@ def forget_gauges(metrics: SharedMetrics) -> None:
 
 
 def number_of(policies: PolicySet) -> int:
-    return int(policies.hash[:13], 16)  # as much as a metric's value holds exactly
+    """A number that stands for a policy set, so that workers can compare theirs."""
+    return int(policies.hash[:13], 16)  # 52 bits, which a metric's float holds exactly
 
 
 def count_decision(metrics: SharedMetrics, verdict: Verdict, seconds: float) -> None:

@@ -50,7 +50,7 @@ class Reloader:
         """The parts that were loaded again, each with what to log about it."""
         before = {part: part.state.value for part in self._service.watched}
         parts = self._service.refresh(force=force)
-        self._recorder.store_policy_sets()  # also those that somebody has deleted
+        self._recorder.store_policy_sets()  # each time, in case a stored copy was deleted
         return [(part, _details(before[part], part.state.value)) for part in parts]
 
     def _report(self, part: Watched[Any], details: dict[str, Json]) -> None:

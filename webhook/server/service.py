@@ -32,10 +32,10 @@ class Service:
     newest_version: NewestMicroversion
     keystone_uri: str  # for WWW-Authenticate; "" if it is not known
     redaction: Redaction
-    gather_all: bool
+    gather_all: bool  # also look up the facts that no rule reads, for a later replay
     dry_run: Watched[bool]
     open_log: Callable[[int], DecisionLog]  # given the worker's number
-    answer_unlogged: bool  # prefer availability when a record cannot be written
+    answer_unlogged: bool  # give the verdict even when its record cannot be written
     senders: SenderAuth
     trust_identity: bool
     accel_redirect: str | None

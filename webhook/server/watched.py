@@ -67,7 +67,8 @@ class Watched(Generic[T]):
             return self._reload(seen)
         if seen == self._seen:
             return is_retry_due and self._reload(seen, is_retry=True)
-        # More files than before is no edit if the failure was in listing their folder.
+        # Without polling, an edit waits for SIGHUP. But if files were only added, the last load
+        # may have failed to list their folder, so this still counts as its retry.
         if not polling and not seen.items() >= self._seen.items():
             return False
         time.sleep(SETTLE_SECONDS)

@@ -85,7 +85,10 @@ class Creation:
         return reply
 
     async def _grant(self, path: str, token: str) -> None:
-        """Nova hides a private flavor even from its creator, unless that is an admin."""
+        """Give the caller's project access to its new private flavor, if it needs that.
+
+        Nova hides a private flavor even from its creator, unless the creator is an admin.
+        """
         identity = await self._cloud.identify(token) if self._cloud else None
         if not identity or not identity.caller.project_id or "admin" in identity.caller.roles:
             return
@@ -119,7 +122,10 @@ class Creation:
         )
 
     async def _send(self, method: str, path: str, body: Json, ok_status: int = 0) -> None:
-        """Try as the caller, then as the service account. A refused call changed nothing."""
+        """Try as the caller, and if Nova refuses, as the service account.
+
+        Sending it again is safe, because a call that Nova refused has changed nothing.
+        """
         if not self._cloud:
             return await self._step(method, path, body, self._caller)
         with suppress(RefusedError):

@@ -1,4 +1,4 @@
-"""Which headers go on to Nova, and the `admission` version that does not."""
+"""Choose the headers that go on to Nova, and take our own `admission` version out of them."""
 
 from collections.abc import Mapping
 
@@ -16,7 +16,8 @@ _HOP_BY_HOP = frozenset(
     }
 )  # fmt: skip
 _OURS = frozenset({"expect", "x-admission-secret"})
-# A call was judged with these, so `Connection` may not take them from it afterwards.
+# A client can name headers in `Connection` to have a proxy drop them. These are never dropped,
+# because the call was judged with them and Nova must get the same call.
 _JUDGED = frozenset(
     {
         "accept", "content-encoding", "content-length", "content-type", "openstack-api-version",

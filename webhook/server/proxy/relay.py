@@ -28,9 +28,9 @@ from webhook.server.proxy.links import Links
 from webhook.server.proxy.upstream import Outgoing, Reply, Upstream, UpstreamError, chunks
 from webhook.server.responses import REQUEST_ID, fault_response
 
-TIMEOUT_SECONDS = 120.0  # of silence from Nova, whose own calls to a hypervisor wait for 60
+TIMEOUT_SECONDS = 120.0  # of silence from Nova; it may itself wait 60 for a hypervisor
 SPECS_SECONDS = 10.0  # to find the extra specs for one answer
-SPECS_VERSIONS = ("2.61", "2.1")  # the first to list extra specs; it ignores newer filters
+SPECS_VERSIONS = ("2.61", "2.1")  # 2.61 is the first whose flavor lists hold extra specs
 SMALL_BYTES = 64 * 1024  # an answer up to this size keeps its Content-Length when links change
 DECISION_ID = "X-Admission-ID"
 
@@ -154,7 +154,11 @@ class Proxy:
         return _Exchange(request, call, opted_in, sees_key, links, added, on_response)
 
     def _steer_links(self, request: web.BaseRequest, headers: CIMultiDict[str]) -> Links:
-        """Nova builds its links from Host. Links that are still wrong are rewritten."""
+        """Make the links in Nova's answer point at the proxy.
+
+        Nova builds them from the Host header, so it is sent the client's where possible. The
+        result rewrites the links that are wrong even so, such as those with Nova's own scheme.
+        """
         scheme = headers.get("X-Forwarded-Proto", "").lower()
         ours = f"{scheme if scheme in ('http', 'https') else request.scheme}://{request.host}"
         own_root = str(self._root).rstrip("/")
@@ -232,7 +236,7 @@ class Proxy:
     def _finished(self, task: asyncio.Task[Reply]) -> None:
         self._creations.discard(task)
         if not task.cancelled():
-            task.exception()  # it is logged already, and its client may be gone
+            task.exception()  # mark any error as seen: it is logged, and the client may be gone
 
     async def _show(self, exchange: _Exchange) -> web.StreamResponse:
         reply = await self._upstream.exchange(exchange.call)

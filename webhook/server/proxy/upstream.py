@@ -131,7 +131,10 @@ async def chunks(answer: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
 async def _only_once(
     request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
 ) -> aiohttp.ClientResponse:
-    """aiohttp sends a GET, PUT or DELETE again on these errors, so they are wrapped."""
+    """Keep aiohttp from sending a write twice.
+
+    It repeats a GET, PUT or DELETE when it sees one of these errors, so they are hidden from it.
+    """
     try:
         return await send(request)
     except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
