@@ -50,7 +50,7 @@ _FAULT_HEADERS = (
     "Vary", "Retry-After", "WWW-Authenticate",
 )  # fmt: skip
 _HOST_POWER = re.compile("os-hosts/.*(reboot|shutdown|startup)", re.DOTALL)
-# The only headers of the client's that are sent on, so it cannot claim an identity.
+# Only these headers of the client are sent to the webhook, so a client cannot claim an identity.
 _CALL_HEADERS = {
     "Accept": "HTTP_ACCEPT",
     "Content-Encoding": "HTTP_CONTENT_ENCODING",
@@ -204,7 +204,7 @@ class AdmissionFilter:
                 continue
             decision_id = dict(last.headers).get(_REQUEST_ID)
             LOG.info("nova-admission answered %d in decision %s", last.status, decision_id)
-            if last.status != 503:  # which may be that replica's alone, as for a full log disk
+            if last.status != 503:  # another replica may not share a 503's cause, as a full disk
                 if not getattr(context, "global_request_id", None):
                     context.global_request_id = decision_id  # Nova logs it and hands it to Cinder
                 return last, webhook
@@ -250,7 +250,7 @@ def _tls_context(options: Mapping[str, str]) -> ssl.SSLContext:
 
 
 def _only_reads(environ: WSGIEnvironment) -> bool:
-    """Whether the webhook would surely call this a read. A test holds the two together.
+    """Whether the webhook would surely call this a read. A test checks that the two agree.
 
     Reads skip the webhook, because its own lookups come through this filter.
     """
@@ -302,7 +302,7 @@ def _identity(context: Any) -> dict[str, bytes]:
 
 
 def _is_from_webhook(status: int, content: bytes) -> bool:
-    """Whether this is the webhook's own answer: any other server may say 200 too."""
+    """Whether the answer comes from the webhook. A wrong URL may lead to another server's 200."""
     try:
         data = json.loads(content)
     except ValueError:

@@ -16,7 +16,7 @@ from webhook.server.service import Service
 from webhook.server.status_routes import StatusRoutes
 
 
-class Endpoint(NamedTuple):
+class ServiceRoute(NamedTuple):
     handler: Callable[[web.BaseRequest, str], Awaitable[web.StreamResponse]]  # given the target
     methods: tuple[str, ...] = ()  # empty for any method
     judges: bool = False  # its response admits or refuses a call to Nova
@@ -41,25 +41,27 @@ class Router:
         uri = quote(service.keystone_uri, safe="%/:[]")
         self._challenge = f'Keystone uri="{uri}"' if uri else 'Keystone realm="compute"'
         get, post = ("GET", "HEAD"), ("POST",)
-        self._forward = Endpoint(admission.forward, judges=True)
-        self._resize = Endpoint(admission.resize, post, judges=True)
-        self._proxy = Endpoint(admission.proxy, judges=True, public=True) if service.proxy else None
+        self._forward = ServiceRoute(admission.forward, judges=True)
+        self._resize = ServiceRoute(admission.resize, post, judges=True)
+        self._proxy = (
+            ServiceRoute(admission.proxy, judges=True, public=True) if service.proxy else None
+        )
         boot, flavor_create = (
-            Endpoint(partial(admission.payload, path), post, judges=True)
+            ServiceRoute(partial(admission.payload, path), post, judges=True)
             for path in ("/v2.1/servers", "/v2.1/flavors")
         )
         self._routes = {
             FORWARD: self._forward,
-            "/v1/review": Endpoint(admission.review, post, judges=True),
-            "/v1/response": Endpoint(admission.response, post),
+            "/v1/review": ServiceRoute(admission.review, post, judges=True),
+            "/v1/response": ServiceRoute(admission.response, post),
             "/v1/boot": boot,
             "/v1/flavor-create": flavor_create,
-            "/v1/policies": Endpoint(status.policies, get),
-            "/healthz": Endpoint(status.health, get, public=True),
-            "/readyz": Endpoint(status.readiness, get, public=True),
-            "/openapi.json": Endpoint(status.openapi, get, public=True),
+            "/v1/policies": ServiceRoute(status.policies, get),
+            "/healthz": ServiceRoute(status.health, get, public=True),
+            "/readyz": ServiceRoute(status.readiness, get, public=True),
+            "/openapi.json": ServiceRoute(status.openapi, get, public=True),
             # A proxy's port is open to every user of the cloud.
-            "/metrics": Endpoint(status.metrics, get, public=not service.proxy),
+            "/metrics": ServiceRoute(status.metrics, get, public=not service.proxy),
         }
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
@@ -95,7 +97,7 @@ class Router:
             return self._admission.for_gateway(refusal)
         return refusal.as_status()
 
-    def _find(self, path: str) -> Endpoint | None:
+    def _find(self, path: str) -> ServiceRoute | None:
         if path.startswith(FORWARD + "/"):
             return self._forward
         if path.startswith(RESIZE) and (server := path[len(RESIZE) :]) and "/" not in server:
