@@ -31,7 +31,7 @@ def _categories(schema: Json, cases: list[Json]) -> Iterator[str]:
         return
     validator = RuleSchema(loaded.schema)
     for case in cases:
-        is_right = (not list(validator.problems(case["data"]))) == case["valid"]
+        is_right = (not list(validator.problems_in_body(case["data"]))) == case["valid"]
         if not is_right:
             print(f"WRONG: {json.dumps(schema)}\n    {case}")
         yield "passed" if is_right else "WRONG"

@@ -161,9 +161,9 @@ def test_ordinary_text_is_not_masked(text):
 
 
 def test_a_body_with_too_many_possible_secrets_is_refused():
-    request = read(boot(description="pw=a;" * 5001))
+    request = read(boot(description="pw=a;" * 2500))
     assert request.body == {}
-    assert "more than 5000 parts within its strings" in request.fault.message
+    assert "more than 2500 texts or parts of texts" in request.fault.message
 
 
 URL_PIECES = ["a://", "a://u:", "?token=", ";pw=", *'@@//:?#&1b* "']

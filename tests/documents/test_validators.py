@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.support.policies import document, policy
+from webhook.cel import EvaluationError
 from webhook.model import LoadError
 from webhook.policy import load_texts
 from webhook.policy.rule_schema import RuleSchema
@@ -79,3 +80,22 @@ def test_a_params_format_binds_a_config_but_not_the_default():
     config = document("Config", "policy: team\nparams: {gateway: router}")
     with pytest.raises(LoadError, match="must be in the format ipv4"):
         load_texts({"p.yaml": text + config})
+
+
+def test_a_body_cannot_make_a_schema_work_without_bound():
+    tree = {"allOf": [{"properties": {"a": {"$ref": "#"}}}], "unevaluatedProperties": False}
+    shallow, deep = (json.loads('{"a":' * depth + "{}" + "}" * depth) for depth in (3, 30))
+    assert list(RuleSchema(tree).problems_in_body(shallow)) == []
+    with pytest.raises(EvaluationError, match="needs over 10000 steps"):
+        RuleSchema(tree).problems_in_body(deep)
+
+
+def test_the_largest_ordinary_boot_is_within_the_bound():
+    text = {"type": ["string", "integer"], "minLength": 1, "maxLength": 255, "pattern": "^[a-z]"}
+    entry = {"type": "object", "propertyNames": {"maxLength": 255}, "additionalProperties": text}
+    body = {
+        "disks": [dict.fromkeys("abcdefgh", "x")] * 128,
+        "metadata": dict.fromkeys(map(str, range(128)), "x"),
+    }
+    schema = RuleSchema({"properties": {"disks": {"items": entry}, "metadata": entry}})
+    assert list(schema.problems_in_body(body)) == []

@@ -43,17 +43,6 @@ def _require_comparable(operands: list[Any]) -> bool:
     return False
 
 
-def _require_searchable(operands: list[Any]) -> bool:
-    item, collection = operands
-    if not isinstance(collection, list):
-        return _require_unmasked([item])
-    if holds_mask(operands):
-        result = _settled(True, (equal(item, each) for each in collection))
-        if isinstance(result, str):
-            _refuse(result)
-    return False
-
-
 def equal(left: Any, right: Any) -> bool | str:
     """Whether the real values are equal or, if that is not known, the mask that it depends on."""
     if is_masked(left) or is_masked(right):
@@ -62,10 +51,10 @@ def equal(left: Any, right: Any) -> bool | str:
             return _may_be_same_text(mask, other) and mask
         return mask if is_masked_number(mask) and type(other) in (int, float) else False
     if isinstance(left, list) and isinstance(right, list):
-        return len(left) == len(right) and _settled(False, map(equal, left, right))
+        return len(left) == len(right) and _all(map(equal, left, right))
     if isinstance(left, dict) and isinstance(right, dict):
         pairs = (equal(item, right[key]) for key, item in left.items())
-        return left.keys() == right.keys() and _settled(False, pairs)
+        return left.keys() == right.keys() and _all(pairs)
     return bool(left == right) and isinstance(left, bool) == isinstance(right, bool)
 
 
@@ -76,20 +65,14 @@ def _may_be_same_text(mask: str, other: str) -> bool:
     return len(mask) == len(other) and mask[:shown] == other[:shown]
 
 
-def _settled(deciding: bool, results: Iterable[bool | str]) -> bool | str:
-    """`any` if `deciding` is true, else `all`, of results that may not be known."""
-    outcome: bool | str = not deciding
-    for result in results:
-        if result is deciding:
-            return deciding
-        if isinstance(result, str) and not isinstance(outcome, str):
-            outcome = result
-    return outcome
+def _all(results: Iterable[bool | str]) -> bool | str:
+    """`all` of results of `equal`: one that is false settles it, whatever the masks hide."""
+    found = list(results)
+    return False not in found and next((each for each in found if each is not True), True)
 
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "require_unmasked": _require_unmasked,
     "require_text": _require_text,
     "require_comparable": _require_comparable,
-    "require_searchable": _require_searchable,
 }

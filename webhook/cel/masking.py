@@ -75,13 +75,18 @@ def _has_key(node: Node, exposed: list[Node]) -> bool:
 
 def _membership(node: Node, exposed: list[Node]) -> Node:
     item, collection = node.args
+    by_key = _after("require_unmasked", [item] if item in exposed else [], node)
     if collection not in exposed or isinstance(collection.type, MapOf):
-        return _after("require_unmasked", [item] if item in exposed else [], node)
-
-    def suspect(arg: Node) -> Node:
-        return _may_hold_mask(arg) if arg is item else is_type(arg, "list")
-
-    return _after("require_searchable", [item, collection], node, suspect, exposed)
+        return by_key
+    # The search of a list becomes a loop, so that the limit on steps bounds the guard's calls.
+    held = collection.type.item if isinstance(collection.type, ListOf) else "dyn"
+    member = Node("local", f"member__{node.size}", type=held)
+    suspects = [member, item] if item in exposed else [member]
+    is_item = _with_guard(operator("==", member, item), suspects)
+    search = Node("macro", "exists", (collection, is_item), member.name, "bool")
+    if isinstance(collection.type, ListOf):
+        return search
+    return operator("?:", is_type(collection, "list"), search, by_key, type="bool")
 
 
 def _is_masked_text(arg: Node) -> Node:

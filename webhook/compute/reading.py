@@ -10,6 +10,8 @@ from webhook.model.gap import RequestRefused
 from webhook.model.limits import MAX_VALUE_CHARS
 from webhook.model.request import OTHER, coarse_name
 
+_MAX_PATCH_KEYS = 8  # no field lies this deep, so a longer path is not searched for a secret's key
+
 
 def read(call: Call, redaction: Redaction = DEFAULT_REDACTION) -> Request:
     """Read a call as Nova would. Whatever is wrong with it becomes the request's `fault`."""
@@ -70,8 +72,10 @@ def _body(sent: Json, method: str, redaction: Redaction) -> tuple[Json, Gap | No
 def _redact_patch(patch: Json, redaction: Redaction) -> None:
     """In a JSON Patch, the key of a secret is part of `path`."""
     for step in patch if isinstance(patch, list) else [patch]:
-        has_value = isinstance(step, dict) and "value" in step
-        if has_value and any(map(redaction.hides, set(str(step.get("path")).split("/")))):
+        if not (redaction.patterns and isinstance(step, dict) and "value" in step):
+            continue
+        keys = str(step.get("path")).split("/", _MAX_PATCH_KEYS)
+        if len(keys) > _MAX_PATCH_KEYS or any(map(redaction.hides, keys)):
             step["value"] = clean(step["value"], redaction, secret=True)
 
 

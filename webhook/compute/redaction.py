@@ -49,9 +49,11 @@ _SIGNATURES = ("sig", "temp_url_sig", "x-amz-signature", "x-goog-signature")
 # Each shape is masked for as long as the list hides the key that it is named by here.
 # The second item is a text without which the shape cannot match.
 _SHAPES = (
-    ("private_key", "-", secret_shapes.PRIVATE_KEY),
+    ("private_key", "PRIVATE KEY", secret_shapes.PRIVATE_KEY),
+    ("private_key", "PuTTY", secret_shapes.PUTTY_KEY),
     ("password", "://", secret_shapes.URL_PASSWORD),
-    ("password", "@", secret_shapes.DSN_PASSWORD),
+    ("password", "(", secret_shapes.GO_DSN_PASSWORD),
+    ("password", ":oracle:", secret_shapes.ORACLE_PASSWORD),
     ("password", "$", secret_shapes.PASSWORD_HASH),
     ("token", "", secret_shapes.TOKEN),
 )
@@ -76,20 +78,20 @@ class Redaction:
         """Whether the value under this key is a secret."""
         key = key.strip()
         folded = key.lower()
-        if not self._clues.search(folded):
+        matching = self._matching(folded)
+        if not matching:
             return False
         if _OPENSTACK_KEY.fullmatch(key):
             return key in self.patterns  # only an operator who names it hides it
-        if self._added.match(folded):
+        if len(key) > _MAX_WORDY_KEY_CHARS or not _DEFAULTS.issuperset(matching):
             return True
         if folded == "adminpass":  # so that `--no-redact adminPass` is enough to reveal it
-            return any(pattern.lower() == folded for pattern in self.patterns)
-        if not self._defaults.match(folded):
-            return False
-        if len(key) > _MAX_WORDY_KEY_CHARS:
-            return True
+            return "adminPass" in matching
         rest = _HARMLESS_WORD.sub("~", key).lower()
-        return bool(self._defaults.match(rest)) and not _ABOUT_A_SECRET.search(key)
+        return (rest == folded or bool(self._matching(rest))) and not _ABOUT_A_SECRET.search(key)
+
+    def _matching(self, folded: str) -> list[str]:
+        return [text for text, clue, glob in self._globs if clue in folded and glob.match(folded)]
 
     def mask_under(self, key: str, text: str) -> str:
         """A text as rules and logs see it when it is the value of this key."""
@@ -98,10 +100,11 @@ class Redaction:
     def mask_secrets(self, text: str, on_match: Callable[[], None] = lambda: None) -> str:
         """Mask each part of a text that has the shape of a secret. The length stays the same.
 
-        `on_match` is called for each part that is looked at, so that a caller can bound the work.
+        `on_match` is called for each text and part that is looked at, so a caller can set a bound.
         """
         if not (self.patterns and secret_shapes.HINT.search(text)):
             return text
+        on_match()
         spans = []
         for span in self._spans(text):
             on_match()
@@ -119,30 +122,27 @@ class Redaction:
             if needle in text:
                 yield from map(secret_shapes.secret_of, shape.finditer(text))
         folded = text.lower()
-        if not (self._clues.search(folded) or "sig" in folded):
+        if "sig" not in folded and not any(clue in folded for _, clue, _ in self._globs):
             return
         position = 0
         while setting := secret_shapes.SETTING.search(text, position):
-            key, position = setting["key"].lstrip("-"), setting.end()
+            key, position = setting["key"], setting.end()
             start = position
             if self.hides("token" if key.lower() in _SIGNATURES else key):
                 start, position = secret_shapes.value_of(setting)
             yield (start, position) if is_worth_masking(text[start:position]) else (start, start)
 
     @cached_property
-    def _clues(self) -> re.Pattern[str]:
-        """Finds each pattern's longest literal. A key that holds none is cleared at once."""
-        clues = {max(_WILDCARDS.split(pattern.lower()), key=len) for pattern in self.patterns}
-        return _any_of(map(re.escape, sorted(clues)))
-
-    @cached_property
-    def _defaults(self) -> re.Pattern[str]:
-        return _globs(pattern for pattern in self.patterns if pattern in _DEFAULT_PATTERNS)
-
-    @cached_property
-    def _added(self) -> re.Pattern[str]:
-        """The operator's own patterns, which hide every key that they match."""
-        return _globs(pattern for pattern in self.patterns if pattern not in _DEFAULT_PATTERNS)
+    def _globs(self) -> list[tuple[str, str, re.Pattern[str]]]:
+        """Each pattern, with its longest literal: a key that lacks it is cleared at once."""
+        return [
+            (
+                pattern,
+                max(_WILDCARDS.split(pattern.lower()), key=len),
+                re.compile(fnmatch.translate(pattern.lower())),
+            )
+            for pattern in self.patterns
+        ]
 
     @cached_property
     def _shapes(self) -> list[tuple[str, re.Pattern[str]]]:
@@ -162,14 +162,6 @@ def _mask_part(secret: str) -> str:
             old if old in "?#" else new for old, new in zip(secret, masked, strict=True)
         )
     return masked if MARK in masked else masked.replace("*", MARK, 1)
-
-
-def _any_of(choices: Iterable[str]) -> re.Pattern[str]:
-    return re.compile("|".join([*choices] or ["(?!)"]))
-
-
-def _globs(patterns: Iterable[str]) -> re.Pattern[str]:
-    return _any_of(fnmatch.translate(pattern.lower()) for pattern in patterns)
 
 
 _DEFAULT_PATTERNS = (
@@ -210,6 +202,7 @@ _DEFAULT_PATTERNS = (
     "*ssl*key",
     "*tls*key",
 )
+_DEFAULTS = frozenset(_DEFAULT_PATTERNS)
 NO_REDACTION = Redaction()
 DEFAULT_REDACTION = Redaction(_DEFAULT_PATTERNS)
 

@@ -18,15 +18,10 @@ URL_PASSWORD = re.compile(
     """,
     re.VERBOSE,
 )
-# Go's user:password@tcp(host), and Oracle's jdbc:oracle:thin:user/password@host.
-DSN_PASSWORD = re.compile(
-    r"""
-    (?: (?<![^\s="]) [\w.-]++ : (?= [^@\s="]*+ @ (?:tcp|unix) \( )
-      | :oracle:(?:thin|oci): \w++ / (?= [^@\s:]*+ @ ) )
-    (?P<secret> [^@\s]++ )
-    """,
-    re.VERBOSE,
-)
+# user:password@tcp(host)
+GO_DSN_PASSWORD = re.compile(r'(?<![^\s="])[\w.-]++:(?P<secret>[^@\s="]++)(?=@(?:tcp|unix)\()')
+# jdbc:oracle:thin:user/password@host
+ORACLE_PASSWORD = re.compile(r":oracle:(?:thin|oci):\w++/(?P<secret>[^@\s:]++)(?=@)")
 PASSWORD_HASH = re.compile(
     r"\$(?:[156y7]|2[abxy]|gy|apr1|argon2i?d?)\$(?P<secret>[\w./$=,+]{20,}+)"
 )
@@ -34,11 +29,12 @@ PASSWORD_HASH = re.compile(
 # To the end of the key, or of the text if the key was cut short.
 PRIVATE_KEY = re.compile(
     r"""
-    (?: -----BEGIN [A-Z0-9 ]{1,32} PRIVATE\ KEY (?:\ BLOCK)? ----- | PuTTY-User-Key-File- )
+    -----BEGIN [A-Z0-9 ]{1,32} PRIVATE\ KEY (?:\ BLOCK)? -----
     (?P<secret> (?: [^-]++ | -(?!----END) )++ )
     """,
     re.VERBOSE,
 )
+PUTTY_KEY = re.compile(r"PuTTY-User-Key-File-(?P<secret>.++)", re.DOTALL)
 
 _TOKEN_PREFIXES = {
     r"gh[pousr]_|github_pat_": r"\w{30,}+",  # GitHub
@@ -61,7 +57,7 @@ _TOKEN_PREFIXES = {
 }
 # The prefix stays in view, since it tells a reader of the log what kind of token was sent.
 TOKEN = re.compile(
-    r"(?<![\w-])(?:{})".format(
+    r"(?<![\w-])(?=[A-Za-z])(?:{})".format(
         "|".join(f"(?:{prefix})({rest})" for prefix, rest in _TOKEN_PREFIXES.items())
     ),
     re.ASCII,
@@ -71,7 +67,7 @@ TOKEN = re.compile(
 # match ends where the value starts. Whether the name is a secret's is the redaction list's choice.
 SETTING = re.compile(
     r"""
-    (?<![\w.-]) (?P<option> (?=--) )? (?P<key> [\w.-]++ )
+    (?<![\w.-]) (?=[\w.-]) (?P<option> -- )?+ (?P<key> [\w.-]++ )
     (?: (?P<equals> [ \t]*+ = [ \t]*+ )
       | ["'] [ \t]*+ : [ \t]*+ (?=["'])
       | : [ \t]++ (?= ["'] | [^\s,;:]{1,256}+ [ \t]*+ (?: [,;\r\n] | \Z ) )  # not a sentence
@@ -108,5 +104,6 @@ def secret_of(match: re.Match[str]) -> tuple[int, int]:
     return match.span(match.lastindex or 0)
 
 
-# Every shape holds one of these. Most values hold none, so one quick search clears them.
-HINT = re.compile(r"[=:$]|--|PuTTY|" + "|".join(_TOKEN_PREFIXES).replace("(?i:authorization)", ""))
+# Every shape has `=`, `:` or a space, or is long and is no UUID. Most of a body's values are short
+# words, numbers and ids, so this one quick search clears them.
+HINT = re.compile(r"[^0-9a-f-](?:(?<=[=: ])|.{15})", re.DOTALL)

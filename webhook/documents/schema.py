@@ -1,7 +1,7 @@
 """Check a value against a JSON Schema, with errors that read as sentences."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from jsonschema import Draft202012Validator, ValidationError
@@ -64,13 +64,13 @@ class Schema:
         self, value: Json, at: tuple[str | int, ...] = (), *, whole: str = "the body"
     ) -> Iterator[SchemaProblem]:
         """Validate `value`. Messages give paths below `at`, and call the root `whole`."""
-        return problems_of(self._validator, value, at, whole)
+        return problems_of(self._validator.iter_errors(value), at, whole)
 
 
 def problems_of(
-    validator: Any, value: Json, at: tuple[str | int, ...], whole: str
+    found: Iterable[ValidationError], at: tuple[str | int, ...], whole: str
 ) -> Iterator[SchemaProblem]:
-    errors = [cause for error in validator.iter_errors(value) for cause in causes(error)]
+    errors = [cause for error in found for cause in causes(error)]
     errors.sort(key=_order)  # the order of keys in the value or schema must not matter
     return (describe(error, at, whole) for error in errors)
 

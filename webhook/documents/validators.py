@@ -108,6 +108,16 @@ def _required(_: Any, keys: Json, value: Json, schema: Json) -> Iterator[Validat
             yield ValidationError("required", path=[key])
 
 
+def _enum(_: Any, choices: Json, value: Json, schema: Json) -> Iterator[ValidationError]:
+    """Quicker than the library's version for a long list. `in` alone would take true for 1."""
+    if isinstance(value, str):
+        is_among = value in choices
+    else:
+        is_among = any(_hashable(each) == _hashable(value) for each in choices if each == value)
+    if not is_among:
+        yield ValidationError("enum")
+
+
 def _unique_items(_: Any, is_on: bool, value: Json, schema: Json) -> Iterator[ValidationError]:
     """The library's version compares each pair of a list's objects, which takes seconds."""
     if is_on and isinstance(value, list) and len(set(map(_hashable, value))) < len(value):
@@ -171,6 +181,7 @@ def mended(dialect: Any) -> Any:
         "unevaluatedProperties": _unevaluated_properties,
         "properties": _properties,
         "required": _required,
+        "enum": _enum,
         "uniqueItems": _unique_items,
     }
     known = {name: keyword for name, keyword in keywords.items() if name in dialect.VALIDATORS}

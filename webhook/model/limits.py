@@ -5,7 +5,7 @@ MAX_BODY_BYTES = 256 * 1024  # over twice Nova's own default limit
 MAX_BODY_DEPTH = 32  # Nova's deepest body has 5 levels; the native engine crashes on thousands
 MAX_COLLECTION_ITEMS = 1000  # in one list or object of a body
 MAX_BODY_VALUES = 5000  # in a whole body, so that walking one takes milliseconds
-MAX_BODY_SETTINGS = 5000  # `name=value` parts and tokens within its strings, to check for secrets
+MAX_BODY_SETTINGS = 2500  # texts, and `name=value` parts of them, that are searched for secrets
 MAX_DISKS = 128  # mappings in one boot; each may cost a lookup
 MAX_JUDGED_SERVERS = 500  # of one boot, when a rule must be evaluated on each one's name
 MAX_EXTRA_SPECS = 256  # set by one call, or keys in a Mogan flavor's map: rules go over each
@@ -14,6 +14,7 @@ MAX_EXTRA_SPECS = 256  # set by one call, or keys in a Mogan flavor's map: rules
 MAX_ITERATIONS = 10_000  # macro steps in one expression: the native engine's own budget
 MAX_VALUES_PER_BOOT = 25_000  # that one rule reads over all of a boot's servers and their hosts
 MAX_COMPARISONS = 4000  # evaluations to show that a call makes a broken rule no worse
+MAX_SCHEMA_STEPS = 10_000  # keywords that one schema checks, so that no body holds a worker
 MAX_VIOLATIONS_PER_RULE = 20  # one more line says that there are more
 MAX_MESSAGE_CHARS = 2000  # of one rendered message, hint or field
 MAX_VALUE_CHARS = 500  # of one ${...} within it

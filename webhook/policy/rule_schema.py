@@ -1,49 +1,70 @@
-"""A rule's JSON Schema, ready to check a body that may hold masked values."""
+"""A rule's JSON Schema, ready to check a caller's body.
 
+Unlike a check of the operator's files, this one is bounded in its work, and it never takes a mask
+for the secret that it hides.
+"""
+
+import json
 from collections.abc import Callable, Iterator
-from functools import cache, cached_property
+from contextvars import ContextVar
+from functools import cache
 from typing import Any
 
 import orjson
 from jsonschema import ValidationError, validators
 
+from webhook.cel import EvaluationError
 from webhook.cel.mask_guards import equal
 from webhook.documents.schema import Schema, SchemaProblem, problems_of
 from webhook.documents.validators import mended, validator_of
 from webhook.model import Json
+from webhook.model.limits import MAX_SCHEMA_STEPS
 from webhook.model.masks import holds_mask, is_masked, is_masked_number, masks_in
 from webhook.policy.masked_reads import MaskedValueError
 from webhook.policy.schema_rules import dialect_of
 
+_MAX_ERRORS = 100  # several times as many as a verdict shows
+_STEPS_OF_AN_ERROR = 3  # making one takes about as long as checking so many keywords
+
+_steps: ContextVar[int] = ContextVar("steps")
+
 
 class RuleSchema(Schema):
     def __init__(self, schema: Json) -> None:
-        self._schema, self._dialect = schema, dialect_of(schema)
-        super().__init__(schema, self._dialect)
+        dialect = dialect_of(schema)
+        super().__init__(schema, dialect)
+        # A check can stop early. Keys are sorted so that it stops at the same place in a replay.
+        in_order = json.loads(json.dumps(schema, sort_keys=True))
+        self._guarded = validator_of(in_order, _with_guards(dialect))
 
     def problems_in_body(self, body: Json) -> Iterator[SchemaProblem]:
-        """Raises MaskedValueError if the result depends on the content of a masked value."""
-        if not holds_mask(body):
-            return self.problems(body)
-        body = _with_sorted_keys(body)
+        """Raises EvaluationError if the check cannot be finished and has found no problem."""
+        body = orjson.loads(orjson.dumps(body, option=orjson.OPT_SORT_KEYS))
+        errors: list[ValidationError] = []
+        _steps.set(0)
         try:
-            return problems_of(self._guarded, body, (), "the body")
-        except _NeedsSecret as error:
-            paths = [path for path, mask in masks_in(body) if mask is error.args[0]]
-            raise MaskedValueError(paths) from None
-
-    @cached_property
-    def _guarded(self) -> Any:
-        return validator_of(_with_sorted_keys(self._schema), _with_guards(self._dialect))
+            for error in self._guarded.iter_errors(body):
+                errors.append(error)
+                if len(errors) == _MAX_ERRORS:
+                    break
+        except _NeedsSecret as stop:
+            if not errors:
+                paths = [path for path, mask in masks_in(body) if mask is stop.args[0]]
+                raise MaskedValueError(paths) from None
+        except EvaluationError:
+            if not errors:
+                raise
+        return problems_of(errors, (), "the body")
 
 
 class _NeedsSecret(Exception):
     """Holds a mask. It is not a ValidationError, which `not` or `if` would turn into a pass."""
 
 
-def _with_sorted_keys(value: Json) -> Json:
-    """A validator may stop before it comes to a mask, so the order must be the same in a replay."""
-    return orjson.loads(orjson.dumps(value, option=orjson.OPT_SORT_KEYS))
+def _spend(steps: int) -> None:
+    _steps.set(spent := _steps.get() + steps)
+    if spent > MAX_SCHEMA_STEPS:
+        raise EvaluationError(f"the schema needs over {MAX_SCHEMA_STEPS} steps for this body")
 
 
 # Each of these is given a value and a keyword's terms, and gives the mask that it cannot judge.
@@ -58,7 +79,10 @@ def _if_masked_number(value: Json, terms: Json) -> object:
 
 
 def _if_may_be_among(value: Json, choices: Json) -> object:
-    results = (equal(value, choice) for choice in choices) if holds_mask(value) else ()
+    if not holds_mask(value):
+        return None
+    _spend(len(choices))
+    results = (equal(value, choice) for choice in choices)
     return next((result for result in results if isinstance(result, str)), None)
 
 
@@ -66,9 +90,8 @@ def _if_may_repeat(items: Json, is_on: Json) -> object:
     if not (is_on and isinstance(items, list)):
         return None
     masked = [item for item in items if holds_mask(item)]
-    for count, (item, other) in enumerate(_pairs(masked, items)):
-        if count >= _MAX_COMPARISONS:
-            return next(masks_in(item))[1]
+    for item, other in _pairs(masked, items):
+        _spend(1)
         if isinstance(result := equal(item, other), str):
             return result
     return None
@@ -78,7 +101,6 @@ def _pairs(masked: list[Json], items: list[Json]) -> Iterator[tuple[Json, Json]]
     return ((item, other) for item in masked for other in items if other is not item)
 
 
-_MAX_COMPARISONS = 1000  # beyond this, a list with masked items is refused rather than searched
 _GUARDS: dict[str, Callable[[Json, Json], object]] = {
     **dict.fromkeys(("pattern", "format"), _if_masked),
     **dict.fromkeys(("type", "minLength", "maxLength", "multipleOf"), _if_masked_number),
@@ -95,12 +117,18 @@ def _with_guards(dialect: Any) -> Any:
     plain = mended(dialect)
 
     def guarded(keyword: str) -> Callable[..., Iterator[ValidationError]]:
-        def check(validator: Any, terms: Json, value: Json, schema: Json) -> Any:
-            if mask := _GUARDS[keyword](value, terms):
+        find_mask, validate = _GUARDS.get(keyword), plain.VALIDATORS[keyword]
+
+        def check(validator: Any, terms: Json, value: Json, schema: Json) -> Iterator[Any]:
+            is_search = keyword == "patternProperties" and isinstance(value, dict)
+            _spend(len(terms) * len(value) if is_search else 1)
+            if find_mask and (mask := find_mask(value, terms)):
                 raise _NeedsSecret(mask)
-            return plain.VALIDATORS[keyword](validator, terms, value, schema)
+            for error in validate(validator, terms, value, schema) or ():
+                _spend(0 if error.schema_path else _STEPS_OF_AN_ERROR)  # once, where it is made
+                yield error
 
         return check
 
-    keywords = {name: guarded(name) for name in _GUARDS if name in plain.VALIDATORS}
+    keywords = {name: guarded(name) for name in plain.VALIDATORS}
     return validators.extend(plain, keywords)  # type: ignore[no-untyped-call]
