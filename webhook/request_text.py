@@ -11,6 +11,7 @@ from webhook.compute.envelope import from_document, parse_json
 from webhook.compute.faults import body_too_large
 from webhook.model import Call, Json, LoadError, UserError
 from webhook.model.limits import MAX_BODY_BYTES
+from webhook.model.text import encoding_of
 
 
 def read_call(raw: bytes, source: Path | str, server: str | None = None) -> Call:
@@ -31,12 +32,11 @@ def within_limit(call: Call, body: Json) -> Call:
 
 def _parse(raw: bytes, source: Path | str) -> tuple[Json, bool]:
     """What does not look like JSON is YAML."""
-    encoding = json.detect_encoding(raw)
-    text = raw.decode(encoding, "replace")
+    text = raw.decode(encoding_of(raw), "replace")
     has_comments = any(line.lstrip().startswith("#") for line in text.splitlines())
     is_yaml = Path(source).suffix.lower() in (".yaml", ".yml") or has_comments
     if not is_yaml and text.lstrip()[:1] in '{["':
-        return parse_json(raw if encoding == "utf-8" else text.encode()), True
+        return parse_json(raw), True
     is_file = isinstance(source, Path)
     found, faults = documents.load(Path(source)) if is_file else documents.parse(text, str(source))
     if faults:

@@ -13,6 +13,7 @@ from typing import Any, BinaryIO, NamedTuple, cast
 
 from webhook.audit.format import POLICY_FOLDER
 from webhook.model import UserError
+from webhook.model.text import encoding_of
 
 STDIN = Path("-")
 BLOCK_BYTES = 1024 * 1024  # a few hundred records, enough to be worth sending to another process
@@ -129,8 +130,9 @@ def _pieces(name: str, file: "io.BufferedReader[Any] | gzip.GzipFile") -> Iterat
         if start.startswith(magic):
             raise UserError(f"{name}: this is {kind} data. Unpack it, or pipe it in as `-`.")
     pieces = iter(lambda: file.read1(BLOCK_BYTES // 4), b"")
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return (text.encode() for text in codecs.iterdecode(pieces, "utf-16", "replace"))
+    # Only a byte order mark counts: a log that was cut short in place starts with zeros.
+    if (encoding := encoding_of(start)) in ("utf-16", "utf-32"):
+        return (text.encode() for text in codecs.iterdecode(pieces, encoding, "replace"))
     return pieces
 
 

@@ -11,11 +11,11 @@ from webhook.cel.engine import Engine
 from webhook.cel.folding import builds_list, chunks, folded, is_large, may_hold_uint
 from webhook.cel.lowering import choose, in_order
 from webhook.cel.syntax import Node, all_of, call, constant, fingerprint, is_type, operator
-from webhook.cel.tables import Table
+from webhook.cel.tables import ConstantTable
 
 # Expressions share the tables of one constant, each of which lives while some node of it does.
-_SHARED: WeakValueDictionary[tuple[int, str], Table] = WeakValueDictionary()
-_KEPT: WeakKeyDictionary[Node, set[Table]] = WeakKeyDictionary()
+_SHARED: WeakValueDictionary[tuple[int, str], ConstantTable] = WeakValueDictionary()
+_KEPT: WeakKeyDictionary[Node, set[ConstantTable]] = WeakKeyDictionary()
 _ITSELF = ""
 
 
@@ -51,7 +51,7 @@ def _if_string(key: Node, lookup: Node, search: Node) -> Node:
     return lookup if is_sure else operator("?:", is_type(key, "string"), lookup, search)
 
 
-def _table(source: Node, keyed_by: str, make: Callable[[], Table | None]) -> Node | None:
+def _table(source: Node, keyed_by: str, make: Callable[[], ConstantTable | None]) -> Node | None:
     key = id(source.value), keyed_by
     if not (table := _SHARED.get(key) or make()):
         return None
@@ -61,8 +61,8 @@ def _table(source: Node, keyed_by: str, make: Callable[[], Table | None]) -> Nod
 
 
 def _by_own_keys(source: Node) -> Node:
-    def make() -> Table:
-        return Table(source.value, source.value)
+    def make() -> ConstantTable:
+        return ConstantTable(source.value, source.value)
 
     number = _table(source, _ITSELF, make)
     assert number
@@ -85,10 +85,10 @@ def _candidates(macro: Node, engine: Engine) -> Node | None:
             if not is_of_item or macro.value in wanted.free_locals():
                 continue
 
-            def make(key: Node = key) -> Table | None:
+            def make(key: Node = key) -> ConstantTable | None:
                 keys = folded(Node("macro", "map", (source, key), macro.value), engine).value
                 are_strings = isinstance(keys, list) and all(type(each) is str for each in keys)
-                return Table(keys, source.value) if are_strings else None
+                return ConstantTable(keys, source.value) if are_strings else None
 
             if number := _table(source, fingerprint(key), make):
                 return choose(guard, call("table_matching", number, wanted), constant([]))

@@ -25,7 +25,7 @@ TYPE_NAMES = (
     "bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint",
 )  # fmt: skip
 
-Kind = Literal[
+NodeKind = Literal[
     "value",  # value: a JSON value
     "verbatim",  # name: the source of a uint, bytes or type; value: that of the first two
     "name",  # name: a variable, before lowering
@@ -48,7 +48,7 @@ Kind = Literal[
 
 @dataclass(frozen=True, slots=True, weakref_slot=True, eq=False)
 class Node:
-    kind: Kind
+    kind: NodeKind
     name: str = ""
     args: tuple[Node, ...] = ()
     value: Any = None

@@ -10,10 +10,10 @@ from weakref import WeakValueDictionary
 
 from webhook.model import Json
 
-_TABLES: WeakValueDictionary[int, "Table"] = WeakValueDictionary()
+_TABLES: WeakValueDictionary[int, "ConstantTable"] = WeakValueDictionary()
 
 
-class Table:
+class ConstantTable:
     """Items by their keys, which may repeat. Whoever uses its number must keep it alive."""
 
     def __init__(self, keys: Iterable[Json], items: Json) -> None:

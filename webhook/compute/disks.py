@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from webhook.compute import mappings
 from webhook.compute.lookups import GapError, Lookups, known
-from webhook.compute.mappings import Device, Source, mapping_places, source_volume
+from webhook.compute.mappings import Device, DiskSource, mapping_places, source_volume
 from webhook.compute.values import ParseError
 from webhook.compute.variables.disk import DiskView
 from webhook.model import Gap, Json
@@ -81,7 +81,7 @@ class BootDisks:
             raise GapError(Gap("invalid", 400, f"Image {image['id']} {error}.", field)) from None
 
         merged = mappings.merge(self._server, asked, from_image, root_name)
-        implied: Source | None = "image" if self._image_ref else None
+        implied: DiskSource | None = "image" if self._image_ref else None
         if not merged:  # as in most boots
             return [Device("request", field, implied, is_root=True, image_id=self._image_ref)]
         devices = []

@@ -1,7 +1,6 @@
 """Calls written down as JSON: envelopes, bare payloads and callers."""
 
 import base64
-import codecs
 from collections.abc import Mapping
 from urllib.parse import quote
 
@@ -9,6 +8,7 @@ from webhook.compute.catalog import API_VERSIONS, PAYLOADS, server_action
 from webhook.compute.microversions import VERSION_HEADER
 from webhook.compute.values import ParseError, clean_text, loads
 from webhook.model import Call, Caller, Gap, Json, UserError, did_you_mean
+from webhook.model.text import encoding_of
 
 _EXAMPLE = '{"method": "POST", "path": "/v2.1/servers", "headers": {...}, "body": {...}}'
 
@@ -26,8 +26,8 @@ class NotJsonError(UserError):
 def parse_json(raw: bytes) -> Json:
     """Parse a document that holds a call. `read` bounds and cleans the body within it."""
     try:
-        if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            raw = raw.decode("utf-16", "replace").encode()
+        if (encoding := encoding_of(raw)) not in ("utf-8", "utf-8-sig"):
+            raw = raw.decode(encoding, "replace").encode()
         return loads(raw)
     except ParseError as error:
         message = f"The request {error if raw.strip() else 'is empty'}."

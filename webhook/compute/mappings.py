@@ -12,11 +12,11 @@ from webhook.model.limits import MAX_DISKS
 from webhook.model.resources import Flavor, Image, Kind, Volume
 
 Origin: TypeAlias = Literal["request", "image", "flavor"]
-Source: TypeAlias = Literal["image", "volume", "snapshot", "blank"]
+DiskSource: TypeAlias = Literal["image", "volume", "snapshot", "blank"]
 
 DEFAULT_ROOT_DEVICE = "/dev/vda"
 
-_SOURCES = get_args(Source)
+_SOURCES = get_args(DiskSource)
 _TEXT_FIELDS = {
     "source_type": "source",
     "destination_type": "destination",
@@ -35,7 +35,7 @@ class Device:
 
     origin: Origin
     field: str
-    source: Source | None = None
+    source: DiskSource | None = None
     destination: str = ""
     is_root: bool = False
     root_once_stored: bool = False  # its index is "0", which no_device keeps Nova from parsing

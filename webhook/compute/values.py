@@ -1,6 +1,5 @@
 """JSON as Nova parses it, made safe for rules and logs."""
 
-import codecs
 import json
 import math
 import re
@@ -45,7 +44,7 @@ def loads(raw: bytes) -> Json:
         except orjson.JSONDecodeError:
             pass
     try:
-        return json.loads(raw.removeprefix(codecs.BOM_UTF8).decode())
+        return json.loads(raw.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         raise ParseError(f"is not UTF-8 text (at byte {error.start})") from None
     except json.JSONDecodeError as error:
@@ -114,7 +113,7 @@ class _Cleaner:
         self.settings += 1
         if self.settings > MAX_BODY_SETTINGS:
             raise ParseError(
-                f"has more than {MAX_BODY_SETTINGS} parts within its strings that may be secrets"
+                f"has more than {MAX_BODY_SETTINGS} texts or parts of texts that may be secrets"
             )
 
     def _hides(self, key: str, item: Json) -> bool:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partialmethod
 from typing import NamedTuple, TypeAlias
 
 from webhook.documents.schema import MISSING_KEY, Schema, SchemaProblem
@@ -17,13 +16,13 @@ DocumentPath: TypeAlias = tuple[str | int, ...]
 _ESCAPE = re.compile(r"\\(?:x..|u[dD][89abAB]..\\u....|u....|U........|.|$)")
 
 
-class Place(NamedTuple):
+class PlaceInFile(NamedTuple):
     """Where a value starts, counting from 0, with the places of its key and its children."""
 
     line: int
     column: int
-    key: Place | None = None
-    children: Mapping[str | int, Place] | None = None
+    key: PlaceInFile | None = None
+    children: Mapping[str | int, PlaceInFile] | None = None
     style: str = ""  # how a scalar is written: one of ' " | > or plain
 
 
@@ -31,7 +30,7 @@ class Place(NamedTuple):
 class Document:
     file: str
     data: Json
-    root: Place = field(default=Place(0, 0), repr=False)
+    root: PlaceInFile = field(default=PlaceInFile(0, 0), repr=False)
     lines: Sequence[str] = field(default=(), repr=False)
 
     def position(
@@ -86,11 +85,7 @@ class Document:
             if not (problem.path in misspelt and problem.code == MISSING_KEY)
         ]
 
-    # The names that release 0.1.0 had.
-    fault = partialmethod(diagnostic, "")
-    faults = diagnostics
-
-    def _within(self, place: Place, value: str, offset: int) -> tuple[int, int]:
+    def _within(self, place: PlaceInFile, value: str, offset: int) -> tuple[int, int]:
         """Find a character of a string in the file.
 
         Quoting and folding change only white space, so the nth visible character of the value
@@ -105,7 +100,7 @@ class Document:
             last = line + 1, column + 2
         return last
 
-    def _visible(self, place: Place) -> Iterator[tuple[int, int]]:
+    def _visible(self, place: PlaceInFile) -> Iterator[tuple[int, int]]:
         line, column = place.line, place.column
         if place.style in ("|", ">"):
             line, column = line + 1, 0

@@ -1,10 +1,10 @@
 """A file's bytes as text."""
 
-import json
 import stat
 from pathlib import Path
 
 from webhook.model import Diagnostic, LoadError
+from webhook.model.text import encoding_of
 
 
 def read_text(path: Path, max_bytes: int | None = None) -> str:
@@ -23,7 +23,7 @@ def read_text(path: Path, max_bytes: int | None = None) -> str:
     if max_bytes is not None and len(raw) > max_bytes:
         message = f"the file is larger than {max_bytes:,} bytes"
         raise failure("too-large", message, "Split it into several files.")
-    encoding = json.detect_encoding(raw)
+    encoding = encoding_of(raw)
     try:
         return raw.decode(encoding)
     except UnicodeDecodeError as error:

@@ -11,7 +11,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import ScalarNode
 from ruamel.yaml.reader import ReaderError
 
-from webhook.documents.document import Document, Place
+from webhook.documents.document import Document, PlaceInFile
 from webhook.documents.quoting import find_misread
 from webhook.documents.text import read_text
 from webhook.model import Diagnostic, Json, LoadError
@@ -47,7 +47,7 @@ class _Stop(Exception):
 
 class _Value(NamedTuple):
     data: Json
-    place: Place
+    place: PlaceInFile
     size: int = 1  # values, with aliases written out
     height: int = 0
 
@@ -138,12 +138,12 @@ class _Builder:
             self.name, line + 1, column + 1, message, hint, self.lines[line], code=code
         )
 
-    def _place(self, line: int, column: int, style: str = "") -> Place:
+    def _place(self, line: int, column: int, style: str = "") -> PlaceInFile:
         """Convert a position in the repaired text, which has added quotes, to one in the file."""
         if not (quoted := self.quoted.get(line)):
-            return Place(line, column, style=style)
+            return PlaceInFile(line, column, style=style)
         added = sum(growth for start, growth in quoted.items() if start < column)
-        return Place(line, column - added, style="" if column in quoted else style)
+        return PlaceInFile(line, column - added, style="" if column in quoted else style)
 
     def run(self) -> None:
         text = "\n".join(self.repaired)
@@ -185,7 +185,7 @@ class _Builder:
         elif isinstance(event, events.ScalarEvent):
             value = _Value(self._scalar(event), self._place(line, column, event.style or ""))
         elif depth >= MAX_YAML_DEPTH:
-            value = _Value(None, Place(line, column), height=1)
+            value = _Value(None, PlaceInFile(line, column), height=1)
         elif isinstance(event, events.SequenceStartEvent):
             value = self._sequence(self._place(line, column), stream, depth + 1)
         else:
@@ -236,16 +236,16 @@ class _Builder:
             return text.encode(errors="replace").decode().replace("\0", "?")
         return value
 
-    def _sequence(self, place: Place, stream: Iterator[Any], depth: int) -> _Value:
+    def _sequence(self, place: PlaceInFile, stream: Iterator[Any], depth: int) -> _Value:
         items = []
         while not isinstance(event := next(stream), events.SequenceEndEvent):
             items.append(self._value(event, stream, depth))
-        children: dict[str | int, Place] = {n: item.place for n, item in enumerate(items)}
+        children: dict[str | int, PlaceInFile] = {n: item.place for n, item in enumerate(items)}
         return _parent([item.data for item in items], place._replace(children=children), items)
 
-    def _mapping(self, place: Place, stream: Iterator[Any], depth: int) -> _Value:
+    def _mapping(self, place: PlaceInFile, stream: Iterator[Any], depth: int) -> _Value:
         data: dict[str, Json] = {}
-        children: dict[str | int, Place] = {}
+        children: dict[str | int, PlaceInFile] = {}
         stated: dict[str, int] = {}
         values: list[_Value] = []
         while not isinstance(event := next(stream), events.MappingEndEvent):
@@ -276,7 +276,9 @@ class _Builder:
                 children[key] = value.place._replace(key=self._place(line, column))
         return _parent(data, place._replace(children=children), values)
 
-    def _merge(self, value: _Value, data: dict[str, Json], places: dict[str | int, Place]) -> None:
+    def _merge(
+        self, value: _Value, data: dict[str, Json], places: dict[str | int, PlaceInFile]
+    ) -> None:
         sources = [(value.data, value.place)]
         if isinstance(value.data, list):
             sources = list(zip(value.data, (value.place.children or {}).values(), strict=True))
@@ -294,6 +296,6 @@ def _is_cut_short(value: _Value, line: int) -> bool:
     return is_plain and value.place.line == line and value.data.count("(") > value.data.count(")")
 
 
-def _parent(data: Json, place: Place, children: list[_Value]) -> _Value:
+def _parent(data: Json, place: PlaceInFile, children: list[_Value]) -> _Value:
     size = 1 + sum(child.size for child in children)
     return _Value(data, place, size, 1 + max((child.height for child in children), default=0))

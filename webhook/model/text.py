@@ -1,6 +1,15 @@
-"""Users' text, made fit to show."""
+"""Users' text: its encoding, and how it is made fit to show."""
 
+import json
 from collections.abc import Sequence
+
+
+def encoding_of(start: bytes) -> str:
+    """The encoding of a file that starts with these bytes: UTF-8, UTF-16 or UTF-32.
+
+    Decoding with it drops a byte order mark.
+    """
+    return json.detect_encoding(start)
 
 
 def cut(text: str, limit: int) -> str:

@@ -8,7 +8,7 @@ from typing import ClassVar, Literal, get_args
 
 from webhook.compute.declare import View, variable
 from webhook.compute.lookups import FieldUnknown, GapError, Lookups, known
-from webhook.compute.mappings import Device, Origin, Source, mapping_places, source_volume
+from webhook.compute.mappings import Device, DiskSource, Origin, mapping_places, source_volume
 from webhook.compute.variables.image import ImageView, VolumeImageView
 from webhook.model.gap import Gap, NotFound
 from webhook.model.resources import NO_IMAGE, Flavor, Image, Kind, VolumeType
@@ -38,7 +38,7 @@ class DiskView(View):
         """What the server uses it for."""
         return "root" if self._device.is_root else self._device.scratch or "data"
 
-    @variable(usual=get_args(Source))
+    @variable(usual=get_args(DiskSource))
     def source(self) -> str:
         """What it is made from: `image`, `volume` (one that exists), `snapshot` or `blank`."""
         return self._source()
@@ -112,7 +112,7 @@ class DiskView(View):
         """The place in the body that brings it."""
         return self._device.field
 
-    def _source(self) -> Source:
+    def _source(self) -> DiskSource:
         device = self._device
         if device.destination != "volume":
             # The driver builds a local root from an image, and any other local disk from nothing.

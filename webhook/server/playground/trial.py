@@ -78,7 +78,7 @@ class Trials:
             try:
                 inventory = inventory.extended(document.data)
             except UserError as error:
-                faults.append(document.fault((), str(error)))
+                faults.append(document.diagnostic("", (), str(error)))
         return inventory, faults
 
 
