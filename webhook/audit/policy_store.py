@@ -22,7 +22,7 @@ from webhook.model import UserError
 from webhook.policy import PolicySet, load, restore
 
 _MAX_SNAPSHOT_BYTES = 64 * 1024 * 1024  # unpacked
-_SETS_IN_MEMORY = 8  # a log uses its sets one after another
+_SETS_IN_MEMORY = 8  # enough, since a log's records seldom go back to an earlier set
 
 
 class MissingSet(NamedTuple):

@@ -1,4 +1,4 @@
-"""A record read back: what was decided, and a Source that knows only what was known then."""
+"""Parse a record. It holds the verdict, and answers replay's lookups with the logged facts."""
 
 import re
 from collections.abc import Mapping

@@ -59,7 +59,7 @@ class Chain:
     records: int = 0
     holes: list[_MissingRun] = field(default_factory=list)
     unkeyed: _Seen | None = None  # the first of the unkeyed records that end the chain
-    suspects_from: int = 0  # how many suspects there were at its last record
+    suspects_from: int = 0  # damaged lines from this index on came after its last record
 
     @property
     def head(self) -> Head:
@@ -144,10 +144,10 @@ class Verifier:
 
     def _follow_decision(self, seen: _Seen) -> None:
         self.records += 1
-        # A request's body may imitate these fields, but it comes before them.
+        # Text in a request's body may look like these fields. The real ones come after the body.
         tail = seen.raw[seen.raw.rfind(b',"shadow":') :]
         names = _SET.findall(tail)
-        # Before records named their host, a shadow set was not always kept.
+        # Release 0.1.0, whose records have no `host`, did not always store the shadow set.
         for name in names if b',"host":' in tail else names[-1:]:
             self._used_sets.setdefault(name, seen)
         self._follow(seen)

@@ -104,7 +104,7 @@ def project_of(decision: Decision) -> str:
 
 
 def reading_of(decision: Decision) -> str:
-    """A checksum of the variables, which shows when another version reads a call differently."""
+    """A checksum of the variables, by which replay tells an edited call from an edited verdict."""
     subjects = (subject.after.values for subject in decision.facts.subjects)
     form = decision.request.operation, decision.facts.values, *subjects
     return f"{zlib.crc32(dumps(form, orjson.OPT_SORT_KEYS)):08x}"

@@ -51,7 +51,7 @@ def read_batches(
     files: list[Path], track: Track | None = None, *, need_sets: bool = True
 ) -> Iterator[Batch]:
     sets: dict[str, str] = {}
-    if need_sets:  # a stream that was cut into files may show a set only after its first use
+    if need_sets:  # in rotated stdout, a set's line may come after the records that use it
         for file in files:
             if is_rereadable(file) and not (file.parent / POLICY_FOLDER).is_dir():
                 for block in read_blocks(file):

@@ -64,6 +64,6 @@ def _has(wanted: frozenset[str], *names: str) -> bool:
 
 
 def with_ids(wanted: Iterable[str], names: Mapping[str, str]) -> frozenset[str]:
-    """The ids or names that were asked for, and the id of each name that `names` has."""
+    """The values that were asked for, plus the id of each one that is a name in `names`."""
     asked = {text.lower() for text in wanted}
     return frozenset(asked | {id_.lower() for id_, name in names.items() if name.lower() in asked})

@@ -40,11 +40,11 @@ class Settings:
     inventory: Inventory | None = None  # None is the built-in sample
     caller: Caller | None = None  # for imported calls whose log does not say
     filters: ReplayFilters = field(default_factory=ReplayFilters)
-    now: datetime = field(default_factory=lambda: datetime.now(UTC))  # likewise
+    now: datetime = field(default_factory=lambda: datetime.now(UTC))  # for calls with no time
 
 
 class Unreplayable(NamedTuple):
-    """A record whose policy set cannot be had."""
+    """A record whose policy set is missing or was altered."""
 
     place: LogPlace
     why: MissingSet

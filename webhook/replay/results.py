@@ -155,7 +155,8 @@ def unknowns(decision: Decision, policies: PolicySet) -> tuple[tuple[str, ...], 
         return None
     lacking = _unrecorded([facts, *(subject.after for subject in facts.subjects)])
     rules = [outcome.rule for outcome in outcomes if outcome.gap == "unrecorded"]
-    # A server that fails a rule is let be if it failed alike before, so its old values count too.
+    # A failure that the server already had does not deny a call. Telling that needs the server's
+    # values before the call, so a rule that failed is undecidable if those were not recorded.
     if old := _unrecorded(subject.before for subject in facts.subjects if subject.before):
         lacking |= old
         rules += (

@@ -40,7 +40,7 @@ class Category(NamedTuple):
 
 
 class Group(NamedTuple):
-    """All that reports count a request by."""
+    """Requests that agree in all of these fields are counted together."""
 
     kind: Category
     operation: str

@@ -40,7 +40,7 @@ class AdmissionController:
             decision = await service.facts.decide(judge, call)
             if (version := unknown_version(call)) and not call.fault:
                 refusal = await version_refusal(version, decision.verdict, service.newest_version)
-                if refusal:  # as part of the call, it is logged and so replays exactly
+                if refusal:  # make it part of the call, so that the record holds it for replay
                     decision = await service.facts.decide(judge, call._replace(fault=refusal))
             # A reload may end or begin a dry run during the sync. The answer must match the record.
             verdict = self._after_dry_run(decision.verdict)

@@ -38,7 +38,7 @@ def reasons(row: Json) -> list[Json]:
 
 
 def notes(row: Json) -> Iterator[str]:
-    """What else is known of it, in sentences."""
+    """Sentences on the row's note, Nova's answer and the shadow set's verdict."""
     if row["note"]:
         yield row["note"]
     if row["nova_status"]:
