@@ -142,3 +142,36 @@ CLOSED = "!('wide-open' in server.security_groups)"
 )
 def test_a_port_that_the_stack_makes_is_followed(run, port, require, result):
     assert outcomes(run(PORT % port, rules=[rule(require)], token="demo-member")) == [result]
+
+
+ANYWHERE = """
+    resources:
+      s: {type: OS::Nova::Server, properties: {flavor: m1.small, image: cirros-0.6, %s}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("zone", "result"),
+    [
+        ("", "denied"),
+        ("availability_zone: az1", "allowed"),
+        ("availability_zone: {get_file: zone.txt}", "not-checked"),
+    ],
+)
+@pytest.mark.parametrize(
+    "require", ["server.availability_zone != 'az2'", "server.host != 'compute-3'"]
+)
+def test_every_host_that_nova_may_choose_is_judged(run, require, zone, result):
+    assert outcomes(run(ANYWHERE % zone, rules=[rule(require)])) == [result]
+
+
+@pytest.mark.parametrize(
+    ("name", "result"), [("big", "allowed"), ("web", "denied"), ("{get_file: n}", "not-checked")]
+)
+def test_an_exception_reads_the_server(run, name, result):
+    more = (
+        "---\napiVersion: nova-admission/v1\nkind: Exception\nname: e\nrules: [p]\nreason: Why.\n"
+        "expires: 2099-01-01\nwhen: server.name == 'big'\n"
+    )
+    report = run(ANYWHERE % f"name: {name}", rules=[rule("server.flavor.vcpus > 8")], more=more)
+    assert outcomes(report) == [result]
