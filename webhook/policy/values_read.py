@@ -56,7 +56,7 @@ class State:
         if node.kind == "value":
             return None
         try:
-            if _is_variable(node):
+            if is_variable(node):
                 return frozen(self.value(node, local))
             if entry := map_entry(node):
                 mapping, key = entry
@@ -76,7 +76,7 @@ class State:
         items = self.value(over, local)
         # The body says which fields of a variable's objects are read.
         has_objects = isinstance(over.type, ListOf) and isinstance(over.type.item, Struct)
-        source = None if has_objects and _is_variable(over) else self.read(over, local)
+        source = None if has_objects and is_variable(over) else self.read(over, local)
         if node.name in ("filter", "map") and has_objects:  # they may be passed on, whole
             source = frozen(items)
         if over.kind == "value" and not any(_chooses(node.value, part) for part in body):
@@ -103,7 +103,7 @@ def _chooses(local: str, node: Node) -> bool:
     )
 
 
-def _is_variable(node: Node) -> bool:
+def is_variable(node: Node) -> bool:
     """Whether a node names an input or a list's item, or a declared field of one."""
     while node.kind == "select" and isinstance(node.args[0].type, Struct):
         node = node.args[0]
@@ -122,7 +122,7 @@ def map_entry(node: Node) -> tuple[Node, Node | str] | None:
             entry = node.args[1], node.args[0]
         case _:
             return None
-    return entry if isinstance(entry[0].type, MapOf) and _is_variable(entry[0]) else None
+    return entry if isinstance(entry[0].type, MapOf) and is_variable(entry[0]) else None
 
 
 def frozen(value: Any) -> Hashable:

@@ -24,7 +24,7 @@ from webhook.policy.needs import needs_of
 from webhook.policy.values_read import Locals, State, TooCostly
 from webhook.policy.withholding import only
 
-_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
+OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 _SAYS_EMPTY = (("==", 0), ("<=", 0), ("<", 1))
 
 
@@ -189,7 +189,7 @@ class _Change:
                     return self._of_items(check, needs_one=needs_one)
                 case "operator", "in" if self._is_false_twice(check):
                     return self.reads_alike(check.on(node.args[0]))  # the others do not count
-                case "operator", name if name in _OPPOSITE:
+                case "operator", name if name in OPPOSITE:
                     return self._of_comparison(check)
         except EvaluationError:
             pass
@@ -247,9 +247,9 @@ class _Change:
 
     def _of_comparison(self, check: _Check) -> bool:
         left, right = check.node.args
-        name = check.node.name if check.wanted else _OPPOSITE[check.node.name]
-        for must_be_empty, says in ((True, name), (False, _OPPOSITE[name])):
-            if found := _filter_that_is_empty(says, left, right):
+        name = check.node.name if check.wanted else OPPOSITE[check.node.name]
+        for must_be_empty, says in ((True, name), (False, OPPOSITE[name])):
+            if found := filter_that_is_empty(says, left, right):
                 test = check._replace(node=found, wanted=not must_be_empty)
                 return self._of_items(test, needs_one=not must_be_empty)
         was = [self.before.value(side, check.old) for side in (left, right)]
@@ -265,7 +265,7 @@ class _Change:
         return bool(now[0] >= was[0] and now[1] <= was[1])
 
 
-def _filter_that_is_empty(comparison: str, left: Node, right: Node) -> Node | None:
+def filter_that_is_empty(comparison: str, left: Node, right: Node) -> Node | None:
     """The filter of `size(list.filter(...)) == 0`. That says what `!list.exists(...)` says."""
     if comparison == "==" and left.kind == "value":
         left, right = right, left
