@@ -159,3 +159,68 @@ def test_check_goes_on_past_a_rule_on_which_the_solver_hangs(monkeypatch):
     )
     rules = load_texts({"p.yaml": text("boot.count > 0", "boot.count > 0")}).rules
     assert dead_rules.dead_rules(rules, NOW) == {"p/r0": "", "p/r1": "never-fails"}
+
+
+def exception(when):
+    about = {"kind": "Exception", "name": "e", "reason": "r", "expires": "2099-01-01"}
+    return HEAD | about | {"rules": ["p"], "when": when}
+
+
+SMALL = always("server.flavor.vcpus <= 8")
+OWNED = "'owner' in server.metadata"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "result"),
+    [
+        (SMALL, always("server.flavor.vcpus <= 4"), "tighter"),
+        (SMALL, always("server.flavor.vcpus < 9"), "same"),
+        (SMALL, SMALL | {"mode": "warn"}, "looser"),
+        (SMALL, always(f"server.flavor.vcpus <= 8 && {OWNED}"), "tighter"),
+        (
+            always("x.size_gb <= 500", each={"x": "server.disks"}),
+            always("x.size_gb <= 400", each={"x": "server.disks"}),
+            "tighter",
+        ),
+        (
+            always("['a'].all(k, k in server.metadata)"),
+            always("['a', 'b'].all(k, k in server.metadata)"),
+            "tighter",
+        ),
+        (
+            always("server.availability_zone in ['a', 'b']"),
+            always("server.availability_zone in ['a']"),
+            "tighter",
+        ),
+        # A large server with an owner breaks the new rule already, so it may now lose its owner.
+        (always(f"server.flavor.vcpus <= 8 || {OWNED}"), SMALL, "both"),
+        # The same servers comply, but only one of the two lets 16 vCPUs become 12.
+        (always("server.flavor.vcpus <= 2"), always("server.flavor.vcpus in [1, 2]"), "tighter"),
+        # The root may be a volume that lacks the property, though its image has it.
+        ("'os' in image.properties", always("'os' in server.image.properties"), "both"),
+        # A mask is known not to be empty, but no rule can tell how it starts.
+        ("size(boot.name) >= 0", "boot.name.startsWith('')", "tighter"),
+    ],
+)
+def test_an_edit_under_the_laws(old, new, result):
+    assert difference(text(old), text(new)).result == result
+
+
+@pytest.mark.parametrize(
+    ("when", "result"),
+    [
+        ("'admin' in caller.roles", "looser"),
+        ("server.id == 's'", "looser"),
+        # A large server can no longer be renamed from `big` to something else.
+        ("server.name == 'big'", "both"),
+    ],
+)
+def test_a_new_exception_to_a_rule_about_servers(when, result):
+    assert difference(text(SMALL), text(SMALL, more=[exception(when)])).result == result
+
+
+def test_an_exception_for_the_first_server_of_a_boot_does_not_cover_the_second():
+    first = exception("new_server.name == boot.name + '-1'")
+    rules = ({"when": "boot.count > 1", "require": "false"},)
+    changes = difference(text("true"), text(*rules, more=[first])).changes
+    assert [(each.direction, each.operations) for each in changes] == [("newly_denied", ["boot"])]

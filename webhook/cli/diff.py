@@ -10,6 +10,7 @@ import click
 
 from webhook import documents
 from webhook.cli import options
+from webhook.compute.redaction import changed_redaction
 from webhook.model import Json, UserError
 from webhook.model.text import cut
 from webhook.policy import load
@@ -32,7 +33,10 @@ _FAILING = {
     "tighter": ("tighter", "both", "unknown"),
     "any": ("looser", "tighter", "both", "unknown"),
 }
-_ASSUMED = "This covers calls from now on that Nova would accept, and whose lookups succeed."
+_ASSUMED = (
+    "This covers calls from now on that Nova would accept, whose facts can all be found out, "
+    "and that stay within the limits on work."
+)
 
 
 @click.command("diff")
@@ -58,6 +62,7 @@ _ASSUMED = "This covers calls from now on that Nova would accept, and whose look
     metavar="SECONDS",
     help="What is still open by then is undecided.",
 )
+@options.redaction()
 @options.engine()
 @options.output_format()
 @click.pass_context
@@ -70,6 +75,8 @@ def command(
     save_tests: Path | None,
     now: datetime | None,
     timeout: float,
+    redact: Sequence[str],
+    no_redact: Sequence[str],
     engine: str | None,
     output: str,
 ) -> None:
@@ -80,7 +87,7 @@ def command(
 
     before, after = (load(existing([*policies, source]), engine) for source in (old, new))
     start = now or datetime.now(UTC).replace(microsecond=0)
-    difference = compare(before, after, start, timeout)
+    difference = compare(before, after, start, timeout, changed_redaction(redact, no_redact))
     shown = [(change, change.example) for change in difference.changes if change.example]
     needs_tests = save_tests or output == "json"
     tests = [as_test(_title(change), example) for change, example in shown if needs_tests]

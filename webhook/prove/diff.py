@@ -9,8 +9,11 @@ from typing import Literal, NamedTuple, TypeAlias
 import z3
 
 from webhook.cel import open_engine
+from webhook.compute import DEFAULT_REDACTION, Redaction
 from webhook.compute.catalog import BY_NAME, CATALOG
+from webhook.judge import Judge
 from webhook.model import Decision
+from webhook.model.variables import overlaps
 from webhook.policy import Explanation, PolicySet, explain
 from webhook.policy.scope import Target
 from webhook.prove.examples.search import Search, Wanted
@@ -51,12 +54,18 @@ class Difference(NamedTuple):
         return "both" if shown else "same"
 
 
-def compare(old: PolicySet, new: PolicySet, now: datetime, seconds: float) -> Difference:
+def compare(
+    old: PolicySet,
+    new: PolicySet,
+    now: datetime,
+    seconds: float,
+    redaction: Redaction = DEFAULT_REDACTION,
+) -> Difference:
     """Requests from `now` on are considered. What is open after `seconds` stays undecided."""
     deadline = time.monotonic() + seconds
     comparisons = (
-        _Comparison("newly_denied", old, new, now, deadline),
-        _Comparison("newly_allowed", new, old, now, deadline),
+        _Comparison("newly_denied", old, new, now, deadline, redaction),
+        _Comparison("newly_allowed", new, old, now, deadline, redaction),
     )
     steps = [
         (comparison, Target(operation.service, operation.name))
@@ -99,10 +108,11 @@ class _Comparison:
         denying: PolicySet,
         now: datetime,
         deadline: float,
+        redaction: Redaction,
     ) -> None:
         self.changes: list[Change] = []
         self._direction, self._allowing, self._denying = direction, allowing, denying
-        self._now, self._deadline = now, deadline
+        self._now, self._deadline, self._redaction = now, deadline, redaction
         self._engine = open_engine(denying.engine)
         self._proofs: dict[object, bool] = {}
 
@@ -124,7 +134,8 @@ class _Comparison:
 
     def _look_into(self, culprit: Guard, own: list[Guard], every: list[Guard]) -> None:
         target, name = culprit.target, culprit.rule.name
-        search = Search(culprit, self._allowing, self._denying, self._now, self._deadline)
+        judge = Judge(self._allowing, shadow=self._denying, redaction=self._redaction)
+        search = Search(culprit, judge, self._now, self._deadline)
         similar = [c for c in self.changes if (c.rule, c.service) == (name, target.service)]
         for change in similar:
             if change.example and search.shows(change.wanted):
@@ -166,7 +177,9 @@ class _Comparison:
         operation = BY_NAME[culprit.target]
         reads = {path for guard in (culprit, *allowing) for path in guard.reads}
         # Most calls on a server have the same variables, and change none.
-        is_plain = not operation.changes and reads.isdisjoint(("request.method", "request.action"))
+        is_plain = not operation.changes and not any(
+            overlaps(path, own) for path in reads for own in ("request.method", "request.action")
+        )
         kind = operation.variables if is_plain else operation
         key = kind, culprit.meaning, frozenset(guard.meaning for guard in allowing), seconds
         if key not in self._proofs:

@@ -10,7 +10,7 @@ from webhook.cel import Engine, EvaluationError, Node
 from webhook.cel.regex import SEARCH
 from webhook.cel.syntax import call, constant, fingerprint
 from webhook.model.variables import Struct
-from webhook.prove import functions
+from webhook.prove import functions, masks
 from webhook.prove.functions import by_cases, truth
 from webhook.prove.logic import SORTS, Formula, Term, Untranslatable, and_, is_negation, not_, or_
 from webhook.prove.space import Application, Space
@@ -133,6 +133,9 @@ class Encoder:
         return found if node.kind == "select" else Result(boolean(not_(found.error)))
 
     def _call(self, node: Node, *values: Value) -> Result:
+        return masks.guarded(self.space, node, values, self._unguarded(node, values))
+
+    def _unguarded(self, node: Node, values: Sequence[Value]) -> Result:
         known = [value.value for value in values if isinstance(value, Known)]
         if len(known) == len(values) and all(kind_of(value) in SORTS for value in values):
             return self._computed(node, known)

@@ -1,7 +1,7 @@
 """A question about the calls of one operation: which rules must hold, and which must not."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -10,21 +10,24 @@ from typing import Any, NamedTuple
 import z3
 
 from webhook.cel import Engine, Node
-from webhook.cel.syntax import fingerprint, operator
+from webhook.cel.syntax import fingerprint
 from webhook.cel.types import CelType
 from webhook.compute.catalog import BY_NAME, VARIABLES
+from webhook.compute.operations.moves import Moved, Shelved
 from webhook.compute.variables.resource import STANDARD_RESOURCE_CLASSES
-from webhook.model.variables import walk
+from webhook.model.facts import OF_SUBJECT, PLACE
+from webhook.model.variables import Struct, overlaps, walk
 from webhook.policy import Rule
+from webhook.policy.compiled_expression import CompiledExpression
 from webhook.policy.compiled_rule import ASK_SCHEMA, FAILED, PASSED
 from webhook.policy.exemptions import Exemption
 from webhook.policy.scope import Target
 from webhook.prove import schemas, variables
 from webhook.prove.encoder import Encoder
+from webhook.prove.excuses import Excuses
 from webhook.prove.functions import equal
-from webhook.prove.logic import Formula, Untranslatable, and_, implies, literal, not_, or_
+from webhook.prove.logic import Formula, and_, literal, not_, or_
 from webhook.prove.space import Space
-from webhook.prove.unchanged import Unchanged
 from webhook.prove.values import Known, Ref, Result, Scalar, Value, kind_of, term_of
 from webhook.prove.variables import View
 
@@ -40,33 +43,44 @@ class Guard(NamedTuple):
     target: Target
     exceptions: Sequence[Exemption] = ()
 
+    def condition(self, exception: Exemption) -> CompiledExpression:
+        return exception.condition(self.target, self.rule.resource)
+
     @property
     def reads(self) -> set[str]:
-        conditions = (each.condition(self.target, None) for each in self.exceptions)
-        return {
-            path for code in (self.rule.steps[self.target].code, *conditions) for path in code.needs
-        }
+        codes = self.rule.steps[self.target].code, *map(self.condition, self.exceptions)
+        return {path for code in codes for path in code.needs}
 
     @property
     def meaning(self) -> str:
         """Equal for two guards that deny the same calls because they are written alike."""
-        rule, target = self.rule, self.target
-        lifted = sorted(
-            (fingerprint(e.condition(target, None).node), e.expires) for e in self.exceptions
-        )
-        return repr((fingerprint(rule.steps[target].code.node), rule.resource, rule.schema, lifted))
+        rule = self.rule
+        lifted = sorted((fingerprint(self.condition(e).node), e.expires) for e in self.exceptions)
+        code = fingerprint(rule.steps[self.target].code.node)
+        return repr((code, rule.resource, rule.schema, lifted))
 
 
 class Question:
+    """It is about one way that a call can turn out: one server of a boot, on one host, and so on.
+
+    A rule denies a call if it denies some such way, and allows it only if it allows each. So if no
+    single way is denied by one rule and allowed by the others, then no call is.
+    """
+
     def __init__(self, target: Target, engine: Engine, now: datetime, *, for_example: bool) -> None:
         self.operation = BY_NAME[target]
         self.space = Space(for_example=for_example, maps=variables.maps_in_body(self.operation))
         self._target, self._engine, self._earliest = target, engine, now
-        self._call, after, before = (
+        self._call, self._after, self._before = (
             Encoder(self.space, engine, view, partial(self._field, view))
             for view in ("call", "after", "before")
         )
-        self._after, self._unchanged = after, Unchanged(self.operation, after, before)
+        # An Exception to a `resource` rule sees the call and the thing side by side.
+        self._beside_after, self._beside_before = (
+            Encoder(self.space, engine, f"call and {view}", partial(self._field_beside, view))
+            for view in ("after", "before")
+        )
+        self._excuses = Excuses(self.operation, self._after, self._before)
         self._relations = dict(variables.relations(self.operation, engine, for_example=for_example))
         self._due: list[str] = []  # relations among the variables that have been read
         self._solver = z3.Solver()
@@ -100,11 +114,10 @@ class Question:
         return list(self._solver.unsat_core())
 
     def allows(self, guard: Guard) -> Formula:
-        rule = guard.rule
-        objects = self.objects(rule)
-        if rule.resource and not self.operation.variables.creates:
-            objects = self._objects_to_change(rule, objects)
-        return or_(not_(objects), *map(self._exempts, guard.exceptions))
+        if guard.rule.resource:
+            return self._allows_thing(guard)
+        exempts = (self._exempts(guard, each, self._call) for each in guard.exceptions)
+        return or_(not_(self.objects(guard.rule)), *exempts)
 
     def objects(self, rule: Rule) -> Formula:
         """Whether a rule fails or errs."""
@@ -145,38 +158,88 @@ class Question:
             )
         )
 
-    def _objects_to_change(self, rule: Rule, objects: Formula) -> Formula:
-        """A check that reads the same values as before the call is let be."""
-        node = rule.steps[self._target].code.node
+    def _allows_thing(self, guard: Guard) -> Formula:
+        """The laws of policy/laws.py."""
+        rule = guard.rule
+        reads_place = _reads_place(rule.steps[self._target].code.needs)
+        is_judged = and_(self._has_a_thing(), not reads_place or not_(self._ends_on_no_host()))
+        is_exempt = self._is_exempt(guard, self._beside_after, self._ends_on_no_host)
+        allows = or_(not_(is_judged), not_(self.objects(rule)), is_exempt)
+        if self.operation.variables.creates:
+            return allows
+        is_new_to_it = or_(
+            reads_place and self._starts_on_no_host(),
+            self._is_exempt(guard, self._beside_before, self._starts_on_no_host),
+        )
+        return or_(allows, and_(not_(is_new_to_it), self._is_excused(rule)))
+
+    def _is_excused(self, rule: Rule) -> Formula:
+        """Whether the thing broke the rule already, and law 2 lets the call pass."""
         over, when, require = rule.clauses.lowered(rule.scope, Target(self._target.service, ""))
         assert require
-        to_all = and_(objects, not_(self._unchanged.of(node, {})))
-        if over is None:
-            return to_all
+        code = self._before.result(rule.steps[self._target].code.node, {})
+        broke_it = or_(code.error, self._has(code.value, FAILED))
+        if self.operation.winds_down:
+            return broke_it
+        is_no_worse = self._excuses.is_no_worse(over, rule.clauses.item, when, require, broke_it)
+        # With `each`, a rule can have an error although none of its items fails.
+        return and_(is_no_worse, over is None or or_(not_(self._code(rule).error), broke_it))
 
-        def is_new_failure(item: Value) -> Formula:
-            local = {rule.clauses.item: item}
-            fails = and_(self._after.truth(when, local)[0], self._after.truth(require, local)[1])
-            check = operator("&&", when, require)
-            return fails is not False and and_(
-                fails, not_(self._unchanged.of_item(over, check, local))
+    def _has_a_thing(self) -> Formula:
+        is_of_group = self.operation.name == "server-group-delete" and not self.space.for_example
+        return not is_of_group or self.space.unknown("the group has members", "bool")
+
+    def _starts_on_no_host(self) -> Formula:
+        return self._before.truth(variables.on_no_host(self._engine), {})[0]
+
+    def _ends_on_no_host(self) -> Formula:
+        operation = self.operation
+        if operation.variables.creates or issubclass(operation.effect, Moved):
+            return issubclass(operation.effect, Shelved)
+        # Nova is about to place a server that is being built.
+        return and_(self._starts_on_no_host(), self.space.unknown("it is not placed", "bool"))
+
+    def _is_exempt(
+        self, guard: Guard, state: Encoder, is_on_no_host: Callable[[], Formula]
+    ) -> Formula:
+        """What an Exception for a place does for a server on no host is left unknown."""
+        for_places = [
+            each
+            for each in guard.exceptions
+            if _reads_place(path.removeprefix(OF_SUBJECT) for path in guard.condition(each).needs)
+        ]
+        anywhere, here = (
+            or_(
+                *(
+                    self._exempts(guard, each, state)
+                    for each in guard.exceptions
+                    if (each in for_places) is kind
+                )
             )
+            for kind in (False, True)
+        )
+        if not for_places:
+            return anywhere
+        which = sorted((fingerprint(guard.condition(e).node), e.expires) for e in for_places)
+        nowhere = self.space.unknown(f"{state is self._beside_after} exempt by {which}", "bool")
+        is_hostless = is_on_no_host()
+        return or_(anywhere, and_(is_hostless, nowhere), and_(not_(is_hostless), here))
 
-        try:
-            cases = self.space.cases(self._after.result(over, {}).value)
-        except Untranslatable:
-            return and_(objects, self.space.unknown(f"{fingerprint(node)} is changed", "bool"))
-        lists = [case for case in cases if kind_of(case.value) in ("list", "map")]
-        to_one = (and_(c, self.space.exists(self.space.items(v), is_new_failure)) for c, v in lists)
-        error = self._code(rule).error
-        return or_(and_(error, to_all), and_(not_(error), objects, or_(*to_one)))
-
-    def _exempts(self, exception: Exemption) -> Formula:
+    def _exempts(self, guard: Guard, exception: Exemption, state: Encoder) -> Formula:
         now = self._call.result(Node("input", "now", type="timestamp"), {}).value
-        holds = self._call.truth(exception.condition(self._target, None).node, {})[0]
+        holds = state.truth(guard.condition(exception).node, {})[0]
         return and_(term_of(now) < literal(exception.expires), holds)
 
+    def _field_beside(self, view: View, ref: Ref) -> Value:
+        if f"{ref.steps[0]}." != OF_SUBJECT:
+            return self._field("call", ref)
+        if isinstance(ref.type, Struct):
+            return ref
+        return self._field(view, replace(ref, steps=ref.steps[1:]))
+
     def _field(self, view: View, ref: Ref) -> Value:
+        if isinstance(ref.type, Struct) and not ref.keys:
+            return ref  # each of its fields gets its own name when it is read
         if not ref.keys:
             is_example = self.space.for_example
             path = variables.canonical(ref.name, self.operation, view, for_example=is_example)
@@ -197,11 +260,20 @@ class Question:
             self.assume(and_(value.term >= 0, value.term <= literal(_YEAR_9000)))
         if ref.name == "now":
             self.assume(value.term >= literal(self._earliest))
-        if ref.steps[0] == "each_server":
-            first = self.space.value(replace(ref, steps=("new_server", *ref.steps[1:])))
-            self._due += self._relations.pop(f"new_server.{ref.steps[1]}", ())
-            count = self._field("call", Ref(("boot", "count"), "int"))
-            self.assume(implies(term_of(count) == 1, equal(self.space, value, first)))
+        if ref.steps[0] == "place":
+            self._bound_place(ref, value)
+
+    def _bound_place(self, ref: Ref, value: Scalar) -> None:
+        path, operation = f"server.{ref.steps[1]}", self.operation
+        if not (operation.variables.creates or variables.changes(operation, path)):
+            before = self._before.result(Node("input", path, type="string"), {}).value
+            self.assume(or_(self._starts_on_no_host(), equal(self.space, value, before)))
+        elif self.space.for_example and (path == "server.host" or operation.name != "boot"):
+            self.assume(value.term != self.space.literal(""))
+
+
+def _reads_place(paths: Iterable[str]) -> bool:
+    return any(overlaps(path, part) for path in paths for part in PLACE)
 
 
 def _declared(ref: Ref) -> CelType:

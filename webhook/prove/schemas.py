@@ -8,7 +8,7 @@ from jsonschema import Draft202012Validator
 
 from webhook.documents.validators import as_re2, declared_dialect
 from webhook.model import Json
-from webhook.prove import patterns
+from webhook.prove import masks, patterns
 from webhook.prove.encoder import Encoder
 from webhook.prove.functions import equal, look_up
 from webhook.prove.logic import Formula, Untranslatable, and_, implies, literal, not_, or_
@@ -17,6 +17,11 @@ from webhook.prove.values import Known, Value, kind_of, term_of
 _NOTES = ("title", "description", "default", "examples", "$comment", "$schema")
 _KINDS = {"object": "map", "array": "list", "boolean": "bool", "integer": "int", "number": "int"}
 _SIZED = {"Length": "string", "Items": "list", "Properties": "map"}
+_ON_NUMBERS = ("type", "minLength", "maxLength", "minimum", "maximum")
+_READS_CONTENT = (
+    *_ON_NUMBERS, "pattern", "format", "enum", "const", "uniqueItems",
+    "multipleOf", "exclusiveMinimum", "exclusiveMaximum",
+)  # fmt: skip
 # The meaning of these depends on the rest of the schema.
 _ENTANGLED = ('"$ref"', '"$dynamicRef"', '"unevaluated', '"patternProperties"', '"prefixItems"')
 
@@ -44,8 +49,26 @@ def _fits(encoder: Encoder, schema: Json, value: Value) -> Formula:
                 check = keyword.startswith("x-") or _check(encoder, schema, keyword, case)
             except Untranslatable:
                 check = _opaque(encoder, {"": keyword, **schema}, case)
-            checks.append(implies(present, check))
+            is_refused = _needs_a_secret(encoder, keyword, schema[keyword], case)
+            checks.append(implies(present, and_(check, not_(is_refused))))
     return and_(*checks)
+
+
+def _needs_a_secret(encoder: Encoder, keyword: str, terms: Json, value: Value) -> Formula:
+    """Whether a keyword meets a masked value that it cannot judge. The body is then refused."""
+    space = encoder.space
+    if keyword in ("pattern", "format", "enum", "const"):
+        return masks.is_masked(value)  # for the last two, a mask is at best none of the choices
+    if keyword in _ON_NUMBERS:
+        return masks.is_masked_number(space, value)
+    if keyword not in ("not", "anyOf") or space.for_example:
+        return False
+    # These two would turn the refusal of a part into a pass.
+    text = json.dumps(terms)
+    if not any(f'"{each}"' in text for each in _READS_CONTENT):
+        return False
+    may_meet_one = kind_of(value) in ("list", "map") or masks.is_masked(value)
+    return and_(may_meet_one, _opaque(encoder, {"needs a secret": {keyword: terms}}, value))
 
 
 def _check(encoder: Encoder, schema: Json, keyword: str, value: Value) -> Formula:

@@ -31,6 +31,11 @@ JSON_KINDS: tuple[CelType, ...] = (
     "string", "int", "bool", map_of("dyn"), list_of("dyn"), "double", "null",
 )  # fmt: skip
 EXAMPLE_ITEMS = 4  # in a list that an example's rules go over
+EXAMPLE_SECRET = "https://user:example-secret@example.org"  # it is masked for its shape
+_FREE_TEXT = (
+    "name", "hostname", "key_name", "tags", "security_groups", "volume_type",
+    "metadata", "extra_specs", "properties", "set",
+)  # fmt: skip
 _MAX_NESTING = 2  # of witnesses that are made while testing other witnesses
 
 Reader: TypeAlias = Callable[[Term, str], Any]  # a term of some kind, to its value in a model
@@ -70,6 +75,7 @@ class Space:
         """`maps` holds the dotted paths of JSON values that are sure to be maps."""
         self._maps = maps
         self.for_example = for_example
+        self.has_masks = True  # whether a text may have been masked as a secret
         self.texts = Texts()
         self.facts: list[Formula] = []
         self.leaves: dict[int, Leaf] = {}
@@ -131,7 +137,10 @@ class Space:
     def value(self, ref: Ref) -> Value:
         """A reference to a scalar becomes its term."""
         if isinstance(ref.type, str) and ref.type in SORTS:
-            return Scalar(ref.type, self.leaf(ref, "value", ref.type))
+            term = self.leaf(ref, "value", ref.type)
+            return Scalar(
+                ref.type, term, self.has_masks and _is_free_text(ref) and self._is_masked(term)
+            )
         if ref.type == "dyn" and ".".join(map(self.key_text, ref.steps)) in self._maps:
             return replace(ref, type=map_of("dyn"))
         return Known(None) if ref.type == "null" else ref
@@ -230,6 +239,11 @@ class Space:
         self._nesting = 0
         self.facts += self.texts.new_facts()
 
+    def _is_masked(self, text: Term) -> Formula:
+        if self.for_example:
+            return text == self.literal(EXAMPLE_SECRET)
+        return self.unknown("is masked", "bool", [text])
+
     def _key(self, ref: Ref, key: Term) -> Item:
         return Item(self.item(ref, key).present, Scalar("string", key))
 
@@ -244,6 +258,13 @@ class Space:
         else:
             self._searches[domain].append(_Search(test, found, {witness.get_id()}))
         return found
+
+
+def _is_free_text(ref: Ref) -> bool:
+    """Whether a value can hold a secret. An id, a status, a role or a zone cannot."""
+    names = [step for step in ref.steps if isinstance(step, str)]
+    is_free = not ref.is_input or "body" in names or names[-1] in _FREE_TEXT
+    return ref.type == "string" and is_free
 
 
 def _domain(ref: Ref) -> str:

@@ -29,6 +29,7 @@ class Known:
 class Scalar:
     type: str
     term: Term
+    is_masked: Formula = False  # it is a text that was masked as a secret; see masks.py
 
 
 @dataclass(frozen=True, eq=False)

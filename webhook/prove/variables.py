@@ -9,20 +9,26 @@ from webhook import cel
 from webhook.cel import Bindings, Engine, Node
 from webhook.compute.catalog import VARIABLES, variables_of
 from webhook.compute.operation import ANY_ACTION, ANY_WRITE, Operation
+from webhook.model.facts import PLACE
 from webhook.model.request import coarse_name
 from webhook.model.variables import overlaps
 
 # Whose variables they are: a call's, or those of a `resource` rule's thing after or before it.
 View: TypeAlias = Literal["call", "after", "before"]
 
-_NAMES = ("name", "name_taken", "hostname")  # in which the servers of one boot differ
+# If the root is a volume, a boot's `image` has only the volume's own copy of the properties and
+# the virtual size. The server's `image` has Glance's too.
 _BOOTED = {
     "new_server.flavor": "flavor",
-    "new_server.image": "image",
     "new_server.metadata": "boot.metadata",
     "new_server.volume_backed": "boot.volume_backed",
     "new_server.project_id": "caller.project_id",
     "new_server.user_id": "caller.user_id",
+    **{
+        f"new_server.image.{name}": f"image.{name}"
+        for name in VARIABLES["image"].children
+        if name not in ("properties", "virtual_size_bytes")
+    },
 }
 _ALIASES = {
     "boot": _BOOTED,
@@ -30,7 +36,13 @@ _ALIASES = {
     "rebuild": {"new_server.image": "image"},
 }
 # Near enough for an example, which is checked afterwards.
-_NEARLY = {"boot": {"new_server.disks": "boot.disks", "new_server.name": "boot.name"}}
+_NEARLY = {
+    "boot": {
+        "new_server.disks": "boot.disks",
+        "new_server.name": "boot.name",
+        "new_server.image.virtual_size_bytes": "image.virtual_size_bytes",
+    }
+}
 
 _BODY_KEYS = {
     "boot": "server",
@@ -40,6 +52,13 @@ _BODY_KEYS = {
 }
 _FLAVORS = ("flavor", "old_flavor", "server.flavor", "new_server.flavor")
 _DISKS = ("boot.disks", "server.disks", "new_server.disks")
+
+# After these, each item of a server's lists was there before.
+ONLY_REMOVE = ["volume-detach", "interface-detach", "security-group-remove", "server-group-delete"]
+_ON_NO_HOST = (
+    "server.status == 'SHELVED_OFFLOADED'"
+    " || server.status in ['BUILD', 'ERROR'] && server.host == ''"
+)
 
 # True of every call that Nova would accept. Each is assumed once its first variable is read.
 FACTS = (
@@ -59,6 +78,10 @@ FACTS = (
     "get(usage.flavors, flavor.name, 0) >= (operation == 'boot' ? boot.count : 1)",
     "size(flavor.extra_specs) == 0 || operation != 'flavor-create'",
     "flavor.in_use == false || operation != 'flavor-create'",
+    *(
+        f"size(new_server.{name}) <= size(server.{name}) || !(request.operation in {ONLY_REMOVE})"
+        for name in ("disks", "networks", "security_groups")
+    ),
     *(
         f"{flavor}.{size} >= 1 || request.service != 'nova' || operation == 'flavor-create'"
         for flavor in _FLAVORS
@@ -107,7 +130,7 @@ SHAPES = (
 
 def canonical(path: str, operation: Operation, view: View, *, for_example: bool) -> str:
     """One name for all the dotted paths that have the same value."""
-    path = _as_in_a_call(path, operation, view, for_example=for_example)
+    path = _as_in_a_call(path, operation, view)
     root, _, rest = path.partition(".")
     if (
         root == "new_server"
@@ -125,7 +148,7 @@ def canonical(path: str, operation: Operation, view: View, *, for_example: bool)
     aliases |= _ALIASES.get(operation.name, {})
     aliases |= _NEARLY.get(operation.name, {}) if for_example else {}
     for old, new in aliases.items():
-        if f"{path}.".startswith(f"{old}.") and not path.endswith("virtual_size_bytes"):
+        if f"{path}.".startswith(f"{old}."):
             return new + path.removeprefix(old)
     return path
 
@@ -139,17 +162,20 @@ def changes(operation: Operation, path: str) -> bool:
     return any(overlaps(path.rstrip("."), changed) for changed in operation.changes)
 
 
-def _as_in_a_call(path: str, operation: Operation, view: View, *, for_example: bool) -> str:
+def _as_in_a_call(path: str, operation: Operation, view: View) -> str:
+    """The name that a rule with `operations` has for a thing's variable, or else a new name."""
     root, _, rest = path.partition(".")
     if view == "call":
         return path
     if root == "project" and operation.name == "server-group-delete":
         return f"members_{path}"
-    if view == "before":
-        return f"old_{path}" if root in ("flavor", "usage") and changes(operation, path) else path
-    if root == "server" and operation.name == "boot" and rest in _NAMES and not for_example:
-        return f"each_{path}"
-    return f"new_{path}" if root == "server" else path
+    if view == "after":
+        if path in PLACE:  # one of the hosts that the call leaves open, where `new_server` has ""
+            return f"place.{rest}"
+        return f"new_{path}" if root == "server" else path
+    # A clash of names before a call counts only if the call keeps it, unlike `server.name_taken`.
+    is_own = root in ("flavor", "usage") or path == "server.name_taken"
+    return f"old_{path}" if is_own and changes(operation, path) else path
 
 
 @cache
@@ -171,6 +197,12 @@ def lowered(text: str, operation: Operation, engine: Engine) -> Node:
         "request.service": operation.service,
     }
     return cel.lower(_typed(text, engine)[0], Bindings(constants, cel.parse, engine))
+
+
+@cache
+def on_no_host(engine: Engine) -> Node:
+    """The test of whether `server` has no host."""
+    return cel.lower(_typed(_ON_NO_HOST, engine)[0], Bindings({}, cel.parse, engine))
 
 
 @cache

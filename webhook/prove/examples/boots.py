@@ -33,8 +33,12 @@ def boot(draft: Draft) -> None:
 
 
 def _place(draft: Draft) -> Json:
-    request, after = draft.want("request"), draft.want("new_server")
-    zone = after.get("availability_zone") or request.get("availability_zone", "")
+    request, after, place = map(draft.want, ("request", "new_server", "place"))
+    named = after.get("availability_zone") or request.get("availability_zone")
+    zone = place.get("availability_zone", "") if named is None else named
+    draft.world.only_host(
+        place.get("host", "host-1"), place.get("availability_zone") or zone or "zone-1"
+    )
     host = after.get("host") or request.get("host") or ("host-1" if request.get("forced") else "")
     if host:
         draft.world.add(Kind.HOST, host, {"availability_zone": zone or "zone-1"})
@@ -64,9 +68,17 @@ def _disks(draft: Draft) -> Json:
     root, *others = (disk or {} for disk in asked.get("disks") or [{}])
     root = root | {"image": root.get("image", {}) | draft.want("image")}
     data = [_mapping(draft, disk) for disk in others if disk.get("role") == "data"]
-    is_imageless = root["image"].get("present") is False
-    if asked.get("volume_backed", root.get("destination") == "volume" or is_imageless):
-        first = _mapping(draft, {"source": "volume" if is_imageless else "image"} | root)
+    own, shown = root["image"].get("properties"), draft.want("new_server").get("image", {})
+    if "properties" in shown:
+        root["image"] |= {"properties": shown["properties"]}
+    # Only a volume that exists can lack an image, or have other properties than its image.
+    is_copy = own is not None and present(own) != present(root["image"]["properties"])
+    is_old_volume = is_copy or root["image"].get("present") is False
+    if asked.get("volume_backed", root.get("destination") == "volume" or is_old_volume):
+        first = _mapping(draft, {"source": "volume" if is_old_volume else "image"} | root)
+        if is_copy and first["source_type"] == "volume":
+            volume: Json = draft.world.facts[Kind.VOLUME, first["uuid"]]
+            volume["image"] = volume["image"] | {"properties": present(own)}
         return {"block_device_mapping_v2": [first | {"boot_index": 0}, *data]}
     image_id = draft.world.image(root["image"])["id"]
     if not (data or asked.get("has_mapping")):

@@ -8,11 +8,9 @@ from typing import NamedTuple
 import z3
 
 from webhook.cel import open_engine
-from webhook.compute import NO_REDACTION
 from webhook.compute.catalog import BY_NAME
 from webhook.judge import Judge
 from webhook.model import Decision
-from webhook.policy import PolicySet
 from webhook.prove.examples.calls import build
 from webhook.prove.examples.wanted import Wanted, read_model
 from webhook.prove.examples.wishes import Wishes
@@ -32,18 +30,11 @@ class Trial(NamedTuple):
 
 
 class Search:
-    def __init__(
-        self,
-        culprit: Guard,
-        allowing: PolicySet,
-        denying: PolicySet,
-        now: datetime,
-        deadline: float,
-    ) -> None:
-        self._culprit, self._now, self._deadline = culprit, now, deadline
-        self._judge = Judge(allowing, shadow=denying, redaction=NO_REDACTION)
+    def __init__(self, culprit: Guard, judge: Judge, now: datetime, deadline: float) -> None:
+        """The judge's own set must allow the example, and its shadow set holds the culprit."""
+        self._culprit, self._judge, self._now, self._deadline = culprit, judge, now, deadline
         self.obstacles: set[str] = set()  # the rules that denied calls which it tried
-        self._engine = open_engine(denying.engine)
+        self._engine = open_engine(judge.policies.engine)
 
     def shows(self, wanted: Wanted) -> bool:
         """Whether a call with these values is an example."""
@@ -83,6 +74,7 @@ class Search:
             call, world = build(BY_NAME[self._culprit.target], wanted)
         except ValueError:  # no flavor or image can have these values
             return None
+        world.redaction = self._judge.redaction
         decision = self._judge.judge(call, world, wanted.get("now", self._now))
         assert decision.shadow
         return Trial(

@@ -35,6 +35,7 @@ _REMOVES = {
 def on_server(draft: Draft) -> None:
     name, after = draft.operation.name, draft.want("new_server")
     before: Json = {"status": _STATUSES.get(name, "ACTIVE"), "project_id": draft.project_id}
+    stated = draft.want("server")
     if key := _ADDS.get(name):
         before[key] = after.get(key, [])[:-1]
     elif name in _REMOVES:
@@ -43,7 +44,10 @@ def on_server(draft: Draft) -> None:
         before[key] = [*kept[: -1 if name == "volume-swap" and kept[1:] else None], item]
     elif "disks" in after:
         before["disks"] = after["disks"]
-    server = draft.world.server(before | draft.want("server"))
+    if key in after:  # the list before the call follows from the list after it
+        stated = stated | {key: before[key]}
+    server = draft.world.server(before | stated)
+    _place(draft, server)
     if draft.want("request").get("unpinned"):
         server["pinned_zone"] = ""
     draft.owner = server["project_id"]
@@ -51,6 +55,15 @@ def on_server(draft: Draft) -> None:
     draft.world.take_name(server["project_id"], after.get("name", server["name"]), after)
     if drafter := _DRAFTERS.get(name):
         drafter(draft, server)
+
+
+def _place(draft: Draft, server: Server) -> None:
+    """Leave the scheduler only the wanted host, and free the server to go there."""
+    place = draft.want("place")
+    zone = place.get("availability_zone") or server["availability_zone"]
+    draft.world.only_host(place.get("host") or "host-2", zone)
+    if zone != server["availability_zone"]:
+        server["pinned_zone"] = ""
 
 
 def delete_group(draft: Draft) -> None:
@@ -118,7 +131,7 @@ def _resize(draft: Draft, server: Server) -> None:
 
 
 def _revert(draft: Draft, server: Server) -> None:
-    after = draft.want("new_server")
+    after = draft.want("new_server") | draft.want("place")
     flavor = draft.world.flavor(after.get("flavor", {}))
     draft.added += [(-1, server["flavor"]), (1, flavor)]
     place = {key: after.get(key, server.get(key)) for key in ("host", "availability_zone")}

@@ -18,7 +18,7 @@ from webhook.prove import patterns
 from webhook.prove.examples.calls import build
 from webhook.prove.logic import Formula, Untranslatable, and_, implies, not_, or_
 from webhook.prove.question import Question
-from webhook.prove.space import JSON_KINDS, Application, Leaf, Reader
+from webhook.prove.space import EXAMPLE_SECRET, JSON_KINDS, Application, Leaf, Reader
 from webhook.prove.values import Known, Ref, kind_of
 
 _USUAL = {"string": "example", "int": 1, "double": 1.0, "bool": False}
@@ -130,6 +130,7 @@ class Wishes:
             if leaf.kind == "string":
                 yield rank + 0.5, or_(term == literal(usual), term == literal("other"))
                 yield 3, or_(term == literal(usual), term != literal(""))
+                yield 5, term != literal(EXAMPLE_SECRET)
             elif leaf.kind == "int" and not leaf.ref.name.endswith("bytes"):
                 self._question.assume(term <= _MAX_AMOUNT)
 

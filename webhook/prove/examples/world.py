@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import cast
 
-from webhook.compute import resources
+from webhook.compute import DEFAULT_REDACTION, resources
 from webhook.compute.operations import mogan
 from webhook.model import Caller, Fact, Gap, Json
 from webhook.model.resources import (
     NO_IMAGE,
+    ComputeHost,
     Flavor,
     Image,
     Kind,
@@ -50,7 +51,9 @@ class World:
     def __init__(self, service: str) -> None:
         self.facts: dict[tuple[Kind, str], Fact] = {}
         self._kinds = mogan.KINDS if service == mogan.SERVICE else {}
+        self.redaction = DEFAULT_REDACTION
         self._count = 0
+        self.only_host(_SERVER["host"], _SERVER["availability_zone"])
 
     def identify(self, token: str | None) -> Gap:
         raise NotImplementedError("An example states its caller.")
@@ -61,7 +64,23 @@ class World:
             Kind.SERVER_NAME: {"servers": []},
             Kind.USAGE: resources.usage([]),
         }
-        return self.facts.get((same, key), empty.get(kind))
+        fact: Fact | None = self._masked(self.facts.get((same, key), empty.get(kind)))
+        return fact
+
+    def _masked(self, value: Json, key: str = "") -> Json:
+        """A fact with its secrets masked, as those of a real cloud are."""
+        if isinstance(value, dict):
+            return {name: self._masked(item, name) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self._masked(item) for item in value]
+        if isinstance(value, str):
+            return self.redaction.mask_under(key, self.redaction.mask_secrets(value))
+        return value
+
+    def only_host(self, name: str, zone: str) -> None:
+        """Make this the one host that Nova's scheduler can pick."""
+        host = ComputeHost(name=name, availability_zone=zone, enabled=True)
+        self.add(Kind.HOSTS, "all", {"hosts": [host], "aggregate_zones": [zone]})
 
     def add(self, kind: Kind, key: str, fact: Json) -> None:
         self.facts[self._kinds.get(kind, kind), key] = fact
