@@ -1,10 +1,16 @@
 """Rules that load, and cannot do what they say."""
 
 import json
+import re
 
 import pytest
 
+from tests.compute.support import SAMPLE, image
 from tests.support.logs import report
+from webhook import lint
+from webhook.judge import Judge
+from webhook.model import Call
+from webhook.policy import load_texts
 
 HEAD = {"apiVersion": "nova-admission/v1", "kind": "Policy", "name": "p"}
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
@@ -171,3 +177,80 @@ def test_a_rule_that_scans_a_long_param_is_noted(found, test, notes):
     checked = found(f"params.many.filter(p, {test}) == []", params=params)
     costly = [text for code, text in said(checked, "note") if code == "costly-rule"]
     assert ["2,020 macro steps" in text for text in costly] == [True] * notes
+
+
+POLICY = "'hw:cpu_policy' in flavor.extra_specs"
+
+
+@pytest.mark.parametrize(
+    ("rule", "count"),
+    [
+        (POLICY, 1),
+        ("flavor.extra_specs['hw:cpu_policy'] == 'dedicated'", 1),
+        ("flavor.extra_specs.?tier.orValue('') != ''", 1),
+        ("size(flavor.extra_specs) > 0", 1),
+        ("flavor.extra_specs.exists(k, k.startsWith('quota:'))", 1),
+        ("params.keys.all(k, k in flavor.extra_specs)", 1),
+        ("params.keys.filter(k, !(k in flavor.extra_specs)) == []", 1),
+        ({"each": {"k": "params.keys"}, "require": "k in flavor.extra_specs"}, 1),
+        ("get(flavor.resources, 'VGPU', 0) > 0", 1),
+        (f"flavor.vcpus < 64 && {POLICY}", 1),
+        (f"flavor.vcpus < 64 || {POLICY}", 1),
+        (f"flavor.is_public ? {POLICY} : true", 1),
+        ({"when": "flavor.name.startsWith('gpu')", "require": POLICY}, 1),
+        ({"when": f"!({POLICY})", "require": "false"}, 1),
+        ({"when": "flavor.extra_specs.tier == 'gold'", "require": "flavor.vcpus > 1"}, 1),
+        (f"!({POLICY})", 0),
+        (f"size(flavor.extra_specs) == 0 || {POLICY}", 0),
+        ({"when": "'hw:numa_nodes' in flavor.extra_specs", "require": POLICY}, 0),
+        ("'a' in flavor.extra_specs ? flavor.extra_specs.a == 'b' : true", 0),
+        ("get(flavor.extra_specs, 'tier', 'low') in ['low', 'high']", 0),
+        ("flavor.extra_specs.all(k, k.startsWith('hw:'))", 0),
+        ({"each": {"k": "flavor.extra_specs"}, "require": "k in params.keys"}, 0),
+        ("flavor.resources.VCPU == 6", 0),
+        ("get(flavor.resources, 'VGPU', 0) <= 1", 0),
+        ("flavor.name.startsWith('m1.')", 0),
+    ],
+)
+def test_a_rule_that_asks_a_new_flavor_for_an_extra_spec(found, monkeypatch, rule, count):
+    monkeypatch.setattr(lint, "has_solver", lambda: False)
+    rule = {"resource": "flavor"} | ({"require": rule} if isinstance(rule, str) else rule)
+    checked = found(rule, "--strict", params={"keys": ["a", "b"]})
+    assert [code for code, _ in said(checked, "warning")] == ["needs-extra-spec"] * count
+    assert checked["exit"] == count
+
+
+def test_the_spelling_that_the_hint_gives_for_an_extra_spec_works(found):
+    ((_, text),) = said(found({"operations": ["flavor-create"], "require": POLICY}), "warning")
+    operations = re.search(r"`operations: \[(.*?)\]`", text)[1].split(", ")
+    rule = {"id": "r", "operations": operations, "require": POLICY}
+    assert found(rule)["diagnostics"] == []
+    judge = Judge(load_texts({"p.yaml": json.dumps(HEAD | {"rules": [rule]})}))
+    sizes = {"vcpus": 1, "ram": 512, "disk": 1}
+    specs = {"hw:cpu_policy": "shared"}
+    cloud = SAMPLE.extended(
+        {
+            "flavors": [
+                {"id": "bare", "name": "bare", "extra_specs": {}, **sizes},
+                {"id": "done", "name": "done", "extra_specs": specs, **sizes},
+            ]
+        }
+    )
+
+    def allows(path, body):
+        call = Call("POST", f"/v2.1/{path}", {}, body, SAMPLE.identify("demo-admin"))
+        return judge.judge(call, cloud).verdict.allowed
+
+    assert allows("flavors", {"flavor": {"name": "new", **sizes}})
+    assert allows("flavors/bare/os-extra_specs", {"extra_specs": specs})
+    for name in ("bare", "done"):
+        server = {"name": "vm", "flavorRef": name, "imageRef": image(2)}
+        assert allows("servers", {"server": server}) is (name == "done")
+        resize = "servers/dddddddd-0000-4000-8000-000000000001/action"
+        assert allows(resize, {"resize": {"flavorRef": name}}) is (name == "done")
+
+
+def test_a_boot_s_image_is_not_taken_for_the_server_s(found):
+    """A root volume has only its own copy of the properties, and the server has Glance's too."""
+    rule = "('os' in image.properties) == ('os' in new_server.image.properties)"
+    assert said(found(rule), "warning") == []

@@ -6,7 +6,7 @@ from datetime import datetime
 from webhook.compute import Redaction
 from webhook.documents import Document
 from webhook.facts.inventory import Inventory
-from webhook.lint import advice, exceptions, expressions, schemas
+from webhook.lint import advice, exceptions, expressions, new_flavors, schemas
 from webhook.lint.finding import CODES, Finding
 from webhook.model import Diagnostic, did_you_mean
 from webhook.policy import PolicySet, Rule
@@ -34,9 +34,12 @@ def lint(
             findings = (
                 *expressions.findings(rule, redaction),
                 *schemas.findings(rule),
+                *new_flavors.findings(rule, now),
                 *advice.findings(rule, rules),
-                *_if_dead(rule, dead.get(rule.name, "")),
             )
+            # The solver leaves masks out, and a rule that needs a spec already has its reason.
+            if {"masked-value", "needs-extra-spec"}.isdisjoint(each.code for each in findings):
+                findings += tuple(_if_dead(rule, dead.get(rule.name, "")))
             yield from (each.diagnostic() for each in findings if each.code not in silenced)
     for exception in policies.exceptions:
         yield from _unknown_codes(exception.document)
@@ -48,7 +51,8 @@ def lint(
 def _dead_rules(policies: PolicySet, now: datetime) -> Mapping[str, str]:
     # The pack's own tests make each of its rules pass and fail, with its own params.
     tuned = (p for p in policies.policies if p.config["params"] or not in_pack(p.document.file))
-    rules = [rule for policy in tuned for rule in policy.rules if rule.mode != "off"]
+    # The set's own copy of a rule also guards the calls that can end an Exception to it.
+    rules = [policies.rule(r.name) for policy in tuned for r in policy.rules if r.mode != "off"]
     if not (rules and has_solver()):
         return {}
     from webhook.prove.dead_rules import dead_rules  # the solver is optional

@@ -12,6 +12,7 @@ from webhook.compute.catalog import (
 )
 from webhook.lint.finding import Finding
 from webhook.lint.references import ANY, Part, is_outermost, only_tests_presence, parts_of_rule
+from webhook.model.facts import PLACE
 from webhook.model.variables import walk
 from webhook.policy import Rule
 
@@ -29,8 +30,9 @@ _LASTING = {
     ),
     "flavor-create": ("flavor", {"flavor": "flavor"}),
 }
-# These only take a server back to a state that was judged, or off its host.
-_HARMLESS = ("resize-revert", "restore", "shelve")
+# A revert only brings back what the server had before its resize, and a shelve takes it off its
+# host. Neither lets a caller choose a new value, so neither is worth a note by itself.
+_HARMLESS = ("resize-revert", "shelve")
 _NOUNS = {"server-update": "a rename (server-update)"}
 
 
@@ -62,6 +64,8 @@ def _can_be_undone(rule: Rule, siblings: Sequence[Rule], parts: list[Part]) -> I
                 f"To keep it true, write `resource: {resource}` in place of `operations`, "
                 f"and read {lasting}."
             )
+            if lasting in PLACE:
+                hint += " The rule must then hold for every host that Nova may choose."
             where = (*rule.path, "operations")
             yield Finding("can-be-undone", rule.scope.spec.document, where, message, hint)
             return

@@ -17,6 +17,7 @@ CODES: dict[str, Severity] = {
     "unchecked-format": "warning",
     "other-dialect": "warning",
     "name-for-id": "warning",
+    "needs-extra-spec": "warning",
     "never-fails": "warning",
     "never-passes": "warning",
     "unknown-code": "warning",
