@@ -57,8 +57,8 @@ def _is_switched_off(rule: Rule) -> bool:
 
 def _ever(event: Callable[[Question, Rule], Formula], rule: Rule, now: datetime) -> Any:
     for target in rule.targets:
-        question = Question(target, rule.scope.engine, now, for_example=False)
-        question.space.has_masks = False  # like a failed lookup, a mask is no sign of life
+        # A rule that denies only because a value is masked, or a lookup fails, is still dead.
+        question = Question(target, rule.scope.engine, now, for_example=False, with_masks=False)
         question.assume(event(question, rule))
         if (answer := question.check(time.monotonic() + _SECONDS)) != z3.unsat:
             return answer

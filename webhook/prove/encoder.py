@@ -40,8 +40,15 @@ class Encoder:
     """`field` gives the value of a declared field, from the steps that lead to it and its type."""
 
     def __init__(
-        self, space: Space, engine: Engine, name: str, field: Callable[[Ref], Value]
+        self,
+        space: Space,
+        engine: Engine,
+        name: str,
+        field: Callable[[Ref], Value],
+        *,
+        with_masks: bool,
     ) -> None:
+        self.with_masks = with_masks  # whether to read a masked value's content is an error
         self.space, self._engine, self._name, self._field = space, engine, name, field
         self._results: dict[str, Result] = {}
 
@@ -133,7 +140,8 @@ class Encoder:
         return found if node.kind == "select" else Result(boolean(not_(found.error)))
 
     def _call(self, node: Node, *values: Value) -> Result:
-        return masks.guarded(self.space, node, values, self._unguarded(node, values))
+        plain = self._unguarded(node, values)
+        return masks.guarded(self.space, node, values, plain) if self.with_masks else plain
 
     def _unguarded(self, node: Node, values: Sequence[Value]) -> Result:
         known = [value.value for value in values if isinstance(value, Known)]

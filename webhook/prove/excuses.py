@@ -5,7 +5,7 @@ unknown that is the same only for checks that are written alike, so no proof can
 """
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
@@ -15,7 +15,7 @@ from webhook.compute.operation import Operation
 from webhook.model.variables import ListOf, Struct
 from webhook.policy.needs import needs_of
 from webhook.policy.values_read import is_variable, map_entry
-from webhook.policy.worsening import OPPOSITE, filter_that_must_be_empty
+from webhook.policy.worsening import OPPOSITE, filter_that_is_empty
 from webhook.prove.encoder import Encoder, Locals
 from webhook.prove.functions import by_cases, contains, equal, look_up
 from webhook.prove.logic import SORTS, Formula, Untranslatable, and_, implies, not_, or_
@@ -52,7 +52,11 @@ _PairTest: TypeAlias = Callable[[_Pair], Formula]
 
 
 class Excuses:
-    def __init__(self, operation: Operation, after: Encoder, before: Encoder) -> None:
+    def __init__(
+        self, operation: Operation, after: Encoder, before: Encoder, reads: Sequence[str]
+    ) -> None:
+        """`reads` holds the dotted paths that the rule reads."""
+        self._reads = sorted(reads)
         self._operation, self._after, self._before = operation, after, before
         self._space = after.space
 
@@ -115,11 +119,12 @@ class Excuses:
                     negated = test._replace(node=node.args[0], wanted=not test.wanted)
                     return self._is_no_worse(negated)
                 case "operator", "&&" | "||":
-                    return and_(*(self._is_acceptable(test.on(term)) for term in node.args))
+                    return self._of_terms(test)
                 case "operator", "?:":
                     return self._of_branch(test)
                 case "macro", "all" | "exists":
-                    return self._of_macro(test)
+                    needs_one = (node.name == "all") is not test.wanted
+                    return self._of_items(test, node, test.wanted, needs_one=needs_one)
                 case "operator", "in":
                     item_is_same = and_(
                         self._failed(test), self._reads_alike(test.on(node.args[0]))
@@ -132,12 +137,17 @@ class Excuses:
         return self._is_same(test)
 
     def _is_same(self, test: _Test) -> Formula:
-        is_on_status = test.is_condition and needs_of(test.node) == ("server.status",)
+        is_on_status = test.is_condition and _is_on_status(test.node)
         is_same = or_(is_on_status and not_(self._errs(test)), self._reads_alike(test))
         return and_(self._failed(test), is_same)
 
     def _may_be_no_worse(self, test: _Test) -> Formula:
         return and_(self._failed(test), self._unknown(test, "is no worse"))
+
+    def _of_terms(self, test: _Test) -> Formula:
+        if (test.node.name == "||") is test.wanted and not _is_on_status(test.node):
+            test = test._replace(is_condition=True)
+        return and_(*(self._is_acceptable(test.on(term)) for term in test.node.args))
 
     def _of_branch(self, test: _Test) -> Formula:
         condition, *branches = test.node.args
@@ -152,27 +162,26 @@ class Excuses:
         )
         return or_(*taken, and_(not_(or_(*sides)), self._is_same(test)))
 
-    def _of_macro(self, test: _Test) -> Formula:
-        over, body = test.node.args
-        needs_every_item = (test.node.name == "all") is test.wanted
+    def _of_items(self, test: _Test, macro: Node, wanted: bool, *, needs_one: bool) -> Formula:
+        """For a macro whose body must have the wanted value for every item, or for just one."""
+        over, body = macro.args
 
         def is_worse(pair: _Pair) -> Formula:
-            inner = test.on(body).about(test.node.value, pair)
-            fails = not_(self._after.truth(body, inner.new)[not test.wanted])
+            inner = test._replace(node=body, wanted=wanted).about(macro.value, pair)
+            fails = not_(self._after.truth(body, inner.new)[not wanted])
             excused = and_(pair.was_there, pair.is_listed_alike, self._is_acceptable(inner))
-            return and_(fails, needs_every_item or pair.was_there, not_(excused))
+            return and_(fails, not needs_one or pair.was_there, not_(excused))
 
         is_no_worse = self._of_list(test.on(over), is_worse, self._may_be_no_worse(test))
-        return and_(is_no_worse, needs_every_item or self._failed(test))
+        # An item that is no worse failed before. But a filter is an error if any one item is.
+        follows = not needs_one and (macro is test.node or not_(self._errs(test)))
+        return and_(is_no_worse, or_(follows, self._failed(test)))
 
     def _of_comparison(self, test: _Test) -> Formula:
         name = test.node.name if test.wanted else OPPOSITE[test.node.name]
-        if offenders := filter_that_must_be_empty(name, *test.node.args):
-            return self._of_list(
-                test.on(offenders),
-                lambda pair: not_(and_(pair.was_there, pair.is_listed_alike)),
-                self._may_be_no_worse(test),
-            )
+        for must_be_empty, says in ((True, name), (False, OPPOSITE[name])):
+            if found := filter_that_is_empty(says, *test.node.args):
+                return self._of_items(test, found, not must_be_empty, needs_one=not must_be_empty)
         sides = [each for side in test.node.args for each in self._results(test.on(side))]
         is_same = self._is_same(test)
         moved = by_cases(self._space, partial(_moved, name, is_same), *(s.value for s in sides))
@@ -216,7 +225,7 @@ class Excuses:
         if source.kind != "input":
             raise Untranslatable
         earlier = self._before.result(source, {}).value
-        if not (isinstance(source.type, ListOf) and isinstance(source.type.item, Struct)):
+        if not _has_objects(source):
             return lambda item: _Pair(item, item, term_of(contains(space, item, earlier).value))
         if space.for_example:  # it is built by adding the item
             return lambda item: _Pair(item, item, False)
@@ -272,8 +281,13 @@ class Excuses:
 
     def _unknown(self, test: _Test, question: str) -> Formula:
         names = sorted(test.node.free_locals())
+        # Objects are compared by each field that any check of the rule reads.
+        has_objects = any(
+            _has_objects(part) or isinstance(part.type, Struct) for part in test.node.walk()
+        )
+        fields = [path for path in self._reads if has_objects and path.count(".") > 1]
         name, *terms = self._after.named(
-            f"{fingerprint(test.node)} {question} {test.wanted} {test.is_condition}",
+            f"{fingerprint(test.node)} {question} {test.wanted} {test.is_condition} {fields}",
             [local[each] for local in (test.old, test.new) for each in names],
         )
         # An example does not count on an excuse that the solver cannot follow.
@@ -304,6 +318,14 @@ def _moved(name: str, is_same: Formula, *values: Value) -> Result:
             boolean(_if(left_was > right_was, and_(left > right, down), and_(left <= right, up)))
         )
     return Result(boolean({"!": and_(down, up), "<": down, ">": up}[name[0]]))
+
+
+def _is_on_status(node: Node) -> bool:
+    return needs_of(node) == ("server.status",)
+
+
+def _has_objects(node: Node) -> bool:
+    return isinstance(node.type, ListOf) and isinstance(node.type.item, Struct)
 
 
 def _is_text(value: Value) -> bool:

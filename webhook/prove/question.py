@@ -67,20 +67,28 @@ class Question:
     single way is denied by one rule and allowed by the others, then no call is.
     """
 
-    def __init__(self, target: Target, engine: Engine, now: datetime, *, for_example: bool) -> None:
+    def __init__(
+        self,
+        target: Target,
+        engine: Engine,
+        now: datetime,
+        *,
+        for_example: bool,
+        with_masks: bool = True,
+    ) -> None:
         self.operation = BY_NAME[target]
         self.space = Space(for_example=for_example, maps=variables.maps_in_body(self.operation))
         self._target, self._engine, self._earliest = target, engine, now
+        encoder = partial(Encoder, self.space, engine, with_masks=with_masks)
+        self._for_facts = encoder("facts", partial(self._field, "call"), with_masks=False)
         self._call, self._after, self._before = (
-            Encoder(self.space, engine, view, partial(self._field, view))
-            for view in ("call", "after", "before")
+            encoder(view, partial(self._field, view)) for view in ("call", "after", "before")
         )
         # An Exception to a `resource` rule sees the call and the thing side by side.
         self._beside_after, self._beside_before = (
-            Encoder(self.space, engine, f"call and {view}", partial(self._field_beside, view))
+            encoder(f"call and {view}", partial(self._field_beside, view))
             for view in ("after", "before")
         )
-        self._excuses = Excuses(self.operation, self._after, self._before)
         self._relations = dict(variables.relations(self.operation, engine, for_example=for_example))
         self._due: list[str] = []  # relations among the variables that have been read
         self._solver = z3.Solver()
@@ -99,7 +107,7 @@ class Question:
         while True:
             while self._due:
                 node = variables.lowered(self._due.pop(), self.operation, self._engine)
-                self.assume(self._call.truth(node, {})[0])
+                self.assume(self._for_facts.truth(node, {})[0])
             self.space.settle(deadline)
             if not self._due:
                 break
@@ -181,7 +189,10 @@ class Question:
         broke_it = or_(code.error, self._has(code.value, FAILED))
         if self.operation.winds_down:
             return broke_it
-        is_no_worse = self._excuses.is_no_worse(over, rule.clauses.item, when, require, broke_it)
+        excuses = Excuses(
+            self.operation, self._after, self._before, rule.steps[self._target].code.needs
+        )
+        is_no_worse = excuses.is_no_worse(over, rule.clauses.item, when, require, broke_it)
         # With `each`, a rule can have an error although none of its items fails.
         return and_(is_no_worse, over is None or or_(not_(self._code(rule).error), broke_it))
 

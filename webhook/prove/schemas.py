@@ -49,7 +49,9 @@ def _fits(encoder: Encoder, schema: Json, value: Value) -> Formula:
                 check = keyword.startswith("x-") or _check(encoder, schema, keyword, case)
             except Untranslatable:
                 check = _opaque(encoder, {"": keyword, **schema}, case)
-            is_refused = _needs_a_secret(encoder, keyword, schema[keyword], case)
+            is_refused = encoder.with_masks and _needs_a_secret(
+                encoder, keyword, schema[keyword], case
+            )
             checks.append(implies(present, and_(check, not_(is_refused))))
     return and_(*checks)
 

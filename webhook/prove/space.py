@@ -75,7 +75,6 @@ class Space:
         """`maps` holds the dotted paths of JSON values that are sure to be maps."""
         self._maps = maps
         self.for_example = for_example
-        self.has_masks = True  # whether a text may have been masked as a secret
         self.texts = Texts()
         self.facts: list[Formula] = []
         self.leaves: dict[int, Leaf] = {}
@@ -138,9 +137,7 @@ class Space:
         """A reference to a scalar becomes its term."""
         if isinstance(ref.type, str) and ref.type in SORTS:
             term = self.leaf(ref, "value", ref.type)
-            return Scalar(
-                ref.type, term, self.has_masks and _is_free_text(ref) and self._is_masked(term)
-            )
+            return Scalar(ref.type, term, _is_free_text(ref) and self._is_masked(term))
         if ref.type == "dyn" and ".".join(map(self.key_text, ref.steps)) in self._maps:
             return replace(ref, type=map_of("dyn"))
         return Known(None) if ref.type == "null" else ref
