@@ -20,7 +20,7 @@ from webhook.model import Json
 _T = TypeVar("_T")
 
 # By a fact's key: the API's key that gives it, and the reader of that.
-Table: TypeAlias = Mapping[str, tuple[str, Callable[[Json, str], object]]]
+FieldTable: TypeAlias = Mapping[str, tuple[str, Callable[[Json, str], object]]]
 
 
 class InvalidResource(ValueError):
@@ -102,7 +102,7 @@ def time(data: Json, key: str) -> str:
     return f"{utc.isoformat()}Z"
 
 
-def given(data: Json, table: Table) -> Any:
+def given(data: Json, table: FieldTable) -> Any:
     """The table's fields that `data` has. One that cannot be read is left out, so is unknown."""
     found = {}
     for field, (key, read) in table.items():
@@ -114,7 +114,7 @@ def given(data: Json, table: Table) -> Any:
     return found
 
 
-def unreadable(data: Json, table: Table) -> Iterator[InvalidResource]:
+def unreadable(data: Json, table: FieldTable) -> Iterator[InvalidResource]:
     """Why `given` leaves out fields that `data` has."""
     for key, read in table.values():
         if key in data:

@@ -18,7 +18,7 @@ _IMAGE_ATTRIBUTES = frozenset(
         *("image_id", "image_name"),
     }
 )
-IMAGE_FIELDS: fields.Table = {
+IMAGE_FIELDS: fields.FieldTable = {
     "tags": ("tags", fields.texts),
     "disk_format": ("disk_format", fields.keyword),
     "status": ("status", fields.keyword),

@@ -15,7 +15,7 @@ HOST = "OS-EXT-SRV-ATTR:host"  # shown to admins
 HOSTNAME = "OS-EXT-SRV-ATTR:hostname"  # shown to admins, and to all from microversion 2.90
 POWER_STATE = "OS-EXT-STS:power_state"
 
-SERVER_FIELDS: fields.Table = {
+SERVER_FIELDS: fields.FieldTable = {
     "hostname": (HOSTNAME, fields.text),
     "user_id": ("user_id", fields.text),
     "host": (HOST, fields.text),

@@ -23,7 +23,7 @@ USER_AGENT = f"nova-admission/{__version__}"
 _TOKEN = re.compile(r"[!-~]{1,8000}")
 
 Headers: TypeAlias = Mapping[str, str]
-Filters: TypeAlias = Mapping[str, str | Sequence[str]]  # a query; a sequence repeats its key
+QueryFilters: TypeAlias = Mapping[str, str | Sequence[str]]  # a query; a sequence repeats its key
 
 # Tried in turn while Nova answers 406. Each shows something that those after it do not: 2.96 a
 # pinned zone, 2.90 a hostname, 2.71 a server's groups and down cells, 2.61 a flavor's extra specs,

@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeAlias
 from yarl import URL
 
 from webhook.compute import Redaction
-from webhook.facts.cloud.api import Api, Filters, Headers
+from webhook.facts.cloud.api import Api, Headers, QueryFilters
 from webhook.facts.cloud.endpoints import is_addressable, item_url, normalized_id
 from webhook.facts.cloud.identity import Identity
 from webhook.facts.cloud.login import Login
@@ -87,7 +87,7 @@ class Query(Generic[ResourceT]):
             self.api.require([data], self.recipe.required)
         return data
 
-    async def list_as_caller(self, filters: Filters) -> list[Json]:
+    async def list_as_caller(self, filters: QueryFilters) -> list[Json]:
         """Every page of the recipe's collection."""
         root = await self.login.url(self.recipe.service, self.identity.caller.project_id)
         url = (root / self.recipe.collection).with_query(filters)

@@ -8,7 +8,7 @@ from typing import Self
 import structlog
 
 from webhook.facts.cloud.account import Account
-from webhook.facts.cloud.api import NOVA_VERSIONS, Api, CloudError, Filters
+from webhook.facts.cloud.api import NOVA_VERSIONS, Api, CloudError, QueryFilters
 from webhook.facts.cloud.login import Login
 from webhook.model import Json
 
@@ -44,7 +44,7 @@ class Services:
         for api in self.apis.values():
             await api.close()
 
-    async def listing(self, service: str, path: str, key: str, filters: Filters) -> list[Json]:
+    async def listing(self, service: str, path: str, key: str, filters: QueryFilters) -> list[Json]:
         """Every page of the list that is under `key` in the reply."""
         url = (await self.login.url(service) / path).with_query(filters)
         return await self.login.ask(lambda headers: self.apis[service].listing(url, headers, key))

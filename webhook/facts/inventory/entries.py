@@ -165,7 +165,7 @@ class EntryBuilder:
             return entry._replace(fact=without(entry.fact, unknown), unknown=unknown)
         return entry
 
-    def _note_unreadable(self, data: Json, fact: Resource, table: fields.Table) -> None:
+    def _note_unreadable(self, data: Json, fact: Resource, table: fields.FieldTable) -> None:
         if any(key in data and field not in fact for field, (key, _) in table.items()):
             self.unreadable += fields.unreadable(data, table)
 

@@ -12,7 +12,7 @@ from webhook.compute import DEFAULT_REDACTION, Redaction
 from webhook.compute.values import ParseError, loads
 from webhook.documents import DocumentPath
 from webhook.facts.inventory.entries import Contents
-from webhook.facts.inventory.reader import Problem, Reader, is_bare
+from webhook.facts.inventory.reader import InventoryProblem, InventoryReader, is_bare
 from webhook.facts.inventory.store import UNKNOWN_DEFAULT_TOKEN, Inventory
 from webhook.model import Diagnostic, Json, LoadError
 
@@ -29,7 +29,7 @@ class _Document(NamedTuple):
     data: Json
     position: Callable[[DocumentPath], tuple[int, int]]
 
-    def fault(self, problem: Problem) -> Diagnostic:
+    def fault(self, problem: InventoryProblem) -> Diagnostic:
         """It has no excerpt, because the line may hold a token."""
         return Diagnostic(self.file, *self.position(problem.path), problem.message, problem.hint)
 
@@ -38,16 +38,19 @@ def load_inventory(paths: Sequence[Path], redaction: Redaction = DEFAULT_REDACTI
     """Load files, each laid over those before it; with none, the sample. Raises LoadError."""
     contents, unknown_default = Contents(), None
     faults: list[Diagnostic] = []
-    read: list[tuple[_Document, Reader]] = []
+    read: list[tuple[_Document, InventoryReader]] = []
     for path in paths or [SAMPLE]:
         try:
             for document in _documents(Path(path)):
-                reader = Reader(redaction)
+                reader = InventoryReader(redaction)
                 faults += map(document.fault, islice(reader.errors(document.data), _MAX_FAULTS))
                 read.append((document._replace(data=None), reader))
                 contents = contents.merged(reader.contents)
                 if reader.contents.default_token:
-                    unknown_default = document, Problem(("default_token",), UNKNOWN_DEFAULT_TOKEN)
+                    unknown_default = (
+                        document,
+                        InventoryProblem(("default_token",), UNKNOWN_DEFAULT_TOKEN),
+                    )
         except LoadError as error:
             faults += error.diagnostics
     if unknown_default and not faults and contents.default_token not in contents.tokens:

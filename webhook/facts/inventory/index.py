@@ -4,12 +4,12 @@ from typing import Any
 
 from webhook.facts.inventory import groupings
 from webhook.facts.inventory.entries import Contents, Entry
-from webhook.facts.inventory.table import Table
+from webhook.facts.inventory.table import EntryTable
 from webhook.model import Caller, Gap
 from webhook.model.resources import Kind
 
 FLAVOR_KINDS = (Kind.FLAVOR, Kind.MOGAN_FLAVOR)
-_EMPTY = Table({})
+_EMPTY = EntryTable({})
 
 
 class Index:
@@ -17,9 +17,9 @@ class Index:
         """The entries of `contents` are laid over those `below`."""
         self._flavor_access, self._image_members = contents.flavor_access, contents.image_members
         self._shared_with = contents.shared_with
-        self._tables: dict[Kind, Table] = dict(below._tables) if below else {}
+        self._tables: dict[Kind, EntryTable] = dict(below._tables) if below else {}
         for kind, entries in contents.entries.items():
-            self._tables[kind] = Table(entries, self._tables.get(kind))
+            self._tables[kind] = EntryTable(entries, self._tables.get(kind))
 
     def pack(self) -> None:
         for kind, searched_by in groupings.OF_LONG_LISTS.items():
@@ -30,7 +30,7 @@ class Index:
         """Whether some file gives the list, even as an empty one."""
         return kind in self._tables
 
-    def of(self, kind: Kind) -> Table:
+    def of(self, kind: Kind) -> EntryTable:
         return self._tables.get(kind, _EMPTY)
 
     def find(self, kind: Kind, key: str) -> Entry[Any] | None:

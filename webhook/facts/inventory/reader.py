@@ -83,45 +83,47 @@ _FULL_FORMS = {
 }
 
 
-class Problem(NamedTuple):
+class InventoryProblem(NamedTuple):
     path: DocumentPath
     message: str
     hint: str = ""
 
 
-class Reader:
+class InventoryReader:
     """Fills `contents` while the iterator that `errors` returns is consumed."""
 
     def __init__(self, redaction: Redaction, *, is_strict: bool = False) -> None:
         self.contents = Contents()
         self._is_strict = is_strict  # any unknown key of the inventory is an error
-        self._warnings: list[Problem] = []
+        self._warnings: list[InventoryProblem] = []
         self._builder = EntryBuilder(redaction)
         # By list and unknown fields: how many entries lack those fields, and the first of them.
         self._partial_counts: Counter[tuple[str, tuple[str, ...]]] = Counter()
         self._partial_paths: dict[tuple[str, tuple[str, ...]], DocumentPath] = {}
 
-    def errors(self, data: Json) -> Iterator[Problem]:
+    def errors(self, data: Json) -> Iterator[InventoryProblem]:
         """Read an inventory, an API's answer, or a bare list or object that a client printed."""
         if isinstance(data, list):
             for index, item in enumerate(data):
                 yield from self._bare_item(item, (index,))
         elif not isinstance(data, dict):
             hint = f"Its keys are {', '.join(_KEYS)}. Give `openstack` the option -f json."
-            yield Problem((), "an inventory must be a map or a list", hint)
+            yield InventoryProblem((), "an inventory must be a map or a list", hint)
         elif is_bare(data):
             yield from self._bare_item(data, ())
         elif data.get("apiVersion", API_VERSION) != API_VERSION:
             message = f"this release reads only inventories of apiVersion {API_VERSION}"
-            yield Problem(("apiVersion",), message, "Upgrade nova-admission, or correct it.")
+            yield InventoryProblem(
+                ("apiVersion",), message, "Upgrade nova-admission, or correct it."
+            )
         else:
             yield from self._sections(data, ())
 
-    def warnings(self, whole: Contents) -> list[Problem]:
+    def warnings(self, whole: Contents) -> list[InventoryProblem]:
         """What the file lacks or has in vain. `whole` is all of the inventory's files together."""
         return [*self._warnings, *self._partial_warnings(whole)]
 
-    def _sections(self, data: Json, at: DocumentPath) -> Iterator[Problem]:
+    def _sections(self, data: Json, at: DocumentPath) -> Iterator[InventoryProblem]:
         for written, value in data.items():
             path = (*at, written)
             key = OTHER_NAMES.get(written, written) if isinstance(value, list) else written
@@ -129,7 +131,7 @@ class Reader:
                 if _has_next_page(key, value):
                     message = "this is one page of a longer list, and the rest is missing"
                     hint = "Give each further page too, or use `nova-admission inventory`."
-                    self._warnings.append(Problem(path, message, hint))
+                    self._warnings.append(InventoryProblem(path, message, hint))
             elif key in WRAPPERS and isinstance(value, dict):
                 yield from self._item(WRAPPERS[key], value, path)
             elif key == "members":  # Glance's answer
@@ -141,7 +143,7 @@ class Reader:
             elif value is not None:
                 yield from self._section(key, value, path)
 
-    def _section(self, key: str, value: Json, path: DocumentPath) -> Iterator[Problem]:
+    def _section(self, key: str, value: Json, path: DocumentPath) -> Iterator[InventoryProblem]:
         if key in LISTS:
             yield from self._list(key, value, path)
         elif key in SIDE_LISTS:
@@ -155,15 +157,15 @@ class Reader:
         elif key == "default_token":
             self.contents.default_token = str(value)
 
-    def _unknown_key(self, key: str, path: DocumentPath) -> Iterator[Problem]:
+    def _unknown_key(self, key: str, path: DocumentPath) -> Iterator[InventoryProblem]:
         """To ignore a misspelt key would change verdicts. Any other is probably a note."""
-        problem = Problem(path, f"unknown key {key!r}", did_you_mean(key, _KEYS))
+        problem = InventoryProblem(path, f"unknown key {key!r}", did_you_mean(key, _KEYS))
         if self._is_strict or nearest(key, _KEYS, cutoff=0.75):
             yield problem
         else:
             self._warnings.append(problem)
 
-    def _list(self, name: str, items: Json, path: DocumentPath) -> Iterator[Problem]:
+    def _list(self, name: str, items: Json, path: DocumentPath) -> Iterator[InventoryProblem]:
         self.contents.entries.setdefault(LISTS[name], {})
         if isinstance(items, list):
             for index, item in enumerate(items):
@@ -173,40 +175,44 @@ class Reader:
         elif _holds_list(items, name):
             yield from self._sections(items, path)
         else:
-            yield Problem(path, f"{name} must be a list")
+            yield InventoryProblem(path, f"{name} must be a list")
 
-    def _bare_item(self, item: Json, path: DocumentPath) -> Iterable[Problem]:
+    def _bare_item(self, item: Json, path: DocumentPath) -> Iterable[InventoryProblem]:
         name = list_for(item)
         if name is None:
             hint = f"Put it under one of the keys {', '.join((*LISTS, *SIDE_LISTS))}."
-            return [Problem(path, f"cannot tell what kind of thing {_label(path)} is", hint)]
+            return [
+                InventoryProblem(path, f"cannot tell what kind of thing {_label(path)} is", hint)
+            ]
         if name in SIDE_LISTS:
             return self._side_row(name, item, path)
         return (
             self._grant_row(name, item, path) if name in _GRANTS else self._item(name, item, path)
         )
 
-    def _item(self, name: str, item: Json, path: DocumentPath) -> list[Problem]:
+    def _item(self, name: str, item: Json, path: DocumentPath) -> list[InventoryProblem]:
         if not isinstance(item, dict):
-            return [Problem(path, f"{_label(path)} must be a map")]
+            return [InventoryProblem(path, f"{_label(path)} must be a map")]
         if "id" not in item and "uuid" not in item:
             if len(item) == 1 and WRAPPERS.get(wrapper := next(iter(item))) == name:
                 return self._item(name, item[wrapper], (*path, wrapper))
             if "ID" in item and (other := list_for(item)) in LISTS.keys() - {name}:
                 message = f"{_label(path)} has the columns of a list of {other}"
-                return [Problem(path, message, f"Put it under {other}.")]
+                return [InventoryProblem(path, message, f"Put it under {other}.")]
         is_flavor = LISTS[name] is Kind.FLAVOR
         kind = Kind.MOGAN_FLAVOR if is_flavor and is_mogan(item) else LISTS[name]
         try:
             entry = self._builder.build(kind, item)
         except InvalidResource as error:
             path = (*path, *error.path)
-            return [Problem(path, f"{_label(path)} {error.problem}")]
-        problems: list[Problem] = []
+            return [InventoryProblem(path, f"{_label(path)} {error.problem}")]
+        problems: list[InventoryProblem] = []
         entry_id = entry.fact["id"]
         for fault in self._builder.unreadable:
             at = (*path, *fault.path)
-            self._warnings.append(Problem(at, f"{_label(at)} {fault.problem}, so it is not read"))
+            self._warnings.append(
+                InventoryProblem(at, f"{_label(at)} {fault.problem}, so it is not read")
+            )
         if is_flavor:
             problems += _misspelt_flavor_keys(item, path)
             self._inline_access(entry_id, item)
@@ -215,35 +221,35 @@ class Reader:
             self._partial_paths.setdefault((name, entry.unknown), path)
         if self.contents.entries[kind].setdefault(entry_id, entry) is not entry:
             message = f"{_label(path)} repeats the id {entry_id!r}"
-            problems.append(Problem(path, message, "Keep one of the two."))
+            problems.append(InventoryProblem(path, message, "Keep one of the two."))
         return problems
 
-    def _side_list(self, name: str, rows: Json, path: DocumentPath) -> Iterator[Problem]:
+    def _side_list(self, name: str, rows: Json, path: DocumentPath) -> Iterator[InventoryProblem]:
         if _holds_list(rows, name):
             yield from self._sections(rows, path)
         elif not isinstance(rows, list):
-            yield Problem(path, f"{name} must be a list")
+            yield InventoryProblem(path, f"{name} must be a list")
         elif not rows:
             SIDE_LISTS[name].note_empty(self.contents)
         else:
             for index, row in enumerate(rows):
                 yield from self._side_row(name, row, (*path, index))
 
-    def _side_row(self, name: str, row: Json, path: DocumentPath) -> list[Problem]:
+    def _side_row(self, name: str, row: Json, path: DocumentPath) -> list[InventoryProblem]:
         if not isinstance(row, dict):
-            return [Problem(path, f"{_label(path)} must be a map")]
+            return [InventoryProblem(path, f"{_label(path)} must be a map")]
         try:
             SIDE_LISTS[name].add_row(self.contents, row)
         except InvalidResource as error:
             path = (*path, *error.path)
-            return [Problem(path, f"{_label(path)} {error.problem}")]
+            return [InventoryProblem(path, f"{_label(path)} {error.problem}")]
         return []
 
-    def _default_volume_type(self, value: Json, path: DocumentPath) -> Iterator[Problem]:
+    def _default_volume_type(self, value: Json, path: DocumentPath) -> Iterator[InventoryProblem]:
         if _is_id(value):
             self.contents.default_volume_type = str(value)
         else:
-            yield Problem(path, "default_volume_type must be a volume type's name or id")
+            yield InventoryProblem(path, "default_volume_type must be a volume type's name or id")
 
     def _inline_access(self, flavor_id: str, flavor: Json) -> None:
         """Mogan's flavors, and those of `openstack flavor show`, hold their own access list."""
@@ -253,14 +259,14 @@ class Reader:
         if isinstance(projects := flavor.get("projects", projects), list):
             self.contents.flavor_access[flavor_id] = frozenset(map(str, projects))
 
-    def _grants(self, name: str, grants: Json, path: DocumentPath) -> Iterator[Problem]:
+    def _grants(self, name: str, grants: Json, path: DocumentPath) -> Iterator[InventoryProblem]:
         """A map from a flavor's or image's id to projects, or the rows that its API lists."""
         if isinstance(grants, list):
             for index, row in enumerate(grants):
                 yield from self._grant_row(name, row, (*path, index))
             return
         if not isinstance(grants, dict):
-            yield Problem(path, f"{name} must be a map or a list")
+            yield InventoryProblem(path, f"{name} must be a map or a list")
             return
         if not grants.keys().isdisjoint((name, "members")):  # an API's whole answer was pasted in
             yield from self._sections(grants, path)
@@ -273,34 +279,38 @@ class Reader:
             ]
             if not all(map(_is_id, projects)):
                 hint = f"Give a list of project ids, or of maps with a {project_keys[0]}."
-                yield Problem((*path, key), f"entry {number} of {name} is wrong", hint)
+                yield InventoryProblem((*path, key), f"entry {number} of {name} is wrong", hint)
             else:
                 self._granted(name)[str(key)] = frozenset(map(str, projects))
 
-    def _grant_row(self, name: str, row: Json, path: DocumentPath) -> Iterator[Problem]:
+    def _grant_row(self, name: str, row: Json, path: DocumentPath) -> Iterator[InventoryProblem]:
         keys = _GRANTS[name]
         resource, project = (_first(row, each) if isinstance(row, dict) else None for each in keys)
         if _is_id(resource) and _is_id(project):
             granted = self._granted(name)
             granted[str(resource)] = granted.get(str(resource), frozenset()) | {str(project)}
         else:
-            yield Problem(path, f"{_label(path)} needs {keys.resource[0]} and {keys.project[0]}")
+            yield InventoryProblem(
+                path, f"{_label(path)} needs {keys.resource[0]} and {keys.project[0]}"
+            )
 
     def _granted(self, name: str) -> dict[str, frozenset[str]]:
         contents = self.contents
         return contents.flavor_access if name == "flavor_access" else contents.image_members
 
-    def _tokens(self, tokens: Json, path: DocumentPath) -> Iterator[Problem]:
+    def _tokens(self, tokens: Json, path: DocumentPath) -> Iterator[InventoryProblem]:
         if not isinstance(tokens, dict):
-            yield Problem(path, "tokens must be a map")
+            yield InventoryProblem(path, "tokens must be a map")
             return
         for number, (token, caller) in enumerate(tokens.items(), 1):
             try:
                 self.contents.tokens[str(token)] = caller_from_json(caller)
             except UserError as error:  # the message gives a number, to keep the token secret
-                yield Problem((*path, token), f"entry {number} of tokens is wrong", str(error))
+                yield InventoryProblem(
+                    (*path, token), f"entry {number} of tokens is wrong", str(error)
+                )
 
-    def _partial_warnings(self, whole: Contents) -> Iterator[Problem]:
+    def _partial_warnings(self, whole: Contents) -> Iterator[InventoryProblem]:
         given = {field for field, kind in _GIVEN_BY.items() if kind in whole.entries}
         for (name, unknown), count in self._partial_counts.items():
             if lacking := [each for each in unknown if name != "servers" or each not in given]:
@@ -308,7 +318,7 @@ class Reader:
                 subject = f"1 {noun} lacks" if count == 1 else f"{count} {noun}s lack"
                 message = f"{subject} {', '.join(lacking)}, so rules that read these answer 503"
                 path = self._partial_paths[name, unknown]
-                yield Problem(path, message, f"Use {_FULL_FORMS[name]}.")
+                yield InventoryProblem(path, message, f"Use {_FULL_FORMS[name]}.")
 
 
 def is_bare(data: Json) -> bool:
@@ -345,7 +355,7 @@ def _has_next_page(key: str, value: Json) -> bool:
     return key in ("next", "truncated") and bool(value)  # Glance's, and Keystone's with a limit
 
 
-def _misspelt_flavor_keys(item: Json, path: DocumentPath) -> Iterator[Problem]:
+def _misspelt_flavor_keys(item: Json, path: DocumentPath) -> Iterator[InventoryProblem]:
     """Unknown keys are normal in API output, but a misspelt one would silently change verdicts."""
     if "ID" in item:  # a client's row, whose columns are not the API's keys
         return
@@ -353,4 +363,6 @@ def _misspelt_flavor_keys(item: Json, path: DocumentPath) -> Iterator[Problem]:
         if key not in _FLAVOR_KEYS and key not in _CLIENT_FLAVOR_KEYS:
             meant = _SIZE_SYNONYMS.get(key) or nearest(key, _FLAVOR_KEYS, cutoff=0.8)
             if meant and meant not in item:
-                yield Problem((*path, key), f"a flavor has no {key!r}", f"Did you mean {meant}?")
+                yield InventoryProblem(
+                    (*path, key), f"a flavor has no {key!r}", f"Did you mean {meant}?"
+                )

@@ -11,7 +11,7 @@ from webhook.facts.inventory.flavors import Flavors
 from webhook.facts.inventory.hosts import HostList
 from webhook.facts.inventory.index import FLAVOR_KINDS, Index, no_list, not_given
 from webhook.facts.inventory.networks import Networking
-from webhook.facts.inventory.reader import Reader
+from webhook.facts.inventory.reader import InventoryReader
 from webhook.facts.inventory.servers import Servers
 from webhook.model import Caller, Diagnostic, Fact, Gap, Json, UserError
 from webhook.model.resources import Flavor, Kind, Resource, Server, VolumeType
@@ -146,7 +146,7 @@ class Inventory:
 
     def extended(self, data: Json) -> "Inventory":
         """A copy with more inventory data, which wins where an id is in both."""
-        reader = Reader(self._redaction, is_strict=True)  # nobody would see a warning
+        reader = InventoryReader(self._redaction, is_strict=True)  # nobody would see a warning
         errors = [f"{each.message}. {each.hint}".strip() for each in reader.errors(data)]
         contents = self._contents.merged(reader.contents)
         if contents.default_token and contents.default_token not in contents.tokens:

@@ -9,10 +9,10 @@ from webhook.facts.inventory.groupings import Grouping
 from webhook.facts.inventory.packed import Packed, PackedGroups
 
 
-class Table(Mapping[str, Entry[Any]]):
+class EntryTable(Mapping[str, Entry[Any]]):
     """Entries laid over those of another table, which is shared and not copied."""
 
-    def __init__(self, own: Mapping[str, Entry[Any]], below: "Table | None" = None) -> None:
+    def __init__(self, own: Mapping[str, Entry[Any]], below: "EntryTable | None" = None) -> None:
         self._own, self._below = own, below
         self._all = own if below is None else ChainMap(own, below)  # type: ignore[arg-type]
         self._hides = below is not None and any(key in below for key in own)
@@ -48,10 +48,10 @@ class Table(Mapping[str, Entry[Any]]):
         older = () if self._below is None else self._below.keys_of(grouping)
         return {*older, *self._grouped(grouping)}
 
-    def packed(self, groupings: Iterable[Grouping]) -> "Table":
+    def packed(self, groupings: Iterable[Grouping]) -> "EntryTable":
         """The same in far less memory, and with these groupings worked out."""
-        whole = Table(dict(self))
-        table = Table(entries := Packed(whole._own))
+        whole = EntryTable(dict(self))
+        table = EntryTable(entries := Packed(whole._own))
         addresses = entries.addresses()
         for grouping in groupings:
             table._groups[grouping] = PackedGroups(whole._grouped(grouping), entries, addresses)
