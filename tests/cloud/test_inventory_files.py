@@ -10,7 +10,7 @@ import pytest
 
 from tests.cloud.rig import accounts
 from tests.cloud.rig.processes import CACHE, clean_environment, installed
-from tests.cloud.rig.seed import IMAGES, SERVERS, VOLUME_TYPES, seed_id
+from tests.cloud.rig.seed import IMAGES, SERVERS, VOLUME_TYPES, ZONES, seed_id
 from tests.facts.cloud.asking import ask_all
 from tests.facts.inventory.printed import check_form
 from webhook.facts.cloud import Account, Cloud
@@ -83,6 +83,17 @@ async def test_each_form_says_what_the_cloud_says(cloud, live, printed, tmp_path
     assert {path.parent.name for path in printed} == LISTS.keys()
     for path in printed:
         check_form(path, lambda kind, key: truth[kind, key], tmp_path)
+
+
+@pytest.mark.parametrize("flags", [("-f", "json"), ("--long", "-f", "yaml")])
+async def test_the_clients_lists_give_the_clouds_hosts(networked_cloud, live, tmp_path, flags):
+    cloud, paths = networked_cloud, []
+    for noun in ("compute service", "aggregate"):
+        paths.append(path := tmp_path / noun)
+        path.write_text(cloud.openstack("admin", *noun.split(), "list", *flags).stdout)
+    caller, (hosts,) = await ask_all(live, cloud.token("member"), [("hosts", "all")])
+    assert hosts["aggregate_zones"] == sorted(ZONES)
+    assert load_inventory(paths).look("hosts", "all", caller) == hosts
 
 
 async def test_an_export_knows_roots_volume_types_and_image_members(

@@ -58,6 +58,7 @@ def test_every_form_gives_the_compute_hosts(tmp_path, data):
         ({"aggregates": [{"name": "a", "metadata": {"availability_zone": "edge"}}]}, ["edge"]),
         ([{"id": 1, "name": "a", "availability_zone": "edge", "hosts": []}], ["edge"]),
         ([{"ID": 1, "Name": "a", "Availability Zone": "edge"}], ["edge"]),
+        ([{"ID": 1, "UUID": "u", "Name": "a", "Availability Zone": "edge"}], ["edge"]),
     ],
 )
 def test_aggregates_name_zones(tmp_path, data, zones):

@@ -218,6 +218,12 @@ def test_placement_tells_the_size_of_a_deleted_flavor(cpus, vcpus):
     ]
 
 
+def test_a_misspelt_visibility_is_not_read(load):
+    inventory = load({"images": [{"id": "i", "visibility": "privat"}]})
+    assert "visibility is none of public, community" in inventory.warnings[0].message
+    assert "visibility" not in inventory.look("image", "i", STRANGER)
+
+
 def test_a_projects_extra_keys_are_redacted_properties():
     shown = {"id": "p", "tags": ["b", "a"], "description": "Lab", "password": "abc", "tier": 1}
     project = (

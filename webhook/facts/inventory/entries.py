@@ -23,6 +23,7 @@ from webhook.model import Caller, Json
 from webhook.model.resources import (
     ComputeHost,
     Flavor,
+    Image,
     Kind,
     Port,
     Resource,
@@ -41,6 +42,7 @@ _OWNER_KEYS = (
     "tenant_id",
     "project_id",
 )
+_VISIBILITIES = ("public", "community", "shared", "private")
 _ORIGIN_KEYS = ("flavor", "host", "availability_zone", "possible_flavors", "allocation")
 
 
@@ -143,10 +145,7 @@ class EntryBuilder:
                 entry = Entry(resources.flavor({"extra_specs": {}, **data}, self._redaction))
                 unknown = unknown or tuple(size for size in SIZES if size not in entry.fact)
             case Kind.IMAGE:
-                fact = resources.image(data, self._redaction)
-                self._note_unreadable(data, fact, IMAGE_FIELDS)
-                is_restricted = fact["visibility"] in ("private", "shared")
-                entry = Entry(fact, fact["owner"] if is_restricted else "")
+                entry = self._image(data)
             case Kind.VOLUME:
                 entry = self._volume(data, unknown)
             case Kind.SNAPSHOT:
@@ -168,6 +167,16 @@ class EntryBuilder:
     def _note_unreadable(self, data: Json, fact: Resource, table: fields.FieldTable) -> None:
         if any(key in data and field not in fact for field, (key, _) in table.items()):
             self.unreadable += fields.unreadable(data, table)
+
+    def _image(self, data: Json) -> Entry[Image]:
+        fact = resources.image(data, self._redaction)
+        self._note_unreadable(data, fact, IMAGE_FIELDS)
+        if fact["visibility"] not in ("", *_VISIBILITIES):
+            problem = f"is none of {', '.join(_VISIBILITIES)}"
+            self.unreadable.append(resources.InvalidResource(problem, "visibility"))
+            return Entry(without(fact, ["visibility"]))
+        is_restricted = fact["visibility"] in ("private", "shared")
+        return Entry(fact, fact["owner"] if is_restricted else "")
 
     def _of_neutron(self, kind: Kind, data: Json) -> Entry[Resource]:
         if kind == Kind.PORT:

@@ -25,7 +25,7 @@ _SIGNATURES = {
     "projects": ("is_domain,domain_id", "Domain ID,Enabled"),  # early: its extra keys may be any
     "rbac_policies": ("object_id,action",),
     "hosts": ("binary,host", "Binary,Host", "Host,Zone,Status"),
-    "aggregates": ("hosts,availability_zone",),
+    "aggregates": ("hosts,availability_zone", "Availability Zone,Hosts", "Availability Zone,UUID"),
     "servers": ("flavor", "flavor_uuid", "addresses", "Flavor", "Flavor Name", "Networks", "Image"),
     "flavor_access": ("flavor_id,tenant_id",),
     "flavors": ("vcpus", "ram", "uuid,resources", "VCPUs", "RAM"),
@@ -50,7 +50,6 @@ _KEY_GROUPS = [
 _ROWS = {
     frozenset({"project_id", "volume_type_id"}): "default_types",
     frozenset({"ID", "Name", "Availability Zone"}): "aggregates",
-    frozenset({"ID", "Name", "Availability Zone", "Properties", "Hosts"}): "aggregates",
     frozenset({"ID", "Name", "Description", "Status", "Size"}): "snapshots",
     frozenset({"ID", "Name", "Is Public"}): "volume_types",
     frozenset({"ID", "Name", "Is Public", "Description", "Properties"}): "volume_types",

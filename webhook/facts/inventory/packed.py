@@ -1,4 +1,8 @@
-"""A read-only map that keeps its values compressed."""
+"""A read-only map that keeps its values compressed.
+
+Every worker holds its own copy of the inventory. As plain objects, 100,000 servers take about
+twenty times as much memory, and taking them over at a reload would pause the worker for seconds.
+"""
 
 import pickle
 import zlib
