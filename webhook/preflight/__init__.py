@@ -6,7 +6,7 @@ from pathlib import Path
 from webhook.facts.inventory import Inventory
 from webhook.judge import Judge
 from webhook.model import Caller, UserError, did_you_mean
-from webhook.preflight.cloud import Cloud
+from webhook.preflight.cloud import StackCloud
 from webhook.preflight.environment import Environment, Given
 from webhook.preflight.files import load_template
 from webhook.preflight.report import Finding, Report, Step
@@ -37,6 +37,6 @@ def preflight(
             raise UserError(f"{path} has no parameter {name!r}. {hint}".strip())
         given[name] = Given(value)
     report = Report()
-    simulation = Simulation(judge, Cloud(inventory), caller, report)
+    simulation = Simulation(judge, StackCloud(inventory), caller, report)
     Walk(simulation, report, stack_name).run(template, given, environment)
     return report.masked()

@@ -13,7 +13,7 @@ _NAMED_IN_A_BODY = (Kind.FLAVOR, Kind.IMAGE, Kind.VOLUME, Kind.SNAPSHOT, Kind.NE
 
 
 @dataclass
-class Cloud:
+class StackCloud:
     """A source of facts that looks at what the stack has made first."""
 
     inventory: Inventory

@@ -7,12 +7,12 @@ from webhook.compute import interfaces
 from webhook.compute.lookups import GapError, Lookups
 from webhook.model import Caller, Json
 from webhook.model.resources import Kind, Network, Port
-from webhook.preflight.cloud import Cloud
+from webhook.preflight.cloud import StackCloud
 from webhook.preflight.scope import Made
 from webhook.preflight.values import first_unknown, made_up_id
 
 
-def network(resource: str, given: Mapping[str, Json], cloud: Cloud, _: Caller) -> Made:
+def network(resource: str, given: Mapping[str, Json], cloud: StackCloud, _: Caller) -> Made:
     fact, extra = Network(id=made_up_id(resource)), given.get("value_specs") or {}
     if isinstance(name := given.get("name"), str):
         fact["name"] = name
@@ -25,7 +25,7 @@ def network(resource: str, given: Mapping[str, Json], cloud: Cloud, _: Caller) -
     return Made(fact["id"])
 
 
-def port(resource: str, given: Mapping[str, Json], cloud: Cloud, caller: Caller) -> Made:
+def port(resource: str, given: Mapping[str, Json], cloud: StackCloud, caller: Caller) -> Made:
     """Its id is unknown unless its network is known."""
     name = given.get("network") or given.get("network_id")
     found = cloud.find(Kind.NETWORK, name, caller) if isinstance(name, str) else []

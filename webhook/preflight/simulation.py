@@ -14,7 +14,7 @@ from webhook.model.resources import NO_IMAGE, Kind, Volume
 from webhook.policy.dependencies import BODY, FactPath
 from webhook.preflight import calls
 from webhook.preflight.calls import Planned, as_id
-from webhook.preflight.cloud import Cloud
+from webhook.preflight.cloud import StackCloud
 from webhook.preflight.partial_evaluation import PartialVerdict, evaluate_partially
 from webhook.preflight.properties import Properties
 from webhook.preflight.report import FindingKind, Report, Result, Step
@@ -35,7 +35,7 @@ class _OwnFlavor:
 @dataclass
 class Simulation:
     judge: Judge
-    cloud: Cloud
+    cloud: StackCloud
     caller: Caller
     report: Report
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
