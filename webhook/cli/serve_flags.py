@@ -61,7 +61,7 @@ _FLAGS: list[Callable[[Any], Any]] = [
     _flag("--service-token-roles", "ROLES", "Roles, joined by commas, of which a service token "
           "needs one.", default="service"),
     _flag("--lookup-timeout", "SECONDS", "For all the lookups of one request.", _SECONDS, 5.0),
-    _flag("--cache-entries", "N", "Cloud answers a worker keeps.", click.IntRange(min=0), 10_000),
+    _flag("--cache-entries", "N", "Tokens that a worker caches.", click.IntRange(min=0), 10_000),
     _flag("--gather", None, "`all` also looks up what no rule reads, for a later replay.",
           _choice("needed", "all"), "needed"),
     _flag("--host", "HOST", "The address to listen on.", default="127.0.0.1"),

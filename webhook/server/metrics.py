@@ -38,7 +38,7 @@ _COUNTERS = {
 }
 _GAUGES = {
     "in_flight": ("Requests that wait for their body, a lookup or the proxied Nova.", []),
-    "cache_entries": ("Answers of the cloud that are cached.", []),
+    "cache_entries": ("Validated tokens that are cached.", []),
     "log_failing": ("Workers that cannot write their decision log.", []),
     "reload_failing": ("Workers that serve an older state than the files hold.", ["source"]),
 }
