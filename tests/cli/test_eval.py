@@ -88,9 +88,10 @@ def test_broken_policies_stop_it(run, tmp_path):
 
 def test_eval_and_test_take_the_servers_redaction_flags(run, cli, tmp_path):
     request = boot(user_data="aGk=", metadata={"badge": "7"})
-    rule = "require: request.body.server.user_data == 'aGk=' && boot.metadata.badge == '*'"
+    rule = "require: request.body.server.user_data == 'aGk=' && boot.metadata.badge == '7'"
     case = f"name: t\nrequest: {json.dumps(request)}\nexpect: {{allowed: true}}"
     (tmp_path / "p.yaml").write_text(policy(rule) + document("Test", case))
-    for flags, code in (([], 1), (["--no-redact", "user_data", "--redact", "badge"], 0)):
+    shown = ["--no-redact", "user_data"]
+    for flags, code in (([], 1), (shown, 0), ([*shown, "--redact", "badge"], 1)):
         assert run(request, "--policies", tmp_path / "p.yaml", *flags).exit_code == code
         assert cli("test", tmp_path / "p.yaml", *flags).exit_code == code

@@ -218,3 +218,40 @@ def test_a_schemas_result_does_not_depend_on_the_order_of_keys():
     pairs = [("a", "text"), ("token", "evil")]
     verdicts = [judge(policies, boot(metadata=dict(each))).verdict for each in (pairs, pairs[::-1])]
     assert verdicts[0] == verdicts[1]
+
+
+KEY = "AKIA" + "A" * 16
+
+
+@pytest.mark.parametrize(
+    ("expression", "fields"),
+    [
+        ("!new_server.name_taken", {"name": KEY}),
+        ("!new_server.hostname.contains('evil')", {"name": "pw=evil"}),
+        ("size(new_server.tags) < 2", {"tags": ["pw=a", "pw=b"]}),
+        (
+            "size(boot.disks) < 9",
+            {"block_device_mapping": [{"device_name": KEY, "virtual_name": "swap"}]},
+        ),
+    ],
+)
+def test_no_variable_is_worked_out_from_a_mask(expression, fields):
+    policies, request = load(require(expression)), boot(**fields)
+    assert result(judge(policies, request).verdict) == MASKED
+    assert result(unmasked(policies, request)) in ("passed", "failed")
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body", "expected"),
+    [
+        ("PUT", "tags", {"tags": ["pw=a", "pw=b"]}, MASKED),
+        ("DELETE", "tags/pw=a", None, MASKED),
+        ("PUT", "tags/web", None, "failed"),
+        ("DELETE", "tags/web", None, "passed"),
+    ],
+)
+def test_masked_tags_are_not_miscounted(method, path, body, expected):
+    policies = load("operations: [server-tags]\nrequire: size(new_server.tags) == 2")
+    source = sample().extended({"servers": [{"id": "s", "tags": ["pw=a", "pw=b"]}]})
+    request = {"method": method, "path": f"/v2.1/servers/s/{path}", "body": body}
+    assert result(judge(policies, request, source=source).verdict) == expected

@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from webhook.compute import mappings
-from webhook.compute.lookups import GapError, Lookups, known
+from webhook.compute.lookups import GapError, Lookups, known, masked
 from webhook.compute.mappings import Device, DiskSource, mapping_places, source_volume
 from webhook.compute.values import ParseError
 from webhook.compute.variables.disk import DiskView
 from webhook.model import Gap, Json
+from webhook.model.masks import is_masked
 from webhook.model.resources import NO_IMAGE, Flavor, Image, Kind
 
 # For the declarations of the variables that depend on which disks there are.
@@ -73,6 +74,9 @@ class BootDisks:
 
     def _merge(self) -> list[Device]:
         asked = mappings.requested(self._server)
+        for device in asked:
+            if is_masked(device.name):  # equal names decide which mappings Nova keeps
+                raise masked(f"{device.field}.device_name", device.field)
         image, field = self._boot_image(asked)
         properties = known(image.get("caller_properties", image.get("properties")))
         try:

@@ -7,6 +7,7 @@ from webhook.compute.declare import View
 from webhook.model import Caller, Fact, Gap, Source
 from webhook.model.gap import NotFound
 from webhook.model.limits import MAX_VALUE_CHARS
+from webhook.model.masks import is_masked
 from webhook.model.resources import (
     Flavor,
     FlavorUse,
@@ -61,6 +62,12 @@ def known(value: _T | None, why: str = "") -> _T:
     if value is None:
         raise FieldUnknown(why)
     return value
+
+
+def masked(what: str, field: str = "") -> GapError:
+    """The error for a variable that could only be worked out from the content of a secret."""
+    message = f"A rule cannot check {what}, because it is masked as a secret."
+    return GapError(Gap("refused", 400, message, field))
 
 
 def together(steps: Sequence[Callable[[], _T]]) -> list[_T]:
@@ -153,6 +160,8 @@ class Lookups:
     def get(self, kind: Literal[Kind.RESIZE_ORIGIN], key: str) -> ResizeOrigin: ...
     def get(self, kind: Kind, key: str, field: str = "") -> Fact:
         """The fact, or GapError. `field` is the place in the body that names the key, if any."""
+        if is_masked(key):
+            raise masked(field or f"the {kind.noun}", field)
         asked = self._kinds.get(kind, kind)
         name = "/".join((asked, key))
         answer = self.answers.get(name)

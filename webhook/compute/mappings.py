@@ -9,6 +9,7 @@ from webhook.compute.lookups import Lookups, known
 from webhook.compute.values import ParseError, amount, boolean, clean_text, integer, loads
 from webhook.model import Json
 from webhook.model.limits import MAX_DISKS
+from webhook.model.masks import is_masked
 from webhook.model.resources import Flavor, Image, Kind, Volume
 
 Origin: TypeAlias = Literal["request", "image", "flavor"]
@@ -236,6 +237,8 @@ def _text(value: Json) -> str:
 
 
 def _entries(properties: Mapping[str, str], key: str) -> list[Json]:
+    if is_masked(properties.get(key)):
+        raise ParseError(f"has a {key} property that holds a secret, which is masked")
     try:
         entries = loads(properties.get(key, "[]").encode()) or []
     except ParseError as error:

@@ -6,7 +6,7 @@ replay refuses exactly where the service did.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
 import orjson
@@ -52,6 +52,12 @@ def is_masked(value: object) -> bool:
 
 def is_masked_number(value: object) -> bool:
     return isinstance(value, str) and _NUMBER_MASK.fullmatch(value) is not None
+
+
+def repeats_a_mask(texts: Iterable[str]) -> bool:
+    """Whether two masks are equal, so that it is not known how many different texts there are."""
+    masks = [*filter(is_masked, texts)]
+    return len(set(masks)) < len(masks)
 
 
 def holds_mask(value: object) -> bool:

@@ -10,7 +10,7 @@ from typing import Literal, TypeVar
 from webhook.compute import interfaces, shapes
 from webhook.compute.disks import BootDisks
 from webhook.compute.effect import check_body
-from webhook.compute.lookups import Lookups, both, together
+from webhook.compute.lookups import Lookups, both, masked, together
 from webhook.compute.mappings import Device
 from webhook.compute.placement import Destination, Pin, Place, with_no_zone_too
 from webhook.compute.server_disks import ServerDiskView
@@ -18,6 +18,7 @@ from webhook.compute.shapes import TEXT
 from webhook.compute.variables.server import ServerView
 from webhook.compute.variables.server_group import ServerGroupView
 from webhook.model import Json, Request
+from webhook.model.masks import is_masked, repeats_a_mask
 from webhook.model.resources import Flavor, Kind, Network, SecurityGroup, Server
 
 _T = TypeVar("_T")
@@ -84,6 +85,16 @@ class Booted(ServerView):
             hostname += suffix
         one._fact = {**self._fact, "name": self._stem + suffix, "hostname": hostname}
         return one
+
+    def hostname(self) -> str:
+        if is_masked(self._stem) and not self._asked.get("hostname"):
+            raise masked("server.name", "server.name")
+        return super().hostname()
+
+    def tags(self) -> list[str]:
+        if repeats_a_mask(self._asked.get("tags", ())):
+            raise masked("a tag", "server.tags")
+        return super().tags()
 
     def availability_zone(self) -> str:
         return destination(self._request).zone_after(self._named_zone, self._lookups)

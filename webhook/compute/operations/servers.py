@@ -8,6 +8,7 @@ from urllib.parse import unquote_to_bytes
 
 from webhook.compute import shapes
 from webhook.compute.effect import Effect
+from webhook.compute.lookups import masked
 from webhook.compute.mappings import Device
 from webhook.compute.operation import Endpoint
 from webhook.compute.operations.on_server import OnServer, WithServer, action, on_server
@@ -19,6 +20,7 @@ from webhook.compute.variables.image import ImageView
 from webhook.compute.variables.server import ServerView
 from webhook.model import Json
 from webhook.model.collation import may_be_same
+from webhook.model.masks import is_masked, repeats_a_mask
 from webhook.model.resources import Kind
 
 _UPDATED_IN_V2 = ("name", "accessIPv4", "accessIPv6", "OS-DCF:diskConfig")
@@ -133,10 +135,15 @@ class Retagged(_DeletingKeys):
             sent = self._request.call.path.partition("?")[0]
             tag = clean_text(unquote_to_bytes(sent).decode("latin-1")).removesuffix("\n")
             tag = tag.rpartition("/")[2]
+            if any(is_masked(each) and len(each) == len(tag) for each in super().tags()):
+                raise masked("a tag of the server")  # it may be the one in the path
             if is_put:
-                return sorted({*super().tags(), tag})
+                return sorted([*(each for each in super().tags() if each != tag), tag])
             return [each for each in super().tags() if not self._is_deleted(each, (tag, meant))]
-        return sorted(set(self._request.body.get("tags", ()))) if is_put else []
+        sent = self._request.body.get("tags", ()) if is_put else ()
+        if repeats_a_mask(sent):
+            raise masked("a tag", "tags")
+        return sorted(set(sent))
 
 
 def _rebuild_change(body: Json, _: str) -> Change:
