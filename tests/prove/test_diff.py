@@ -224,3 +224,10 @@ def test_an_exception_for_the_first_server_of_a_boot_does_not_cover_the_second()
     rules = ({"when": "boot.count > 1", "require": "false"},)
     changes = difference(text("true"), text(*rules, more=[first])).changes
     assert [(each.direction, each.operations) for each in changes] == [("newly_denied", ["boot"])]
+
+
+def test_a_computed_number_may_be_nan():
+    number = "double(boot.metadata.ratio)"
+    assert difference(text(f"{number} <= 5.0"), text(f"5.0 >= {number}")).result == "same"
+    either = f"{number} < 5.0 || {number} > 5.0"
+    assert difference(text(f"{number} != 5.0"), text(either), 3).result != "same"

@@ -17,7 +17,7 @@ from webhook.policy.needs import needs_of
 from webhook.policy.values_read import is_variable, map_entry
 from webhook.policy.worsening import OPPOSITE, filter_that_is_empty
 from webhook.prove.encoder import Encoder, Locals
-from webhook.prove.functions import by_cases, contains, equal, look_up
+from webhook.prove.functions import by_cases, contains, equal, is_nan, look_up
 from webhook.prove.logic import SORTS, Formula, Untranslatable, and_, implies, not_, or_
 from webhook.prove.values import Known, Ref, Result, Scalar, Value, boolean, kind_of, term_of
 from webhook.prove.variables import ONLY_REMOVE, changes
@@ -185,10 +185,13 @@ class Excuses:
         sides = [each for side in test.node.args for each in self._results(test.on(side))]
         is_same = self._is_same(test)
         moved = by_cases(self._space, partial(_moved, name, is_same), *(s.value for s in sides))
+        cases = (case for side in sides for case in self._space.cases(side.value))
+        has_nan = or_(*(and_(present, is_nan(self._space, value)) for present, value in cases))
+        is_closer = _if(has_nan, self._unknown(test, "is no worse"), term_of(moved.value))
         return _if(
             or_(*(side.error for side in sides)),
             is_same,
-            and_(self._failed(test), term_of(moved.value)),
+            and_(self._failed(test), is_closer),
         )
 
     # Lists

@@ -138,8 +138,27 @@ def result_kind(name: str, values: Sequence[Value]) -> CelType | None:
     return signatures.result_type(_SIGNATURES[name], kinds)
 
 
+def is_nan(space: Space, value: Value) -> Formula:
+    """A double that is computed, such as `double(text)`, can be NaN. The solver's reals cannot."""
+    if not (isinstance(value, Scalar) and value.type == "double") or space.for_example:
+        return False
+    leaf = space.leaves.get(value.term.get_id())
+    is_real = z3.is_to_real(value.term) or (leaf is not None and leaf.ref.is_input)
+    return not is_real and space.unknown("is NaN", "bool", [value.term])
+
+
 def apply(space: Space, name: str, *values: Value) -> Result:
     """Raises Untranslatable."""
+    result = _apply(space, name, values)
+    has_nan = name in (*_ORDER, "==", "!=") and or_(*(is_nan(space, each) for each in values))
+    if has_nan is False:
+        return result
+    # Engines differ on whether it is false or an error to put NaN in order.
+    with_nan = Result(Known(name == "!="), name in _ORDER and space.unknown("NaN errs", "bool"))
+    return merged([(has_nan, with_nan), (not_(has_nan), result)])
+
+
+def _apply(space: Space, name: str, values: Sequence[Value]) -> Result:
     first, kind = values[0], kind_of(values[0])
     match name:
         case "==" | "!=":

@@ -126,6 +126,11 @@ SHAPES = (
     "boot.disks.exists(d, d.role == 'swap') == (flavor.swap_mb > 0)",
     "boot.disks.exists(d, d.role == 'ephemeral') == (flavor.ephemeral_gb > 0)",
     "boot.disks[0].size_gb == flavor.disk_gb || boot.volume_backed || flavor.disk_gb == 0",
+    *(
+        f"{server}.disks[0].size_gb == {server}.flavor.disk_gb"
+        f" || {server}.disks[0].destination == 'volume'"
+        for server in ("server", "new_server")
+    ),
     "boot.has_mapping || boot.disks.all(d, d.role != 'data')",
 )
 

@@ -34,6 +34,8 @@ _REMOVES = {
 
 def on_server(draft: Draft) -> None:
     name, after = draft.operation.name, draft.want("new_server")
+    if after.get("name_taken") and name in ("server-update", "rebuild"):
+        after.setdefault("name", "taken")
     before: Json = {"status": _STATUSES.get(name, "ACTIVE"), "project_id": draft.project_id}
     stated = draft.want("server")
     if key := _ADDS.get(name):
