@@ -19,7 +19,7 @@ from webhook.policy_tests import as_test
 from webhook.prove import INSTALL_HINT, has_solver
 
 if TYPE_CHECKING:
-    from webhook.prove.diff import Change
+    from webhook.prove.diff import ChangedCalls
 
 _MEANINGS = {
     "same": "no call is newly allowed or newly denied",
@@ -115,7 +115,7 @@ def command(
     context.exit(1 if difference.result in _FAILING.get(fail_on or "", ()) else 0)
 
 
-def _about(change: "Change") -> dict[str, Json]:
+def _about(change: "ChangedCalls") -> dict[str, Json]:
     return {
         "change": change.direction,
         "service": change.service,
@@ -124,12 +124,12 @@ def _about(change: "Change") -> dict[str, Json]:
     }
 
 
-def _title(change: "Change") -> str:
+def _title(change: "ChangedCalls") -> str:
     words = "newly denied by" if change.direction == "newly_denied" else "no longer denied by"
     return f"{change.operations[0]} is {words} {change.rule}"
 
 
-def _lines(change: "Change") -> Iterator[str]:
+def _lines(change: "ChangedCalls") -> Iterator[str]:
     words = change.direction.replace("_", " ")
     calls = ", ".join(change.operations) + ("" if change.service == "nova" else " in Mogan")
     yield f"{words if change.example else f'undecided, may be {words}'}: {calls} ({change.rule})"

@@ -7,7 +7,7 @@ from webhook.compute import Redaction
 from webhook.documents import Document
 from webhook.facts.inventory import Inventory
 from webhook.lint import advice, exceptions, expressions, new_flavors, schemas
-from webhook.lint.finding import CODES, Finding
+from webhook.lint.finding import CODES, LintFinding
 from webhook.model import Diagnostic, did_you_mean
 from webhook.policy import PolicySet, Rule
 from webhook.policy.files import in_pack
@@ -60,14 +60,14 @@ def _dead_rules(policies: PolicySet, now: datetime) -> Mapping[str, str]:
     return dead_rules(rules, now)
 
 
-def _if_dead(rule: Rule, code: str) -> Iterator[Finding]:
+def _if_dead(rule: Rule, code: str) -> Iterator[LintFinding]:
     document, where = rule.scope.spec.document, (*rule.path, "id")
     if code == "never-passes":
         hint = "It denies every call that it judges. If that is meant, write `require: false`."
-        yield Finding(code, document, where, f"no request can pass {rule.name}", hint)
+        yield LintFinding(code, document, where, f"no request can pass {rule.name}", hint)
     elif code and not in_pack(document.file):  # a Config may well leave a shipped rule idle
         hint = "Either `when` is never true, or `require` then always is."
-        yield Finding(code, document, where, f"no request can fail {rule.name}", hint)
+        yield LintFinding(code, document, where, f"no request can fail {rule.name}", hint)
 
 
 def _unknown_codes(document: Document) -> Iterator[Diagnostic]:
@@ -77,6 +77,6 @@ def _unknown_codes(document: Document) -> Iterator[Diagnostic]:
         for code in part.get("silence", {}).keys() - CODES.keys():
             message = f"there is no finding {code} to silence"
             where = (*path, "silence", code)
-            yield Finding(
+            yield LintFinding(
                 "unknown-code", document, where, message, did_you_mean(code, CODES)
             ).diagnostic()

@@ -10,8 +10,14 @@ from webhook.compute.catalog import (
     operations_with,
     variables_from,
 )
-from webhook.lint.finding import Finding
-from webhook.lint.references import ANY, Part, is_outermost, only_tests_presence, parts_of_rule
+from webhook.lint.finding import LintFinding
+from webhook.lint.references import (
+    ANY,
+    ExpressionPart,
+    is_outermost,
+    only_tests_presence,
+    parts_of_rule,
+)
 from webhook.model.facts import PLACE
 from webhook.model.variables import walk
 from webhook.policy import Rule
@@ -36,14 +42,16 @@ _HARMLESS = ("resize-revert", "shelve")
 _NOUNS = {"server-update": "a rename (server-update)"}
 
 
-def findings(rule: Rule, siblings: Sequence[Rule]) -> Iterator[Finding]:
+def findings(rule: Rule, siblings: Sequence[Rule]) -> Iterator[LintFinding]:
     if not rule.resource and "nova" in rule.services:
         parts = [part for part in parts_of_rule(rule) if part.steps and is_outermost(part)]
         yield from _can_be_undone(rule, siblings, parts)
         yield from (finding for part in parts for finding in _raw_body(rule, part))
 
 
-def _can_be_undone(rule: Rule, siblings: Sequence[Rule], parts: list[Part]) -> Iterator[Finding]:
+def _can_be_undone(
+    rule: Rule, siblings: Sequence[Rule], parts: list[ExpressionPart]
+) -> Iterator[LintFinding]:
     creation = next((name for name in _LASTING if name in rule.operations), None)
     reads = {".".join(part.steps): part for part in parts if part.node.kind != "local"}
     # A rule about who may do something, or about how much one call takes, is about the call.
@@ -67,7 +75,7 @@ def _can_be_undone(rule: Rule, siblings: Sequence[Rule], parts: list[Part]) -> I
             if lasting in PLACE:
                 hint += " The rule must then hold for every host that Nova may choose."
             where = (*rule.path, "operations")
-            yield Finding("can-be-undone", rule.scope.spec.document, where, message, hint)
+            yield LintFinding("can-be-undone", rule.scope.spec.document, where, message, hint)
             return
 
 
@@ -83,7 +91,7 @@ def _as_lasting(path: str, renamed: dict[str, str]) -> str:
     return ""
 
 
-def _raw_body(rule: Rule, part: Part) -> Iterator[Finding]:
+def _raw_body(rule: Rule, part: ExpressionPart) -> Iterator[LintFinding]:
     place = part.steps[2:]
     if part.steps[:2] != ("request", "body") or len(place) < 2 or ANY in place[:2]:
         return

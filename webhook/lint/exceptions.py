@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from webhook.compute import Redaction
 from webhook.facts.inventory import Inventory
 from webhook.lint import expressions
-from webhook.lint.finding import Finding
+from webhook.lint.finding import LintFinding
 from webhook.lint.references import parts_of
 from webhook.model.resources import Kind
 from webhook.policy.exemptions import Exemption
 
 
-def findings(exception: Exemption, inventory: Inventory, redaction: Redaction) -> Iterator[Finding]:
+def findings(
+    exception: Exemption, inventory: Inventory, redaction: Redaction
+) -> Iterator[LintFinding]:
     callers = inventory.tokens.values()
     projects = {caller.project_id: caller.project_name for caller in callers}
     projects |= {each["id"]: str(each.get("name", "")) for each in inventory.all(Kind.PROJECT)}
@@ -22,6 +24,6 @@ def findings(exception: Exemption, inventory: Inventory, redaction: Redaction) -
             if ids and given not in names:
                 message = f"{given} is a name, and {key} takes ids"
                 hint = f"Write {' or '.join(ids)}."
-                yield Finding("name-for-id", exception.document, (key, index), message, hint)
+                yield LintFinding("name-for-id", exception.document, (key, index), message, hint)
     if exception.when:
         yield from expressions.of_parts(parts_of(*exception.when, {}), redaction, is_nova=False)

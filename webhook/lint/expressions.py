@@ -11,10 +11,10 @@ from webhook.compute import Redaction
 from webhook.compute.catalog import CATALOG, VARIABLES
 from webhook.compute.operations.boot import SERVER_KEYS
 from webhook.compute.variables.resource import STANDARD_RESOURCE_CLASSES
-from webhook.lint.finding import Finding
+from webhook.lint.finding import LintFinding
 from webhook.lint.references import (
     ANY,
-    Part,
+    ExpressionPart,
     Steps,
     is_outermost,
     only_tests_presence,
@@ -33,14 +33,16 @@ _COSTLY_STEPS = 1000  # these about double the cost of a call
 _CUSTOM_CLASS = re.compile(r"CUSTOM_[A-Z0-9_]+")
 
 
-def findings(rule: Rule, redaction: Redaction) -> Iterator[Finding]:
+def findings(rule: Rule, redaction: Redaction) -> Iterator[LintFinding]:
     yield from of_parts(parts_of_rule(rule), redaction, is_nova=rule.services == ("nova",))
     yield from _too_many_steps(rule)
     for key in ("message", "hint", "field"):
         yield from _expression_in_text(rule, key)
 
 
-def of_parts(parts: Iterable[Part], redaction: Redaction, *, is_nova: bool) -> Iterator[Finding]:
+def of_parts(
+    parts: Iterable[ExpressionPart], redaction: Redaction, *, is_nova: bool
+) -> Iterator[LintFinding]:
     for part in parts:
         yield from _time_zone(part)
         yield from _masked(part, redaction)
@@ -49,7 +51,7 @@ def of_parts(parts: Iterable[Part], redaction: Redaction, *, is_nova: bool) -> I
             yield from _unknown_key(part)
 
 
-def _texts(part: Part, node: Node) -> list[tuple[str, Node]]:
+def _texts(part: ExpressionPart, node: Node) -> list[tuple[str, Node]]:
     """The strings that a literal, a list of literals, a param or shared data holds."""
     if node.kind == "list":
         return [found for item in node.args for found in _texts(part, item)]
@@ -62,7 +64,7 @@ def _texts(part: Part, node: Node) -> list[tuple[str, Node]]:
     ]
 
 
-def _time_zone(part: Part) -> Iterator[Finding]:
+def _time_zone(part: ExpressionPart) -> Iterator[LintFinding]:
     node = part.node
     if node.kind == "method" and node.name.startswith("get") and len(node.args) == 2:
         for name, at in _texts(part, node.args[1]):
@@ -83,7 +85,7 @@ def _declared(steps: Steps) -> tuple[Field | None, Steps]:
     return None, ()
 
 
-def _masked(part: Part, redaction: Redaction) -> Iterator[Finding]:
+def _masked(part: ExpressionPart, redaction: Redaction) -> Iterator[LintFinding]:
     field, keys = _declared(part.steps)
     if not field or field.type == MapOf("int") or only_tests_presence(part):
         return
@@ -96,7 +98,7 @@ def _masked(part: Part, redaction: Redaction) -> Iterator[Finding]:
         yield part.finding("masked-value", message, hint)
 
 
-def _unknown_value(part: Part) -> Iterator[Finding]:
+def _unknown_value(part: ExpressionPart) -> Iterator[LintFinding]:
     node, parent = part.node, part.parents[0] if part.parents else None
     if not parent or parent.kind != "operator" or parent.name not in ("==", "!=", "in"):
         return
@@ -112,7 +114,7 @@ def _unknown_value(part: Part) -> Iterator[Finding]:
             yield part.finding("unknown-value", message, did_you_mean(text, choices), at)
 
 
-def _unknown_key(part: Part) -> Iterator[Finding]:
+def _unknown_key(part: ExpressionPart) -> Iterator[LintFinding]:
     if part.node.kind in ("name", "local", "method", "macro") or part.steps[-1:] in ((), (ANY,)):
         return
     *owner, key = part.steps
@@ -127,7 +129,7 @@ def _unknown_key(part: Part) -> Iterator[Finding]:
         yield part.finding("unknown-map-key", message, did_you_mean(key, known))
 
 
-def _too_many_steps(rule: Rule) -> Iterator[Finding]:
+def _too_many_steps(rule: Rule) -> Iterator[LintFinding]:
     most = max((steps_on_constants(s.code.runs_as) for s in set(rule.steps.values())), default=0)
     place = rule.scope.spec.document, (*rule.path, "id")
     hint = (
@@ -135,12 +137,14 @@ def _too_many_steps(rule: Rule) -> Iterator[Finding]:
     )
     if most >= MAX_ITERATIONS:
         message = f"it may take {most:,} macro steps, and errs at {MAX_ITERATIONS:,}"
-        yield Finding("step-limit", *place, message, hint)
+        yield LintFinding("step-limit", *place, message, hint)
     elif most >= _COSTLY_STEPS:
-        yield Finding("costly-rule", *place, f"it may take {most:,} macro steps in each call", hint)
+        yield LintFinding(
+            "costly-rule", *place, f"it may take {most:,} macro steps in each call", hint
+        )
 
 
-def _expression_in_text(rule: Rule, key: str) -> Iterator[Finding]:
+def _expression_in_text(rule: Rule, key: str) -> Iterator[LintFinding]:
     """In Kubernetes, messageExpression is CEL. Here a message is text."""
     text = rule.scope.spec.get(*rule.path, key, default="")
     try:
@@ -156,7 +160,7 @@ def _expression_in_text(rule: Rule, key: str) -> Iterator[Finding]:
         )  # fmt: skip
         message = f"{key} is text, so this expression would be shown as it is written"
         path, hint = (*rule.path, key), f"Write {key}: {meant}"
-        yield Finding("expression-in-text", rule.scope.spec.document, path, message, hint)
+        yield LintFinding("expression-in-text", rule.scope.spec.document, path, message, hint)
 
 
 def _terms(node: Node) -> list[Node]:

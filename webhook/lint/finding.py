@@ -26,7 +26,7 @@ CODES: dict[str, Severity] = {
 }
 
 
-class Finding(NamedTuple):
+class LintFinding(NamedTuple):
     code: str
     document: Document
     path: DocumentPath

@@ -8,7 +8,7 @@ from webhook.cel import Engine, EvaluationError, Node
 from webhook.cel.printer import local_name
 from webhook.cel.syntax import operator
 from webhook.compute import resources
-from webhook.lint.finding import Finding
+from webhook.lint.finding import LintFinding
 from webhook.model import Facts, Json
 from webhook.model.variables import overlaps
 from webhook.policy import Rule
@@ -23,7 +23,7 @@ _SIZES = ((1, 512, 0), (4, 8192, 40), (4096, 2**24, 2**16))  # vCPUs, memory and
 _PROJECT = {"id": "p", "name": "p", "domain_id": "default", "tags": [], "properties": {}}
 
 
-def findings(rule: Rule, now: datetime) -> Iterator[Finding]:
+def findings(rule: Rule, now: datetime) -> Iterator[LintFinding]:
     if _CREATE not in rule.steps:
         return
     over, when, require = rule.clauses.lowered(rule.scope, _CREATE)
@@ -43,7 +43,9 @@ def findings(rule: Rule, now: datetime) -> Iterator[Finding]:
         f"Write `operations: [boot, resize]` in place of this `{key}`. "
         "The flavor can then be created, but no server gets it until it has the spec."
     )
-    yield Finding("needs-extra-spec", rule.scope.spec.document, (*rule.path, key), message, hint)
+    yield LintFinding(
+        "needs-extra-spec", rule.scope.spec.document, (*rule.path, key), message, hint
+    )
 
 
 class _NewFlavors:

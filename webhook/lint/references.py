@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple, TypeAlias
 
 from webhook.cel import Node
-from webhook.lint.finding import Finding
+from webhook.lint.finding import LintFinding
 from webhook.model.variables import ListOf, MapOf
 from webhook.policy import Rule
 from webhook.policy.scope import Expression, Scope, variable_uses
@@ -14,7 +14,7 @@ Steps: TypeAlias = tuple[str, ...]
 ANY = "*"  # an item of a list, or a key that is computed
 
 
-class Part(NamedTuple):
+class ExpressionPart(NamedTuple):
     """One node of an expression, in its place."""
 
     scope: Scope
@@ -27,12 +27,14 @@ class Part(NamedTuple):
     def text(self) -> str:
         return " ".join(self.expression.text[self.node.start : self.node.end].split())
 
-    def finding(self, code: str, message: str, hint: str, at: Node | None = None) -> Finding:
+    def finding(self, code: str, message: str, hint: str, at: Node | None = None) -> LintFinding:
         offset = self.expression.offset + (at or self.node).at
-        return Finding(code, self.scope.spec.document, self.expression.path, message, hint, offset)
+        return LintFinding(
+            code, self.scope.spec.document, self.expression.path, message, hint, offset
+        )
 
 
-def parts_of_rule(rule: Rule, *, with_texts: bool = False) -> Iterator[Part]:
+def parts_of_rule(rule: Rule, *, with_texts: bool = False) -> Iterator[ExpressionPart]:
     clauses, scope = rule.clauses, rule.scope
     items = {clauses.item: _items(clauses.over.node, scope, {})} if clauses.over else {}
     texts = (*clauses.message, *clauses.hint, *clauses.field) if with_texts else ()
@@ -41,13 +43,15 @@ def parts_of_rule(rule: Rule, *, with_texts: bool = False) -> Iterator[Part]:
             yield from parts_of(scope, expression, items)
 
 
-def parts_of(scope: Scope, expression: Expression, items: Mapping[str, Steps]) -> Iterator[Part]:
+def parts_of(
+    scope: Scope, expression: Expression, items: Mapping[str, Steps]
+) -> Iterator[ExpressionPart]:
     """The parts of an expression, then those of the variables that it uses."""
     stack: list[tuple[Node, tuple[Node, ...], Mapping[str, Steps]]]
     stack = [(expression.node, (), items)]
     while stack:
         node, parents, local = stack.pop()
-        yield Part(scope, expression, node, _steps(node, scope, local), parents)
+        yield ExpressionPart(scope, expression, node, _steps(node, scope, local), parents)
         inner = {**local, **_bound_by(node, scope, local)}
         stack += [
             (arg, (node, *parents), inner if index else local)
@@ -100,7 +104,7 @@ def _bound_by(node: Node, scope: Scope, local: Mapping[str, Steps]) -> dict[str,
     return {node.value: _items(node.args[0], scope, local)} if node.kind == "macro" else {}
 
 
-def only_tests_presence(part: Part) -> bool:
+def only_tests_presence(part: ExpressionPart) -> bool:
     """Whether all that the expression learns of this value is that it is there, or its length."""
     if part.node.kind == "has" or (part.node.kind, part.node.name) == ("operator", "in"):
         return True
@@ -110,7 +114,7 @@ def only_tests_presence(part: Part) -> bool:
     return parent is not None and parent.name in ("size", "hasValue", "type")
 
 
-def is_outermost(part: Part) -> bool:
+def is_outermost(part: ExpressionPart) -> bool:
     """Whether no further key is looked up in this value."""
     parent = part.parents[0] if part.parents else None
     if parent and (parent.kind, parent.name) == ("operator", "in"):

@@ -22,14 +22,14 @@ from webhook.prove.question import Guard, Question
 from webhook.prove.watchdog import in_child
 
 Direction: TypeAlias = Literal["newly_denied", "newly_allowed"]
-Result: TypeAlias = Literal["same", "tighter", "looser", "both", "unknown"]
+Conclusion: TypeAlias = Literal["same", "tighter", "looser", "both", "unknown"]
 
 _QUICK_SECONDS, _PROOF_SECONDS = 0.3, 2.0  # for a first try at a proof, and for a second
 _GRACE = 1.0  # seconds past the deadline, after which the solver is taken to be stuck
 
 
 @dataclass
-class Change:
+class ChangedCalls:
     """Calls that one rule treats differently. `example` is NEW's decision on the first."""
 
     direction: Direction
@@ -41,11 +41,11 @@ class Change:
     why: Explanation | None = None  # from the set that denies the example
 
 
-class Difference(NamedTuple):
-    changes: Sequence[Change]
+class SetDifference(NamedTuple):
+    changes: Sequence[ChangedCalls]
 
     @property
-    def result(self) -> Result:
+    def result(self) -> Conclusion:
         shown = {change.direction for change in self.changes if change.example}
         if any(change.direction not in shown for change in self.changes):
             return "unknown"
@@ -60,7 +60,7 @@ def compare(
     now: datetime,
     seconds: float,
     redaction: Redaction = DEFAULT_REDACTION,
-) -> Difference:
+) -> SetDifference:
     """Requests from `now` on are considered. What is open after `seconds` stays undecided."""
     deadline = time.monotonic() + seconds
     comparisons = (
@@ -80,7 +80,7 @@ def compare(
         comparison.give_up()
         comparison.add(target)
     changes = [change for comparison in comparisons for change in comparison.changes]
-    return Difference(
+    return SetDifference(
         sorted(changes, key=lambda each: (not each.example, each.direction, each.rule))
     )
 
@@ -110,7 +110,7 @@ class _Comparison:
         deadline: float,
         redaction: Redaction,
     ) -> None:
-        self.changes: list[Change] = []
+        self.changes: list[ChangedCalls] = []
         self._direction, self._allowing, self._denying = direction, allowing, denying
         self._now, self._deadline, self._redaction = now, deadline, redaction
         self._engine = open_engine(denying.engine)
@@ -120,7 +120,7 @@ class _Comparison:
         """Ask the solver nothing more, so that whatever needs it is undecided."""
         self._deadline = 0
 
-    def add(self, target: Target) -> list[Change]:
+    def add(self, target: Target) -> list[ChangedCalls]:
         """Look at one operation. Returns all the changes so far."""
         allowing, denying = (
             {guard.meaning: guard for guard in guards(policies, target, self._now)}
@@ -143,7 +143,7 @@ class _Comparison:
                 return
         if self._is_impossible(own, culprit, _QUICK_SECONDS):
             return
-        about = Change(self._direction, target.service, name, [target.operation])
+        about = ChangedCalls(self._direction, target.service, name, [target.operation])
         is_known = any(change.example for change in self.changes)
         # The result hangs on the first example. Later ones only add detail.
         seconds = 0.3 if any(change.example for change in similar) else 1 if is_known else 3

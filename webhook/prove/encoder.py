@@ -17,13 +17,13 @@ from webhook.prove.space import Application, Space
 from webhook.prove.values import (
     ERROR,
     Entries,
-    Item,
-    Items,
+    Evaluated,
     Known,
+    Member,
+    Members,
     Ref,
-    Result,
-    Scalar,
     Spread,
+    Symbol,
     TypeName,
     Value,
     boolean,
@@ -31,7 +31,7 @@ from webhook.prove.values import (
     merged,
 )
 
-Locals: TypeAlias = Mapping[str, Value]
+LocalValues: TypeAlias = Mapping[str, Value]
 
 _NEVER_ERR = ("lowerAscii", "upperAscii", "trim", "reverse", "replace", "string", "isIP", "isCIDR")
 
@@ -50,9 +50,9 @@ class Encoder:
     ) -> None:
         self.with_masks = with_masks  # whether to read a masked value's content is an error
         self.space, self._engine, self._name, self._field = space, engine, name, field
-        self._results: dict[str, Result] = {}
+        self._results: dict[str, Evaluated] = {}
 
-    def result(self, node: Node, local: Locals) -> Result:
+    def result(self, node: Node, local: LocalValues) -> Evaluated:
         names = sorted(node.free_locals())
         if not names and fingerprint(node) in self._results:
             return self._results[fingerprint(node)]
@@ -64,14 +64,14 @@ class Encoder:
             self._results[fingerprint(node)] = result
         return result
 
-    def truth(self, node: Node, local: Locals) -> tuple[Formula, Formula]:
+    def truth(self, node: Node, local: LocalValues) -> tuple[Formula, Formula]:
         return truth(self.space, self.result(node, local))
 
     def named(self, name: str, values: Sequence[Value]) -> tuple[str | Term, ...]:
         """Steps for a Ref that is the same whenever this name and these values are."""
         terms: list[Term] = []
         for value in values:
-            if isinstance(value, Scalar):
+            if isinstance(value, Symbol):
                 name, terms = f"{name} {value.type}", [*terms, value.term]
             elif isinstance(value, Ref):
                 name, terms = f"{name} {value.name} {kind_of(value)}", [*terms, *value.keys]
@@ -79,26 +79,26 @@ class Encoder:
                 name += f" {value.value!r}" if isinstance(value, Known) else self.space.fresh_name()
         return (name, *terms)
 
-    def _opaque(self, node: Node, values: Sequence[Value]) -> Result:
+    def _opaque(self, node: Node, values: Sequence[Value]) -> Evaluated:
         ref = Ref(
             self.named(f"{self._name} {fingerprint(node)}", values), node.type, is_input=False
         )
         error = self.space.leaf(replace(ref, type="bool"), "error", "bool")
-        return Result(self.space.value(ref), error)
+        return Evaluated(self.space.value(ref), error)
 
-    def _exact(self, node: Node, local: Locals) -> Result:
+    def _exact(self, node: Node, local: LocalValues) -> Evaluated:
         args = node.args
         match node.kind, node.name:
             case "value", _:
-                return Result(Known(node.value))
+                return Evaluated(Known(node.value))
             case "verbatim", name if node.value is None:
-                return Result(Known(TypeName(name)))
+                return Evaluated(Known(TypeName(name)))
             case "verbatim", _:
                 raise Untranslatable
             case "local", name:
-                return Result(local[name])
+                return Evaluated(local[name])
             case "input", path:
-                return Result(self._field(Ref(tuple(path.split(".")), node.type)))
+                return Evaluated(self._field(Ref(tuple(path.split(".")), node.type)))
             case "operator", "&&" | "||":
                 return _logical(node.name, [self.truth(arg, local) for arg in args])
             case "operator", "?:":
@@ -108,42 +108,44 @@ class Encoder:
                 return merged([*cases, (_neither(yes, no), ERROR)])
         results = [self.result(arg, local) for arg in (args[:1] if node.kind == "macro" else args)]
         result = self._strict(node, local, [each.value for each in results])
-        return Result(result.value, or_(*(each.error for each in results), result.error))
+        return Evaluated(result.value, or_(*(each.error for each in results), result.error))
 
-    def _strict(self, node: Node, local: Locals, values: list[Value]) -> Result:
+    def _strict(self, node: Node, local: LocalValues, values: list[Value]) -> Evaluated:
         """For nodes that are an error if any of these values is."""
         if node.kind == "list":
             if all(isinstance(value, Known) for value in values):
-                return Result(Known([value.value for value in values if isinstance(value, Known)]))
-            return Result(Items([Item(True, value) for value in values]))
+                return Evaluated(
+                    Known([value.value for value in values if isinstance(value, Known)])
+                )
+            return Evaluated(Members([Member(True, value) for value in values]))
         if node.kind == "map":
             keys = [k.value for k in values[::2] if isinstance(k, Known) and kind_of(k) == "string"]
             if len(set(keys)) * 2 != len(values):
                 raise Untranslatable
-            return Result(Entries(dict(zip(keys, values[1::2], strict=True))))
-        step: Callable[..., Result] = partial(self._call, node)
+            return Evaluated(Entries(dict(zip(keys, values[1::2], strict=True))))
+        step: Callable[..., Evaluated] = partial(self._call, node)
         if node.kind == "macro":
             step = partial(self._macro, node, local)
         elif node.kind in ("select", "has"):
             step = partial(self._select, node)
         return by_cases(self.space, step, *values)
 
-    def _select(self, node: Node, owner: Value) -> Result:
+    def _select(self, node: Node, owner: Value) -> Evaluated:
         if isinstance(owner, Ref) and isinstance(owner.type, Struct):
             if node.kind == "has" or not owner.is_input or node.name not in owner.type.fields:
                 raise Untranslatable
             kind = owner.type.fields[node.name].type
-            return Result(self._field(Ref((*owner.steps, node.name), kind)))
+            return Evaluated(self._field(Ref((*owner.steps, node.name), kind)))
         if kind_of(owner) != "map":
             return ERROR
         found = functions.look_up(self.space, owner, Known(node.name))
-        return found if node.kind == "select" else Result(boolean(not_(found.error)))
+        return found if node.kind == "select" else Evaluated(boolean(not_(found.error)))
 
-    def _call(self, node: Node, *values: Value) -> Result:
+    def _call(self, node: Node, *values: Value) -> Evaluated:
         plain = self._unguarded(node, values)
         return masks.guarded(self.space, node, values, plain) if self.with_masks else plain
 
-    def _unguarded(self, node: Node, values: Sequence[Value]) -> Result:
+    def _unguarded(self, node: Node, values: Sequence[Value]) -> Evaluated:
         known = [value.value for value in values if isinstance(value, Known)]
         if len(known) == len(values) and all(kind_of(value) in SORTS for value in values):
             return self._computed(node, known)
@@ -153,20 +155,20 @@ class Encoder:
             if not (node.type in SORTS and all(kind_of(value) in SORTS for value in values)):
                 raise
         return self._uninterpreted(
-            node, [Scalar(kind_of(v), self.space.term(v)) for v in values], known
+            node, [Symbol(kind_of(v), self.space.term(v)) for v in values], known
         )
 
-    def _computed(self, node: Node, arguments: list[Any]) -> Result:
+    def _computed(self, node: Node, arguments: list[Any]) -> Evaluated:
         if node.name == "type":
             return functions.apply(self.space, "type", Known(arguments[0]))
         if node.type in ("uint", "bytes"):  # Python's values do not show these types
             raise Untranslatable
         try:
-            return Result(Known(_run(self._engine, node.kind, node.name, *arguments)))
+            return Evaluated(Known(_run(self._engine, node.kind, node.name, *arguments)))
         except EvaluationError:
             return ERROR
 
-    def _uninterpreted(self, node: Node, arguments: list[Scalar], known: list[Any]) -> Result:
+    def _uninterpreted(self, node: Node, arguments: list[Symbol], known: list[Any]) -> Evaluated:
         """All that is known is that equal arguments give equal results."""
         space, kind = self.space, str(node.type)
         name, terms = (
@@ -175,46 +177,46 @@ class Encoder:
         )
         is_safe = node.name in _NEVER_ERR or (node.name == SEARCH and bool(known))
         error = not is_safe and space.unknown(f"{name} error", "bool", terms)
-        result = Scalar(kind, space.unknown(name, kind, terms))
+        result = Symbol(kind, space.unknown(name, kind, terms))
         function = partial(_run, self._engine, node.kind, node.name)
         space.applications[result.term.get_id()] = Application(function, arguments, result, error)
-        return Result(result, error)
+        return Evaluated(result, error)
 
-    def _macro(self, node: Node, local: Locals, over: Value) -> Result:
+    def _macro(self, node: Node, local: LocalValues, over: Value) -> Evaluated:
         if kind_of(over) not in ("list", "map"):
             return ERROR
         space, items = self.space, self.space.items(over)
         has_condition = node.name != "map" or len(node.args) == 3
 
         @cache
-        def step(item: Value) -> tuple[Formula, Formula, Result]:
+        def step(item: Value) -> tuple[Formula, Formula, Evaluated]:
             """Whether the condition is true, whether it is false, and what the item becomes."""
             inner = {**local, node.value: item}
             yes, no = self.truth(node.args[1], inner) if has_condition else (True, False)
             is_mapped = node.name == "map" and yes is not False
-            return yes, no, self.result(node.args[-1], inner) if is_mapped else Result(item)
+            return yes, no, self.result(node.args[-1], inner) if is_mapped else Evaluated(item)
 
         def errs(item: Value) -> Formula:
             yes, no, result = step(item)
             return or_(_neither(yes, no), and_(yes, result.error))
 
-        def kept(item: Item) -> Item:
+        def kept(item: Member) -> Member:
             yes, _, result = step(item.value)
-            return Item(and_(item.present, yes), result.value)
+            return Member(and_(item.present, yes), result.value)
 
         error = space.exists(items, errs)
         if node.name in ("all", "exists"):
             decided = space.exists(items, lambda item: step(item)[node.name == "all"])
             value = decided if node.name == "exists" else not_(decided)
-            return Result(boolean(value), and_(not_(decided), error))
-        parts = [kept(p) if isinstance(p, Item) else _mapped(p, kept) for p in items.parts]
-        result = Items(parts, items.is_ordered)
+            return Evaluated(boolean(value), and_(not_(decided), error))
+        parts = [kept(p) if isinstance(p, Member) else _mapped(p, kept) for p in items.parts]
+        result = Members(parts, items.is_ordered)
         if node.name == "exists_one":
-            return Result(boolean(space.size(result) == 1), error)
-        return Result(result, error)
+            return Evaluated(boolean(space.size(result) == 1), error)
+        return Evaluated(result, error)
 
 
-def _mapped(spread: Spread, change: Callable[[Item], Item]) -> Spread:
+def _mapped(spread: Spread, change: Callable[[Member], Member]) -> Spread:
     return Spread(spread.over, lambda index: change(spread.at(index)))
 
 
@@ -222,11 +224,11 @@ def _neither(yes: Formula, no: Formula) -> Formula:
     return False if is_negation(yes, no) else not_(or_(yes, no))
 
 
-def _logical(name: str, operands: list[tuple[Formula, Formula]]) -> Result:
+def _logical(name: str, operands: list[tuple[Formula, Formula]]) -> Evaluated:
     """`||` is true if any operand is, even if another is an error. Likewise `&&` and false."""
     decided = or_(*(no if name == "&&" else yes for yes, no in operands))
     error = and_(not_(decided), or_(*(_neither(yes, no) for yes, no in operands)))
-    return Result(boolean(not_(decided) if name == "&&" else decided), error)
+    return Evaluated(boolean(not_(decided) if name == "&&" else decided), error)
 
 
 @lru_cache(maxsize=4096, typed=True)

@@ -16,10 +16,10 @@ from webhook.model.variables import ListOf, Struct
 from webhook.policy.needs import needs_of
 from webhook.policy.values_read import is_variable, map_entry
 from webhook.policy.worsening import OPPOSITE, filter_that_is_empty
-from webhook.prove.encoder import Encoder, Locals
+from webhook.prove.encoder import Encoder, LocalValues
 from webhook.prove.functions import by_cases, contains, equal, is_nan, look_up
 from webhook.prove.logic import SORTS, Formula, Untranslatable, and_, implies, not_, or_
-from webhook.prove.values import Known, Ref, Result, Scalar, Value, boolean, kind_of, term_of
+from webhook.prove.values import Evaluated, Known, Ref, Symbol, Value, boolean, kind_of, term_of
 from webhook.prove.variables import ONLY_REMOVE, changes
 
 
@@ -28,8 +28,8 @@ class _Test(NamedTuple):
 
     node: Node
     wanted: bool  # the value that makes the rule pass
-    old: Locals
-    new: Locals
+    old: LocalValues
+    new: LocalValues
     is_condition: bool = False  # it says whether the rule applies, as `when` does
 
     def on(self, node: Node) -> "_Test":
@@ -68,7 +68,7 @@ class Excuses:
         `broke_it` says whether it did before. That mostly follows from the checks themselves.
         """
 
-        def passes(local: Locals) -> Formula:
+        def passes(local: LocalValues) -> Formula:
             applies, is_skipped = self._after.truth(when, local)
             return or_(is_skipped, and_(applies, self._after.truth(require, local)[0]))
 
@@ -276,7 +276,7 @@ class Excuses:
         has_same_value = and_(not_(old.error), equal(self._space, old.value, new.value))
         return self._reads_alike(test.on(key)), _if(new.error, old.error, has_same_value)
 
-    def _results(self, test: _Test) -> tuple[Result, Result]:
+    def _results(self, test: _Test) -> tuple[Evaluated, Evaluated]:
         return self._before.result(test.node, test.old), self._after.result(test.node, test.new)
 
     def _errs(self, test: _Test) -> Formula:
@@ -301,7 +301,7 @@ def _if(condition: Formula, then: Formula, otherwise: Formula) -> Formula:
     return and_(implies(condition, then), or_(condition, otherwise))
 
 
-def _moved(name: str, is_same: Formula, *values: Value) -> Result:
+def _moved(name: str, is_same: Formula, *values: Value) -> Evaluated:
     """Whether each side of a comparison stayed or moved toward passing, if they are numbers.
 
     `values` holds the left side before and after the call, then the right side.
@@ -310,17 +310,17 @@ def _moved(name: str, is_same: Formula, *values: Value) -> Result:
     if "uint" in kinds:
         raise Untranslatable
     if not kinds <= {"int", "double"}:
-        return Result(boolean(is_same))
+        return Evaluated(boolean(is_same))
     left_was, left, right_was, right = map(term_of, values)
     down, up = (
         and_(toward(left, left_was), toward(right_was, right))
         for toward in (operator.le, operator.ge)
     )
     if name == "==":
-        return Result(
+        return Evaluated(
             boolean(_if(left_was > right_was, and_(left > right, down), and_(left <= right, up)))
         )
-    return Result(boolean({"!": and_(down, up), "<": down, ">": up}[name[0]]))
+    return Evaluated(boolean({"!": and_(down, up), "<": down, ">": up}[name[0]]))
 
 
 def _is_on_status(node: Node) -> bool:
@@ -332,4 +332,4 @@ def _has_objects(node: Node) -> bool:
 
 
 def _is_text(value: Value) -> bool:
-    return isinstance(value, Known | Scalar) and kind_of(value) == "string"
+    return isinstance(value, Known | Symbol) and kind_of(value) == "string"

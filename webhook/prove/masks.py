@@ -12,14 +12,14 @@ from webhook.model.masks import MARK
 from webhook.prove.functions import by_cases
 from webhook.prove.logic import Formula, and_, implies, not_, or_
 from webhook.prove.space import Space
-from webhook.prove.values import Known, Result, Scalar, Value, boolean, kind_of, term_of
+from webhook.prove.values import Evaluated, Known, Symbol, Value, boolean, kind_of, term_of
 
 _KEEPS_MASKS = ("+", "dyn", "lowerAscii", "string", "trim", "upperAscii")
 _MEASURES = ("size", "type")
 
 
 def is_masked(value: Value) -> Formula:
-    return isinstance(value, Scalar) and value.is_masked
+    return isinstance(value, Symbol) and value.is_masked
 
 
 def is_masked_number(space: Space, value: Value) -> Formula:
@@ -29,7 +29,7 @@ def is_masked_number(space: Space, value: Value) -> Formula:
     return and_(is_masked(value), space.unknown("was a number", "bool", [space.term(value)]))
 
 
-def guarded(space: Space, node: Node, operands: Sequence[Value], plain: Result) -> Result:
+def guarded(space: Space, node: Node, operands: Sequence[Value], plain: Evaluated) -> Evaluated:
     """The result of an operator or function, given what it is if no operand is masked."""
     value, refused = plain.value, or_(*map(is_masked, operands))
     if node.name in ("==", "!="):
@@ -38,11 +38,11 @@ def guarded(space: Space, node: Node, operands: Sequence[Value], plain: Result) 
         if not isinstance(operands[1], Known) and plain.error is False:
             refused = and_(not_(term_of(value)), _cannot_search(space, *operands))
     elif node.name in (*_KEEPS_MASKS, *_MEASURES):
-        if node.name in _KEEPS_MASKS and isinstance(value, Scalar):
+        if node.name in _KEEPS_MASKS and isinstance(value, Symbol):
             value = replace(value, is_masked=refused) if refused is not False else value
         untyped = (each for arg, each in zip(node.args, operands, strict=True) if arg.type == "dyn")
         refused = or_(*(is_masked_number(space, each) for each in untyped))
-    return Result(value, or_(plain.error, refused))
+    return Evaluated(value, or_(plain.error, refused))
 
 
 def _cannot_compare(space: Space, left: Value, right: Value) -> Formula:
@@ -63,8 +63,8 @@ def _cannot_compare(space: Space, left: Value, right: Value) -> Formula:
 
 
 def _cannot_search(space: Space, wanted: Value, among: Value) -> Formula:
-    def compared(*pair: Value) -> Result:
-        return Result(boolean(_cannot_compare(space, *pair)))
+    def compared(*pair: Value) -> Evaluated:
+        return Evaluated(boolean(_cannot_compare(space, *pair)))
 
     compare = partial(by_cases, space, compared, wanted)
     return space.exists(space.items(among), lambda item: term_of(compare(item).value))

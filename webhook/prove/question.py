@@ -28,8 +28,8 @@ from webhook.prove.excuses import Excuses
 from webhook.prove.functions import equal
 from webhook.prove.logic import Formula, and_, literal, not_, or_
 from webhook.prove.space import Space
-from webhook.prove.values import Known, Ref, Result, Scalar, Value, kind_of, term_of
-from webhook.prove.variables import View
+from webhook.prove.values import Evaluated, Known, Ref, Symbol, Value, kind_of, term_of
+from webhook.prove.variables import Viewpoint
 
 _FIELDS = dict(walk(VARIABLES))
 _CHOICES = {path: field.values for path, field in _FIELDS.items() if field.values}
@@ -141,7 +141,7 @@ class Question:
         judged = self._has(code.value, PASSED if rule.schema is None else ASK_SCHEMA)
         return and_(not_(code.error), judged, rule.schema is None or self._fits(rule))
 
-    def _code(self, rule: Rule) -> Result:
+    def _code(self, rule: Rule) -> Evaluated:
         encoder = self._after if rule.resource else self._call
         return encoder.result(rule.steps[self._target].code.node, {})
 
@@ -241,14 +241,14 @@ class Question:
         holds = state.truth(guard.condition(exception).node, {})[0]
         return and_(term_of(now) < literal(exception.expires), holds)
 
-    def _field_beside(self, view: View, ref: Ref) -> Value:
+    def _field_beside(self, view: Viewpoint, ref: Ref) -> Value:
         if f"{ref.steps[0]}." != OF_SUBJECT:
             return self._field("call", ref)
         if isinstance(ref.type, Struct):
             return ref
         return self._field(view, replace(ref, steps=ref.steps[1:]))
 
-    def _field(self, view: View, ref: Ref) -> Value:
+    def _field(self, view: Viewpoint, ref: Ref) -> Value:
         if isinstance(ref.type, Struct) and not ref.keys:
             return ref  # each of its fields gets its own name when it is read
         if not ref.keys:
@@ -260,11 +260,11 @@ class Question:
         self._due += self._relations.pop(ref.name, ())
         known = len(self.space.leaves)
         value = self.space.value(ref)
-        if isinstance(value, Scalar) and len(self.space.leaves) > known:
+        if isinstance(value, Symbol) and len(self.space.leaves) > known:
             self._bound(ref, value)
         return value
 
-    def _bound(self, ref: Ref, value: Scalar) -> None:
+    def _bound(self, ref: Ref, value: Symbol) -> None:
         if choices := _CHOICES.get(ref.name.replace(".*", "")):
             self.assume(or_(*(value.term == self.space.literal(choice) for choice in choices)))
         if value.type == "timestamp":
@@ -274,7 +274,7 @@ class Question:
         if ref.steps[0] == "place":
             self._bound_place(ref, value)
 
-    def _bound_place(self, ref: Ref, value: Scalar) -> None:
+    def _bound_place(self, ref: Ref, value: Symbol) -> None:
         path, operation = f"server.{ref.steps[1]}", self.operation
         if not (operation.variables.creates or variables.changes(operation, path)):
             before = self._before.result(Node("input", path, type="string"), {}).value

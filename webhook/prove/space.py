@@ -16,12 +16,12 @@ from webhook.prove.texts import Texts
 from webhook.prove.values import (
     Either,
     Entries,
-    Item,
-    Items,
     Known,
+    Member,
+    Members,
     Ref,
-    Scalar,
     Spread,
+    Symbol,
     Value,
     kind_of,
     term_of,
@@ -38,7 +38,7 @@ _FREE_TEXT = (
 )  # fmt: skip
 _MAX_NESTING = 2  # of witnesses that are made while testing other witnesses
 
-Reader: TypeAlias = Callable[[Term, str], Any]  # a term of some kind, to its value in a model
+ModelReader: TypeAlias = Callable[[Term, str], Any]  # a term of some kind, to its value in a model
 
 
 class Leaf(NamedTuple):
@@ -54,8 +54,8 @@ class Application(NamedTuple):
     """A call of a function that has no formula, such as lowerAscii."""
 
     function: Callable[..., Any]  # on plain values; it raises EvaluationError
-    arguments: Sequence[Scalar]
-    result: Scalar
+    arguments: Sequence[Symbol]
+    result: Symbol
     error: Formula
 
 
@@ -83,7 +83,7 @@ class Space:
         self._searches: dict[str, list[_Search]] = defaultdict(list)
         self._spare: dict[str, Term] = {}
         self._terms: dict[object, Term] = {}
-        self._kinds: dict[int, list[Item]] = {}
+        self._kinds: dict[int, list[Member]] = {}
         self._nesting, self._numbers = 0, count()
 
     def term(self, value: Value) -> Term:
@@ -101,7 +101,7 @@ class Space:
         """A field's name or a known key, else `*`."""
         return step if isinstance(step, str) else self.texts.known(step) or "*"
 
-    def reader(self, model: Any) -> Reader:
+    def reader(self, model: Any) -> ModelReader:
         read_text = self.texts.reader(model)
         return lambda term, kind: read_text(term) if kind == "string" else plain(model, term, kind)
 
@@ -137,32 +137,32 @@ class Space:
         """A reference to a scalar becomes its term."""
         if isinstance(ref.type, str) and ref.type in SORTS:
             term = self.leaf(ref, "value", ref.type)
-            return Scalar(ref.type, term, _is_free_text(ref) and self._is_masked(term))
+            return Symbol(ref.type, term, _is_free_text(ref) and self._is_masked(term))
         if ref.type == "dyn" and ".".join(map(self.key_text, ref.steps)) in self._maps:
             return replace(ref, type=map_of("dyn"))
         return Known(None) if ref.type == "null" else ref
 
-    def cases(self, value: Value) -> list[Item]:
+    def cases(self, value: Value) -> list[Member]:
         """The value once for each kind that it can have."""
         if isinstance(value, Either):
             return [
-                Item(and_(outer, inner), each)
+                Member(and_(outer, inner), each)
                 for outer, part in value.cases
                 for inner, each in self.cases(part)
             ]
         if kind_of(value) != "dyn":
-            return [Item(True, value)]
+            return [Member(True, value)]
         if not (isinstance(value, Ref) and value.is_input):  # it need not be JSON
             raise Untranslatable
         which = self.leaf(value, "kind", "int")
         if which.get_id() not in self._kinds:
             typed = (self.value(replace(value, type=kind)) for kind in JSON_KINDS)
-            self._kinds[which.get_id()] = [Item(which == n, each) for n, each in enumerate(typed)]
+            self._kinds[which.get_id()] = [Member(which == n, each) for n, each in enumerate(typed)]
         return self._kinds[which.get_id()]
 
     # Lists and maps
 
-    def item(self, ref: Ref, key: Term) -> Item:
+    def item(self, ref: Ref, key: Term) -> Member:
         """What a list has at an index, or a map under a key."""
         kind = ref.type
         assert isinstance(kind, ListOf | MapOf)
@@ -171,46 +171,46 @@ class Space:
             ref, steps=(*ref.steps, key), type=kind.item if isinstance(kind, ListOf) else kind.value
         )
         if isinstance(kind, ListOf):
-            return Item(and_(key >= 0, key < self.leaf(ref, "size", "int")), self.value(held))
-        return Item(self.leaf(held, "present", "bool"), self.value(held))
+            return Member(and_(key >= 0, key < self.leaf(ref, "size", "int")), self.value(held))
+        return Member(self.leaf(held, "present", "bool"), self.value(held))
 
-    def items(self, value: Value) -> Items:
+    def items(self, value: Value) -> Members:
         """A list's items, or a map's keys."""
         match value:
-            case Items():
+            case Members():
                 return value
             case Known(list(held)):
-                return Items([Item(True, Known(each)) for each in held])
+                return Members([Member(True, Known(each)) for each in held])
             case Known(dict(held)) | Entries(held):
-                return Items([Item(True, Known(key)) for key in held], is_ordered=False)
+                return Members([Member(True, Known(key)) for key in held], is_ordered=False)
             case Ref(type=MapOf()):
                 spread = Spread(value, lambda key: self._key(value, key))
-                return Items([spread], is_ordered=False)
+                return Members([spread], is_ordered=False)
             case Ref(type=ListOf()) if self.for_example:
                 self.facts.append(self.leaf(value, "size", "int") <= EXAMPLE_ITEMS)
-                return Items([self.item(value, z3.IntVal(n)) for n in range(EXAMPLE_ITEMS)])
+                return Members([self.item(value, z3.IntVal(n)) for n in range(EXAMPLE_ITEMS)])
             case Ref(type=ListOf()):
-                return Items([Spread(value, lambda index: self.item(value, index))])
+                return Members([Spread(value, lambda index: self.item(value, index))])
         raise Untranslatable
 
     def size(self, value: Value) -> Term:
         if isinstance(value, Ref) and isinstance(value.type, ListOf):
             return self.leaf(value, "size", "int")
         items = self.items(value)
-        if all(isinstance(part, Item) for part in items.parts):
+        if all(isinstance(part, Member) for part in items.parts):
             return z3.Sum([z3.If(part[0], 1, 0) for part in items.parts] or [z3.IntVal(0)])
         size = self.leaf(value, "size", "int") if isinstance(value, Ref) else self.fresh("int")
         self.facts += [size >= 0, (size > 0) == self.exists(items, lambda _: True)]
         return size
 
-    def exists(self, items: Items, test: Callable[[Value], Formula]) -> Formula:
-        def holds(item: Item) -> Formula:
+    def exists(self, items: Members, test: Callable[[Value], Formula]) -> Formula:
+        def holds(item: Member) -> Formula:
             return item.present is not False and and_(item.present, test(item.value))
 
         def of_spread(spread: Spread) -> Formula:
             return self._search(spread.over, lambda index: holds(spread.at(index)))
 
-        return or_(*(holds(p) if isinstance(p, Item) else of_spread(p) for p in items.parts))
+        return or_(*(holds(p) if isinstance(p, Member) else of_spread(p) for p in items.parts))
 
     def note_index(self, ref: Ref, index: Term) -> None:
         self._indexes[_domain(ref)].setdefault(index.get_id(), (index, self._nesting))
@@ -241,8 +241,8 @@ class Space:
             return text == self.literal(EXAMPLE_SECRET)
         return self.unknown("is masked", "bool", [text])
 
-    def _key(self, ref: Ref, key: Term) -> Item:
-        return Item(self.item(ref, key).present, Scalar("string", key))
+    def _key(self, ref: Ref, key: Term) -> Member:
+        return Member(self.item(ref, key).present, Symbol("string", key))
 
     def _search(self, ref: Ref, test: Callable[[Term], Formula]) -> Formula:
         domain = _domain(ref)

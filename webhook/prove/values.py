@@ -26,7 +26,7 @@ class Known:
 
 
 @dataclass(frozen=True, eq=False)
-class Scalar:
+class Symbol:
     type: str
     term: Term
     is_masked: Formula = False  # it is a text that was masked as a secret; see masks.py
@@ -49,7 +49,7 @@ class Ref:
         return [step for step in self.steps if not isinstance(step, str)]
 
 
-class Item(NamedTuple):
+class Member(NamedTuple):
     present: Formula
     value: Value
 
@@ -58,14 +58,14 @@ class Spread(NamedTuple):
     """An item for each index of a list of unknown length, or for each key of a map."""
 
     over: Ref
-    at: Callable[[Term], Item]
+    at: Callable[[Term], Member]
 
 
 @dataclass(frozen=True, eq=False)
-class Items:
+class Members:
     """A list."""
 
-    parts: Sequence[Item | Spread]
+    parts: Sequence[Member | Spread]
     is_ordered: bool = True
 
 
@@ -80,20 +80,20 @@ class Entries:
 class Either:
     """Values of different kinds. At most one is present."""
 
-    cases: Sequence[Item]
+    cases: Sequence[Member]
 
 
-Value: TypeAlias = Known | Scalar | Ref | Items | Entries | Either
+Value: TypeAlias = Known | Symbol | Ref | Members | Entries | Either
 
 
-class Result(NamedTuple):
+class Evaluated(NamedTuple):
     """An error is a third value beside true and false. With it, `value` means nothing."""
 
     value: Value
     error: Formula = False
 
 
-ERROR = Result(Either(()), True)
+ERROR = Evaluated(Either(()), True)
 _OTHER_TYPES: dict[type, CelType] = {
     type(None): "null",
     TypeName: "type",
@@ -103,7 +103,7 @@ _OTHER_TYPES: dict[type, CelType] = {
 
 
 def boolean(formula: Formula) -> Value:
-    return Known(formula) if isinstance(formula, bool) else Scalar("bool", formula)
+    return Known(formula) if isinstance(formula, bool) else Symbol("bool", formula)
 
 
 def kind_of(value: Value) -> str:
@@ -112,10 +112,10 @@ def kind_of(value: Value) -> str:
     match value:
         case Known(held):
             kind = _OTHER_TYPES.get(type(held)) or type_of(held)
-        case Scalar() | Ref():
+        case Symbol() | Ref():
             kind = value.type  # type: ignore[assignment]
         case _:
-            kind = list_of("dyn") if isinstance(value, Items) else map_of("dyn")
+            kind = list_of("dyn") if isinstance(value, Members) else map_of("dyn")
     names = {ListOf: "list", MapOf: "map", Struct: "object"}
     return kind if isinstance(kind, str) else names[type(kind)]
 
@@ -124,25 +124,27 @@ def term_of(value: Value) -> Term:
     """For a string, use `Space.term`."""
     if isinstance(value, Known):
         return literal(value.value)
-    if isinstance(value, Scalar):
+    if isinstance(value, Symbol):
         return value.term
     raise Untranslatable
 
 
-def merged(cases: Sequence[tuple[Formula, Result]]) -> Result:
+def merged(cases: Sequence[tuple[Formula, Evaluated]]) -> Evaluated:
     """The result of the one case whose condition holds."""
     error = or_(*(and_(condition, result.error) for condition, result in cases))
     live = [
-        Item(c, result.value) for c, result in cases if c is not False and result.error is not True
+        Member(c, result.value)
+        for c, result in cases
+        if c is not False and result.error is not True
     ]
     if len(live) == 1:
-        return Result(live[0].value, error)
-    kinds = {kind_of(v) if isinstance(v, Known | Scalar) else "" for _, v in live}
+        return Evaluated(live[0].value, error)
+    kinds = {kind_of(v) if isinstance(v, Known | Symbol) else "" for _, v in live}
     if len(kinds) != 1 or (kind := kinds.pop()) not in ("bool", "int"):
-        return Result(Either(live), error)
+        return Evaluated(Either(live), error)
     if kind == "bool":
-        return Result(boolean(or_(*(and_(c, term_of(v)) for c, v in live))), error)
+        return Evaluated(boolean(or_(*(and_(c, term_of(v)) for c, v in live))), error)
     term = term_of(live[-1].value)
     for condition, value in reversed(live[:-1]):
         term = z3.If(condition, term_of(value), term)
-    return Result(Scalar(kind, term), error)
+    return Evaluated(Symbol(kind, term), error)

@@ -14,7 +14,7 @@ from webhook.model.request import coarse_name
 from webhook.model.variables import overlaps
 
 # Whose variables they are: a call's, or those of a `resource` rule's thing after or before it.
-View: TypeAlias = Literal["call", "after", "before"]
+Viewpoint: TypeAlias = Literal["call", "after", "before"]
 
 # If the root is a volume, a boot's `image` has only the volume's own copy of the properties and
 # the virtual size. The server's `image` has Glance's too.
@@ -135,7 +135,7 @@ SHAPES = (
 )
 
 
-def canonical(path: str, operation: Operation, view: View, *, for_example: bool) -> str:
+def canonical(path: str, operation: Operation, view: Viewpoint, *, for_example: bool) -> str:
     """One name for all the dotted paths that have the same value."""
     path = _as_in_a_call(path, operation, view)
     root, _, rest = path.partition(".")
@@ -169,7 +169,7 @@ def changes(operation: Operation, path: str) -> bool:
     return any(overlaps(path.rstrip("."), changed) for changed in operation.changes)
 
 
-def _as_in_a_call(path: str, operation: Operation, view: View) -> str:
+def _as_in_a_call(path: str, operation: Operation, view: Viewpoint) -> str:
     """The name that a rule with `operations` has for a thing's variable, or else a new name."""
     root, _, rest = path.partition(".")
     if view == "call":

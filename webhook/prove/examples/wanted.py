@@ -8,7 +8,7 @@ import z3
 
 from webhook.model import Json
 from webhook.model.variables import ListOf, MapOf
-from webhook.prove.space import JSON_KINDS, Reader, Space
+from webhook.prove.space import JSON_KINDS, ModelReader, Space
 
 # By variable, nested as rules see them, with only the fields and keys that matter.
 Wanted: TypeAlias = dict[str, Json]
@@ -23,7 +23,7 @@ class _Part:
     children: dict[Any, "_Part"] = field(default_factory=lambda: defaultdict(_Part))
 
 
-def read_model(space: Space, read: Reader) -> Wanted:
+def read_model(space: Space, read: ModelReader) -> Wanted:
     root = _Part()
     for ref, aspect, kind, term in space.leaves.values():
         if not ref.is_input:

@@ -18,7 +18,7 @@ from webhook.prove import patterns
 from webhook.prove.examples.calls import build
 from webhook.prove.logic import Formula, Untranslatable, and_, implies, not_, or_
 from webhook.prove.question import Question
-from webhook.prove.space import EXAMPLE_SECRET, JSON_KINDS, Application, Leaf, Reader
+from webhook.prove.space import EXAMPLE_SECRET, JSON_KINDS, Application, Leaf, ModelReader
 from webhook.prove.values import Known, Ref, kind_of
 
 _USUAL = {"string": "example", "int": 1, "double": 1.0, "bool": False}
@@ -54,7 +54,7 @@ class Wishes:
             del self._wishes[min(conflict, key=lambda key: self._wishes[key][0])]
         return z3.unknown
 
-    def learn(self, read: Reader) -> bool:
+    def learn(self, read: ModelReader) -> bool:
         """Rule out what is wrong or unreadable in a model. False if nothing is."""
         space, lessons = self._question.space, []
         for each in space.applications.values():
