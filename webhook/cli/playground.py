@@ -11,7 +11,7 @@ from webhook.cel import open_engine
 from webhook.cli import options
 from webhook.cli.options import load_inventory
 from webhook.model import UserError
-from webhook.server.playground import make_app, run
+from webhook.tools.playground import make_app, run
 
 
 @click.command()

@@ -18,18 +18,18 @@ from webhook.facts.inventory.loader_process import load_for_serving
 from webhook.model import UserError
 from webhook.policy import PolicySet, load, policy_files
 from webhook.policy.revision import revision_files
+from webhook.server.admission.facts import CloudFacts, InventoryFacts
+from webhook.server.admission.service import ServiceSetup
 from webhook.server.events import send_events_to_stderr
-from webhook.server.facts import CloudFacts, InventoryFacts
+from webhook.server.http.senders import SenderAuth
+from webhook.server.http.tls import TlsFiles
 from webhook.server.limits import Limits
-from webhook.server.microversions import NewestMicroversion, assume_latest_known
-from webhook.server.mount_point import MountPoint
-from webhook.server.policy_check import PolicyCheck
-from webhook.server.run import Address, run
-from webhook.server.senders import SenderAuth
-from webhook.server.service import Service
-from webhook.server.shared_metrics import SharedMetrics
-from webhook.server.tls import TlsFiles
-from webhook.server.watched import Watched
+from webhook.server.metrics.shared import SharedMetrics
+from webhook.server.nova.microversions import NewestMicroversion, assume_latest_known
+from webhook.server.nova.mount_point import MountPoint
+from webhook.server.processes.run import Address, run
+from webhook.server.reload.policy_check import PolicyCheck
+from webhook.server.reload.watched import Watched
 
 if TYPE_CHECKING:
     from webhook.facts.cloud import Cloud
@@ -105,7 +105,7 @@ def _check_exposure(flags: SimpleNamespace, address: Address) -> None:
         )
 
 
-def _service(flags: SimpleNamespace) -> Service:
+def _service(flags: SimpleNamespace) -> ServiceSetup:
     redaction = changed_redaction(flags.redact, flags.no_redact)
     key = read_key(flags.log_key_file) if flags.log_key_file else None
     tls = TlsFiles(flags.tls_cert, flags.tls_key, flags.tls_client_ca) if flags.tls_cert else None
@@ -114,7 +114,7 @@ def _service(flags: SimpleNamespace) -> Service:
     cloud = _cloud(flags, redaction) if flags.os_cloud else None
     facts = CloudFacts(cloud) if cloud else _inventory(flags.inventory, redaction)
     mount_point = MountPoint(flags.mount_point or "")
-    return Service(
+    return ServiceSetup(
         policies=policies,
         shadow=shadow,
         checks=tuple(
@@ -215,6 +215,6 @@ def _proxy(flags: SimpleNamespace, cloud: "Cloud | None", mount_point: MountPoin
 def _newest_version(flags: SimpleNamespace, cloud: "Cloud | None") -> NewestMicroversion:
     if not (cloud or flags.upstream):
         return assume_latest_known
-    from webhook.server.discovery import VersionDiscovery
+    from webhook.server.nova.discovery import VersionDiscovery
 
     return VersionDiscovery(cloud, flags.upstream or "").newest

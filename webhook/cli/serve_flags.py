@@ -9,8 +9,8 @@ import click
 
 from webhook.audit.log import DEFAULT_MAX_BYTES
 from webhook.cli import options
+from webhook.server.http.senders import SECRET
 from webhook.server.limits import DEFAULT_LIMITS
-from webhook.server.senders import SECRET
 
 
 class _Seconds(click.FloatRange):

@@ -1,1 +1,1 @@
-"""The HTTP service: its doors, reloads, metrics and processes."""
+"""The HTTP service that `serve` runs. Each package in it has one job."""

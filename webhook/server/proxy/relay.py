@@ -18,15 +18,15 @@ from webhook.facts.cloud import Cloud
 from webhook.facts.cloud.api import Api
 from webhook.facts.cloud.endpoints import http_url, service_root
 from webhook.model import READ, Call, Decision, Request, UserError
-from webhook.server.calls import headers_of, target_of
 from webhook.server.events import events, report_bug
-from webhook.server.mount_point import NO_MOUNT_POINT, MountPoint
+from webhook.server.http.calls import headers_of, target_of
+from webhook.server.http.responses import REQUEST_ID, fault_response
+from webhook.server.nova.mount_point import NO_MOUNT_POINT, MountPoint
 from webhook.server.proxy import headers as forwarded
 from webhook.server.proxy.create import MARK, Creation, ProxyError, translate
 from webhook.server.proxy.flavors import SpecFinder, flavors_in, present
 from webhook.server.proxy.links import Links
 from webhook.server.proxy.upstream import Outgoing, Reply, Upstream, UpstreamError, chunks
-from webhook.server.responses import REQUEST_ID, fault_response
 
 TIMEOUT_SECONDS = 120.0  # of silence from Nova; it may itself wait 60 for a hypervisor
 SPECS_SECONDS = 10.0  # to find the extra specs for one answer

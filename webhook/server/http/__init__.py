@@ -1,0 +1,1 @@
+"""HTTP itself: connections, TLS, senders, bodies, limits on clients, and answers."""

@@ -1,0 +1,84 @@
+"""Verdicts and faults as HTTP responses."""
+
+import string
+from collections.abc import Iterable
+from typing import NamedTuple
+from urllib.parse import quote
+
+import orjson
+from aiohttp import web
+
+from webhook.compute.faults import fault_body, plain_fault
+from webhook.judge import new_request_id
+from webhook.model import Call, Decision, Json, Verdict, Violation
+from webhook.server.limits import MAX_WARNING_BYTES, RETRY_AFTER_SECONDS
+from webhook.server.nova.microversions import version_headers
+
+REQUEST_ID = "X-OpenStack-Request-ID"
+COMPUTE_REQUEST_ID = "X-Compute-Request-Id"  # Nova's older name for it, which novaclient reads
+WARNING = "X-Admission-Warning"
+INTERNAL_ERROR = "The admission service failed on this request."
+
+_UNESCAPED = " " + string.punctuation.replace("%", "").replace("|", "")
+
+
+class AdmissionResponse(NamedTuple):
+    """What the caller is told. In a dry run, `verdict` allows even when the decision denied."""
+
+    id: str
+    verdict: Verdict
+    decision: Decision | None  # None when the service refused by itself
+
+    def headers(self) -> dict[str, str]:
+        headers = {REQUEST_ID: self.id}
+        if self.verdict.warnings:
+            headers[WARNING] = warning_header(self.verdict.warnings)
+        return headers
+
+    def as_verdict(self) -> web.Response:
+        """200 with the verdict, whichever way it went."""
+        return json_response(self.verdict.to_json(self.id), 200, self.headers())
+
+    def as_status(self, call: Call | None = None) -> web.Response:
+        """200 for an allow, else the fault that Nova's clients print."""
+        if self.verdict.allowed:
+            return self.as_verdict()
+        return _fault(fault_body(self.verdict, self.id), self.verdict.status, self.headers(), call)
+
+
+def json_response(
+    body: Json, status: int = 200, headers: dict[str, str] | None = None
+) -> web.Response:
+    fields = {**(headers or {}), "Content-Type": "application/json"}
+    if status == 503:
+        fields["Retry-After"] = str(RETRY_AFTER_SECONDS)
+    return web.Response(body=orjson.dumps(body), status=status, headers=fields)
+
+
+def fault_response(
+    status: int, message: str, request_id: str = "", call: Call | None = None
+) -> web.Response:
+    """An error of the service itself, rather than a denial by a rule."""
+    request_id = request_id or new_request_id()
+    return _fault(plain_fault(status, message, request_id), status, {REQUEST_ID: request_id}, call)
+
+
+def _fault(body: Json, status: int, headers: dict[str, str], call: Call | None) -> web.Response:
+    """A fault with the headers of Nova's own. The router adds WWW-Authenticate to a 401."""
+    response = json_response(body, status, {**headers, COMPUTE_REQUEST_ID: headers[REQUEST_ID]})
+    if call and status != 401:  # Nova refuses a token before it reads the microversion
+        response.headers.extend(version_headers(call))
+    return response
+
+
+def warning_header(warnings: Iterable[Violation]) -> str:
+    """Warnings as one line of limited length, percent-encoding all but printable ASCII."""
+    line = " | ".join(
+        quote(f"{warning.rule}: {warning.message}", safe=_UNESCAPED, errors="replace")
+        for warning in warnings
+    )
+    if len(line) <= MAX_WARNING_BYTES:
+        return line.strip()
+    line = line[: MAX_WARNING_BYTES - len("...")]
+    torn_escape = line.find("%", len(line) - 2)
+    return (line if torn_escape < 0 else line[:torn_escape]) + "..."

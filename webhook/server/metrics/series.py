@@ -1,0 +1,129 @@
+"""What the service counts, and its Prometheus text. No label holds a caller's text."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
+
+from prometheus_client import generate_latest
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
+from prometheus_client.registry import Collector
+
+from webhook import __version__
+from webhook.model import OPERATIONS, READ, Verdict
+from webhook.model.request import OTHER
+from webhook.policy import PolicySet
+from webhook.server.metrics.shared import Key, SharedMetrics, total
+
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+LOG_FAILING = ("log_failing",)
+SERVING = ("serving",)  # not reported: it tells the other workers which policy set this one has
+
+_PREFIX = "nova_admission_"
+_COUNTERS = {
+    "decisions": ("Decisions; in a dry run, the true verdicts.", ["operation", "verdict"]),
+    "other_decisions": ("Decisions on `other`, by call.", ["request_operation", "verdict"]),
+    "rule_outcomes": ("Rules that failed, errored or were lifted.", ["rule", "mode", "result"]),
+    "shadow_differences": ("Verdicts that the shadow set would change.", ["operation", "change"]),
+    "refusals": ("Requests that the service itself refused.", ["reason"]),
+    "log_failures": ("Records that could not be written to the log.", []),
+    "lookups": ("Lookups in the cloud, and answers from its cache.", ["kind", "result"]),
+    "proxied": ("Calls passed on to Nova by --upstream.", ["result"]),
+    "reloads": ("Reloads, counted in each worker.", ["source", "result"]),
+    "worker_restarts": ("Workers that died and were replaced.", []),
+}
+_GAUGES = {
+    "in_flight": ("Requests that wait for their body, a lookup or the proxied Nova.", []),
+    "cache_entries": ("Validated tokens that are cached.", []),
+    "log_failing": ("Workers that cannot write their decision log.", []),
+    "reload_failing": ("Workers that serve an older state than the files hold.", ["source"]),
+}
+_REFUSALS = ("internal", "log", "malformed", "overloaded", "slow", "unproven")
+_BOUNDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10)
+_BUCKETS = [("seconds", str(bound)) for bound in (*_BOUNDS, "+Inf")]
+_SECONDS = ("seconds", "sum")
+
+
+def start_counting(metrics: SharedMetrics) -> None:
+    """Prepare a new worker's metrics. It goes on from the counts of the one that it replaces."""
+    metrics.take_over()
+    is_replacement = any(metrics.items())  # only an earlier worker can have left values here
+    metrics.add(("worker_restarts",), is_replacement)
+    # A series that starts at zero shows its first event as an increase, which alerts need.
+    metrics.add(("log_failures",), 0)
+    metrics.add(("proxied", "undo_failed"), 0)
+    for reason in _REFUSALS:
+        metrics.add(("refusals", reason), 0)
+    for operation in (*OPERATIONS, READ):
+        for verdict in ("allowed", "denied", "unavailable"):
+            metrics.add(("decisions", operation, verdict), 0)
+
+
+def forget_gauges(metrics: SharedMetrics) -> None:
+    """Take a dead worker's state out of the sums. Its counters stay, since they may never fall."""
+    metrics.take_over()
+    for key, _ in metrics.items():
+        if key[0] in _GAUGES or key == SERVING:
+            metrics.set(key, 0)
+
+
+def number_of(policies: PolicySet) -> int:
+    """A number that stands for a policy set, so that workers can compare theirs."""
+    return int(policies.hash[:13], 16)  # 52 bits, which a metric's float holds exactly
+
+
+def count_decision(metrics: SharedMetrics, verdict: Verdict, seconds: float) -> None:
+    word = "allowed" if verdict.allowed else "unavailable" if verdict.status == 503 else "denied"
+    metrics.add(("decisions", verdict.operation, word))
+    if verdict.operation == OTHER:
+        metrics.add(("other_decisions", verdict.request_operation, word))
+    metrics.add(_BUCKETS[bisect_left(_BOUNDS, seconds)])
+    metrics.add(_SECONDS, seconds)
+    for outcome in verdict.outcomes:
+        if outcome.result in ("failed", "errored"):
+            result = "exempt" if outcome.exception else outcome.result
+            metrics.add(("rule_outcomes", outcome.rule, outcome.mode, result))
+
+
+class MetricsReport(Collector):
+    """The metrics of all workers, summed, and the policy set of the worker that reports them."""
+
+    def __init__(
+        self, workers: Sequence[SharedMetrics], policies: PolicySet, *, dry_run: bool
+    ) -> None:
+        self._sums = total(workers)
+        self._policies = policies
+        self._dry_run = dry_run
+
+    def text(self) -> bytes:
+        return generate_latest(self)
+
+    def collect(self) -> Iterator[Metric]:
+        sums = sorted(self._sums.items())
+        for kind, table in ((CounterMetricFamily, _COUNTERS), (GaugeMetricFamily, _GAUGES)):
+            for name, (meaning, labels) in table.items():
+                family = kind(_PREFIX + name, meaning, labels=labels)
+                for key, number in sums:
+                    if key[0] == name:
+                        family.add_metric(key[1:], number)
+                yield family
+        yield _latency(self._sums)
+        yield GaugeMetricFamily(f"{_PREFIX}dry_run", "1 if nothing is enforced.", self._dry_run)
+        labels, policies = ["version", "engine", "policy_set", "revision"], self._policies
+        info = GaugeMetricFamily(f"{_PREFIX}info", "What is serving.", labels=labels)
+        info.add_metric([__version__, policies.engine, policies.hash, policies.revision], 1)
+        yield info
+
+
+def _latency(sums: Mapping[Key, float]) -> Metric:
+    counts = accumulate(sums.get(key, 0) for key in _BUCKETS)
+    return HistogramMetricFamily(
+        f"{_PREFIX}decision_seconds",
+        "Time from a whole request to its logged decision, lookups included.",
+        buckets=[(key[1], count) for key, count in zip(_BUCKETS, counts, strict=True)],
+        sum_value=sums.get(_SECONDS, 0),
+    )

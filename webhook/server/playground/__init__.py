@@ -1,5 +1,0 @@
-"""One page on loopback for trying policies on requests. It is not part of `serve`."""
-
-from webhook.server.playground.app import make_app, run
-
-__all__ = ["make_app", "run"]

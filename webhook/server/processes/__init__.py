@@ -1,0 +1,1 @@
+"""The workers and their supervisor: starting, reloading and stopping."""

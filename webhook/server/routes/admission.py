@@ -1,0 +1,154 @@
+"""The handlers that judge: each turns its HTTP request into the Nova call that it stands for."""
+
+from aiohttp import web
+
+from webhook.audit.responses import response_from_json
+from webhook.compute import read
+from webhook.compute.envelope import caller_from_headers, from_envelope, parse_json
+from webhook.model import Call, Gap, UserError
+from webhook.server.admission.controller import AdmissionController
+from webhook.server.admission.recorder import DecisionRecorder
+from webhook.server.admission.service import ServiceSetup
+from webhook.server.http.bodies import BodyReader
+from webhook.server.http.calls import header_problem, headers_of
+from webhook.server.http.capacity import BUSY, Capacity, kind_of
+from webhook.server.http.responses import AdmissionResponse, fault_response
+from webhook.server.metrics.shared import SharedMetrics
+
+FORWARD = "/v1/forward"
+RESIZE = "/v1/resize/"
+
+_REFUSAL_REASONS = {408: "slow", 503: "overloaded"}  # the metric's label for an unread body
+_NOT_FROM_USERS = "The proxy's port is open to the cloud's users, so the sender must authenticate."
+_NO_PATH = (
+    f"Name the Nova call: put its path after {FORWARD}, "
+    "or send one X-Forwarded-Uri and one X-Forwarded-Method."
+)
+
+
+class AdmissionRoutes:
+    def __init__(
+        self,
+        service: ServiceSetup,
+        controller: AdmissionController,
+        recorder: DecisionRecorder,
+        capacity: Capacity,
+        metrics: SharedMetrics,
+    ) -> None:
+        self._service = service
+        self._controller = controller
+        self._recorder = recorder
+        self._capacity = capacity
+        self._metrics = metrics
+        self._bodies = BodyReader(service.limits)
+
+    async def forward(self, request: web.BaseRequest, target: str) -> web.StreamResponse:
+        method, path = request.method, target[len(FORWARD) :]
+        if path.partition("?")[0] in ("", "/"):
+            # If a header comes twice, one value is the gateway's and one the client's, and there
+            # is no telling which. Joining them with a space makes the check below refuse both.
+            method = ", ".join(request.headers.getall("X-Forwarded-Method", [method]))
+            path = ", ".join(request.headers.getall("X-Forwarded-Uri", [path]))
+            if not method.isalpha() or " " in path or not path.partition("?")[0]:
+                return self.for_gateway(self._controller.refuse("malformed", 400, _NO_PATH))
+        path = self._service.mount_point.strip(path)
+        call = self._with_identity(await self._receive(request, method, path))
+        return self.for_gateway(await self._controller.admit(call), call)
+
+    def for_gateway(
+        self, admission: AdmissionResponse, call: Call | None = None
+    ) -> web.StreamResponse:
+        response = admission.as_status(call)
+        if admission.verdict.allowed and self._service.accel_redirect:
+            response.headers["X-Accel-Redirect"] = self._service.accel_redirect
+        return response
+
+    async def payload(self, path: str, request: web.BaseRequest, _: str) -> web.StreamResponse:
+        """Judge the body as a POST to Nova's `path`."""
+        call = await self._receive_json(request, path)
+        return (await self._controller.admit(call)).as_status(call)
+
+    async def resize(self, request: web.BaseRequest, target: str) -> web.StreamResponse:
+        server = target.partition("?")[0][len(RESIZE) :]
+        call = await self._receive_json(request, f"/v2.1/servers/{server}/action")
+        meaning = read(call)
+        if meaning.operation != "resize" and not meaning.fault:
+            message = 'This route takes a server\'s id and {"resize": {"flavorRef": ...}}.'
+            call = call._replace(fault=Gap("refused", 400, message, "resize"))
+        return (await self._controller.admit(call)).as_status(call)
+
+    async def review(self, request: web.BaseRequest, _: str) -> web.StreamResponse:
+        body, gap = await self._body(request)
+        if gap:
+            reason = _REFUSAL_REASONS.get(gap.status, "malformed")
+            return self._controller.refuse(reason, gap.status, gap.message).as_status()
+        try:
+            call = from_envelope(parse_json(body), trust_caller=self._service.trust_identity)
+        except UserError as error:
+            return self._controller.refuse("malformed", 400, str(error)).as_status()
+        path = self._service.mount_point.strip(call.path)
+        if (problem := header_problem(call.headers)) or path != call.path:
+            call = call._replace(path=path, fault=problem or call.fault)
+        admission = await self._controller.admit(self._with_identity(call))
+        return admission.as_verdict() if admission.decision else admission.as_status(call)
+
+    async def proxy(self, request: web.BaseRequest, target: str) -> web.StreamResponse:
+        service = self._service
+        assert service.proxy
+        call = await self._receive(request, request.method, service.mount_point.strip(target))
+        admission = await self._controller.admit(call)
+        if not admission.verdict.allowed:
+            return admission.as_status(call)
+        kind = kind_of(admission.decision.request if admission.decision else read(call))
+        if not self._controller.dry_run:
+            # A read is allowed even when its body was refused, but only a whole call is relayed.
+            if call.fault and (not request.content.at_eof() or request.content.exception()):
+                return fault_response(call.fault.status, call.fault.message, admission.id, call)
+            if not self._capacity.can_relay(kind):
+                self._metrics.add(("refusals", "overloaded"))
+                return fault_response(BUSY.status, BUSY.message, admission.id, call)
+        with self._capacity.relaying(kind):
+            headers = admission.headers()
+            return await service.proxy.forward(
+                request, call.body, admission.decision, headers, self._recorder.record_response
+            )
+
+    async def response(self, request: web.BaseRequest, _: str) -> web.StreamResponse:
+        """Log what Nova answered to a call that was admitted."""
+        if self._service.is_open_to_users:
+            return fault_response(403, _NOT_FROM_USERS)
+        body, gap = await self._body(request)
+        if gap:
+            return fault_response(gap.status, gap.message)
+        try:
+            response = response_from_json(parse_json(body))
+        except UserError as error:
+            return fault_response(400, str(error))
+        if not await self._recorder.record_response(response):
+            return fault_response(503, "The admission service cannot write its decision log.")
+        return web.Response(status=204)
+
+    async def _body(self, request: web.BaseRequest) -> tuple[bytes, Gap | None]:
+        if self._capacity.is_exceeded() and not self._bodies.make_room():
+            return b"", BUSY
+        return await self._bodies.read(request)
+
+    async def _receive(self, request: web.BaseRequest, method: str, path: str) -> Call:
+        body, gap = await self._body(request)
+        if gap and gap.status in _REFUSAL_REASONS:
+            self._metrics.add(("refusals", _REFUSAL_REASONS[gap.status]))
+        headers = headers_of(request)
+        return Call(method, path, headers, body, fault=gap or header_problem(headers))
+
+    async def _receive_json(self, request: web.BaseRequest, path: str) -> Call:
+        call = self._with_identity(await self._receive(request, "POST", path))
+        return call._replace(headers={**call.headers, "content-type": "application/json"})
+
+    def _with_identity(self, call: Call) -> Call:
+        """With --trust-identity, take the caller from the headers that the sender has set.
+
+        That is safe because `serve` accepts the flag only if every sender must authenticate.
+        """
+        if self._service.trust_identity and not call.caller:
+            return call._replace(caller=caller_from_headers(call.headers))
+        return call

@@ -1,0 +1,84 @@
+"""The handlers that report on the service: probes, policies, metrics and the OpenAPI document."""
+
+from collections.abc import Callable
+from importlib.resources import files
+
+import orjson
+from aiohttp import web
+
+from webhook import __version__
+from webhook.compute.catalog import REQUEST_OPERATIONS
+from webhook.model import OPERATIONS, READ
+from webhook.server.admission.controller import AdmissionController
+from webhook.server.admission.service import ServiceSetup
+from webhook.server.http.responses import fault_response, json_response
+from webhook.server.metrics.series import CONTENT_TYPE, LOG_FAILING, SERVING, MetricsReport
+
+_NOT_FOR_USERS = (
+    "The proxy's port is open to the cloud's users, so it shows its policies only to a sender "
+    "that authenticates. Start it with --secret-file or --tls-client-ca."
+)
+
+
+class StatusRoutes:
+    def __init__(
+        self,
+        service: ServiceSetup,
+        controller: AdmissionController,
+        update_metrics: Callable[[], None],
+    ) -> None:
+        self.draining = False
+        self._service = service
+        self._controller = controller
+        self._update_metrics = update_metrics
+
+    async def health(self, *_: object) -> web.Response:
+        return json_response({"status": "ok"})
+
+    async def readiness(self, *_: object) -> web.Response:
+        if self.draining:
+            return fault_response(503, "The admission service is stopping.")
+        self._update_metrics()
+        service, dry_run = self._service, self._controller.dry_run
+        needs_log = not (service.answer_unlogged or dry_run)
+        workers = [dict(worker.items()) for worker in service.worker_metrics]
+        if needs_log and any(worker.get(LOG_FAILING) for worker in workers):
+            return fault_response(503, "The admission service cannot write its decision log.")
+        policies = self._controller.judge.policies
+        serving = {worker.get(SERVING) for worker in workers}
+        return json_response(
+            {
+                "status": "ready",
+                "policy_set": policies.hash,
+                "revision": policies.revision,
+                "reloading": len(serving - {None, 0}) > 1,
+                "dry_run": dry_run,
+            }
+        )
+
+    async def policies(self, *_: object) -> web.Response:
+        if self._service.is_open_to_users:
+            return fault_response(403, _NOT_FOR_USERS)
+        judge = self._controller.judge
+        return json_response(
+            {
+                **judge.policies.describe(),
+                "shadow": judge.shadow.describe() if judge.shadow else None,
+                "dry_run": self._controller.dry_run,
+                "reload": {part.name: part.status() for part in self._service.watched},
+            }
+        )
+
+    async def metrics(self, *_: object) -> web.Response:
+        self._update_metrics()
+        service, policies = self._service, self._controller.judge.policies
+        report = MetricsReport(service.worker_metrics, policies, dry_run=self._controller.dry_run)
+        return web.Response(body=report.text(), headers={"Content-Type": CONTENT_TYPE})
+
+    async def openapi(self, *_: object) -> web.Response:
+        document = orjson.loads(files(__package__).joinpath("openapi.json").read_bytes())
+        document["info"]["version"] = __version__
+        verdict = document["components"]["schemas"]["Verdict"]["properties"]
+        verdict["operation"]["enum"] = [*OPERATIONS, READ]
+        verdict["request_operation"]["enum"] = [*REQUEST_OPERATIONS, READ]
+        return json_response(document)
