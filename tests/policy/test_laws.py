@@ -193,6 +193,17 @@ def test_an_exception_for_a_place_does_not_lift_its_rule_from_a_shelved_server(j
     assert judged(rule, rename("bad"), exception, pin="east", **SHELVED).allowed
 
 
+def test_a_shelve_is_no_way_out_of_an_exception_for_a_place(judged):
+    unshelve, cloud = (
+        act("s", "unshelve", {"availability_zone": "west"}),
+        {"flavor": "4", **SHELVED},
+    )
+    in_east = "server.availability_zone == 'east'"
+    assert judged(SMALL, unshelve, f"{in_east} && {LEGACY}", **cloud).status == 400
+    assert judged(SMALL, unshelve, f"{in_east} && server.id == 'other'", **cloud).allowed
+    assert judged(SMALL, unshelve, LEGACY, **cloud).allowed
+
+
 # Law 2
 
 KEYS = "['cc', 'owner']"
@@ -294,7 +305,12 @@ def test_items_that_a_check_does_not_look_for_may_go(judged, keeps):
     "rule",
     [
         {"when": "server.status != 'SHELVED_OFFLOADED'", "require": SMALL},
+        {"when": "server.status in ['ACTIVE', 'SHUTOFF', 'VERIFY_RESIZE']", "require": SMALL},
         f"server.status == 'SHELVED_OFFLOADED' || {SMALL}",
+        {
+            "each": {"n": "[true]"},
+            "require": "!n || server.status == 'SHELVED_OFFLOADED'",
+        },
     ],
 )
 def test_a_server_that_broke_a_rule_while_running_can_start_again(judged, rule):

@@ -19,6 +19,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from functools import cached_property
 
+from webhook.compute.catalog import CATALOG
 from webhook.model import Facts, Gap, Json
 from webhook.model.facts import OF_SUBJECT, PLACE, Subject
 from webhook.model.masks import another_mask, holds_mask, masks_in
@@ -29,7 +30,10 @@ from webhook.policy.exemption_index import ExemptionIndex, Tried
 from webhook.policy.resource_rule import ResourceRule
 from webhook.policy.withholding import withheld
 
-_NO_PLACE = dict.fromkeys(PLACE, Gap("unavailable", 503, "The server is on no host."))
+_SINCE_ITS_LAST_HOST = dict.fromkeys(
+    (path for operation in CATALOG for path in operation.changes),
+    Gap("unavailable", 503, "The server is on no host."),
+)
 
 
 def finding(
@@ -105,7 +109,10 @@ class _Thing:
         if not (before and self._exceptions):
             return False
         if before.is_on_no_host and not self._subject.after.is_on_no_host:
-            before = withheld(before, _NO_PLACE)
+            # It may have been exempt on its last host, and may have been changed since.
+            results = self._results(withheld(before, _SINCE_ITS_LAST_HOST))
+            if any(map(_reads_place, results)):
+                return True
         changes = [OF_SUBJECT + path for path in self._subject.changes]
         return any(
             each.error is None or (each.gap and each.reads_any(changes))

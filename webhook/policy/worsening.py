@@ -188,7 +188,8 @@ class _Change:
                     needs_one = (node.name == "all") is not check.wanted
                     return self._of_items(check, needs_one=needs_one)
                 case "operator", "in" if self._is_false_twice(check):
-                    return self.reads_alike(check.on(node.args[0]))  # the others do not count
+                    # The list's other items do not count.
+                    return self.reads_alike(check.on(node.args[0])) or self._is_same(check)
                 case "operator", name if name in OPPOSITE:
                     return self._of_comparison(check)
         except EvaluationError:
@@ -203,7 +204,7 @@ class _Change:
         return self.reads_alike(check)
 
     def _is_on_status(self, node: Node) -> bool:
-        return self.after.compiled(node).needs == ("server.status",)
+        return self.after.compiled(node).needs == ("server.status",) and not node.free_locals()
 
     def _of_terms(self, check: _Check) -> bool:
         """`a || b` says "unless a, b", so each of its terms is a condition for the others."""
