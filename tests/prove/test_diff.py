@@ -192,6 +192,11 @@ OWNED = "'owner' in server.metadata"
             always("server.availability_zone in ['a']"),
             "tighter",
         ),
+        (
+            always("!(x in ['a'])", each={"x": "server.security_groups"}),
+            always("!(x in ['a', 'b'])", each={"x": "server.security_groups"}),
+            "tighter",
+        ),
         # A large server with an owner breaks the new rule already, so it may now lose its owner.
         (always(f"server.flavor.vcpus <= 8 || {OWNED}"), SMALL, "both"),
         # The same servers comply, but only one of the two lets 16 vCPUs become 12.

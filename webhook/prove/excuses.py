@@ -90,9 +90,14 @@ class Excuses:
         clauses = Node("macro", "each", (over, when, require), item)
         otherwise = and_(broke_it, self._unknown(whole.on(clauses), "is no worse"))
         try:
-            return self._of_list(whole.on(over), is_worse, otherwise)
+            is_no_worse = self._of_list(whole.on(over), is_worse, otherwise)
+            has_failure = self._has_item(
+                whole.on(over), lambda pair: not_(passes({item: pair.new}))
+            )
         except Untranslatable:
             return otherwise
+        # An excused item failed before. But an error in `when` can break a rule with no such item.
+        return and_(is_no_worse, or_(has_failure, broke_it))
 
     def _is_acceptable(self, test: _Test) -> Formula:
         """Whether a check passes after the call, or failed before it too and is no worse."""

@@ -192,9 +192,7 @@ class Question:
         excuses = Excuses(
             self.operation, self._after, self._before, rule.steps[self._target].code.needs
         )
-        is_no_worse = excuses.is_no_worse(over, rule.clauses.item, when, require, broke_it)
-        # With `each`, a rule can have an error although none of its items fails.
-        return and_(is_no_worse, over is None or or_(not_(self._code(rule).error), broke_it))
+        return excuses.is_no_worse(over, rule.clauses.item, when, require, broke_it)
 
     def _has_a_thing(self) -> Formula:
         is_of_group = self.operation.name == "server-group-delete" and not self.space.for_example
