@@ -6,8 +6,6 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, NamedTuple, TypeAlias
 
-import z3
-
 from webhook.cel import open_engine
 from webhook.compute import DEFAULT_REDACTION, Redaction
 from webhook.compute.catalog import BY_NAME, CATALOG
@@ -189,7 +187,6 @@ class _Comparison:
             question.assume(not_(question.allows(culprit)))
             for guard in allowing:
                 question.assume(question.allows(guard))
-            self._proofs[key] = (
-                question.check(min(time.monotonic() + seconds, self._deadline)) == z3.unsat
-            )
+            deadline = min(time.monotonic() + seconds, self._deadline)
+            self._proofs[key] = question.is_impossible(deadline)
         return self._proofs[key]

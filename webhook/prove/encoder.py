@@ -1,6 +1,6 @@
 """A lowered expression as a value that depends on the unknown request."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache, lru_cache, partial
@@ -50,19 +50,19 @@ class Encoder:
     ) -> None:
         self.with_masks = with_masks  # whether to read a masked value's content is an error
         self.space, self._engine, self._name, self._field = space, engine, name, field
-        self._results: dict[str, Evaluated] = {}
+        self._results: dict[Hashable, tuple[Evaluated, list[Value]]] = {}
 
     def result(self, node: Node, local: LocalValues) -> Evaluated:
-        names = sorted(node.free_locals())
-        if not names and fingerprint(node) in self._results:
-            return self._results[fingerprint(node)]
-        try:
-            result = self._exact(node, local)
-        except Untranslatable:
-            result = self._opaque(node, [local[name] for name in names])
-        if not names:
-            self._results[fingerprint(node)] = result
-        return result
+        values = [local[name] for name in sorted(node.free_locals())]
+        # Each macro that is translated adds a search for the solver, so none is translated twice.
+        key = fingerprint(node), *map(_identity, values)
+        if key not in self._results:
+            try:
+                result = self._exact(node, local)
+            except Untranslatable:
+                result = self._opaque(node, values)
+            self._results[key] = result, values  # z3 would give the id of a freed term to another
+        return self._results[key][0]
 
     def truth(self, node: Node, local: LocalValues) -> tuple[Formula, Formula]:
         return truth(self.space, self.result(node, local))
@@ -214,6 +214,17 @@ class Encoder:
         if node.name == "exists_one":
             return Evaluated(boolean(space.size(result) == 1), error)
         return Evaluated(result, error)
+
+
+def _identity(value: Value) -> Hashable:
+    """Equal for two values only if they are sure to be the same."""
+    if isinstance(value, Known):
+        return repr(value.value)
+    if isinstance(value, Symbol):
+        return value.type, value.term.get_id(), value.is_masked is False
+    if isinstance(value, Ref):
+        return value.name, value.type, *(key.get_id() for key in value.keys)
+    return value
 
 
 def _mapped(spread: Spread, change: Callable[[Member], Member]) -> Spread:

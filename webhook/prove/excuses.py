@@ -91,9 +91,8 @@ class Excuses:
         otherwise = and_(broke_it, self._unknown(whole.on(clauses), "is no worse"))
         try:
             is_no_worse = self._of_list(whole.on(over), is_worse, otherwise)
-            has_failure = self._has_item(
-                whole.on(over), lambda pair: not_(passes({item: pair.new}))
-            )
+            items = self._space.items(self._after.result(over, {}).value)
+            has_failure = self._space.exists(items, lambda each: not_(passes({item: each})))
         except Untranslatable:
             return otherwise
         # An excused item failed before. But an error in `when` can break a rule with no such item.

@@ -99,6 +99,17 @@ class Question:
     def check(self, deadline: float, wishes: Sequence[Formula] = ()) -> Any:
         """z3's `sat`, `unsat` or `unknown`. The deadline is a value of `time.monotonic`."""
         self.settle(deadline)
+        return self._solve(deadline, wishes)
+
+    def is_impossible(self, deadline: float) -> bool:
+        """Whether it is proved that no call meets what has been assumed."""
+        # Most edits leave each loop over a list as it was, and the proof then needs none of its
+        # items. It takes much longer to try every loop on every item.
+        self.settle(0)
+        halfway = (time.monotonic() + deadline) / 2
+        return bool(self._solve(halfway) == z3.unsat or self.check(deadline) == z3.unsat)
+
+    def _solve(self, deadline: float, wishes: Sequence[Formula] = ()) -> Any:
         self._solver.set(timeout=max(int((deadline - time.monotonic()) * 1000), 1))
         return self._solver.check(*wishes)
 
