@@ -41,6 +41,7 @@ CHECKS = (
     "size(server.disks.filter(d, d.size_gb > {20|50|100})) {==|<=} {0|1}",
     "server.disks.map(d, d.size_gb).all(n, n <= {50|100})",
     "server.status {==|!=} '{ACTIVE|SHUTOFF|SHELVED_OFFLOADED}'",
+    "server.status in {['SHUTOFF']|['SHUTOFF', 'VERIFY_RESIZE']}",
     "server.availability_zone {==|!=} '{east|west|}'",
     "server.host {==|!=} '{e1|e2|w1|}'",
     "{!|}server.name_taken",

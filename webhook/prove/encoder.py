@@ -27,6 +27,7 @@ from webhook.prove.values import (
     TypeName,
     Value,
     boolean,
+    identity,
     kind_of,
     merged,
 )
@@ -55,7 +56,7 @@ class Encoder:
     def result(self, node: Node, local: LocalValues) -> Evaluated:
         values = [local[name] for name in sorted(node.free_locals())]
         # Each macro that is translated adds a search for the solver, so none is translated twice.
-        key = fingerprint(node), *map(_identity, values)
+        key = fingerprint(node), *map(identity, values)
         if key not in self._results:
             try:
                 result = self._exact(node, local)
@@ -214,17 +215,6 @@ class Encoder:
         if node.name == "exists_one":
             return Evaluated(boolean(space.size(result) == 1), error)
         return Evaluated(result, error)
-
-
-def _identity(value: Value) -> Hashable:
-    """Equal for two values only if they are sure to be the same."""
-    if isinstance(value, Known):
-        return repr(value.value)
-    if isinstance(value, Symbol):
-        return value.type, value.term.get_id(), value.is_masked is False
-    if isinstance(value, Ref):
-        return value.name, value.type, *(key.get_id() for key in value.keys)
-    return value
 
 
 def _mapped(spread: Spread, change: Callable[[Member], Member]) -> Spread:

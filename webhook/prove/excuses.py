@@ -5,7 +5,7 @@ unknown that is the same only for checks that are written alike, so no proof can
 """
 
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
@@ -19,7 +19,17 @@ from webhook.policy.worsening import OPPOSITE, filter_that_is_empty
 from webhook.prove.encoder import Encoder, LocalValues
 from webhook.prove.functions import by_cases, contains, equal, is_nan, look_up
 from webhook.prove.logic import SORTS, Formula, Untranslatable, and_, implies, not_, or_
-from webhook.prove.values import Evaluated, Known, Ref, Symbol, Value, boolean, kind_of, term_of
+from webhook.prove.values import (
+    Evaluated,
+    Known,
+    Ref,
+    Symbol,
+    Value,
+    boolean,
+    identity,
+    kind_of,
+    term_of,
+)
 from webhook.prove.variables import ONLY_REMOVE, changes
 
 
@@ -31,6 +41,12 @@ class _Test(NamedTuple):
     old: LocalValues
     new: LocalValues
     is_condition: bool = False  # it says whether the rule applies, as `when` does
+
+    @property
+    def values(self) -> list[Value]:
+        """Those of the variables that it reads."""
+        names = sorted(self.node.free_locals())
+        return [local[name] for local in (self.old, self.new) for name in names]
 
     def on(self, node: Node) -> "_Test":
         return self._replace(node=node)
@@ -49,13 +65,21 @@ class _Pair(NamedTuple):
 
 
 _PairTest: TypeAlias = Callable[[_Pair], Formula]
+# Whether each check is acceptable. The check is held too, so that z3 does not reuse its terms' ids.
+KnownChecks: TypeAlias = dict[Hashable, tuple[Formula, _Test]]
 
 
 class Excuses:
     def __init__(
-        self, operation: Operation, after: Encoder, before: Encoder, reads: Sequence[str]
+        self,
+        operation: Operation,
+        after: Encoder,
+        before: Encoder,
+        reads: Sequence[str],
+        known: KnownChecks,
     ) -> None:
-        """`reads` holds the dotted paths that the rule reads."""
+        """`reads` holds the dotted paths that the rule reads. `known` is shared between rules."""
+        self._known = known
         self._reads = sorted(reads)
         self._operation, self._after, self._before = operation, after, before
         self._space = after.space
@@ -102,8 +126,11 @@ class Excuses:
         """Whether a check passes after the call, or failed before it too and is no worse."""
         if self._is_untouched(test):
             return True
-        passes = self._after.truth(test.node, test.new)[not test.wanted]
-        return or_(passes, self._is_no_worse(test))
+        key = self._name(test), *map(identity, test.values)
+        if key not in self._known:
+            passes = self._after.truth(test.node, test.new)[not test.wanted]
+            self._known[key] = or_(passes, self._is_no_worse(test)), test
+        return self._known[key][0]
 
     def _failed(self, test: _Test) -> Formula:
         """Whether a check failed before the call."""
@@ -130,10 +157,9 @@ class Excuses:
                     needs_one = (node.name == "all") is not test.wanted
                     return self._of_items(test, node, test.wanted, needs_one=needs_one)
                 case "operator", "in":
-                    item_is_same = and_(
-                        self._failed(test), self._reads_alike(test.on(node.args[0]))
-                    )
-                    return _if(self._errs(test), self._is_same(test), item_is_same)
+                    is_false_twice = and_(self._failed(test), not_(self._errs(test)))
+                    is_same_item = self._reads_alike(test.on(node.args[0]))
+                    return or_(and_(is_false_twice, is_same_item), self._is_same(test))
                 case "operator", name if name in OPPOSITE:
                     return self._of_comparison(test)
         except Untranslatable:
@@ -286,17 +312,15 @@ class Excuses:
     def _errs(self, test: _Test) -> Formula:
         return or_(*(result.error for result in self._results(test)))
 
-    def _unknown(self, test: _Test, question: str) -> Formula:
-        names = sorted(test.node.free_locals())
+    def _name(self, test: _Test) -> str:
+        """Equal for two checks that the law treats alike, apart from their items."""
         # Objects are compared by each field that any check of the rule reads.
-        has_objects = any(
-            _has_objects(part) or isinstance(part.type, Struct) for part in test.node.walk()
-        )
+        has_objects = any(_has_objects(p) or isinstance(p.type, Struct) for p in test.node.walk())
         fields = [path for path in self._reads if has_objects and path.count(".") > 1]
-        name, *terms = self._after.named(
-            f"{fingerprint(test.node)} {question} {test.wanted} {test.is_condition} {fields}",
-            [local[each] for local in (test.old, test.new) for each in names],
-        )
+        return f"{fingerprint(test.node)} {test.wanted} {test.is_condition} {fields}"
+
+    def _unknown(self, test: _Test, question: str) -> Formula:
+        name, *terms = self._after.named(f"{self._name(test)} {question}", test.values)
         # An example does not count on an excuse that the solver cannot follow.
         return not self._space.for_example and self._space.unknown(name, "bool", terms)
 
@@ -328,7 +352,7 @@ def _moved(name: str, is_same: Formula, *values: Value) -> Evaluated:
 
 
 def _is_on_status(node: Node) -> bool:
-    return needs_of(node) == ("server.status",)
+    return needs_of(node) == ("server.status",) and not node.free_locals()
 
 
 def _has_objects(node: Node) -> bool:

@@ -24,7 +24,7 @@ from webhook.policy.exemptions import Exemption
 from webhook.policy.scope import Target
 from webhook.prove import schemas, variables
 from webhook.prove.encoder import Encoder
-from webhook.prove.excuses import Excuses
+from webhook.prove.excuses import Excuses, KnownChecks
 from webhook.prove.functions import equal
 from webhook.prove.logic import Formula, and_, literal, not_, or_
 from webhook.prove.space import Space
@@ -89,6 +89,7 @@ class Question:
             encoder(f"call and {view}", partial(self._field_beside, view))
             for view in ("after", "before")
         )
+        self._checks: KnownChecks = {}
         self._relations = dict(variables.relations(self.operation, engine, for_example=for_example))
         self._due: list[str] = []  # relations among the variables that have been read
         self._solver = z3.Solver()
@@ -201,7 +202,11 @@ class Question:
         if self.operation.winds_down:
             return broke_it
         excuses = Excuses(
-            self.operation, self._after, self._before, rule.steps[self._target].code.needs
+            self.operation,
+            self._after,
+            self._before,
+            rule.steps[self._target].code.needs,
+            self._checks,
         )
         return excuses.is_no_worse(over, rule.clauses.item, when, require, broke_it)
 

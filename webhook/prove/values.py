@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple, TypeAlias
@@ -127,6 +127,17 @@ def term_of(value: Value) -> Term:
     if isinstance(value, Symbol):
         return value.term
     raise Untranslatable
+
+
+def identity(value: Value) -> Hashable:
+    """Equal for two values only if they are sure to be the same."""
+    if isinstance(value, Known):
+        return repr(value.value)
+    if isinstance(value, Symbol):
+        return value.type, value.term.get_id(), value.is_masked is False
+    if isinstance(value, Ref):
+        return value.name, value.type, *(key.get_id() for key in value.keys)
+    return value
 
 
 def merged(cases: Sequence[tuple[Formula, Evaluated]]) -> Evaluated:
