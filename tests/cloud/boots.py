@@ -71,15 +71,14 @@ class Boot(NamedTuple):
         return '"networks": [' in self.body
 
     @property
-    def keeps_an_overwritten_disk(self):
-        """We list a mapping that the root overwrites, or an overwritten one with no destination."""
+    def shares_a_device_name(self):
+        """Whether two mappings of its request, or two of its image, have the same name."""
         asked = json.loads(self.body)["server"].get("block_device_mapping_v2", [])
         carried = json.loads((self.image or {}).get("block_device_mapping", "[]"))
         return any(
             first.get("device_name", "first").removeprefix("/dev/")
             == later.get("device_name", "later").removeprefix("/dev/")
-            and (later.get("boot_index") in ZEROS or "destination_type" not in first)
-            for mappings in (asked, carried if "bdm_v2" in (self.image or {}) else [])
+            for mappings in (asked, carried)
             for first, later in itertools.combinations(mappings, 2)
         )
 
@@ -91,6 +90,56 @@ class Boot(NamedTuple):
 
 def generate(count, seed):
     return [_Dice(f"{seed}/{number}").boot(f"boot-{number}") for number in range(count)]
+
+
+def sharing_a_device_name():
+    """Such boots are rare in one run, so these come from a long one, and from `_pairs`."""
+    long_run = generate(2000, "26")
+    return [*(_copy_of(boot) for boot in long_run if boot.shares_a_device_name), *_pairs()]
+
+
+def _copy_of(boot):
+    """With its own name and image id, since Glance takes an id only once, even after a reset."""
+    name, body, image = f"26-{boot.name}", boot.body.replace('"boot-', '"26-boot-'), boot.image
+    if image:
+        image = image | {"id": str(uuid.uuid4())}
+        body = body.replace(boot.image["id"], image["id"])
+    return boot._replace(name=name, body=body, image=image)
+
+
+def _pairs():
+    """A boot for each ordered pair of kinds of mapping, in which both have the name vdb."""
+    image, volumes = PLAIN_IMAGES[0], itertools.cycle(BOOTABLE_VOLUMES)
+    to_volume, to_local = {"destination_type": "volume"}, {"destination_type": "local"}
+    from_image = {"source_type": "image", "uuid": image}
+    new_root = from_image | to_volume | {"boot_index": 0, "volume_size": 3}
+    kinds = {
+        "root": new_root | {"volume_type": "fast", "delete_on_termination": True},
+        "old-root": {"source_type": "volume", "boot_index": 0, **to_volume},
+        "local-root": from_image | to_local | {"boot_index": 0},
+        "blank": {"source_type": "blank", "volume_size": 2, "volume_type": "bulk", **to_volume},
+        "old": {"source_type": "volume", **to_volume},
+        "ephemeral": {"source_type": "blank", "volume_size": 1, **to_local},
+        "nowhere": {"source_type": "blank", "volume_size": 4},
+        "none": {"no_device": True},
+    }
+
+    def mapping(kind):
+        volume = {"uuid": next(volumes)} if kind.startswith("old") else {}
+        return kinds[kind] | volume | {"device_name": "vdb"}
+
+    for pair in itertools.product(kinds, repeat=2):
+        if (roots := sum(kind.endswith("root") for kind in pair)) < 2:
+            server = {
+                "name": "-then-".join(pair),
+                "flavorRef": "32",
+                "imageRef": image,
+                "networks": "none",
+                "block_device_mapping_v2": [*map(mapping, pair), *[new_root][roots:]],
+            }
+            headers = {"Content-Type": "application/json", "OpenStack-API-Version": "compute 2.79"}
+            body = json.dumps({"server": server})
+            yield Boot("admin", "POST", "/v2.1/servers", headers, body, server["name"], None)
 
 
 class _Dice(random.Random):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import pytest
 
-from tests.cloud.boots import KEY_PAIR, NO_LOCAL_DISKS, ZEROS, Boot, generate
+from tests.cloud.boots import KEY_PAIR, NO_LOCAL_DISKS, ZEROS, Boot, generate, sharing_a_device_name
 from tests.cloud.rig import seed
 from tests.cloud.rig.admission import serving
 
@@ -19,7 +19,7 @@ BOOTS = int(os.environ.get("DIFFERENTIAL_BOOTS", "300"))
 SEED = os.environ.get("DIFFERENTIAL_SEED", "1")
 BATCH = 25  # boots between two resets of the cloud
 
-pytestmark = pytest.mark.timeout(1200 + 2 * BOOTS)
+pytestmark = pytest.mark.timeout(1500 + 2 * BOOTS)
 
 SEEDED_VOLUMES = {volume["id"] for volume in seed.VOLUMES}
 IMAGE_BYTES = {one["id"]: max(one["size"] or 0, one["virtual_size"] or 0) for one in seed.IMAGES}
@@ -72,9 +72,25 @@ def brings_root(image, volume_id, snapshot_id):
     )
 
 
+def is_attached(mapping):
+    return mapping["destination_type"] == "volume" and not mapping.get("no_device")
+
+
+def forgotten_volumes(cloud, servers):
+    """By server id, a mapping for each volume that Cinder has attached but Nova has no row for."""
+    volumes, found = cloud.volumes(), {id_: [] for id_ in servers}
+    listed = cloud.call_service("admin", "block-storage", "GET", "/v3/volumes/detail?all_tenants=1")
+    for one in (each for volume in listed.json["volumes"] for each in volume["attachments"]):
+        id_, rows = one["volume_id"], servers[one["server_id"]]["disks"]
+        if id_ not in {row["volume_id"] for row in rows if is_attached(row)}:
+            mapping = {"destination_type": "volume", "boot_index": None}
+            found[one["server_id"]].append(mapping | {"volume_id": id_, "volume": volumes[id_]})
+    return found
+
+
 def held_volumes(server, deleted_with_server, own_image):
-    for mapping in server["disks"]:
-        if mapping["destination_type"] == "volume" and not mapping.get("no_device"):
+    for mapping in [*server["disks"], *server["forgotten"]]:
+        if is_attached(mapping):
             id_, volume = mapping["volume_id"], mapping["volume"]
             made_from = [kind for kind in ("snapshot", "image") if volume[f"{kind}_id"]]
             role = "root" if mapping["boot_index"] == 0 else "data"
@@ -91,7 +107,7 @@ def held_volumes(server, deleted_with_server, own_image):
                 volume["size"],
                 volume["volume_type"],
                 image,
-                deleted_with_server[id_],
+                mapping in server["disks"] and deleted_with_server[id_],
             )
 
 
@@ -231,7 +247,10 @@ def run(cloud, webhook, batch):
         prepare(cloud, boot)
     verdicts = [review(webhook, cloud, boot) for boot in batch]
     accepted = [submit(cloud, boot) for boot in batch]  # the denied ones too
-    servers = {server["name"]: (id_, server) for id_, server in cloud.truth().items()}
+    truth = cloud.truth()
+    for id_, mappings in forgotten_volumes(cloud, truth).items():
+        truth[id_]["forgotten"] = mappings
+    servers = {server["name"]: (id_, server) for id_, server in truth.items()}
     shown = cloud.call("member", "GET", "/v2.1/servers/detail").json["servers"]
     attached = {one["id"]: one["os-extended-volumes:volumes_attached"] for one in shown}
     for boot, verdict, is_accepted in zip(batch, verdicts, accepted, strict=True):
@@ -250,7 +269,7 @@ def outcomes(shared_cloud, tmp_path_factory):
     probe = tmp_path_factory.mktemp("probe") / "probe.yaml"
     probe.write_text(PROBE)
     with serving(shared_cloud, "--policies", "builtin", "--policies", probe) as webhook:
-        groups = batches(generate(BOOTS, SEED))
+        groups = batches([*generate(BOOTS, SEED), *sharing_a_device_name()])
         return [outcome for batch in groups for outcome in run(shared_cloud, webhook, batch)]
 
 
@@ -266,7 +285,9 @@ def assert_none(wrong):
 
 
 def test_enough_boots_of_each_kind_are_built(outcomes, built):
-    print(f"\n{BOOTS} boots sent, {len(outcomes)} accepted by Nova, {len(built)} compared")
+    print(
+        f"\n{BOOTS} boots generated; with the fixed ones, {len(outcomes)} accepted by Nova, {len(built)} compared"
+    )
     sides = Counter((one.marked, one.has_local_disk) for one in built)
     assert min(sides[True, True], sides[True, False]) >= BOOTS * 0.1
     assert min(sides[False, True], sides[False, False]) >= BOOTS * 0.03
@@ -284,8 +305,7 @@ def test_no_allowed_server_on_a_flavor_without_local_disks_gets_one(outcomes):
 
 
 def test_no_server_wholly_on_volumes_is_denied_for_a_local_disk(built):
-    denied = [one for one in built if one.wholly_on_volumes and one.rules]
-    assert_none([one for one in denied if not one.boot.keeps_an_overwritten_disk])
+    assert_none([one for one in built if one.wholly_on_volumes and one.rules])
 
 
 def test_what_nova_builds_on_an_ordinary_flavor_is_allowed(built):
@@ -302,12 +322,9 @@ def test_rules_see_the_flavor_and_the_root_that_nova_holds(built):
 
 def test_rules_see_the_disks_that_nova_and_cinder_hold(built):
     different = [one for one in built if one.disks_said != one.disks_held]
-    print(f"\n{len(different)} boots differ")
-    assert_none([one for one in different if not lists_only_an_overwritten_disk_too(one)])
+    assert_none(different)
 
 
-def lists_only_an_overwritten_disk_too(one):
-    """The one known difference, which docs/reading.md states."""
-    said, held = Counter(one.disks_said), Counter(one.disks_held)
-    extra = {disk.role for disk in said - held}
-    return one.boot.keeps_an_overwritten_disk and held < said and extra == {"data"}
+def test_boots_whose_mappings_share_a_device_name_are_among_those_compared(built):
+    names = {one.boot.name for one in built}
+    assert {"26-boot-44", "26-boot-650", "blank-then-root", "root-then-old"} <= names

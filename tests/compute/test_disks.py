@@ -81,7 +81,10 @@ def test_a_data_volume_is_no_root_volume():
 @pytest.mark.parametrize("name", ["vdb", "/dev/vdb", "VDB"])
 def test_a_later_mapping_of_the_same_name_takes_the_root_volume_away(name):
     root, data = ROOT | {"device_name": "vdb"}, mapping("blank", volume_size=1, device_name=name)
-    assert disks(boot(root, data, imageRef=image(1))) == [("root", "local"), ("data", "volume")]
+    assert disks(boot(root, data, imageRef=image(1))) == [
+        ("root", "local"),
+        *[("data", "volume")] * 2,
+    ]
     assert facts(boot(data, root, imageRef=image(1))).values["boot"]["volume_backed"]
 
 
@@ -98,11 +101,21 @@ def test_swap_takes_a_root_volume_of_that_format_away(flavor, volume_backed):
     assert facts(boot(root, flavorRef=flavor)).values["boot"]["volume_backed"] is volume_backed
 
 
-def test_an_overwritten_data_volume_is_not_attached():
-    data = mapping("volume", uuid=volume(2), device_name="/dev/vdb")
-    assert disks(boot(ROOT, data, {"no_device": True, "device_name": "vdb"})) == [
-        ("root", "volume")
-    ]
+def test_an_overwritten_volume_is_attached_but_never_deleted():
+    data = mapping("blank", volume_size=9, device_name="/dev/vdb", delete_on_termination=True)
+    sent = boot(ROOT, data, {"no_device": True, "device_name": "vdb"})
+    assert disks(sent, "role", "size_gb", "delete_on_termination")[1:] == [("data", 9, False)]
+
+
+def test_of_two_volumes_with_one_name_the_one_made_last_becomes_the_root():
+    data = mapping("blank", volume_size=9, device_name="vda")
+    found = disks(boot(data, ROOT | {"device_name": "vda"}), "role", "source")
+    assert found == [("root", "blank"), ("data", ROOT["source_type"])]
+
+
+def test_an_overwritten_mapping_with_no_destination_makes_no_disk():
+    nowhere = {"source_type": "blank", "volume_size": 4, "device_name": "vda"}
+    assert disks(boot(nowhere, ROOT | {"device_name": "vda"})) == [("root", "volume")]
 
 
 @pytest.mark.parametrize(("flavor", "role"), [("20", "data"), ("31", "swap")])

@@ -22,6 +22,8 @@ DISK_IDS = (
     "server.imageRef",
     *mapping_places("uuid", "image_id", "volume_id", "snapshot_id"),
 )
+# The order in which Nova makes a server's new volumes.
+_ORDER_MADE = (None, "volume", "snapshot", "image", "blank")
 
 
 class BootDisks:
@@ -95,9 +97,13 @@ class BootDisks:
                 devices.append(replace(device, source=implied))
                 device.is_root, device.optional = False, True
             if device.is_root and self._loses_root(device, before, after):
-                device.source, device.destination = implied, "local"
+                devices.append(replace(device, source=implied, destination="local"))
+                device.is_root = False
+                if not (_is_attached(device) and _is_overwritten(device, after)):
+                    continue
             if device.is_root or self._makes_a_disk(device, before, after):
                 devices.append(device)
+        _settle_shared_names(merged, devices)
         if not any(device.is_root for device in devices):
             devices.insert(0, Device("request", field, implied, is_root=True))
         for root in (device for device in devices if device.is_root):
@@ -125,9 +131,7 @@ class BootDisks:
 
     def _loses_root(self, root: Device, before: list[Device], after: list[Device]) -> bool:
         """Whether Nova accepts this root mapping, yet the driver ends up without it."""
-        # In the database, a later mapping overwrites one of the same name.
-        name = root.name.lower()
-        if root.no_device or (name and any(device.name.lower() == name for device in after)):
+        if root.no_device or _is_overwritten(root, after):
             return True
         return self._is_deleted_by_swap(root, before, after)
 
@@ -135,12 +139,9 @@ class BootDisks:
         """For a mapping that is not the root."""
         if device.no_device and device.destination != "local":  # it does not free local space
             return False
-        # A later mapping of the same name overwrites it. So that logs of 0.1 replay alike, it still
-        # counts if it has no destination, or if it is a volume and the root overwrites it.
-        overwriting = (later for later in after if device.name and later.name == device.name)
-        if device.destination and any(
-            device.destination == "local" or not later.is_root for later in overwriting
-        ):
+        # Nova still attaches a volume whose mapping is overwritten, but keeps no other such disk.
+        is_replaced = device.name and any(later.name == device.name for later in after)
+        if is_replaced and device.destination != "volume":
             return False
         return not self._is_deleted_by_swap(device, before, after)
 
@@ -154,3 +155,33 @@ class BootDisks:
             return True
         has_swap = known(self.flavor().get("swap_mb")) > 0
         return has_swap and not any(earlier.scratch == "swap" for earlier in before)
+
+
+def _is_attached(device: Device) -> bool:
+    return device.destination == "volume" and not device.no_device
+
+
+def _is_overwritten(device: Device, after: list[Device]) -> bool:
+    """Nova's database has one row for each device name, and ignores the name's letter case."""
+    name = device.name.lower()
+    return bool(name) and any(later.name.lower() == name for later in after)
+
+
+def _settle_shared_names(mappings: list[Device], disks: list[Device]) -> None:
+    """Of the volumes that share a device name, find the one that ends up in Nova's row for it.
+
+    The row has the last mapping's settings. But Nova attaches every one of the volumes, and writes
+    each new volume's id into that row. So the volume that is made last takes the settings, even if
+    that makes it the root. Nova forgets the others, so it does not delete them with the server.
+    """
+    rows = {mapping.name.lower(): mapping for mapping in mappings if mapping.name}
+    for name, row in rows.items():
+        volumes = [disk for disk in disks if disk.name.lower() == name and _is_attached(disk)]
+        new = [volume for volume in volumes if not volume.volume_id]
+        new.sort(key=lambda volume: _ORDER_MADE.index(volume.source))
+        kept = (new[-1] if new else row) if any(volume is row for volume in volumes) else None
+        settings = row.is_root, row.delete_on_termination
+        for volume in volumes:
+            volume.is_root, volume.delete_on_termination = (
+                settings if volume is kept else (False, False)
+            )
