@@ -235,3 +235,13 @@ def test_the_cache_of_keys_stays_bounded():
     read(boot(metadata={"k" * 65: ""}), redaction)
     assert 0 < len(redaction.plain_keys) <= 4096
     assert max(map(len, redaction.plain_keys)) <= 64
+
+
+def test_a_secret_in_an_images_mapping_hides_no_other_part_of_it():
+    disks = [{"connection_info": "hunter2", "tag": "pw=a"}, {"destination_type": "local"}]
+    sent = json.dumps(disks, separators=(",", ":"))
+    shown = resources.image({"id": "i", "block_device_mapping": sent})["properties"]
+    assert json.loads(shown["block_device_mapping"]) == [
+        {"connection_info": "✱******", "tag": "pw=✱"},
+        {"destination_type": "local"},
+    ]

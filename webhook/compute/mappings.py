@@ -26,6 +26,7 @@ _TEXT_FIELDS = {
 # Columns of Nova's database, which an image's mapping can set. They hide the disk from the driver,
 # or connect another volume in its place. Nova leaves them out of the images that it makes.
 _DATABASE_KEYS = ("id", "deleted", "deleted_at", "attachment_id")
+_COMPARED_KEYS = ("device_name", "device")  # equal names decide which mappings Nova keeps
 _EPHEMERAL = re.compile(r"ephemeral(\d|[1-9]\d+)\n?")
 _DEVICE_PREFIX = re.compile(r"^(/dev/)?((x?v|s|h)d)?|\d+")
 
@@ -237,8 +238,6 @@ def _text(value: Json) -> str:
 
 
 def _entries(properties: Mapping[str, str], key: str) -> list[Json]:
-    if is_masked(properties.get(key)):
-        raise ParseError(f"has a {key} property that holds a secret, which is masked")
     try:
         entries = loads(properties.get(key, "[]").encode()) or []
     except ParseError as error:
@@ -247,4 +246,6 @@ def _entries(properties: Mapping[str, str], key: str) -> list[Json]:
         raise ParseError(f"has a {key} property that is not a list of objects")
     if len(entries) > MAX_DISKS:
         raise ParseError(f"has more than {MAX_DISKS} entries in its {key} property")
+    if any(is_masked(entry.get(name)) for entry in entries for name in _COMPARED_KEYS):
+        raise ParseError(f"has a {key} property in which a name is masked as a secret")
     return entries

@@ -19,6 +19,7 @@ from webhook.model.masks import mask, mask_number
 
 MAX_INT = 2**63 - 1
 REPLACEMENT = "\ufffd"
+JSON_PROPERTIES = ("block_device_mapping", "mappings")  # of an image: Nova parses them as JSON
 
 _UNSAFE = re.compile("[\0\ud800-\udfff]")
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
@@ -67,6 +68,16 @@ def clean_text(text: str) -> str:
 def clean(value: Json, redaction: Redaction, *, secret: bool = False) -> Json:
     """A bounded, redacted copy that holds only plain JSON values. Raises ParseError."""
     return _Cleaner(redaction).copy(value, 1, secret)
+
+
+def mask_json_text(text: str, redaction: Redaction) -> str:
+    """Mask a text that Nova parses as JSON, so that the rest of it still parses as it did."""
+    if redaction.mask_secrets(text) == text:
+        return text
+    try:
+        return json.dumps(clean(loads(text.encode()), redaction), ensure_ascii=False)
+    except ParseError:
+        return mask(text)
 
 
 class _Cleaner:

@@ -8,11 +8,13 @@ from typing import Any, TypeAlias, TypeVar
 
 from webhook.compute.redaction import Redaction
 from webhook.compute.values import (
+    JSON_PROPERTIES,
     ParseError,
     amount,
     boolean,
     clean,
     clean_text,
+    mask_json_text,
     real,
 )
 from webhook.model import Json
@@ -143,7 +145,10 @@ def strings(data: Mapping[str, Json], redaction: Redaction) -> dict[str, str]:
         if value is not None:
             label = clean_text(str(key))
             try:
-                plain = clean(value, redaction)
+                if label in JSON_PROPERTIES and isinstance(value, str):
+                    plain = mask_json_text(clean_text(value), redaction)
+                else:
+                    plain = clean(value, redaction)
             except ParseError as error:
                 raise InvalidResource(f"has a value that {error}") from None
             shown = plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)

@@ -7,6 +7,7 @@ from functools import partial
 from webhook.compute import DEFAULT_REDACTION, Redaction
 from webhook.compute.resources.networks import EXTERNAL
 from webhook.compute.resources.servers import ATTACHED_VOLUMES, ROOT_DEVICE, SERVER_FIELDS
+from webhook.compute.values import JSON_PROPERTIES, clean_text, mask_json_text
 from webhook.facts.cloud.account import Account
 from webhook.facts.cloud.api import CloudError, Headers, RefusedError, TruncatedError
 from webhook.facts.cloud.endpoints import is_addressable, item_url
@@ -270,6 +271,13 @@ class _Export:
             redacted["addresses"] = kept["addresses"]
         return redacted
 
+    def _redacted_under(self, key: str, value: Json) -> Json:
+        if self._redaction.hides(key):
+            return self._redaction.mask_under(key, str(value))
+        if key in JSON_PROPERTIES and isinstance(value, str):
+            return mask_json_text(clean_text(value), self._redaction)
+        return self._redacted(value)
+
     def _redacted(self, value: Json) -> Json:
         if isinstance(value, str):
             return self._redaction.mask_secrets(value)
@@ -278,9 +286,7 @@ class _Export:
         if not isinstance(value, dict):
             return value
         return {
-            key: self._redaction.mask_under(key, str(item))
-            if self._redaction.hides(key)
-            else self._redacted(item)
+            key: self._redacted_under(key, item)
             for key, item in value.items()
             if not (key == "links" and isinstance(item, list))
         }
