@@ -22,7 +22,8 @@ from webhook.prove.watchdog import in_child
 Direction: TypeAlias = Literal["newly_denied", "newly_allowed"]
 Conclusion: TypeAlias = Literal["same", "tighter", "looser", "both", "unknown"]
 
-_QUICK_SECONDS, _PROOF_SECONDS = 0.3, 2.0  # for a first try at a proof, and for a second
+# For each try at a proof. Only one on which the result hangs gets more than the first.
+_QUICK_SECONDS, _PROOF_SECONDS, _LAST_SECONDS = 0.3, 2.0, 6.0
 _GRACE = 1.0  # seconds past the deadline, after which the solver is taken to be stuck
 
 
@@ -162,7 +163,7 @@ class _Comparison:
         tries = (
             [(related, _QUICK_SECONDS)]
             if is_known
-            else [(related, _PROOF_SECONDS), (every, _PROOF_SECONDS)]
+            else [(related, _PROOF_SECONDS), (every, _LAST_SECONDS)]
         )
         if not any(self._is_impossible(guards, culprit, seconds) for guards, seconds in tries):
             if undecided := next((change for change in similar if not change.example), None):
