@@ -65,7 +65,7 @@ def main() -> int:
     for source, policy, *sides in edits():
         with tempfile.TemporaryDirectory() as folder:
             files = [Path(folder, name) for name in ("old.json", "new.json")]
-            head = {"apiVersion": "nova-admission/v1", "kind": "Config", "policy": policy}
+            head = {"apiVersion": "nova-admission/v2", "kind": "Config", "policy": policy}
             for file, params in zip(files, sides, strict=True):
                 file.write_text(json.dumps(head | {"params": params}))
             arguments = ["diff", *map(str, files), "--policies", source, "--format", "json"]

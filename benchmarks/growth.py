@@ -47,7 +47,7 @@ class Bench:
             {"id": f"r{n}", "operations": [operation], "require": f"{reads} != 'u{n}'"}
             for n in range(count)
         ]
-        policy = {"apiVersion": "nova-admission/v1", "kind": "Policy", "name": "p", "rules": rules}
+        policy = {"apiVersion": "nova-admission/v2", "kind": "Policy", "name": "p", "rules": rules}
         (self.folder / "p.json").write_bytes(orjson.dumps(policy))
         return Judge(load([*sources, self.folder / "p.json"]))
 

@@ -28,7 +28,7 @@ IDS = [uuid.UUID(int=_RANDOM.getrandbits(128)).hex for _ in range(10_000)]
 
 
 def document(kind: str, name: str, **more: Json) -> Json:
-    return {"apiVersion": "nova-admission/v1", "kind": kind, "name": name, **more}
+    return {"apiVersion": "nova-admission/v2", "kind": kind, "name": name, **more}
 
 
 def policy(require: str, ids: int = 1) -> Json:

@@ -25,7 +25,7 @@ from webhook.policy import load
 MAX_OPEN_MS, MAX_FILTER_MS = 3000, 200
 IMAGE = "aaaaaaaa-0000-4000-8000-000000000001"
 CANDIDATE = """
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: names
 rules:

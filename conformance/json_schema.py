@@ -20,7 +20,7 @@ _UNCHECKED = "is only an annotation by default"  # such a case wants a wrong for
 
 def _categories(schema: Json, cases: list[Json]) -> Iterator[str]:
     rule = {"id": "r", "operations": ["boot"], "schema": "s.schema.json"}
-    policy = {"apiVersion": "nova-admission/v1", "kind": "Policy", "name": "p", "rules": [rule]}
+    policy = {"apiVersion": "nova-admission/v2", "kind": "Policy", "name": "p", "rules": [rule]}
     try:
         (loaded,) = load_texts(
             {"p.json": json.dumps(policy), "s.schema.json": json.dumps(schema)}

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from webhook.compute.catalog import CATALOG, REQUEST_OPERATIONS, VARIABLES, operations_with
+from webhook.compute.catalog import CATALOG, OPERATIONS, VARIABLES, operations_with
 from webhook.compute.operation import ANY_ACTION, ANY_WRITE, Endpoint, Operation
-from webhook.model.request import OPERATIONS, OTHER, SERVICES
+from webhook.model.request import OTHER, SERVICES
 from webhook.model.variables import Field, ListOf, MapOf, Struct, Type
 from webhook.policy import editor_schema
 
@@ -25,7 +25,7 @@ says how they are worked out.
 - A field always has its one type, so `has()` is not needed. What the request omits is what Nova
   would use, else the type's empty value.
 - Reading a variable that the operation lacks is a load error, unless the rule tests `operation`
-  or `request.operation` first.
+  first.
 - A lookup is made only for a field that some rule reads. If it fails, reading the field is an
   error, never a default. An enforced rule then denies: with a 4xx when the thing does not exist,
   and with 503 when it could not be looked up.
@@ -40,9 +40,8 @@ A rule's `operations` selects writes by these names, and `any` selects every wri
 judged. `[key]` is an action. "Changes" lists the fields for which a
 [rule about a resource](resource-rules.md) judges the call.
 
-The names in bold are the values of `operation` in rules, verdicts, logs and metrics. For all the
-rest that value is `other`, and `operations: [other]` selects them. The call's own name is
-`request.operation` in a rule, and `request_operation` elsewhere.
+The same name is the value of `operation` in rules, verdicts, logs and metrics. `other` is the name
+of a write that no other name describes.
 """
 
 UNLISTED = {
@@ -90,7 +89,7 @@ class VariablesPage:
         parts = [VARIABLES_INTRODUCTION, self._table(simple, "")]
         for name, field in VARIABLES.items():
             if field.children:
-                parts.append(f"## {name}\n\n{self._doc(name, field, REQUEST_OPERATIONS)}\n")
+                parts.append(f"## {name}\n\n{self._doc(name, field, OPERATIONS)}\n")
                 if self._first_of(name, field) == name:
                     parts.append(self._table(field.children, f"{name}."))
         return "\n".join(parts)
@@ -101,7 +100,7 @@ class VariablesPage:
         )
 
     def _rows(self, fields: Mapping[str, Field], prefix: str) -> Iterator[str]:
-        inherited = operations_with(prefix[:-1]) if prefix else REQUEST_OPERATIONS
+        inherited = operations_with(prefix[:-1]) if prefix else OPERATIONS
         for name, field in fields.items():
             path = prefix + name
             yield f"| `{path}` | {type_name(field.type)} | {self._doc(path, field, inherited)} |"
@@ -110,7 +109,7 @@ class VariablesPage:
 
     def _doc(self, path: str, field: Field, inherited: tuple[str, ...]) -> str:
         sentences = [field.doc]
-        if field.values and field.values not in (OPERATIONS, REQUEST_OPERATIONS):
+        if field.values and field.values not in (OPERATIONS, OPERATIONS):
             sentences.append(f"One of {codes(field.values)}.")
         if field.children and (first := self._first_of(path, field)) != path:
             listed = VARIABLES[first].children if first in VARIABLES else {}
@@ -147,8 +146,7 @@ def operation_row(operation: Operation) -> str:
     changes = ", ".join(path.rpartition(".")[2] for path in operation.changes)
     if operation.name in UNLISTED:
         calls = UNLISTED[operation.name]
-    cells = f"**{name}**" if operation.name in OPERATIONS else name, calls
-    return f"| {' | '.join(cells)} | {'all' if operation.variables.creates else changes} |"
+    return f"| {name} | {calls} | {'all' if operation.variables.creates else changes} |"
 
 
 def operations_page() -> str:

@@ -32,7 +32,7 @@ SEEDS = (
 def one_input(data: bytes) -> None:
     template, _, name = data.decode(errors="replace").rpartition("\n")
     rule = {"id": "r", "operations": ["boot"], "require": False, "message": template or name}
-    policy = {"apiVersion": "nova-admission/v1", "kind": "Policy", "name": "p", "rules": [rule]}
+    policy = {"apiVersion": "nova-admission/v2", "kind": "Policy", "name": "p", "rules": [rule]}
     call = from_payload({"server": {"name": name, "flavorRef": "2"}})
     for engine in ("native", "portable"):
         try:

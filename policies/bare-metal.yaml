@@ -2,7 +2,7 @@
 #
 # Those on flavors that are disabled or in use hold for Nova too. flavor-manage says who may manage
 # flavors of either kind.
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: bare-metal
 description: Bare-metal flavors are well formed, and flavors that are disabled or in use are safe.

@@ -2,7 +2,7 @@
 #
 # Managers may do anything. Self-service callers, of whom there are none until you name their
 # roles, may manage small private flavors for their own project.
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: flavor-manage
 description: Only some roles manage flavors, and self-service roles do so within bounds.

@@ -2,7 +2,7 @@
 # availability zone, with a role that may only pick from it.
 #
 # Params name a flavor by its name, since that is all that a server remembers of it.
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: instance-types
 description: Flavors are a catalog of types, offered zone by zone.
@@ -99,8 +99,8 @@ variables:
       ? request.body.server.filter(key, !(request.body.server[key] in variables.empty))
         + request.body.filter(key, key != 'server' && !(request.body[key] in variables.empty))
       : operation == 'rebuild' ? request.body.rebuild.map(key, key)
-      : request.operation == 'server-update' ? request.body.server.map(key, key)
-      : request.operation == 'server-tags' ? ['tags'] : ['metadata']
+      : operation == 'server-update' ? request.body.server.map(key, key)
+      : operation == 'server-tags' ? ['tags'] : ['metadata']
   sizes: >-
     {'ram_mb': flavor.ram_mb, 'vcpus': flavor.vcpus, 'disk_gb': flavor.disk_gb,
      'ephemeral_gb': flavor.ephemeral_gb, 'swap_mb': flavor.swap_mb}

@@ -4,7 +4,7 @@
 # the extra spec admission:local_disks=false. Other flavors boot and resize as they always did.
 #
 # New to the format? Read this file first: its comments explain each key where it first appears.
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: local-disks
 description: Servers of a flavor without local disks keep every disk on a volume.

@@ -2,7 +2,7 @@
 #
 # flavor.resources maps each class to its amount: VCPU, MEMORY_MB and DISK_GB from the flavor's
 # sizes, overridden and extended by its resources: extra specs, of any group.
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: resource-classes
 description: Flavors ask for real resource classes, and one request takes only so much of each.

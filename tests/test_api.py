@@ -11,7 +11,7 @@ from webhook import api
 from webhook.api import Call, Caller, Judge, load_inventory, load_policies
 
 POLICY = """\
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: size
 rules:
@@ -21,7 +21,7 @@ rules:
     message: Too large.
     hint: Choose another flavor.
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Exception
 name: research
 rules: [size/vcpus]

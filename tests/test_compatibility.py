@@ -39,7 +39,9 @@ def test_each_operation_selects_the_calls_that_it_did():
         call = Call(method, path, headers, "".join(body).encode())
         verdicts = {name: judge.judge(call, inventory).verdict for name, judge in judges.items()}
         denying = [name for name, verdict in verdicts.items() if not verdict.allowed]
-        return f"{request} -> {verdicts['any'].operation}: {' '.join(denying) or 'nothing'}"
+        name = verdicts["any"].operation
+        name = name if name in (*names, "read") else "other"  # as v1 had it
+        return f"{request} -> {name}: {' '.join(denying) or 'nothing'}"
 
     lines = (DATA / "selection.txt").read_text().splitlines()
     assert [selection(line.partition(" -> ")[0]) for line in lines] == lines

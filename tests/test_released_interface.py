@@ -115,7 +115,6 @@ def test_a_verdict_has_its_fields(server):
         "allowed": False,
         "status": 400,
         "operation": "boot",
-        "request_operation": "boot",
         "warnings": [],
         "exceptions": [],
     }

@@ -71,7 +71,7 @@ class Judge:
         return decide_existing(self.policies, service, resource, facts, now)
 
     def _needs(self, request: Request) -> frozenset[str] | None:
-        key = request.service, request.request_operation
+        key = request.service, request.operation
         needs = self.policies.needs(*key)
         if self.shadow and (more := self.shadow.needs(*key)) is not None:
             needs = more.union(needs or ())

@@ -1,4 +1,4 @@
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: allowed-images
 description: Servers run only images that the image team publishes.
@@ -24,7 +24,7 @@ rules:
     message: The root disk must be made from an image, not from a volume or a snapshot.
     hint: Use --image, with --boot-from-volume SIZE_GB for a root volume.
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: allowed-images
 policies: [allowed-images]

@@ -1,4 +1,4 @@
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: boot-count
 description: One request makes only so many servers, so that a slip cannot flood the scheduler.
@@ -12,7 +12,7 @@ rules:
     message: The request is for ${boot.count} servers; the limit is ${params.max_servers}.
     hint: Split it into smaller requests.
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Exception
 name: spring-course
 rules: [boot-count/at-most]
@@ -21,7 +21,7 @@ when: boot.count <= 100
 reason: The lab boots one server for each student of its spring course.
 expires: 2040-06-01
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: boot-count
 policies: [boot-count]

@@ -1,4 +1,4 @@
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: change-freeze
 description: Nothing changes during a freeze, unless someone on call does it.
@@ -11,8 +11,8 @@ variables:
   # is reimaged, snapshotted or migrated. Nova itself takes these only from a service or an admin.
   # Before 2.85, a PUT of an attachment can only be the swap that ends a volume's migration.
   callback: >-
-    request.operation == 'service-callback'
-    || (request.operation == 'volume-swap' && request.microversion < 85)
+    operation == 'service-callback'
+    || (operation == 'volume-swap' && request.microversion < 85)
 rules:
   # `any` is every write to Nova: reboots, deletions and console URLs too.
   - id: frozen
@@ -23,7 +23,7 @@ rules:
     message: Changes are frozen until ${params.ends}.
     hint: If it cannot wait, ask someone with the role ${params.on_call_role}.
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: change-freeze
 policies: [change-freeze]

@@ -1,4 +1,4 @@
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: creator-rebuilds
 description: Only the user who booted a server rebuilds it, though its whole project may use it.
@@ -11,7 +11,7 @@ rules:
     message: Only user ${server.user_id}, who booted server ${server.name}, may rebuild it.
     hint: Ask that user, or boot a server of your own.
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: creator-rebuilds
 policies: [creator-rebuilds]

@@ -1,4 +1,4 @@
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: external-networks
 description: Servers are never attached straight to an external network.
@@ -15,7 +15,7 @@ rules:
     message: Network ${network.id} is external, so servers may not be attached to it.
     hint: Use a project network and a floating IP.
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: external-networks
 policies: [external-networks]

@@ -1,4 +1,4 @@
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: fixed-hosts
 description: Users do not move a server off certain hosts, such as those with a licence dongle.
@@ -11,10 +11,10 @@ rules:
     operations: [resize, shelve]
     require: "!(server.host in params.hosts)"
     status: 409
-    message: Server ${server.name} must stay on its host, and a ${request.operation} could move it.
+    message: Server ${server.name} must stay on its host, and a ${operation} could move it.
     hint: Ask the operators to move it first.
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: fixed-hosts
 policies: [fixed-hosts]

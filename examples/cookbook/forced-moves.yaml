@@ -1,4 +1,4 @@
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: forced-moves
 description: Nobody bypasses the scheduler, which keeps zones, affinity and capacity.
@@ -11,7 +11,7 @@ rules:
     message: This forces the server onto ${request.host}, past the scheduler's checks.
     hint: Name the host with --host at microversion 2.74 or later, or leave it out.
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: forced-moves
 policies: [forced-moves]

@@ -1,4 +1,4 @@
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: gpu-projects
 description: GPU flavors are for the projects that paid for the GPUs.
@@ -18,7 +18,7 @@ rules:
       Flavor ${server.flavor.name} has a GPU, and project ${server.project_id} has no share in them.
     hint: Choose a flavor without a GPU, or ask the operators for a share.
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: gpu-projects
 policies: [gpu-projects]

@@ -1,4 +1,4 @@
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: image-age
 description: Servers are made from recent images, which have recent security fixes.
@@ -16,7 +16,7 @@ rules:
     message: Image ${server.image.id} is deleted, or more than ${params.max_days} days old.
     hint: Choose a newer one from `openstack image list --sort created_at:desc`.
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: image-age
 policies: [image-age]

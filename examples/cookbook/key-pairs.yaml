@@ -1,4 +1,4 @@
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: key-pairs
 description: People log in with keys. A server has a key pair, and no call sets a password.
@@ -32,7 +32,7 @@ rules:
     message: Server ${server.name} needs a key pair.
     hint: Rebuild it with --key-name.
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: key-pairs
 policies: [key-pairs]

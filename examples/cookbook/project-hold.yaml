@@ -1,4 +1,4 @@
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: project-hold
 description: A project that is on hold may only wind down.
@@ -11,21 +11,21 @@ variables:
   # Neutron and Cinder call Nova to finish work that has begun, and Nova takes these calls only from
   # a service or an admin. Before 2.85, a volume-swap can only be the end of a volume's migration.
   callback: >-
-    request.operation == 'service-callback'
-    || (request.operation == 'volume-swap' && request.microversion < 85)
+    operation == 'service-callback'
+    || (operation == 'volume-swap' && request.microversion < 85)
 rules:
   # `project` is the server's project, whoever calls.
   - id: winds-down
     operations: [any]
     when: >-
-      !(request.operation in params.allowed) && !variables.callback
+      !(operation in params.allowed) && !variables.callback
       && !caller.is_service && !(params.operator_role in caller.roles)
     require: "!(params.tag in project.tags)"
     status: 403
     message: Project ${project.name} is on hold.
     hint: Ask the operators to lift the hold.
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: project-hold
 policies: [project-hold]

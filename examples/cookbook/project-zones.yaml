@@ -1,4 +1,4 @@
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: project-zones
 description: A project's servers run only in the zones that its Keystone tags name.
@@ -21,7 +21,7 @@ rules:
       : 'could be in ' + server.availability_zone}.
     hint: Name one of its zones with --availability-zone, or ask the operators for another.
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: project-zones
 policies: [project-zones]

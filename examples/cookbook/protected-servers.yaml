@@ -1,4 +1,4 @@
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: protected-servers
 description: A server marked protected=true is not deleted, rebuilt or copied to an image.
@@ -28,7 +28,7 @@ rules:
   # A shelve uploads a local root disk as an image. Cinder's snapshots of volumes never reach Nova.
   - id: no-snapshot
     operations: [snapshot, shelve]   # createBackup too
-    when: request.operation == 'snapshot' || !server.volume_backed
+    when: operation == 'snapshot' || !server.volume_backed
     require: "!variables.protected"
     status: 409
     message: Server ${server.name} is protected, so its disks cannot be copied to an image.
@@ -51,7 +51,7 @@ rules:
     status: 403
     message: "Unprotecting server ${server.name} needs one of these roles: ${params.unprotect_roles}."
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: protected-servers
 policies: [protected-servers]

@@ -1,4 +1,4 @@
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: quotas
 description: A project has only so many servers of a flavor, and so much of a resource class.
@@ -31,7 +31,7 @@ rules:
       ${params.resources[class]}.
     hint: Choose a smaller flavor, or delete a server first.
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: quotas
 policies: [quotas]

@@ -1,4 +1,4 @@
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: required-metadata
 description: Every server says who owns it and who pays for it, for as long as it lives.
@@ -23,7 +23,7 @@ rules:
     message: The server needs the metadata ${key}, so it cannot be removed or emptied.
     hint: Give it a value with `openstack server set --property ${key}=VALUE`.
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: required-metadata
 policies: [required-metadata]

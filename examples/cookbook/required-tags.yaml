@@ -1,4 +1,4 @@
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: required-tags
 description: Every server has a tag of each kind, such as env:prod, for as long as it lives.
@@ -13,7 +13,7 @@ rules:
     message: The server needs a tag that starts with "${prefix}".
     hint: Add --tag ${prefix}VALUE. A boot takes tags from microversion 2.52.
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: required-tags
 policies: [required-tags]

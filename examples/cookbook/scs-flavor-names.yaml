@@ -1,4 +1,4 @@
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: scs-flavor-names
 description: >-
@@ -100,7 +100,7 @@ rules:
     message: ${promise.name} promises a better disk than ${flavor.extra_specs['scs:disk0-type']}.
     hint: *understate
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: scs-flavor-names
 policies: [scs-flavor-names]

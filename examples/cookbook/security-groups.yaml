@@ -1,4 +1,4 @@
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: security-groups
 description: No server is in a banned security group.
@@ -13,7 +13,7 @@ rules:
     message: Servers may not be in the security group ${group}.
     hint: Use a group that opens only the ports that the server needs.
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: security-groups
 policies: [security-groups]

@@ -1,4 +1,4 @@
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: server-names
 description: A server's name is a valid host name. It only warns, as a new rule should at first.
@@ -11,7 +11,7 @@ rules:
     message: The name "${server.name}" is not a host name, so DNS will know the server by another.
     hint: Use up to 63 lower-case letters, digits and hyphens, starting with a letter.
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: server-names
 policies: [server-names]

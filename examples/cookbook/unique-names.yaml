@@ -1,4 +1,4 @@
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: unique-names
 description: No two servers of a project have the same name.
@@ -12,7 +12,7 @@ rules:
     message: The project already has a server named ${server.name}.
     hint: Choose another name.
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: unique-names
 policies: [unique-names]

@@ -1,4 +1,4 @@
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: volumes
 description: A server's volumes are encrypted, and those that a boot makes are not too large.
@@ -29,7 +29,7 @@ rules:
       ${params.max_total_gb} GiB.
     hint: Ask for smaller volumes, or fewer servers.
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: volumes
 policies: [volumes]

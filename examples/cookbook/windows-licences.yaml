@@ -1,4 +1,4 @@
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: windows-licences
 description: Windows runs only in the zones whose hosts are licensed for it.
@@ -18,7 +18,7 @@ rules:
     hint: >-
       Boot or unshelve it with --availability-zone ${params.zones[0]}, or move it to a host there.
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: windows-licences
 policies: [windows-licences]

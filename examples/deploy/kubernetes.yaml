@@ -17,7 +17,7 @@ metadata:
   name: nova-admission-policies
 data:
   local-disks.yaml: |
-    apiVersion: nova-admission/v1
+    apiVersion: nova-admission/v2
     kind: Config
     policy: local-disks
     mode: deny

@@ -1,4 +1,4 @@
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: bare-metal create
 policies: [bare-metal]
@@ -51,7 +51,7 @@ cases:
     request: {<<: *create, body: {<<: *flavor, resource_traits: {CUSTOM_SILVER: FPGA}}}
     expect: {rules: [bare-metal/traits-match-resources], message: CUSTOM_SILVER}
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: flavors that exist
 policies: [bare-metal]

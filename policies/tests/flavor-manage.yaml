@@ -1,4 +1,4 @@
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: roles
 policies: [flavor-manage]
@@ -59,7 +59,7 @@ cases:
     request: {flavor: {<<: *new, name: t.shared, id: shared}}
     expect: {allowed: true}
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: self-service create
 policies: [flavor-manage]
@@ -132,7 +132,7 @@ cases:
     request: {flavor: {name: t.huge, id: t-huge, vcpus: 96, ram: 524288, disk: 900}}
     expect: {allowed: true}
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: self-service change
 policies: [flavor-manage]

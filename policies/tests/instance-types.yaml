@@ -1,4 +1,4 @@
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: zones
 policies: [instance-types]
@@ -148,7 +148,7 @@ cases:
     request: {resize: {flavorRef: small}}
     expect: {allowed: true}
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: instance creators
 policies: [instance-types]
@@ -235,7 +235,7 @@ cases:
     request: {server: {<<: *boot, flavorRef: special}}
     expect: {rules: [instance-types/creator-listed-flavor]}
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: catalog
 policies: [instance-types]

@@ -1,5 +1,5 @@
 # Run these with `nova-admission test builtin`. Keys above `cases` are defaults for each case.
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: boot
 policies: [local-disks]
@@ -218,7 +218,7 @@ cases:
         block_device_mapping_v2: [{<<: *from-image, uuid: *small}]
     expect: {status: 503}
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: resize
 policies: [local-disks]
@@ -339,7 +339,7 @@ cases:
     expect: &has-disks {<<: *denied, message: The server has local disks}
   - {name: and so would a local root, params: *zero, server: local-on-zero, expect: *has-disks}
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: rebuild and rescue
 policies: [local-disks]
@@ -403,7 +403,7 @@ cases:
     expect: {status: 400, rules: [local-disks/rescue-is-allowed]}
   - {name: which spares other flavors, params: *strict, server: plain, request: *rescue}
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: flavor create
 policies: [local-disks]
@@ -444,7 +444,7 @@ cases:
     request: {flavor: {name: t.new, vcpus: 1, ram: 512, disk: 0, swap: 512}}
     expect: {rules: [local-disks/no-local-size], fields: [flavor.swap]}
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: extra spec
 policies: [local-disks]

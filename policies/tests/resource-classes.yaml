@@ -1,4 +1,4 @@
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: resource specs
 policies: [resource-classes]
@@ -51,7 +51,7 @@ cases:
     request: {<<: *set, body: {extra_specs: {"resources:PCI_DEVICE": "1"}}}
     expect: {allowed: true}
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: resources of a request
 policies: [resource-classes]

@@ -125,9 +125,9 @@ def test_what_cannot_be_read_says_why(cli, path, tmp_path, command):
     (tmp_path / "none").mkdir()
     (tmp_path / "empty").touch()
     (tmp_path / "packed").write_bytes(lzma.compress(path.read_bytes()))
-    replace_in(path, b'"format":1', b'"format":2')
+    replace_in(path, b'"format":2', b'"format":3')
     for source, words in (
-        (path, "format 2, and this version reads up to 1"),
+        (path, "format 3, and this version reads up to 2"),
         (tmp_path / "none", "the folder holds no log"),
         (tmp_path / "empty", "The log holds no"),
         (tmp_path / "packed", "this is xz data"),

@@ -37,7 +37,7 @@ EXCEPTION = """
     require: int(boot.name) > 0
     message: Never shown.
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Exception
 name: big-lab
 rules: [size/vcpus]
@@ -77,7 +77,7 @@ def test_every_kind_of_record_fits_the_published_schema(tmp_path):
     for record in written:
         jsonschema.validate(record, SCHEMA)
         assert list(record) == list(SCHEMA["properties"])
-        assert record.keys() - SCHEMA["required"] == {"request_operation", "revision", "host"}
+        assert record.keys() == set(SCHEMA["required"])
     assert written[0]["shadow"]["differs"] and not written[5]["shadow"]["differs"]
     assert written[1]["exceptions"][0]["name"] == "big-lab"
     assert written[2]["gaps"]["flavor/no-such-flavor"]["kind"] == "missing"

@@ -62,7 +62,7 @@ def test_a_file_keeps_its_mode_and_a_link_stays_a_link(cli, cloud, tmp_path):
 def test_an_old_nova_gives_its_extra_specs_one_by_one(cli, cloud):
     cloud.newest = 53
     data = json.loads(cli("inventory", "--os-cloud", "c").stdout)
-    assert data["apiVersion"] == "nova-admission/v1"
+    assert data["apiVersion"] == "nova-admission/v2"
     assert data["flavors"] == sorted(cloud.things["flavors"], key=lambda flavor: flavor["id"])
 
 

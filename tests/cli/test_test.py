@@ -10,7 +10,7 @@ from webhook.policy import load
 from webhook.policy_tests import check_tests
 
 POLICY = """\
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: lab
 params: {max_vcpus: 4, other: 1}
@@ -23,7 +23,7 @@ rules:
     hint: Go smaller.
 """
 HEAD = """\
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: t
 """
@@ -174,7 +174,7 @@ def test_rules_that_do_not_block_can_be_tested_and_covered(run, mode, key):
 
 def test_an_exception_holds_until_it_expires(run):
     exception = """---
-{apiVersion: nova-admission/v1, kind: Exception, name: e, rules: [lab/small], users: [demo],
+{apiVersion: nova-admission/v2, kind: Exception, name: e, rules: [lab/small], users: [demo],
  reason: A trial., expires: 2030-01-01T00:00:00Z}"""
     test = """cases:
 - {name: a, time: "2029-12-31T23:59:00Z", expect: {allowed: true, exceptions: [e]}}
@@ -208,7 +208,7 @@ def test_a_failed_test_covers_nothing(run):
 
 @pytest.mark.parametrize("more", [[], ["--policies", "builtin"]])
 def test_a_pack_that_is_brought_in_is_judged_but_not_tested_or_counted(run, more):
-    config = """{apiVersion: nova-admission/v1, kind: Config, policy: flavor-manage,
+    config = """{apiVersion: nova-admission/v2, kind: Config, policy: flavor-manage,
                  params: {roles: [member]}}"""
     test = "request: {method: DELETE, path: /v2.1/flavors/2}\nexpect: {allowed: true}"
     result = run(test, "--require-coverage", *more, policy=config)

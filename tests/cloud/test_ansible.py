@@ -15,7 +15,7 @@ from tests.support.serving import serve
 PLAYBOOK = Path(__file__).parents[2] / "examples/ansible/deploy.yaml"
 HOSTS = ("ctl1", "ctl2", "ctl3")
 TEST = """
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: size
 cases:

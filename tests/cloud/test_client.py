@@ -11,7 +11,7 @@ from tests.cloud.rig.gateways import SECRET, running_gateway
 from tests.cloud.rig.seed import SERVERS, seed_id
 
 SELF_SERVICE_CONFIG = f"""
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Config
 policy: flavor-manage
 params:

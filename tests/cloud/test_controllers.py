@@ -16,7 +16,7 @@ from tests.support.serving import wait_for
 
 HOSTS = ("ctl1", "ctl2", "ctl3")
 POLICY = """
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: names
 rules:

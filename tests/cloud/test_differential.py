@@ -27,7 +27,7 @@ IMAGE_DATA = bytes(1024)  # of each generated image
 
 # Its warnings show what rules see of each boot.
 PROBE = """
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: probe
 mode: warn

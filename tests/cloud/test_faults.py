@@ -20,7 +20,7 @@ from webhook.model.gap import RequestRefused
 WITH_OWN_FAULTS = ["nginx", "haproxy", "caddy", "paste-filter"]
 FRONTS = [*WITH_OWN_FAULTS, "traefik", "envoy-model", "proxy"]
 NO_HOST_POWER = """
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: lab
 rules:

@@ -36,7 +36,7 @@ FORGED_IDENTITY = {
     "OpenStack-System-Scope": "all",
 }
 POLICY = """
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: lab
 rules:

@@ -143,7 +143,7 @@ def helm_sidecar(cloud, tmp_path):
         (tmp_path / name).mkdir()
     (tmp_path / "secrets/secret").write_text("sesame")
     (tmp_path / "policies/config.yaml").write_text(
-        "{apiVersion: nova-admission/v1, kind: Config, policy: local-disks, mode: deny}"
+        "{apiVersion: nova-admission/v2, kind: Config, policy: local-disks, mode: deny}"
     )
     shutil.copy(cloud.clouds_yaml, tmp_path / "secrets/clouds.yaml")
     here = ("--host", "127.0.0.1", "--upstream", cloud.nova_url, "--os-cloud", "service")

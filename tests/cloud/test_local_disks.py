@@ -75,7 +75,7 @@ def proxy_with(cloud, folder, *documents):
     flags = ["--upstream", cloud.nova_url, "--lookup-timeout", 120, "--policies", "builtin"]
     for number, document in enumerate(documents):
         path = folder / f"{number}.json"
-        path.write_text(json.dumps({"apiVersion": "nova-admission/v1", **document}))
+        path.write_text(json.dumps({"apiVersion": "nova-admission/v2", **document}))
         flags += ["--policies", path]
     return serving(cloud, *flags)
 

@@ -9,7 +9,7 @@ from tests.cloud.rig.gateways import SECRET, running_gateway
 from tests.cloud.rig.seed import SERVERS
 
 NOTHING_ABOUT_BOOTS = """
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: flavors
 rules:

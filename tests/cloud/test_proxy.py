@@ -15,7 +15,7 @@ SIZES = ("disk", "OS-FLV-EXT-DATA:ephemeral", "swap")
 DISKLESS = {"name": "diskless.new", "ram": 512, "vcpus": 1, "local_disks": False}
 OWN = DISKLESS | {"name": "demo.small", "os-flavor-access:is_public": False}
 SELF_SERVICE = {
-    "apiVersion": "nova-admission/v1",
+    "apiVersion": "nova-admission/v2",
     "kind": "Config",
     "policy": "flavor-manage",
     "params": {

@@ -31,7 +31,7 @@ def test_novas_answers_join_the_decisions(cloud, cli, tmp_path, front):
         assert post(f"/servers/{made}/action", {"unpause": None}).status == 409
 
     found = report(cli, "replay", tmp_path / "log", "--server", made)["requests"]
-    assert [(each["request_operation"], each["nova_status"]) for each in found] == [
+    assert [(each["operation"], each["nova_status"]) for each in found] == [
         ("boot", 202),
         ("unpause", 409),
     ]

@@ -11,7 +11,7 @@ from webhook.policy import load_texts
 
 FAST, BULK = seed.VOLUME_TYPES
 POLICY = """
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: show
 rules:

@@ -29,7 +29,7 @@ def check(call, source, caller):
 
     facts = gather(request, caller, EVERYTHING, source)
     variables = {name: field for name, field in VARIABLES.items() if name != "now"}
-    _check_fields(facts.values, variables, "", request.request_operation, facts.gaps)
+    _check_fields(facts.values, variables, "", request.operation, facts.gaps)
     _check_plain([list(gap) for gap in facts.gaps.values()])
     again = gather(read(replayed, NO_REDACTION), caller, EVERYTHING, _Logged(facts.answers))
     assert again == facts

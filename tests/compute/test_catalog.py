@@ -13,7 +13,6 @@ from webhook.compute.declare import View, struct_of
 from webhook.compute.operation import ANY_ACTION, ANY_WRITE
 from webhook.compute.operations.boot import SERVER_KEYS
 from webhook.compute.variables.resource import ResourceView
-from webhook.model import OPERATIONS
 from webhook.model.variables import overlaps, walk
 from webhook.preflight.values import leaves
 
@@ -37,10 +36,7 @@ def test_every_endpoint_leads_to_its_own_operation():
             key = "unheard-of" if endpoint.action == ANY_ACTION else endpoint.action
             version = catalog.API_VERSIONS[operation.service]
             request = read(call(method, f"/{version}/{path}", {key: {}}))
-            assert request.request_operation == operation.name, endpoint
-            assert request.operation == (
-                operation.name if operation.name in OPERATIONS else "other"
-            )
+            assert request.operation == operation.name, endpoint
 
 
 def test_every_call_on_a_server_has_the_server():
@@ -56,7 +52,7 @@ def test_an_operation_changes_exactly_the_fields_that_it_declares():
         if "server" in found:
             before, after = found["server"], found["new_server"]
             differing = {key for key in before | after if before.get(key) != after.get(key)}
-            changed[read(sent).request_operation] |= differing
+            changed[read(sent).operation] |= differing
     changed["restore"].add("name_taken")  # only `resource` rules see it as free before
     declared = {each.name: set(each.effect.changes) for each in CATALOG if each.effect.changes}
     assert changed == declared
@@ -89,7 +85,7 @@ def test_a_variable_causes_only_the_lookups_that_it_declares():
     undeclared = defaultdict(set)
     leaves = [path for path, field in FIELDS.items() if not field.children]
     for sent in EXAMPLES:
-        available = catalog.variables_of(catalog.BY_NAME["nova", read(sent).request_operation])
+        available = catalog.variables_of(catalog.BY_NAME["nova", read(sent).operation])
         for path in available.intersection(leaves):
             steps = path.split(".")
             owners = [FIELDS[".".join(steps[:depth])] for depth in range(1, len(steps) + 1)]

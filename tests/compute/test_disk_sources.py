@@ -203,7 +203,7 @@ def test_delete_on_termination(fields, deleted):
     ['each: {disk: boot.disks}, require: "%s"', 'require: "boot.disks.all(disk, %s)"'],
 )
 def test_a_rule_causes_only_the_cinder_lookups_that_it_needs(rule, test, asked):
-    text = "apiVersion: nova-admission/v1\nkind: Policy\nname: p\n"
+    text = "apiVersion: nova-admission/v2\nkind: Policy\nname: p\n"
     text += f"rules: [{{id: r, operations: [boot], message: No., {rule % test}}}]"
     data = (mapping(source, uuid=NAMED[source]) for source in ("volume", "snapshot"))
     sent = boot(root("image", volume_type=LUKS), *data, flavorRef="2")

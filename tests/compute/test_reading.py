@@ -128,7 +128,7 @@ def test_an_action_that_cannot_be_read_is_refused_whatever_the_rules(body):
 
 def test_other_actions_keep_their_key():
     request = read(action("s", {"os-stop": None}))
-    assert (request.operation, request.action, request.fault) == ("other", "os-stop", None)
+    assert (request.operation, request.action, request.fault) == ("stop", "os-stop", None)
 
 
 def test_a_body_over_the_limit_cannot_hide_a_resize():

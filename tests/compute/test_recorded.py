@@ -34,7 +34,7 @@ MARKED_FLAVORS = ("50", "51")
 
 # Each rule fails when what it reads is true, so a verdict shows what its engine saw.
 PROBE = """
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: probe
 rules:

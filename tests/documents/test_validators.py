@@ -63,7 +63,7 @@ BESIDE_A_REF = {
 )
 def test_a_valid_schema_loads_and_is_read_rightly(schema, fitting, other):
     rule = {"id": "r", "operations": ["boot"], "schema": schema}
-    policy = {"apiVersion": "nova-admission/v1", "kind": "Policy", "name": "p", "rules": [rule]}
+    policy = {"apiVersion": "nova-admission/v2", "kind": "Policy", "name": "p", "rules": [rule]}
     (loaded,) = load_texts({"p.json": json.dumps(policy)}).rules
     assert [
         bool(list(RuleSchema(loaded.schema).problems(value))) for value in (fitting, other)

@@ -12,7 +12,7 @@ from webhook.judge import Judge
 from webhook.model import Call
 from webhook.policy import load_texts
 
-HEAD = {"apiVersion": "nova-admission/v1", "kind": "Policy", "name": "p"}
+HEAD = {"apiVersion": "nova-admission/v2", "kind": "Policy", "name": "p"}
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 
 

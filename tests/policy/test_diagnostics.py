@@ -29,7 +29,7 @@ ERRORS = [
     ("‸- 7", "there is no policy in this document", "apiVersion"),
     ("‸# nothing\n", "there is no policy in this file", "remove the file"),
     (GOOD.replace("Policy", "‸Polcy"), "unknown kind 'Polcy'", "Did you mean Policy?"),
-    (GOOD.replace("nova-admission/v1", "‸nova-admission/v2"), "unknown apiVersion", "/v1"),
+    (GOOD.replace("nova-admission/v2", "‸nova-admission/v2"), "unknown apiVersion", "/v1"),
     (rule("‸requir: 'true'"), 'unknown key "requir" in rules[0]', "Did you mean require?"),
     (GOOD.replace("rules:", "‸rule:"), 'unknown key "rule"', "Did you mean rules?"),
     (rule("operations: [‸bot]\nrequire: true"), "no operation", "Did you mean boot?"),
@@ -209,7 +209,7 @@ def test_a_broken_document_hides_no_other_diagnostic_and_causes_none():
     "text",
     [
         rule("require: true", 'variables: {a: !true, b: 1 in [1, 2], c: "flavor.vcpu"}'),
-        '{"apiVersion": "nova-admission/v1", "kind": "Policy", "name": "a", "rules": [],\n'
+        '{"apiVersion": "nova-admission/v2", "kind": "Policy", "name": "a", "rules": [],\n'
         '\t"variables": {"a": "\'\\ud83d\\ude00\' + flavor.vcpu"}}',
     ],
 )

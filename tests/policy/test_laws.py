@@ -183,7 +183,7 @@ def test_an_exception_to_a_rule_on_boots_must_also_hold_for_each_server(judged):
 
 
 def test_what_an_exception_reads_is_guarded():
-    guarded = set(loaded(SMALL, LEGACY).rules[0].request_operations)
+    guarded = set(loaded(SMALL, LEGACY).rules[0].operations)
     assert guarded == {"boot", "resize", "resize-revert", "rebuild", "server-update"}
 
 

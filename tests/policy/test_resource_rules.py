@@ -81,7 +81,7 @@ def attach(server_id, **attachment):
     ],
 )
 def test_a_rule_guards_the_calls_that_can_change_what_it_reads(rule, guarded):
-    assert set(loaded(rule).rules[0].request_operations) == guarded
+    assert set(loaded(rule).rules[0].operations) == guarded
 
 
 @pytest.mark.parametrize("sent", [act(WEB, "reboot"), on(WEB, "DELETE"), act(WEB, "forceDelete")])
@@ -254,9 +254,9 @@ def test_a_flavor_is_judged_when_it_is_made_and_when_its_extra_specs_change(judg
             "",
         ),
         (
-            "operations: [any]\nrequire: operation != 'snapshot'",
-            "operation is never 'snapshot'",
-            "request.operation?",
+            "operations: [any]\nrequire: operation != 'snapshots'",
+            "operation is never 'snapshots'",
+            "snapshot?",
         ),
     ],
 )
@@ -267,16 +267,8 @@ def test_mistakes_are_caught_at_load(rule, message, hint):
     assert (found.message, hint in found.hint) == (message, True)
 
 
-@pytest.mark.parametrize("operations", ["other", "any", "server-delete, stop"])
-@pytest.mark.parametrize("sent", [on(WEB, "DELETE"), act(WEB, "forceDelete")])
-def test_a_finer_name_takes_no_call_away_from_other(judged, operations, sent):
-    verdict = judged(f"operations: [{operations}]\nrequire: operation != 'other'", sent).verdict
-    names = verdict.operation, verdict.request_operation
-    assert (verdict.allowed, names) == (False, ("other", "server-delete"))
-
-
-def test_the_finer_name_lets_a_rule_read_the_server(judged):
-    rule = "operations: [any]\nwhen: request.operation == 'snapshot'\nrequire: server.locked"
+def test_asking_for_the_operation_lets_a_rule_read_the_server(judged):
+    rule = "operations: [any]\nwhen: operation == 'snapshot'\nrequire: server.locked"
     sent = act(WEB, "createImage"), act(WEB, "createBackup"), act(WEB, "reboot")
     assert [judged(rule, each).verdict.allowed for each in sent] == [False, False, True]
 

@@ -13,7 +13,7 @@ data: {labs: [lab], limit: 8}
 variables:
   in_lab: request.project_id in shared.labs
   is_large: flavor.vcpus > shared.limit
-  is_boot: request.operation == 'boot'""",
+  is_boot: operation == 'boot'""",
 )
 EXCEPTION = "name: e\nrules: [team]\nreason: r\nexpires: 2999-01-01\n"
 TUNED = """name: team

@@ -149,7 +149,7 @@ def test_it_holds_what_the_decision_saw_and_never_the_token(policies, redaction)
 def test_it_runs_as_a_test_and_fails_once_the_rule_is_off(policies, tmp_path):
     decision = Judge(policies).judge(sample_call("boot-denied.json"), SAMPLE, NOW)
     (tmp_path / "test.yaml").write_text(as_test("denied", decision))
-    config = "{apiVersion: nova-admission/v1, kind: Config, policy: local-disks, mode: %s}"
+    config = "{apiVersion: nova-admission/v2, kind: Config, policy: local-disks, mode: %s}"
     for mode, passed in (("deny", True), ("off", False)):
         (tmp_path / "config.yaml").write_text(config % mode)
         assert run_tests([tmp_path], Inventory()).passed is passed

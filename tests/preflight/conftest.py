@@ -37,7 +37,7 @@ def run(write, pack, sample):
         path = write("stack.yaml", "heat_template_version: wallaby" + textwrap.dedent(text))
         policies = pack
         if rules:
-            head = "apiVersion: nova-admission/v1\nkind: Policy\nname: p\nrules:\n"
+            head = "apiVersion: nova-admission/v2\nkind: Policy\nname: p\nrules:\n"
             body = "".join(f"- {{message: denied, {rule}}}\n" for rule in rules)
             policies = policy.load_texts({"p.yaml": head + body + more}, engine)
         inventory = sample.extended(facts) if facts else sample

@@ -108,7 +108,7 @@ def test_a_doubtful_403_does_not_hide_a_sure_denial(run):
 )
 def test_exceptions(run, when, result):
     exception = (
-        "---\n{apiVersion: nova-admission/v1, kind: Exception, name: e, rules: [p], reason: r, "
+        "---\n{apiVersion: nova-admission/v2, kind: Exception, name: e, rules: [p], reason: r, "
         f"expires: 2999-01-01, when: {when}}}"
     )
     assert (

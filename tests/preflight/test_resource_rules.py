@@ -170,7 +170,7 @@ def test_every_host_that_nova_may_choose_is_judged(run, require, zone, result):
 )
 def test_an_exception_reads_the_server(run, name, result):
     more = (
-        "---\napiVersion: nova-admission/v1\nkind: Exception\nname: e\nrules: [p]\nreason: Why.\n"
+        "---\napiVersion: nova-admission/v2\nkind: Exception\nname: e\nrules: [p]\nreason: Why.\n"
         "expires: 2099-01-01\nwhen: server.name == 'big'\n"
     )
     report = run(ANYWHERE % f"name: {name}", rules=[rule("server.flavor.vcpus > 8")], more=more)

@@ -116,7 +116,7 @@ def _exception(random, documents):
         [{"projects": [random.choice(PROJECTS)]}, {"when": "'admin' in caller.roles"}]
     )
     documents.append(
-        {"apiVersion": "nova-admission/v1", "kind": "Exception", "name": f"e{len(documents)}"}
+        {"apiVersion": "nova-admission/v2", "kind": "Exception", "name": f"e{len(documents)}"}
         | {"rules": [f"{policy['name']}/{random.choice(policy['rules'])['id']}"], "reason": "r"}
         | {"expires": random.choice(["2020-01-01", "2030-12-25", "2050-01-01"]), **who}
     )

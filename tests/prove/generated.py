@@ -116,7 +116,7 @@ def _text(draft):
     rule |= {"each": {"x": parts["each"]}} if "each" in parts else {}
     judged = ["boot", "resize", "server-metadata", "server-tags", "migrate"]
     rule |= {"operations": judged} if "operations" in parts else {"resource": "server"}
-    head = {"apiVersion": "nova-admission/v1", "name": "p"}
+    head = {"apiVersion": "nova-admission/v2", "name": "p"}
     documents = [head | {"kind": "Policy", "rules": [rule]}]
     if "exception" in parts:
         about = {"kind": "Exception", "rules": ["p"], "reason": "r", "expires": "2099-01-01"}

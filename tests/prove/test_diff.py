@@ -16,7 +16,7 @@ from webhook.prove import dead_rules, variables
 from webhook.prove.diff import compare
 from webhook.prove.examples.calls import build
 
-HEAD = {"apiVersion": "nova-admission/v1", "kind": "Policy", "name": "p"}
+HEAD = {"apiVersion": "nova-admission/v2", "kind": "Policy", "name": "p"}
 
 
 def text(*rules, more=()):
@@ -102,7 +102,7 @@ def test_a_time_out_is_no_proof():
 def test_each_operation_has_an_example_whose_facts_are_all_known(operation):
     call, world = build(operation, {})
     request = read(call)
-    assert (request.request_operation, request.fault) == (operation.name, None)
+    assert (request.operation, request.fault) == (operation.name, None)
     wanted = EVERYTHING - ({"new_server", "usage"} if operation.service == "mogan" else set())
     assert gather(request, call.caller, wanted, world).gaps == {}
 
@@ -111,7 +111,7 @@ def test_what_proofs_assume_is_true_of_real_calls():
     engine, tried = open_engine(), set()
     for call in EXAMPLES:
         request = read(call)
-        operation = BY_NAME[request.service, request.request_operation]
+        operation = BY_NAME[request.service, request.operation]
         facts = gather(request, CLOUD.identify("demo-admin"), EVERYTHING, CLOUD)
         if facts.gaps:
             continue

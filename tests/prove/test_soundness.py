@@ -50,7 +50,7 @@ def test_each_call_that_changes_is_among_those_reported():
         reported = reported_by(difference)
         for made, direction in flips(old, new, name, seed):
             flipped += 1
-            if (direction, made.request.service, made.request.request_operation) not in reported:
+            if (direction, made.request.service, made.request.operation) not in reported:
                 wrong.append((seed, name, direction, made.request.call))
                 break
         if seed % 100 == 99:
@@ -74,7 +74,7 @@ def wrong_claims(seed, results):
         direction = "newly_allowed" if after.verdict.allowed else "newly_denied"
         if before.verdict.allowed != after.verdict.allowed:
             results["calls changed"] += 1
-            if (direction, "nova", after.request.request_operation) not in reported:
+            if (direction, "nova", after.request.operation) not in reported:
                 yield seed, texts, direction, call
         refuted = {"never-fails": "failed", "never-passes": "passed"}.get(dead)
         if refuted in [outcome.result for outcome in after.verdict.outcomes]:

@@ -13,7 +13,7 @@ from webhook.audit import inputs
 DATA = Path(__file__).parents[1] / "data"
 TRAFFIC = DATA / "audit/traffic"
 POLICY = """
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: old
 rules:

@@ -23,7 +23,7 @@ GROUPS = {
     "rule": ("by_rule", "rule"),
     "project": ("by_project", "project_id"),
     "user": ("by_user", "user_id"),
-    "operation": ("by_request_operation", "request_operation"),
+    "operation": ("by_operation", "operation"),
 }
 
 

@@ -115,6 +115,6 @@ def test_verify_misses_a_deleted_policy_set(cli, tmp_path):
 def test_scan_does_not_check_a_schema_on_what_it_cannot_know(cli, tmp_path, required, result):
     schema = {"properties": {"server": {"required": [required]}}}
     rule = {"id": "keys", "operations": ["boot"], "schema": schema, "message": "Name a key."}
-    document = {"apiVersion": "nova-admission/v1", "kind": "Policy", "name": "a", "rules": [rule]}
+    document = {"apiVersion": "nova-admission/v2", "kind": "Policy", "name": "a", "rules": [rule]}
     found = report(cli, "scan", "--policies", policy_folder(tmp_path, json.dumps(document)))
     assert [each["result"] for each in found["resources"] if each["id"] == SERVER] == [result]

@@ -48,7 +48,7 @@ def rule(require, operation="boot", more=""):
 
 def exception(name, project, expires="2031-01-01"):
     return (
-        "---\n{apiVersion: nova-admission/v1, kind: Exception, rules: [size/vcpus], reason: Why., "
+        "---\n{apiVersion: nova-admission/v2, kind: Exception, rules: [size/vcpus], reason: Why., "
         f"name: {name}, projects: [{project}], expires: '{expires}'}}\n"
     )
 

@@ -21,7 +21,7 @@ LOWER_CASE = "server.name == server.name.lowerAscii()"
 
 
 def policy(require, kind="resource: server"):
-    head = "apiVersion: nova-admission/v1\nkind: Policy\nname: p\nrules:\n"
+    head = "apiVersion: nova-admission/v2\nkind: Policy\nname: p\nrules:\n"
     return f"{head}- {{id: r, {kind}, message: No., require: {json.dumps(require)}}}"
 
 
@@ -32,19 +32,21 @@ def log(tmp_path):
 
 
 def test_each_decision_is_reproduced(cli, log):
-    written = [(r["operation"], r["request_operation"], r["allowed"]) for r in records(log)]
+    written = [(r["operation"], r["allowed"]) for r in records(log)]
     assert written == [
-        ("boot", "boot", False),
-        ("other", "server-update", False),
-        ("other", "server-update", True),
-        ("other", "server-delete", True),
+        ("boot", False),
+        ("server-update", False),
+        ("server-update", True),
+        ("server-delete", True),
     ]
     replayed = report(cli, "replay", log)
     assert (replayed["exit"], replayed["unchanged"]) == (0, 4)
 
 
-@pytest.mark.parametrize(("name", "count"), [("other", 3), ("server-update", 2), ("boot", 1)])
-def test_the_filter_takes_either_name(cli, log, name, count):
+@pytest.mark.parametrize(
+    ("name", "count"), [("server-delete", 1), ("server-update", 2), ("boot", 1)]
+)
+def test_the_filter_takes_the_calls_name(cli, log, name, count):
     assert report(cli, "replay", log, "--operation", name)["unchanged"] == count
 
 

@@ -144,7 +144,7 @@ def test_a_root_volume_is_found_although_the_server_shows_an_image(cli, inventor
 
 def scanned_with(cli, tmp_path, rule, more=""):
     """The sample's things that are not allowed, under one rule."""
-    head = "apiVersion: nova-admission/v1\nkind: Policy\nname: p\nrules:\n"
+    head = "apiVersion: nova-admission/v2\nkind: Policy\nname: p\nrules:\n"
     folder = policy_folder(tmp_path, f"{head}- {{id: r, message: No., {rule}}}\n{more}")
     return not_allowed(report(cli, "scan", "--policies", folder))
 
@@ -182,7 +182,7 @@ def test_a_flavor_is_judged_with_its_extra_specs(cli, tmp_path):
 
 def test_an_exception_for_a_project_covers_its_servers(cli, tmp_path):
     exception = """---
-{apiVersion: nova-admission/v1, kind: Exception, name: e, rules: [p], reason: r,
+{apiVersion: nova-admission/v2, kind: Exception, name: e, rules: [p], reason: r,
  expires: 2999-01-01, projects: [d3e0a1c25b7f4e089c6d2f41a8b7c950]}"""
     rule = "resource: server, require: server.name == ''"
     assert scanned_with(cli, tmp_path, rule, exception) == {"lab-1": "denied"}

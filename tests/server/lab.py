@@ -17,7 +17,7 @@ NEW_FLAVOR = {"flavor": {"name": "new", "ram": 512, "vcpus": 1, "disk": 1}}
 
 def policy(max_vcpus=4, name="lab"):
     return f"""\
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: {name}
 rules:

@@ -11,7 +11,7 @@ from tests.server.lab import ADMIN, MEMBER, boot, envelope, serve_lab
 from tests.support.logs import report
 
 POLICY = """\
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: lab
 rules:

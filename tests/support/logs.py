@@ -18,7 +18,7 @@ SMALL, LARGE, HUGE = "2", "4", "7"  # the sample inventory's flavors of 1, 4 and
 
 def policy(limit=8, more="", mode="deny"):
     return f"""
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: size
 rules:

@@ -15,7 +15,7 @@ LAB_SERVER = "dddddddd-0000-4000-8000-000000000006"
 
 
 def document(kind, body):
-    return f"---\napiVersion: nova-admission/v1\nkind: {kind}\n{dedent(body).strip()}\n"
+    return f"---\napiVersion: nova-admission/v2\nkind: {kind}\n{dedent(body).strip()}\n"
 
 
 def policy(*rules, name="team", head=""):

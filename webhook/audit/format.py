@@ -1,6 +1,6 @@
 """The names that the writer and the readers of a decision log share."""
 
-FORMAT = 1
+FORMAT = 2
 DECISION = "decision"  # the `event` of a record
 RESPONSE = "response"  # the `event` of a line with Nova's answer to a call
 POLICY_SET = "policy_set"  # the `event` of a line that holds a policy set

@@ -1,22 +1,19 @@
 """Parse a record. It holds the verdict, and answers replay's lookups with the logged facts."""
 
-import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import NamedTuple, TypeVar
 
+from webhook.audit import older
 from webhook.audit.format import CALLER, FORMAT
 from webhook.audit.inputs import Damage, LogPlace
 from webhook.audit.lines import check_format
 from webhook.model import Call, Caller, ExceptionUse, Fact, Gap, Json, Verdict, Violation
-from webhook.model.resources import Kind, RootVolume
+from webhook.model.resources import Kind
 
 _T = TypeVar("_T")
 
 _NO_CALLER = Gap("unrecorded", 503, "The record does not say who the caller was.")
-# Releases before 0.2.0 did not make these lookups. With these answers, a variable that they had
-# keeps the value that they gave it.
-_ASSUMED: Mapping[Kind, Fact | None] = {Kind.VOLUME_TYPE: None, Kind.ROOT_VOLUME: RootVolume()}
 
 
 class Record(NamedTuple):
@@ -44,24 +41,16 @@ class Record(NamedTuple):
         answer = self.answers.get(f"{kind}/{key}")
         if answer is not None:
             return answer
-        if kind in _ASSUMED and self.predates("0.2.0"):
-            return _ASSUMED[kind]
+        if kind in (assumed := older.assumed_answers(self.version)):
+            return assumed[kind]
         return Gap("unrecorded", 503, f"The record does not hold {kind} {key[:100]}.")
-
-    def predates(self, version: str) -> bool:
-        """Whether a release before `version` wrote the record."""
-        return _numbers(self.version) < _numbers(version)
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(number) for number in re.findall("[0-9]+", version)]
 
 
 def read_record(data: dict[str, Json], place: LogPlace) -> Record | Damage:
-    if data.get("format") != FORMAT:
-        check_format(data, place)
-        return Damage(place, "The record has no valid format number.")
+    check_format(data, place)
     try:
+        if (data := older.upgraded(data)).get("format") != FORMAT:
+            return Damage(place, "The record has no valid format number.")
         return _record(data, place)
     except KeyError as error:
         return Damage(place, f"The record lacks the field {error}.")
@@ -84,7 +73,7 @@ def _record(data: dict[str, Json], place: LogPlace) -> Record:
     if time.tzinfo is None:
         raise ValueError("its time has no zone")
     outcomes = _field(data, "outcomes", list)
-    host, revision = _texts([data.get("host", ""), data.get("revision", "")])
+    host, revision = _texts([data["host"], data["revision"]])
     return Record(
         place,
         request_id,
@@ -118,7 +107,7 @@ _Value = TypeVar("_Value", Violation, ExceptionUse)
 
 
 def _verdict(data: Json, operation: str) -> Verdict:
-    policy_set, own_name = _texts([data["policy_set"], data.get("request_operation", "")])
+    (policy_set,) = _texts([data["policy_set"]])
     return Verdict(
         _field(data, "allowed", bool),
         _field(data, "status", int),
@@ -127,15 +116,13 @@ def _verdict(data: Json, operation: str) -> Verdict:
         _values(Violation, data["violations"]),
         _values(Violation, data["warnings"]),
         _values(ExceptionUse, data.get("exceptions", [])),
-        request_operation=own_name,
     )
 
 
 def _caller(who: Json) -> Caller:
-    """Records from before 0.2.0 lack `user_name` and `is_service`."""
-    *names, user_name = _texts([*(who[name] for name in _CALLER_TEXTS), who.get("user_name", "")])
-    is_service = "is_service" in who and _field(who, "is_service", bool)
-    return Caller._make((*names, tuple(_texts(who["roles"])), user_name, is_service))
+    *names, user_name = _texts([who[name] for name in (*_CALLER_TEXTS, "user_name")])
+    roles, is_service = tuple(_texts(who["roles"])), _field(who, "is_service", bool)
+    return Caller._make((*names, roles, user_name, is_service))
 
 
 def _field(data: Json, name: str, kind: type[_T]) -> _T:

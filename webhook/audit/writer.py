@@ -60,7 +60,6 @@ def to_record(
         "time": decision.time,
         "service": request.service,
         "operation": verdict.operation,
-        "request_operation": request.request_operation,
         "project_id": project_of(decision),
         "allowed": verdict.allowed,
         "status": verdict.status,

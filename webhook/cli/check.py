@@ -83,7 +83,7 @@ def _guards(rule: Rule) -> Json:
     return {
         "rule": rule.name,
         "resource": rule.resource,
-        "operations": list(rule.request_operations),
+        "operations": list(rule.operations),
         "changed_elsewhere": rule.changed_elsewhere,
     }
 

@@ -83,8 +83,6 @@ def _lines(decision: Decision) -> list[str]:
     verdict = decision.verdict
     answer = "allowed" if verdict.allowed else f"denied ({verdict.status})"
     lines = [f"{verdict.operation}: {answer}"]
-    if verdict.request_operation != verdict.operation:
-        lines.append(f"  request_operation: {verdict.request_operation}")
     for violation in verdict.violations:
         lines += _violation("", violation)
     for warning in verdict.warnings:

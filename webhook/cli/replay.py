@@ -13,7 +13,7 @@ from webhook.audit.policy_store import set_folders
 from webhook.cli import options
 from webhook.cli.log_input import logs_argument, policy_sets_option, progress_bar
 from webhook.cli.options import load_inventory
-from webhook.compute.catalog import REQUEST_OPERATIONS
+from webhook.compute.catalog import OPERATIONS
 from webhook.facts.inventory import Inventory
 from webhook.model import Caller, Json, UserError
 from webhook.policy import PolicySet, load, render_explanations
@@ -42,7 +42,7 @@ _filter = functools.partial(click.option, multiple=True)
 @_filter(
     "--operation",
     "operations",
-    type=click.Choice(REQUEST_OPERATIONS, case_sensitive=False),
+    type=click.Choice(OPERATIONS, case_sensitive=False),
     metavar="NAME",
     help="Only this operation, such as boot, server-delete or other.",
 )

@@ -24,8 +24,8 @@ from webhook.compute.operations import (
     states,
 )
 from webhook.compute.variables.top import Variables
-from webhook.model.request import OPERATIONS, ResourceType
-from webhook.model.variables import Field, Struct, overlaps, walk
+from webhook.model.request import ResourceType
+from webhook.model.variables import Field, overlaps, walk
 
 Place: TypeAlias = tuple[str | int, ...]  # the keys and indexes that lead into a JSON value
 
@@ -44,18 +44,13 @@ CATALOG = tuple(
     for operation in module.OPERATIONS
 )
 API_VERSIONS = {"nova": "v2.1", mogan.SERVICE: mogan.VERSION}
-REQUEST_OPERATIONS = tuple(dict.fromkeys(operation.name for operation in CATALOG))
+OPERATIONS = tuple(dict.fromkeys(operation.name for operation in CATALOG))
 BY_NAME = {(operation.service, operation.name): operation for operation in CATALOG}
 
 _FIELDS = struct_of(Variables).fields
-_REQUEST_FIELDS = _FIELDS["request"].children
-_OWN_NAME = replace(_REQUEST_FIELDS["operation"], values=REQUEST_OPERATIONS)
 VARIABLES: Mapping[str, Field] = {
     **_FIELDS,
     "operation": replace(_FIELDS["operation"], values=OPERATIONS),
-    "request": replace(
-        _FIELDS["request"], type=Struct("Request", {**_REQUEST_FIELDS, "operation": _OWN_NAME})
-    ),
 }
 
 # The variables that a rule about each kind of resource may read.

@@ -35,7 +35,7 @@ def gather(request: Request, caller: Caller | Gap, needs: frozenset[str], source
     What they do not read is left out, and causes no lookup.
     """
     # A read, or a call whose body is malformed, has only the variables that every call has.
-    key = request.service, request.request_operation
+    key = request.service, request.operation
     operation = (not request.fault and catalog.BY_NAME.get(key)) or catalog.BY_NAME[key[0], OTHER]
     available = catalog.variables_of(operation)
     lookups = Lookups(caller, source, operation.variables.kinds)

@@ -8,7 +8,7 @@ from webhook.compute.values import ParseError, clean, loads
 from webhook.model import READ, Call, Gap, Json, Request
 from webhook.model.gap import RequestRefused
 from webhook.model.limits import MAX_VALUE_CHARS
-from webhook.model.request import OTHER, coarse_name
+from webhook.model.request import OTHER
 
 _MAX_PATCH_KEYS = 8  # no field lies this deep, so a longer path is not searched for a secret's key
 
@@ -16,7 +16,7 @@ _MAX_PATCH_KEYS = 8  # no field lies this deep, so a longer path is not searched
 def read(call: Call, redaction: Redaction = DEFAULT_REDACTION) -> Request:
     """Read a call as Nova would. Whatever is wrong with it becomes the request's `fault`."""
     place = route(call)
-    operation, action, body, error = READ, "", None, None
+    operation, action, body, error, found = READ, "", None, None, None
     if place.actions:
         if place.method != "DELETE":  # its handlers take no body
             body, error = _body(call.body, place.method, redaction)
@@ -38,7 +38,7 @@ def read(call: Call, redaction: Redaction = DEFAULT_REDACTION) -> Request:
     sent = place.call
     return Request(
         place.service,
-        coarse_name(operation),
+        operation,
         place.method,
         place.path,
         action,
@@ -49,7 +49,7 @@ def read(call: Call, redaction: Redaction = DEFAULT_REDACTION) -> Request:
         error,
         place.legacy,
         place.item,
-        operation,
+        bool(found and found.endpoint.body),
     )
 
 

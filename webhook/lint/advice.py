@@ -63,7 +63,7 @@ def _can_be_undone(
         later = operations_changing("nova", resource, [lasting]) if lasting else ()
         # Another rule of the policy may guard a later call in its own way.
         judging = [r for r in siblings if r is rule or creation not in r.operations or r.resource]
-        judged = {name for other in judging for name in other.request_operations}
+        judged = {name for other in judging for name in other.operations}
         if missed := [name for name in later if name not in (*judged, *_HARMLESS)]:
             calls = ", ".join(_NOUNS.get(name, name) for name in missed)
             verb = "are" if missed[1:] else "is"
@@ -105,7 +105,7 @@ def _raw_body(rule: Rule, part: ExpressionPart) -> Iterator[LintFinding]:
         ),
         *sorted(paths, key=lambda path: place[1].split("_")[0] not in path),
     ]
-    usable = (p for p in paths if set(operations_with(_field(p))) & set(rule.request_operations))
+    usable = (p for p in paths if set(operations_with(_field(p))) & set(rule.operations))
     if not only_tests_presence(part) and part.node.kind != "local" and (best := next(usable, None)):
         message = f"{part.text} is as the caller spelt it, and Nova takes other spellings"
         yield part.finding("raw-body", message, f"Read {best}, which is what Nova makes of it.")

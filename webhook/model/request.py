@@ -12,17 +12,6 @@ SERVICES: tuple[Service, ...] = get_args(Service)
 ResourceType: TypeAlias = Literal["server", "flavor"]  # what a rule may be about, in place of calls
 OTHER = "other"  # the operation of a write that no other operation describes
 READ = "read"  # the operation of a call that changes nothing; no rule can select it
-# The values of `operation`. They are released, so every name that is added counts as `other`.
-OPERATIONS = (
-    "boot", "resize", "rebuild", "rescue", "unshelve", "server-metadata",
-    "flavor-create", "flavor-update", "flavor-delete", OTHER,
-)  # fmt: skip
-
-
-def coarse_name(request_operation: str) -> str:
-    """The `operation` of a call, from its own name."""
-    is_released = request_operation in OPERATIONS or request_operation == READ
-    return request_operation if is_released else OTHER
 
 
 class Caller(NamedTuple):
@@ -71,8 +60,4 @@ class Request(NamedTuple):
     fault: Gap | None = None
     legacy: bool = False  # it came to /v2, which drops the keys that it does not know
     item: str = ""  # the key or id that follows a collection under the target, such as a tag
-    own_name: str = ""  # the catalog's name for it, which may be finer than `operation`
-
-    @property
-    def request_operation(self) -> str:
-        return self.own_name or self.operation
+    has_shape: bool = False  # its endpoint declares a body, so one that does not fit is refused

@@ -56,7 +56,6 @@ class Verdict(NamedTuple):
     warnings: tuple[Violation, ...] = ()
     exceptions: tuple[ExceptionUse, ...] = ()
     outcomes: tuple[Outcome, ...] = ()  # each rule of the operation that is not off, in order
-    request_operation: str = ""  # the call's own name, also where `operation` is `other`
 
     def to_json(self, request_id: str) -> dict[str, Json]:
         """The verdict as callers get it. Outcomes are for the log alone."""
@@ -64,7 +63,6 @@ class Verdict(NamedTuple):
             "allowed": self.allowed,
             "status": self.status,
             "operation": self.operation,
-            "request_operation": self.request_operation or self.operation,
             "violations": as_objects(self.violations),
             "warnings": as_objects(self.warnings),
             "exceptions": as_objects(self.exceptions),

@@ -39,6 +39,11 @@ class Clauses(NamedTuple):
     field: tuple[str | Expression, ...]
     status: int
 
+    @property
+    def expressions(self) -> list[Expression]:
+        parts = self.over, self.when, self.require, *self.message, *self.hint, *self.field
+        return [part for part in parts if isinstance(part, Expression)]
+
     def reachable(self, scope: Scope, target: Target) -> Iterator[Expression]:
         """The expressions that can be evaluated once the operation and the params are known."""
         for expression, stops_at in ((self.when, False), (self.over, None), (self.require, True)):

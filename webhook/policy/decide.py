@@ -17,16 +17,13 @@ def decide(
     policies: PolicySet, request: Request, facts: Facts, now: datetime, *, fused: bool = True
 ) -> Verdict:
     """Judge a request. `fused=False` evaluates rules one by one, and gives the same verdict."""
-    names = request.operation, request.request_operation
-    plan = policies.plans.get((request.service, names[1]))
+    operation = request.operation
+    plan = policies.plans.get((request.service, operation))
     if plan and (refusal := _refusal(plan, request, facts)):
-        violations = (_of_request(refusal),)
-        return Verdict(
-            False, refusal.status, names[0], policies.hash, violations, request_operation=names[1]
-        )
+        return Verdict(False, refusal.status, operation, policies.hash, (_of_request(refusal),))
     if plan is None or request.fault:  # a read, or a body that Nova will refuse
-        return Verdict(True, 200, names[0], policies.hash, request_operation=names[1])
-    return _verdict(policies, plan, names, request.body, facts, now, fused=fused)
+        return Verdict(True, 200, operation, policies.hash)
+    return _verdict(policies, plan, operation, request.body, facts, now, fused=fused)
 
 
 def decide_existing(
@@ -34,13 +31,13 @@ def decide_existing(
 ) -> Verdict:
     """Judge a server or flavor as it is, by the rules about that kind of resource."""
     plan = policies.plans[existing(service, resource)]
-    return _verdict(policies, plan, ("", ""), None, facts, now, fused=True)
+    return _verdict(policies, plan, "", None, facts, now, fused=True)
 
 
 def _verdict(
     policies: PolicySet,
     plan: Plan,
-    names: tuple[str, str],
+    operation: str,
     body: Json,
     facts: Facts,
     now: datetime,
@@ -75,8 +72,8 @@ def _verdict(
 
     status, violations, warnings = _answer(findings) if findings else (200, (), ())
     return Verdict(
-        not violations, status, names[0], policies.hash,
-        violations, warnings, tuple(uses), tuple(outcomes), names[1],
+        not violations, status, operation, policies.hash,
+        violations, warnings, tuple(uses), tuple(outcomes),
     )  # fmt: skip
 
 
@@ -87,8 +84,8 @@ def _of_request(gap: Gap) -> Violation:
 def _refusal(plan: Plan, request: Request, facts: Facts) -> Gap | None:
     """The reason to refuse a call before any rule is evaluated, if there is one."""
     if problem := request.fault:
-        # A malformed `other` write is left for Nova to refuse, unless an enforced rule selects it.
-        refuse = problem.kind == "refused" or request.operation != "other" or plan.enforced
+        # A body that we need not read is left for Nova to refuse, unless a rule could deny it.
+        refuse = problem.kind == "refused" or request.has_shape or plan.enforced
         return problem if refuse else None
     if isinstance(facts.caller, Gap) and facts.caller.status == 401 and plan.enforced:
         return facts.caller

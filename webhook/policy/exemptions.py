@@ -13,7 +13,7 @@ from webhook.model import Diagnostic, ExceptionUse, did_you_mean
 from webhook.model.facts import OF_SUBJECT
 from webhook.model.request import ResourceType
 from webhook.policy.compiled_expression import CompiledExpression
-from webhook.policy.rules import Rule, shown_name
+from webhook.policy.rules import Rule
 from webhook.policy.scope import Expression, Scope, Shared, Target
 from webhook.policy.spec import Spec
 
@@ -78,9 +78,7 @@ def compile_exemption(
     when = scope.at("when", boolean=True)
     if when:
         for rule in exempted:
-            for operation in rule.request_operations:
-                shown = shown_name(operation, rule.operations)
-                scope.check_applies(when, operation, shown, rule.resource)
+            scope.check_applies(when, rule.operations, rule.resource)
 
     @cache
     def compiled(target: Target, resource: ResourceType | None) -> CompiledExpression:
@@ -96,7 +94,7 @@ def compile_exemption(
         return CompiledExpression(_about_subject(node, resource) if resource else node, engine)
 
     def condition(target: Target, resource: ResourceType | None) -> CompiledExpression:
-        return compiled(scope.simplest(target), resource)
+        return compiled(scope.simplest(target, [when] if when else []), resource)
 
     try:
         for rule in exempted:

@@ -38,7 +38,7 @@ def explain(
     """One explanation for each rule of the set. The results are those of `decide` itself."""
     verdict = decide(policies, request, facts, now)
     outcomes = {outcome.rule: outcome for outcome in verdict.outcomes}
-    target = Target(request.service, request.request_operation)
+    target = Target(request.service, request.operation)
 
     def judged_on(rule: Rule) -> Facts:
         """The facts of the thing and the options that gave the rule its outcome."""

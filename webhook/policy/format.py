@@ -3,12 +3,12 @@
 import json
 from importlib import resources
 
-from webhook.compute.catalog import REQUEST_OPERATIONS, RESOURCE_VARIABLES, VARIABLES
+from webhook.compute.catalog import OPERATIONS, RESOURCE_VARIABLES, VARIABLES
 from webhook.model import SERVICES, Json
 from webhook.model.resources import Kind
 from webhook.model.variables import Struct
 
-API_VERSION = "nova-admission/v1"
+API_VERSION = "nova-admission/v2"
 MODES = ("deny", "warn", "audit", "off")  # strongest first
 EXPRESSION_TYPES = ("string", "boolean", "number")  # YAML reads `true` and `1` as non-strings
 KINDS = ("Policy", "Config", "Exception", "Shared", "Test")
@@ -93,9 +93,7 @@ _RULE = _object(
         "enum": list(RESOURCE_VARIABLES),
         "description": "In place of operations: it must stay true of every server, or flavor.",
     },
-    operations=_list(
-        {"enum": [*REQUEST_OPERATIONS, "any"]}, "The calls that it judges, such as [boot]."
-    ),
+    operations=_list({"enum": [*OPERATIONS, "any"]}, "The calls that it judges, such as [boot]."),
     services=_SERVICES,
     mode=_MODE,
     silence=_SILENCE,

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -11,6 +12,7 @@ from webhook.documents import Document
 from webhook.documents.yaml import INVALID_YAML
 from webhook.model import Diagnostic, Json, LoadError, UserError, did_you_mean
 from webhook.model.limits import MAX_POLICY_FILE_BYTES
+from webhook.policy import v1
 from webhook.policy.exemptions import compile_exemption
 from webhook.policy.files import BUILTIN, PACK, find_files, is_schema_file
 from webhook.policy.format import KINDS
@@ -129,7 +131,7 @@ class _Load:
             engine.name,
             policies,
             exceptions,
-            found["Test"],
+            [replace(test, data=v1.as_v2(test.data)) for test in found["Test"]],
             self.schema_files,
             shared,
             self.revision,

@@ -11,7 +11,7 @@ from webhook.documents.schema import Schema, SchemaProblem
 from webhook.model import Json, did_you_mean
 from webhook.model.variables import ListOf, MapOf
 from webhook.model.verdict import Mode
-from webhook.policy.format import API_VERSION, MODES
+from webhook.policy.format import MODES
 from webhook.policy.rule_schema import RuleSchema
 from webhook.policy.rules import Rule, compile_rule
 from webhook.policy.schema_rules import SchemaReader, read_schema
@@ -41,7 +41,7 @@ def compile_policy(
     name = spec.get("name", default="?")
     defaults = dict(spec.items("params"))
     ids = _rule_ids(spec)
-    config = _merged(name, configs, _param_schemas(spec, defaults), ids)
+    config = _merged(spec, configs, _param_schemas(spec, defaults), ids)
     params = {
         key: _like_default(default, config["params"].get(key, default))
         for key, default in defaults.items()
@@ -51,9 +51,10 @@ def compile_policy(
         index: compile_rule(scope, index, name, _mode(spec, index, config), read_file)
         for index, _ in spec.items("rules")
     }
+    written = {index: spec.document.data["rules"][index] for index in rules}
     written_out = [
         rule if rules[index].schema is None else {**rule, "schema": rules[index].schema}
-        for index, rule in spec.items("rules")
+        for index, rule in written.items()
     ]
     return Policy(
         name=name,
@@ -136,9 +137,10 @@ def _like_default(default: Json, value: Json) -> Json:
     return convert(type_of(default), value)
 
 
-def _merged(name: str, configs: Sequence[Spec], schemas: dict[str, Schema], ids: list[str]) -> Json:
+def _merged(of: Spec, configs: Sequence[Spec], schemas: dict[str, Schema], ids: list[str]) -> Json:
+    name, version = of.get("name", default="?"), of.document.data.get("apiVersion")
     merged: Json = {
-        "apiVersion": API_VERSION, "kind": "Config", "policy": name, "params": {}, "rules": {},
+        "apiVersion": version, "kind": "Config", "policy": name, "params": {}, "rules": {},
     }  # fmt: skip
     setters: dict[DocumentPath, Spec] = {}
     for config in configs:

@@ -11,7 +11,7 @@ from operator import itemgetter
 from pathlib import Path
 
 from webhook.cel import open_engine
-from webhook.compute.catalog import REQUEST_OPERATIONS, RESOURCE_VARIABLES
+from webhook.compute.catalog import OPERATIONS, RESOURCE_VARIABLES
 from webhook.documents import Document
 from webhook.model import SERVICES, Diagnostic, Json, LoadError, Request, did_you_mean
 from webhook.policy.dependencies import Dependencies
@@ -53,7 +53,7 @@ class PolicySet:
         self._rules_by_name = {rule.name: rule for rule in self.rules}
         content = json.dumps(self.snapshot(), sort_keys=True, separators=(",", ":"))
         self.hash = hashlib.sha256(content.encode()).hexdigest()[:32]
-        targets = [Target(service, name) for service in SERVICES for name in REQUEST_OPERATIONS]
+        targets = [Target(service, name) for service in SERVICES for name in OPERATIONS]
         targets += [existing(service, kind) for service in SERVICES for kind in RESOURCE_VARIABLES]
         self.plans = make_plans(targets, self.rules, self._exceptions_to, open_engine(engine))
 
@@ -63,10 +63,7 @@ class PolicySet:
         return rule.also_guarding([path for e in exceptions for path in e.reads_of_subject(rule)])
 
     def needs(self, service: str, operation: str) -> frozenset[str] | None:
-        """The dotted paths that its rules may read; None if no rule governs the operation.
-
-        `operation` is a request's `request_operation`.
-        """
+        """The dotted paths that its rules may read; None if no rule governs the operation."""
         plan = self.plans.get((service, operation))
         return plan.needs if plan else None
 
@@ -85,7 +82,7 @@ class PolicySet:
         """What a rule that judges this request may read."""
         found, target = (
             self._rules_by_name[rule],
-            Target(request.service, request.request_operation),
+            Target(request.service, request.operation),
         )
         in_force = [each for each in self._exceptions_to[rule] if now < each.expires]
         return Dependencies(

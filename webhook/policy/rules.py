@@ -1,21 +1,22 @@
 """A rule as it is written: checked, typed, and ready to be specialised for an operation."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
 from webhook.cel import EvaluationError
 from webhook.cel.types import CelType, item_type, type_name
-from webhook.compute.catalog import REQUEST_OPERATIONS, changed_elsewhere, operations_changing
+from webhook.compute.catalog import OPERATIONS, changed_elsewhere, operations_changing
 from webhook.documents import DocumentPath
 from webhook.model import Json
-from webhook.model.request import OPERATIONS, ResourceType, coarse_name
+from webhook.model.request import ResourceType
 from webhook.model.verdict import Mode
 from webhook.policy.compiled_rule import Clauses, CompiledRule, code_of
 from webhook.policy.needs import needs_of
 from webhook.policy.resource_rule import ResourceRule
 from webhook.policy.schema_rules import SchemaReader, read_schema
-from webhook.policy.scope import Scope, Target, existing
+from webhook.policy.scope import Expression, Scope, Target, existing
 from webhook.policy.spec import Spec
 from webhook.policy.templates import read_template
 
@@ -29,14 +30,13 @@ class Rule:
     policy: str
     description: str
     mode: Mode
-    operations: tuple[str, ...]
     services: tuple[str, ...]
     file: str
     line: int
     clauses: Clauses
     scope: Scope
     steps: dict[Target, CompiledRule]  # empty when the rule is off
-    resource: ResourceType | None = None  # if set, `operations` holds the calls that it guards
+    resource: ResourceType | None = None  # if set, it judges the calls that can change the thing
     targets: tuple[Target, ...] = ()  # every call that it judges, by the catalog's name
     reads: tuple[str, ...] = ()  # of a `resource` rule: the dotted paths that decide it
     index: int = 0  # among its policy's rules
@@ -46,7 +46,7 @@ class Rule:
         return "rules", self.index
 
     @property
-    def request_operations(self) -> tuple[str, ...]:
+    def operations(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(target.operation for target in self.targets))
 
     @property
@@ -70,7 +70,6 @@ class Rule:
             self,
             reads=reads,
             targets=tuple(targets),
-            operations=tuple(dict.fromkeys(target.operation for target in targets)),
             steps=self.steps | steps,
         )
 
@@ -83,20 +82,22 @@ def compile_rule(
     services = spec.values(*path, "services") or spec.values("services") or ("nova",)
     resource = _read_resource(spec, path, services)
     clauses = _read_clauses(scope, index, read_file)
-    operations = spec.values(*path, "operations")
-    operations = OPERATIONS if "any" in operations else operations
     reads: tuple[str, ...] = ()
     if resource:
         for expression in clauses.reachable(scope, Target("", "")):
             scope.check_describes(expression, resource)
         reads = needs_of(code_of(*clauses.lowered(scope, Target(services[0], "")), clauses.item))
         targets = _guarded(services, resource, reads)
-        operations = tuple(dict.fromkeys(target.operation for target in targets))
     else:
-        targets = [Target(service, o) for service in services for o in selected_by(operations)]
-        for operation in selected_by(operations):
+        listed = spec.values(*path, "operations")
+        operations = OPERATIONS if "any" in listed else listed
+        targets = [Target(s, name) for s in services for name in OPERATIONS if name in operations]
+        reached: dict[Expression, list[str]] = defaultdict(list)
+        for operation in operations:
             for expression in clauses.reachable(scope, Target("", operation)):
-                scope.check_applies(expression, operation, shown_name(operation, operations))
+                reached[expression].append(operation)
+        for expression, names in reached.items():
+            scope.check_applies(expression, names)
 
     @cache
     def compiled_for(target: Target) -> CompiledRule:
@@ -109,7 +110,9 @@ def compile_rule(
                 scanned = [existing(service, resource) for service in services]
                 compiled = {t: compiled_for(Target(t.service, "")) for t in (*targets, *scanned)}
             else:
-                compiled = {target: compiled_for(scope.simplest(target)) for target in targets}
+                compiled = {
+                    t: compiled_for(scope.simplest(t, clauses.expressions)) for t in targets
+                }
         except EvaluationError as error:
             message = f"the {scope.engine.name} engine cannot compile this rule: {error}"
             spec.report("engine-limit", path, message)
@@ -120,7 +123,6 @@ def compile_rule(
         policy=policy,
         description=spec.get(*path, "description", default=""),
         mode=mode,
-        operations=operations,
         services=services,
         file=spec.document.file,
         line=spec.document.position(path)[0],
@@ -136,15 +138,6 @@ def compile_rule(
 
 def _guarded(services: Sequence[str], resource: ResourceType, reads: Sequence[str]) -> list[Target]:
     return [Target(s, o) for s in services for o in operations_changing(s, resource, reads)]
-
-
-def selected_by(operations: Sequence[str]) -> list[str]:
-    """The catalog's operations that a rule's list selects. `other` selects every finer one."""
-    return [o for o in REQUEST_OPERATIONS if o in operations or coarse_name(o) in operations]
-
-
-def shown_name(operation: str, listed: Sequence[str]) -> str:
-    return operation if operation in listed else coarse_name(operation)
 
 
 def _read_resource(spec: Spec, path: DocumentPath, services: Sequence[str]) -> ResourceType | None:

@@ -1,9 +1,9 @@
 """The expressions of one document: typed once, then specialised for each operation."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from webhook import cel
@@ -21,7 +21,7 @@ from webhook.compute.catalog import (
 from webhook.documents import Document, DocumentPath
 from webhook.model import Json
 from webhook.model.limits import MAX_EXPRESSION_DEPTH, MAX_EXPRESSION_NODES
-from webhook.model.request import OPERATIONS, ResourceType, coarse_name
+from webhook.model.request import ResourceType
 from webhook.model.variables import Field, Struct
 from webhook.policy.spec import Spec
 
@@ -82,7 +82,7 @@ class Scope:
         if spec.document in self.shared.documents:
             self._fields, self._open = self.shared.fields, self.shared.open
         self._lowered: dict[tuple[Node, Target], Node] = {}
-        self._reads_own_name = False  # some expression may read `request.operation`
+        self._reads_operation = cache(self._may_read_operation)
         if defaults is not None:
             types = {name: Field(type_of(value)) for name, value in defaults.items()}  # type: ignore[arg-type]
             self.names["params"] = Field(Struct("params", types))
@@ -123,9 +123,7 @@ class Scope:
     ) -> Expression:
         expression = Expression(_BROKEN, text, path, offset)
         try:
-            node = cel.parse(text)
-            selected = {part.name for part in node.walk() if part.kind == "select"}
-            self._reads_own_name = self._reads_own_name or "operation" in selected
+            node = self.spec.parse(text)
             for use in variable_uses(node):
                 if not (owner := self._owner(use)):
                     continue
@@ -135,7 +133,6 @@ class Scope:
                         use.at, f"variables refer to each other endlessly: {chain}"
                     )
                 owner._define(use.name)
-                self._reads_own_name = self._reads_own_name or owner._reads_own_name
             node, errors = cel.check(node, text, self.names, local)
             if not errors and (excess := _excess(node)):
                 errors = [excess]
@@ -150,16 +147,21 @@ class Scope:
     ) -> None:
         self.spec.report(code, expression.path, message, hint, offset=expression.offset + offset)
 
-    def simplest(self, target: Target) -> Target:
+    def simplest(self, target: Target, expressions: Iterable[Expression]) -> Target:
         """A target for which these expressions lower the same way, so that work is shared."""
-        if target.operation.startswith(_EXISTING):
-            return target._replace(operation="")
-        if self._reads_own_name or not target.operation:
+        is_call = not target.operation.startswith(_EXISTING)
+        if is_call and any(self._reads_operation(each.node) for each in expressions):
             return target
-        return target._replace(operation=coarse_name(target.operation))
+        return target._replace(operation="")
+
+    def _may_read_operation(self, node: Node) -> bool:
+        definitions = filter(None, map(self.definition, variable_uses(node)))
+        return any((part.kind, part.name) == ("name", "operation") for part in node.walk()) or any(
+            owner._reads_operation(expression.node) for owner, expression in definitions
+        )
 
     def lower(self, expression: Expression, target: Target) -> Node:
-        key = expression.node, self.simplest(target)
+        key = expression.node, self.simplest(target, [expression])
         if key not in self._lowered:
             self._lowered[key] = self._lower(expression, key[1])
         return self._lowered[key]
@@ -167,9 +169,7 @@ class Scope:
     def _lower(self, expression: Expression, target: Target) -> Node:
         constants: dict[str, Json] = {}
         if target.operation:
-            constants["operation"] = coarse_name(target.operation)
-        if target.operation and self._reads_own_name:
-            constants["request.operation"] = target.operation
+            constants["operation"] = target.operation
         if target.service:
             constants |= {"params": self.params, "request.service": target.service}
 
@@ -191,30 +191,32 @@ class Scope:
     def check_applies(
         self,
         expression: Expression,
-        operation: str,
-        shown: str,
+        operations: Iterable[str],
         resource: ResourceType | None = None,
     ) -> None:
-        """Report each variable that the expression can read but the operation does not have.
+        """Report each variable that the expression can read but one of the operations lacks.
 
-        `shown` is the name by which the rule selects the operation. In an Exception to a rule
-        about a `resource`, every operation has the variables of that thing.
+        In an Exception to a rule about a `resource`, every operation has that thing's variables.
         """
 
-        def lacked(path: str) -> str:
+        def lacked(path: str, operation: str) -> str:
             is_of_thing = resource and subject_path(path, resource)
             return "" if is_of_thing else _lacked_by_operation(path, operation)
 
-        for name, offset in self._lacking(expression, Target("", operation), lacked):
-            operations = operations_with(name)
-            first, listed = operations[0], ", ".join(operations[:_MAX_LISTED_OPERATIONS])
-            listed += " and others" if operations[_MAX_LISTED_OPERATIONS:] else ""
-            test = "operation" if first in OPERATIONS else "request.operation"
+        first_lacking: dict[tuple[str, int], str] = {}
+        for operation in operations:
+            target = Target("", operation)
+            for use in self._lacking(expression, target, partial(lacked, operation=operation)):
+                first_lacking.setdefault(use, operation)
+        for (name, offset), operation in first_lacking.items():
+            having = operations_with(name)
+            listed = ", ".join(having[:_MAX_LISTED_OPERATIONS])
+            listed += " and others" if having[_MAX_LISTED_OPERATIONS:] else ""
             hint = (
                 f"It is there for {listed}. "
-                f"Change the rule's operations, or test `{test} == '{first}'` first."
+                f"Change the rule's operations, or test `operation == '{having[0]}'` first."
             )
-            message = f"{name} does not apply to {shown}"
+            message = f"{name} does not apply to {operation}"
             self.report("inapplicable-variable", expression, offset, message, hint)
 
     def check_describes(self, expression: Expression, resource: ResourceType) -> None:

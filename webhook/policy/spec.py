@@ -4,11 +4,12 @@ from functools import cache, reduce
 from operator import getitem
 from typing import Any
 
-from webhook.compute.catalog import REQUEST_OPERATIONS
+from webhook.compute.catalog import OPERATIONS
 from webhook.documents import Document, DocumentPath
 from webhook.documents.schema import Schema, SchemaProblem
 from webhook.model import Diagnostic, Json, did_you_mean, nearest
 from webhook.model.text import path_text
+from webhook.policy import v1
 from webhook.policy.format import API_VERSION, EXPRESSION_TYPES, KINDS, SHAPES
 
 
@@ -18,15 +19,16 @@ class Spec:
     def __init__(self, document: Document, kind: str, diagnostics: list[Diagnostic]) -> None:
         self.document, self.diagnostics = document, diagnostics
         _tidy(document.data, kind)
-        found = _schema(kind).problems(document.data, whole=f"the {kind}")
-        problems = [_reworded(problem, document.data) for problem in found]
+        self._data, self.parse = v1.as_v2(document.data), v1.parser_for(document.data)
+        found = _schema(kind).problems(self._data, whole=f"the {kind}")
+        problems = [_reworded(problem, self._data) for problem in found]
         diagnostics.extend(document.diagnostics(problems))
         self._invalid = {problem.path for problem in problems}
         self._misspelt = {problem.meant for problem in problems}
 
     def get(self, *path: str | int, default: Json = None) -> Json:
         """The value at a path, unless it is absent or has the wrong shape."""
-        value = self.document.data
+        value: Json = self._data
         for depth, step in enumerate(path, 1):
             if path[:depth] in self._invalid or (isinstance(step, str) and step not in value):
                 return default
@@ -72,7 +74,7 @@ def kind_of(document: Document, diagnostics: list[Diagnostic]) -> str | None:
         )
         return None
     version = data.get("apiVersion", API_VERSION)
-    if str(version).lower() != API_VERSION:
+    if str(version).lower() not in (API_VERSION, v1.VERSION):
         message = f"unknown apiVersion {str(version)[:60]!r}"
         diagnostics.append(
             document.diagnostic(
@@ -90,7 +92,7 @@ def kind_of(document: Document, diagnostics: list[Diagnostic]) -> str | None:
     if kind:
         data["kind"] = kind
         if "apiVersion" in data:
-            data["apiVersion"] = API_VERSION
+            data["apiVersion"] = version.lower()
     return kind or None
 
 
@@ -103,7 +105,7 @@ def _reworded(problem: SchemaProblem, data: Json) -> SchemaProblem:
     """Say it in the words of a policy, where the schema's own would not help."""
     if problem.path[-2:-1] == ("operations",):
         word = str(reduce(getitem, problem.path, data))
-        near = [name for name in REQUEST_OPERATIONS if word in name.split("-")]
+        near = [name for name in OPERATIONS if word in name.split("-")]
         near.sort(key=lambda name: not name.startswith(("server", "flavor")))
         hint = f"Did you mean {' or '.join(near[:4])}?" if near else problem.hint
         return problem._replace(message=f"there is no operation {word[:60]!r}", hint=hint)

@@ -18,7 +18,7 @@ def observed(verdict: Verdict) -> dict[str, Json]:
     return {
         "allowed": verdict.allowed,
         "status": verdict.status,
-        "request_operation": verdict.request_operation,
+        "operation": verdict.operation,
         "rules": sorted({violation.rule for violation in verdict.violations}),
         "warnings": sorted({warning.rule for warning in verdict.warnings}),
         "audited": sorted(

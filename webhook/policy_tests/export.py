@@ -32,7 +32,7 @@ def as_test(name: str, decision: Decision) -> str:
     """A `kind: Test` document that gets the same verdict from the same policies."""
     call, facts = decision.request.call, decision.facts
     test: dict[str, Json] = {
-        "apiVersion": "nova-admission/v1",
+        "apiVersion": "nova-admission/v2",
         "kind": "Test",
         "name": printable(name) or decision.id,
         "time": decision.time.isoformat(),

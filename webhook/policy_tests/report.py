@@ -50,7 +50,7 @@ def _failure_lines(result: Result) -> Iterator[str]:
             yield f"  + got      {_shown(actual)}"
     if verdict := result.verdict:
         word = "allowed" if verdict.allowed else f"denied with {verdict.status}"
-        yield f"The {verdict.request_operation} request was {word}."
+        yield f"The {verdict.operation} request was {word}."
         for reason in verdict.violations + verdict.warnings:
             yield f"  {reason.rule}: {reason.message} {reason.hint}".rstrip()
         yield from (

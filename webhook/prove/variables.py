@@ -10,7 +10,6 @@ from webhook.cel import Bindings, Engine, Node
 from webhook.compute.catalog import VARIABLES, variables_of
 from webhook.compute.operation import ANY_ACTION, ANY_WRITE, Operation
 from webhook.model.facts import PLACE
-from webhook.model.request import coarse_name
 from webhook.model.variables import overlaps
 
 # Whose variables they are: a call's, or those of a `resource` rule's thing after or before it.
@@ -79,7 +78,7 @@ FACTS = (
     "size(flavor.extra_specs) == 0 || operation != 'flavor-create'",
     "flavor.in_use == false || operation != 'flavor-create'",
     *(
-        f"size(new_server.{name}) <= size(server.{name}) || !(request.operation in {ONLY_REMOVE})"
+        f"size(new_server.{name}) <= size(server.{name}) || !(operation in {ONLY_REMOVE})"
         for name in ("disks", "networks", "security_groups")
     ),
     *(
@@ -107,7 +106,7 @@ SHAPES = (
     "get(usage.flavors, flavor.name, 0) >= boot.count",
     "usage.resources.all(c, usage.resources[c] >= get(flavor.resources, c, 0))",
     "request.unpinned == (new_server.availability_zone == '') || operation != 'resize'",
-    "new_server.host == '' || !(request.operation in ['resize', 'shelve'])",
+    "new_server.host == '' || !(operation in ['resize', 'shelve'])",
     "change.set.all(key, key != '') && (size(change.set) == 0 || size(change.removed) == 0)",
     "size(change.removed) <= 1",
     "change.kind in ['extra-specs', 'metadata'] || size(change.set) + size(change.removed) == 0",
@@ -199,8 +198,7 @@ def relations(operation: Operation, engine: Engine, *, for_example: bool) -> dic
 @cache
 def lowered(text: str, operation: Operation, engine: Engine) -> Node:
     constants = {
-        "operation": coarse_name(operation.name),
-        "request.operation": operation.name,
+        "operation": operation.name,
         "request.service": operation.service,
     }
     return cel.lower(_typed(text, engine)[0], Bindings(constants, cel.parse, engine))

@@ -11,7 +11,7 @@ from webhook.policy import Explanation, explain
 from webhook.replay.batches import Batch, LogEntry
 from webhook.replay.importers.imported import Imported
 from webhook.replay.replayer import Replayer, Unreplayable
-from webhook.replay.report.rows import answer, notes, operation_of
+from webhook.replay.report.rows import answer, notes
 from webhook.replay.results import Replayed
 from webhook.report.words import named, plural
 
@@ -46,8 +46,8 @@ def find(
 def explanations(replayed: Replayed) -> list[Explanation]:
     """An explanation for each rule that selects the request's operation."""
     policies, decision = replayed.policies, replayed.decision
-    operation = decision.request.request_operation
-    others = {rule.name for rule in policies.rules if operation not in rule.request_operations}
+    operation = decision.request.operation
+    others = {rule.name for rule in policies.rules if operation not in rule.operations}
     every = explain(policies, decision.request, decision.facts, decision.time)
     return [explanation for explanation in every if explanation.rule not in others]
 
@@ -78,7 +78,7 @@ def lines(details: Json) -> Iterator[str]:
     """The output of `to_json` as text, without the rules. Escape each line before printing it."""
     caller, recorded = details["caller"], details["recorded"]
     yield f"{details['id']}  {details['time'] or ''}  {details['file']}:{details['line']}"
-    yield f"Call      {details['method']} {details['path']} ({operation_of(details)})"
+    yield f"Call      {details['method']} {details['path']} ({details['operation']})"
     if "body" in details["call"]:
         yield f"          {dumps(details['call']['body']).decode()}"
     if caller:

@@ -44,9 +44,8 @@ class ReplayFilters:
     def admits_server(self, request_id: str, server_id: str) -> bool:
         return request_id in self.creations or _has(self.servers, server_id)
 
-    def admits_operation(self, *names: str) -> bool:
-        """`names` are a call's `operation` and its `request_operation`."""
-        return not self.operations or any(name in self.operations for name in names)
+    def admits_operation(self, name: str) -> bool:
+        return not self.operations or name in self.operations
 
     def admits_verdict(self, allowed: bool) -> bool:
         return self.allowed is None or self.allowed == allowed

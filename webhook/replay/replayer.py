@@ -11,6 +11,7 @@ import orjson
 
 from webhook import __version__
 from webhook.audit.inputs import Damage, LogPlace
+from webhook.audit.older import unrecorded_variables
 from webhook.audit.policy_store import MissingSet, PolicyStore
 from webhook.audit.reader import Record
 from webhook.audit.writer import project_of, reading_of, render_outcomes
@@ -72,7 +73,7 @@ class Replayer:
         ):
             return None
         try:
-            if filters.operations and not filters.admits_operation(*_names(record)):
+            if not filters.admits_operation(before.operation):
                 return None
             if filters.servers and not filters.admits_server(record.id, _server(record)):
                 return None
@@ -80,8 +81,8 @@ class Replayer:
             if isinstance(judge, MissingSet):
                 return Unreplayable(record.place, judge)
             decision = judge.judge(record.call, record, record.time)
-            if self._candidate and record.predates("0.2.0"):
-                decision = with_older_facts(decision, judge.policies)
+            if self._candidate and (unrecorded := unrecorded_variables(record.version)):
+                decision = with_older_facts(decision, judge.policies, unrecorded)
             if filters.rules and not filters.admits_rules(_fired(decision.verdict, record)):
                 return None
             result, rules, note = self._compare(record, decision, judge.policies, packed)
@@ -104,7 +105,7 @@ class Replayer:
         if (
             verdict.operation == READ
             or not filters.admits_verdict(verdict.allowed)
-            or not filters.admits_operation(verdict.operation, verdict.request_operation)
+            or not filters.admits_operation(verdict.operation)
             or not filters.admits_call(imported.id, imported.time, project, source.caller)
             or (filters.servers and not filters.admits_server("", server_of(decision.request)))
             or (filters.rules and not filters.admits_rules(_fired(verdict)))
@@ -112,7 +113,7 @@ class Replayer:
             return None
         status = imported.status
         before = Verdict(status < 400, status, verdict.operation, "") if status else None
-        needs = judge.policies.needs(decision.request.service, verdict.request_operation)
+        needs = judge.policies.needs(decision.request.service, verdict.operation)
         result, rules, note = (
             ReplayResult.UNCHANGED,
             rules_of(verdict.violations),
@@ -168,9 +169,7 @@ class Replayer:
             return result, rules, _other_version(record.version) if is_doubtful else ""
         rules = _changed_outcomes(record, after)
         unknown = unknowns(decision, policies)
-        # Records from before 0.2.0 have no `request_operation`.
-        name = before.request_operation and after.request_operation
-        is_same = before == after._replace(outcomes=(), request_operation=name)
+        is_same = before == after._replace(outcomes=())
         if is_same and not rules and not unknown:
             return (
                 ReplayResult.UNCHANGED,
@@ -211,12 +210,6 @@ def _other_version(version: str) -> str:
         f"Version {version} wrote this record, and this is {__version__}. "
         "CHANGELOG.md lists the verdicts that changed between them."
     )
-
-
-def _names(record: Record) -> tuple[str, str]:
-    verdict = record.verdict
-    own_name = verdict.request_operation or read(record.call, NO_REDACTION).request_operation
-    return verdict.operation, own_name
 
 
 def _server(record: Record) -> str:

@@ -82,7 +82,6 @@ class Replayed(NamedTuple):
             "file": self.place.file,
             "line": self.place.line,
             "operation": request.operation,
-            "request_operation": request.request_operation,
             "project_id": self.project_id,
             "project_name": self.project_name,
             "user_id": self.caller.user_id if self.caller else "",

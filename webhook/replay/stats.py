@@ -44,7 +44,6 @@ class Group(NamedTuple):
 
     kind: Category
     operation: str
-    request_operation: str
     project_id: str
     user_id: str
     rules: tuple[str, ...]
@@ -76,7 +75,7 @@ class ReplayStats:
             replayed.result, denies and not dry_run, denies and dry_run, replayed.shadow_change
         )
         group = Group(
-            kind, verdict.operation, verdict.request_operation, replayed.project_id,
+            kind, verdict.operation, replayed.project_id,
             caller.user_id if caller else "", replayed.rules,
         )  # fmt: skip
         self.groups[group] += 1

@@ -11,7 +11,7 @@ def overlay(policy: Document) -> str:
         "#",
         "# This file brings in the shipped policy and tunes it. To change a setting, remove the",
         "# `#` that stands right before it. Delete the file to do without the policy.",
-        "apiVersion: nova-admission/v1",
+        "apiVersion: nova-admission/v2",
         "kind: Config",
         f"policy: {name}",
         "",

@@ -1,5 +1,5 @@
 # A proposal, to be tried on the log before it goes live.
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: limits
 description: Caps the size of a server, and how many one call may boot.
@@ -17,7 +17,7 @@ rules:
     require: boot.count <= params.max_count
     message: The call boots ${boot.count} servers; the limit is ${params.max_count}.
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Exception
 name: research-simulations
 rules: [limits/vcpus]
@@ -25,7 +25,7 @@ projects: [research]
 reason: Simulations need the largest flavor.
 expires: 2036-01-01
 ---
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Exception
 name: web-launch
 rules: [limits/count]

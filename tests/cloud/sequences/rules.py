@@ -145,7 +145,7 @@ def oracle_id(full_name):
 
 
 PACK_CONFIG = {
-    "apiVersion": "nova-admission/v1",
+    "apiVersion": "nova-admission/v2",
     "kind": "Config",
     "policy": LOCAL_DISKS,
     "params": {"guard_reverts": True, "allow_volume_backed_resize": True},
@@ -159,5 +159,5 @@ def policy_document(member_id):
         | ({"each": {"item": rule.each}} if rule.each else {})
         for id_, rule in RULES.items()
     ]
-    head = {"apiVersion": "nova-admission/v1", "kind": "Policy", "name": POLICY}
+    head = {"apiVersion": "nova-admission/v2", "kind": "Policy", "name": POLICY}
     return head | {"params": {"member": member_id}, "rules": rules}

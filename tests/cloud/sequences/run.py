@@ -76,7 +76,7 @@ class Run:
     def take(self, step, checked_share=CHECKED_SHARE):
         self._step, self._before = step, self._world.servers
         verdict, predict = self._product.judge(step)
-        assert verdict.request_operation == step.kind, step
+        assert verdict.operation == step.kind, step
         self._count("sent")
         if verdict.allowed:
             self._count("allowed")

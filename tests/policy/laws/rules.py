@@ -117,6 +117,6 @@ def policy_file(rules):
             for number, exemption in enumerate(rule.exemptions)
         ]
     return "".join(
-        f"---\n{json.dumps({'apiVersion': 'nova-admission/v1', **each}, ensure_ascii=False)}\n"
+        f"---\n{json.dumps({'apiVersion': 'nova-admission/v2', **each}, ensure_ascii=False)}\n"
         for each in documents
     )

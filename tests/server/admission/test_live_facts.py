@@ -13,7 +13,7 @@ from tests.support.serving import PATIENCE, Answer, serve
 MEMBER = {"X-Auth-Token": "member-token"}
 PLACES = 8
 POLICY = """\
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: lab
 rules:

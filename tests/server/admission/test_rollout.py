@@ -46,7 +46,7 @@ def test_an_exception_ends_at_its_expiry_with_no_reload(tmp_path):
             expires = (datetime.now(UTC) + timedelta(seconds=2)).isoformat()
             save(
                 tmp_path / "policies/exception.yaml",
-                "{apiVersion: nova-admission/v1, kind: Exception, name: trial, rules: [lab/small],"
+                "{apiVersion: nova-admission/v2, kind: Exception, name: trial, rules: [lab/small],"
                 f" projects: [lab], reason: A trial., expires: '{expires}'}}",
             )
             reloads = server.metric("reloads_total")

@@ -10,7 +10,7 @@ from webhook.policy import load, load_texts
 from webhook.policy.changes import changes
 
 EXCEPTION = """---
-{apiVersion: nova-admission/v1, kind: Exception, name: trial, rules: [lab/small], projects: [%s],
+{apiVersion: nova-admission/v2, kind: Exception, name: trial, rules: [lab/small], projects: [%s],
  reason: A trial., expires: 2099-01-01}
 """
 

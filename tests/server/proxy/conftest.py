@@ -7,7 +7,7 @@ from tests.facts.cloud.stand_in import running_stand_in
 from tests.support.serving import serve, wait_for
 
 SELF_SERVICE = {
-    "apiVersion": "nova-admission/v1",
+    "apiVersion": "nova-admission/v2",
     "kind": "Config",
     "policy": "flavor-manage",
     "params": {"self_service_roles": ["flavor-creator"]},

@@ -21,7 +21,7 @@ DOUBTFUL = """\
     silence: {never-fails: It is a placeholder.}
 """
 EXCEPTION = """\
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Exception
 name: big
 rules: [lab/small]

@@ -61,7 +61,6 @@ def test_an_allow_is_200_with_the_verdict_and_a_denial_is_novas_fault(
         "allowed": True,
         "status": 200,
         "operation": operation,
-        "request_operation": operation,
         "violations": [],
         "warnings": [],
         "exceptions": [],

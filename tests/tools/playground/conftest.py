@@ -1,7 +1,7 @@
 import pytest
 
 POLICY = """\
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: lab
 rules:
@@ -11,7 +11,7 @@ rules:
     message: ${boot.name} is too big.
 """
 TEST = """\
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: sizes
 caller: {user_id: ada, project_id: lab, roles: [member]}

@@ -140,10 +140,10 @@ class Retagged(_DeletingKeys):
             if is_put:
                 return sorted([*(each for each in super().tags() if each != tag), tag])
             return [each for each in super().tags() if not self._is_deleted(each, (tag, meant))]
-        sent = self._request.body.get("tags", ()) if is_put else ()
-        if repeats_a_mask(sent):
+        listed = self._request.body.get("tags", ()) if is_put else ()
+        if repeats_a_mask(listed):
             raise masked("a tag", "tags")
-        return sorted(set(sent))
+        return sorted(set(listed))
 
 
 def _rebuild_change(body: Json, _: str) -> Change:

@@ -21,11 +21,6 @@ class RequestView(View):
         """The API that is called."""
         return self._request.service
 
-    @variable()
-    def operation(self) -> str:
-        """The call's own [name](operations.md), also where `operation` is `other`."""
-        return self._request.request_operation
-
     @variable(usual=("POST", "PUT", "PATCH", "DELETE", "GET", "HEAD"))
     def method(self) -> str:
         """The method that Nova routes on, after `?_method=`."""

@@ -42,7 +42,7 @@ class Variables(View):
 
     @variable()
     def operation(self) -> str:
-        """What the call does. The finer name of an `other` call is `request.operation`."""
+        """The call's [name](operations.md), such as `boot` or `server-delete`."""
         return self._request.operation
 
     @variable()

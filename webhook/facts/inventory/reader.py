@@ -16,7 +16,8 @@ from webhook.model import Json, UserError, did_you_mean, nearest
 from webhook.model.resources import Kind
 from webhook.model.text import path_text
 
-API_VERSION = "nova-admission/v1"
+API_VERSION = "nova-admission/v2"
+_API_VERSIONS = (API_VERSION, "nova-admission/v1")  # an inventory is the same in both
 
 
 class _GrantKeys(NamedTuple):
@@ -111,7 +112,7 @@ class InventoryReader:
             yield InventoryProblem((), "an inventory must be a map or a list", hint)
         elif is_bare(data):
             yield from self._bare_item(data, ())
-        elif data.get("apiVersion", API_VERSION) != API_VERSION:
+        elif data.get("apiVersion", API_VERSION) not in _API_VERSIONS:
             message = f"this release reads only inventories of apiVersion {API_VERSION}"
             yield InventoryProblem(
                 ("apiVersion",), message, "Upgrade nova-admission, or correct it."

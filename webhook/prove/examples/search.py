@@ -85,7 +85,7 @@ class Search:
         if not (trial and trial.allowed.verdict.allowed) or trial.allowed.request.fault:
             return False
         name = self._culprit.rule.name
-        return trial.denied.request.request_operation == self._culprit.target.operation and any(
+        return trial.denied.request.operation == self._culprit.target.operation and any(
             outcome.rule == name and outcome.violations and not (outcome.gap or outcome.exception)
             for outcome in trial.denied.verdict.outcomes
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from webhook.model import Json
-from webhook.replay.report.rows import answers, notes, operation_of, reasons
+from webhook.replay.report.rows import answers, notes, reasons
 from webhook.replay.report.summary import CHANGES, changed, remarks
 from webhook.replay.results import ReplayResult
 from webhook.replay.stats import Category, Group, ReplayStats
@@ -36,7 +36,7 @@ class ReplayPage:
             page.Row(
                 row["time"] or "",
                 answers(row),
-                operation_of(row),
+                row["operation"],
                 row["name"],
                 [text for text in (*ids, origin) if text],
                 told or [(rule, "") for rule in row["rules"]],
@@ -86,7 +86,7 @@ class ReplayPage:
 def _cell(group: Group) -> page.Cell:
     series = (_series(group.kind), *["shadow"] * bool(group.kind.shadow))
     return page.Cell(
-        series, (group.rules, (group.project_id,), (group.user_id,), (group.request_operation,))
+        series, (group.rules, (group.project_id,), (group.user_id,), (group.operation,))
     )
 
 

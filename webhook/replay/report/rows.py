@@ -21,11 +21,6 @@ def answers(row: Json) -> str:
     return " -> ".join(answer(row[side], dry_run=row["dry_run"]) for side in sides)
 
 
-def operation_of(row: Json) -> str:
-    """Such as "boot" or "other: server-tags"."""
-    return ": ".join(dict.fromkeys((row["operation"], row["request_operation"])))
-
-
 def reasons(row: Json) -> list[Json]:
     """The violations and warnings that explain a row: the old ones, if they are now gone."""
     for verdict in (row["after"], row["before"]):

@@ -8,7 +8,7 @@ from webhook.report.spreadsheet import Sheet
 
 COLUMNS = (
     "result", "time", "id", "operation", "project_id", "user_id", "name", "before", "after",
-    "rules", "messages", "note", "method", "path", "file", "line", "request_operation",
+    "rules", "messages", "note", "method", "path", "file", "line",
     "project_name", "user_name", "host", "revision", "dry_run", "shadow", "shadow_change",
     "nova_status", "server_id",
 )  # fmt: skip

@@ -63,9 +63,6 @@ def summarize(
             for each in _grouped(stats, "user_id", lambda group: [group.user_id])
         ],
         "by_operation": _grouped(stats, "operation", lambda group: [group.operation]),
-        "by_request_operation": _grouped(
-            stats, "request_operation", lambda group: [group.request_operation]
-        ),
         "hosts": {host: count for host, count in _most(stats.hosts) if host},
         "revisions": {revision: count for revision, count in _most(stats.revisions) if revision},
         "other_versions": dict(_most(stats.other_versions)),

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from webhook.model import Json
-from webhook.replay.report.rows import answers, notes, operation_of, reasons
+from webhook.replay.report.rows import answers, notes, reasons
 from webhook.replay.report.summary import CHANGES, changed, remarks
 from webhook.replay.results import ReplayResult
 from webhook.report.words import named, plural
@@ -15,7 +15,7 @@ _TABLES = {  # by key of the summary: the heading, and the fields with a row's i
     "by_rule": ("By rule", "rule", ""),
     "by_project": ("By project", "project_id", "project_name"),
     "by_user": ("By user", "user_id", "user_name"),
-    "by_request_operation": ("By operation", "request_operation", ""),
+    "by_operation": ("By operation", "operation", ""),
 }
 _VERDICTS = {"denied": "denied", "would_deny": "would deny"}
 
@@ -89,7 +89,7 @@ def _example(row: Json) -> Iterator[str]:
     name = f'"{row["name"]}"' if row["name"] else ""
     project, user = (named(row[f"{each}_name"], row[f"{each}_id"]) for each in ("project", "user"))
     who = (project and f"in project {project}", user and f"by {user}")
-    yield "  " + " ".join(filter(None, [row["id"], operation_of(row), name, *who]))
+    yield "  " + " ".join(filter(None, [row["id"], row["operation"], name, *who]))
     host, revision = (
         row["host"] and f"on {row['host']}",
         row["revision"] and f"at {row['revision']}",

@@ -1,5 +1,5 @@
 # A first policy, to change or delete. After each edit, run `nova-admission test` on this folder.
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: house-rules
 description: This cloud's own rules.

@@ -14,8 +14,8 @@ from prometheus_client.core import (
 from prometheus_client.registry import Collector
 
 from webhook import __version__
-from webhook.model import OPERATIONS, READ, Verdict
-from webhook.model.request import OTHER
+from webhook.compute.catalog import OPERATIONS
+from webhook.model import READ, Verdict
 from webhook.policy import PolicySet
 from webhook.server.metrics.shared import Key, SharedMetrics, total
 
@@ -26,7 +26,6 @@ SERVING = ("serving",)  # not reported: it tells the other workers which policy 
 _PREFIX = "nova_admission_"
 _COUNTERS = {
     "decisions": ("Decisions; in a dry run, the true verdicts.", ["operation", "verdict"]),
-    "other_decisions": ("Decisions on `other`, by call.", ["request_operation", "verdict"]),
     "rule_outcomes": ("Rules that failed, errored or were lifted.", ["rule", "mode", "result"]),
     "shadow_differences": ("Verdicts that the shadow set would change.", ["operation", "change"]),
     "refusals": ("Requests that the service itself refused.", ["reason"]),
@@ -79,8 +78,6 @@ def number_of(policies: PolicySet) -> int:
 def count_decision(metrics: SharedMetrics, verdict: Verdict, seconds: float) -> None:
     word = "allowed" if verdict.allowed else "unavailable" if verdict.status == 503 else "denied"
     metrics.add(("decisions", verdict.operation, word))
-    if verdict.operation == OTHER:
-        metrics.add(("other_decisions", verdict.request_operation, word))
     metrics.add(_BUCKETS[bisect_left(_BOUNDS, seconds)])
     metrics.add(_SECONDS, seconds)
     for outcome in verdict.outcomes:

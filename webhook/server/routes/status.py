@@ -7,8 +7,8 @@ import orjson
 from aiohttp import web
 
 from webhook import __version__
-from webhook.compute.catalog import REQUEST_OPERATIONS
-from webhook.model import OPERATIONS, READ
+from webhook.compute.catalog import OPERATIONS
+from webhook.model import READ
 from webhook.server.admission.controller import AdmissionController
 from webhook.server.admission.service import ServiceSetup
 from webhook.server.http.responses import fault_response, json_response
@@ -80,5 +80,4 @@ class StatusRoutes:
         document["info"]["version"] = __version__
         verdict = document["components"]["schemas"]["Verdict"]["properties"]
         verdict["operation"]["enum"] = [*OPERATIONS, READ]
-        verdict["request_operation"]["enum"] = [*REQUEST_OPERATIONS, READ]
         return json_response(document)

@@ -1,5 +1,5 @@
 # The playground's first examples, for the sample inventory. `expect` holds for the shipped pack.
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: On the sample cloud
 token: demo-member

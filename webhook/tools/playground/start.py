@@ -26,7 +26,7 @@ MAX_SUGGESTED_SERVERS = 200
 _FIRST_OF_THE_PACK = "local-disks.yaml"  # the first example breaks one of its rules
 _SET_BY_A_TEST_ALONE = ("params", "time", "outage", "recorded")
 _DRAFT = """\
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Policy
 name: draft
 params:

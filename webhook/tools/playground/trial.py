@@ -49,7 +49,7 @@ class Trials:
             return {"problems": problems, "normal_form": _normal_form(call, inventory)}
         decision = Judge(policies, gather_all=True).judge(call, inventory, now)
         explanations = explain(policies, decision.request, decision.facts, now)
-        operation = decision.request.request_operation
+        operation = decision.request.operation
         return {
             "problems": problems,
             "verdict": decision.verdict.to_json(decision.id),

@@ -1,5 +1,5 @@
 # Keys above `cases` are defaults for each case.
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: house-rules
 policies: [house-rules]   # leave this out to judge by every policy in the folder

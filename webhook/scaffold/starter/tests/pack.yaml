@@ -1,5 +1,5 @@
 # What the shipped policies do as pack/ tunes them. When you change a param, add a case for it.
-apiVersion: nova-admission/v1
+apiVersion: nova-admission/v2
 kind: Test
 name: pack
 policies: [local-disks, flavor-manage, resource-classes, instance-types, bare-metal]

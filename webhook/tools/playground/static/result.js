@@ -38,7 +38,7 @@ export function showDecision({ verdict, explanation, normal_form, test }, link) 
   showVerdict(
     verdict.allowed ? "allowed" : "denied",
     verdict.allowed ? "Allowed" : "Denied",
-    `${verdict.status} · ${verdict.request_operation}`,
+    `${verdict.status} · ${verdict.operation}`,
     [
       ...verdict.violations.map(reason("violation", "")),
       ...verdict.warnings.map(reason("warning", "Warning from ")),

@@ -1,0 +1,58 @@
+"""What earlier releases wrote to the decision log. Nothing else knows of their records."""
+
+import re
+
+from webhook.audit.format import FORMAT
+from webhook.compute import NO_REDACTION, read
+from webhook.model import Call, Fact, Json
+from webhook.model.resources import Kind, RootVolume
+
+# Release 0.1.0 did not make these lookups. With these answers, a variable that it had keeps the
+# value that it gave.
+_ASSUMED: dict[Kind, Fact | None] = {Kind.VOLUME_TYPE: None, Kind.ROOT_VOLUME: RootVolume()}
+
+_IMAGE_FIELDS = ("tags", "disk_format", "created_at", "status")
+_SERVER_FIELDS = (
+    "hostname", "user_id", "host", "locked", "tags", "key_name", "image", "disks", "networks",
+    "security_groups", "server_groups", "name_taken",
+)  # fmt: skip
+_ADDED_IN_0_2 = (
+    "new_server",
+    "project",
+    "usage",
+    "boot.disks.volume_type_id",
+    *(f"server.{name}" for name in _SERVER_FIELDS),
+    *(f"{image}.{name}" for image in ("image", "boot.disks.image") for name in _IMAGE_FIELDS),
+)
+
+
+def upgraded(record: dict[str, Json]) -> dict[str, Json]:
+    """A record of format 1 in today's format, and any other as it is.
+
+    Format 1 gave most calls the `operation` `other`. From release 0.2.0 it had the call's own name
+    in `request_operation`, and a `user_name` and `is_service` for the caller.
+    """
+    if record.get("format") != 1:
+        return record
+    caller = record["caller"] and {"user_name": "", "is_service": False, **record["caller"]}
+    operation = record.get("request_operation") or record["operation"]
+    if operation == "other" and "request_operation" not in record:
+        sent = record["call"]
+        call = Call(sent["method"], sent["path"], sent["headers"], sent["body"])
+        operation = read(call, NO_REDACTION).operation
+    added = {"host": "", "revision": ""}
+    return {**added, **record, "format": FORMAT, "operation": operation, "caller": caller}
+
+
+def assumed_answers(version: str) -> dict[Kind, Fact | None]:
+    """The answer to each kind of lookup that a release did without."""
+    return _ASSUMED if _is_first(version) else {}
+
+
+def unrecorded_variables(version: str) -> tuple[str, ...]:
+    """The dotted paths whose values a release left out of the facts that it recorded."""
+    return _ADDED_IN_0_2 if _is_first(version) else ()
+
+
+def _is_first(version: str) -> bool:
+    return [int(number) for number in re.findall("[0-9]+", version)] < [0, 2]
