@@ -355,6 +355,7 @@ IN_NOVA = "server.availability_zone == 'nova'"
         (NOT_WEST, act("s", "migrate", {"host": "W1"}), {}, 400),
         ("server.host != 'w1'", act("s", "migrate", {"host": "W1"}), {}, 400),
         ("server.host != 'w1'", booting(availability_zone=":W1"), {}, 400),
+        ("server.name != 'vm' || usage.servers < 9", booting(max_count=20), {}, 200),
         ("usage.servers >= 20", booting(max_count=20), {}, 400),
         ("usage.servers >= 20", booting(min_count=20, max_count=20), {}, 200),
         (NOT_WEST, act("s", "migrate", {"host": "unlisted"}), {}, 400),

@@ -69,4 +69,4 @@ def test_the_laws_hold():
 
 @pytest.mark.slow
 def test_the_laws_hold_for_many_more_rules():
-    check(range(40, 179))
+    check(range(40, 200))

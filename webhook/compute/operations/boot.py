@@ -1,5 +1,6 @@
 """Nova's boot: POST /servers."""
 
+from collections.abc import Callable
 from functools import partial
 from urllib.parse import urlsplit
 
@@ -68,38 +69,33 @@ class Boot(Variables):
         return [Transition(ResourceView(self.project, self.new_server, self.usage, forks=forks))]
 
     def forks(self) -> list[Fork]:
+        return [Fork((*_NAME_FIELDS, "usage"), self._servers, is_per_server=True)]
+
+    def _servers(self, reads: frozenset[str]) -> list[ResourceView] | None:
+        """The servers of one boot differ only in their names.
+
+        If quota is short, Nova makes fewer than were asked for, down to min_count.
+        """
+        most, least = self.boot().count(), int(self._server.get("min_count", 1))
+        if most == 1:
+            return None
+        reads_names = not reads.isdisjoint(_NAME_FIELDS)
         return [
-            Fork(_NAME_FIELDS, self._servers, is_per_server=True),
-            Fork(("usage",), self._sizes),
+            ResourceView(server=server, usage=partial(self._usage_with, count))
+            for count in dict.fromkeys((most, min(least, most)))
+            for server in (self._named(count) if reads_names else [self.new_server])
         ]
 
-    def _sizes(self, _: frozenset[str]) -> list[ResourceView] | None:
-        """Nova makes fewer servers than were asked for, down to min_count, if quota is short."""
-        most, least = self.boot().count(), self._least()
-        if least >= most:
-            return None
-        return [ResourceView(usage=partial(self._usage_with, count)) for count in (most, least)]
-
-    def _least(self) -> int:
-        return int(self._server.get("min_count", 1))
+    def _named(self, count: int) -> list[Callable[[], ServerView]]:
+        if count > MAX_JUDGED_SERVERS:
+            return [_too_many]
+        server = self._booted()
+        suffixes = [f"-{number}" for number in range(1, count + 1)] if count > 1 else [""]
+        return [partial(server.numbered, suffix) for suffix in suffixes]
 
     def _usage_with(self, count: int) -> UsageView:
         added = Added(count, self.flavor)
         return UsageView(self._lookups.caller().project_id, self._lookups, [added])
-
-    def _servers(self, _: frozenset[str]) -> list[ResourceView] | None:
-        """The servers of one boot differ only in their names."""
-        count = self.boot().count()
-        if count == 1:
-            return None
-        if count > MAX_JUDGED_SERVERS:
-            message = f"Boot at most {MAX_JUDGED_SERVERS} servers at once, as each name is checked."
-            raise GapError(Gap("invalid", 400, message, "server.max_count"))
-        suffixes = [f"-{number}" for number in range(1, count + 1)]
-        if self._least() == 1:  # if quota leaves one, it gets no number
-            suffixes.append("")
-        server = self._booted()
-        return [ResourceView(server=partial(server.numbered, suffix)) for suffix in suffixes]
 
     def _booted(self) -> booted.Booted:
         return booted.Booted(self._server, self._disks, self._request, self._lookups)
@@ -113,6 +109,11 @@ class Boot(Variables):
         flavor_id = _id_in_reference(server["flavorRef"])
         fields = "server.flavorRef", "server.imageRef"
         return server, BootDisks(server, flavor_id, *fields, self._lookups)
+
+
+def _too_many() -> ServerView:
+    message = f"Boot at most {MAX_JUDGED_SERVERS} servers at once, as each name is checked."
+    raise GapError(Gap("invalid", 400, message, "server.max_count"))
 
 
 def _id_in_reference(reference: Json) -> str:
