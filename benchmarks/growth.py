@@ -14,7 +14,7 @@ import orjson
 
 from benchmarks.workload import IMAGES, SAMPLE, envelope, envelopes, mapping
 from webhook.audit.log import DecisionLog
-from webhook.compute.envelope import from_envelope
+from webhook.calls.envelope import from_envelope
 from webhook.facts.inventory import load_inventory
 from webhook.judge import Judge
 from webhook.model import Json, limits

@@ -26,7 +26,7 @@ import psutil
 from benchmarks.load import drive, post
 from benchmarks.servers import ours, running
 from webhook.audit.log import DecisionLog
-from webhook.compute.envelope import from_envelope, to_envelope
+from webhook.calls.envelope import from_envelope, to_envelope
 from webhook.facts.inventory import load_inventory
 from webhook.judge import Judge
 from webhook.model import READ, Call, Json

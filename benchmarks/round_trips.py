@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from aiohttp import web
 
 from tests.facts.cloud.stand_in import ATTACHED, GROUP, IMAGE, SERVER, StandIn, reply
-from webhook.compute.resources.servers import ROOT_DEVICE
 from webhook.facts.cloud import Cloud
 from webhook.judge import Judge
 from webhook.model import Call, Json
 from webhook.model.gap import LookupFailed
+from webhook.resources.servers import ROOT_DEVICE
 
 LOOKUP_SECONDS = 0.02
 PAGE_ITEMS = 1000  # Nova's default

@@ -7,7 +7,7 @@ from importlib import resources
 
 import orjson
 
-from webhook.compute.envelope import from_envelope
+from webhook.calls.envelope import from_envelope
 from webhook.judge import Judge
 from webhook.model import Json, Source
 

@@ -4,14 +4,14 @@ import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from webhook.compute.catalog import CATALOG, OPERATIONS, VARIABLES, operations_with
-from webhook.compute.operation import ANY_ACTION, ANY_WRITE, Endpoint, Operation
+from webhook.calls.catalog import CATALOG, OPERATIONS, VARIABLES, operations_with
 from webhook.model.request import OTHER, SERVICES
 from webhook.model.variables import Field, ListOf, MapOf, Struct, Type
 from webhook.policy import editor_schema
+from webhook.services.operation import ANY_ACTION, ANY_WRITE, Endpoint, Operation
 
 DOCS = Path(__file__).parent
-NOTICE = "<!-- `make docs` writes this page from webhook/compute/. -->"
+NOTICE = "<!-- `make docs` writes this page from webhook/calls/. -->"
 
 VARIABLES_INTRODUCTION = f"""\
 # Variables

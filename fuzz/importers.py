@@ -2,7 +2,7 @@
 
     python -m fuzz.importers -max_total_time=60
 
-Keep what it finds as a case in tests/audit/ or tests/replay/.
+Keep what it finds as a case in tests/audit/ or tests/tools/replay/.
 """
 
 import contextlib
@@ -15,14 +15,14 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["webhook.audit", "webhook.replay"]):
+with atheris.instrument_imports(include=["webhook.audit", "webhook.tools.replay"]):
     from webhook.audit import inputs, policy_store
     from webhook.audit.verify import Verifier
-    from webhook.replay import batches
-    from webhook.replay.joins import Responses
-    from webhook.replay.replayer import Replayer, Settings
-    from webhook.replay.report.output import Output
-    from webhook.replay.stats import ALL_KINDS, ReplayStats, replay_batch
+    from webhook.tools.replay import batches
+    from webhook.tools.replay.joins import Responses
+    from webhook.tools.replay.replayer import Replayer, Settings
+    from webhook.tools.replay.report.output import Output
+    from webhook.tools.replay.stats import ALL_KINDS, ReplayStats, replay_batch
 
 from webhook.model import Json, UserError
 from webhook.policy import load

@@ -4,7 +4,7 @@
     python -m fuzz.reader -max_total_time=60
 
 An input is a request line, header lines, an empty line and a body. Keep what it finds as a test
-in tests/compute/.
+in tests/calls/.
 """
 
 import json
@@ -14,10 +14,10 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["webhook.compute", "webhook.facts"]):
-    from tests.compute.invariants import check
-    from tests.compute.support import DATA, NOVA
-    from webhook.compute.envelope import from_document, parse_json
+with atheris.instrument_imports(include=["webhook.calls", "webhook.facts"]):
+    from tests.calls.invariants import check
+    from tests.calls.support import DATA, NOVA
+    from webhook.calls.envelope import from_document, parse_json
     from webhook.model import Call, UserError
 
 CALLER = NOVA.tokens["admin"]

@@ -12,7 +12,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["webhook.policy", "webhook.cel", "webhook.documents"]):
-    from webhook.compute.envelope import from_payload
+    from webhook.calls.envelope import from_payload
     from webhook.facts.inventory import load_inventory
     from webhook.judge import Judge
     from webhook.model import LoadError

@@ -1,5 +1,5 @@
 from tests.support.policies import Outage, boot, policy, sample
-from webhook.compute.envelope import from_document
+from webhook.calls.envelope import from_document
 from webhook.judge import Judge
 from webhook.policy import load_texts
 

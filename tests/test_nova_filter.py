@@ -17,7 +17,7 @@ import pytest
 import trustme
 
 from webhook import nova_filter
-from webhook.compute import read
+from webhook.calls import read
 from webhook.model import READ, Call
 
 ALLOW = b'{"allowed": true}'

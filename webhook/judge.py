@@ -4,8 +4,8 @@ import uuid
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from webhook.compute import DEFAULT_REDACTION, EVERYTHING, Redaction, gather, read
-from webhook.compute.gathering import gather_existing
+from webhook.calls import DEFAULT_REDACTION, EVERYTHING, Redaction, gather, read
+from webhook.calls.gathering import gather_existing
 from webhook.model import (
     READ,
     Call,

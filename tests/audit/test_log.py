@@ -213,4 +213,4 @@ def test_the_writer_imports_nothing_that_only_reports_need():
     code = "import sys, webhook.audit.log; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "webhook.audit.log" in loaded
-    assert not {"jinja2", "webhook.replay"} & set(loaded)
+    assert not {"jinja2", "webhook.tools.replay"} & set(loaded)

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.policies import boot, document, policy
 from webhook.policy import load
-from webhook.policy_tests import check_tests
+from webhook.tools.test import check_tests
 
 POLICY = """\
 apiVersion: nova-admission/v2
@@ -227,7 +227,7 @@ def test_engines_that_differ_fail_the_test(run, monkeypatch):
         policies = load(sources, engine, **options)
         return policies.with_params({"lab": {"max_vcpus": 0}}) if engine == "portable" else policies
 
-    monkeypatch.setattr("webhook.policy_tests.run.load", load_unlike)
+    monkeypatch.setattr("webhook.tools.test.run.load", load_unlike)
     result = run(SMALL + "expect: {allowed: true}", "--engine", "both")
     assert result.exit_code == 1
     assert "native engine against portable" in result.stdout

@@ -1,7 +1,7 @@
 """The catalog against the installed Nova's own route table and its controllers' actions.
 
 When a new Nova fails this, read what the new call does. Then give it an operation in
-webhook/compute/operations/, with an Effect if it changes a server.
+webhook/services/nova/, with an Effect if it changes a server.
 """
 
 import json
@@ -12,11 +12,11 @@ from typing import NamedTuple
 import pytest
 
 from tests.cloud.rig.processes import CACHE, clean_environment, installed
-from webhook.compute import catalog
-from webhook.compute.operations.other import HOST_POWER, NOVA_COLLECTIONS
-from webhook.compute.operations.states import SERVER_COLLECTIONS
-from webhook.compute.routes import route
+from webhook.calls import catalog
+from webhook.calls.routes import route
 from webhook.model import Call
+from webhook.services.nova.other import HOST_POWER, NOVA_COLLECTIONS
+from webhook.services.nova.states import SERVER_COLLECTIONS
 
 PRINT_ROUTES = """
 import json

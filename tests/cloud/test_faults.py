@@ -13,7 +13,7 @@ from tests.cloud.rig.seed import seed_id
 from tests.cloud.rig.tap import Tap
 from tests.cloud.rig.wire import send
 from tests.support.serving import wait_for
-from webhook.compute import read
+from webhook.calls import read
 from webhook.model import READ, Call
 from webhook.model.gap import RequestRefused
 

@@ -4,7 +4,7 @@ import json
 import subprocess
 
 from tests.cloud.rig.processes import CACHE, installed
-from webhook.compute import DEFAULT_REDACTION
+from webhook.calls import DEFAULT_REDACTION
 
 # Where a validator's name has a part that the operator chooses, a secret-looking one is tried.
 LIST_KEYS = """

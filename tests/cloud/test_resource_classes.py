@@ -4,8 +4,8 @@ import json
 import random
 import subprocess
 
+from tests.calls.test_resource_classes import requested
 from tests.cloud.rig.processes import CACHE, installed
-from tests.compute.test_resource_classes import requested
 
 # For each set of extra specs, Nova's request, or null if its API would refuse the boot.
 ASK_NOVA = """

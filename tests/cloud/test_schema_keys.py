@@ -12,9 +12,9 @@ import pytest
 
 from tests.cloud.boots import generate
 from tests.cloud.rig.processes import CACHE, clean_environment, installed
-from webhook.compute.catalog import VARIABLES
-from webhook.compute.operations.boot import SERVER_KEYS
+from webhook.calls.catalog import VARIABLES
 from webhook.model.variables import walk
+from webhook.services.nova.boot import SERVER_KEYS
 
 PRINT_SCHEMAS = r"""
 import json, re

@@ -14,9 +14,9 @@ from tests.cloud.sequences import rules, scene
 from tests.cloud.sequences.product import running_product
 from tests.cloud.sequences.run import Fault, Run, Tally
 from tests.cloud.sequences.world import World
-from webhook.compute.catalog import VARIABLES
-from webhook.compute.effect import Effect
-from webhook.compute.operations import attachments, moves, servers
+from webhook.calls.catalog import VARIABLES
+from webhook.services.nova import attachments, moves, servers
+from webhook.variables.effect import Effect
 
 CALLS = int(os.environ.get("SEQUENCE_CALLS", "300"))
 SEED = os.environ.get("SEQUENCE_SEED", "1")

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from webhook.compute.catalog import OPERATIONS
-from webhook.compute.envelope import from_document
+from webhook.calls.catalog import OPERATIONS
+from webhook.calls.envelope import from_document
 from webhook.facts.inventory import load_inventory
 from webhook.judge import Judge
 from webhook.model import LoadError

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.compute.examples import DEMO, act, booting, on
-from tests.compute.support import SAMPLE, image
+from tests.calls.examples import DEMO, act, booting, on
+from tests.calls.support import SAMPLE, image
 from tests.support.policies import document, policy
 from webhook.facts.inventory import Inventory
 from webhook.judge import Judge

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.policies import boot, document, judge, policy, sample
-from webhook.compute import NO_REDACTION
-from webhook.compute.envelope import from_document, from_envelope, to_envelope
+from webhook.calls import NO_REDACTION
+from webhook.calls.envelope import from_document, from_envelope, to_envelope
 from webhook.judge import Judge
 from webhook.policy import load_texts
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.compute.examples import (
+from tests.calls.examples import (
     ARCHIVE,
     BATCH,
     CLOUD,
@@ -14,7 +14,7 @@ from tests.compute.examples import (
     port,
     server_group,
 )
-from tests.compute.support import call, image
+from tests.calls.support import call, image
 from tests.support.policies import document, policy
 from webhook.judge import Judge
 from webhook.model import Gap, LoadError

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.compute.examples import WEB, act, booting, on
-from tests.compute.support import SAMPLE, call
+from tests.calls.examples import WEB, act, booting, on
+from tests.calls.support import SAMPLE, call
 from webhook.judge import Judge
 from webhook.model import LoadError
 from webhook.policy import load_texts, restore

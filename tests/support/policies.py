@@ -3,7 +3,7 @@
 from functools import cache
 from textwrap import dedent, indent
 
-from webhook.compute.envelope import from_document
+from webhook.calls.envelope import from_document
 from webhook.facts.inventory import load_inventory
 from webhook.judge import Judge
 from webhook.model import Gap

@@ -3,7 +3,7 @@
 import re
 
 from webhook.audit.format import FORMAT
-from webhook.compute import NO_REDACTION, read
+from webhook.calls import NO_REDACTION, read
 from webhook.model import Call, Fact, Json
 from webhook.model.resources import Kind, RootVolume
 

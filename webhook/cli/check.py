@@ -7,15 +7,15 @@ from pathlib import Path
 
 import click
 
+from webhook.bodies.redaction import changed_redaction
 from webhook.cli import options
-from webhook.compute.redaction import changed_redaction
-from webhook.lint import lint
 from webhook.model import Diagnostic, Json, LoadError
 from webhook.policy import load
 from webhook.policy.files import BUILTIN, existing
 from webhook.policy.rules import Rule
-from webhook.policy_tests import check_test_shapes, check_tests
-from webhook.prove import INSTALL_HINT, has_solver
+from webhook.tools.check import lint
+from webhook.tools.diff import INSTALL_HINT, has_solver
+from webhook.tools.test import check_test_shapes, check_tests
 
 
 @click.command("check")

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING
 import click
 
 from webhook import documents
+from webhook.bodies.redaction import changed_redaction
 from webhook.cli import options
-from webhook.compute.redaction import changed_redaction
 from webhook.model import Json, UserError
 from webhook.model.text import cut
 from webhook.policy import load
 from webhook.policy.files import existing
-from webhook.policy_tests import as_test
-from webhook.prove import INSTALL_HINT, has_solver
+from webhook.tools.diff import INSTALL_HINT, has_solver
+from webhook.tools.test import as_test
 
 if TYPE_CHECKING:
-    from webhook.prove.diff import ChangedCalls
+    from webhook.tools.diff.diff import ChangedCalls
 
 _MEANINGS = {
     "same": "no call is newly allowed or newly denied",
@@ -83,7 +83,7 @@ def command(
     """Say which calls NEW allows and OLD denies, and the reverse. Each is a folder or file."""
     if not has_solver():
         raise UserError(f"diff needs a solver. {INSTALL_HINT}")
-    from webhook.prove.diff import compare
+    from webhook.tools.diff.diff import compare
 
     before, after = (load(existing([*policies, source]), engine) for source in (old, new))
     start = now or datetime.now(UTC).replace(microsecond=0)

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import click
 
+from webhook.bodies.redaction import changed_redaction
+from webhook.calls.envelope import ServerRequiredError
 from webhook.cli import options
 from webhook.cli.options import load_inventory
-from webhook.compute.envelope import ServerRequiredError
-from webhook.compute.redaction import changed_redaction
 from webhook.judge import Judge
 from webhook.model import Call, Decision, LoadError, UserError, Violation
 from webhook.policy import explain, load, render_explanations
-from webhook.request_text import read_call
+from webhook.tools.request_text import read_call
 
 
 @click.command("eval")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from webhook import scaffold
 from webhook.cli import options
+from webhook.tools import init
 
 
 @click.command("init")
@@ -15,7 +15,7 @@ from webhook.cli import options
 @options.output_format()
 def command(folder: Path, copy: bool, output: str) -> None:
     """Start a policy folder: overlays for the shipped pack, a first policy, and tests."""
-    written = scaffold.create(folder, copy=copy)
+    written = init.create(folder, copy=copy)
     if output == "json":
         options.echo_json({"folder": str(folder), "files": [str(path) for path in written]})
         return

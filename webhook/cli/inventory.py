@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
+from webhook.bodies.redaction import changed_redaction
 from webhook.cli import options
-from webhook.compute.redaction import changed_redaction
 from webhook.facts.cloud import load_account, read_cloud
 from webhook.facts.inventory.kinds import LISTS
 from webhook.model import UserError

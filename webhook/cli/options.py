@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import click
 
-from webhook.compute import DEFAULT_REDACTION, Redaction
+from webhook.calls import DEFAULT_REDACTION, Redaction
 from webhook.documents import parse_time
 from webhook.facts import inventory as inventories
 from webhook.model import Json

@@ -11,7 +11,7 @@ from webhook.cli import options
 from webhook.cli.options import load_inventory
 from webhook.judge import Judge
 from webhook.model import Gap, UserError
-from webhook.preflight import Finding, Report, preflight
+from webhook.tools.preflight import Finding, Report, preflight
 
 _COLOURS = {"denied": "red", "invalid": "red", "warning": "yellow", "not-checked": "yellow"}
 _CONCLUSIONS = {

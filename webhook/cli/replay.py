@@ -10,22 +10,22 @@ import click
 
 from webhook.audit import inputs
 from webhook.audit.policy_store import set_folders
+from webhook.calls.catalog import OPERATIONS
 from webhook.cli import options
 from webhook.cli.log_input import logs_argument, policy_sets_option, progress_bar
 from webhook.cli.options import load_inventory
-from webhook.compute.catalog import OPERATIONS
 from webhook.facts.inventory import Inventory
 from webhook.model import Caller, Json, UserError
 from webhook.policy import PolicySet, load, render_explanations
-from webhook.policy_tests import as_test
-from webhook.replay import explanation, run
-from webhook.replay.batches import read_batches
-from webhook.replay.filters import ReplayFilters, with_ids
-from webhook.replay.joins import Responses, names_in
-from webhook.replay.replayer import Replayer, Settings
-from webhook.replay.report.output import Output
-from webhook.replay.report.summary import changed
-from webhook.replay.results import ReplayResult
+from webhook.tools.replay import explanation, run
+from webhook.tools.replay.batches import read_batches
+from webhook.tools.replay.filters import ReplayFilters, with_ids
+from webhook.tools.replay.joins import Responses, names_in
+from webhook.tools.replay.replayer import Replayer, Settings
+from webhook.tools.replay.report.output import Output
+from webhook.tools.replay.report.summary import changed
+from webhook.tools.replay.results import ReplayResult
+from webhook.tools.test import as_test
 
 _filter = functools.partial(click.option, multiple=True)
 

@@ -11,9 +11,9 @@ from webhook.cli.options import load_inventory
 from webhook.facts.inventory import Inventory
 from webhook.model import UserError
 from webhook.policy import load
-from webhook.replay.joins import names_in
-from webhook.scan.report import ScanReport
-from webhook.scan.scanner import Scanner
+from webhook.tools.replay.joins import names_in
+from webhook.tools.scan.report import ScanReport
+from webhook.tools.scan.scanner import Scanner
 
 
 def _roles(_context: click.Context, _option: click.Parameter, value: str) -> tuple[str, ...]:

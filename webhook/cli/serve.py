@@ -12,8 +12,8 @@ import click
 
 from webhook.audit.chain import read_key
 from webhook.audit.log import DecisionLog
+from webhook.bodies.redaction import Redaction, changed_redaction
 from webhook.cli.serve_flags import serve_flags
-from webhook.compute.redaction import Redaction, changed_redaction
 from webhook.facts.inventory.loader_process import load_for_serving
 from webhook.model import UserError
 from webhook.policy import PolicySet, load, policy_files

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
+from webhook.bodies.redaction import changed_redaction
 from webhook.cli import options
 from webhook.cli.options import load_inventory
-from webhook.compute.redaction import changed_redaction
 from webhook.policy.files import existing
-from webhook.policy_tests import report as render
-from webhook.policy_tests import run_tests
+from webhook.tools.test import report as render
+from webhook.tools.test import run_tests
 
 
 @click.command("test")

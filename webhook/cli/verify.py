@@ -14,7 +14,7 @@ from webhook.cli import options
 from webhook.cli.log_input import logs_argument, policy_sets_option, progress_bar
 from webhook.documents import read_text
 from webhook.model import Json, UserError
-from webhook.report.words import plural
+from webhook.tools.report.words import plural
 
 SHOWN = 20  # findings, as text
 

@@ -1,4 +1,4 @@
-"""The types of the variables that rules read. compute/variables/ declares the variables."""
+"""The types of the variables that rules read. webhook/variables/ declares the variables."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ Type: TypeAlias = Scalar | ListOf | MapOf | Struct
 
 @dataclass(frozen=True)
 class Field:
-    """A variable, or a field of one. compute/declare.py explains each part."""
+    """A variable, or a field of one. variables/declare.py explains each part."""
 
     type: Type
     doc: str = ""

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
 
+from webhook.calls.catalog import subject_path
 from webhook.cel import Engine, EvaluationError, Node
 from webhook.cel.syntax import all_of, constant, operator
-from webhook.compute.catalog import subject_path
 from webhook.documents import Document, parse_time
 from webhook.model import Diagnostic, ExceptionUse, did_you_mean
 from webhook.model.facts import OF_SUBJECT

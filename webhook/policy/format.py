@@ -3,7 +3,7 @@
 import json
 from importlib import resources
 
-from webhook.compute.catalog import OPERATIONS, RESOURCE_VARIABLES, VARIABLES
+from webhook.calls.catalog import OPERATIONS, RESOURCE_VARIABLES, VARIABLES
 from webhook.model import SERVICES, Json
 from webhook.model.resources import Kind
 from webhook.model.variables import Struct

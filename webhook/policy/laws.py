@@ -19,7 +19,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from functools import cached_property
 
-from webhook.compute.catalog import CATALOG
+from webhook.calls.catalog import CATALOG
 from webhook.model import Facts, Gap, Json
 from webhook.model.facts import OF_SUBJECT, PLACE, Subject
 from webhook.model.masks import another_mask, holds_mask, masks_in

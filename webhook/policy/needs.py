@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from webhook.calls.catalog import VARIABLES
 from webhook.cel import Node
-from webhook.compute.catalog import VARIABLES
 from webhook.model.facts import OF_SUBJECT
 from webhook.model.variables import ListOf, MapOf, Struct, walk
 

@@ -10,8 +10,8 @@ from datetime import datetime
 from operator import itemgetter
 from pathlib import Path
 
+from webhook.calls.catalog import OPERATIONS, RESOURCE_VARIABLES
 from webhook.cel import open_engine
-from webhook.compute.catalog import OPERATIONS, RESOURCE_VARIABLES
 from webhook.documents import Document
 from webhook.model import SERVICES, Diagnostic, Json, LoadError, Request, did_you_mean
 from webhook.policy.dependencies import Dependencies

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
+from webhook.calls.catalog import OPERATIONS, changed_elsewhere, operations_changing
 from webhook.cel import EvaluationError
 from webhook.cel.types import CelType, item_type, type_name
-from webhook.compute.catalog import OPERATIONS, changed_elsewhere, operations_changing
 from webhook.documents import DocumentPath
 from webhook.model import Json
 from webhook.model.request import ResourceType

@@ -7,17 +7,17 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from webhook import cel
-from webhook.cel import Bindings, Engine, ExpressionError, Node
-from webhook.cel.literals import check_constants
-from webhook.cel.syntax import constant
-from webhook.cel.types import CelType, type_name, type_of
-from webhook.compute.catalog import (
+from webhook.calls.catalog import (
     RESOURCE_VARIABLES,
     SUBJECT_VARIABLES,
     VARIABLES,
     operations_with,
     subject_path,
 )
+from webhook.cel import Bindings, Engine, ExpressionError, Node
+from webhook.cel.literals import check_constants
+from webhook.cel.syntax import constant
+from webhook.cel.types import CelType, type_name, type_of
 from webhook.documents import Document, DocumentPath
 from webhook.model import Json
 from webhook.model.limits import MAX_EXPRESSION_DEPTH, MAX_EXPRESSION_NODES

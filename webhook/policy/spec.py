@@ -4,7 +4,7 @@ from functools import cache, reduce
 from operator import getitem
 from typing import Any
 
-from webhook.compute.catalog import OPERATIONS
+from webhook.calls.catalog import OPERATIONS
 from webhook.documents import Document, DocumentPath
 from webhook.documents.schema import Schema, SchemaProblem
 from webhook.model import Diagnostic, Json, did_you_mean, nearest

@@ -9,9 +9,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from webhook import cel
+from webhook.calls.catalog import OPERATIONS
 from webhook.cel import ExpressionError, Node
 from webhook.cel.syntax import constant
-from webhook.compute.catalog import OPERATIONS
 from webhook.model import Json
 from webhook.model.request import OTHER
 from webhook.policy.format import API_VERSION

@@ -5,7 +5,7 @@ import contextlib
 import json
 from typing import NamedTuple
 
-from webhook.compute import gather
+from webhook.calls import gather
 from webhook.facts.cloud import Cloud
 from webhook.judge import Judge
 from webhook.model import Call

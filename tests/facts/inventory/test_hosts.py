@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.compute.support import SAMPLE
+from tests.calls.support import SAMPLE
 from webhook.facts.inventory import Inventory, load_inventory
 from webhook.model import Caller, UserError
 

@@ -3,7 +3,7 @@ import pickle
 
 import pytest
 
-from tests.compute.support import NOVA, SAMPLE, image, server, snapshot, volume
+from tests.calls.support import NOVA, SAMPLE, image, server, snapshot, volume
 from webhook.facts.inventory import Inventory, load_inventory
 from webhook.model import Caller, LoadError, UserError
 

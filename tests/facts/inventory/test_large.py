@@ -6,7 +6,7 @@ import pytest
 
 from tests.server.lab import MEMBER, SERVER, inventory, save, serve_lab
 from tests.support.serving import wait_for
-from webhook.compute import DEFAULT_REDACTION
+from webhook.calls import DEFAULT_REDACTION
 from webhook.facts.inventory import SAMPLE, load_inventory
 from webhook.facts.inventory.loader_process import LARGE_BYTES, load_for_serving
 from webhook.model import Caller, LoadError

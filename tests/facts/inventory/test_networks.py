@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.compute.support import SAMPLE, server
+from tests.calls.support import SAMPLE, server
 from webhook.facts.inventory import Inventory
 from webhook.model import Caller, Gap
 

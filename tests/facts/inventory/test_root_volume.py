@@ -1,6 +1,6 @@
 import pytest
 
-from tests.compute.support import SAMPLE, image, server, volume
+from tests.calls.support import SAMPLE, image, server, volume
 from webhook.model import Caller
 
 ADMIN = SAMPLE.tokens["demo-admin"]

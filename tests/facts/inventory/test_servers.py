@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.compute.support import SAMPLE, image, server
+from tests.calls.support import SAMPLE, image, server
 from webhook.facts.inventory import Inventory, load_inventory
 from webhook.model import Caller, LoadError, UserError
 

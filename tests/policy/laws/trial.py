@@ -13,7 +13,7 @@ from tests.policy.laws.rules import policy_file, random_rules
 from webhook.judge import Judge
 from webhook.model import Call, Caller
 from webhook.policy import load_texts
-from webhook.scan.scanner import Scanner
+from webhook.tools.scan.scanner import Scanner
 
 _NOW = datetime(2030, 1, 1, tzinfo=UTC)
 _RULES, _STEPS = 4, 60

@@ -11,7 +11,7 @@ from tests.support.policies import boot, sample
 from tests.support.serving import json_lines
 from webhook import judge
 from webhook.audit.log import DecisionLog
-from webhook.compute.envelope import from_document
+from webhook.calls.envelope import from_document
 from webhook.policy import load
 from webhook.server.admission.controller import AdmissionController
 from webhook.server.admission.facts import InventoryFacts

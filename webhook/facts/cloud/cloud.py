@@ -9,7 +9,7 @@ from typing import Self
 
 import structlog
 
-from webhook.compute import DEFAULT_REDACTION, Redaction
+from webhook.calls import DEFAULT_REDACTION, Redaction
 from webhook.facts.cloud.account import Account, load_account
 from webhook.facts.cloud.api import CloudError
 from webhook.facts.cloud.grant import CATALOG_SERVICES, log_in

@@ -4,10 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 
-from webhook.compute import DEFAULT_REDACTION, Redaction
-from webhook.compute.resources.networks import EXTERNAL
-from webhook.compute.resources.servers import ATTACHED_VOLUMES, ROOT_DEVICE, SERVER_FIELDS
-from webhook.compute.values import JSON_PROPERTIES, clean_text, mask_json_text
+from webhook.bodies.values import JSON_PROPERTIES, clean_text, mask_json_text
+from webhook.calls import DEFAULT_REDACTION, Redaction
 from webhook.facts.cloud.account import Account
 from webhook.facts.cloud.api import CloudError, Headers, RefusedError, TruncatedError
 from webhook.facts.cloud.endpoints import is_addressable, item_url
@@ -22,6 +20,8 @@ from webhook.facts.inventory import API_VERSION
 from webhook.facts.inventory.forms.servers import is_in_down_cell
 from webhook.model import Json
 from webhook.model.resources import Kind
+from webhook.resources.networks import EXTERNAL
+from webhook.resources.servers import ATTACHED_VOLUMES, ROOT_DEVICE, SERVER_FIELDS
 
 TIMEOUT_SECONDS = 120.0  # for one page
 AT_ONCE = 8  # requests about single flavors or images

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from webhook.compute import resources
+from webhook import resources
 from webhook.facts.cloud.api import CloudError
 from webhook.facts.cloud.endpoints import MAX_ID_CHARS
 from webhook.facts.cloud.services import Services

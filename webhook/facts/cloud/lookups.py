@@ -11,7 +11,7 @@ from typing import Any
 
 from yarl import URL
 
-from webhook.compute import resources
+from webhook import resources
 from webhook.facts.cloud import hosts, networks, servers
 from webhook.facts.cloud.api import Api, CloudError, Headers
 from webhook.facts.cloud.endpoints import UUID, item_url

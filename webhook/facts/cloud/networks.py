@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from webhook.compute import Redaction, resources
+from webhook import resources
+from webhook.calls import Redaction
 from webhook.facts.cloud.endpoints import MAX_ID_CHARS, UUID, canonical_id
 from webhook.facts.cloud.query import Fetched, Query
 from webhook.model import Json

@@ -6,7 +6,7 @@ from typing import Generic, NamedTuple, TypeAlias
 
 from yarl import URL
 
-from webhook.compute import Redaction
+from webhook.calls import Redaction
 from webhook.facts.cloud.api import Api, Headers, QueryFilters
 from webhook.facts.cloud.endpoints import is_addressable, item_url, normalized_id
 from webhook.facts.cloud.identity import Identity

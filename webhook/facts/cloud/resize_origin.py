@@ -9,8 +9,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from webhook.compute import resources
-from webhook.compute.resources.servers import ATTACHED_VOLUMES, HOST
+from webhook import resources
 from webhook.facts.cloud import hosts
 from webhook.facts.cloud.api import CloudError
 from webhook.facts.cloud.endpoints import item_url
@@ -20,6 +19,7 @@ from webhook.facts.cloud.servers import read_server
 from webhook.facts.cloud.services import Services
 from webhook.model import Json
 from webhook.model.resources import Flavor, ResizeOrigin, Server
+from webhook.resources.servers import ATTACHED_VOLUMES, HOST
 
 RESIZED = "VERIFY_RESIZE"  # the only status in which Nova reverts
 

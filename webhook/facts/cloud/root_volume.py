@@ -7,12 +7,12 @@ volume the same name when it builds the server.
 import asyncio
 from collections.abc import Awaitable
 
-from webhook.compute.resources.servers import ATTACHED_VOLUMES, ROOT_DEVICE, device_name
 from webhook.facts.cloud.endpoints import item_url
 from webhook.facts.cloud.outcomes import discard
 from webhook.facts.cloud.query import Fetched, Query
 from webhook.model import Json
 from webhook.model.resources import RootVolume, Server
+from webhook.resources.servers import ATTACHED_VOLUMES, ROOT_DEVICE, device_name
 
 _LOCAL = ""
 

@@ -3,8 +3,7 @@
 import asyncio
 import re
 
-from webhook.compute import resources
-from webhook.compute.resources.servers import ATTACHED_VOLUMES
+from webhook import resources
 from webhook.facts.cloud import hosts
 from webhook.facts.cloud.api import Headers
 from webhook.facts.cloud.endpoints import MAX_ID_CHARS, normalized_id
@@ -18,6 +17,7 @@ from webhook.model.resources import (
     ServerGroup,
     without,
 )
+from webhook.resources.servers import ATTACHED_VOLUMES
 
 # An admin is shown each server's user data, of up to 64 KiB. This many fit in one reply.
 SERVER_PAGE = {"limit": "200"}

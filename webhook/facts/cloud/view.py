@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable
 from typing import NamedTuple, TypeVar
 
-from webhook.compute import Redaction
+from webhook.calls import Redaction
 from webhook.facts.cloud.api import CloudError, RefusedError, is_token
 from webhook.facts.cloud.endpoints import MAX_ID_CHARS
 from webhook.facts.cloud.identity import Identity

@@ -6,18 +6,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from webhook.compute import Redaction, resources
-from webhook.compute.operations import mogan
-from webhook.compute.resources import fields
-from webhook.compute.resources.flavors import SIZES
-from webhook.compute.resources.images import IMAGE_FIELDS
-from webhook.compute.resources.servers import (
-    ATTACHED_VOLUMES,
-    ROOT_DEVICE,
-    SERVER_FIELDS,
-    device_name,
-)
-from webhook.compute.values import boolean, clean_text
+from webhook import resources
+from webhook.bodies.values import boolean, clean_text
+from webhook.calls import Redaction
 from webhook.facts.inventory.forms import to_api
 from webhook.model import Caller, Json
 from webhook.model.resources import (
@@ -32,6 +23,16 @@ from webhook.model.resources import (
     Volume,
     without,
 )
+from webhook.resources import fields
+from webhook.resources.flavors import SIZES
+from webhook.resources.images import IMAGE_FIELDS
+from webhook.resources.servers import (
+    ATTACHED_VOLUMES,
+    ROOT_DEVICE,
+    SERVER_FIELDS,
+    device_name,
+)
+from webhook.services.mogan import operations as mogan
 
 _T = TypeVar("_T")
 _Resource_co = TypeVar("_Resource_co", bound=Resource, covariant=True)

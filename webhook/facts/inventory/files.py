@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from webhook import documents
-from webhook.compute import DEFAULT_REDACTION, Redaction
-from webhook.compute.values import ParseError, loads
+from webhook.bodies.values import ParseError, loads
+from webhook.calls import DEFAULT_REDACTION, Redaction
 from webhook.documents import DocumentPath
 from webhook.facts.inventory.entries import Contents
 from webhook.facts.inventory.reader import InventoryProblem, InventoryReader, is_bare

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from functools import cached_property
 
-from webhook.compute import resources
-from webhook.compute.resources.flavors import SIZES
+from webhook import resources
 from webhook.facts.inventory import groupings
 from webhook.facts.inventory.entries import Entry, FlavorCopy
 from webhook.facts.inventory.index import FLAVOR_KINDS, Index, not_given
 from webhook.model import Gap
 from webhook.model.resources import Flavor, FlavorUse, Kind, Server, Taken, only, without
+from webhook.resources.flavors import SIZES
 
 
 class Flavors:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias
 
-from webhook.compute import resources
+from webhook import resources
 from webhook.facts.inventory.entries import Entry
 from webhook.model.resources import Kind, Port, Server, ServerGroup
 

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from webhook.compute import resources
+from webhook import resources
 from webhook.facts.inventory import groupings
 from webhook.facts.inventory.entries import Contents
 from webhook.facts.inventory.index import Index

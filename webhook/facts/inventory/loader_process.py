@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from webhook.compute import Redaction
+from webhook.calls import Redaction
 from webhook.facts.inventory.files import load_inventory
 from webhook.facts.inventory.store import Inventory
 from webhook.model import Diagnostic, LoadError, UserError

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import Any
 
-from webhook.compute import resources
+from webhook import resources
 from webhook.facts.inventory import groupings
 from webhook.facts.inventory.entries import Entry
 from webhook.facts.inventory.index import Index, no_list, not_given

@@ -4,10 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from webhook.compute import Redaction
-from webhook.compute.envelope import caller_from_json
-from webhook.compute.operations.mogan import is_mogan
-from webhook.compute.resources import InvalidResource
+from webhook.calls import Redaction
+from webhook.calls.envelope import caller_from_json
 from webhook.documents import DocumentPath
 from webhook.facts.inventory.entries import Contents, EntryBuilder
 from webhook.facts.inventory.kinds import LISTS, OTHER_NAMES, WRAPPERS, list_for
@@ -15,6 +13,8 @@ from webhook.facts.inventory.side_lists import SIDE_LISTS
 from webhook.model import Json, UserError, did_you_mean, nearest
 from webhook.model.resources import Kind
 from webhook.model.text import path_text
+from webhook.resources import InvalidResource
+from webhook.services.mogan.operations import is_mogan
 
 API_VERSION = "nova-admission/v2"
 _API_VERSIONS = (API_VERSION, "nova-admission/v1")  # an inventory is the same in both

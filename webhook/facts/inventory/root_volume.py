@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from webhook.compute import mappings
-from webhook.compute.values import ParseError
+from webhook.bodies.values import ParseError
 from webhook.facts.inventory.entries import Entry
 from webhook.model.resources import Image, Server, Volume
+from webhook.variables import mappings
 
 LOCAL = ""
 

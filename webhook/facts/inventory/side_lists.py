@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from webhook.compute import resources
-from webhook.compute.resources import InvalidResource, fields
+from webhook import resources
 from webhook.facts.inventory.entries import Contents
 from webhook.facts.inventory.forms import hosts
 from webhook.model import Json
+from webhook.resources import InvalidResource, fields
 
 
 class SideList(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Literal, overload
 
-from webhook.compute import DEFAULT_REDACTION, Redaction
+from webhook.calls import DEFAULT_REDACTION, Redaction
 from webhook.facts.inventory.entries import Contents, Entry
 from webhook.facts.inventory.flavors import Flavors
 from webhook.facts.inventory.hosts import HostList

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from webhook.audit.log import DecisionLog
-from webhook.compute import Redaction
+from webhook.calls import Redaction
 from webhook.judge import Judge
 from webhook.policy import PolicySet
 from webhook.server.admission.facts import FactProvider

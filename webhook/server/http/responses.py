@@ -8,11 +8,11 @@ from urllib.parse import quote
 import orjson
 from aiohttp import web
 
-from webhook.compute.faults import fault_body, plain_fault
 from webhook.judge import new_request_id
 from webhook.model import Call, Decision, Json, Verdict, Violation
 from webhook.server.limits import MAX_WARNING_BYTES, RETRY_AFTER_SECONDS
 from webhook.server.nova.microversions import version_headers
+from webhook.services.nova.faults import fault_body, plain_fault
 
 REQUEST_ID = "X-OpenStack-Request-ID"
 COMPUTE_REQUEST_ID = "X-Compute-Request-Id"  # Nova's older name for it, which novaclient reads

@@ -14,7 +14,7 @@ from prometheus_client.core import (
 from prometheus_client.registry import Collector
 
 from webhook import __version__
-from webhook.compute.catalog import OPERATIONS
+from webhook.calls.catalog import OPERATIONS
 from webhook.model import READ, Verdict
 from webhook.policy import PolicySet
 from webhook.server.metrics.shared import Key, SharedMetrics, total

@@ -6,11 +6,11 @@ from time import monotonic
 
 from yarl import URL
 
-from webhook.compute.microversions import minor_version
 from webhook.facts.cloud import Cloud
 from webhook.facts.cloud.api import Api, CloudError
 from webhook.facts.cloud.endpoints import service_root
 from webhook.server.events import events
+from webhook.services.nova.microversions import minor_version
 
 _TIMEOUT_SECONDS = 2.0
 _CACHE_SECONDS = 60.0  # a failure is kept too, so that a hung Nova delays few answers

@@ -7,17 +7,17 @@ version is still judged by the rules, and goes on to Nova if they allow it.
 
 from collections.abc import Awaitable, Callable
 
-from webhook.compute.faults import as_sentences
-from webhook.compute.microversions import (
+from webhook.bodies.values import clean_text
+from webhook.calls.routes import route
+from webhook.model import READ, Call, Gap, Verdict
+from webhook.services.nova.faults import as_sentences
+from webhook.services.nova.microversions import (
     LATEST_MICROVERSION,
     LEGACY_VERSION_HEADER,
     VERSION_HEADER,
     is_well_formed,
     minor_version,
 )
-from webhook.compute.routes import route
-from webhook.compute.values import clean_text
-from webhook.model import READ, Call, Gap, Verdict
 
 # Gives the minor number of Nova's newest microversion, or None if Nova does not say.
 NewestMicroversion = Callable[[], Awaitable[int | None]]

@@ -5,7 +5,7 @@ It is removed before a call is judged or logged, so a log replays without knowin
 
 import re
 
-from webhook.compute import read
+from webhook.calls import read
 from webhook.model import Call, UserError
 
 _SLASHES = "(?:/|%2[fF])+"  # Nova decodes a path before it splits it, and ignores empty segments

@@ -7,7 +7,8 @@ from functools import partial
 
 from yarl import URL
 
-from webhook.compute import NO_REDACTION, resources
+from webhook import resources
+from webhook.calls import NO_REDACTION
 from webhook.facts.cloud.api import Api, CloudError, Headers, RefusedError
 from webhook.facts.cloud.endpoints import is_addressable
 from webhook.facts.cloud.login import Login

@@ -13,7 +13,7 @@ from aiohttp import ClientResponse, web
 from multidict import CIMultiDict
 
 from webhook.audit.responses import NovaResponse, nova_response
-from webhook.compute import read
+from webhook.calls import read
 from webhook.facts.cloud import Cloud
 from webhook.facts.cloud.api import Api
 from webhook.facts.cloud.endpoints import http_url, service_root

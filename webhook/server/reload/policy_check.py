@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import orjson
 
-from webhook.compute import Redaction
+from webhook.calls import Redaction
 from webhook.facts.inventory import Inventory
-from webhook.lint import lint
 from webhook.model import Diagnostic
 from webhook.policy import PolicySet
 from webhook.server.events import events, report_bug
 from webhook.server.reload.watched import Watched
+from webhook.tools.check import lint
 
 _CHECK = (sys.executable, "-P", "-m", "webhook", "check", "--format=json")
 

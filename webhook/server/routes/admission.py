@@ -3,8 +3,8 @@
 from aiohttp import web
 
 from webhook.audit.responses import response_from_json
-from webhook.compute import read
-from webhook.compute.envelope import caller_from_headers, from_envelope, parse_json
+from webhook.calls import read
+from webhook.calls.envelope import caller_from_headers, from_envelope, parse_json
 from webhook.model import Call, Gap, UserError
 from webhook.server.admission.controller import AdmissionController
 from webhook.server.admission.recorder import DecisionRecorder

@@ -7,7 +7,7 @@ import orjson
 from aiohttp import web
 
 from webhook import __version__
-from webhook.compute.catalog import OPERATIONS
+from webhook.calls.catalog import OPERATIONS
 from webhook.model import READ
 from webhook.server.admission.controller import AdmissionController
 from webhook.server.admission.service import ServiceSetup

@@ -11,8 +11,8 @@ from pathlib import Path
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from webhook.compute.envelope import caller_from_json
-from webhook.compute.values import clean_text
+from webhook.bodies.values import clean_text
+from webhook.calls.envelope import caller_from_json
 from webhook.facts.inventory import Inventory
 from webhook.model import Json, UserError
 from webhook.tools.playground.start import starting_point

@@ -11,14 +11,14 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 from webhook import documents
-from webhook.compute.envelope import caller_from_json, from_document, to_envelope
+from webhook.calls.envelope import caller_from_json, from_document, to_envelope
 from webhook.documents import Document
 from webhook.facts.inventory import Inventory
 from webhook.model import Caller, Gap, Json, UserError
 from webhook.model.limits import MAX_POLICY_FILE_BYTES
 from webhook.model.resources import Kind
 from webhook.policy import PACK, policy_files
-from webhook.policy_tests.case import Case, cases_of
+from webhook.tools.test.case import Case, cases_of
 
 EXAMPLES = Path(__file__).with_name("examples.yaml")
 MAX_SUGGESTED_SERVERS = 200

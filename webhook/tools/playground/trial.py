@@ -7,14 +7,14 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from webhook import documents
-from webhook.compute import EVERYTHING, gather, read
-from webhook.compute.envelope import NotJsonError, ServerRequiredError, from_payload
+from webhook.calls import EVERYTHING, gather, read
+from webhook.calls.envelope import NotJsonError, ServerRequiredError, from_payload
 from webhook.facts.inventory import Inventory
 from webhook.judge import Judge
 from webhook.model import Call, Caller, Diagnostic, Json, LoadError, UserError
 from webhook.policy import PolicySet, explain, load_texts
-from webhook.policy_tests import as_test
-from webhook.request_text import read_call, within_limit
+from webhook.tools.request_text import read_call, within_limit
+from webhook.tools.test import as_test
 
 MAX_PROBLEMS = 100  # in one pane; text that is no policy at all can have thousands
 

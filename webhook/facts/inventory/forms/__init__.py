@@ -7,11 +7,11 @@ that are unknown.
 
 from collections.abc import Mapping
 
-from webhook.compute.operations.mogan import is_mogan
 from webhook.facts.inventory.forms import flavors, networks, projects, servers, storage
 from webhook.facts.inventory.forms.form import Converted, Form
 from webhook.model import Json
 from webhook.model.resources import Kind
+from webhook.services.mogan.operations import is_mogan
 
 _FORMS: Mapping[Kind, Form] = {
     Kind.FLAVOR: flavors.FLAVOR,

@@ -1,7 +1,5 @@
 """The printed forms of networks, ports and security groups."""
 
-from webhook.compute.resources import InvalidResource
-from webhook.compute.resources.networks import EXTERNAL
 from webhook.facts.inventory.forms.form import (
     Converted,
     Form,
@@ -13,6 +11,8 @@ from webhook.facts.inventory.forms.form import (
     split_list,
 )
 from webhook.model import Json
+from webhook.resources import InvalidResource
+from webhook.resources.networks import EXTERNAL
 
 _FLAG_SOURCES: Sources = {
     "external": {EXTERNAL},

@@ -2,14 +2,6 @@
 
 import re
 
-from webhook.compute.resources.servers import (
-    ATTACHED_VOLUMES,
-    HOST,
-    HOSTNAME,
-    POWER_STATE,
-    ROOT_DEVICE,
-    SERVER_FIELDS,
-)
 from webhook.facts.inventory.forms.form import (
     Converted,
     Form,
@@ -24,6 +16,14 @@ from webhook.facts.inventory.forms.form import (
     split_list,
 )
 from webhook.model import Json
+from webhook.resources.servers import (
+    ATTACHED_VOLUMES,
+    HOST,
+    HOSTNAME,
+    POWER_STATE,
+    ROOT_DEVICE,
+    SERVER_FIELDS,
+)
 
 _ATTRIBUTE_SOURCES: Sources = {field: {key} for field, (key, _) in SERVER_FIELDS.items()}
 _SOURCES: Sources = {

@@ -1,0 +1,39 @@
+"""`scan` tells who complies, is exempt or breaks a rule as `serve` does."""
+
+import json
+
+import pytest
+
+from tests.calls.examples import ARCHIVE, DB
+from tests.support.logs import policy_folder, report
+from tests.support.policies import document, policy
+
+
+def denied(cli, tmp_path, require, exempt=""):
+    text = policy(f"resource: server\nrequire: {json.dumps(require)}")
+    if exempt:
+        head = "name: e\nrules: [team]\nreason: Why.\nexpires: 2099-01-01\n"
+        text += document("Exception", f"{head}when: {json.dumps(exempt)}")
+    scanned = report(cli, "scan", "--policies", policy_folder(tmp_path, text))
+    return {each["name"] for each in scanned["resources"] if each["result"] != "allowed"}
+
+
+@pytest.mark.parametrize(
+    ("exempt", "names"),
+    [
+        (f"server.id == '{ARCHIVE}'", set()),
+        (f"new_server.id == '{ARCHIVE}'", set()),
+        ("server.name.startsWith('archive-') && project.name == 'demo'", set()),
+        (f"server.id == '{DB}'", {"archive-1"}),
+        ("'admin' in caller.roles", {"archive-1"}),  # a scan is nobody's call
+    ],
+)
+def test_an_exception_can_name_a_server(cli, tmp_path, exempt, names):
+    assert denied(cli, tmp_path, "server.flavor.vcpus < 32", exempt) == names
+
+
+def test_a_shelved_server_is_not_judged_on_its_place(cli, tmp_path):
+    assert "archive-1" in denied(cli, tmp_path, "server.name == ''")
+    elsewhere = denied(cli, tmp_path, "server.availability_zone == 'az9'")
+    assert "web-1" in elsewhere
+    assert "archive-1" not in elsewhere

@@ -1,0 +1,188 @@
+"""Calls written down as JSON: envelopes, bare payloads and callers."""
+
+import base64
+from collections.abc import Mapping
+from urllib.parse import quote
+
+from webhook.bodies.values import ParseError, clean_text, loads
+from webhook.calls.catalog import API_VERSIONS, PAYLOADS, server_action
+from webhook.model import Call, Caller, Gap, Json, UserError, did_you_mean
+from webhook.model.text import encoding_of
+from webhook.services.nova.microversions import VERSION_HEADER
+
+_EXAMPLE = '{"method": "POST", "path": "/v2.1/servers", "headers": {...}, "body": {...}}'
+
+
+class ServerRequiredError(UserError):
+    """A bare payload acts on a server, and none was named."""
+
+
+class NotJsonError(UserError):
+    def __init__(self, message: str, place: tuple[int, int]) -> None:
+        super().__init__(message)
+        self.place = place  # line and column
+
+
+def parse_json(raw: bytes) -> Json:
+    """Parse a document that holds a call. `read` bounds and cleans the body within it."""
+    try:
+        if (encoding := encoding_of(raw)) not in ("utf-8", "utf-8-sig"):
+            raw = raw.decode(encoding, "replace").encode()
+        return loads(raw)
+    except ParseError as error:
+        message = f"The request {error if raw.strip() else 'is empty'}."
+        raise NotJsonError(message, error.place) from None
+
+
+def from_document(data: Json, *, server: str | None = None) -> Call:
+    """An envelope or a bare payload, from a user who may say who is calling."""
+    if isinstance(data, dict) and ("method" in data or "path" in data):
+        return from_envelope(data, trust_caller=True)
+    return from_payload(data, server=server)
+
+
+def from_envelope(data: Json, *, trust_caller: bool = False) -> Call:
+    if not isinstance(data, dict):
+        raise UserError(f"An envelope is a JSON object: {_EXAMPLE}")
+    method, path = data.get("method"), data.get("path")
+    if not (method and isinstance(method, str) and path and isinstance(path, str)):
+        raise UserError(f"An envelope needs a method and a path, as strings: {_EXAMPLE}")
+    caller = fault = None
+    if trust_caller:
+        caller = None if data.get("caller") is None else caller_from_json(data["caller"])
+        fault = None if data.get("fault") is None else _fault(data["fault"])
+    return Call(method, path, _headers(data.get("headers")), _body(data), caller, fault)
+
+
+def from_payload(data: Json, *, server: str | None = None) -> Call:
+    """The call that a body alone stands for. `server` is the id that an action is sent to."""
+    if not isinstance(data, dict):
+        raise UserError("A request is a JSON object: a Nova payload, or an envelope.")
+    found = next((each for each in PAYLOADS if _has_keys(data, each.endpoint.payload)), None)
+    if not found and not server:
+        keys = dict.fromkeys(each.endpoint.payload[0] for each in PAYLOADS)
+        raise UserError(
+            f"This payload has none of the keys {', '.join(keys)}, so its route is not known. "
+            f"Put it in an envelope: {_EXAMPLE}"
+        )
+    operation, endpoint = found or server_action(next(iter(data), ""))
+    if "*" in endpoint.path and not server:
+        raise ServerRequiredError(
+            f"A {endpoint.payload[0]} payload does not say which server it is for. "
+            "Give the server's id, or use an envelope with the call's path."
+        )
+    path = endpoint.path.replace("*", quote(clean_text(server or ""), safe=""))
+    version = endpoint.payload_microversion(data) if endpoint.payload_microversion else 1
+    headers = {VERSION_HEADER: f"compute 2.{version}"} if version != 1 else {}
+    return Call(endpoint.method, f"/{API_VERSIONS[operation.service]}/{path}", headers, data)
+
+
+def _has_keys(data: Json, keys: tuple[str, ...]) -> bool:
+    return not keys or (
+        isinstance(data, dict) and keys[0] in data and _has_keys(data[keys[0]], keys[1:])
+    )
+
+
+def to_envelope(call: Call) -> Json:
+    """What `from_envelope` reads back. It holds whatever secrets the call does."""
+    envelope = {"method": call.method, "path": call.path, "headers": dict(call.headers)}
+    fields: dict[str, Json] = {}
+    if isinstance(call.body, bytes):
+        try:
+            fields["body"] = call.body.decode()
+        except UnicodeDecodeError:
+            fields["body_base64"] = base64.b64encode(call.body).decode()
+    elif call.body is not None:
+        fields["body"] = call.body
+    if call.caller:
+        fields["caller"] = call.caller._asdict() | {"roles": list(call.caller.roles)}
+    if call.fault:
+        fields["fault"] = call.fault._asdict()
+    return envelope | fields
+
+
+def caller_from_json(data: Json) -> Caller:
+    if not isinstance(data, dict):
+        raise UserError("A caller is an object with user_id, project_id and roles.")
+    fields: dict[str, Json] = {}
+    for key, value in data.items():
+        if key not in Caller._fields:
+            name = clean_text(str(key))[:80]
+            raise UserError(f"A caller has no {name!r}. {did_you_mean(name, Caller._fields)}")
+        if key == "is_service" and value is not None:
+            if type(value) is not bool:
+                raise UserError("A caller's is_service must be true or false.")
+            fields[key] = value
+        elif key != "roles" and value is not None:
+            if type(value) not in (str, int):
+                raise UserError(f"A caller's {key} must be a string.")
+            fields[key] = clean_text(str(value))
+    roles = [] if data.get("roles") is None else data["roles"]
+    if not isinstance(roles, (list, tuple)) or not all(isinstance(role, str) for role in roles):
+        raise UserError("A caller's roles must be a list of strings.")
+    return Caller(**fields, roles=tuple(clean_text(role).strip().lower() for role in roles))
+
+
+def caller_from_headers(headers: Mapping[str, str]) -> Caller | None:
+    """The identity that keystonemiddleware puts in headers, or None when there is none."""
+    get = headers.get
+    if get("x-identity-status", "confirmed").lower() != "confirmed":
+        return None
+    if not (get("x-user-id") or get("x-project-id") or get("x-roles")):
+        return None
+    return caller_from_json(
+        {
+            "user_id": get("x-user-id"),
+            "user_name": get("x-user-name"),
+            "project_id": get("x-project-id"),
+            "project_name": get("x-project-name"),
+            "domain_id": get("x-project-domain-id") or get("x-domain-id"),
+            "system_scope": get("openstack-system-scope"),
+            "roles": [role for role in get("x-roles", "").split(",") if role.strip()],
+        }
+    )
+
+
+def _headers(given: Json) -> dict[str, str]:
+    if given is None:
+        return {}
+    if not isinstance(given, dict):
+        raise UserError("An envelope's headers must be an object.")
+    headers: dict[str, str] = {}
+    for key, value in given.items():
+        if type(value) is not str:
+            value = _header_text(value)
+        name = str(key).lower()
+        headers[name] = f"{headers[name]},{value}" if name in headers else value
+    return headers
+
+
+def _header_text(value: Json) -> str:
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return ",".join(value)
+    if type(value) is int:
+        return str(value)
+    # A float is refused, since the microversion 2.10 would arrive as 2.1.
+    raise UserError("Each of an envelope's headers must be a string or a list of strings.")
+
+
+def _body(envelope: Json) -> Json:
+    body, encoded = envelope.get("body"), envelope.get("body_base64")
+    if encoded is None:
+        return body.encode(errors="surrogatepass") if isinstance(body, str) else body
+    if body is not None:
+        raise UserError("An envelope has body or body_base64, not both.")
+    try:
+        return base64.b64decode(encoded, validate=True)
+    except (TypeError, ValueError):
+        raise UserError("An envelope's body_base64 must be a base64 string.") from None
+
+
+def _fault(data: Json) -> Gap:
+    match data:
+        case {"kind": "invalid" | "refused", "status": int(status), "message": str(message)} if (
+            400 <= status < 500 or status == 503
+        ):
+            field = clean_text(str(data.get("field", "")))
+            return Gap(data["kind"], status, clean_text(message), field)
+    raise UserError("An envelope's fault needs a kind, a 4xx or 503 status and a message.")

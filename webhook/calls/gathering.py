@@ -1,0 +1,217 @@
+"""From a request to the values of the variables that rules read."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from functools import lru_cache
+from typing import TypeAlias
+
+from webhook.calls import catalog
+from webhook.calls.routes import route
+from webhook.model import Caller, Facts, Gap, Json, Request, Source
+from webhook.model.facts import OF_SUBJECT, Choice, Subject
+from webhook.model.gap import NotFound
+from webhook.model.request import OTHER, ResourceType, Service
+from webhook.model.resources import Kind
+from webhook.model.variables import Field, overlaps
+from webhook.services.operation import Operation
+from webhook.variables.change import Change
+from webhook.variables.declare import View
+from webhook.variables.lookups import FieldUnknown, GapError, Lookups, ObjectGapError
+from webhook.variables.resource import Fork, ResourceView, existing_view
+from webhook.variables.top import Variables
+
+EVERYTHING = frozenset(catalog.VARIABLES)
+
+_NO_CHANGE = Change("")
+
+
+# For each wanted variable: its name, its dotted path, and the plan for its fields, if it has any.
+_Plan: TypeAlias = tuple[tuple[str, str, "_Plan | None"], ...]
+
+
+def gather(request: Request, caller: Caller | Gap, needs: frozenset[str], source: Source) -> Facts:
+    """The variables of a request. `needs` holds the dotted paths that rules read.
+
+    What they do not read is left out, and causes no lookup.
+    """
+    # A read, or a call whose body is malformed, has only the variables that every call has.
+    key = request.service, request.operation
+    operation = (not request.fault and catalog.BY_NAME.get(key)) or catalog.BY_NAME[key[0], OTHER]
+    available = catalog.variables_of(operation)
+    lookups = Lookups(caller, source, operation.variables.kinds)
+    change = _change(request) if "change" in available else _NO_CHANGE
+    variables = operation.variables(request, change, lookups, operation.effect)
+    gaps = {"caller": caller} if isinstance(caller, Gap) else {}
+    values = _evaluate(variables, _plan(available, needs), gaps)
+    reads, new_reads = _subject_reads(needs), _reads_after_call(available, needs)
+    subjects = _subjects(operation, variables, reads, caller, lookups) if reads else ()
+    choices = _choices(variables.forks(), new_reads, caller, lookups) if new_reads else ()
+    if gaps:
+        _blame_unknown_server(request, gaps, lookups)
+    return Facts(
+        caller, values, gaps, lookups.answers, subjects, tuple(map(_of_new_server, choices))
+    )
+
+
+def gather_existing(
+    service: Service,
+    resource: ResourceType,
+    key: str,
+    caller: Caller,
+    needs: frozenset[str],
+    source: Source,
+) -> Facts:
+    """The server or flavor with this id, as it is, as the one subject of no call."""
+    lookups = Lookups(caller, source, catalog.BY_NAME[service, "flavor-delete"].variables.kinds)
+    thing = _thing(existing_view(resource, key, lookups), _subject_reads(needs), caller, lookups)
+    return Facts(caller, {}, {}, lookups.answers, (Subject(thing),))
+
+
+def as_new_server(thing: Facts) -> Facts:
+    """A subject's facts, under the names that a rule with `operations` reads them by."""
+    values = {_new_name(name): value for name, value in thing.values.items()}
+    gaps = {_new_name(path): gap for path, gap in thing.gaps.items()}
+    return thing._replace(values=values, gaps=gaps)
+
+
+def _new_name(path: str) -> str:
+    return f"new_{path}" if overlaps(path, "server") else path
+
+
+def _of_new_server(choice: Choice) -> Choice:
+    paths, options = map(_new_name, choice.paths), map(as_new_server, choice.options)
+    return choice._replace(paths=tuple(paths), options=tuple(options))
+
+
+@lru_cache(maxsize=256)
+def _reads_after_call(available: frozenset[str], needs: frozenset[str]) -> frozenset[str]:
+    """What is read of `new_server` and `usage`, by the names that a subject has for them."""
+    roots = available.intersection(("new_server", "usage"))
+    return frozenset(p.removeprefix("new_") for p in needs if p.partition(".")[0] in roots)
+
+
+@lru_cache(maxsize=256)
+def _subject_reads(needs: frozenset[str]) -> frozenset[str]:
+    return frozenset(path.removeprefix(OF_SUBJECT) for path in needs if path.startswith(OF_SUBJECT))
+
+
+def _subjects(
+    operation: Operation,
+    variables: Variables,
+    reads: frozenset[str],
+    caller: Caller | Gap,
+    lookups: Lookups,
+) -> tuple[Subject, ...]:
+    try:
+        transitions = variables.transitions()
+    except GapError as error:
+        return (Subject(Facts(caller, {}, dict.fromkeys(reads, error.gap), lookups.answers)),)
+    return tuple(
+        Subject(
+            _thing(after, reads, caller, lookups),
+            _thing(before, reads, caller, lookups) if before else None,
+            operation.changes,
+            operation.winds_down,
+        )
+        for after, before in transitions
+    )
+
+
+def _thing(
+    view: ResourceView, reads: frozenset[str], caller: Caller | Gap, lookups: Lookups
+) -> Facts:
+    facts = _facts_of(view, reads, caller, lookups)
+    choices = _choices(view.forks, reads, caller, lookups)
+    return facts._replace(choices=choices) if choices else facts
+
+
+def _choices(
+    forks: Sequence[Fork], reads: frozenset[str], caller: Caller | Gap, lookups: Lookups
+) -> tuple[Choice, ...]:
+    """The forks that rules read, each with the values of those variables under every option."""
+    choices = []
+    for paths, views_for, is_per_server in forks:
+        if not (wanted := _within(paths, reads)):
+            continue
+        options: list[Facts] = []
+        try:
+            if (views := views_for(wanted)) is None:
+                continue
+            for view in views:
+                options.append(_facts_of(view, wanted, caller, lookups))
+        except GapError as error:  # the options that are not known count as one more
+            options.append(Facts(caller, {}, dict.fromkeys(paths, error.gap), lookups.answers))
+        choices.append(Choice(paths, tuple(options), is_per_server))
+    return tuple(choices)
+
+
+@lru_cache(maxsize=256)
+def _within(paths: tuple[str, ...], reads: frozenset[str]) -> frozenset[str]:
+    """The part of what is read that lies at or below these paths."""
+    return frozenset(max(a, b, key=len) for a in paths for b in reads if overlaps(a, b))
+
+
+def _facts_of(
+    view: ResourceView, reads: frozenset[str], caller: Caller | Gap, lookups: Lookups
+) -> Facts:
+    gaps: dict[str, Gap] = {}
+    values = _evaluate(view, _plan(catalog.SUBJECT_VARIABLES, reads), gaps)
+    return Facts(caller, values, gaps, lookups.answers)
+
+
+def _blame_unknown_server(request: Request, gaps: dict[str, Gap], lookups: Lookups) -> None:
+    """Nova finds the server before anything that the body names, so its 404 comes first."""
+    named = [path for path, gap in gaps.items() if isinstance(gap, NotFound) and gap.field]
+    if named and request.path.startswith("/servers/"):
+        try:
+            lookups.get(Kind.SERVER, request.target)
+        except GapError as error:
+            if isinstance(error.gap, NotFound):
+                gaps.update(dict.fromkeys(named, error.gap))
+
+
+def _change(request: Request) -> Change:
+    place = route(request.call)
+    read_change = place.actions[request.action].endpoint.change
+    return read_change(request.body, place.item) if read_change else _NO_CHANGE
+
+
+def _evaluate(view: View, plan: _Plan, gaps: dict[str, Gap]) -> dict[str, Json]:
+    values = {}
+    for name, path, children in plan:
+        try:
+            value = getattr(view, name)()
+            if children is None:
+                # Values are JSON. A rule's expression turns the text back into a timestamp.
+                values[name] = value.isoformat() if type(value) is datetime else value
+            elif type(value) is list:
+                values[name] = [_evaluate(item, children, gaps) for item in value]
+            else:
+                values[name] = _evaluate(value, children, gaps)
+        except GapError as error:
+            if isinstance(error, ObjectGapError):
+                raise GapError(error.gap) from None  # for the call that evaluates our parent
+            gaps.setdefault(path, error.gap)
+            for likely in error.likely:
+                _evaluate(likely, children or (), {})
+        except FieldUnknown as error:
+            why = str(error) or "the inventory or the API leaves out a field for it"
+            gaps.setdefault(path, Gap("unavailable", 503, f"{path} is not known: {why}."))
+    return values
+
+
+@lru_cache(maxsize=256)
+def _plan(available: frozenset[str], needs: frozenset[str]) -> _Plan:
+    """Those of the available variables that are needed, hold what is, or are part of it."""
+
+    def is_wanted(path: str) -> bool:
+        return path != "now" and path in available and any(overlaps(path, each) for each in needs)
+
+    def within(fields: Mapping[str, Field], prefix: str) -> _Plan:
+        return tuple(
+            (name, path, within(field.children, f"{path}.") if field.children else None)
+            for name, field in fields.items()
+            if is_wanted(path := prefix + name)
+        )
+
+    return within(catalog.VARIABLES, "")

@@ -1,0 +1,90 @@
+"""From a call to what it means."""
+
+from webhook.bodies.redaction import DEFAULT_REDACTION, Redaction
+from webhook.bodies.shapes import shape_error
+from webhook.bodies.values import ParseError, clean, loads
+from webhook.calls.catalog import select
+from webhook.calls.routes import Route, route
+from webhook.model import READ, Call, Gap, Json, Request
+from webhook.model.gap import RequestRefused
+from webhook.model.limits import MAX_VALUE_CHARS
+from webhook.model.request import OTHER
+
+_MAX_PATCH_KEYS = 8  # no field lies this deep, so a longer path is not searched for a secret's key
+
+
+def read(call: Call, redaction: Redaction = DEFAULT_REDACTION) -> Request:
+    """Read a call as Nova would. Whatever is wrong with it becomes the request's `fault`."""
+    place = route(call)
+    operation, action, body, error, found = READ, "", None, None, None
+    if place.actions:
+        if place.method != "DELETE":  # its handlers take no body
+            body, error = _body(call.body, place.method, redaction)
+        error = call.fault or error
+        if "" not in place.actions:
+            action, error = _action(place, body, error)
+        found = select(place.actions, action) if action or "" in place.actions else None
+        operation = found.operation.name if found else OTHER
+        error = error or (found and shape_error(found.endpoint.body, body))
+    elif place.is_write:
+        shown = f"{place.method} {place.call.path}"[:MAX_VALUE_CHARS]
+        message = f"{shown} is not a call that the compute API is known to take."
+        # A path that ends in a slash has an empty id, for which clients expect Nova's 404.
+        status = 404 if place.method == "DELETE" and place.path.endswith("/") else 400
+        operation, error = OTHER, Gap("refused", status, message)
+        if isinstance(call.fault, RequestRefused):  # a logged call keeps the answer that it got
+            error = call.fault
+
+    sent = place.call
+    return Request(
+        place.service,
+        operation,
+        place.method,
+        place.path,
+        action,
+        place.microversion,
+        place.target,
+        {} if body is None else body,
+        Call(sent.method, sent.path, sent.headers, body, None, error),
+        error,
+        place.legacy,
+        place.item,
+        bool(found and found.endpoint.body),
+    )
+
+
+def _body(sent: Json, method: str, redaction: Redaction) -> tuple[Json, Gap | None]:
+    try:
+        if isinstance(sent, (bytes, bytearray)):
+            sent = loads(bytes(sent)) if sent else None
+        if sent is None:
+            return None, None
+        if not isinstance(sent, (dict, list)):
+            raise ParseError("must be a JSON object")
+        body = clean(sent, redaction)
+    except ParseError as error:
+        return None, Gap("invalid", 400, f"The request body {error}.")
+    if method == "PATCH":
+        _redact_patch(body, redaction)
+    return body, None
+
+
+def _redact_patch(patch: Json, redaction: Redaction) -> None:
+    """In a JSON Patch, the key of a secret is part of `path`."""
+    for step in patch if isinstance(patch, list) else [patch]:
+        if not (redaction.patterns and isinstance(step, dict) and "value" in step):
+            continue
+        keys = str(step.get("path")).split("/", _MAX_PATCH_KEYS)
+        if len(keys) > _MAX_PATCH_KEYS or any(map(redaction.hides, keys)):
+            step["value"] = clean(step["value"], redaction, secret=True)
+
+
+def _action(place: Route, body: Json, error: Gap | None) -> tuple[str, Gap | None]:
+    """The one key of an action's body. An unparsable body could be a resize, so it is refused."""
+    problem = "An action's body must be an object with exactly one key."
+    if isinstance(body, dict) and len(body) == 1:
+        (action,) = body
+        if select(place.actions, action):
+            return action, error
+        problem = f"A flavor's action must be {' or '.join(place.actions)}."
+    return "", error._replace(kind="refused") if error else Gap("refused", 400, problem)

@@ -1,1 +1,0 @@
-"""Every write that is known, a module for each part of an API. compute/catalog.py joins them."""

@@ -1,0 +1,1 @@
+"""The APIs whose calls are judged, one folder for each."""

@@ -1,0 +1,1 @@
+"""Mogan, OpenStack's retired bare-metal compute API."""

@@ -1,0 +1,206 @@
+"""Mogan, OpenStack's retired bare-metal compute API: its calls, and its flavors and servers.
+
+Its API is close to Nova's, under /v1. A flavor has no sizes or extra specs, only resource classes.
+"""
+
+from collections.abc import Mapping
+from typing import Final
+
+from webhook import resources
+from webhook.bodies import shapes
+from webhook.bodies.shapes import TEXT
+from webhook.bodies.values import amount, boolean, clean_text
+from webhook.model import Call, Json
+from webhook.model.resources import Flavor, Kind
+from webhook.resources.fields import identifier, inside, mapping, size, text
+from webhook.services.nova import boot, flavors
+from webhook.services.operation import ANY_WRITE, Endpoint, Operation
+from webhook.variables.boot_disks import BootDisks
+from webhook.variables.change import Change
+from webhook.variables.flavor import NewFlavorView
+from webhook.variables.lookups import FieldUnknown
+from webhook.variables.request import RequestView
+from webhook.variables.server import ServerView
+from webhook.variables.usage import UsageView
+
+SERVICE: Final = "mogan"
+VERSION = "v1"
+
+# Its flavors are apart from Nova's, so they have kinds of lookup of their own.
+KINDS = {
+    Kind.FLAVOR: Kind.MOGAN_FLAVOR,
+    Kind.FLAVOR_NAME: Kind.MOGAN_FLAVOR_NAME,
+    Kind.FLAVOR_USE: Kind.MOGAN_FLAVOR_USE,
+}
+
+
+class _BootRequest(RequestView):
+    def availability_zone(self) -> str:
+        zone: str = self.body()["server"].get("availability_zone", "")
+        return zone
+
+
+class Boot(boot.Boot):
+    kinds = KINDS
+
+    def request(self) -> RequestView:
+        return _BootRequest(self._request, self._lookups)
+
+    def new_server(self) -> ServerView:
+        raise FieldUnknown  # Mogan's servers are not described, and neither are their totals
+
+    def usage(self) -> UsageView:
+        raise FieldUnknown
+
+    def _read(self, server: Json) -> tuple[Json, BootDisks]:
+        """The same boot in Nova's words."""
+        as_nova = {key: server[key] for key in boot.COMMON_FIELDS if key in server}
+        as_nova["imageRef"] = server.get("image_uuid", "")
+        as_nova["networks"] = [
+            entry | {"uuid": entry.get("net_id"), "port": entry.get("port_id")}
+            for entry in server.get("networks", ())
+        ]
+        fields = "server.flavor_uuid", "server.image_uuid"
+        return as_nova, BootDisks(as_nova, server["flavor_uuid"], *fields, self._lookups)
+
+
+class CreateFlavor(flavors.Create):
+    kinds = KINDS
+
+    def flavor(self) -> NewFlavorView:
+        """Whatever has the wrong type is left out, for the bare-metal policy's schema to report."""
+        body = self._request.body
+        name, classes = body.get("name"), body.get("resources")
+        fields = {
+            "name": name if isinstance(name, str) else "",
+            "is_public": boolean(body.get("is_public")),
+            "disabled": boolean(body.get("disabled")),
+        }
+        amounts = {
+            key: number
+            for key, value in (classes.items() if isinstance(classes, dict) else ())
+            if (number := amount(value)) is not None
+        }
+        return NewFlavorView(_flavor(fields, "", amounts), self._lookups)
+
+
+class UpdateFlavor(flavors.Update):
+    kinds = KINDS
+    changes = ("flavor.name", "flavor.is_public", "flavor.disabled")
+
+    def _updated(self, old: Flavor) -> Flavor:
+        """Apply a JSON Patch to the fields that Mogan lets one change."""
+        flavor = old.copy()
+        for step in _patch_steps(self._request.body) if self._request.method == "PATCH" else ():
+            field, value = step["path"].removeprefix("/"), step.get("value")
+            if step["op"] == "test":
+                continue
+            if field == "name":
+                flavor["name"] = value if isinstance(value, str) and step["op"] != "remove" else ""
+            elif field == "is_public" and (flag := boolean(value)) is not None:
+                flavor["is_public"] = flag
+            elif field == "disabled" and (flag := boolean(value)) is not None:
+                flavor["disabled"] = flag
+        return flavor
+
+
+class DeleteFlavor(flavors.Delete):
+    kinds = KINDS
+
+
+def is_mogan(data: Json) -> bool:
+    """Whether a flavor or a server is in the form that Mogan shows."""
+    return isinstance(data, dict) and "uuid" in data and ("id" not in data or "resources" in data)
+
+
+def read_flavor(data: Json) -> Flavor:
+    classes = mapping(data, "resources")
+    with inside("resources"):
+        amounts = {clean_text(str(name)): size(classes, name) for name in classes}
+    return _flavor(data, identifier(data, "uuid"), amounts)
+
+
+def server_as_nova(data: Json) -> Json:
+    """A server with Nova's keys in place of any that are Mogan's."""
+    as_nova: dict[str, Json] = {"id": identifier(data, "uuid")} if is_mogan(data) else {}
+    if not data.get("image") and (image_id := text(data, "image_uuid")):
+        as_nova["image"] = image_id
+    if not data.get("flavor") and (flavor_id := text(data, "flavor_uuid")):
+        as_nova["flavor"] = {"id": flavor_id}
+    return data | as_nova if as_nova else data
+
+
+def flavor_call(flavor: Flavor) -> Call:
+    """The call that creates this flavor."""
+    body = {key: flavor[key] for key in ("name", "resources", "is_public", "disabled")}
+    return Call("POST", f"/{VERSION}/flavors", {}, body | {"description": flavor["name"]})
+
+
+def boot_call(fields: Mapping[str, Json], flavor_id: str, image_id: str) -> Call:
+    """The call that creates a server. `fields` are those that Nova's boot has too."""
+    server = {**fields, "flavor_uuid": flavor_id, "image_uuid": image_id}
+    return Call("POST", f"/{VERSION}/servers", {}, {"server": server})
+
+
+def _flavor(fields: Json, flavor_id: str, classes: Mapping[str, int]) -> Flavor:
+    flavor = resources.with_extra_specs(resources.sized_flavor(fields, flavor_id), {})
+    flavor["resources"] = dict(sorted(classes.items()))
+    return flavor
+
+
+def _patch_steps(body: Json) -> list[Json]:
+    """Mogan takes one JSON Patch operation, or a list."""
+    return body if isinstance(body, list) else [body]
+
+
+def _patch_change(body: Json, _: str) -> Change:
+    paths = (step[key] for step in _patch_steps(body) for key in ("path", "from") if key in step)
+    return Change("fields", paths=list(dict.fromkeys(paths)))
+
+
+_SERVER = shapes.object_of(
+    {
+        **boot.COMMON_FIELDS,
+        "flavor_uuid": TEXT,
+        "image_uuid": TEXT,
+        "networks": shapes.list_of(shapes.object_of({"net_id": TEXT, "port_id": TEXT})),
+    },
+    required=("flavor_uuid",),
+)
+_PATCH_STEP = shapes.object_of({"op": TEXT, "path": TEXT, "from": TEXT}, required=("op", "path"))
+_PATCH = shapes.list_of(_PATCH_STEP)
+
+_BOOT = Endpoint(
+    "POST", "servers", body=shapes.under("server", _SERVER), payload=("server", "flavor_uuid")
+)
+_CREATE = Endpoint(
+    "POST", "flavors", body=shapes.object_of({}, others=shapes.few_keys), payload=("resources",)
+)
+_UPDATE = (
+    Endpoint(
+        "PATCH",
+        "flavors/*",
+        body=lambda value: (_PATCH if type(value) is list else _PATCH_STEP)(value),
+        change=_patch_change,
+    ),
+    Endpoint(
+        "POST",
+        "flavors/*/access",
+        body=shapes.under("tenant_id", TEXT),
+        change=lambda body, _: Change("access", project_id=body["tenant_id"]),
+    ),
+    Endpoint(
+        "DELETE", "flavors/*/access/*", change=lambda _, key: Change("access", project_id=key)
+    ),
+)
+_OTHERS = ("servers/*", "aggregates", "keypairs", "manageable_servers", "nodes", "server_groups")
+
+OPERATIONS = (
+    Operation("boot", (_BOOT,), Boot, SERVICE),
+    Operation("flavor-create", (_CREATE,), CreateFlavor, SERVICE),
+    Operation("flavor-update", _UPDATE, UpdateFlavor, SERVICE),
+    Operation("flavor-delete", (Endpoint("DELETE", "flavors/*"),), DeleteFlavor, SERVICE),
+    Operation(
+        "other", tuple(Endpoint(ANY_WRITE, f"{path}/**") for path in _OTHERS), service=SERVICE
+    ),
+)

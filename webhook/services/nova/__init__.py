@@ -1,0 +1,1 @@
+"""Nova, the compute API. Each part of it has a module that declares its writes."""

@@ -1,0 +1,143 @@
+"""Nova's calls that attach things to a server, and detach them."""
+
+from dataclasses import replace
+
+from webhook.bodies import shapes
+from webhook.bodies.shapes import TEXT
+from webhook.bodies.values import boolean
+from webhook.model.collation import may_be_same
+from webhook.model.resources import Kind, Network, Port, SecurityGroup
+from webhook.services.nova.on_server import on_server
+from webhook.services.operation import Endpoint
+from webhook.variables import interfaces
+from webhook.variables.effect import Effect
+from webhook.variables.lookups import FieldUnknown, both
+from webhook.variables.mappings import Device
+from webhook.variables.server_disks import ServerDiskView, volume_device
+
+_VOLUME = shapes.under(
+    "volumeAttachment",
+    shapes.object_of(
+        {"volumeId": TEXT, "delete_on_termination": shapes.BOOLEAN}, required=("volumeId",)
+    ),
+)
+
+
+class _NamingVolume(Effect):
+    changes = ("disks",)
+    body = _VOLUME
+
+    def _named(self, *, is_root: bool = False) -> Device:
+        volume_id = self._arguments("volumeAttachment")["volumeId"]
+        device = volume_device(volume_id, "volumeAttachment.volumeId", is_root=is_root)
+        return replace(device, delete_on_termination=bool(self._asks_to_delete()))
+
+    def _asks_to_delete(self) -> bool | None:
+        asked = self._arguments("volumeAttachment", newer_than_v2=("delete_on_termination",))
+        return boolean(asked.get("delete_on_termination"))
+
+
+class WithVolume(_NamingVolume):
+    def _data_devices(self, root: Device) -> list[Device]:
+        return [*super()._data_devices(root), self._named()]
+
+
+class WithoutVolume(Effect):
+    changes = ("disks",)
+
+    def _data_devices(self, root: Device) -> list[Device]:
+        devices = super()._data_devices(root)
+        return [each for each in devices if not may_be_same(each.volume_id, self._request.item)]
+
+
+class WithSwappedVolume(_NamingVolume):
+    """Naming the same volume again only sets `delete_on_termination`."""
+
+    def _disk(self, device: Device) -> ServerDiskView:
+        old = super()._disk(device)
+        if not may_be_same(device.volume_id, self._request.item):
+            return old
+        new = self._named(is_root=device.is_root)
+        if self._asks_to_delete() is None:
+            new.delete_on_termination = old.delete_on_termination()
+        return replace(super()._disk(new), new_image=old.image)  # Nova copies the data across
+
+
+class WithInterface(Effect):
+    changes = ("networks", "security_groups")
+    body = shapes.object_of(
+        {"interfaceAttachment": shapes.object_of({"net_id": TEXT, "port_id": TEXT})}
+    )
+
+    def _networks(self) -> list[Network]:
+        old, new = both(super()._networks, self._new_networks)
+        return old + new
+
+    def _security_groups(self) -> list[SecurityGroup]:
+        old, new = both(super()._security_groups, self._new_groups)
+        return old + new
+
+    def _new_networks(self) -> list[Network]:
+        asked = self._arguments("interfaceAttachment")
+        if port_id := asked.get("port_id"):
+            return [interfaces.port_network(port_id, "interfaceAttachment.port_id", self._lookups)]
+        if network_id := asked.get("net_id"):
+            return [self._lookups.get(Kind.NETWORK, network_id, "interfaceAttachment.net_id")]
+        return interfaces.networks_if_unnamed(self.project_id(), self._lookups)
+
+    def _new_groups(self) -> list[SecurityGroup]:
+        if port_id := self._arguments("interfaceAttachment").get("port_id"):
+            return interfaces.port_groups(port_id, "interfaceAttachment.port_id", self._lookups)
+        return interfaces.default_groups(self._new_networks())
+
+
+class WithoutInterface(Effect):
+    changes = ("networks", "security_groups")
+
+    def _ports(self) -> list[Port]:
+        ports = super()._ports()
+        if not all(port["id"] for port in ports):  # an inventory that lists no ports
+            raise FieldUnknown
+        return [port for port in ports if not may_be_same(port["id"], self._request.item)]
+
+
+class WithSecurityGroup(Effect):
+    changes = ("security_groups",)
+    body = shapes.object_of({}, others=shapes.under("name", TEXT))
+
+    def _security_groups(self) -> list[SecurityGroup]:
+        old, named = both(super()._security_groups, self._named)
+        return [*old, named]
+
+    def _named(self) -> SecurityGroup:
+        field = f"{self._request.action}.name"
+        return interfaces.named_groups([self._arguments()["name"]], field, self._lookups)[0]
+
+
+class WithoutSecurityGroup(WithSecurityGroup):
+    def _security_groups(self) -> list[SecurityGroup]:
+        *old, named = super()._security_groups()
+        return [group for group in old if not _is_same_group(group, named)]
+
+
+def _is_same_group(one: SecurityGroup, other: SecurityGroup) -> bool:
+    return one["id"] == other["id"] if one["id"] and other["id"] else one["name"] == other["name"]
+
+
+_VOLUMES, _INTERFACES = "servers/*/os-volume_attachments", "servers/*/os-interface"
+_ATTACH_VOLUME = Endpoint("POST", _VOLUMES, payload=("volumeAttachment",))
+_ATTACH_INTERFACE = Endpoint("POST", _INTERFACES, payload=("interfaceAttachment",))
+
+OPERATIONS = (
+    on_server("volume-attach", _ATTACH_VOLUME, effect=WithVolume),
+    on_server("volume-detach", Endpoint("DELETE", f"{_VOLUMES}/*"), effect=WithoutVolume),
+    on_server("volume-swap", Endpoint("PUT", f"{_VOLUMES}/*"), effect=WithSwappedVolume),
+    on_server("interface-attach", _ATTACH_INTERFACE, effect=WithInterface),
+    on_server("interface-detach", Endpoint("DELETE", f"{_INTERFACES}/*"), effect=WithoutInterface),
+    on_server("security-group-add", "addSecurityGroup", effect=WithSecurityGroup),
+    on_server("security-group-remove", "removeSecurityGroup", effect=WithoutSecurityGroup),
+    on_server("share-attach", Endpoint("POST", "servers/*/shares")),
+    on_server("share-detach", Endpoint("DELETE", "servers/*/shares/*")),
+    on_server("server-address", "addFixedIp", "removeFixedIp", "addFloatingIp", "removeFloatingIp"),
+    on_server("network-reset", "resetNetwork", "injectNetworkInfo"),
+)

@@ -1,0 +1,188 @@
+"""The server that a boot would make."""
+
+import re
+from collections.abc import Callable, Iterable
+from copy import copy
+from functools import partial
+from itertools import chain
+from typing import Literal, TypeVar
+
+from webhook.bodies import shapes
+from webhook.bodies.shapes import TEXT
+from webhook.model import Json, Request
+from webhook.model.masks import is_masked, repeats_a_mask
+from webhook.model.resources import Flavor, Kind, Network, SecurityGroup, Server
+from webhook.variables import interfaces
+from webhook.variables.boot_disks import BootDisks
+from webhook.variables.effect import check_body
+from webhook.variables.lookups import Lookups, both, masked, together
+from webhook.variables.mappings import Device
+from webhook.variables.placement import Destination, Pin, Place, with_no_zone_too
+from webhook.variables.server import ServerView
+from webhook.variables.server_disks import ServerDiskView
+from webhook.variables.server_group import ServerGroupView
+
+_T = TypeVar("_T")
+
+_HINT_KEYS = ("os:scheduler_hints", "OS-SCH-HNT:scheduler_hints")  # Nova reads the first it finds
+_NEWER_THAN_V2 = ("hostname", "tags", "host", "hypervisor_hostname")
+_MAX_HOSTNAME_CHARS = 63
+
+_PLACE = shapes.under("server", shapes.object_of({"host": TEXT, "hypervisor_hostname": TEXT}))
+_BODY = shapes.object_of(
+    {
+        "server": shapes.object_of(
+            {
+                "hostname": TEXT,
+                "key_name": TEXT,
+                "tags": shapes.list_of(TEXT),
+                "security_groups": shapes.list_of(shapes.object_of({"name": TEXT})),
+            }
+        ),
+        **dict.fromkeys(_HINT_KEYS, shapes.object_of({"group": TEXT})),
+    }
+)
+
+
+def destination(request: Request) -> Destination:
+    """An admin may force a host with `zone:host:node`, or ask the scheduler for one."""
+    server = request.body["server"]
+    host, _, node = server.get("availability_zone", "").partition(":")[2].partition(":")
+    if host or node:
+        return Destination(host, node, forced=True)
+    if request.legacy:
+        return Destination()
+    check_body(_PLACE, request)
+    return Destination(server.get("host", ""), server.get("hypervisor_hostname", ""))
+
+
+class Booted(ServerView):
+    def __init__(self, server: Json, disks: BootDisks, request: Request, lookups: Lookups) -> None:
+        if request.legacy:
+            server = {key: value for key, value in server.items() if key not in _NEWER_THAN_V2}
+        check_body(_BODY, request._replace(body={**request.body, "server": server}))
+        caller = lookups.caller()
+        self._stem: str = server.get("name", "").strip()
+        fact: Server = {
+            "id": "",
+            "name": self._stem,
+            "hostname": server.get("hostname") or _hostname_from(self._stem),
+            "project_id": caller.project_id,
+            "user_id": caller.user_id,
+            "status": "ACTIVE",
+            "locked": False,
+            "metadata": server.get("metadata", {}),
+            "tags": sorted(set(server.get("tags", ()))),
+            "key_name": server.get("key_name", ""),
+            "image_id": server.get("imageRef", ""),
+        }
+        super().__init__(fact, lookups)
+        self._asked, self._boot_disks, self._request = server, disks, request
+
+    def numbered(self, suffix: str) -> "Booted":
+        """One server among several. Nova adds a suffix such as "-2" to the names that it makes."""
+        one, hostname = copy(self), self._fact["hostname"]
+        if hostname and not self._asked.get("hostname"):
+            hostname += suffix
+        one._fact = {**self._fact, "name": self._stem + suffix, "hostname": hostname}
+        return one
+
+    def hostname(self) -> str:
+        if is_masked(self._stem) and not self._asked.get("hostname"):
+            raise masked("server.name", "server.name")
+        return super().hostname()
+
+    def tags(self) -> list[str]:
+        if repeats_a_mask(self._asked.get("tags", ())):
+            raise masked("a tag", "server.tags")
+        return super().tags()
+
+    def availability_zone(self) -> str:
+        return destination(self._request).zone_after(self._named_zone, self._lookups)
+
+    def places(self) -> Iterable[Place]:
+        asked, pin = destination(self._request), Pin(self._named_zone, is_a_zone=True)
+        places = asked.places(pin, self._lookups)
+        if self._named_zone() or asked != Destination():
+            return places
+        return with_no_zone_too(places)
+
+    def host(self) -> str:
+        return destination(self._request).host_after(self._lookups)
+
+    def volume_backed(self) -> bool:
+        return self._root().destination == "volume"
+
+    def server_groups(self) -> list[ServerGroupView]:
+        body = self._request.body
+        key = next((key for key in _HINT_KEYS if key in body), "")
+        if not (group_id := key and body[key].get("group")):
+            return []
+        group = self._lookups.get(Kind.SERVER_GROUP, group_id, f"{key}.group")
+        return [ServerGroupView(group["id"], lambda: group)]
+
+    def _named_zone(self) -> str:
+        return str(self._asked.get("availability_zone", "")).partition(":")[0]
+
+    def _name_stem(self) -> str:
+        return self._stem
+
+    def _flavor(self) -> Flavor:
+        return self._boot_disks.flavor()
+
+    def _root(self) -> Device:
+        return next(device for device in self._boot_disks.mapped() if device.is_root)
+
+    def _data_devices(self, root: Device) -> list[Device]:
+        """The flavor's ephemeral and swap space stands for the mappings that divide it up."""
+        flavor = self._flavor()
+        space = {"ephemeral": flavor.get("ephemeral_gb"), "swap": flavor.get("swap_mb"), "": 0}
+        devices = self._boot_disks.mapped()
+        return [d for d in devices if not (d is root or d.optional or space[d.scratch])]
+
+    def _disk(self, device: Device) -> ServerDiskView:
+        return ServerDiskView(device, self._flavor, self._lookups)
+
+    def _networks(self) -> list[Network]:
+        get = partial(interfaces.port_network, lookups=self._lookups)
+        new, old = both(self._networks_of_new_ports, partial(self._each, "port", get))
+        return new + old
+
+    def _security_groups(self) -> list[SecurityGroup]:
+        """A port that exists keeps its own groups. Those in the request go on the new ports."""
+        get = partial(interfaces.port_groups, lookups=self._lookups)
+        new, old = both(self._groups_of_new_ports, partial(self._each, "port", get))
+        return [*new, *chain.from_iterable(old)]
+
+    def _networks_of_new_ports(self) -> list[Network]:
+        asked = self._asked.get("networks")
+        if asked and asked != "auto":
+            return self._each("uuid", lambda key, at: self._lookups.get(Kind.NETWORK, key, at))
+        return interfaces.networks_if_unnamed(self.project_id(), self._lookups, auto=bool(asked))
+
+    def _groups_of_new_ports(self) -> list[SecurityGroup]:
+        asked = self._asked.get("networks")
+        if asked and asked != "auto" and not self._each("uuid", lambda key, _: key):
+            return []
+        groups = self._asked.get("security_groups", ())
+        names = sorted({group["name"] for group in groups if group.get("name")})
+        if names in ([], ["default"]):
+            return interfaces.default_groups(self._networks_of_new_ports())
+        return interfaces.named_groups(names, "server.security_groups", self._lookups)
+
+    def _each(self, key: Literal["port", "uuid"], get: Callable[[str, str], _T]) -> list[_T]:
+        """`get(id, place)` for the entries of `networks` that go by this key. A port wins."""
+        asked = self._asked.get("networks")
+        return together(
+            [
+                partial(get, entry.get(key) or "", f"server.networks[{index}].{key}")
+                for index, entry in enumerate(asked if isinstance(asked, list) else ())
+                if key == ("port" if entry.get("port") else "uuid")
+            ]
+        )
+
+
+def _hostname_from(name: str) -> str:
+    """Empty if nothing of the name is usable. Nova then makes one from the server's id."""
+    latin = name.encode("latin-1", "ignore").decode("latin-1")[:_MAX_HOSTNAME_CHARS]
+    return re.sub(r"[^\w-]", "", re.sub("[ _.]", "-", latin)).lower().strip("-")

@@ -1,0 +1,82 @@
+"""What `check` finds in a set that loads: rules that cannot work, and advice."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+
+from webhook.calls import Redaction
+from webhook.documents import Document
+from webhook.facts.inventory import Inventory
+from webhook.model import Diagnostic, did_you_mean
+from webhook.policy import PolicySet, Rule
+from webhook.policy.files import in_pack
+from webhook.tools.check import advice, exceptions, expressions, new_flavors, schemas
+from webhook.tools.check.finding import CODES, LintFinding
+from webhook.tools.diff import has_solver
+
+
+def lint(
+    policies: PolicySet,
+    inventory: Inventory,
+    redaction: Redaction,
+    now: datetime,
+) -> Iterator[Diagnostic]:
+    yield from policies.warnings(now)
+    dead = _dead_rules(policies, now)
+    for policy in policies.policies:
+        document = policy.document
+        yield from _unknown_codes(document)
+        rules = [policies.rule(each.name) for each in policy.rules]
+        for rule in rules:
+            if rule.mode == "off":
+                continue
+            written = document.data["rules"][rule.index]
+            silenced = {*document.data.get("silence", ()), *written.get("silence", ())}
+            findings = (
+                *expressions.findings(rule, redaction),
+                *schemas.findings(rule),
+                *new_flavors.findings(rule, now),
+                *advice.findings(rule, rules),
+            )
+            # The solver leaves masks out, and a rule that needs a spec already has its reason.
+            if {"masked-value", "needs-extra-spec"}.isdisjoint(each.code for each in findings):
+                findings += tuple(_if_dead(rule, dead.get(rule.name, "")))
+            yield from (each.diagnostic() for each in findings if each.code not in silenced)
+    for exception in policies.exceptions:
+        yield from _unknown_codes(exception.document)
+        silenced = set(exception.document.data.get("silence", ()))
+        findings = tuple(exceptions.findings(exception, inventory, redaction))
+        yield from (each.diagnostic() for each in findings if each.code not in silenced)
+
+
+def _dead_rules(policies: PolicySet, now: datetime) -> Mapping[str, str]:
+    # The pack's own tests make each of its rules pass and fail, with its own params.
+    tuned = (p for p in policies.policies if p.config["params"] or not in_pack(p.document.file))
+    # The set's own copy of a rule also guards the calls that can end an Exception to it.
+    rules = [policies.rule(r.name) for policy in tuned for r in policy.rules if r.mode != "off"]
+    if not (rules and has_solver()):
+        return {}
+    from webhook.tools.diff.dead_rules import dead_rules  # the solver is optional
+
+    return dead_rules(rules, now)
+
+
+def _if_dead(rule: Rule, code: str) -> Iterator[LintFinding]:
+    document, where = rule.scope.spec.document, (*rule.path, "id")
+    if code == "never-passes":
+        hint = "It denies every call that it judges. If that is meant, write `require: false`."
+        yield LintFinding(code, document, where, f"no request can pass {rule.name}", hint)
+    elif code and not in_pack(document.file):  # a Config may well leave a shipped rule idle
+        hint = "Either `when` is never true, or `require` then always is."
+        yield LintFinding(code, document, where, f"no request can fail {rule.name}", hint)
+
+
+def _unknown_codes(document: Document) -> Iterator[Diagnostic]:
+    rules = document.data["rules"] if document.data["kind"] == "Policy" else ()
+    parts = [((), document.data), *((("rules", index), rule) for index, rule in enumerate(rules))]
+    for path, part in parts:
+        for code in part.get("silence", {}).keys() - CODES.keys():
+            message = f"there is no finding {code} to silence"
+            where = (*path, "silence", code)
+            yield LintFinding(
+                "unknown-code", document, where, message, did_you_mean(code, CODES)
+            ).diagnostic()

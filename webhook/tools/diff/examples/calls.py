@@ -1,0 +1,67 @@
+"""The call of each operation that gives the wanted values."""
+
+from collections.abc import Callable
+from urllib.parse import quote
+
+from webhook.calls.catalog import API_VERSIONS
+from webhook.model import Call, Caller, Json
+from webhook.services.nova.boot import SERVER_KEYS
+from webhook.services.nova.microversions import LATEST_MICROVERSION, VERSION_HEADER
+from webhook.services.operation import ANY_ACTION, ANY_WRITE, Endpoint, Operation
+from webhook.tools.diff.examples import boots, flavors, servers
+from webhook.tools.diff.examples.draft import Draft
+from webhook.tools.diff.examples.wanted import ABSENT, Wanted, texts
+from webhook.tools.diff.examples.world import PROJECT, World
+
+_DRAFTERS: dict[str, Callable[[Draft], None]] = {
+    "boot": boots.boot,
+    "flavor-create": flavors.create,
+    "flavor-update": flavors.update,
+    "flavor-delete": flavors.delete,
+    "server-group-delete": servers.delete_group,
+}
+
+
+def build(operation: Operation, wanted: Wanted) -> tuple[Call, World]:
+    """Raises ValueError if nothing can have these values. Others may simply come out otherwise."""
+    who = {"user_id": "user", "project_id": PROJECT} | wanted.get("caller", {})
+    who["roles"] = tuple(role.lower() for role in texts(who.get("roles", ["member"])))
+    request = wanted.get("request", {})
+    draft = Draft(operation, wanted, World(operation.service), Caller(**who))
+    draft.use(max(operation.endpoints, key=lambda endpoint: _fit(endpoint, request)))
+    on_server = servers.on_server if draft.endpoint.path.startswith("servers/") else None
+    if drafter := _DRAFTERS.get(operation.name, on_server):
+        drafter(draft)
+    draft.world.project(draft.project_id, wanted.get("project", {}))
+    draft.world.usage(draft.project_id, wanted.get("usage", {}), draft.added)
+
+    ids = iter([*(quote(each, safe="") for each in draft.ids), "example", "example"])
+    steps = [next(ids) if step == "*" else step for step in draft.endpoint.path.split("/")]
+    path = "/".join([API_VERSIONS[operation.service], *steps]).removesuffix("/**")
+    version = request.get("microversion", draft.microversion or LATEST_MICROVERSION)
+    headers = {VERSION_HEADER: f"compute 2.{version}"} if operation.service == "nova" else {}
+    method = draft.endpoint.method.replace(ANY_WRITE, request.get("method", "POST"))
+    body = None if method == "DELETE" else _overlaid(draft.body, request.get("body"), {})
+    if draft.endpoint.action == ANY_ACTION:
+        body = {request.get("action") or "example": None}
+    return Call(method, f"/{path}", headers, body, draft.caller), draft.world
+
+
+def _fit(endpoint: Endpoint, request: Json) -> int:
+    parts = {"method": endpoint.method, "action": endpoint.action}
+    return sum(request.get(name) == value for name, value in parts.items())
+
+
+def _overlaid(body: Json, wanted: Json, usual: Json = "example") -> Json:
+    """A body with the parts that rules on `request.body` want."""
+    if isinstance(wanted, list):
+        return [_overlaid(None, item) for item in wanted]
+    if not isinstance(wanted, dict):
+        return (usual if body is None else body) if wanted in (None, "example") else wanted
+    old = body if isinstance(body, dict) else {}
+    new = {
+        key: _overlaid(old.get(key), item, SERVER_KEYS.get(key, "example"))
+        for key, item in wanted.items()
+        if item is not ABSENT and not (key in old and item is None)
+    }
+    return {key: item for key, item in old.items() if wanted.get(key) is not ABSENT} | new

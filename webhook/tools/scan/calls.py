@@ -1,0 +1,84 @@
+"""The calls that would create an existing flavor or server again."""
+
+from typing import NamedTuple
+from urllib.parse import quote
+
+from webhook import resources
+from webhook.model import Call, Json
+from webhook.model.resources import Flavor, Server
+from webhook.resources.flavors import SIZES
+from webhook.services.mogan import operations as mogan
+from webhook.services.nova.microversions import LATEST_MICROVERSION, VERSION_HEADER
+from webhook.tools.scan.schemas import KnownKeys
+
+PLACEHOLDER_ID = "00000000-0000-0000-0000-000000000000"  # for an id that the inventory lacks
+
+_HEADERS = {VERSION_HEADER: f"compute 2.{LATEST_MICROVERSION}"}
+_FLAVOR_KEYS = {  # by field of the fact: its key in the body
+    "name": "name",
+    "id": "id",
+    "vcpus": "vcpus",
+    "ram_mb": "ram",
+    "disk_gb": "disk",
+    "swap_mb": "swap",
+    "rxtx_factor": "rxtx_factor",
+    "ephemeral_gb": "OS-FLV-EXT-DATA:ephemeral",
+    "is_public": "os-flavor-access:is_public",
+}
+_SERVER_VARIABLES = {  # by field of the fact: the variables of a boot that come from it
+    "name": ("boot.name",),
+    "metadata": ("boot.metadata",),
+    "availability_zone": ("request.availability_zone",),
+    "project_id": ("request.project_id", "caller.project_id"),
+}
+_ROOT_VARIABLES = ("image", "boot.disks", "boot.volume_backed", "boot.has_mapping")
+
+
+class Recreation(NamedTuple):
+    call: Call
+    unknown: tuple[str, ...] = ()  # variables that the call can only guess, so no rule may read
+    known_keys: KnownKeys | None = None  # of the body, if it may lack some that the real one had
+
+
+def flavor_calls(flavor: Flavor) -> list[Recreation]:
+    """The create, and then the call that sets its extra specs, if it has any."""
+    body = {_FLAVOR_KEYS[field]: value for field, value in flavor.items() if field in _FLAVOR_KEYS}
+    if resources.is_marked_by_key(flavor):
+        body["local_disks"] = False
+    unknown = tuple(f"flavor.{field}" for field in _FLAVOR_KEYS if field not in flavor)
+    if not flavor.keys() >= SIZES.keys():
+        unknown += ("flavor.resources", "request.body")
+    create = Call("POST", "/v2.1/flavors", _HEADERS, {"flavor": body})
+    calls = [Recreation(create, unknown, {"flavor": dict.fromkeys([*body, "local_disks"])})]
+    if specs := flavor.get("extra_specs"):
+        path = f"/v2.1/flavors/{quote(flavor['id'], safe='')}/os-extra_specs"
+        calls.append(Recreation(Call("POST", path, _HEADERS, {"extra_specs": specs})))
+    return calls
+
+
+def boot_call(server: Server, root_volume: str | None, *, on_mogan: bool) -> Recreation:
+    """`root_volume` is a volume's id, "" for a local root disk, or None if that is not known."""
+    unknown = ["request.body", "boot.networks"]  # no inventory has the original request
+    for field, variables in _SERVER_VARIABLES.items():
+        unknown += () if field in server else variables
+    fields: dict[str, Json] = {
+        "name": server.get("name") or server["id"],
+        "metadata": server.get("metadata", {}),
+    }
+    if zone := server.get("availability_zone"):
+        fields["availability_zone"] = zone
+    flavor_id = (server["flavor"]["id"] if "flavor" in server else "") or PLACEHOLDER_ID
+    image_id = server.get("image_id") or PLACEHOLDER_ID
+    known_keys = {"server": dict.fromkeys(server.keys() & {"name", "metadata"})}
+    if on_mogan:
+        return Recreation(mogan.boot_call(fields, flavor_id, image_id), tuple(unknown), known_keys)
+    fields["flavorRef"] = flavor_id
+    if root_volume:
+        root = {"source_type": "volume", "destination_type": "volume", "boot_index": 0}
+        fields["block_device_mapping_v2"] = [root | {"uuid": root_volume}]
+    else:
+        fields["imageRef"] = image_id
+    if root_volume is None:
+        unknown += _ROOT_VARIABLES
+    boot = Call("POST", "/v2.1/servers", _HEADERS, {"server": fields})
+    return Recreation(boot, tuple(unknown), known_keys)

@@ -1,0 +1,222 @@
+"""Judge what already exists.
+
+A `resource` rule judges each thing as it is. A rule with `operations` judges the calls that would
+create the thing again today.
+"""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from webhook import resources
+from webhook.calls import NO_REDACTION
+from webhook.calls.gathering import as_new_server, gather_existing
+from webhook.facts.inventory import Inventory
+from webhook.judge import Judge
+from webhook.model import Caller, Fact, Facts, Gap, Json, Outcome, Violation
+from webhook.model.facts import OF_SUBJECT
+from webhook.model.request import ResourceType, Service
+from webhook.model.resources import NO_IMAGE, Flavor, Kind, Server
+from webhook.policy import PolicySet, decide
+from webhook.policy.compiled_rule import IN_ITS_TEXT
+from webhook.policy.withholding import withheld
+from webhook.services.mogan import operations as mogan
+from webhook.tools.scan.calls import (
+    PLACEHOLDER_ID,
+    Recreation,
+    boot_call,
+    flavor_calls,
+)
+from webhook.tools.scan.schemas import reads_only
+from webhook.variables.lookups import GapError, Lookups
+
+Result = Literal["denied", "undecidable", "warned", "allowed"]
+
+_ADMIN = Caller(roles=("admin",))  # sees everything: what a server uses was visible at its boot
+_AFTER_THE_BOOT = ("new_server", "usage")  # taken from the server itself, not from its made-up boot
+_FROM_THE_ROOT = ("image", "boot.disks.image", "boot.disks.size_gb")  # unknown if it is deleted
+
+
+class Scanned(NamedTuple):
+    kind: ResourceType
+    id: str
+    name: str
+    project_id: str
+    result: Result
+    violations: tuple[Violation, ...]
+    warnings: tuple[Violation, ...]  # of rules in warn or audit mode
+    unchecked: tuple[str, ...]  # rules that need what the inventory does not hold
+
+    def to_json(self) -> dict[str, Json]:
+        return self._asdict() | {
+            "violations": [violation._asdict() for violation in self.violations],
+            "warnings": [warning._asdict() for warning in self.warnings],
+        }
+
+
+class _BeforeCreation:
+    """The inventory as it would be if one flavor or server were not yet in it."""
+
+    def __init__(self, inventory: Inventory, caller: Caller, flavor: Flavor | None) -> None:
+        self._inventory, self._caller, self._flavor = inventory, caller, flavor
+        self.lacks_root = False
+
+    def identify(self, token: str | None) -> Caller:
+        return self._caller
+
+    def look(self, kind: Kind, key: str, caller: Caller) -> Fact | Gap | None:
+        if kind.asks_if_taken:
+            return None
+        if kind in (Kind.FLAVOR, Kind.MOGAN_FLAVOR) and self._flavor:
+            return self._flavor
+        if found := self._inventory.look(kind, key, _ADMIN):
+            return found
+        if kind not in (Kind.IMAGE, Kind.VOLUME):
+            return _unknown(f"{kind} {key}")
+        # Images are often deleted after use. Whether the root is local is still known.
+        self.lacks_root = True
+        return NO_IMAGE if kind == Kind.IMAGE else resources.volume({"id": key})
+
+
+class Scanner:
+    def __init__(self, policies: PolicySet, inventory: Inventory, now: datetime) -> None:
+        self._judge = Judge(policies, redaction=NO_REDACTION)  # the inventory is redacted
+        self._inventory, self._now = inventory, now
+
+    def flavors(self, roles: tuple[str, ...]) -> Iterator[Scanned]:
+        caller = Caller(roles=roles)
+        for flavor in self._inventory.all(Kind.FLAVOR):
+            source = _BeforeCreation(
+                self._inventory, caller, resources.with_extra_specs(flavor, {})
+            )
+            outcomes = [o for call in flavor_calls(flavor) for o in self._of_call(call, source)]
+            outcomes += self._as_it_is("nova", "flavor", flavor["id"])
+            unseen = () if "extra_specs" in flavor else ("(its extra specs are hidden)",)
+            yield _scanned("flavor", flavor, outcomes, unseen)
+        for flavor in self._inventory.all(Kind.MOGAN_FLAVOR):
+            source = _BeforeCreation(self._inventory, caller, None)
+            outcomes = self._of_call(Recreation(mogan.flavor_call(flavor)), source)
+            outcomes += self._as_it_is("mogan", "flavor", flavor["id"])
+            yield _scanned("flavor", flavor, outcomes)
+
+    def servers(self, roles: tuple[str, ...]) -> Iterator[Scanned]:
+        bare_metal = {flavor["id"] for flavor in self._inventory.all(Kind.MOGAN_FLAVOR)}
+        for server in self._inventory.all(Kind.SERVER):
+            flavor = server.get("flavor", Flavor(id=""))
+            caller = Caller(project_id=server.get("project_id", ""), roles=roles)
+            source = _BeforeCreation(self._inventory, caller, flavor if "vcpus" in flavor else None)
+            on_mogan = flavor["id"] in bare_metal
+            boot = boot_call(server, self._root_volume(server), on_mogan=on_mogan)
+            outcomes = self._of_call(boot, source, "" if on_mogan else server["id"])
+            outcomes += () if on_mogan else self._as_it_is("nova", "server", server["id"])
+            yield _scanned("server", server, outcomes)
+
+    def _root_volume(self, server: Server) -> str | None:
+        """The id of a server's root volume: "" if its root is local, None if that is not known."""
+        root = self._lookups().get(Kind.ROOT_VOLUME, server["id"])
+        if "volume_id" in root:
+            return root["volume_id"]
+        if not server.get("volume_backed"):
+            return "" if "volume_backed" in server else None
+        # With no device names, take the only volume, or the only one that was made from an image.
+        attached = self._inventory.volumes_of(server["id"])
+        if len(attached) > 1:
+            attached = [key for key in attached if self._is_from_an_image(key)]
+        return attached[0] if len(attached) == 1 else PLACEHOLDER_ID
+
+    def _is_from_an_image(self, volume_id: str) -> bool:
+        try:
+            return self._lookups().get(Kind.VOLUME, volume_id).get("image", NO_IMAGE)["present"]
+        except GapError:
+            return False
+
+    def _lookups(self) -> Lookups:
+        return Lookups(_ADMIN, self._inventory, {})
+
+    def _as_it_is(self, service: Service, resource: ResourceType, key: str) -> tuple[Outcome, ...]:
+        judged = self._judge.judge_existing(
+            service, resource, key, _ADMIN, self._inventory, self._now
+        )
+        return judged.outcomes
+
+    def _of_call(
+        self, recreation: Recreation, source: _BeforeCreation, server_id: str = ""
+    ) -> list[Outcome]:
+        policies = self._judge.policies
+        decision = self._judge.judge(recreation.call, source, self._now)
+        verdict, facts = decision.verdict, decision.facts
+        if not verdict.allowed and not verdict.outcomes:
+            why = f"({verdict.violations[0].message})"
+            return [Outcome(why, "deny", "errored", gap="unrecorded")]
+        facts = self._with_server(facts, server_id) if server_id else facts
+        unknown = recreation.unknown + (_FROM_THE_ROOT if source.lacks_root else ())
+        if facts is not decision.facts or unknown:
+            facts = withheld(facts, {path: _unknown(path) for path in unknown})
+            verdict = decide(policies, decision.request, facts, self._now)
+        return [
+            outcome
+            if outcome.result == "skipped" or reads_only(rule.schema, recreation.known_keys)
+            else outcome._replace(result="errored", violations=(), gap="unrecorded")
+            for outcome in verdict.outcomes
+            if not (rule := policies.rule(outcome.rule)).resource
+        ]
+
+    def _with_server(self, facts: Facts, server_id: str) -> Facts:
+        needs = self._judge.policies.needs("nova", "boot") or ()
+        after = [path for path in needs if path.startswith(_AFTER_THE_BOOT)]
+        if not after:
+            return facts
+        reads = frozenset(OF_SUBJECT + path.removeprefix("new_") for path in after)
+        existing = gather_existing("nova", "server", server_id, _ADMIN, reads, self._inventory)
+        real = as_new_server(existing.subjects[0].after)
+        values = {name: v for name, v in facts.values.items() if name not in _AFTER_THE_BOOT}
+        values |= {name: v for name, v in real.values.items() if name in _AFTER_THE_BOOT}
+        gaps = {at: gap for at, gap in facts.gaps.items() if not at.startswith(_AFTER_THE_BOOT)}
+        return facts._replace(values=values, gaps=gaps | dict(real.gaps), choices=())
+
+
+def _unknown(what: str) -> Gap:
+    return Gap("unrecorded", 503, f"The inventory does not hold {what}.")
+
+
+def _has_failed(outcome: Outcome) -> bool:
+    """It failed, and all that was unknown is a value in its message."""
+    return outcome.result == "failed" and outcome.error.startswith(IN_ITS_TEXT)
+
+
+def _scanned(
+    kind: ResourceType,
+    fact: Flavor | Server,
+    outcomes: Iterable[Outcome],
+    unchecked: tuple[str, ...] = (),
+) -> Scanned:
+    violations: tuple[Violation, ...] = ()
+    warnings: tuple[Violation, ...] = ()
+    is_sure = not unchecked
+    for outcome in outcomes:
+        if outcome.result in ("passed", "skipped") or outcome.exception:
+            continue
+        if outcome.gap in ("unrecorded", "unavailable") and not _has_failed(outcome):
+            unchecked += (outcome.rule,)
+            is_sure = is_sure and outcome.mode != "deny"
+        elif outcome.mode == "deny":
+            violations += outcome.violations
+        else:
+            warnings += outcome.violations
+    result: Result = "allowed"
+    if violations:
+        result = "denied"
+    elif not is_sure:
+        result = "undecidable"
+    elif warnings:
+        result = "warned"
+    return Scanned(
+        kind,
+        fact["id"],
+        fact.get("name", ""),
+        str(fact.get("project_id", "")),
+        result,
+        tuple(dict.fromkeys(violations)),
+        tuple(dict.fromkeys(warnings)),
+        tuple(dict.fromkeys(unchecked)),
+    )

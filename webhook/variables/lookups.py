@@ -1,0 +1,203 @@
+"""The lookups of one request: each is made once, and its answer is kept for the log."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, TypeVar, overload
+
+from webhook.model import Caller, Fact, Gap, Source
+from webhook.model.gap import NotFound
+from webhook.model.limits import MAX_VALUE_CHARS
+from webhook.model.masks import is_masked
+from webhook.model.resources import (
+    Flavor,
+    FlavorUse,
+    GroupMembers,
+    Host,
+    Hosts,
+    Image,
+    Kind,
+    NamedServers,
+    Network,
+    Networks,
+    Port,
+    Ports,
+    Project,
+    ResizeOrigin,
+    RootVolume,
+    SecurityGroup,
+    Server,
+    ServerGroup,
+    Snapshot,
+    Taken,
+    Usage,
+    Volume,
+    VolumeType,
+)
+from webhook.variables.declare import View
+
+_T = TypeVar("_T")
+_U = TypeVar("_U")
+
+
+class GapError(Exception):
+    """A variable cannot be worked out, for the reason in `gap`.
+
+    `likely` holds the objects that it will probably turn out to be. Gathering evaluates them and
+    drops the results, so that a live cloud gets their lookups in the same round trip.
+    """
+
+    def __init__(self, gap: Gap, likely: Sequence[View] = ()) -> None:
+        self.gap, self.likely = gap, likely
+
+
+class ObjectGapError(GapError):
+    """Like GapError, but the whole object that holds the variable is unavailable."""
+
+
+class FieldUnknown(Exception):
+    """A fact lacks the key that a variable is made from. An argument says why."""
+
+
+def known(value: _T | None, why: str = "") -> _T:
+    """For `known(fact.get(key))`: an absent key makes the variable unavailable, never a default."""
+    if value is None:
+        raise FieldUnknown(why)
+    return value
+
+
+def masked(what: str, field: str = "") -> GapError:
+    """The error for a variable that could only be worked out from the content of a secret."""
+    message = f"A rule cannot check {what}, because it is masked as a secret."
+    return GapError(Gap("refused", 400, message, field))
+
+
+def together(steps: Sequence[Callable[[], _T]]) -> list[_T]:
+    """Try every step before giving up, so that a live cloud gets their lookups in one round."""
+    results, errors = [], []
+    for step in steps:
+        try:
+            results.append(step())
+        except GapError as error:
+            errors.append(error)
+    if errors:
+        raise errors[0]
+    return results
+
+
+def both(first: Callable[[], _T], second: Callable[[], _U]) -> tuple[_T, _U]:
+    """`together`, for two steps of different types."""
+    steps: list[Callable[[], Any]] = [first, second]
+    one, other = together(steps)
+    return one, other
+
+
+class Lookups:
+    """`kinds` replaces some kinds of lookup with others, for a service that has its own flavors."""
+
+    __slots__ = ("_caller", "_kinds", "_source", "answers")
+
+    def __init__(self, caller: Caller | Gap, source: Source, kinds: Mapping[Kind, Kind]) -> None:
+        self._caller, self._source, self._kinds = caller, source, kinds
+        self.answers: dict[str, Fact | Gap] = {}
+
+    def caller(self) -> Caller:
+        if isinstance(self._caller, Gap):
+            raise GapError(self._caller)
+        return self._caller
+
+    def of_existing(self) -> "Lookups":
+        """The same lookups, for what a server already has and the request does not name."""
+        existing = _ExistingLookups(self._caller, self._source, {Kind.IMAGE: Kind.ANY_IMAGE})
+        existing.answers = self.answers
+        return existing
+
+    @overload
+    def get(self, kind: Literal[Kind.FLAVOR], key: str, field: str = "") -> Flavor: ...
+    @overload
+    def get(self, kind: Literal[Kind.FLAVOR_NAME, Kind.FLAVOR_ID], key: str) -> Taken: ...
+    @overload
+    def get(self, kind: Literal[Kind.FLAVOR_USE], key: str) -> FlavorUse: ...
+    @overload
+    def get(self, kind: Literal[Kind.IMAGE], key: str, field: str = "") -> Image: ...
+    @overload
+    def get(self, kind: Literal[Kind.VOLUME], key: str, field: str = "") -> Volume: ...
+    @overload
+    def get(self, kind: Literal[Kind.VOLUME_TYPE], key: str, field: str = "") -> VolumeType: ...
+    @overload
+    def get(self, kind: Literal[Kind.DEFAULT_VOLUME_TYPE], key: str) -> VolumeType: ...
+    @overload
+    def get(self, kind: Literal[Kind.SNAPSHOT], key: str, field: str = "") -> Snapshot: ...
+    @overload
+    def get(self, kind: Literal[Kind.SERVER, Kind.SERVER_ATTRIBUTES], key: str) -> Server: ...
+    @overload
+    def get(self, kind: Literal[Kind.ROOT_VOLUME], key: str) -> RootVolume: ...
+    @overload
+    def get(self, kind: Literal[Kind.SERVER_PORTS], key: str) -> Ports: ...
+    @overload
+    def get(self, kind: Literal[Kind.PORT], key: str, field: str = "") -> Port: ...
+    @overload
+    def get(self, kind: Literal[Kind.NETWORK], key: str, field: str = "") -> Network: ...
+    @overload
+    def get(self, kind: Literal[Kind.PROJECT_NETWORKS], key: str) -> Networks: ...
+    @overload
+    def get(
+        self, kind: Literal[Kind.SECURITY_GROUP], key: str, field: str = ""
+    ) -> SecurityGroup: ...
+    @overload
+    def get(self, kind: Literal[Kind.SERVER_GROUP], key: str, field: str = "") -> ServerGroup: ...
+    @overload
+    def get(self, kind: Literal[Kind.GROUP_MEMBERS], key: str) -> GroupMembers: ...
+    @overload
+    def get(self, kind: Literal[Kind.PROJECT], key: str) -> Project: ...
+    @overload
+    def get(self, kind: Literal[Kind.USAGE], key: str) -> Usage: ...
+    @overload
+    def get(self, kind: Literal[Kind.SERVER_NAME], key: str) -> NamedServers: ...
+    @overload
+    def get(self, kind: Literal[Kind.HOST], key: str) -> Host: ...
+    @overload
+    def get(self, kind: Literal[Kind.HOSTS], key: Literal["all"]) -> Hosts: ...
+    @overload
+    def get(self, kind: Literal[Kind.RESIZE_ORIGIN], key: str) -> ResizeOrigin: ...
+    def get(self, kind: Kind, key: str, field: str = "") -> Fact:
+        """The fact, or GapError. `field` is the place in the body that names the key, if any."""
+        if is_masked(key):
+            raise masked(field or f"the {kind.noun}", field)
+        asked = self._kinds.get(kind, kind)
+        name = "/".join((asked, key))
+        answer = self.answers.get(name)
+        if answer is None:
+            caller = self.caller()
+            answer = self._source.look(asked, key, caller) if key else None
+            if answer is None:
+                answer = _not_found(kind, key, field)
+            self.answers[name] = answer
+        if isinstance(answer, Gap):
+            return self._instead(kind, key, answer)
+        return answer
+
+    def _instead(self, kind: Kind, key: str, gap: Gap) -> Fact:
+        raise GapError(gap)
+
+
+class _ExistingLookups(Lookups):
+    """What is not found here is no mistake of the caller's."""
+
+    __slots__ = ()
+
+    def _instead(self, kind: Kind, key: str, gap: Gap) -> Fact:
+        if not isinstance(gap, NotFound):
+            raise GapError(gap)
+        if kind is Kind.IMAGE:
+            deleted: Image = {"present": True, "id": key, "status": "deleted"}
+            return deleted
+        shown = key[:MAX_VALUE_CHARS]
+        raise GapError(Gap("unavailable", 503, f"The {kind.noun} {shown} is not known."))
+
+
+def _not_found(kind: Kind, key: str, field: str) -> Gap:
+    """As in Nova, an unknown id is a 404 in the path and a 400 in the body."""
+    shown = key[:MAX_VALUE_CHARS] or "with an empty id"
+    message = f"There is no {kind.noun} {shown}, or this project cannot see it."
+    if kind is Kind.FLAVOR and field:
+        message += " Name a flavor by its id."
+    return Gap("missing", 400 if field else 404, message, field)

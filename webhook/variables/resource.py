@@ -1,0 +1,84 @@
+"""What a rule with `resource` sees: one thing, in one state, and nothing of the call."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, NoReturn
+
+import os_resource_classes
+
+from webhook.model.facts import PLACE
+from webhook.model.request import ResourceType
+from webhook.model.resources import Kind
+from webhook.variables.declare import View
+from webhook.variables.flavor import FlavorView
+from webhook.variables.lookups import FieldUnknown, Lookups
+from webhook.variables.placement import Place, one_per_zone
+from webhook.variables.project import ProjectView
+from webhook.variables.server import ServerView
+from webhook.variables.usage import UsageView
+
+STANDARD_RESOURCE_CLASSES = sorted(os_resource_classes.STANDARDS)
+
+
+def unknown() -> NoReturn:
+    raise FieldUnknown
+
+
+class Fork(NamedTuple):
+    """Variables that can come out of a call in more than one way. It is gathered as a Choice."""
+
+    paths: tuple[str, ...]
+    # Takes the dotted paths that rules read, and gives None if the call has only one outcome.
+    options: Callable[[frozenset[str]], Iterable["ResourceView"] | None]
+    is_per_server: bool = False
+
+
+@dataclass(slots=True)
+class ResourceView(View):
+    """Each part is a function, so that a failed lookup becomes the gap of that variable."""
+
+    project: Callable[[], ProjectView] = unknown
+    server: Callable[[], ServerView | Place] = unknown
+    usage: Callable[[], UsageView] = unknown
+    flavor: Callable[[], FlavorView] = unknown
+    forks: Sequence[Fork] = ()
+
+    def standard_resource_classes(self) -> list[str]:
+        return STANDARD_RESOURCE_CLASSES
+
+
+class Transition(NamedTuple):
+    """A thing that a call makes or changes."""
+
+    after: ResourceView
+    before: ResourceView | None = None
+
+
+def placement(server: Callable[[], ServerView]) -> Fork:
+    """The hosts that a server may be on, each with its zone."""
+
+    def options(reads: frozenset[str]) -> Iterable[ResourceView] | None:
+        places = server().places()
+        if places is None:
+            return None
+        distinct = places if "server.host" in reads else one_per_zone(places)
+        return (ResourceView(server=each.itself) for each in distinct)
+
+    return Fork(PLACE, options)
+
+
+def server_view(server: Callable[[], ServerView], lookups: Lookups) -> ResourceView:
+    """A server, with its project and that project's totals as they are."""
+    return ResourceView(
+        lambda: ProjectView(server().project_id(), lookups),
+        server,
+        lambda: UsageView(server().project_id(), lookups),
+        forks=[placement(server)],
+    )
+
+
+def existing_view(resource: ResourceType, key: str, lookups: Lookups) -> ResourceView:
+    if resource == "server":
+        return server_view(lambda: ServerView(lookups.get(Kind.SERVER, key), lookups), lookups)
+    # Nova does not record which project made a flavor.
+    return ResourceView(flavor=lambda: FlavorView(lookups.get(Kind.FLAVOR, key), lookups))

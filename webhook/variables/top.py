@@ -1,0 +1,124 @@
+"""The names that a rule starts from. An operation subclasses this, and overrides those it has."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import ClassVar
+
+from webhook.model import Request
+from webhook.model.resources import Kind
+from webhook.variables.boot import BootView
+from webhook.variables.boot_disks import DISK_IDS, DISK_LOOKUPS, DISK_PLACES
+from webhook.variables.caller import CallerView
+from webhook.variables.change import Change, ChangeView
+from webhook.variables.declare import View, variable
+from webhook.variables.effect import Effect
+from webhook.variables.flavor import FlavorCopyView, FlavorView
+from webhook.variables.image import ImageView
+from webhook.variables.lookups import Lookups
+from webhook.variables.project import ProjectView
+from webhook.variables.request import RequestView
+from webhook.variables.resource import STANDARD_RESOURCE_CLASSES, Fork, Transition
+from webhook.variables.server import ServerView
+from webhook.variables.usage import UsageView
+
+
+class Variables(View):
+    kinds: ClassVar[Mapping[Kind, Kind]] = {}  # see Lookups
+    creates: ClassVar[str] = ""  # the kind of resource that the call makes
+    changes: ClassVar[tuple[str, ...]] = ()  # dotted paths, beside those of the operation's Effect
+
+    def __init__(
+        self, request: Request, change: Change, lookups: Lookups, effect: type[Effect]
+    ) -> None:
+        self._request, self._change, self._lookups, self._effect = request, change, lookups, effect
+
+    def transitions(self) -> list[Transition]:
+        """What the call makes or changes, for `resource` rules."""
+        return []
+
+    def forks(self) -> list[Fork]:
+        """What the call leaves open in `new_server` and `usage`, but for the server's place."""
+        return []
+
+    @variable()
+    def operation(self) -> str:
+        """The call's [name](operations.md), such as `boot` or `server-delete`."""
+        return self._request.operation
+
+    @variable()
+    def caller(self) -> CallerView:
+        """Who is calling."""
+        return CallerView(self._lookups.caller())
+
+    @variable()
+    def request(self) -> RequestView:
+        """The call itself."""
+        return RequestView(self._request, self._lookups)
+
+    @variable(
+        lookups=(Kind.FLAVOR,), ids=("server.flavorRef", "resize.flavorRef"), per_operation=True
+    )
+    def flavor(self) -> FlavorView:
+        """The flavor booted, resized to or deleted, or as it would be after a create or update."""
+        raise NotImplementedError
+
+    @variable(lookups=(Kind.FLAVOR,), stored=True, per_operation=True)
+    def old_flavor(self) -> FlavorCopyView:
+        """The flavor before an update."""
+        raise NotImplementedError
+
+    @variable(per_operation=True)
+    def change(self) -> ChangeView:
+        """What the call changes in a flavor, or in a server's metadata."""
+        raise NotImplementedError
+
+    @variable(per_operation=True)
+    def boot(self) -> BootView:
+        """The server asked for."""
+        raise NotImplementedError
+
+    @variable(
+        lookups=(*DISK_LOOKUPS, Kind.SERVER),
+        body=DISK_PLACES,
+        ids=(*DISK_IDS, "rebuild.imageRef", "rescue.rescue_image_ref"),
+        per_operation=True,
+    )
+    def image(self) -> ImageView:
+        """What the root is really made from, or the image of a rebuild or rescue."""
+        raise NotImplementedError
+
+    @variable(lookups=(Kind.SERVER,), stored=True, per_operation=True)
+    def server(self) -> ServerView:
+        """The server before the call."""
+        raise NotImplementedError
+
+    @variable(lookups=(Kind.SERVER,), per_operation=True)
+    def new_server(self) -> ServerView:
+        """The server after the call. A rule must hold for each server that a boot makes."""
+        raise NotImplementedError
+
+    @variable(lookups=(Kind.SERVER,))
+    def project(self) -> ProjectView:
+        """The project of `request.project_id`."""
+        return ProjectView(self.request().project_id(), self._lookups)
+
+    @variable(
+        lookups=(Kind.USAGE, Kind.SERVER, Kind.FLAVOR, Kind.RESIZE_ORIGIN),
+        body=("server.min_count", "server.max_count"),
+        ids=("server.flavorRef", "resize.flavorRef"),
+        per_operation=True,
+    )
+    def usage(self) -> UsageView:
+        """That project's totals after the call. Nothing is reserved: two calls at once can both
+        pass."""
+        raise NotImplementedError
+
+    @variable()
+    def standard_resource_classes(self) -> list[str]:
+        """The classes that every cloud knows."""
+        return STANDARD_RESOURCE_CLASSES
+
+    @variable()
+    def now(self) -> datetime:
+        """When the call arrived."""
+        raise NotImplementedError("It is no fact: `decide` is given the time.")
