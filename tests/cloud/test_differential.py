@@ -285,10 +285,8 @@ def assert_none(wrong):
 
 
 def test_enough_boots_of_each_kind_are_built(outcomes, built):
-    print(
-        f"\n{BOOTS} boots generated; with the fixed ones, {len(outcomes)} accepted by Nova, "
-        f"{len(built)} compared"
-    )
+    print(f"\n{BOOTS} boots generated. With the fixed ones, Nova accepted {len(outcomes)}.")
+    print(f"{len(built)} are compared:")
     sides = Counter((one.marked, one.has_local_disk) for one in built)
     assert min(sides[True, True], sides[True, False]) >= BOOTS * 0.1
     assert min(sides[False, True], sides[False, False]) >= BOOTS * 0.03

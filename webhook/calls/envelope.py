@@ -35,7 +35,7 @@ def parse_json(raw: bytes) -> Json:
 
 
 def from_document(data: Json, *, server: str | None = None) -> Call:
-    """An envelope or a bare payload, from a user who may say who is calling."""
+    """The call in a file that an operator wrote. Its envelope is trusted to name the caller."""
     if isinstance(data, dict) and ("method" in data or "path" in data):
         return from_envelope(data, trust_caller=True)
     return from_payload(data, server=server)
@@ -84,7 +84,7 @@ def _has_keys(data: Json, keys: tuple[str, ...]) -> bool:
 
 
 def to_envelope(call: Call) -> Json:
-    """What `from_envelope` reads back. It holds whatever secrets the call does."""
+    """Write a call as an envelope for `from_envelope`. Nothing in it is masked here."""
     envelope = {"method": call.method, "path": call.path, "headers": dict(call.headers)}
     fields: dict[str, Json] = {}
     if isinstance(call.body, bytes):

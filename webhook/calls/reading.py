@@ -1,4 +1,4 @@
-"""From a call to what it means."""
+"""Turn an HTTP call into a Request: find its operation, then parse, mask and check its body."""
 
 from webhook.bodies.redaction import DEFAULT_REDACTION, Redaction
 from webhook.bodies.shapes import shape_error
@@ -70,7 +70,7 @@ def _body(sent: Json, method: str, redaction: Redaction) -> tuple[Json, Gap | No
 
 
 def _redact_patch(patch: Json, redaction: Redaction) -> None:
-    """In a JSON Patch, the key of a secret is part of `path`."""
+    """Mask the values of a JSON Patch, whose keys are in each step's `path` and not above them."""
     for step in patch if isinstance(patch, list) else [patch]:
         if not (redaction.patterns and isinstance(step, dict) and "value" in step):
             continue

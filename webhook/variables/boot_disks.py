@@ -136,7 +136,7 @@ class BootDisks:
         return self._is_deleted_by_swap(root, before, after)
 
     def _makes_a_disk(self, device: Device, before: list[Device], after: list[Device]) -> bool:
-        """For a mapping that is not the root."""
+        """Whether the server gets a disk from this mapping, which is not the root."""
         if device.no_device and device.destination != "local":  # it does not free local space
             return False
         # Nova still attaches a volume whose mapping is overwritten, but keeps no other such disk.

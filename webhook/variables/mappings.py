@@ -181,7 +181,7 @@ def _mark_root(devices: list[Device], root_name: str) -> None:
 
 
 def _current(entry: Json, origin: Origin, field: str) -> Device:
-    """An image's entries have had no check, so a value may be of any type."""
+    """Read a mapping in the v2 syntax. Nova does not check an image's, so any type may occur."""
     device = Device(origin, field, no_device=bool(entry.get("no_device")))
     for key, value in entry.items():
         if key in _TEXT_FIELDS:
