@@ -131,6 +131,7 @@ class _Cleaner:
         if key in self.redaction.plain_keys:
             return False
         if self.redaction.hides(key):
+            self._count_setting()
             # The amount of a resource class is no secret.
             return not (type(item) is int and key.startswith("CUSTOM_"))
         if len(key) <= _CACHED_KEY_CHARS:

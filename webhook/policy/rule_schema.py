@@ -25,6 +25,8 @@ from webhook.policy.schema_rules import dialect_of
 
 _MAX_ERRORS = 100  # several times as many as a verdict shows
 _STEPS_OF_AN_ERROR = 3  # making one takes about as long as checking so many keywords
+# Each of these takes about as long as so many of the other keywords.
+_STEPS = {"$ref": 2, "$dynamicRef": 2, "unevaluatedProperties": 4}
 
 _steps: ContextVar[int] = ContextVar("steps")
 
@@ -121,7 +123,7 @@ def _with_guards(dialect: Any) -> Any:
 
         def check(validator: Any, terms: Json, value: Json, schema: Json) -> Iterator[Any]:
             is_search = keyword == "patternProperties" and isinstance(value, dict)
-            _spend(len(terms) * len(value) if is_search else 1)
+            _spend(len(terms) * len(value) if is_search else _STEPS.get(keyword, 1))
             if find_mask and (mask := find_mask(value, terms)):
                 raise _NeedsSecret(mask)
             for error in validate(validator, terms, value, schema) or ():
