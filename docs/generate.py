@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from webhook.calls.catalog import CATALOG, OPERATIONS, VARIABLES, operations_with
-from webhook.model.request import OTHER, SERVICES
+from webhook.model.request import OTHER
 from webhook.model.variables import Field, ListOf, MapOf, Struct, Type
 from webhook.policy import editor_schema
 from webhook.services.operation import ANY_ACTION, ANY_WRITE, Endpoint, Operation
+from webhook.services.registry import SERVICES
 
 DOCS = Path(__file__).parent
 NOTICE = "<!-- `make docs` writes this page from webhook/calls/. -->"
@@ -151,9 +152,9 @@ def operation_row(operation: Operation) -> str:
 
 def operations_page() -> str:
     parts = [OPERATIONS_INTRODUCTION]
-    for service in SERVICES:
-        rows = (operation_row(each) for each in CATALOG if each.service == service)
-        heading = [f"## {service.title()}\n", "| Name | Calls | Changes |", "|---|---|---|"]
+    for name, service in SERVICES.items():
+        rows = (operation_row(each) for each in CATALOG if each.service == name)
+        heading = [f"## {service.title}\n", "| Name | Calls | Changes |", "|---|---|---|"]
         parts.append("\n".join([*heading, *rows, ""]))
     return "\n".join(parts)
 

@@ -18,7 +18,7 @@ from webhook.model import (
     Source,
     Verdict,
 )
-from webhook.model.request import ResourceType, Service
+from webhook.model.request import ResourceType
 from webhook.policy import PolicySet
 from webhook.policy.decide import decide, decide_existing
 from webhook.policy.scope import existing
@@ -58,7 +58,7 @@ class Judge:
 
     def judge_existing(
         self,
-        service: Service,
+        service: str,
         resource: ResourceType,
         key: str,
         caller: Caller,

@@ -12,6 +12,7 @@ from webhook.calls.catalog import CATALOG, VARIABLES, is_within, variables_from
 from webhook.model.variables import overlaps, walk
 from webhook.services.nova.boot import SERVER_KEYS
 from webhook.services.operation import ANY_ACTION, ANY_WRITE
+from webhook.services.registry import SERVICES
 from webhook.tools.preflight.values import leaves
 from webhook.variables.declare import View, struct_of
 from webhook.variables.resource import ResourceView
@@ -34,7 +35,7 @@ def test_every_endpoint_leads_to_its_own_operation():
             path = endpoint.path.replace("/**", "/x/y").replace("*", "x")
             method = "PATCH" if endpoint.method == ANY_WRITE else endpoint.method
             key = "unheard-of" if endpoint.action == ANY_ACTION else endpoint.action
-            version = catalog.API_VERSIONS[operation.service]
+            version = SERVICES[operation.service].prefix
             request = read(call(method, f"/{version}/{path}", {key: {}}))
             assert request.operation == operation.name, endpoint
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from webhook.calls.catalog import OPERATIONS
 from webhook.calls.envelope import from_document
 from webhook.facts.inventory import load_inventory
 from webhook.judge import Judge
@@ -61,7 +60,9 @@ def test_each_reason_and_hint_is_one_line(verdicts):
 
 def test_examples_show_each_operation_both_ways_and_each_policy(pack, verdicts):
     shown = {(verdict.operation, verdict.allowed) for verdict in verdicts.values()}
-    assert shown == {(op, way) for op in OPERATIONS if op != "other" for way in (True, False)}
+    main = {"boot", "resize", "rebuild", "rescue", "unshelve", "server-metadata"}
+    main |= {"flavor-create", "flavor-update", "flavor-delete"}
+    assert shown == {(name, way) for name in main for way in (True, False)}
     denying = {v.rule.split("/")[0] for verdict in verdicts.values() for v in verdict.violations}
     assert denying >= {policy.name for policy in pack.policies}
 

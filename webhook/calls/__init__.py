@@ -1,4 +1,4 @@
-"""What a call to Nova or Mogan means, and the facts that rules need about it."""
+"""What a call means, and the facts that rules need about it."""
 
 from webhook.bodies.redaction import DEFAULT_REDACTION, NO_REDACTION, Redaction
 from webhook.calls.gathering import EVERYTHING, gather

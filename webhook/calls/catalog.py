@@ -11,46 +11,40 @@ from functools import cache
 from typing import NamedTuple, TypeAlias
 
 from webhook.model.request import ResourceType
-from webhook.model.variables import Field, overlaps, walk
-from webhook.services.mogan import operations as mogan
-from webhook.services.nova import (
-    attachments,
-    boot,
-    flavors,
-    moves,
-    other,
-    server_groups,
-    servers,
-    states,
-)
+from webhook.model.variables import Field, Struct, overlaps, walk
 from webhook.services.operation import ANY_ACTION, ANY_WRITE, Endpoint, Operation
+from webhook.services.registry import DEFAULT_SERVICE, SERVICES
 from webhook.variables.declare import provided_paths, struct_of
 from webhook.variables.top import Variables
 
-Place: TypeAlias = tuple[str | int, ...]  # the keys and indexes that lead into a JSON value
+BodyPath: TypeAlias = tuple[str | int, ...]  # the keys and indexes that lead into a JSON value
 
 
-class Target(NamedTuple):
+class Handler(NamedTuple):
     operation: Operation
     endpoint: Endpoint
 
 
 # The endpoints at one method and path, by their action. A path with no actions has the key "".
-Actions: TypeAlias = Mapping[str, Target]
+Actions: TypeAlias = Mapping[str, Handler]
 
 CATALOG = tuple(
-    operation
-    for module in (boot, servers, moves, attachments, states, flavors, server_groups, other, mogan)
-    for operation in module.OPERATIONS
+    replace(operation, service=service.name)
+    for service in SERVICES.values()
+    for operation in service.operations
 )
-API_VERSIONS = {"nova": "v2.1", mogan.SERVICE: mogan.VERSION}
+SERVICE_NAMES = tuple(SERVICES)
+DEFAULT_SERVICE_NAME = DEFAULT_SERVICE.name
 OPERATIONS = tuple(dict.fromkeys(operation.name for operation in CATALOG))
 BY_NAME = {(operation.service, operation.name): operation for operation in CATALOG}
 
 _FIELDS = struct_of(Variables).fields
+_REQUEST = _FIELDS["request"].children
+_NAMED = replace(_REQUEST["service"], values=SERVICE_NAMES)
 VARIABLES: Mapping[str, Field] = {
     **_FIELDS,
     "operation": replace(_FIELDS["operation"], values=OPERATIONS),
+    "request": replace(_FIELDS["request"], type=Struct("Request", {**_REQUEST, "service": _NAMED})),
 }
 
 # The variables that a rule about each kind of resource may read.
@@ -64,21 +58,21 @@ SUBJECT_VARIABLES = frozenset(
     if any(path.partition(".")[0] in names for names in RESOURCE_VARIABLES.values())
 ) - {"flavor.name_taken", "flavor.id_taken"}  # these are about a call that names the flavor
 
-_TARGETS = [Target(each, endpoint) for each in CATALOG for endpoint in each.endpoints]
-_ROUTES: dict[tuple[str, str, str], dict[str, Target]] = defaultdict(dict)
-for _each in _TARGETS:
+_HANDLERS = [Handler(each, endpoint) for each in CATALOG for endpoint in each.endpoints]
+_ROUTES: dict[tuple[str, str, str], dict[str, Handler]] = defaultdict(dict)
+for _each in _HANDLERS:
     _route = _each.operation.service, _each.endpoint.method, _each.endpoint.path
     _ROUTES[_route][_each.endpoint.action] = _each
 
 # The endpoints that take a bare body. More keys come first, then those that need no server.
 PAYLOADS = sorted(
-    (each for each in _TARGETS if each.endpoint.payload),
+    (each for each in _HANDLERS if each.endpoint.payload),
     key=lambda each: (-len(each.endpoint.payload), "*" in each.endpoint.path),
 )
 
 
-def server_action(key: str) -> Target:
-    actions = _ROUTES["nova", "POST", "servers/*/action"]
+def server_action(key: str) -> Handler:
+    actions = _ROUTES[DEFAULT_SERVICE.name, "POST", "servers/*/action"]
     return actions.get(key, actions[ANY_ACTION])
 
 
@@ -92,7 +86,7 @@ def actions_at(service: str, method: str, segments: Sequence[str]) -> Actions:
     return {}
 
 
-def select(actions: Actions, action: str) -> Target | None:
+def select(actions: Actions, action: str) -> Handler | None:
     return actions.get(action) or actions.get(ANY_ACTION)
 
 
@@ -140,7 +134,7 @@ def changed_elsewhere(paths: Iterable[str]) -> dict[str, str]:
     }
 
 
-def variables_from(place: Place) -> list[Place]:
+def variables_from(place: BodyPath) -> list[BodyPath]:
     """The variables, or keys within them, that depend on the value at a place in a body.
 
     An id is not counted: what depends on it is the answer to its lookup.
@@ -148,7 +142,9 @@ def variables_from(place: Place) -> list[Place]:
     return list(dict.fromkeys(_variables_from(place, VARIABLES, ())))
 
 
-def _variables_from(place: Place, fields: Mapping[str, Field], parent: Place) -> Iterator[Place]:
+def _variables_from(
+    place: BodyPath, fields: Mapping[str, Field], parent: BodyPath
+) -> Iterator[BodyPath]:
     for name, field in fields.items():
         for pattern in field.body:
             steps = pattern.removesuffix(".**").split(".")
@@ -158,7 +154,7 @@ def _variables_from(place: Place, fields: Mapping[str, Field], parent: Place) ->
             yield from _variables_from(place, field.children, (*parent, name))
 
 
-def is_within(place: Place, pattern: Sequence[str]) -> bool:
+def is_within(place: BodyPath, pattern: Sequence[str]) -> bool:
     """Whether a place matches a pattern as far as both go. Nova may fold an extra spec's key."""
     return all(
         fnmatchcase(str(key).strip().lower(), step.lower())

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from urllib.parse import quote
 
 from webhook.bodies.values import ParseError, clean_text, loads
-from webhook.calls.catalog import API_VERSIONS, PAYLOADS, server_action
+from webhook.calls.catalog import PAYLOADS, server_action
 from webhook.model import Call, Caller, Gap, Json, UserError, did_you_mean
 from webhook.model.text import encoding_of
-from webhook.services.nova.microversions import VERSION_HEADER
+from webhook.services.registry import SERVICES
 
 _EXAMPLE = '{"method": "POST", "path": "/v2.1/servers", "headers": {...}, "body": {...}}'
 
@@ -73,8 +73,9 @@ def from_payload(data: Json, *, server: str | None = None) -> Call:
         )
     path = endpoint.path.replace("*", quote(clean_text(server or ""), safe=""))
     version = endpoint.payload_microversion(data) if endpoint.payload_microversion else 1
-    headers = {VERSION_HEADER: f"compute 2.{version}"} if version != 1 else {}
-    return Call(endpoint.method, f"/{API_VERSIONS[operation.service]}/{path}", headers, data)
+    service = SERVICES[operation.service]
+    headers = service.version_headers(version) if version != 1 else {}
+    return Call(endpoint.method, f"/{service.prefix}/{path}", headers, data)
 
 
 def _has_keys(data: Json, keys: tuple[str, ...]) -> bool:

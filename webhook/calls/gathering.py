@@ -10,10 +10,11 @@ from webhook.calls.routes import route
 from webhook.model import Caller, Facts, Gap, Json, Request, Source
 from webhook.model.facts import OF_SUBJECT, Choice, Subject
 from webhook.model.gap import NotFound
-from webhook.model.request import OTHER, ResourceType, Service
+from webhook.model.request import OTHER, ResourceType
 from webhook.model.resources import Kind
 from webhook.model.variables import Field, overlaps
 from webhook.services.operation import Operation
+from webhook.services.registry import SERVICES
 from webhook.variables.change import Change
 from webhook.variables.declare import View
 from webhook.variables.lookups import FieldUnknown, GapError, Lookups, ObjectGapError
@@ -23,6 +24,7 @@ from webhook.variables.top import Variables
 EVERYTHING = frozenset(catalog.VARIABLES)
 
 _NO_CHANGE = Change("")
+_UNNAMED = Operation(OTHER, ())
 
 
 # For each wanted variable: its name, its dotted path, and the plan for its fields, if it has any.
@@ -36,9 +38,9 @@ def gather(request: Request, caller: Caller | Gap, needs: frozenset[str], source
     """
     # A read, or a call whose body is malformed, has only the variables that every call has.
     key = request.service, request.operation
-    operation = (not request.fault and catalog.BY_NAME.get(key)) or catalog.BY_NAME[key[0], OTHER]
+    operation = (not request.fault and catalog.BY_NAME.get(key)) or _UNNAMED
     available = catalog.variables_of(operation)
-    lookups = Lookups(caller, source, operation.variables.kinds)
+    lookups = Lookups(caller, source, SERVICES[request.service].kinds)
     change = _change(request) if "change" in available else _NO_CHANGE
     variables = operation.variables(request, change, lookups, operation.effect)
     gaps = {"caller": caller} if isinstance(caller, Gap) else {}
@@ -54,7 +56,7 @@ def gather(request: Request, caller: Caller | Gap, needs: frozenset[str], source
 
 
 def gather_existing(
-    service: Service,
+    service: str,
     resource: ResourceType,
     key: str,
     caller: Caller,
@@ -62,7 +64,7 @@ def gather_existing(
     source: Source,
 ) -> Facts:
     """The server or flavor with this id, as it is, as the one subject of no call."""
-    lookups = Lookups(caller, source, catalog.BY_NAME[service, "flavor-delete"].variables.kinds)
+    lookups = Lookups(caller, source, SERVICES[service].kinds)
     thing = _thing(existing_view(resource, key, lookups), _subject_reads(needs), caller, lookups)
     return Facts(caller, {}, {}, lookups.answers, (Subject(thing),))
 

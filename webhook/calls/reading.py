@@ -26,8 +26,8 @@ def read(call: Call, redaction: Redaction = DEFAULT_REDACTION) -> Request:
         found = select(place.actions, action) if action or "" in place.actions else None
         operation = found.operation.name if found else OTHER
         error = error or (found and shape_error(found.endpoint.body, body))
-    elif place.is_write:
-        shown = f"{place.method} {place.call.path}"[:MAX_VALUE_CHARS]
+    elif place.address.is_write:
+        shown = f"{place.method} {place.address.call.path}"[:MAX_VALUE_CHARS]
         message = f"{shown} is not a call that the compute API is known to take."
         # A path that ends in a slash has an empty id, for which clients expect Nova's 404.
         status = 404 if place.method == "DELETE" and place.path.endswith("/") else 400
@@ -35,19 +35,19 @@ def read(call: Call, redaction: Redaction = DEFAULT_REDACTION) -> Request:
         if isinstance(call.fault, RequestRefused):  # a logged call keeps the answer that it got
             error = call.fault
 
-    sent = place.call
+    sent = place.address.call
     return Request(
-        place.service,
+        place.service.name,
         operation,
         place.method,
         place.path,
         action,
-        place.microversion,
+        place.address.microversion,
         place.target,
         {} if body is None else body,
         Call(sent.method, sent.path, sent.headers, body, None, error),
         error,
-        place.legacy,
+        place.address.legacy,
         place.item,
         bool(found and found.endpoint.body),
     )

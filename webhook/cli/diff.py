@@ -15,6 +15,7 @@ from webhook.model import Json, UserError
 from webhook.model.text import cut
 from webhook.policy import load
 from webhook.policy.files import existing
+from webhook.services.registry import DEFAULT_SERVICE, SERVICES
 from webhook.tools.diff import INSTALL_HINT, has_solver
 from webhook.tools.test import as_test
 
@@ -131,7 +132,9 @@ def _title(change: "ChangedCalls") -> str:
 
 def _lines(change: "ChangedCalls") -> Iterator[str]:
     words = change.direction.replace("_", " ")
-    calls = ", ".join(change.operations) + ("" if change.service == "nova" else " in Mogan")
+    service = SERVICES[change.service]
+    calls = ", ".join(change.operations)
+    calls += "" if service is DEFAULT_SERVICE else f" in {service.title}"
     yield f"{words if change.example else f'undecided, may be {words}'}: {calls} ({change.rule})"
     if change.example and change.why:
         call = change.example.request.call

@@ -3,13 +3,12 @@
 from webhook.model.diagnostics import Diagnostic, LoadError, UserError, did_you_mean, nearest
 from webhook.model.facts import Facts, LiveSource, Source
 from webhook.model.gap import Gap
-from webhook.model.request import READ, SERVICES, Call, Caller, Json, Request
+from webhook.model.request import READ, Call, Caller, Json, Request
 from webhook.model.resources import Fact
 from webhook.model.verdict import Decision, ExceptionUse, Outcome, Verdict, Violation
 
 __all__ = [
     "READ",
-    "SERVICES",
     "Call",
     "Caller",
     "Decision",

@@ -1,14 +1,12 @@
 """A call as it arrived, who made it, and what it means."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from webhook.model.gap import Gap
 
 Json: TypeAlias = Any
 
-Service: TypeAlias = Literal["nova", "mogan"]
-SERVICES: tuple[Service, ...] = get_args(Service)
 ResourceType: TypeAlias = Literal["server", "flavor"]  # what a rule may be about, in place of calls
 OTHER = "other"  # the operation of a write that no other operation describes
 READ = "read"  # the operation of a call that changes nothing; no rule can select it
@@ -48,7 +46,7 @@ class Request(NamedTuple):
     Reading `call` again gives an equal Request, which is what replay relies on.
     """
 
-    service: Service
+    service: str
     operation: str
     method: str  # the one Nova routes on, after `?_method=`
     path: str  # decoded, without the version and project prefix

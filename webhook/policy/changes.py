@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from webhook.calls.catalog import SERVICE_NAMES
 from webhook.cel.syntax import fingerprint
-from webhook.model import SERVICES
 from webhook.policy.exemptions import Exemption
 from webhook.policy.policy_set import PolicySet
 from webhook.policy.rules import Rule
@@ -41,5 +41,5 @@ def _rule_meaning(rule: Rule) -> object:
 
 
 def _exception_meaning(exception: Exemption) -> object:
-    conditions = [fingerprint(exception.condition(Target(s, ""), None).node) for s in SERVICES]
+    conditions = [fingerprint(exception.condition(Target(s, ""), None).node) for s in SERVICE_NAMES]
     return exception.rules, exception.expires, exception.reason, conditions

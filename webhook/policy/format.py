@@ -3,8 +3,14 @@
 import json
 from importlib import resources
 
-from webhook.calls.catalog import OPERATIONS, RESOURCE_VARIABLES, VARIABLES
-from webhook.model import SERVICES, Json
+from webhook.calls.catalog import (
+    DEFAULT_SERVICE_NAME,
+    OPERATIONS,
+    RESOURCE_VARIABLES,
+    SERVICE_NAMES,
+    VARIABLES,
+)
+from webhook.model import Json
 from webhook.model.resources import Kind
 from webhook.model.variables import Struct
 
@@ -79,7 +85,9 @@ _MODE = {
     "enum": list(MODES),
     "description": "deny refuses; warn allows with a warning; audit only logs; off does nothing.",
 }
-_SERVICES = _list({"enum": list(SERVICES)}, "The APIs that it judges; [nova] by default.")
+_SERVICES = _list(
+    {"enum": list(SERVICE_NAMES)}, f"The APIs that it judges; [{DEFAULT_SERVICE_NAME}] by default."
+)
 _SILENCE = {
     "type": "object",
     "additionalProperties": {"type": "string", "pattern": "\\S", "description": "Give a reason."},

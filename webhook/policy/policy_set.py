@@ -10,10 +10,10 @@ from datetime import datetime
 from operator import itemgetter
 from pathlib import Path
 
-from webhook.calls.catalog import OPERATIONS, RESOURCE_VARIABLES
+from webhook.calls.catalog import OPERATIONS, RESOURCE_VARIABLES, SERVICE_NAMES
 from webhook.cel import open_engine
 from webhook.documents import Document
-from webhook.model import SERVICES, Diagnostic, Json, LoadError, Request, did_you_mean
+from webhook.model import Diagnostic, Json, LoadError, Request, did_you_mean
 from webhook.policy.dependencies import Dependencies
 from webhook.policy.exemptions import Exemption
 from webhook.policy.plan import make_plans
@@ -53,8 +53,10 @@ class PolicySet:
         self._rules_by_name = {rule.name: rule for rule in self.rules}
         content = json.dumps(self.snapshot(), sort_keys=True, separators=(",", ":"))
         self.hash = hashlib.sha256(content.encode()).hexdigest()[:32]
-        targets = [Target(service, name) for service in SERVICES for name in OPERATIONS]
-        targets += [existing(service, kind) for service in SERVICES for kind in RESOURCE_VARIABLES]
+        targets = [Target(service, name) for service in SERVICE_NAMES for name in OPERATIONS]
+        targets += [
+            existing(service, kind) for service in SERVICE_NAMES for kind in RESOURCE_VARIABLES
+        ]
         self.plans = make_plans(targets, self.rules, self._exceptions_to, open_engine(engine))
 
     def _guarding(self, rule: Rule) -> Rule:

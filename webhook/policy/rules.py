@@ -5,7 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from webhook.calls.catalog import OPERATIONS, changed_elsewhere, operations_changing
+from webhook.calls.catalog import (
+    DEFAULT_SERVICE_NAME,
+    OPERATIONS,
+    changed_elsewhere,
+    operations_changing,
+)
 from webhook.cel import EvaluationError
 from webhook.cel.types import CelType, item_type, type_name
 from webhook.documents import DocumentPath
@@ -20,6 +25,7 @@ from webhook.policy.scope import Expression, Scope, Target, existing
 from webhook.policy.spec import Spec
 from webhook.policy.templates import read_template
 
+_BY_DEFAULT = (DEFAULT_SERVICE_NAME,)
 # Variables that the first release lacked. Its policies may call an item of `each` by these names.
 _SHADOWED = ("new_server", "project", "usage", "shared")
 
@@ -79,7 +85,7 @@ def compile_rule(
 ) -> Rule:
     spec, path = scope.spec, ("rules", index)
     name = f"{policy}/{spec.get(*path, 'id', default='?')}"
-    services = spec.values(*path, "services") or spec.values("services") or ("nova",)
+    services = spec.values(*path, "services") or spec.values("services") or _BY_DEFAULT
     resource = _read_resource(spec, path, services)
     clauses = _read_clauses(scope, index, read_file)
     reads: tuple[str, ...] = ()
@@ -152,8 +158,8 @@ def _read_resource(spec: Spec, path: DocumentPath, services: Sequence[str]) -> R
     if resource and spec.states(*path, "schema"):
         message, hint = "a schema checks a call's body, not a resource", "Use `operations`."
         spec.report("invalid-rule", (*path, "schema"), message, hint, key=True)
-    if resource == "server" and services != ("nova",):
-        hint = "Give this rule `services: [nova]`, and judge Mogan's boots with `operations`."
+    if resource == "server" and services != _BY_DEFAULT:
+        hint = f"Give it `services: [{DEFAULT_SERVICE_NAME}]`, and judge others with `operations`."
         spec.report("invalid-rule", (*path, "resource"), "only Nova's servers can be guarded", hint)
     return resource
 

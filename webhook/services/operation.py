@@ -6,7 +6,6 @@ from typing import TypeAlias
 
 from webhook.bodies.shapes import Shape
 from webhook.model import Json
-from webhook.model.request import Service
 from webhook.variables.change import Change
 from webhook.variables.effect import Effect
 from webhook.variables.top import Variables
@@ -38,9 +37,9 @@ class Operation:
     name: str
     endpoints: tuple[Endpoint, ...]
     variables: type[Variables] = Variables  # overrides the variables that this operation has
-    service: Service = "nova"
     effect: type[Effect] = Effect  # what it does to the server in its path
     winds_down: bool = False  # it only quiets a server, so a rule that is broken does not stop it
+    service: str = ""  # the catalog fills this in
 
     @property
     def changes(self) -> tuple[str, ...]:

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from webhook import documents
 from webhook.calls.envelope import from_document, parse_json
+from webhook.calls.faults import body_too_large
 from webhook.model import Call, Json, LoadError, UserError
 from webhook.model.limits import MAX_BODY_BYTES
 from webhook.model.text import encoding_of
-from webhook.services.nova.faults import body_too_large
 
 
 def read_call(raw: bytes, source: Path | str, server: str | None = None) -> Call:

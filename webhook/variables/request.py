@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from webhook.model import Json, Request
-from webhook.model.request import Service
 from webhook.model.resources import Kind, Server
 from webhook.variables.declare import View, variable
 from webhook.variables.lookups import Lookups, known
@@ -17,7 +16,7 @@ class RequestView(View):
     _lookups: Lookups
 
     @variable()
-    def service(self) -> Service:
+    def service(self) -> str:
         """The API that is called."""
         return self._request.service
 

@@ -1,6 +1,5 @@
 """The names that a rule starts from. An operation subclasses this, and overrides those it has."""
 
-from collections.abc import Mapping
 from datetime import datetime
 from typing import ClassVar
 
@@ -23,7 +22,6 @@ from webhook.variables.usage import UsageView
 
 
 class Variables(View):
-    kinds: ClassVar[Mapping[Kind, Kind]] = {}  # see Lookups
     creates: ClassVar[str] = ""  # the kind of resource that the call makes
     changes: ClassVar[tuple[str, ...]] = ()  # dotted paths, beside those of the operation's Effect
 

@@ -5,10 +5,10 @@ import asyncio
 from aiohttp import HttpVersion11, web
 from aiohttp.http import HttpProcessingError
 
+from webhook.calls.faults import body_too_large
 from webhook.model import Gap
 from webhook.server.http.capacity import BUSY
 from webhook.server.limits import Limits
-from webhook.services.nova.faults import body_too_large
 
 _BROKEN = Gap("refused", 400, "The request body was cut short or wrongly framed.")
 

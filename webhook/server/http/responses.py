@@ -8,11 +8,14 @@ from urllib.parse import quote
 import orjson
 from aiohttp import web
 
+from webhook.calls.faults import fault_body, plain_fault
+from webhook.calls.routes import route
 from webhook.judge import new_request_id
 from webhook.model import Call, Decision, Json, Verdict, Violation
 from webhook.server.limits import MAX_WARNING_BYTES, RETRY_AFTER_SECONDS
 from webhook.server.nova.microversions import version_headers
-from webhook.services.nova.faults import fault_body, plain_fault
+from webhook.services.registry import DEFAULT_SERVICE
+from webhook.services.service import Service
 
 REQUEST_ID = "X-OpenStack-Request-ID"
 COMPUTE_REQUEST_ID = "X-Compute-Request-Id"  # Nova's older name for it, which novaclient reads
@@ -43,7 +46,8 @@ class AdmissionResponse(NamedTuple):
         """200 for an allow, else the fault that Nova's clients print."""
         if self.verdict.allowed:
             return self.as_verdict()
-        return _fault(fault_body(self.verdict, self.id), self.verdict.status, self.headers(), call)
+        body = fault_body(_service_of(call), self.verdict, self.id)
+        return _fault(body, self.verdict.status, self.headers(), call)
 
 
 def json_response(
@@ -60,7 +64,12 @@ def fault_response(
 ) -> web.Response:
     """An error of the service itself, rather than a denial by a rule."""
     request_id = request_id or new_request_id()
-    return _fault(plain_fault(status, message, request_id), status, {REQUEST_ID: request_id}, call)
+    body = plain_fault(_service_of(call), status, message, request_id)
+    return _fault(body, status, {REQUEST_ID: request_id}, call)
+
+
+def _service_of(call: Call | None) -> Service:
+    return route(call).service if call else DEFAULT_SERVICE
 
 
 def _fault(body: Json, status: int, headers: dict[str, str], call: Call | None) -> web.Response:

@@ -8,9 +8,9 @@ version is still judged by the rules, and goes on to Nova if they allow it.
 from collections.abc import Awaitable, Callable
 
 from webhook.bodies.values import clean_text
+from webhook.calls.faults import as_sentences
 from webhook.calls.routes import route
 from webhook.model import READ, Call, Gap, Verdict
-from webhook.services.nova.faults import as_sentences
 from webhook.services.nova.microversions import (
     LATEST_MICROVERSION,
     LEGACY_VERSION_HEADER,
@@ -36,7 +36,7 @@ def unknown_version(call: Call) -> str:
     header = call.headers.get(VERSION_HEADER)
     if header in _KNOWN_HEADERS or (header is None and LEGACY_VERSION_HEADER not in call.headers):
         return ""
-    version = route(call).requested_version
+    version = route(call).address.requested_version
     minor = minor_version(version)
     return version if minor is None or minor > LATEST_MICROVERSION else ""
 
@@ -62,7 +62,7 @@ async def version_refusal(version: str, verdict: Verdict, newest: NewestMicrover
 
 def version_headers(call: Call) -> list[tuple[str, str]]:
     """The headers in which Nova repeats the version of a request, even one that it lacks."""
-    version = route(call).requested_version
+    version = route(call).address.requested_version
     if not is_well_formed(version) or len(version) > _MAX_VERSION_CHARS:
         return []
     if version == "latest":

@@ -27,6 +27,7 @@ from webhook.server.proxy.create import MARK, Creation, ProxyError, translate
 from webhook.server.proxy.flavors import SpecFinder, flavors_in, present
 from webhook.server.proxy.links import Links
 from webhook.server.proxy.upstream import Outgoing, Reply, Upstream, UpstreamError, chunks
+from webhook.services.nova.service import SERVICE as NOVA
 
 TIMEOUT_SECONDS = 120.0  # of silence from Nova; it may itself wait 60 for a hypervisor
 SPECS_SECONDS = 10.0  # to find the extra specs for one answer
@@ -110,7 +111,7 @@ class Proxy:
         request_id = headers.get(REQUEST_ID, "")
         try:
             exchange = self._prepare(request, target, body, meaning, headers, on_response)
-            if (meaning.service, meaning.operation) == ("nova", "flavor-create"):
+            if (meaning.service, meaning.operation) == (NOVA.name, "flavor-create"):
                 answer = await self._create(exchange)
             elif _shows_flavors(meaning, exchange):
                 answer = await self._show(exchange)
@@ -254,7 +255,7 @@ class Proxy:
 
 
 def _shows_flavors(meaning: Request, exchange: _Exchange) -> bool:
-    if meaning.service != "nova" or exchange.call.method == "HEAD" or not exchange.sees_key:
+    if meaning.service != NOVA.name or exchange.call.method == "HEAD" or not exchange.sees_key:
         return False
     if meaning.path == "/flavors":  # the brief list, which has no sizes
         return meaning.method == "GET" and exchange.opted_in

@@ -4,13 +4,12 @@ Its API is close to Nova's, under /v1. A flavor has no sizes or extra specs, onl
 """
 
 from collections.abc import Mapping
-from typing import Final
 
 from webhook import resources
 from webhook.bodies import shapes
 from webhook.bodies.shapes import TEXT
 from webhook.bodies.values import amount, boolean, clean_text
-from webhook.model import Call, Json
+from webhook.model import Json
 from webhook.model.resources import Flavor, Kind
 from webhook.resources.fields import identifier, inside, mapping, size, text
 from webhook.services.nova import boot, flavors
@@ -22,9 +21,6 @@ from webhook.variables.lookups import FieldUnknown
 from webhook.variables.request import RequestView
 from webhook.variables.server import ServerView
 from webhook.variables.usage import UsageView
-
-SERVICE: Final = "mogan"
-VERSION = "v1"
 
 # Its flavors are apart from Nova's, so they have kinds of lookup of their own.
 KINDS = {
@@ -41,8 +37,6 @@ class _BootRequest(RequestView):
 
 
 class Boot(boot.Boot):
-    kinds = KINDS
-
     def request(self) -> RequestView:
         return _BootRequest(self._request, self._lookups)
 
@@ -65,8 +59,6 @@ class Boot(boot.Boot):
 
 
 class CreateFlavor(flavors.Create):
-    kinds = KINDS
-
     def flavor(self) -> NewFlavorView:
         """Whatever has the wrong type is left out, for the bare-metal policy's schema to report."""
         body = self._request.body
@@ -85,7 +77,6 @@ class CreateFlavor(flavors.Create):
 
 
 class UpdateFlavor(flavors.Update):
-    kinds = KINDS
     changes = ("flavor.name", "flavor.is_public", "flavor.disabled")
 
     def _updated(self, old: Flavor) -> Flavor:
@@ -102,10 +93,6 @@ class UpdateFlavor(flavors.Update):
             elif field == "disabled" and (flag := boolean(value)) is not None:
                 flavor["disabled"] = flag
         return flavor
-
-
-class DeleteFlavor(flavors.Delete):
-    kinds = KINDS
 
 
 def is_mogan(data: Json) -> bool:
@@ -128,18 +115,6 @@ def server_as_nova(data: Json) -> Json:
     if not data.get("flavor") and (flavor_id := text(data, "flavor_uuid")):
         as_nova["flavor"] = {"id": flavor_id}
     return data | as_nova if as_nova else data
-
-
-def flavor_call(flavor: Flavor) -> Call:
-    """The call that creates this flavor."""
-    body = {key: flavor[key] for key in ("name", "resources", "is_public", "disabled")}
-    return Call("POST", f"/{VERSION}/flavors", {}, body | {"description": flavor["name"]})
-
-
-def boot_call(fields: Mapping[str, Json], flavor_id: str, image_id: str) -> Call:
-    """The call that creates a server. `fields` are those that Nova's boot has too."""
-    server = {**fields, "flavor_uuid": flavor_id, "image_uuid": image_id}
-    return Call("POST", f"/{VERSION}/servers", {}, {"server": server})
 
 
 def _flavor(fields: Json, flavor_id: str, classes: Mapping[str, int]) -> Flavor:
@@ -196,11 +171,9 @@ _UPDATE = (
 _OTHERS = ("servers/*", "aggregates", "keypairs", "manageable_servers", "nodes", "server_groups")
 
 OPERATIONS = (
-    Operation("boot", (_BOOT,), Boot, SERVICE),
-    Operation("flavor-create", (_CREATE,), CreateFlavor, SERVICE),
-    Operation("flavor-update", _UPDATE, UpdateFlavor, SERVICE),
-    Operation("flavor-delete", (Endpoint("DELETE", "flavors/*"),), DeleteFlavor, SERVICE),
-    Operation(
-        "other", tuple(Endpoint(ANY_WRITE, f"{path}/**") for path in _OTHERS), service=SERVICE
-    ),
+    Operation("boot", (_BOOT,), Boot),
+    Operation("flavor-create", (_CREATE,), CreateFlavor),
+    Operation("flavor-update", _UPDATE, UpdateFlavor),
+    Operation("flavor-delete", (Endpoint("DELETE", "flavors/*"),), flavors.Delete),
+    Operation("other", tuple(Endpoint(ANY_WRITE, f"{path}/**") for path in _OTHERS)),
 )

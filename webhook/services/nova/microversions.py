@@ -29,6 +29,11 @@ def minor_version(version: str) -> int | None:
     return int(match[1]) if match else None
 
 
+def headers_for(minor: int) -> dict[str, str]:
+    """The headers that ask for microversion 2.`minor`."""
+    return {VERSION_HEADER: f"compute 2.{minor}"}
+
+
 def is_well_formed(version: str) -> bool:
     """Nova answers 400 to a malformed version, and 406 to a well-formed one that it lacks."""
     return version == "latest" or _WELL_FORMED.fullmatch(version) is not None

@@ -13,6 +13,7 @@ from webhook.calls.catalog import (
 from webhook.model.facts import PLACE
 from webhook.model.variables import walk
 from webhook.policy import Rule
+from webhook.services.nova.service import SERVICE as NOVA
 from webhook.tools.check.finding import LintFinding
 from webhook.tools.check.references import (
     ANY,
@@ -43,7 +44,7 @@ _NOUNS = {"server-update": "a rename (server-update)"}
 
 
 def findings(rule: Rule, siblings: Sequence[Rule]) -> Iterator[LintFinding]:
-    if not rule.resource and "nova" in rule.services:
+    if not rule.resource and NOVA.name in rule.services:
         parts = [part for part in parts_of_rule(rule) if part.steps and is_outermost(part)]
         yield from _can_be_undone(rule, siblings, parts)
         yield from (finding for part in parts for finding in _raw_body(rule, part))
@@ -60,7 +61,7 @@ def _can_be_undone(
     resource, renamed = _LASTING[creation]
     for path in reads:
         lasting = _as_lasting(path, renamed)
-        later = operations_changing("nova", resource, [lasting]) if lasting else ()
+        later = operations_changing(NOVA.name, resource, [lasting]) if lasting else ()
         # Another rule of the policy may guard a later call in its own way.
         judging = [r for r in siblings if r is rule or creation not in r.operations or r.resource]
         judged = {name for other in judging for name in other.operations}

@@ -14,6 +14,7 @@ from webhook.model.limits import MAX_ITERATIONS
 from webhook.model.variables import Field, MapOf, Struct, walk
 from webhook.policy import Rule
 from webhook.services.nova.boot import SERVER_KEYS
+from webhook.services.nova.service import SERVICE as NOVA
 from webhook.tools.check.finding import LintFinding
 from webhook.tools.check.references import (
     ANY,
@@ -34,7 +35,7 @@ _CUSTOM_CLASS = re.compile(r"CUSTOM_[A-Z0-9_]+")
 
 
 def findings(rule: Rule, redaction: Redaction) -> Iterator[LintFinding]:
-    yield from of_parts(parts_of_rule(rule), redaction, is_nova=rule.services == ("nova",))
+    yield from of_parts(parts_of_rule(rule), redaction, is_nova=rule.services == (NOVA.name,))
     yield from _too_many_steps(rule)
     for key in ("message", "hint", "field"):
         yield from _expression_in_text(rule, key)
@@ -47,7 +48,7 @@ def of_parts(
         yield from _time_zone(part)
         yield from _masked(part, redaction)
         yield from _unknown_value(part)
-        if is_nova:  # Mogan has other keys, and classes of any name
+        if is_nova:  # another service may have other keys, and classes of any name
             yield from _unknown_key(part)
 
 

@@ -13,12 +13,13 @@ from webhook.model.variables import overlaps
 from webhook.policy import Rule
 from webhook.policy.compiled_expression import CompiledExpression
 from webhook.policy.scope import Target
+from webhook.services.nova.service import SERVICE as NOVA
 from webhook.tools.check.finding import LintFinding
 
 # What a check does on a new flavor: it fails for lack of specs, always passes, or depends on more.
 _OnNewFlavor: TypeAlias = Literal["lacks specs", "passes", "depends"]
 
-_CREATE = Target("nova", "flavor-create")
+_CREATE = Target(NOVA.name, "flavor-create")
 _SIZES = ((1, 512, 0), (4, 8192, 40), (4096, 2**24, 2**16))  # vCPUs, memory and disk
 _PROJECT = {"id": "p", "name": "p", "domain_id": "default", "tags": [], "properties": {}}
 

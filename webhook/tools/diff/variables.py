@@ -10,6 +10,7 @@ from webhook.calls.catalog import VARIABLES, variables_of
 from webhook.cel import Bindings, Engine, Node
 from webhook.model.facts import PLACE
 from webhook.model.variables import overlaps
+from webhook.services.nova.service import SERVICE as NOVA
 from webhook.services.operation import ANY_ACTION, ANY_WRITE, Operation
 
 # Whose variables they are: a call's, or those of a `resource` rule's thing after or before it.
@@ -82,7 +83,7 @@ FACTS = (
         for name in ("disks", "networks", "security_groups")
     ),
     *(
-        f"{flavor}.{size} >= 1 || request.service != 'nova' || operation == 'flavor-create'"
+        f"{flavor}.{size} >= 1 || request.service != '{NOVA.name}' || operation == 'flavor-create'"
         for flavor in _FLAVORS
         for size in ("vcpus", "ram_mb")
     ),
@@ -160,7 +161,7 @@ def canonical(path: str, operation: Operation, view: Viewpoint, *, for_example: 
 
 
 def maps_in_body(operation: Operation) -> list[str]:
-    key = _BODY_KEYS.get(operation.name) if operation.service == "nova" else None
+    key = _BODY_KEYS.get(operation.name) if operation.service == NOVA.name else None
     return ["request.body", f"request.body.{key}"] if key else []
 
 

@@ -11,6 +11,7 @@ from webhook.model import Call, Caller, Json, nearest
 from webhook.model.resources import NO_IMAGE, Kind, Volume
 from webhook.policy.dependencies import BODY, FactPath
 from webhook.services.nova.microversions import VERSION_HEADER
+from webhook.services.nova.service import SERVICE as NOVA
 from webhook.tools.preflight import calls
 from webhook.tools.preflight.calls import Planned, as_id
 from webhook.tools.preflight.cloud import StackCloud
@@ -92,7 +93,7 @@ class Simulation:
 
     def other_write(self, location: Location, resource: str, what: str, operation: str) -> None:
         """A call to Nova that preflight does not work out."""
-        if names := self.judge.policies.enforced_rules("nova", operation):
+        if names := self.judge.policies.enforced_rules(NOVA.name, operation):
             message = f"Heat also calls Nova for {what}, and {', '.join(names)} would judge that."
             self.report.add("not-checked", location, message, "", resource)
 

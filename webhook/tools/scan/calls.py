@@ -7,13 +7,12 @@ from webhook import resources
 from webhook.model import Call, Json
 from webhook.model.resources import Flavor, Server
 from webhook.resources.flavors import SIZES
-from webhook.services.mogan import operations as mogan
-from webhook.services.nova.microversions import LATEST_MICROVERSION, VERSION_HEADER
+from webhook.services.nova.microversions import LATEST_MICROVERSION
+from webhook.services.service import Service
 from webhook.tools.scan.schemas import KnownKeys
 
 PLACEHOLDER_ID = "00000000-0000-0000-0000-000000000000"  # for an id that the inventory lacks
 
-_HEADERS = {VERSION_HEADER: f"compute 2.{LATEST_MICROVERSION}"}
 _FLAVOR_KEYS = {  # by field of the fact: its key in the body
     "name": "name",
     "id": "id",
@@ -40,23 +39,25 @@ class Recreation(NamedTuple):
     known_keys: KnownKeys | None = None  # of the body, if it may lack some that the real one had
 
 
-def flavor_calls(flavor: Flavor) -> list[Recreation]:
+def flavor_calls(flavor: Flavor, service: Service) -> list[Recreation]:
     """The create, and then the call that sets its extra specs, if it has any."""
+    if service.dialect:
+        return [Recreation(_post(service, "flavors", service.dialect.flavor(flavor)))]
     body = {_FLAVOR_KEYS[field]: value for field, value in flavor.items() if field in _FLAVOR_KEYS}
     if resources.is_marked_by_key(flavor):
         body["local_disks"] = False
     unknown = tuple(f"flavor.{field}" for field in _FLAVOR_KEYS if field not in flavor)
     if not flavor.keys() >= SIZES.keys():
         unknown += ("flavor.resources", "request.body")
-    create = Call("POST", "/v2.1/flavors", _HEADERS, {"flavor": body})
+    create = _post(service, "flavors", {"flavor": body})
     calls = [Recreation(create, unknown, {"flavor": dict.fromkeys([*body, "local_disks"])})]
     if specs := flavor.get("extra_specs"):
-        path = f"/v2.1/flavors/{quote(flavor['id'], safe='')}/os-extra_specs"
-        calls.append(Recreation(Call("POST", path, _HEADERS, {"extra_specs": specs})))
+        path = f"flavors/{quote(flavor['id'], safe='')}/os-extra_specs"
+        calls.append(Recreation(_post(service, path, {"extra_specs": specs})))
     return calls
 
 
-def boot_call(server: Server, root_volume: str | None, *, on_mogan: bool) -> Recreation:
+def boot_call(server: Server, root_volume: str | None, service: Service) -> Recreation:
     """`root_volume` is a volume's id, "" for a local root disk, or None if that is not known."""
     unknown = ["request.body", "boot.networks"]  # no inventory has the original request
     for field, variables in _SERVER_VARIABLES.items():
@@ -70,8 +71,9 @@ def boot_call(server: Server, root_volume: str | None, *, on_mogan: bool) -> Rec
     flavor_id = (server["flavor"]["id"] if "flavor" in server else "") or PLACEHOLDER_ID
     image_id = server.get("image_id") or PLACEHOLDER_ID
     known_keys = {"server": dict.fromkeys(server.keys() & {"name", "metadata"})}
-    if on_mogan:
-        return Recreation(mogan.boot_call(fields, flavor_id, image_id), tuple(unknown), known_keys)
+    if service.dialect:
+        boot = _post(service, "servers", service.dialect.boot(fields, flavor_id, image_id))
+        return Recreation(boot, tuple(unknown), known_keys)
     fields["flavorRef"] = flavor_id
     if root_volume:
         root = {"source_type": "volume", "destination_type": "volume", "boot_index": 0}
@@ -80,5 +82,10 @@ def boot_call(server: Server, root_volume: str | None, *, on_mogan: bool) -> Rec
         fields["imageRef"] = image_id
     if root_volume is None:
         unknown += _ROOT_VARIABLES
-    boot = Call("POST", "/v2.1/servers", _HEADERS, {"server": fields})
+    boot = _post(service, "servers", {"server": fields})
     return Recreation(boot, tuple(unknown), known_keys)
+
+
+def _post(service: Service, path: str, body: Json) -> Call:
+    headers = service.version_headers(LATEST_MICROVERSION)
+    return Call("POST", f"/{service.prefix}/{path}", headers, body)

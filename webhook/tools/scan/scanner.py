@@ -6,7 +6,7 @@ create the thing again today.
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 from webhook import resources
 from webhook.calls import NO_REDACTION
@@ -15,12 +15,13 @@ from webhook.facts.inventory import Inventory
 from webhook.judge import Judge
 from webhook.model import Caller, Fact, Facts, Gap, Json, Outcome, Violation
 from webhook.model.facts import OF_SUBJECT
-from webhook.model.request import ResourceType, Service
+from webhook.model.request import ResourceType
 from webhook.model.resources import NO_IMAGE, Flavor, Kind, Server
 from webhook.policy import PolicySet, decide
 from webhook.policy.compiled_rule import IN_ITS_TEXT
 from webhook.policy.withholding import withheld
-from webhook.services.mogan import operations as mogan
+from webhook.services.registry import DEFAULT_SERVICE, SERVICES
+from webhook.services.service import Service
 from webhook.tools.scan.calls import (
     PLACEHOLDER_ID,
     Recreation,
@@ -33,6 +34,9 @@ from webhook.variables.lookups import GapError, Lookups
 Result = Literal["denied", "undecidable", "warned", "allowed"]
 
 _ADMIN = Caller(roles=("admin",))  # sees everything: what a server uses was visible at its boot
+_FLAVOR_KINDS = {DEFAULT_SERVICE: Kind.FLAVOR} | {
+    each: each.kinds[Kind.FLAVOR] for each in SERVICES.values() if Kind.FLAVOR in each.kinds
+}
 _AFTER_THE_BOOT = ("new_server", "usage")  # taken from the server itself, not from its made-up boot
 _FROM_THE_ROOT = ("image", "boot.disks.image", "boot.disks.size_gb")  # unknown if it is deleted
 
@@ -67,7 +71,7 @@ class _BeforeCreation:
     def look(self, kind: Kind, key: str, caller: Caller) -> Fact | Gap | None:
         if kind.asks_if_taken:
             return None
-        if kind in (Kind.FLAVOR, Kind.MOGAN_FLAVOR) and self._flavor:
+        if kind in _FLAVOR_KINDS.values() and self._flavor:
             return self._flavor
         if found := self._inventory.look(kind, key, _ADMIN):
             return found
@@ -85,31 +89,35 @@ class Scanner:
 
     def flavors(self, roles: tuple[str, ...]) -> Iterator[Scanned]:
         caller = Caller(roles=roles)
-        for flavor in self._inventory.all(Kind.FLAVOR):
-            source = _BeforeCreation(
-                self._inventory, caller, resources.with_extra_specs(flavor, {})
-            )
-            outcomes = [o for call in flavor_calls(flavor) for o in self._of_call(call, source)]
-            outcomes += self._as_it_is("nova", "flavor", flavor["id"])
+        for service, flavor in self._flavors():
+            # Nova makes a flavor without extra specs, which a second call then sets.
+            bare = None if service.dialect else resources.with_extra_specs(flavor, {})
+            source = _BeforeCreation(self._inventory, caller, bare)
+            outcomes = [o for c in flavor_calls(flavor, service) for o in self._of_call(c, source)]
+            outcomes += self._as_it_is(service, "flavor", flavor["id"])
             unseen = () if "extra_specs" in flavor else ("(its extra specs are hidden)",)
             yield _scanned("flavor", flavor, outcomes, unseen)
-        for flavor in self._inventory.all(Kind.MOGAN_FLAVOR):
-            source = _BeforeCreation(self._inventory, caller, None)
-            outcomes = self._of_call(Recreation(mogan.flavor_call(flavor)), source)
-            outcomes += self._as_it_is("mogan", "flavor", flavor["id"])
-            yield _scanned("flavor", flavor, outcomes)
 
     def servers(self, roles: tuple[str, ...]) -> Iterator[Scanned]:
-        bare_metal = {flavor["id"] for flavor in self._inventory.all(Kind.MOGAN_FLAVOR)}
+        service_of = {flavor["id"]: service for service, flavor in self._flavors()}
         for server in self._inventory.all(Kind.SERVER):
             flavor = server.get("flavor", Flavor(id=""))
             caller = Caller(project_id=server.get("project_id", ""), roles=roles)
             source = _BeforeCreation(self._inventory, caller, flavor if "vcpus" in flavor else None)
-            on_mogan = flavor["id"] in bare_metal
-            boot = boot_call(server, self._root_volume(server), on_mogan=on_mogan)
-            outcomes = self._of_call(boot, source, "" if on_mogan else server["id"])
-            outcomes += () if on_mogan else self._as_it_is("nova", "server", server["id"])
+            service = service_of.get(flavor["id"], DEFAULT_SERVICE)
+            boot = boot_call(server, self._root_volume(server), service)
+            if service is DEFAULT_SERVICE:  # only its servers have variables
+                outcomes = self._of_call(boot, source, server["id"])
+                outcomes += self._as_it_is(service, "server", server["id"])
+            else:
+                outcomes = self._of_call(boot, source)
             yield _scanned("server", server, outcomes)
+
+    def _flavors(self) -> Iterator[tuple[Service, Flavor]]:
+        for service, kind in _FLAVOR_KINDS.items():
+            yield from (
+                (service, flavor) for flavor in cast(Iterable[Flavor], self._inventory.all(kind))
+            )
 
     def _root_volume(self, server: Server) -> str | None:
         """The id of a server's root volume: "" if its root is local, None if that is not known."""
@@ -135,7 +143,7 @@ class Scanner:
 
     def _as_it_is(self, service: Service, resource: ResourceType, key: str) -> tuple[Outcome, ...]:
         judged = self._judge.judge_existing(
-            service, resource, key, _ADMIN, self._inventory, self._now
+            service.name, resource, key, _ADMIN, self._inventory, self._now
         )
         return judged.outcomes
 
@@ -162,12 +170,14 @@ class Scanner:
         ]
 
     def _with_server(self, facts: Facts, server_id: str) -> Facts:
-        needs = self._judge.policies.needs("nova", "boot") or ()
+        needs = self._judge.policies.needs(DEFAULT_SERVICE.name, "boot") or ()
         after = [path for path in needs if path.startswith(_AFTER_THE_BOOT)]
         if not after:
             return facts
         reads = frozenset(OF_SUBJECT + path.removeprefix("new_") for path in after)
-        existing = gather_existing("nova", "server", server_id, _ADMIN, reads, self._inventory)
+        existing = gather_existing(
+            DEFAULT_SERVICE.name, "server", server_id, _ADMIN, reads, self._inventory
+        )
         real = as_new_server(existing.subjects[0].after)
         values = {name: v for name, v in facts.values.items() if name not in _AFTER_THE_BOOT}
         values |= {name: v for name, v in real.values.items() if name in _AFTER_THE_BOOT}

@@ -2,7 +2,7 @@
 
 from webhook.model import Json
 from webhook.model.resources import Kind
-from webhook.services.mogan import operations as mogan
+from webhook.services.registry import SERVICES
 from webhook.tools.diff.examples.draft import Draft
 from webhook.tools.diff.examples.wanted import present, texts
 
@@ -22,9 +22,9 @@ def boot(draft: Draft) -> None:
         **_place(draft),
     }
     server = {"name": name} | {key: value for key, value in optional.items() if value}
-    if draft.operation.service == mogan.SERVICE:
+    if dialect := SERVICES[draft.operation.service].dialect:
         image = world.image(draft.want("image"))
-        draft.body = mogan.boot_call(server, flavor["id"], image["id"]).body
+        draft.body = dialect.boot(server, flavor["id"], image["id"])
         return
     server |= {"flavorRef": flavor["id"], **_disks(draft), "networks": _networks(draft) or "none"}
     draft.body = {"server": server}

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from urllib.parse import quote
 
-from webhook.calls.catalog import API_VERSIONS
 from webhook.model import Call, Caller, Json
 from webhook.services.nova.boot import SERVER_KEYS
-from webhook.services.nova.microversions import LATEST_MICROVERSION, VERSION_HEADER
+from webhook.services.nova.microversions import LATEST_MICROVERSION
 from webhook.services.operation import ANY_ACTION, ANY_WRITE, Endpoint, Operation
+from webhook.services.registry import SERVICES
 from webhook.tools.diff.examples import boots, flavors, servers
 from webhook.tools.diff.examples.draft import Draft
 from webhook.tools.diff.examples.wanted import ABSENT, Wanted, texts
@@ -37,9 +37,10 @@ def build(operation: Operation, wanted: Wanted) -> tuple[Call, World]:
 
     ids = iter([*(quote(each, safe="") for each in draft.ids), "example", "example"])
     steps = [next(ids) if step == "*" else step for step in draft.endpoint.path.split("/")]
-    path = "/".join([API_VERSIONS[operation.service], *steps]).removesuffix("/**")
+    service = SERVICES[operation.service]
+    path = "/".join([service.prefix, *steps]).removesuffix("/**")
     version = request.get("microversion", draft.microversion or LATEST_MICROVERSION)
-    headers = {VERSION_HEADER: f"compute 2.{version}"} if operation.service == "nova" else {}
+    headers = service.version_headers(version)
     method = draft.endpoint.method.replace(ANY_WRITE, request.get("method", "POST"))
     body = None if method == "DELETE" else _overlaid(draft.body, request.get("body"), {})
     if draft.endpoint.action == ANY_ACTION:

@@ -3,7 +3,7 @@
 from webhook import resources
 from webhook.model import Json
 from webhook.model.resources import Kind
-from webhook.services.mogan import operations as mogan
+from webhook.services.registry import SERVICES
 from webhook.tools.diff.examples.draft import Draft
 from webhook.tools.diff.examples.wanted import ABSENT, present, texts
 
@@ -15,8 +15,8 @@ def create(draft: Draft) -> None:
         world.add(Kind.FLAVOR_NAME, flavor["name"], {"name": flavor["name"]})
     if wanted.get("id_taken"):
         world.add(Kind.FLAVOR_ID, flavor["id"], {"id": flavor["id"]})
-    if draft.operation.service == mogan.SERVICE:
-        draft.body = mogan.flavor_call(flavor).body
+    if dialect := SERVICES[draft.operation.service].dialect:
+        draft.body = dialect.flavor(flavor)
         return
     body: dict[str, Json] = {"name": flavor["name"], "vcpus": flavor["vcpus"]}
     body |= {"ram": flavor["ram_mb"], "disk": flavor["disk_gb"]}
@@ -42,15 +42,15 @@ def update(draft: Draft) -> None:
     old = draft.world.flavor({"in_use": after.get("in_use", False)} | draft.want("old_flavor"))
     draft.ids.append(old["id"])
     paths = texts(change.get("paths"))
-    is_mogan = draft.operation.service == mogan.SERVICE
+    dialect = SERVICES[draft.operation.service].dialect
     if change.get("kind") == "access":
         project = change.get("project_id", "example")
-        if is_mogan:
-            draft.send("POST", "access", {"tenant_id": project})
+        if dialect:
+            draft.send("POST", *dialect.access(project))
         else:
             draft.send("POST", "action")
             draft.body = {draft.endpoint.action: {"tenant": project}}
-    elif is_mogan:
+    elif any(each.method == "PATCH" for each in draft.operation.endpoints):
         _patch(draft, paths)
     elif paths or change.get("kind") == "fields":
         fields = {path.removeprefix("/"): "example" for path in paths or ["/description"]}

@@ -20,7 +20,7 @@ from webhook.model.resources import (
     SecurityGroup,
     Server,
 )
-from webhook.services.mogan import operations as mogan
+from webhook.services.registry import SERVICES
 from webhook.tools.diff.examples.wanted import present, texts
 
 PROJECT = "0000000000000000000000000000000a"
@@ -51,7 +51,7 @@ class World:
 
     def __init__(self, service: str) -> None:
         self.facts: dict[tuple[Kind, str], Fact] = {}
-        self._kinds = mogan.KINDS if service == mogan.SERVICE else {}
+        self._kinds = SERVICES[service].kinds
         self.redaction = DEFAULT_REDACTION
         self._count = 0
         self.only_host(_SERVER["host"], _SERVER["availability_zone"])
@@ -105,8 +105,9 @@ class World:
         sized = resources.with_extra_specs(flavor, specs)["resources"]
         specs |= {f"resources:{c}": str(n) for c, n in amounts.items() if sized.get(c) != n}
         flavor = resources.with_extra_specs(flavor, specs)
-        if self._kinds:
-            flavor = mogan.read_flavor(shown | {"uuid": flavor["id"], "resources": amounts})
+        if self._kinds:  # the other services' flavors have amounts, and no extra specs
+            flavor = resources.with_extra_specs(resources.sized_flavor(shown, flavor["id"]), {})
+            flavor["resources"] = dict(sorted(amounts.items()))
         self.add(Kind.FLAVOR, flavor["id"], flavor)
         self.add(Kind.FLAVOR_USE, flavor["id"], {"in_use": wanted.get("in_use", False)})
         return flavor

@@ -1,0 +1,47 @@
+"""How a service is described. Each folder here has a module `service` with one such descriptor."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from webhook.model import Json
+from webhook.model.resources import Flavor, Kind
+from webhook.services.head import Address, Head, address
+from webhook.services.operation import Operation
+
+
+class Dialect(NamedTuple):
+    """The bodies of a service that has flavors and servers of its own, but spells them otherwise.
+
+    `scan` uses them to make each thing again, and `diff` to show an example.
+    """
+
+    flavor: Callable[[Flavor], Json]  # creates this flavor
+    boot: Callable[[Mapping[str, Json], str, str], Json]  # takes common fields, a flavor, an image
+    access: Callable[[str], tuple[str, Json]]  # lets a project use a flavor: a path's end, a body
+
+
+def _after_the_prefix(head: Head) -> Address:
+    return address(head, head.segments[1:])
+
+
+@dataclass(frozen=True, eq=False)
+class Service:
+    name: str  # as `services` lists it in a rule
+    title: str  # as a sentence names it
+    prefix: str  # the first segment of its paths, which is usually a version
+    operations: Sequence[Operation]  # each kind of write, with its routes and how its body is read
+    fault: Callable[[int, str, Mapping[str, Json]], Json]  # takes a status, a message, more keys
+
+    # Whether a path with these segments is this service's. By default, if it has the prefix.
+    claims: Callable[[Sequence[str]], bool] | None = None
+    read_address: Callable[[Head], Address] = _after_the_prefix
+    headers: tuple[str, ...] = ()  # the only ones that `read_address` reads
+    version_headers: Callable[[int], dict[str, str]] = lambda _: {}  # ask for a microversion
+
+    # The kinds of lookup that it has its own of, in place of the usual ones.
+    kinds: Mapping[Kind, Kind] = field(default_factory=dict)
+    dialect: Dialect | None = None
+
+    def owns(self, segments: Sequence[str]) -> bool:
+        return self.claims(segments) if self.claims else list(segments[:1]) == [self.prefix]
