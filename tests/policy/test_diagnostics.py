@@ -29,7 +29,7 @@ ERRORS = [
     ("‸- 7", "there is no policy in this document", "apiVersion"),
     ("‸# nothing\n", "there is no policy in this file", "remove the file"),
     (GOOD.replace("Policy", "‸Polcy"), "unknown kind 'Polcy'", "Did you mean Policy?"),
-    (GOOD.replace("nova-admission/v2", "‸nova-admission/v2"), "unknown apiVersion", "/v1"),
+    (GOOD.replace("nova-admission/v2", "‸nova-admission/v3"), "unknown apiVersion", "/v2"),
     (rule("‸requir: 'true'"), 'unknown key "requir" in rules[0]', "Did you mean require?"),
     (GOOD.replace("rules:", "‸rule:"), 'unknown key "rule"', "Did you mean rules?"),
     (rule("operations: [‸bot]\nrequire: true"), "no operation", "Did you mean boot?"),

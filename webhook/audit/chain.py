@@ -32,7 +32,7 @@ class Link(NamedTuple):
     hash: str
 
 
-class Head(NamedTuple):
+class ChainHead(NamedTuple):
     """A record that a chain is known to have reached."""
 
     chain: str
@@ -43,8 +43,10 @@ class Head(NamedTuple):
         return f"{self.chain}:{self.seq}:{self.hash}"
 
 
-def find_heads(text: str) -> list[Head]:
-    return [Head(chain, int(seq), digest) for chain, seq, digest in _HEAD.findall(text.lower())]
+def find_heads(text: str) -> list[ChainHead]:
+    return [
+        ChainHead(chain, int(seq), digest) for chain, seq, digest in _HEAD.findall(text.lower())
+    ]
 
 
 def read_key(path: Path) -> bytes:

@@ -6,7 +6,7 @@ from datetime import date
 from typing import NamedTuple
 
 from webhook.audit import chain
-from webhook.audit.chain import Head
+from webhook.audit.chain import ChainHead
 from webhook.audit.disk import Unsynced, sync_files
 from webhook.audit.folder import Folder
 from webhook.audit.stream import Stream
@@ -18,7 +18,7 @@ class SyncPoint(NamedTuple):
     """Once `files` are synced, the chain is on disk up to `head`."""
 
     files: tuple[Unsynced, ...]
-    head: Head
+    head: ChainHead
     file_number: int  # of the folder's newest file at the time
 
 
@@ -42,7 +42,7 @@ class ChainWriter:
         self._folder = sink if isinstance(sink, Folder) else None
         self._key, self._key_id = key, chain.key_id(key)
         resumed = self._folder.resume() if self._folder else None
-        self._last = self._committed = resumed or Head(os.urandom(8).hex(), 0, "")
+        self._last = self._committed = resumed or ChainHead(os.urandom(8).hex(), 0, "")
         self._day: date | None = None
         self._size = 0
         self._sync = sync and sink.can_sync
@@ -65,7 +65,7 @@ class ChainWriter:
         else:
             self._sink.write(line)
         self._size += len(line)
-        self._last = Head(last.chain, last.seq + 1, digest)
+        self._last = ChainHead(last.chain, last.seq + 1, digest)
         if not self._sync:
             self.end_sync(self.begin_sync())
 

@@ -10,14 +10,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from webhook.audit.chain import Head
+from webhook.audit.chain import ChainHead
 
 
 class Unsynced(NamedTuple):
     """The end of one file, where records were written that may not be on disk yet."""
 
     descriptor: int  # a duplicate, so that the writer may close its own and start another file
-    after: Head  # the record before the first of them
+    after: ChainHead  # the record before the first of them
     offset: int | None = None  # where they begin; None if other processes write to the file too
     new_in: Path | None = None  # the directory, if the file is new
 

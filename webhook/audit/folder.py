@@ -13,7 +13,7 @@ from datetime import date
 from operator import attrgetter, itemgetter
 from pathlib import Path
 
-from webhook.audit.chain import Head, find_heads, link_of
+from webhook.audit.chain import ChainHead, find_heads, link_of
 from webhook.audit.disk import Unsynced, make_directory, sync_path
 
 _TAIL_BYTES = 16 * 1024 * 1024  # holds several of the largest records
@@ -80,7 +80,7 @@ class Folder:
         )
         return sorted(found, reverse=True)
 
-    def resume(self) -> Head | None:
+    def resume(self) -> ChainHead | None:
         """The last record that was written in this slot, from which the chain continues.
 
         The files are trusted first: a crash can leave the checkpoint behind them or ahead of
@@ -95,7 +95,7 @@ class Folder:
                 return max(heads, key=attrgetter("seq"))  # `copytruncate` splits a file in parts
         return checkpoint
 
-    def _read_checkpoint(self) -> tuple[int, Head | None]:
+    def _read_checkpoint(self) -> tuple[int, ChainHead | None]:
         text = os.pread(self._lock, _CHECKPOINT_BYTES, 0).decode("ascii", "replace")
         number, heads = text.partition(" ")[0], find_heads(text)
         return (int(number), heads[0]) if heads and number.isdigit() else (0, None)
@@ -106,7 +106,7 @@ class Folder:
         with contextlib.suppress(OSError):
             os.pwrite(self._lock, text.encode(), 0)
 
-    def track(self, after: Head) -> Unsynced:
+    def track(self, after: ChainHead) -> Unsynced:
         """The end of the open file, where the record that follows `after` is about to go."""
         size = os.fstat(self._file).st_size
         return Unsynced(os.dup(self._file), after, size, None if size else self._directory)
@@ -184,7 +184,7 @@ def _inode(path: str) -> int | None:
         return None
 
 
-def _last_record(path: Path) -> Head | None:
+def _last_record(path: Path) -> ChainHead | None:
     if not path.is_file():
         return None
     sync_path(path)  # a worker that was killed may have left records that no sync covered
@@ -198,4 +198,4 @@ def _last_record(path: Path) -> Head | None:
             file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
         for line in file:
             last = link_of(line.rstrip()) or last
-    return last and Head(last.chain, last.seq, last.hash)
+    return last and ChainHead(last.chain, last.seq, last.hash)

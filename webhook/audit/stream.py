@@ -8,7 +8,7 @@ import stat
 import threading
 import time
 
-from webhook.audit.chain import Head
+from webhook.audit.chain import ChainHead
 from webhook.audit.disk import Unsynced
 
 STALL_SECONDS = 0.5  # how long the first write waits for a stalled reader; later ones fail at once
@@ -37,7 +37,7 @@ class Stream:
         if sync and self.can_sync:
             os.fsync(self._fd)
 
-    def track(self, after: Head) -> Unsynced:
+    def track(self, after: ChainHead) -> Unsynced:
         """The end of the file, where the record that follows `after` is about to go."""
         return Unsynced(os.dup(self._fd), after)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from webhook.audit.chain import Head, Link, is_intact, key_id, link_of
+from webhook.audit.chain import ChainHead, Link, is_intact, key_id, link_of
 from webhook.audit.format import FORMAT
 from webhook.audit.inputs import LogPlace, Track, is_rereadable, read_blocks
 from webhook.audit.lines import RECORD_START, LinePart, check_format, parts
@@ -62,16 +62,16 @@ class Chain:
     suspects_from: int = 0  # damaged lines from this index on came after its last record
 
     @property
-    def head(self) -> Head:
+    def head(self) -> ChainHead:
         assert self.last
-        return Head(self.last.link.chain, self.last.link.seq, self.last.link.hash)
+        return ChainHead(self.last.link.chain, self.last.link.seq, self.last.link.hash)
 
 
 class Verifier:
     """Give it every line in order, then call `finish`."""
 
     def __init__(
-        self, keys: Sequence[bytes] = (), heads: Iterable[Head] = (), *, pruned: bool = False
+        self, keys: Sequence[bytes] = (), heads: Iterable[ChainHead] = (), *, pruned: bool = False
     ) -> None:
         self._keys = {key_id(key): key for key in keys}
         self._heads: dict[tuple[str, int], set[str]] = defaultdict(set)

@@ -11,7 +11,7 @@ from webhook.cli import options
 from webhook.cli.options import load_inventory
 from webhook.judge import Judge
 from webhook.model import Gap, UserError
-from webhook.tools.preflight import Finding, Report, preflight
+from webhook.tools.preflight import StackFinding, StackReport, preflight
 
 _COLOURS = {"denied": "red", "invalid": "red", "warning": "yellow", "not-checked": "yellow"}
 _CONCLUSIONS = {
@@ -102,9 +102,9 @@ def _first_of(names: list[str]) -> str:
     return options.printable(names[0]) + more
 
 
-def _findings(report: Report) -> Iterator[str]:
+def _findings(report: StackReport) -> Iterator[str]:
     """What is said of several members of a group is said once."""
-    alike: dict[Finding, list[str]] = defaultdict(list)
+    alike: dict[StackFinding, list[str]] = defaultdict(list)
     for finding in report.findings:
         alike[finding._replace(resource="")].append(finding.resource)
     for finding, names in alike.items():
@@ -119,7 +119,7 @@ def _findings(report: Report) -> Iterator[str]:
         yield ""
 
 
-def _calls(report: Report) -> Iterator[str]:
+def _calls(report: StackReport) -> Iterator[str]:
     alike = defaultdict(list)
     for step in report.steps:
         alike[step.file, step.line, step.operation, step.result].append(step.resource)
@@ -127,7 +127,7 @@ def _calls(report: Report) -> Iterator[str]:
         yield f"{_label(result)}{' ' * (13 - len(result))}{operation:<15}{_first_of(names)}"
 
 
-def _summary(report: Report) -> str:
+def _summary(report: StackReport) -> str:
     counts = Counter(step.result for step in report.steps)
     total = len(report.steps)
     parts = ", ".join(f"{n:,} {result.replace('-', ' ')}" for result, n in sorted(counts.items()))

@@ -27,7 +27,7 @@ from webhook.server.limits import Limits
 from webhook.server.metrics.shared import SharedMetrics
 from webhook.server.nova.microversions import NewestMicroversion, assume_latest_known
 from webhook.server.nova.mount_point import MountPoint
-from webhook.server.processes.run import Address, run
+from webhook.server.processes.run import ListenAddress, run
 from webhook.server.reload.policy_check import PolicyCheck
 from webhook.server.reload.watched import Watched
 
@@ -55,7 +55,7 @@ def command(**values: Any) -> None:
     Each flag has a variable: --dry-run is NOVA_ADMISSION_DRY_RUN. Paths in one are joined by `:`.
     """
     flags = SimpleNamespace(**values)
-    address = Address.resolve(flags.host, flags.port)
+    address = ListenAddress.resolve(flags.host, flags.port)
     _check_flags(flags)
     _check_exposure(flags, address)
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])  # so that one cannot kill a start
@@ -84,7 +84,7 @@ def _is_loaded_from(path: Path, folder: Path) -> bool:
     )
 
 
-def _check_exposure(flags: SimpleNamespace, address: Address) -> None:
+def _check_exposure(flags: SimpleNamespace, address: ListenAddress) -> None:
     authenticates = flags.secret_file or flags.tls_client_ca
     if flags.trust_identity and not authenticates:
         raise UserError(

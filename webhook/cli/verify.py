@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from webhook.audit import inputs
-from webhook.audit.chain import Head, find_heads, read_key
+from webhook.audit.chain import ChainHead, find_heads, read_key
 from webhook.audit.policy_store import altered_sets, file_name, set_folders
 from webhook.audit.verify import ChainFinding, Verifier
 from webhook.cli import options
@@ -99,7 +99,7 @@ def command(
     sys.exit(0 if report["intact"] else 2 if kinds <= {"needs-key"} else 1)
 
 
-def _heads(text: str, source: str) -> list[Head]:
+def _heads(text: str, source: str) -> list[ChainHead]:
     if heads := find_heads(text):
         return heads
     raise UserError(options.printable(f"{source}: no head is there. One reads CHAIN:SEQ:HASH."))

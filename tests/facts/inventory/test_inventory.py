@@ -189,7 +189,7 @@ def test_a_fault_in_json_is_told_at_its_line(load):
         ("flavors: {}", ".yaml", 1, "must be a list"),
         ("flavor_access: {a: b}", ".yaml", 1, "entry 1 of flavor_access is wrong"),
         ("\ndefault_token: t", ".yaml", 2, "not one of the tokens"),
-        ("apiVersion: nova-admission/v2\nnew: 1", ".yaml", 1, "only inventories of apiVersion"),
+        ("apiVersion: nova-admission/v3\nnew: 1", ".yaml", 1, "only inventories of apiVersion"),
     ],
 )
 def test_a_file_that_does_not_load(load, text, suffix, line, message):

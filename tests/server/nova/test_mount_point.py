@@ -61,7 +61,7 @@ def test_every_route_strips_it_and_the_log_replays_without_it(tmp_path, cli):
             ]
             assert all(b"lab/small" in answer.body for answer in answers)
         reboot = server.call("GET", "/v1/forward/os-compute/v2.1/os-hosts/h/reboot", None, MEMBER)
-        assert reboot.json["operation"] == "reboot"
+        assert reboot.json["operation"] == "host-manage"
         assert not nova.seen
 
         answer = server.call("POST", "/os-compute/v2.1/servers", boot("1"), MEMBER)

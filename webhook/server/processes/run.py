@@ -18,13 +18,13 @@ from webhook.server.processes.supervisor import Supervisor
 from webhook.server.processes.worker import SIGNALS, run_worker
 
 
-class Address(NamedTuple):
+class ListenAddress(NamedTuple):
     family: socket.AddressFamily
     ip: str
     port: int
 
     @classmethod
-    def resolve(cls, host: str, port: int) -> "Address":
+    def resolve(cls, host: str, port: int) -> "ListenAddress":
         """The address that a name stands for; the IPv4 one if it has both."""
         try:
             found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
@@ -41,7 +41,7 @@ class Address(NamedTuple):
         return f"[{self.ip}]:{self.port}" if ":" in self.ip else f"{self.ip}:{self.port}"
 
 
-def run(service: ServiceSetup, address: Address) -> None:
+def run(service: ServiceSetup, address: ListenAddress) -> None:
     """Serve until SIGTERM or SIGINT."""
     _allow_many_connections()
     for check in service.checks:
@@ -56,7 +56,7 @@ def run(service: ServiceSetup, address: Address) -> None:
     events.info("stopped")
 
 
-def _listen(address: Address) -> socket.socket:
+def _listen(address: ListenAddress) -> socket.socket:
     try:
         return socket.create_server(
             (address.ip, address.port),
@@ -77,7 +77,7 @@ def _allow_many_connections() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
 
 
-def _announce(service: ServiceSetup, address: Address) -> None:
+def _announce(service: ServiceSetup, address: ListenAddress) -> None:
     policies = service.policies.state.value
     if service.facts.name == "sample":
         events.warning(

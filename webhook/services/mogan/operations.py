@@ -30,15 +30,15 @@ KINDS = {
 }
 
 
-class _BootRequest(RequestView):
+class _MoganBootRequest(RequestView):
     def availability_zone(self) -> str:
         zone: str = self.body()["server"].get("availability_zone", "")
         return zone
 
 
-class Boot(boot.Boot):
+class MoganBoot(boot.Boot):
     def request(self) -> RequestView:
-        return _BootRequest(self._request, self._lookups)
+        return _MoganBootRequest(self._request, self._lookups)
 
     def new_server(self) -> ServerView:
         raise FieldUnknown  # Mogan's servers are not described, and neither are their totals
@@ -171,7 +171,7 @@ _UPDATE = (
 _OTHERS = ("servers/*", "aggregates", "keypairs", "manageable_servers", "nodes", "server_groups")
 
 OPERATIONS = (
-    Operation("boot", (_BOOT,), Boot),
+    Operation("boot", (_BOOT,), MoganBoot),
     Operation("flavor-create", (_CREATE,), CreateFlavor),
     Operation("flavor-update", _UPDATE, UpdateFlavor),
     Operation("flavor-delete", (Endpoint("DELETE", "flavors/*"),), flavors.Delete),

@@ -14,7 +14,7 @@ class _FormerMember(ServerView):
         return []  # a server is in one group at most
 
 
-class Delete(Variables):
+class DeleteGroup(Variables):
     changes = ("server.server_groups",)
 
     def transitions(self) -> list[Transition]:
@@ -45,5 +45,5 @@ class Delete(Variables):
 
 OPERATIONS = (
     Operation("server-group-create", (Endpoint("POST", "os-server-groups"),)),
-    Operation("server-group-delete", (Endpoint("DELETE", "os-server-groups/*"),), Delete),
+    Operation("server-group-delete", (Endpoint("DELETE", "os-server-groups/*"),), DeleteGroup),
 )

@@ -9,11 +9,11 @@ from webhook.model import Caller, UserError, did_you_mean
 from webhook.tools.preflight.cloud import StackCloud
 from webhook.tools.preflight.environment import Environment, Given
 from webhook.tools.preflight.files import load_template
-from webhook.tools.preflight.report import Finding, Report, Step
+from webhook.tools.preflight.report import StackFinding, StackReport, Step
 from webhook.tools.preflight.simulation import Simulation
 from webhook.tools.preflight.stack import Walk
 
-__all__ = ["Finding", "Report", "Step", "preflight"]
+__all__ = ["StackFinding", "StackReport", "Step", "preflight"]
 
 
 def preflight(
@@ -25,7 +25,7 @@ def preflight(
     environments: Sequence[Path] = (),
     parameters: Mapping[str, str] | None = None,
     stack_name: str | None = None,
-) -> Report:
+) -> StackReport:
     """Raises UserError if a file cannot be read. The report holds no hidden parameter's value."""
     template = load_template(path)
     environment = Environment.load(environments)
@@ -36,7 +36,7 @@ def preflight(
             hint = did_you_mean(name, declared)
             raise UserError(f"{path} has no parameter {name!r}. {hint}".strip())
         given[name] = Given(value)
-    report = Report()
+    report = StackReport()
     simulation = Simulation(judge, StackCloud(inventory), caller, report)
     Walk(simulation, report, stack_name).run(template, given, environment)
     return report.masked()

@@ -4,12 +4,12 @@ import heapq
 from graphlib import CycleError, TopologicalSorter
 
 from webhook.model import did_you_mean
-from webhook.tools.preflight.report import Report
-from webhook.tools.preflight.scope import Scope
+from webhook.tools.preflight.report import StackReport
+from webhook.tools.preflight.scope import TemplateScope
 from webhook.tools.preflight.values import Location
 
 
-def creation_order(scope: Scope) -> list[str]:
+def creation_order(scope: TemplateScope) -> list[str]:
     """Each resource after those that it depends on; otherwise flavors first, then as written."""
     resources = scope.template.section("resources")
     section = Location(scope.template.document, ("resources",))
@@ -38,10 +38,10 @@ def creation_order(scope: Scope) -> list[str]:
     return order
 
 
-def _needs(scope: Scope, name: str, location: Location) -> list[str]:
+def _needs(scope: TemplateScope, name: str, location: Location) -> list[str]:
     """The resources that one refers to, found by a dry run of resolving its definition."""
     resources = scope.template.section("resources")
-    trial = Scope(scope.template, scope.parameters, Report())
+    trial = TemplateScope(scope.template, scope.parameters, StackReport())
     resource = resources[name]
     condition = resource.get("condition")
     if condition is not None and trial.condition(condition, location) is False:

@@ -11,7 +11,7 @@ from webhook.model import Json, did_you_mean
 from webhook.model.text import cut
 from webhook.tools.preflight.environment import Environment, Given
 from webhook.tools.preflight.files import Template
-from webhook.tools.preflight.report import Report
+from webhook.tools.preflight.report import StackReport
 from webhook.tools.preflight.values import TOO_LARGE, Location, Unknown, first_unknown, is_too_large
 
 _TRUE = ("1", "t", "true", "on", "y", "yes")
@@ -76,7 +76,7 @@ def converted(value: Json, kind: Json) -> Json:
 
 
 def bind(
-    template: Template, given: Mapping[str, Given], environment: Environment, report: Report
+    template: Template, given: Mapping[str, Given], environment: Environment, report: StackReport
 ) -> dict[str, Json]:
     """Every parameter's value. One that is missing or unusable is reported, and is Unknown."""
     declared = template.section("parameters")
@@ -94,7 +94,7 @@ def bind(
 
 
 class _Parameter:
-    def __init__(self, name: str, schema: Json, location: Location, report: Report) -> None:
+    def __init__(self, name: str, schema: Json, location: Location, report: StackReport) -> None:
         self.name, self.schema, self.location, self.report = name, schema, location, report
         self.hidden = str(schema.get("hidden")).lower() in _TRUE
 

@@ -7,26 +7,26 @@ from typing import Literal, TypeAlias
 
 from webhook.model import Json, did_you_mean
 from webhook.tools.preflight.parameters import number
-from webhook.tools.preflight.report import FindingKind, Report
+from webhook.tools.preflight.report import FindingKind, StackReport
 from webhook.tools.preflight.values import Location, Unknown, first_unknown
 
-Scalar: TypeAlias = Literal["text", "int", "number", "bool", "list", "map", "any"]
+PropertyType: TypeAlias = Literal["text", "int", "number", "bool", "list", "map", "any"]
 
 
 @dataclass(frozen=True)
-class Shape:
+class PropertyMap:
     """A map of properties. As a property's type, it means a list of such maps."""
 
-    types: Mapping[str, "Scalar | Shape"]
+    types: Mapping[str, "PropertyType | PropertyMap"]
     required: tuple[str, ...] = ()
     aliases: Mapping[str, str] = field(default_factory=dict)
 
 
-def _all(kind: Scalar | Shape, names: str) -> dict[str, Scalar | Shape]:
+def _all(kind: PropertyType | PropertyMap, names: str) -> dict[str, PropertyType | PropertyMap]:
     return dict.fromkeys(names.split(), kind)
 
 
-FLAVOR = Shape(
+FLAVOR = PropertyMap(
     _all("text", "name flavorid")
     | _all("int", "ram vcpus disk swap ephemeral")
     | _all("number", "rxtx_factor")
@@ -36,23 +36,23 @@ FLAVOR = Shape(
     required=("ram", "vcpus"),
     aliases={"flavor_id": "flavorid", "memory": "ram", "storage": "disk"},
 )
-_MAPPING = Shape(
+_MAPPING = PropertyMap(
     _all("text", "device_name volume_id snapshot_id")
     | {"volume_size": "int", "delete_on_termination": "bool"},
     required=("device_name",),
 )
-_MAPPING_V2 = Shape(
+_MAPPING_V2 = PropertyMap(
     {**_MAPPING.types}
     | _all("text", "image ephemeral_format device_type disk_bus volume_type")
     | _all("int", "swap_size ephemeral_size boot_index"),
     aliases={"image_id": "image"},
 )
-_NETWORK = Shape(
+_NETWORK = PropertyMap(
     _all("text", "network port subnet fixed_ip floating_ip allocate_network tag")
     | {"port_extra_properties": "map"},
     aliases={"uuid": "network"},
 )
-SERVER = Shape(
+SERVER = PropertyMap(
     _all("text", "name flavor image key_name availability_zone admin_pass diskConfig user_data")
     | _all("text", "user_data_format reservation_id")
     | _all("map", "metadata scheduler_hints personality")
@@ -66,25 +66,25 @@ SERVER = Shape(
     required=("flavor",),
     aliases={"flavor_id": "flavor"},
 )
-VOLUME = Shape(
+VOLUME = PropertyMap(
     _all("text", "image snapshot_id source_volid backup_id volume_type")
     | _all("any", "name description availability_zone metadata scheduler_hints")
     | _all("any", "read_only multiattach")
     | {"size": "int"},
     aliases={"imageRef": "image"},
 )
-RESOURCE_GROUP = Shape(
+RESOURCE_GROUP = PropertyMap(
     _all("any", "removal_policies removal_policies_mode")
     | {"count": "int", "index_var": "text", "resource_def": "map"},
     required=("resource_def",),
 )
-SCALING_GROUP = Shape(
+SCALING_GROUP = PropertyMap(
     _all("int", "min_size max_size desired_capacity")
     | _all("any", "cooldown rolling_updates")
     | {"resource": "map"},
     required=("resource", "min_size", "max_size"),
 )
-CHAIN = Shape(
+CHAIN = PropertyMap(
     {"resources": "list", "resource_properties": "map", "concurrent": "any"},
     required=("resources",),
 )
@@ -101,10 +101,15 @@ _WANTED = {
 
 
 class Properties:
-    """A map of properties, checked against a Shape. A bad value is reported, and is Unknown."""
+    """A map of properties, checked against their types. A bad value is reported, and is Unknown."""
 
     def __init__(
-        self, shape: Shape, given: Json, location: Location, report: Report, resource: str
+        self,
+        shape: PropertyMap,
+        given: Json,
+        location: Location,
+        report: StackReport,
+        resource: str,
     ) -> None:
         self.location, self.report, self.resource = location, report, resource
         self._values: dict[str, Json] = {}
@@ -143,8 +148,8 @@ class Properties:
         self.add("invalid", name, message, hint)
         return Unknown(f"the property {name} is invalid")
 
-    def _typed(self, name: str, value: Json, kind: Scalar | Shape) -> Json:
-        if isinstance(kind, Shape):
+    def _typed(self, name: str, value: Json, kind: PropertyType | PropertyMap) -> Json:
+        if isinstance(kind, PropertyMap):
             return self._items(name, self._typed(name, value, "list"), kind)
         if not isinstance(value, Unknown):
             try:
@@ -153,7 +158,7 @@ class Properties:
                 value = self.invalid(name, f"The property {name} must be {_WANTED[kind]}.")
         return replace(value, placeholder=_PLACEHOLDERS.get(kind, "unknown"))
 
-    def _items(self, name: str, items: Json, shape: Shape) -> Json:
+    def _items(self, name: str, items: Json, shape: PropertyMap) -> Json:
         if isinstance(items, Unknown):
             return items
         if not all(isinstance(item, dict) for item in items):
@@ -166,7 +171,7 @@ class Properties:
         ]
 
 
-def _convert(value: Json, kind: Scalar) -> Json:
+def _convert(value: Json, kind: PropertyType) -> Json:
     match kind, value:
         case "text", str() | int():
             return str(value)

@@ -15,7 +15,7 @@ _WHOLE_WORD_BELOW = 6  # characters: a shorter secret, such as 1, is masked only
 _PREFIX_ABOVE = 100  # characters: a message may hold only the start of a longer one
 
 
-class Finding(NamedTuple):
+class StackFinding(NamedTuple):
     """`denied` and `warning` come from rules; `invalid` is what Heat itself would refuse."""
 
     file: str
@@ -43,9 +43,9 @@ class Step(NamedTuple):
 
 
 @dataclass
-class Report:
+class StackReport:
     steps: list[Step] = field(default_factory=list)
-    findings: dict[Finding, None] = field(default_factory=dict)  # in order, each once
+    findings: dict[StackFinding, None] = field(default_factory=dict)  # in order, each once
     secrets: set[str] = field(default_factory=set)
 
     def add(
@@ -58,7 +58,9 @@ class Report:
         rule: str = "",
     ) -> None:
         line, column = spot.document.position(spot.path, key=True)
-        finding = Finding(spot.document.file, line, column, kind, message, hint, resource, rule)
+        finding = StackFinding(
+            spot.document.file, line, column, kind, message, hint, resource, rule
+        )
         self.findings[finding] = None
 
     def hide(self, value: Json) -> None:
@@ -81,7 +83,7 @@ class Report:
             return "invalid"
         return "not-checked" if "not-checked" in kinds else "allowed"
 
-    def masked(self) -> "Report":
+    def masked(self) -> "StackReport":
         if not self.secrets:
             return self
         longest_first = sorted(self.secrets, key=len, reverse=True)
@@ -96,7 +98,7 @@ class Report:
                 return secret.sub(MASK, value)
             return MASK if str(value) in self.secrets else value
 
-        return Report(
+        return StackReport(
             [step._replace(path=mask(step.path), body=mask(step.body)) for step in self.steps],
             {f._replace(message=mask(f.message), hint=mask(f.hint)): None for f in self.findings},
         )

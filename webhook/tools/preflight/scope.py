@@ -10,7 +10,7 @@ from webhook.model import Json, did_you_mean
 from webhook.model.limits import MAX_YAML_DEPTH
 from webhook.tools.preflight.files import Template
 from webhook.tools.preflight.functions import EQUALS, FUNCTIONS, Function
-from webhook.tools.preflight.report import Report
+from webhook.tools.preflight.report import StackReport
 from webhook.tools.preflight.values import TOO_LARGE, Location, Unknown, first_unknown, is_too_large
 
 _LEFT_TO_HEAT = {
@@ -30,10 +30,10 @@ class Made(NamedTuple):
 
 
 @dataclass
-class Scope:
+class TemplateScope:
     template: Template
     parameters: Mapping[str, Json]
-    report: Report
+    report: StackReport
     made: dict[str, Made] = field(default_factory=dict)
     used: dict[str, Location] = field(default_factory=dict)  # each resource that was referred to
     _conditions: dict[str, bool | Unknown] = field(default_factory=dict)

@@ -17,7 +17,7 @@ from webhook.tools.preflight.calls import Planned, as_id
 from webhook.tools.preflight.cloud import StackCloud
 from webhook.tools.preflight.partial_evaluation import PartialVerdict, evaluate_partially
 from webhook.tools.preflight.properties import Properties
-from webhook.tools.preflight.report import FindingKind, Report, Result, Step
+from webhook.tools.preflight.report import FindingKind, Result, StackReport, Step
 from webhook.tools.preflight.scope import Made
 from webhook.tools.preflight.values import Location, Unknown, leaves, made_up_id, with_placeholders
 from webhook.variables.lookups import GapError, Lookups
@@ -38,7 +38,7 @@ class Simulation:
     judge: Judge
     cloud: StackCloud
     caller: Caller
-    report: Report
+    report: StackReport
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
     _flavors: dict[str, _OwnFlavor] = field(default_factory=dict)  # by id
     _about_earlier_servers: Unknowns = field(default_factory=dict)  # what later boots cannot know

@@ -13,8 +13,8 @@ from webhook.tools.preflight.files import Template, load_template
 from webhook.tools.preflight.order import creation_order
 from webhook.tools.preflight.parameters import bind, converted
 from webhook.tools.preflight.properties import Properties
-from webhook.tools.preflight.report import FindingKind, Report
-from webhook.tools.preflight.scope import Made, Scope
+from webhook.tools.preflight.report import FindingKind, StackReport
+from webhook.tools.preflight.scope import Made, TemplateScope
 from webhook.tools.preflight.simulation import Simulation
 from webhook.tools.preflight.values import Location, Unknown, replaced
 
@@ -48,7 +48,7 @@ class _Resource:
 @dataclass
 class Walk:
     simulation: Simulation
-    report: Report
+    report: StackReport
     stack_name: str | None
     _templates: dict[Path, Template] = field(default_factory=dict)
     _count: int = 0
@@ -63,13 +63,13 @@ class Walk:
         environment: Environment,
         above: tuple[str, ...],
         stack_name: str,
-    ) -> Scope:
+    ) -> TemplateScope:
         parameters = bind(template, given, environment, self.report) | {
             "OS::stack_name": self._named(stack_name),
             "OS::stack_id": Unknown("the stack has no id yet"),
             "OS::project_id": self.simulation.caller.project_id,
         }
-        scope = Scope(template, parameters, self.report)
+        scope = TemplateScope(template, parameters, self.report)
         for name in creation_order(scope):
             definition = template.section("resources")[name]
             location = Location(template.document, ("resources", name))
@@ -80,7 +80,7 @@ class Walk:
             scope.made[name] = self._define(resource, definition, scope)
         return scope
 
-    def _define(self, resource: _Resource, definition: Json, scope: Scope) -> Made:
+    def _define(self, resource: _Resource, definition: Json, scope: TemplateScope) -> Made:
         location, condition = resource.location, definition.get("condition")
         wanted = condition is None or scope.condition(condition, location.at("condition"))
         if wanted is False:
@@ -246,7 +246,7 @@ class Walk:
             return name
         return Unknown("the name comes from the stack's name, which --stack-name gives", name)
 
-    def _check(self, resource: _Resource, shape: properties.Shape) -> Properties:
+    def _check(self, resource: _Resource, shape: properties.PropertyMap) -> Properties:
         return Properties(
             shape, resource.given, resource.properties_spot, self.report, resource.name
         )
