@@ -114,5 +114,6 @@ def test_a_released_log_of_every_kind_of_call_differs_only_where_it_was_correcte
         for row in report["changes"]
         if not re.search("does not hold|not recorded", row["note"])
     ]
-    assert corrected == [(400, 404)] * 6  # an unknown server comes before a fault in the body
+    # Two boots have mappings that share a device name, and six resizes name an unknown server.
+    assert sorted(corrected) == [(400, 400)] * 2 + [(400, 404)] * 6
     assert cli("verify", WIDE_LOG).exit_code == 0

@@ -1,4 +1,11 @@
-"""Read, gather, decide: the one path that every route and command takes."""
+"""The stages of a decision, in order. Every route and command goes through them.
+
+1. Read: work out what the call means to its service.
+2. Gather: look up the facts that the rules read.
+3. Decide: evaluate the rules. This does no I/O, so a replay gives the same verdict.
+
+The service then records the Decision, which holds the result of each stage, and answers.
+"""
 
 import uuid
 from dataclasses import dataclass
@@ -43,7 +50,8 @@ class Judge:
     def judge(self, call: Call, source: Source, now: datetime | None = None) -> Decision:
         """Decide on a call, with facts that are at hand."""
         request = read(call, self.redaction)
-        return self._decide(request, self._gather(call, request, source), now)
+        facts = self._gather(call, request, source)
+        return self._decide(request, facts, now)
 
     async def judge_live(self, call: Call, source: LiveSource) -> Decision:
         """Decide on a call, asking a cloud until no answer leads to another question."""

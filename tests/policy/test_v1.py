@@ -95,3 +95,11 @@ def test_a_test_can_expect_the_calls_name(cli, tmp_path, version, key, name, cod
     written = policy(version, ["boot"]) + text(version, "Test", name="t", cases=[case])
     (tmp_path / "p.yaml").write_text(written)
     assert cli("test", tmp_path).exit_code == code
+
+
+def test_a_param_need_fit_its_format_only_from_v2():
+    keys = {"params": {"at": ["10.0.0.1"]}, "param_schemas": {"at": {"items": {"format": "ipv4"}}}}
+    config = text("v1", "Config", policy="p", params={"at": ["gateway"]})
+    assert "boot" in denied(policy("v1", **keys), config)
+    with pytest.raises(LoadError, match="ipv4"):
+        denied(policy("v2", **keys), config)

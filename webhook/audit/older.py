@@ -5,12 +5,14 @@ import re
 from webhook.audit.format import FORMAT
 from webhook.calls import NO_REDACTION, read
 from webhook.model import Call, Fact, Json
+from webhook.model.masks import mask
 from webhook.model.resources import Kind, RootVolume
 
 # Release 0.1.0 did not make these lookups. With these answers, a variable that it had keeps the
 # value that it gave.
 _ASSUMED: dict[Kind, Fact | None] = {Kind.VOLUME_TYPE: None, Kind.ROOT_VOLUME: RootVolume()}
 
+_OLD_MASK = re.compile(r"\*{3,}")  # fewer are more likely to be what a user typed
 _IMAGE_FIELDS = ("tags", "disk_format", "created_at", "status")
 _SERVER_FIELDS = (
     "hostname", "user_id", "host", "locked", "tags", "key_name", "image", "disks", "networks",
@@ -30,7 +32,8 @@ def upgraded(record: dict[str, Json]) -> dict[str, Json]:
     """A record of format 1 in today's format, and any other as it is.
 
     Format 1 gave most calls the `operation` `other`. From release 0.2.0 it had the call's own name
-    in `request_operation`, and a `user_name` and `is_service` for the caller.
+    in `request_operation`, and a `user_name` and `is_service` for the caller. Its masks were plain
+    asterisks, which a rule would take for the secret itself.
     """
     if record.get("format") != 1:
         return record
@@ -40,8 +43,22 @@ def upgraded(record: dict[str, Json]) -> dict[str, Json]:
         sent = record["call"]
         call = Call(sent["method"], sent["path"], sent["headers"], sent["body"])
         operation = read(call, NO_REDACTION).operation
-    added = {"host": "", "revision": ""}
-    return {**added, **record, "format": FORMAT, "operation": operation, "caller": caller}
+    changed = {
+        "format": FORMAT,
+        "operation": operation,
+        "caller": caller,
+        "call": {**record["call"], "body": _remasked(record["call"]["body"])},
+        "facts": _remasked(record["facts"]),
+    }
+    return {"host": "", "revision": "", **record, **changed}
+
+
+def _remasked(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {key: _remasked(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_remasked(item) for item in value]
+    return mask(value) if isinstance(value, str) and _OLD_MASK.fullmatch(value) else value
 
 
 def assumed_answers(version: str) -> dict[Kind, Fact | None]:

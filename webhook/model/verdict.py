@@ -42,7 +42,7 @@ class Outcome(NamedTuple):
     exception: str = ""  # the name of the Exception that lifted it
     gap: str = ""  # the kind of Gap that made it err, if one did
     error: str = ""  # the engine's words, for operators; replay does not compare them
-    unchanged: bool = False  # skipped because the thing broke the rule before, in the same way
+    unchanged: bool = False  # skipped because the thing broke the rule before, and is no worse
 
 
 class Verdict(NamedTuple):

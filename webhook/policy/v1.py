@@ -31,6 +31,8 @@ def as_v2(data: dict[str, Json]) -> dict[str, Json]:
         return data
     data = {**data, "apiVersion": API_VERSION}
     if data["kind"] == "Policy":
+        if isinstance(schemas := data.get("param_schemas"), dict):
+            data["param_schemas"] = {name: _unformatted(each) for name, each in schemas.items()}
         return _with_each(data, "rules", _rule)
     return _with_each(_case(data), "cases", _case) if data["kind"] == "Test" else data
 
@@ -51,6 +53,19 @@ def _rule(rule: dict[str, Json]) -> dict[str, Json]:
     if isinstance(listed, list) and OTHER in listed:
         return {**rule, "operations": [*listed, *_CALLED_OTHER]}
     return rule
+
+
+def _unformatted(schema: Json) -> Json:
+    """A param's schema without its formats, which a Config that loads under v1 need not fit."""
+    if isinstance(schema, list):
+        return [_unformatted(item) for item in schema]
+    if not isinstance(schema, dict) or schema.get("x-as-written"):
+        return schema
+    return {
+        key: item if key in ("const", "enum") else _unformatted(item)
+        for key, item in schema.items()
+        if key != "format" or not isinstance(item, str)
+    }
 
 
 def _case(case: dict[str, Json]) -> dict[str, Json]:

@@ -15,6 +15,7 @@ from tests.support.logs import (
     write_log,
 )
 from webhook import __version__
+from webhook.model.masks import mask
 
 FROZEN = Path(__file__).parents[2] / "data/audit/format-1"
 CORRECTED = FROZEN / "corrected"  # 0.1.0 got lines 1, 2, 3 and 7 wrong
@@ -62,3 +63,12 @@ def test_a_log_of_release_0_2_0_opens_whole(cli):
     replayed = report(cli, "replay", FROZEN / "0.2.0")
     assert (replayed["records"], replayed["damage"], replayed["lost_policy_sets"]) == (220, [], [])
     assert all("CHANGELOG.md" in row["note"] for row in replayed["changes"])
+
+
+def test_the_asterisks_of_format_1_are_not_taken_for_the_secret(cli, tmp_path):
+    write_log(log := tmp_path / "log", [boot(metadata={"password": "evil"})])
+    replace_in(files(log)[0], b'"format":2', b'"format":1')
+    replace_in(files(log)[0], mask("evil").encode(), b"****")
+    rule = """  - {id: word, operations: [boot], require: "!boot.metadata.password.contains('evil')"}"""
+    replayed = report(cli, "replay", log, "--policies", policy_folder(tmp_path, policy(more=rule)))
+    assert "masked" in replayed["changes"][0]["after"]["violations"][0]["message"]
