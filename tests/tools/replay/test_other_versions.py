@@ -69,6 +69,7 @@ def test_the_asterisks_of_format_1_are_not_taken_for_the_secret(cli, tmp_path):
     write_log(log := tmp_path / "log", [boot(metadata={"password": "evil"})])
     replace_in(files(log)[0], b'"format":2', b'"format":1')
     replace_in(files(log)[0], mask("evil").encode(), b"****")
-    rule = """  - {id: word, operations: [boot], require: "!boot.metadata.password.contains('evil')"}"""
+    require = "!boot.metadata.password.contains('evil')"
+    rule = f'  - {{id: word, operations: [boot], require: "{require}"}}'
     replayed = report(cli, "replay", log, "--policies", policy_folder(tmp_path, policy(more=rule)))
     assert "masked" in replayed["changes"][0]["after"]["violations"][0]["message"]
