@@ -11,7 +11,7 @@ from webhook.facts.cloud import Cloud
 from webhook.judge import Judge
 from webhook.model import Call, Json
 from webhook.model.gap import LookupFailed
-from webhook.resources.servers import ROOT_DEVICE
+from webhook.resources.server import ROOT_DEVICE
 
 LOOKUP_SECONDS = 0.02
 PAGE_ITEMS = 1000  # Nova's default

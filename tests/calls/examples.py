@@ -2,7 +2,7 @@
 that their operation says it can change."""
 
 from tests.calls.support import SAMPLE, action, call, image, server, volume
-from webhook.resources import LOCAL_DISKS_SPEC
+from webhook.resources.flavor import LOCAL_DISKS_SPEC
 
 DEMO = "d3e0a1c25b7f4e089c6d2f41a8b7c950"
 WEB, DB, APP, BATCH, ARCHIVE, LAB = map(server, range(1, 7))

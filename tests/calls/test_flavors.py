@@ -1,8 +1,8 @@
 import pytest
 
 from tests.calls.support import NOVA, SAMPLE, Failing, action, boot, call, facts, metal, server
-from webhook import resources
 from webhook.model import Gap
+from webhook.resources.flavor import read_flavor
 
 
 def create(**fields):
@@ -91,7 +91,7 @@ def test_an_outage_takes_no_name_but_a_replay_does_not_guess():
 def test_resources(specs, expected):
     shown = {"id": "f", "vcpus": 2, "ram": 512, "disk": 10, "swap": 1025, "extra_specs": specs}
     sizes = {"VCPU": 2, "MEMORY_MB": 512, "DISK_GB": 12}
-    assert resources.flavor(shown)["resources"] == sizes | expected
+    assert read_flavor(shown)["resources"] == sizes | expected
 
 
 def test_an_update_shows_the_flavor_before_and_after():

@@ -8,10 +8,13 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tests.calls.support import action, boot, call, facts
-from webhook import resources
 from webhook.bodies.redaction import changed_redaction
 from webhook.calls import DEFAULT_REDACTION, NO_REDACTION, Redaction, read
 from webhook.model.masks import is_masked
+from webhook.resources.flavor import read_flavor
+from webhook.resources.image import read_image
+from webhook.resources.server import read_server
+from webhook.resources.volume import read_volume
 
 
 @pytest.mark.parametrize(
@@ -99,7 +102,7 @@ def test_only_the_secrets_of_a_url_are_masked(sent, shown):
     sent_call = boot(metadata={"link": sent})
     assert read(sent_call).body["server"]["metadata"]["link"] == (shown or sent)
     assert read(sent_call, NO_REDACTION).body["server"]["metadata"]["link"] == sent
-    assert resources.image({"id": "i", "link": sent})["properties"]["link"] == (shown or sent)
+    assert read_image({"id": "i", "link": sent})["properties"]["link"] == (shown or sent)
 
 
 # Each secret is made up, and is joined here so that no scanner takes it for a real one.
@@ -137,7 +140,7 @@ def test_a_secret_of_a_known_shape_is_masked_under_any_key(before, secret, after
     shown = before + "✱" + re.sub("[^?#]", "*", secret[1:]) + after
     sent = boot(metadata={"db": text}, description=text, tags=[text])
     body = read(sent).body["server"]
-    server = resources.server({"id": "s", "name": text, "metadata": {"db": text}})
+    server = read_server({"id": "s", "name": text, "metadata": {"db": text}})
     assert {body["metadata"]["db"], body["description"], *body["tags"]} == {shown}
     assert {server["name"], server["metadata"]["db"]} == {shown}
     assert read(sent, NO_REDACTION).body["server"]["description"] == text
@@ -218,12 +221,10 @@ def test_operators_can_change_the_list():
 def test_no_secret_is_left_in_a_fact():
     secret = {"admin_password": "hunter2"}
     made = [
-        resources.flavor({"id": "f", "extra_specs": {"nested": [secret], **secret}}),
-        resources.image({"id": "i", "locations": [{"url": "s3://a:hunter2@b"}], **secret}),
-        resources.volume({"id": "v", "volume_image_metadata": secret}),
-        resources.server(
-            {"id": "s", "metadata": secret, "flavor": {"vcpus": 1, "extra_specs": secret}}
-        ),
+        read_flavor({"id": "f", "extra_specs": {"nested": [secret], **secret}}),
+        read_image({"id": "i", "locations": [{"url": "s3://a:hunter2@b"}], **secret}),
+        read_volume({"id": "v", "volume_image_metadata": secret}),
+        read_server({"id": "s", "metadata": secret, "flavor": {"vcpus": 1, "extra_specs": secret}}),
     ]
     assert "hunter2" not in repr(made)
     assert repr(made).count("'admin_password': '✱******'") == 5
@@ -241,7 +242,7 @@ def test_the_cache_of_keys_stays_bounded():
 def test_a_secret_in_an_images_mapping_hides_no_other_part_of_it():
     disks = [{"connection_info": "hunter2", "tag": "pw=a"}, {"destination_type": "local"}]
     sent = json.dumps(disks, separators=(",", ":"))
-    shown = resources.image({"id": "i", "block_device_mapping": sent})["properties"]
+    shown = read_image({"id": "i", "block_device_mapping": sent})["properties"]
     assert json.loads(shown["block_device_mapping"]) == [
         {"connection_info": "✱******", "tag": "pw=✱"},
         {"destination_type": "local"},

@@ -2,7 +2,7 @@
 
 import pytest
 
-from webhook import resources
+from webhook.resources.flavor import read_flavor
 
 DEDICATED, MIXED = {"hw:cpu_policy": "dedicated"}, {"hw:cpu_policy": "mixed"}
 ISOLATE, REALTIME = {"hw:emulator_threads_policy": "isolate"}, {"hw:cpu_realtime": "yes"}
@@ -10,7 +10,7 @@ ISOLATE, REALTIME = {"hw:emulator_threads_policy": "isolate"}, {"hw:cpu_realtime
 
 def requested(specs, vcpus=8):
     shown = {"id": "f", "vcpus": vcpus, "ram": 512, "disk": 10, "swap": 1, "extra_specs": specs}
-    return resources.flavor(shown)["resources"]
+    return read_flavor(shown)["resources"]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from tests.cloud.rig.seed import seed_id
 from tests.cloud.test_volume_types import set_default_type
 from tests.facts.cloud.asking import ask_all
 from webhook.facts.cloud import api, read_cloud
-from webhook.facts.cloud.lookups import KINDS
+from webhook.facts.cloud.view import LIVE
 from webhook.facts.inventory import load_inventory
 
 KINDS_BY_LIST = {
@@ -94,7 +94,7 @@ async def test_an_inventory_gives_every_kind_of_fact_as_the_cloud_does(networked
                 ("default-volume-type", project),
                 ("server-name", f"{project}/a"),
             ]
-            assert {kind for kind, _ in questions} == KINDS.keys()
+            assert {kind for kind, _ in questions} == LIVE.keys()
             caller, answers = await ask_all(live, cloud.token(who), questions)
             for (kind, key), answer in zip(questions, answers, strict=True):
                 kept = inventory.look(kind, key, caller)

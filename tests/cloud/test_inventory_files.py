@@ -15,7 +15,7 @@ from tests.facts.cloud.asking import ask_all
 from tests.facts.inventory.printed import check_form
 from webhook.facts.cloud import Account, Cloud
 from webhook.facts.inventory import load_inventory
-from webhook.facts.inventory.kinds import LISTS
+from webhook.facts.inventory.sections import LISTS
 
 RECORD = Path(__file__).parents[1] / "data/inventory/record.py"
 RECORDED = {
@@ -77,7 +77,7 @@ def printed(networked_cloud, tmp_path):
 
 
 async def test_each_form_says_what_the_cloud_says(cloud, live, printed, tmp_path):
-    questions = [(LISTS[name], key) for name, ids in RECORDED.items() for key in ids]
+    questions = [(LISTS[name].kind, key) for name, ids in RECORDED.items() for key in ids]
     _, answers = await ask_all(live, cloud.token("admin"), questions)
     truth = dict(zip(questions, answers, strict=True))
     assert {path.parent.name for path in printed} == LISTS.keys()

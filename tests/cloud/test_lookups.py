@@ -6,7 +6,7 @@ from tests.cloud.lookups import account, act, boot, connect, nova
 from tests.cloud.rig import accounts, seed
 from tests.cloud.rig.seed import seed_id
 from tests.facts.cloud.asking import ask, ask_all, identify
-from webhook.facts.cloud import Cloud, networks, services
+from webhook.facts.cloud import Cloud, services
 
 DEMO, OTHER = accounts.PROJECT, accounts.PROJECTS["other"]
 SERVER, APART = seed_id("d", 1), seed_id("4", 2)
@@ -124,7 +124,7 @@ async def test_a_servers_ports_come_with_their_networks_and_groups(cloud, look, 
         ("public", True, []),
     ]
     assert [await look(who, "port", nic["port"]) for nic in nics] == ports
-    monkeypatch.setattr(networks, "IDS_AT_ONCE", 1)
+    monkeypatch.setattr(ports, "IDS_AT_ONCE", 1)
     for spelling in (server.upper(), server.replace("-", "")):
         assert await look(who, "server-ports", spelling) == {"ports": ports}
     assert await look(who, "server-ports", SERVER) == {"ports": []}

@@ -6,11 +6,13 @@ from webhook.audit.format import FORMAT
 from webhook.calls import NO_REDACTION, read
 from webhook.model import Call, Fact, Json
 from webhook.model.masks import mask
-from webhook.model.resources import Kind, RootVolume
+from webhook.model.resources import Kind
+from webhook.resources.root_volume import ROOT_VOLUME, RootVolume
+from webhook.resources.volume_type import VOLUME_TYPE
 
 # Release 0.1.0 did not make these lookups. With these answers, a variable that it had keeps the
 # value that it gave.
-_ASSUMED: dict[Kind, Fact | None] = {Kind.VOLUME_TYPE: None, Kind.ROOT_VOLUME: RootVolume()}
+_ASSUMED: dict[Kind, Fact | None] = {VOLUME_TYPE: None, ROOT_VOLUME: RootVolume()}
 
 _OLD_MASK = re.compile(r"\*{3,}")  # fewer are more likely to be what a user typed
 _IMAGE_FIELDS = ("tags", "disk_format", "created_at", "status")

@@ -19,9 +19,9 @@ from webhook.model import (
     Verdict,
 )
 from webhook.model.comparison import compare
-from webhook.model.resources import Kind
 from webhook.model.verdict import as_objects
 from webhook.policy import PolicySet
+from webhook.resources.server import SERVER
 
 _MAX_RENDERED_OUTCOMES = 10_000  # a few for each rule, over many reloads
 
@@ -96,7 +96,7 @@ def _rendered_caller(caller: Caller) -> orjson.Fragment:
 def project_of(decision: Decision) -> str:
     """Whose request it is: the server's project when that is known, else the caller's."""
     facts, target = decision.facts, decision.request.target
-    server = facts.answers.get(f"{Kind.SERVER}/{target}") if target else None
+    server = facts.answers.get(f"{SERVER}/{target}") if target else None
     if isinstance(server, dict) and isinstance(project_id := server.get("project_id"), str):
         return project_id
     return facts.caller.project_id if isinstance(facts.caller, Caller) else ""

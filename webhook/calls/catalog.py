@@ -10,7 +10,9 @@ from fnmatch import fnmatchcase
 from functools import cache
 from typing import NamedTuple, TypeAlias
 
+from webhook.calls.declarations import declared
 from webhook.model.request import ResourceType
+from webhook.model.resources import Kind, Lookup
 from webhook.model.variables import Field, Struct, overlaps, walk
 from webhook.services.operation import ANY_ACTION, ANY_WRITE, Endpoint, Operation
 from webhook.services.registry import DEFAULT_SERVICE, SERVICES
@@ -33,6 +35,7 @@ CATALOG = tuple(
     for service in SERVICES.values()
     for operation in service.operations
 )
+LOOKUPS: Sequence[Kind] = declared(Lookup)
 SERVICE_NAMES = tuple(SERVICES)
 DEFAULT_SERVICE_NAME = DEFAULT_SERVICE.name
 OPERATIONS = tuple(dict.fromkeys(operation.name for operation in CATALOG))

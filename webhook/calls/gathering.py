@@ -11,8 +11,8 @@ from webhook.model import Caller, Facts, Gap, Json, Request, Source
 from webhook.model.facts import OF_SUBJECT, Choice, Subject
 from webhook.model.gap import NotFound
 from webhook.model.request import OTHER, ResourceType
-from webhook.model.resources import Kind
 from webhook.model.variables import Field, overlaps
+from webhook.resources.server import SERVER
 from webhook.services.operation import Operation
 from webhook.services.registry import SERVICES
 from webhook.variables.change import Change
@@ -166,7 +166,7 @@ def _blame_unknown_server(request: Request, gaps: dict[str, Gap], lookups: Looku
     named = [path for path, gap in gaps.items() if isinstance(gap, NotFound) and gap.field]
     if named and request.path.startswith("/servers/"):
         try:
-            lookups.get(Kind.SERVER, request.target)
+            lookups.get(SERVER, request.target)
         except GapError as error:
             if isinstance(error.gap, NotFound):
                 gaps.update(dict.fromkeys(named, error.gap))

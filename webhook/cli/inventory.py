@@ -10,7 +10,7 @@ import click
 from webhook.bodies.redaction import changed_redaction
 from webhook.cli import options
 from webhook.facts.cloud import load_account, read_cloud
-from webhook.facts.inventory.kinds import LISTS
+from webhook.facts.inventory.sections import SECTIONS
 from webhook.model import UserError
 from webhook.server.events import send_events_to_stderr
 
@@ -64,7 +64,9 @@ def command(
         options.echo_json(data)
         return
     _write(path, json.dumps(data, indent=2) + "\n")
-    counts = {name: len(data[name]) for name in (*LISTS, "hosts") if name in data}
+    counts = {
+        k: len(data[k]) for k, section in SECTIONS.items() if section.is_counted and k in data
+    }
     if output == "json":
         options.echo_json({"file": str(path), "counts": counts, "warnings": notes})
     else:

@@ -5,13 +5,13 @@ from importlib import resources
 
 from webhook.calls.catalog import (
     DEFAULT_SERVICE_NAME,
+    LOOKUPS,
     OPERATIONS,
     RESOURCE_VARIABLES,
     SERVICE_NAMES,
     VARIABLES,
 )
 from webhook.model import Json
-from webhook.model.resources import Kind
 from webhook.model.variables import Struct
 
 API_VERSION = "nova-admission/v2"
@@ -180,7 +180,7 @@ def schema_of_tests() -> Json:
     path = resources.files(__package__).joinpath("schemas/test.schema.json")
     schema = json.loads(path.read_bytes())
     outages = schema["$defs"]["testOutage"]["items"]["enum"]
-    outages += dict.fromkeys(kind.collection for kind in Kind)
+    outages += sorted({kind.collection for kind in LOOKUPS})
     return schema
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from webhook.model import Json
-from webhook.model.resources import Flavor, Kind
+from webhook.model.resources import Kind
+from webhook.resources.flavor import Flavor
 from webhook.services.head import Address, Head, address
 from webhook.services.operation import Operation
 

@@ -5,14 +5,17 @@ from dataclasses import replace
 from webhook.bodies.values import ParseError
 from webhook.model import Gap, Json
 from webhook.model.masks import is_masked
-from webhook.model.resources import NO_IMAGE, Flavor, Image, Kind
-from webhook.variables import mappings
-from webhook.variables.disk import DiskView
+from webhook.resources import mappings
+from webhook.resources.flavor import FLAVOR, Flavor
+from webhook.resources.image import IMAGE, NO_IMAGE, Image
+from webhook.resources.mappings import Device, DiskSource, mapping_places
+from webhook.resources.snapshot import SNAPSHOT
+from webhook.resources.volume import VOLUME
+from webhook.variables.disk import DiskView, source_volume, with_flavor_disks
 from webhook.variables.lookups import GapError, Lookups, known, masked
-from webhook.variables.mappings import Device, DiskSource, mapping_places, source_volume
 
 # For the declarations of the variables that depend on which disks there are.
-DISK_LOOKUPS = (Kind.FLAVOR, Kind.IMAGE, Kind.VOLUME, Kind.SNAPSHOT)
+DISK_LOOKUPS = (FLAVOR, IMAGE, VOLUME, SNAPSHOT)
 DISK_PLACES = mapping_places(
     "source_type", "destination_type", "boot_index", "device_name", "virtual_name",
     "guest_format", "no_device",
@@ -41,7 +44,7 @@ class BootDisks:
 
     def flavor(self) -> Flavor:
         if self._flavor is None:
-            self._flavor = self._lookups.get(Kind.FLAVOR, self._flavor_id, self._flavor_field)
+            self._flavor = self._lookups.get(FLAVOR, self._flavor_id, self._flavor_field)
         return self._flavor
 
     def has_mapping(self) -> bool:
@@ -62,7 +65,7 @@ class BootDisks:
         except GapError as error:
             likely = [self._view(device) for device in mappings.requested(self._server)]
             raise GapError(error.gap, likely) from None
-        devices = mappings.with_flavor_disks(mapped, flavor, self._flavor_field)
+        devices = with_flavor_disks(mapped, flavor, self._flavor_field)
         return [self._view(device) for device in devices]
 
     def _view(self, device: Device) -> DiskView:
@@ -120,12 +123,12 @@ class BootDisks:
         """
         get, field = self._lookups.get, self._image_field
         if self._image_ref:
-            return get(Kind.IMAGE, self._image_ref, field), field
+            return get(IMAGE, self._image_ref, field), field
         device = mappings.boot_source(self._server, asked)
         if device is None:
             return NO_IMAGE, field
         if device.image_id:
-            return get(Kind.IMAGE, device.image_id, device.field), device.field
+            return get(IMAGE, device.image_id, device.field), device.field
         volume = source_volume(device, self._lookups, bool(device.snapshot_id))
         return known(volume.get("image")), device.field
 

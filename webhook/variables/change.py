@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from webhook.model.collation import may_be_same
-from webhook.model.resources import Kind
+from webhook.resources.server import SERVER
 from webhook.variables.declare import View, variable
 
 
@@ -37,7 +37,7 @@ class ChangeView(View):
         """The extra specs or metadata that the call sets."""
         return dict(self._change.set)
 
-    @variable(lookups=(Kind.SERVER,), body=("metadata", "rebuild.metadata"))
+    @variable(lookups=(SERVER,), body=("metadata", "rebuild.metadata"))
     def removed(self) -> list[str]:
         """The keys that it removes. Deleting one metadata key may also remove those that differ
         from it only in case, accents or final spaces, so they are listed too."""

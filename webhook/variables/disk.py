@@ -7,16 +7,20 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal, get_args
 
 from webhook.model.gap import Gap, NotFound
-from webhook.model.resources import NO_IMAGE, Flavor, Image, Kind, VolumeType
+from webhook.resources.flavor import FLAVOR, Flavor
+from webhook.resources.image import IMAGE, NO_IMAGE, Image
+from webhook.resources.mappings import Device, DiskSource, Origin, mapping_places
+from webhook.resources.snapshot import SNAPSHOT
+from webhook.resources.volume import VOLUME, Volume
+from webhook.resources.volume_type import DEFAULT_VOLUME_TYPE, VOLUME_TYPE, VolumeType
 from webhook.variables.declare import View, variable
 from webhook.variables.image import ImageView, VolumeImageView
 from webhook.variables.lookups import FieldUnknown, GapError, Lookups, known
-from webhook.variables.mappings import Device, DiskSource, Origin, mapping_places, source_volume
 
 _GIB = 1024**3
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_SOURCE_LOOKUPS = (Kind.IMAGE, Kind.VOLUME, Kind.SNAPSHOT)
-_TYPE_LOOKUPS = (*_SOURCE_LOOKUPS, Kind.VOLUME_TYPE, Kind.DEFAULT_VOLUME_TYPE)
+_SOURCE_LOOKUPS = (IMAGE, VOLUME, SNAPSHOT)
+_TYPE_LOOKUPS = (*_SOURCE_LOOKUPS, VOLUME_TYPE, DEFAULT_VOLUME_TYPE)
 _NO_TYPE: VolumeType = {"id": "", "name": ""}
 
 
@@ -54,7 +58,7 @@ class DiskView(View):
         return self._device.origin
 
     @variable(
-        lookups=(Kind.FLAVOR, *_SOURCE_LOOKUPS),
+        lookups=(FLAVOR, *_SOURCE_LOOKUPS),
         body=mapping_places("volume_size"),
         changed_by="Cinder",
     )
@@ -70,7 +74,7 @@ class DiskView(View):
         if self._source() == "volume":
             return key
         try:
-            return self._lookups.get(Kind.VOLUME_TYPE, key, self._device.field)["name"]
+            return self._lookups.get(VOLUME_TYPE, key, self._device.field)["name"]
         except GapError as error:
             if isinstance(error.gap, NotFound) or not _UUID.fullmatch(key):
                 return key  # a name, or a type for which no volume will be made
@@ -83,7 +87,7 @@ class DiskView(View):
             picked = self._picked_type()
             return picked["name"] and known(picked["id"] or None)
         try:
-            return self._lookups.get(Kind.VOLUME_TYPE, key, self._device.field)["id"]
+            return self._lookups.get(VOLUME_TYPE, key, self._device.field)["id"]
         except GapError as error:
             if isinstance(error.gap, NotFound):  # a project can have a volume of a hidden type
                 raise FieldUnknown from None
@@ -99,7 +103,7 @@ class DiskView(View):
         """The image that it is made from, or that its source volume was."""
         device, source = self._device, self._source()
         if device.image_id and source == "image":
-            return ImageView(self._lookups.get(Kind.IMAGE, device.image_id, device.field))
+            return ImageView(self._lookups.get(IMAGE, device.image_id, device.field))
         if source not in ("volume", "snapshot"):
             return ImageView(NO_IMAGE)
         image = self._volume_image()
@@ -143,7 +147,7 @@ class DiskView(View):
             return self._default_type()
         # Only the image tells whether the default is needed, but asking now saves a round trip.
         try:
-            image = lookups.get(Kind.IMAGE, device.image_id, device.field)
+            image = lookups.get(IMAGE, device.image_id, device.field)
         except GapError:
             with suppress(GapError):
                 self._default_type()
@@ -151,13 +155,13 @@ class DiskView(View):
         properties = known(image.get("caller_properties", image.get("properties")))
         if key := properties.get("cinder_img_volume_type"):
             # Cinder's database may take another spelling for a type, so an unknown one is refused.
-            return lookups.get(Kind.VOLUME_TYPE, key, device.field)
+            return lookups.get(VOLUME_TYPE, key, device.field)
         return self._default_type()
 
     def _default_type(self) -> VolumeType:
         project_id = known(self._lookups.caller().project_id or None, "the caller has no project")
         try:
-            return self._lookups.get(Kind.DEFAULT_VOLUME_TYPE, project_id)
+            return self._lookups.get(DEFAULT_VOLUME_TYPE, project_id)
         except GapError as error:
             if isinstance(error.gap, NotFound):  # an old Cinder can make a volume with no type
                 return _NO_TYPE
@@ -175,18 +179,18 @@ class DiskView(View):
     def _volume_size(self) -> int:
         device, source, get = self._device, self._source(), self._lookups.get
         if source == "volume":
-            return known(get(Kind.VOLUME, device.volume_id, device.field).get("size_gb"))
+            return known(get(VOLUME, device.volume_id, device.field).get("size_gb"))
         if source == "snapshot" and not device.size:
-            return known(get(Kind.SNAPSHOT, device.snapshot_id, device.field).get("size_gb"))
+            return known(get(SNAPSHOT, device.snapshot_id, device.field).get("size_gb"))
         return self._stored_size()
 
     def _stored_size(self) -> int:
         """Nova takes the size from a volume or snapshot that is named, even for a blank disk."""
         device, get = self._device, self._lookups.get
         if device.volume_id and not device.image_id:
-            return known(get(Kind.VOLUME, device.volume_id, device.field).get("size_gb"))
+            return known(get(VOLUME, device.volume_id, device.field).get("size_gb"))
         if device.snapshot_id and not (device.image_id or device.size):
-            return known(get(Kind.SNAPSHOT, device.snapshot_id, device.field).get("size_gb"))
+            return known(get(SNAPSHOT, device.snapshot_id, device.field).get("size_gb"))
         return device.size or 0
 
     def _local_size(self) -> int:
@@ -207,3 +211,22 @@ class DiskView(View):
 
 def _divide_up(amount: int, unit: int) -> int:
     return -(-amount // unit)
+
+
+def with_flavor_disks(mapped: list[Device], flavor: Flavor, field: str) -> list[Device]:
+    """Add the flavor's ephemeral and swap disks, unless a mapping of that kind exists."""
+    space = {"ephemeral": known(flavor.get("ephemeral_gb")), "swap": known(flavor.get("swap_mb"))}
+    devices = [device for device in mapped if not device.optional or space[device.scratch]]
+    for kind, size in space.items():
+        if size and not any(device.scratch == kind for device in devices):
+            devices.append(Device("flavor", field, "blank", "local", swap_format=kind == "swap"))
+    return devices
+
+
+def source_volume(device: Device, lookups: Lookups, of_snapshot: bool) -> Volume:
+    """The volume that a mapping names, or the one that its snapshot was taken of."""
+    volume_id = device.volume_id
+    if of_snapshot:
+        snapshot = lookups.get(SNAPSHOT, device.snapshot_id, device.field)
+        volume_id = known(snapshot.get("volume_id"))
+    return lookups.get(VOLUME, volume_id, device.field)

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from webhook.bodies.shapes import Shape, shape_error
 from webhook.model import Gap, Json, Request
-from webhook.model.resources import Server
+from webhook.resources.server import Server
 from webhook.variables.change import Change
 from webhook.variables.lookups import GapError, Lookups
 from webhook.variables.placement import Destination, Pin, Place

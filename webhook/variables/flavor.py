@@ -1,12 +1,13 @@
 """`flavor`, `old_flavor` and `server.flavor`."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from webhook.model import Gap
 from webhook.model.gap import NotFound, NotRecorded
-from webhook.model.resources import Flavor, Kind
-from webhook.resources import LOCAL_DISKS_SPEC
+from webhook.model.resources import Kind
+from webhook.resources.flavor import FLAVOR_ID, FLAVOR_NAME, LOCAL_DISKS_SPEC, Flavor
+from webhook.resources.usage import FLAVOR_USE
 from webhook.variables.declare import View, variable
 from webhook.variables.lookups import GapError, Lookups, known
 
@@ -106,9 +107,7 @@ class ServerFlavorView(FlavorCopyView):
 
     def id(self) -> str:
         try:
-            return self._fact["id"] or self._lookups.get(Kind.FLAVOR_NAME, self.name()).get(
-                "id", ""
-            )
+            return self._fact["id"] or self._lookups.get(FLAVOR_NAME, self.name()).get("id", "")
         except GapError as error:
             if isinstance(error.gap, NotFound | NotRecorded):  # deleted, or an older log
                 return ""
@@ -119,22 +118,22 @@ class ServerFlavorView(FlavorCopyView):
 class FlavorView(FlavorCopyView):
     _lookups: Lookups
 
-    @variable(lookups=(Kind.FLAVOR_USE,), changed_by="calls on servers")
+    @variable(lookups=(FLAVOR_USE,), changed_by="calls on servers")
     def in_use(self) -> bool:
         """A server of any project uses it."""
-        return self._lookups.get(Kind.FLAVOR_USE, self.id())["in_use"]
+        return self._lookups.get(FLAVOR_USE, self.id())["in_use"]
 
-    @variable(lookups=(Kind.FLAVOR_NAME,), ids=("flavor.name",), per_operation=True)
+    @variable(lookups=(FLAVOR_NAME,), ids=("flavor.name",), per_operation=True)
     def name_taken(self) -> bool:
         """Another flavor is known to have the name that the call gives it."""
         raise NotImplementedError
 
-    @variable(lookups=(Kind.FLAVOR_ID,), ids=("flavor.id",), per_operation=True)
+    @variable(lookups=(FLAVOR_ID,), ids=("flavor.id",), per_operation=True)
     def id_taken(self) -> bool:
         """A flavor is known to have this id already."""
         raise NotImplementedError
 
-    def _is_taken(self, kind: Literal[Kind.FLAVOR_NAME, Kind.FLAVOR_ID], key: str) -> bool:
+    def _is_taken(self, kind: Kind, key: str) -> bool:
         """Nova refuses a duplicate itself, so a failed lookup need not stop the call."""
         if not key:
             return False
@@ -154,10 +153,10 @@ class NewFlavorView(FlavorView):
         return False
 
     def name_taken(self) -> bool:
-        return self._is_taken(Kind.FLAVOR_NAME, self.name())
+        return self._is_taken(FLAVOR_NAME, self.name())
 
     def id_taken(self) -> bool:
-        return self._is_taken(Kind.FLAVOR_ID, self.id())
+        return self._is_taken(FLAVOR_ID, self.id())
 
 
 @dataclass(slots=True)
@@ -168,4 +167,4 @@ class UpdatedFlavorView(FlavorView):
 
     def name_taken(self) -> bool:
         is_renamed = self._fact.get("name") != self._old.get("name")
-        return is_renamed and self._is_taken(Kind.FLAVOR_NAME, self.name())
+        return is_renamed and self._is_taken(FLAVOR_NAME, self.name())

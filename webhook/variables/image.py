@@ -5,7 +5,8 @@ from datetime import datetime
 from typing import TypeVar
 
 from webhook.model.gap import NotFound
-from webhook.model.resources import Image, Kind, without
+from webhook.model.resources import without
+from webhook.resources.image import IMAGE, Image
 from webhook.variables.declare import View, variable
 from webhook.variables.lookups import FieldUnknown, GapError, Lookups, ObjectGapError, known
 
@@ -110,7 +111,7 @@ class VolumeImageView(ImageView):
         if not self.id():
             return self._fact
         try:
-            return self._lookups.get(Kind.IMAGE, self.id(), self._field)
+            return self._lookups.get(IMAGE, self.id(), self._field)
         except GapError as error:
             if isinstance(error.gap, NotFound):  # deleted or hidden since the volume was made
                 return without(self._fact, ["virtual_size_bytes"]) | {"status": "deleted"}

@@ -5,7 +5,9 @@ from functools import partial
 
 from webhook.bodies.values import is_uuid
 from webhook.model.gap import NotFound
-from webhook.model.resources import Kind, Network, SecurityGroup
+from webhook.resources.network import PROJECT_NETWORKS, Network
+from webhook.resources.port import PORT
+from webhook.resources.security_group import SECURITY_GROUP, SecurityGroup
 from webhook.variables.lookups import GapError, Lookups, known, together
 
 DEFAULT_GROUP: SecurityGroup = {"id": "", "name": "default"}
@@ -16,7 +18,7 @@ _AUTO_ALLOCATED: Network = {"id": "", "name": "auto_allocated_network", "externa
 
 def networks_if_unnamed(project_id: str, lookups: Lookups, *, auto: bool = False) -> list[Network]:
     """Nova takes the project's only network. With several, it refuses; all are given here."""
-    networks = lookups.of_existing().get(Kind.PROJECT_NETWORKS, project_id)["networks"]
+    networks = lookups.of_existing().get(PROJECT_NETWORKS, project_id)["networks"]
     if not auto:
         return networks
     return [each for each in networks if each.get("admin_state_up", True)] or [_AUTO_ALLOCATED]
@@ -29,11 +31,11 @@ def default_groups(networks: Sequence[Network]) -> list[SecurityGroup]:
 
 
 def port_network(port_id: str, field: str, lookups: Lookups) -> Network:
-    return known(lookups.get(Kind.PORT, port_id, field).get("network"))
+    return known(lookups.get(PORT, port_id, field).get("network"))
 
 
 def port_groups(port_id: str, field: str, lookups: Lookups) -> list[SecurityGroup]:
-    return known(lookups.get(Kind.PORT, port_id, field).get("security_groups"))
+    return known(lookups.get(PORT, port_id, field).get("security_groups"))
 
 
 def named_groups(keys: Sequence[str], field: str, lookups: Lookups) -> list[SecurityGroup]:
@@ -46,7 +48,7 @@ def _named_group(key: str, field: str, lookups: Lookups) -> SecurityGroup:
         return DEFAULT_GROUP
     try:
         # A name is looked up too, since Neutron's database may match it in any letter case.
-        return lookups.get(Kind.SECURITY_GROUP, key, field)
+        return lookups.get(SECURITY_GROUP, key, field)
     except GapError as error:
         if isinstance(error.gap, NotFound) and not is_uuid(key):
             return {"id": "", "name": key}  # for Nova to refuse, or for an inventory to leave out

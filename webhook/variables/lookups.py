@@ -1,37 +1,15 @@
 """The lookups of one request: each is made once, and its answer is kept for the log."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, TypeVar, overload
+from typing import Any, TypeVar
 
 from webhook.model import Caller, Fact, Gap, Source
 from webhook.model.gap import NotFound
 from webhook.model.limits import MAX_VALUE_CHARS
 from webhook.model.masks import is_masked
-from webhook.model.resources import (
-    Flavor,
-    FlavorUse,
-    GroupMembers,
-    Host,
-    Hosts,
-    Image,
-    Kind,
-    NamedServers,
-    Network,
-    Networks,
-    Port,
-    Ports,
-    Project,
-    ResizeOrigin,
-    RootVolume,
-    SecurityGroup,
-    Server,
-    ServerGroup,
-    Snapshot,
-    Taken,
-    Usage,
-    Volume,
-    VolumeType,
-)
+from webhook.model.resources import FactT, Kind, Lookup
+from webhook.resources.flavor import FLAVOR
+from webhook.resources.image import ANY_IMAGE, IMAGE, Image
 from webhook.variables.declare import View
 
 _T = TypeVar("_T")
@@ -106,65 +84,17 @@ class Lookups:
 
     def of_existing(self) -> "Lookups":
         """The same lookups, for what a server already has and the request does not name."""
-        existing = _ExistingLookups(self._caller, self._source, {Kind.IMAGE: Kind.ANY_IMAGE})
+        existing = _ExistingLookups(self._caller, self._source, {IMAGE: ANY_IMAGE})
         existing.answers = self.answers
         return existing
 
-    @overload
-    def get(self, kind: Literal[Kind.FLAVOR], key: str, field: str = "") -> Flavor: ...
-    @overload
-    def get(self, kind: Literal[Kind.FLAVOR_NAME, Kind.FLAVOR_ID], key: str) -> Taken: ...
-    @overload
-    def get(self, kind: Literal[Kind.FLAVOR_USE], key: str) -> FlavorUse: ...
-    @overload
-    def get(self, kind: Literal[Kind.IMAGE], key: str, field: str = "") -> Image: ...
-    @overload
-    def get(self, kind: Literal[Kind.VOLUME], key: str, field: str = "") -> Volume: ...
-    @overload
-    def get(self, kind: Literal[Kind.VOLUME_TYPE], key: str, field: str = "") -> VolumeType: ...
-    @overload
-    def get(self, kind: Literal[Kind.DEFAULT_VOLUME_TYPE], key: str) -> VolumeType: ...
-    @overload
-    def get(self, kind: Literal[Kind.SNAPSHOT], key: str, field: str = "") -> Snapshot: ...
-    @overload
-    def get(self, kind: Literal[Kind.SERVER, Kind.SERVER_ATTRIBUTES], key: str) -> Server: ...
-    @overload
-    def get(self, kind: Literal[Kind.ROOT_VOLUME], key: str) -> RootVolume: ...
-    @overload
-    def get(self, kind: Literal[Kind.SERVER_PORTS], key: str) -> Ports: ...
-    @overload
-    def get(self, kind: Literal[Kind.PORT], key: str, field: str = "") -> Port: ...
-    @overload
-    def get(self, kind: Literal[Kind.NETWORK], key: str, field: str = "") -> Network: ...
-    @overload
-    def get(self, kind: Literal[Kind.PROJECT_NETWORKS], key: str) -> Networks: ...
-    @overload
-    def get(
-        self, kind: Literal[Kind.SECURITY_GROUP], key: str, field: str = ""
-    ) -> SecurityGroup: ...
-    @overload
-    def get(self, kind: Literal[Kind.SERVER_GROUP], key: str, field: str = "") -> ServerGroup: ...
-    @overload
-    def get(self, kind: Literal[Kind.GROUP_MEMBERS], key: str) -> GroupMembers: ...
-    @overload
-    def get(self, kind: Literal[Kind.PROJECT], key: str) -> Project: ...
-    @overload
-    def get(self, kind: Literal[Kind.USAGE], key: str) -> Usage: ...
-    @overload
-    def get(self, kind: Literal[Kind.SERVER_NAME], key: str) -> NamedServers: ...
-    @overload
-    def get(self, kind: Literal[Kind.HOST], key: str) -> Host: ...
-    @overload
-    def get(self, kind: Literal[Kind.HOSTS], key: Literal["all"]) -> Hosts: ...
-    @overload
-    def get(self, kind: Literal[Kind.RESIZE_ORIGIN], key: str) -> ResizeOrigin: ...
-    def get(self, kind: Kind, key: str, field: str = "") -> Fact:
+    def get(self, kind: Lookup[FactT], key: str, field: str = "") -> FactT:
         """The fact, or GapError. `field` is the place in the body that names the key, if any."""
         if is_masked(key):
             raise masked(field or f"the {kind.noun}", field)
         asked = self._kinds.get(kind, kind)
         name = "/".join((asked, key))
-        answer = self.answers.get(name)
+        answer: Any = self.answers.get(name)
         if answer is None:
             caller = self.caller()
             answer = self._source.look(asked, key, caller) if key else None
@@ -172,8 +102,9 @@ class Lookups:
                 answer = _not_found(kind, key, field)
             self.answers[name] = answer
         if isinstance(answer, Gap):
-            return self._instead(kind, key, answer)
-        return answer
+            answer = self._instead(kind, key, answer)
+        fact: FactT = answer  # a source answers each kind with the type that it declares
+        return fact
 
     def _instead(self, kind: Kind, key: str, gap: Gap) -> Fact:
         raise GapError(gap)
@@ -187,7 +118,7 @@ class _ExistingLookups(Lookups):
     def _instead(self, kind: Kind, key: str, gap: Gap) -> Fact:
         if not isinstance(gap, NotFound):
             raise GapError(gap)
-        if kind is Kind.IMAGE:
+        if kind is IMAGE:
             deleted: Image = {"present": True, "id": key, "status": "deleted"}
             return deleted
         shown = key[:MAX_VALUE_CHARS]
@@ -198,6 +129,6 @@ def _not_found(kind: Kind, key: str, field: str) -> Gap:
     """As in Nova, an unknown id is a 404 in the path and a 400 in the body."""
     shown = key[:MAX_VALUE_CHARS] or "with an empty id"
     message = f"There is no {kind.noun} {shown}, or this project cannot see it."
-    if kind is Kind.FLAVOR and field:
+    if kind is FLAVOR and field:
         message += " Name a flavor by its id."
     return Gap("missing", 400 if field else 404, message, field)

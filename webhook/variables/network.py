@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from webhook.model.resources import Network
+from webhook.resources.network import Network
 from webhook.variables.declare import View, variable
 from webhook.variables.lookups import known
 

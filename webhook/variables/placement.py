@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 from webhook.model import Gap
 from webhook.model.collation import may_be_same
 from webhook.model.gap import NotFound
-from webhook.model.resources import Hosts, Kind
+from webhook.resources.host import HOST, HOSTS, Hosts
 from webhook.variables.lookups import GapError, Lookups, both, known
 
 _DEFAULT_ZONE = "nova"  # that of a host which is in no zone's aggregate
@@ -76,7 +76,7 @@ class Destination(NamedTuple):
 
     def _zone_of_host(self, lookups: Lookups) -> str | None:
         try:
-            return lookups.get(Kind.HOST, self.host)["availability_zone"]
+            return lookups.get(HOST, self.host)["availability_zone"]
         except GapError as error:
             if not isinstance(error.gap, NotFound):
                 raise
@@ -144,4 +144,4 @@ def _binds(zone: str, pin: Pin, cloud: Hosts) -> bool:
 
 
 def _hosts(lookups: Lookups) -> Hosts:
-    return lookups.of_existing().get(Kind.HOSTS, "all")
+    return lookups.of_existing().get(HOSTS, "all")

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from webhook.model import Gap
 from webhook.model.gap import NotFound
-from webhook.model.resources import Kind, Project
+from webhook.resources.project import PROJECT, Project
 from webhook.variables.declare import View, variable
 from webhook.variables.lookups import GapError, Lookups, known
 
 _NO_PROJECT: Project = {"id": "", "name": "", "domain_id": "", "tags": [], "properties": {}}
-_LOOKUPS = (Kind.PROJECT,)
+_LOOKUPS = (PROJECT,)
 
 
 @dataclass(slots=True)
@@ -44,7 +44,7 @@ class ProjectView(View):
 
     def _fact(self) -> Project:
         try:
-            return self._lookups.get(Kind.PROJECT, self._id) if self._id else _NO_PROJECT
+            return self._lookups.get(PROJECT, self._id) if self._id else _NO_PROJECT
         except GapError as error:
             if not isinstance(error.gap, NotFound):
                 raise

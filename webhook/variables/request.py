@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from webhook.model import Json, Request
-from webhook.model.resources import Kind, Server
+from webhook.resources.server import SERVER, Server
 from webhook.variables.declare import View, variable
 from webhook.variables.lookups import Lookups, known
 from webhook.variables.placement import Destination
@@ -40,15 +40,13 @@ class RequestView(View):
         """The minor version: 67 for 2.67."""
         return self._request.microversion
 
-    @variable(lookups=(Kind.SERVER,))
+    @variable(lookups=(SERVER,))
     def project_id(self) -> str:
         """Whose server it is, even when an admin acts. Else the caller's project."""
         server = self._server()
         return known(server.get("project_id")) if server else self._lookups.caller().project_id
 
-    @variable(
-        lookups=(Kind.SERVER,), body=("server.availability_zone", "unshelve.availability_zone")
-    )
+    @variable(lookups=(SERVER,), body=("server.availability_zone", "unshelve.availability_zone"))
     def availability_zone(self) -> str:
         """The zone asked for, else the server's. Empty when Nova chooses."""
         server = self._server()
@@ -64,7 +62,7 @@ class RequestView(View):
         """The call bypasses the scheduler, with `force` or otherwise."""
         return self._destination().forced
 
-    @variable(lookups=(Kind.SERVER,))
+    @variable(lookups=(SERVER,))
     def unpinned(self) -> bool:
         """Nova shows, from microversion 2.96, that the server may move to any zone."""
         server = self._server()
@@ -78,7 +76,7 @@ class RequestView(View):
     def _server(self) -> Server | None:
         if not self._request.path.startswith("/servers/"):
             return None
-        return self._lookups.get(Kind.SERVER, self._request.target)
+        return self._lookups.get(SERVER, self._request.target)
 
     def _destination(self) -> Destination:
         return Destination()

@@ -8,7 +8,8 @@ import os_resource_classes
 
 from webhook.model.facts import PLACE
 from webhook.model.request import ResourceType
-from webhook.model.resources import Kind
+from webhook.resources.flavor import FLAVOR
+from webhook.resources.server import SERVER
 from webhook.variables.declare import View
 from webhook.variables.flavor import FlavorView
 from webhook.variables.lookups import FieldUnknown, Lookups
@@ -79,6 +80,6 @@ def server_view(server: Callable[[], ServerView], lookups: Lookups) -> ResourceV
 
 def existing_view(resource: ResourceType, key: str, lookups: Lookups) -> ResourceView:
     if resource == "server":
-        return server_view(lambda: ServerView(lookups.get(Kind.SERVER, key), lookups), lookups)
+        return server_view(lambda: ServerView(lookups.get(SERVER, key), lookups), lookups)
     # Nova does not record which project made a flavor.
-    return ResourceView(flavor=lambda: FlavorView(lookups.get(Kind.FLAVOR, key), lookups))
+    return ResourceView(flavor=lambda: FlavorView(lookups.get(FLAVOR, key), lookups))

@@ -7,15 +7,25 @@ from functools import partial
 
 from webhook.model import Gap
 from webhook.model.gap import NotFound
-from webhook.model.resources import Flavor, Kind, Network, Port, SecurityGroup, Server, ServerGroup
+from webhook.resources.flavor import FLAVOR, FLAVOR_NAME, Flavor
+from webhook.resources.host import HOST, HOSTS
+from webhook.resources.image import ANY_IMAGE
+from webhook.resources.mappings import Device
+from webhook.resources.network import NETWORK, PROJECT_NETWORKS, Network
+from webhook.resources.port import PORT, SERVER_PORTS, Port
+from webhook.resources.resize_origin import RESIZE_ORIGIN
+from webhook.resources.root_volume import ROOT_VOLUME
+from webhook.resources.security_group import SECURITY_GROUP, SecurityGroup
+from webhook.resources.server import SERVER_ATTRIBUTES, Server
+from webhook.resources.server_group import SERVER_GROUP, ServerGroup
+from webhook.resources.server_name import SERVER_NAME
 from webhook.variables import server_disks
 from webhook.variables.boot_disks import DISK_IDS, DISK_LOOKUPS, DISK_PLACES
 from webhook.variables.declare import View, variable
-from webhook.variables.disk import DiskView
+from webhook.variables.disk import DiskView, with_flavor_disks
 from webhook.variables.flavor import FlavorCopyView, ServerFlavorView
 from webhook.variables.image import ImageView
 from webhook.variables.lookups import FieldUnknown, GapError, Lookups, known
-from webhook.variables.mappings import Device, with_flavor_disks
 from webhook.variables.network import NetworkView
 from webhook.variables.placement import Place
 from webhook.variables.server_group import ServerGroupView
@@ -26,13 +36,13 @@ _STATUSES = (
     "SHUTOFF", "SOFT_DELETED", "SUSPENDED", "UNKNOWN", "VERIFY_RESIZE",
 )  # fmt: skip
 _MAX_GUESSED_ROOTS = 8
-_DETAIL = (Kind.SERVER_ATTRIBUTES,)
-_DISK_LOOKUPS = (*DISK_LOOKUPS, Kind.ROOT_VOLUME, Kind.ANY_IMAGE)
+_DETAIL = (SERVER_ATTRIBUTES,)
+_DISK_LOOKUPS = (*DISK_LOOKUPS, ROOT_VOLUME, ANY_IMAGE)
 _DISK_IDS = (*DISK_IDS, "rebuild.imageRef", "volumeAttachment.volumeId")
-_PORT_LOOKUPS = (Kind.SERVER_PORTS, Kind.PORT, Kind.NETWORK, Kind.PROJECT_NETWORKS)
+_PORT_LOOKUPS = (SERVER_PORTS, PORT, NETWORK, PROJECT_NETWORKS)
 _PORT_PLACES = ("server.networks", "interfaceAttachment.net_id", "interfaceAttachment.port_id")
 _NAME_PLACES = ("server.name", "server.min_count", "server.max_count", "rebuild.name")
-_PLACEMENT_LOOKUPS = (*_DETAIL, Kind.HOST, Kind.HOSTS, Kind.RESIZE_ORIGIN)
+_PLACEMENT_LOOKUPS = (*_DETAIL, HOST, HOSTS, RESIZE_ORIGIN)
 PLACEMENT_PLACES = (
     *(f"server.{key}" for key in ("availability_zone", "host", "hypervisor_hostname")),
     *(f"{action}.host" for action in ("migrate", "os-migrateLive", "evacuate", "unshelve")),
@@ -55,11 +65,11 @@ class ServerView(View):
         """Its name."""
         return known(self._fact.get("name"))
 
-    @variable(lookups=(Kind.SERVER_NAME,), body=_NAME_PLACES)
+    @variable(lookups=(SERVER_NAME,), body=_NAME_PLACES)
     def name_taken(self) -> bool:
         """Another server of its project has that name."""
         name = self.name()
-        others = self._lookups.get(Kind.SERVER_NAME, f"{self.project_id()}/{self._name_stem()}")
+        others = self._lookups.get(SERVER_NAME, f"{self.project_id()}/{self._name_stem()}")
         return any(each["name"] == name and each["id"] != self.id() for each in others["servers"])
 
     @variable(lookups=_DETAIL, body=(*_NAME_PLACES, "server.hostname", "rebuild.hostname"))
@@ -113,7 +123,7 @@ class ServerView(View):
         return known(self._with("key_name").get("key_name"))
 
     @variable(
-        lookups=(Kind.FLAVOR, Kind.FLAVOR_NAME, Kind.RESIZE_ORIGIN),
+        lookups=(FLAVOR, FLAVOR_NAME, RESIZE_ORIGIN),
         ids=("server.flavorRef", "resize.flavorRef"),
         stored=True,
     )
@@ -126,7 +136,7 @@ class ServerView(View):
         """False unless the API proves that its root is a volume."""
         return server_disks.is_volume_backed(self._fact, self._lookups)
 
-    @variable(body=("server.imageRef", "rebuild.imageRef"), lookups=(Kind.ROOT_VOLUME,))
+    @variable(body=("server.imageRef", "rebuild.imageRef"), lookups=(ROOT_VOLUME,))
     def image_id(self) -> str:
         """The image that it was booted from, if the API shows one."""
         return known(self._fact.get("image_id"))
@@ -145,7 +155,7 @@ class ServerView(View):
         return self._disk(root).image()
 
     @variable(
-        lookups=(*_DISK_LOOKUPS, Kind.RESIZE_ORIGIN),
+        lookups=(*_DISK_LOOKUPS, RESIZE_ORIGIN),
         body=(*DISK_PLACES, "volumeAttachment.delete_on_termination"),
         ids=(*_DISK_IDS, "resize.flavorRef"),
     )
@@ -165,7 +175,7 @@ class ServerView(View):
         return [NetworkView(each) for each in sorted(unique.values(), key=lambda each: each["id"])]
 
     @variable(
-        lookups=(*_PORT_LOOKUPS, Kind.SECURITY_GROUP),
+        lookups=(*_PORT_LOOKUPS, SECURITY_GROUP),
         body=(*_PORT_PLACES, "server.security_groups.*.name", "*SecurityGroup.name"),
         changed_by="Neutron",
     )
@@ -173,12 +183,12 @@ class ServerView(View):
         """The names of the security groups on any of its ports, sorted."""
         return sorted({group["name"] for group in self._security_groups()})
 
-    @variable(lookups=(*_DETAIL, Kind.SERVER_GROUP), body=("*:scheduler_hints.group",))
+    @variable(lookups=(*_DETAIL, SERVER_GROUP), body=("*:scheduler_hints.group",))
     def server_groups(self) -> list[ServerGroupView]:
         """The server groups that it is in."""
 
         def group(key: str) -> ServerGroup:
-            return self._lookups.of_existing().get(Kind.SERVER_GROUP, key)
+            return self._lookups.of_existing().get(SERVER_GROUP, key)
 
         return [ServerGroupView(key, partial(group, key)) for key in self._server_group_ids()]
 
@@ -192,7 +202,7 @@ class ServerView(View):
         """A description that should have this key. Nova shows some only to an admin."""
         if key in self._fact:
             return self._fact
-        return self._lookups.of_existing().get(Kind.SERVER_ATTRIBUTES, self.id())
+        return self._lookups.of_existing().get(SERVER_ATTRIBUTES, self.id())
 
     def _has_no_host(self) -> bool:
         status = self._fact.get("status")
@@ -212,7 +222,7 @@ class ServerView(View):
             return shown
         try:
             if shown:  # an old microversion shows only the id
-                return self._lookups.get(Kind.FLAVOR, shown["id"])
+                return self._lookups.get(FLAVOR, shown["id"])
         except GapError as error:
             if not isinstance(error.gap, NotFound):
                 raise
@@ -239,7 +249,7 @@ class ServerView(View):
     def _ports(self) -> list[Port]:
         if self._fact.get("status") == "BUILD":
             raise FieldUnknown  # Nova may not have made them yet
-        return self._lookups.of_existing().get(Kind.SERVER_PORTS, self.id())["ports"]
+        return self._lookups.of_existing().get(SERVER_PORTS, self.id())["ports"]
 
     def _networks(self) -> list[Network]:
         return [known(port.get("network")) for port in self._ports()]

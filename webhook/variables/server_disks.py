@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from webhook.model.resources import Kind, Server
+from webhook.resources.mappings import Device, Origin
+from webhook.resources.root_volume import ROOT_VOLUME
+from webhook.resources.server import Server
 from webhook.variables.disk import DiskView
 from webhook.variables.image import ImageView, ServerVolumeImageView
 from webhook.variables.lookups import Lookups, known
-from webhook.variables.mappings import Device, Origin
 
 
 @dataclass(slots=True)
@@ -38,7 +39,7 @@ def is_volume_backed(server: Server, lookups: Lookups) -> bool:
     is_proved = known(server.get("volume_backed"))
     if is_proved or not server.get("volume_ids"):
         return is_proved
-    return bool(lookups.get(Kind.ROOT_VOLUME, server["id"]).get("volume_id"))
+    return bool(lookups.get(ROOT_VOLUME, server["id"]).get("volume_id"))
 
 
 def root_device(server: Server, lookups: Lookups) -> Device:
@@ -64,4 +65,4 @@ def _root_volume_id(server: Server, lookups: Lookups) -> str:
         return attached[0]
     if not (attached or is_proved or server.get("status") in ("BUILD", "ERROR")):
         return ""
-    return known(lookups.get(Kind.ROOT_VOLUME, server["id"]).get("volume_id"))
+    return known(lookups.get(ROOT_VOLUME, server["id"]).get("volume_id"))

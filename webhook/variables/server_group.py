@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from webhook.model.resources import ServerGroup
+from webhook.resources.server_group import ServerGroup
 from webhook.variables.declare import View, variable
 from webhook.variables.lookups import known
 

@@ -4,7 +4,10 @@ from datetime import datetime
 from typing import ClassVar
 
 from webhook.model import Request
-from webhook.model.resources import Kind
+from webhook.resources.flavor import FLAVOR
+from webhook.resources.resize_origin import RESIZE_ORIGIN
+from webhook.resources.server import SERVER
+from webhook.resources.usage import USAGE
 from webhook.variables.boot import BootView
 from webhook.variables.boot_disks import DISK_IDS, DISK_LOOKUPS, DISK_PLACES
 from webhook.variables.caller import CallerView
@@ -53,14 +56,12 @@ class Variables(View):
         """The call itself."""
         return RequestView(self._request, self._lookups)
 
-    @variable(
-        lookups=(Kind.FLAVOR,), ids=("server.flavorRef", "resize.flavorRef"), per_operation=True
-    )
+    @variable(lookups=(FLAVOR,), ids=("server.flavorRef", "resize.flavorRef"), per_operation=True)
     def flavor(self) -> FlavorView:
         """The flavor booted, resized to or deleted, or as it would be after a create or update."""
         raise NotImplementedError
 
-    @variable(lookups=(Kind.FLAVOR,), stored=True, per_operation=True)
+    @variable(lookups=(FLAVOR,), stored=True, per_operation=True)
     def old_flavor(self) -> FlavorCopyView:
         """The flavor before an update."""
         raise NotImplementedError
@@ -76,7 +77,7 @@ class Variables(View):
         raise NotImplementedError
 
     @variable(
-        lookups=(*DISK_LOOKUPS, Kind.SERVER),
+        lookups=(*DISK_LOOKUPS, SERVER),
         body=DISK_PLACES,
         ids=(*DISK_IDS, "rebuild.imageRef", "rescue.rescue_image_ref"),
         per_operation=True,
@@ -85,23 +86,23 @@ class Variables(View):
         """What the root is really made from, or the image of a rebuild or rescue."""
         raise NotImplementedError
 
-    @variable(lookups=(Kind.SERVER,), stored=True, per_operation=True)
+    @variable(lookups=(SERVER,), stored=True, per_operation=True)
     def server(self) -> ServerView:
         """The server before the call."""
         raise NotImplementedError
 
-    @variable(lookups=(Kind.SERVER,), per_operation=True)
+    @variable(lookups=(SERVER,), per_operation=True)
     def new_server(self) -> ServerView:
         """The server after the call. A rule must hold for each server that a boot makes."""
         raise NotImplementedError
 
-    @variable(lookups=(Kind.SERVER,))
+    @variable(lookups=(SERVER,))
     def project(self) -> ProjectView:
         """The project of `request.project_id`."""
         return ProjectView(self.request().project_id(), self._lookups)
 
     @variable(
-        lookups=(Kind.USAGE, Kind.SERVER, Kind.FLAVOR, Kind.RESIZE_ORIGIN),
+        lookups=(USAGE, SERVER, FLAVOR, RESIZE_ORIGIN),
         body=("server.min_count", "server.max_count"),
         ids=("server.flavorRef", "resize.flavorRef"),
         per_operation=True,

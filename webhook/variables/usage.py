@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from webhook.bodies.values import MAX_INT
-from webhook.model.resources import Kind, Usage
+from webhook.resources.usage import USAGE, Usage
 from webhook.variables.declare import View, variable
 from webhook.variables.flavor import FlavorCopyView
 from webhook.variables.lookups import Lookups, both, known
@@ -44,7 +44,7 @@ class UsageView(View):
         return _totals(known(now.get("resources")), added)
 
     def _now(self) -> Usage:
-        return self._lookups.of_existing().get(Kind.USAGE, self._project_id)
+        return self._lookups.of_existing().get(USAGE, self._project_id)
 
     def _sum(self, of_one: Callable[[FlavorCopyView], dict[str, int]]) -> Counter[str]:
         total: Counter[str] = Counter()

@@ -3,7 +3,7 @@
 import textwrap
 
 from webhook.facts.inventory import load_inventory
-from webhook.facts.inventory.kinds import LISTS
+from webhook.facts.inventory.sections import LISTS
 from webhook.model import Caller
 
 ADMIN = Caller(roles=("admin",))
@@ -70,7 +70,7 @@ def under_its_key(path, folder):
 
 def check_form(path, truth, tmp_path):
     """Each fact in the file equals `truth(kind, id)`, but for the fields that its form lacks."""
-    form, kind = f"{path.parent.name}/{path.stem}", LISTS[path.parent.name]
+    form, kind = f"{path.parent.name}/{path.stem}", LISTS[path.parent.name].kind
     others = [path.parents[1] / name / "api-list.json" for name in _REFERS_TO.get(kind, ())]
     given = under_its_key(path, tmp_path) if form in NEED_THEIR_KEY else path
     inventory = load_inventory([*others, given])

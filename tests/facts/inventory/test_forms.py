@@ -7,7 +7,7 @@ import pytest
 
 from tests.facts.inventory.printed import ADMIN, NEED_THEIR_KEY, check_form, under_its_key
 from webhook.facts.inventory import Inventory, load_inventory
-from webhook.facts.inventory.kinds import LISTS
+from webhook.facts.inventory.sections import LISTS
 from webhook.model import Caller, LoadError, UserError
 
 RECORDED = Path(__file__).parents[2] / "data/inventory"
@@ -37,7 +37,7 @@ def test_a_form_says_what_the_api_says_or_warns(from_apis, path, tmp_path):
 
 @pytest.mark.parametrize("path", FORMS, ids=name_of)
 def test_a_form_can_be_pasted_under_its_key(tmp_path, path):
-    kind = LISTS[path.parent.name]
+    kind = LISTS[path.parent.name].kind
     facts = list(load_inventory([under_its_key(path, tmp_path)]).all(kind))
     assert facts
     if name_of(path).startswith(tuple(f"{form}." for form in NEED_THEIR_KEY)):
@@ -54,7 +54,7 @@ def test_ansible_prints_the_sdks_objects_without_their_location(path, tmp_path):
     result = tmp_path / "result.json"
     result.write_text(json.dumps({"changed": False, "failed": False, key: things}))
     from_ansible, from_sdk = load_inventory([result]), load_inventory([path])
-    kind = LISTS[path.parent.name]
+    kind = LISTS[path.parent.name].kind
     assert list(from_ansible.all(kind)) == list(from_sdk.all(kind))
     assert len(from_ansible.warnings) == len(from_sdk.warnings)
 

@@ -73,7 +73,8 @@ def test_an_id_matches_as_it_would_on_mysql_but_an_exact_one_wins():
 
 def test_a_servers_volumes_are_known_in_another_process_too():
     copy = pickle.loads(pickle.dumps(SAMPLE))
-    assert [copy.volumes_of(server(number)) for number in (1, 2, 99)] == [[], [volume(3)], []]
+    found = [copy.look("server", server(number), ADMIN)["volume_ids"] for number in (1, 2)]
+    assert found == [[], [volume(3)]]
 
 
 def test_names():

@@ -7,10 +7,12 @@ import pytest
 from tests.server.lab import MEMBER, SERVER, inventory, save, serve_lab
 from tests.support.serving import wait_for
 from webhook.calls import DEFAULT_REDACTION
+from webhook.calls.catalog import LOOKUPS
 from webhook.facts.inventory import SAMPLE, load_inventory
 from webhook.facts.inventory.loader_process import LARGE_BYTES, load_for_serving
 from webhook.model import Caller, LoadError
-from webhook.model.resources import Kind
+from webhook.resources.server_name import SERVER_NAME
+from webhook.resources.usage import USAGE
 
 DATA = json.loads(SAMPLE.read_text())
 CALLERS = Caller(project_id="p1", roles=("member",)), Caller(roles=("admin",))
@@ -39,12 +41,12 @@ def answers(source):
     }
     found = {
         (kind, key, caller): source.look(kind, key, caller)
-        for kind in Kind
+        for kind in LOOKUPS
         for key in keys
         for caller in CALLERS
     }
     for (kind, *_), answer in found.items():
-        if kind == Kind.SERVER_NAME and isinstance(answer, dict):
+        if kind == SERVER_NAME and isinstance(answer, dict):
             answer["servers"].sort(key=lambda server: server["id"])
     return found
 
@@ -58,7 +60,7 @@ def test_a_packed_inventory_gives_the_same_answers(tmp_path):
     data = DATA | {"servers": DATA["servers"] + servers(range(100))}
     path = written(tmp_path / "a.json", data, LARGE_BYTES)
     expected = answers(load_inventory([path]))
-    assert expected[Kind.USAGE, "p1", CALLERS[0]]["servers"] == 33
+    assert expected[USAGE, "p1", CALLERS[0]]["servers"] == 33
     assert answers(load_for_serving([path], DEFAULT_REDACTION)) == expected
 
 

@@ -11,12 +11,13 @@ from hypothesis import strategies as st
 
 from webhook import documents
 from webhook.calls import DEFAULT_REDACTION, NO_REDACTION
+from webhook.calls.catalog import LOOKUPS
 from webhook.calls.envelope import from_document
 from webhook.facts.inventory import Inventory, load_inventory
 from webhook.judge import Judge
 from webhook.model import Call, Gap
-from webhook.model.resources import Kind
 from webhook.policy import load
+from webhook.resources.server_name import SERVER_NAME
 from webhook.tools.test import as_test, run_tests
 from webhook.tools.test.case import cases_of
 from webhook.tools.test.expect import differences
@@ -121,8 +122,8 @@ def test_the_answer_to_every_kind_of_lookup_is_kept(policies, text):
     lists["ports"] = [{"id": "1", "device_id": "1", "network_id": "1", "security_groups": ["1"]}]
     lists["servers"] = [entry | {"flavor": huge, "host": "1", "availability_zone": "a"}]
     inventory, caller = Inventory().extended(lists), SAMPLE.tokens["demo-admin"]
-    questions = [(kind, "1") for kind in Kind]
-    questions.append((Kind.SERVER_NAME, f"1/{inventory.look('server', '1', caller)['name']}"))
+    questions = [(kind, "1") for kind in LOOKUPS]
+    questions.append((SERVER_NAME, f"1/{inventory.look('server', '1', caller)['name']}"))
     answers = {question: inventory.look(*question, caller) for question in questions}
     answers = {question: answer for question, answer in answers.items() if answer is not None}
 

@@ -3,9 +3,8 @@
 import re
 import ssl
 import time
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeAlias
 from urllib.request import getproxies
 
 import aiohttp
@@ -14,6 +13,13 @@ from yarl import URL
 
 from webhook import __version__
 from webhook.model import Json
+from webhook.resources.base.cloud import (
+    CloudError,
+    Headers,
+    NoSuchVersionError,
+    RefusedError,
+    TruncatedError,
+)
 
 MAX_CONNECTIONS = 32  # to one service from one worker; more lookups wait their turn
 MAX_REPLY_BYTES = 16 * 1024 * 1024  # a list that is longer is asked for in smaller pages
@@ -22,8 +28,6 @@ USER_AGENT = f"nova-admission/{__version__}"
 
 _TOKEN = re.compile(r"[!-~]{1,8000}")
 
-Headers: TypeAlias = Mapping[str, str]
-QueryFilters: TypeAlias = Mapping[str, str | Sequence[str]]  # a query; a sequence repeats its key
 
 # Tried in turn while Nova answers 406. Each shows something that those after it do not: 2.96 a
 # pinned zone, 2.90 a hostname, 2.71 a server's groups and down cells, 2.61 a flavor's extra specs,
@@ -32,33 +36,8 @@ NOVA_VERSIONS = ("2.96", "2.90", "2.71", "2.61", "2.47", "2.26", "2.1")
 VERSION_SECONDS = 300  # after which an old Nova is offered the newest again
 
 
-class CloudError(Exception):
-    """A question went unanswered. Callers may see `reason`; `detail` is for the operator."""
-
-    def __init__(self, reason: str, detail: str = "") -> None:
-        super().__init__(f"{reason} ({detail})" if detail else reason)
-        self.reason = reason
-
-
-class RefusedError(CloudError):
-    """The service answered 401 or 403."""
-
-    def __init__(self, service: str, status: int, detail: str) -> None:
-        super().__init__(f"{service} answered {status}", detail)
-        self.service = service
-        self.status = status
-
-
 class TooLargeError(CloudError):
     """The reply is longer than a worker should hold in memory."""
-
-
-class NoSuchVersionError(CloudError):
-    """The service is too old for the microversion that was asked for."""
-
-
-class TruncatedError(CloudError):
-    """The service gave a part of a list, and no way to get the rest."""
 
 
 class Api:

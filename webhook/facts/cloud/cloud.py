@@ -11,7 +11,6 @@ import structlog
 
 from webhook.calls import DEFAULT_REDACTION, Redaction
 from webhook.facts.cloud.account import Account, load_account
-from webhook.facts.cloud.api import CloudError
 from webhook.facts.cloud.grant import CATALOG_SERVICES, log_in
 from webhook.facts.cloud.identity import Identity
 from webhook.facts.cloud.login import Login
@@ -21,6 +20,7 @@ from webhook.facts.cloud.tokens import Tokens
 from webhook.facts.cloud.view import CloudAccess, CloudView
 from webhook.facts.cloud.waiters import Waiters
 from webhook.model import Call, LiveSource
+from webhook.resources.base.cloud import CloudError
 
 log = structlog.get_logger()
 

@@ -1,16 +1,11 @@
-"""From a catalog's URLs, in all their shapes, to the URL of one thing."""
+"""From a catalog's URLs, in all their shapes, to the root of a service's API."""
 
 import re
-import uuid
-from urllib.parse import quote
 
 from yarl import URL
 
 from webhook.model import Json
-
-MAX_ID_CHARS = 255  # the width of the services' id columns
-
-UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+from webhook.resources.base.ids import item_url
 
 _VERSIONS = {
     "identity": "v3",
@@ -20,7 +15,6 @@ _VERSIONS = {
     "network": "v2.0",
 }
 _VERSIONED = re.compile(r"(?P<root>.*)/v\d(?:\.\d+)?(?P<project>/[^/]+)?")
-_NOT_IDS = frozenset({"", ".", "..", "detail", "summary"})  # a path that ends so means otherwise
 
 
 def http_url(text: Json) -> URL | None:
@@ -52,30 +46,3 @@ def api_root(service: str, endpoint: URL, project_id: str = "") -> URL:
     takes_project = bool(match["project"]) if match else service == "block-storage"
     root = service_root(endpoint) / _VERSIONS[service]
     return item_url(root, project_id) if takes_project and project_id else root
-
-
-def is_addressable(key: str) -> bool:
-    """Whether a URL can name this id. Services decode a path before they split it."""
-    return (
-        key not in _NOT_IDS
-        and len(key) <= MAX_ID_CHARS
-        and key.isprintable()
-        and not {"/", "\\"}.intersection(key)
-    )
-
-
-def item_url(collection: URL, key: str) -> URL:
-    return collection.joinpath(quote(key, safe=""), encoded=True)
-
-
-def normalized_id(identifier: Json) -> str | None:
-    """A database may ignore case and final spaces, and a UUID may come without its dashes."""
-    return identifier.casefold().rstrip().replace("-", "") if isinstance(identifier, str) else None
-
-
-def canonical_id(identifier: str) -> str:
-    """A UUID as the services write it. Any other id is unchanged."""
-    try:
-        return str(uuid.UUID(identifier.rstrip()))
-    except ValueError:
-        return identifier

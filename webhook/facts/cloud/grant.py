@@ -7,8 +7,9 @@ from typing import Any
 from yarl import URL
 
 from webhook.facts.cloud.account import Account
-from webhook.facts.cloud.api import USER_AGENT, CloudError, is_token
+from webhook.facts.cloud.api import USER_AGENT, is_token
 from webhook.facts.cloud.endpoints import api_root, http_url
+from webhook.resources.base.cloud import CloudError
 
 RENEW_SECONDS = 120  # before the token expires; or half its life, if that is less
 

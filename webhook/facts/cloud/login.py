@@ -11,9 +11,9 @@ import structlog
 from yarl import URL
 
 from webhook.facts.cloud.account import Account
-from webhook.facts.cloud.api import CloudError, Headers, RefusedError
 from webhook.facts.cloud.endpoints import api_root
 from webhook.facts.cloud.grant import Grant, LoginRefusedError, log_in
+from webhook.resources.base.cloud import CloudError, Headers, NotInCatalogError, RefusedError
 
 T = TypeVar("T")
 
@@ -25,10 +25,6 @@ CATALOG_SECONDS = 30  # a catalog that lacks a service is fetched again when it 
 BACKOFF_AFTER_REFUSAL = (1, 2, 4, 8, 15, 30)
 BACKOFF_AFTER_OUTAGE = (0, 0.25, 0.5, 1, 2)
 RELOGIN_SECONDS = 5  # between logins, while a service refuses even a new token
-
-
-class NotInCatalogError(CloudError):
-    pass
 
 
 class Login:

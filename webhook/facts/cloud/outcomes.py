@@ -1,13 +1,12 @@
-"""What becomes of a lookup: it is counted for the metrics, or dropped as not needed."""
+"""Counts what becomes of each lookup, for the metrics."""
 
-import asyncio
 from collections import Counter
 from collections.abc import Awaitable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import structlog
 
-from webhook.facts.cloud.api import CloudError
+from webhook.resources.base.cloud import CloudError
 
 T = TypeVar("T")
 
@@ -33,9 +32,3 @@ class Tally:
             raise
         self.count(kind, "missing" if answer is None else "found")
         return answer
-
-
-def discard(task: asyncio.Task[Any]) -> None:
-    """Cancel a lookup that is not needed, or else keep asyncio from logging its error."""
-    if not task.cancel() and not task.cancelled():
-        task.exception()

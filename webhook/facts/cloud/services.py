@@ -8,9 +8,10 @@ from typing import Self
 import structlog
 
 from webhook.facts.cloud.account import Account
-from webhook.facts.cloud.api import NOVA_VERSIONS, Api, CloudError, QueryFilters
+from webhook.facts.cloud.api import NOVA_VERSIONS, Api
 from webhook.facts.cloud.login import Login
 from webhook.model import Json
+from webhook.resources.base.cloud import CloudError, QueryFilters
 
 log = structlog.get_logger()
 

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from cachetools import TLRUCache
 
-from webhook.facts.cloud.api import CloudError, is_token
+from webhook.facts.cloud.api import is_token
 from webhook.facts.cloud.identity import Identity, validate
-from webhook.facts.cloud.outcomes import Tally, discard
+from webhook.facts.cloud.outcomes import Tally
 from webhook.facts.cloud.services import Services
+from webhook.resources.base.cloud import CloudError, discard
 
 TOKEN_SECONDS = 60  # Nova validates the token again, so a revoked one gains nothing from the cache
 

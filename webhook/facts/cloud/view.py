@@ -5,27 +5,34 @@ from collections.abc import Awaitable
 from typing import NamedTuple, TypeVar
 
 from webhook.calls import Redaction
-from webhook.facts.cloud.api import CloudError, RefusedError, is_token
-from webhook.facts.cloud.endpoints import MAX_ID_CHARS
+from webhook.calls.declarations import declared
+from webhook.facts.cloud.api import is_token
 from webhook.facts.cloud.identity import Identity
-from webhook.facts.cloud.lookups import EARLY_KINDS, KINDS
-from webhook.facts.cloud.outcomes import Tally, discard
-from webhook.facts.cloud.query import Query
+from webhook.facts.cloud.outcomes import Tally
 from webhook.facts.cloud.services import Services
 from webhook.facts.cloud.tokens import Tokens
 from webhook.facts.cloud.waiters import ShedError, Waiters
 from webhook.model import Call, Caller, Fact, Gap
 from webhook.model.resources import Kind
+from webhook.resources.base.cloud import CloudError, RefusedError, discard
+from webhook.resources.base.ids import MAX_ID_CHARS
+from webhook.resources.base.live import InventoryOnly, Live, Query
 
 T = TypeVar("T")
 
 MAX_EARLY_LOOKUPS = 8  # bounds what a call with a bad token can cost the cloud
 
+LIVE = {each.kind: each for each in declared(Live)}
+_NOT_LIVE = {
+    kind: Gap("unavailable", 503, each.reason)
+    for each in declared(InventoryOnly)
+    for kind in each.kinds
+}
+
 _PENDING = Gap("unavailable", 503, "The cloud has not been asked yet.")
 _NO_TOKEN = Gap("missing", 401, "The request has no token. Send one in X-Auth-Token.")
 _BAD_TOKEN = Gap("missing", 401, "The token is not valid, or has expired. Log in again.")
 _RESTRICTED = Gap("missing", 401, "The access rules of the token do not allow this request.")
-_NOT_IN_A_CLOUD = Gap("unavailable", 503, "Mogan's flavors can come only from an inventory file.")
 _TOKEN = ("identity", "The token could not be checked")  # its service, and its failure's message
 _UNCHECKED = Identity(Caller(), 0)
 
@@ -69,8 +76,8 @@ class CloudView:
             return self._answers[kind, key]
         if (kind, key) in self._running:
             return _PENDING
-        if kind not in KINDS:
-            return _NOT_IN_A_CLOUD
+        if kind not in LIVE:
+            return _NOT_LIVE[kind]
         if isinstance(identity := self._known_identity(), Gap):
             return identity
         self._wanted.add((kind, key))
@@ -94,7 +101,7 @@ class CloudView:
     async def _check_token(self) -> None:
         """Lookups start beside the check, but their answers are used only if the token is good."""
         if is_token(self._token):
-            pairs = sorted(pair for pair in self._wanted if pair[0] in EARLY_KINDS)
+            pairs = sorted(pair for pair in self._wanted if LIVE[pair[0]].is_early)
             for pair in pairs[:MAX_EARLY_LOOKUPS]:
                 self._early[pair] = asyncio.create_task(self._ask(*pair, _UNCHECKED))
         try:
@@ -162,16 +169,16 @@ class CloudView:
             raise
 
     async def _ask(self, kind: Kind, key: str, identity: Identity) -> Fact | None:
-        recipe, cloud = KINDS[kind], self._cloud
-        query = Query(recipe, key, self._token, identity, cloud.services, cloud.redaction)
-        return await recipe.fetch(query)
+        live, cloud = LIVE[kind], self._cloud
+        asker = self._token, identity.caller, identity.needs_service_token
+        return await live.fetch(Query(live.resource, key, *asker, cloud.services, cloud.redaction))
 
     async def _in_time(self, kind: Kind | None, key: str, lookup: Awaitable[T]) -> T | Gap:
         """Await a lookup, or the check of the token if `kind` is None, until the deadline."""
         services, tally = self._cloud.services, self._cloud.tally
         if self._deadline is None:
             self._deadline = asyncio.get_running_loop().time() + services.timeout
-        service, failure = (KINDS[kind].service, KINDS[kind].failure) if kind else _TOKEN
+        service, failure = (LIVE[kind].resource.service, LIVE[kind].failure) if kind else _TOKEN
         waiting = self._cloud.waiters.waiting(services.apis[service].name, self)
         try:
             async with asyncio.timeout_at(self._deadline), waiting:

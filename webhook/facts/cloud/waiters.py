@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
-from webhook.facts.cloud.api import CloudError
+from webhook.resources.base.cloud import CloudError
 
 RESERVED_SHARE = 8  # one in this many of the worker's requests in flight is kept free
 GRACE_SECONDS = 0.25  # a service that answers within this time is working through a burst

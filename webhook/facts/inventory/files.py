@@ -11,7 +11,7 @@ from webhook import documents
 from webhook.bodies.values import ParseError, loads
 from webhook.calls import DEFAULT_REDACTION, Redaction
 from webhook.documents import DocumentPath
-from webhook.facts.inventory.entries import Contents
+from webhook.facts.inventory.contents import Contents
 from webhook.facts.inventory.reader import InventoryProblem, InventoryReader, is_bare
 from webhook.facts.inventory.store import UNKNOWN_DEFAULT_TOKEN, Inventory
 from webhook.model import Diagnostic, Json, LoadError

@@ -7,8 +7,9 @@ from time import monotonic
 from yarl import URL
 
 from webhook.facts.cloud import Cloud
-from webhook.facts.cloud.api import Api, CloudError
+from webhook.facts.cloud.api import Api
 from webhook.facts.cloud.endpoints import service_root
+from webhook.resources.base.cloud import CloudError
 from webhook.server.events import events
 from webhook.services.nova.microversions import minor_version
 

@@ -7,10 +7,10 @@ from functools import partial
 from urllib.parse import quote
 
 from webhook.facts.cloud import Cloud
-from webhook.facts.cloud.api import CloudError, Headers, RefusedError
-from webhook.facts.cloud.endpoints import is_addressable
 from webhook.model import Json
-from webhook.resources import LOCAL_DISKS_SPEC
+from webhook.resources.base.cloud import CloudError, Headers, RefusedError
+from webhook.resources.base.ids import is_addressable
+from webhook.resources.flavor import LOCAL_DISKS_SPEC
 from webhook.server.events import events
 from webhook.server.proxy.headers import for_follow_up
 from webhook.server.proxy.upstream import Outgoing, Reply, Upstream, UpstreamError

@@ -7,13 +7,14 @@ from functools import partial
 
 from yarl import URL
 
-from webhook import resources
 from webhook.calls import NO_REDACTION
-from webhook.facts.cloud.api import Api, CloudError, Headers, RefusedError
-from webhook.facts.cloud.endpoints import is_addressable
+from webhook.facts.cloud.api import Api
 from webhook.facts.cloud.login import Login
-from webhook.facts.cloud.lookups import EVERY_FLAVOR, extra_specs
 from webhook.model import Json
+from webhook.resources.base.cloud import CloudError, Headers, RefusedError
+from webhook.resources.base.ids import is_addressable
+from webhook.resources.flavor import read_flavor
+from webhook.resources.flavor.live import EVERY_FLAVOR, extra_specs
 
 SIZES = ("disk", "OS-FLV-EXT-DATA:ephemeral", "swap")
 SPECS_AT_ONCE = 8  # lookups for one answer, on a Nova too old to list extra specs
@@ -33,7 +34,7 @@ def flavors_in(answer: Mapping[str, Json]) -> list[dict[str, Json]]:
 
 def present(flavor: dict[str, Json], specs: Mapping[str, Json], opted_in: bool) -> bool:
     """Give a flavor its `local_disks`, in place. False if this client sees no difference."""
-    marked = not resources.flavor({"id": "any", "extra_specs": specs}, NO_REDACTION)["local_disks"]
+    marked = not read_flavor({"id": "any", "extra_specs": specs}, NO_REDACTION)["local_disks"]
     if not marked and not opted_in:
         return False
     flavor["local_disks"] = not marked

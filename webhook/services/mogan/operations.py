@@ -1,17 +1,23 @@
-"""Mogan, OpenStack's retired bare-metal compute API: its calls, and its flavors and servers.
+"""Mogan, OpenStack's retired bare-metal compute API: its calls.
 
 Its API is close to Nova's, under /v1. A flavor has no sizes or extra specs, only resource classes.
 """
 
 from collections.abc import Mapping
 
-from webhook import resources
 from webhook.bodies import shapes
 from webhook.bodies.shapes import TEXT
-from webhook.bodies.values import amount, boolean, clean_text
+from webhook.bodies.values import amount, boolean
 from webhook.model import Json
-from webhook.model.resources import Flavor, Kind
-from webhook.resources.fields import identifier, inside, mapping, size, text
+from webhook.model.resources import Kind
+from webhook.resources.flavor import FLAVOR, FLAVOR_NAME, Flavor
+from webhook.resources.usage import FLAVOR_USE
+from webhook.services.mogan.resources import (
+    MOGAN_FLAVOR,
+    MOGAN_FLAVOR_NAME,
+    MOGAN_FLAVOR_USE,
+    flavor_with_classes,
+)
 from webhook.services.nova import boot, flavors
 from webhook.services.operation import ANY_WRITE, Endpoint, Operation
 from webhook.variables.boot_disks import BootDisks
@@ -23,10 +29,10 @@ from webhook.variables.server import ServerView
 from webhook.variables.usage import UsageView
 
 # Its flavors are apart from Nova's, so they have kinds of lookup of their own.
-KINDS = {
-    Kind.FLAVOR: Kind.MOGAN_FLAVOR,
-    Kind.FLAVOR_NAME: Kind.MOGAN_FLAVOR_NAME,
-    Kind.FLAVOR_USE: Kind.MOGAN_FLAVOR_USE,
+KINDS: Mapping[Kind, Kind] = {
+    FLAVOR: MOGAN_FLAVOR,
+    FLAVOR_NAME: MOGAN_FLAVOR_NAME,
+    FLAVOR_USE: MOGAN_FLAVOR_USE,
 }
 
 
@@ -73,7 +79,7 @@ class CreateFlavor(flavors.Create):
             for key, value in (classes.items() if isinstance(classes, dict) else ())
             if (number := amount(value)) is not None
         }
-        return NewFlavorView(_flavor(fields, "", amounts), self._lookups)
+        return NewFlavorView(flavor_with_classes(fields, "", amounts), self._lookups)
 
 
 class UpdateFlavor(flavors.Update):
@@ -93,34 +99,6 @@ class UpdateFlavor(flavors.Update):
             elif field == "disabled" and (flag := boolean(value)) is not None:
                 flavor["disabled"] = flag
         return flavor
-
-
-def is_mogan(data: Json) -> bool:
-    """Whether a flavor or a server is in the form that Mogan shows."""
-    return isinstance(data, dict) and "uuid" in data and ("id" not in data or "resources" in data)
-
-
-def read_flavor(data: Json) -> Flavor:
-    classes = mapping(data, "resources")
-    with inside("resources"):
-        amounts = {clean_text(str(name)): size(classes, name) for name in classes}
-    return _flavor(data, identifier(data, "uuid"), amounts)
-
-
-def server_as_nova(data: Json) -> Json:
-    """A server with Nova's keys in place of any that are Mogan's."""
-    as_nova: dict[str, Json] = {"id": identifier(data, "uuid")} if is_mogan(data) else {}
-    if not data.get("image") and (image_id := text(data, "image_uuid")):
-        as_nova["image"] = image_id
-    if not data.get("flavor") and (flavor_id := text(data, "flavor_uuid")):
-        as_nova["flavor"] = {"id": flavor_id}
-    return data | as_nova if as_nova else data
-
-
-def _flavor(fields: Json, flavor_id: str, classes: Mapping[str, int]) -> Flavor:
-    flavor = resources.with_extra_specs(resources.sized_flavor(fields, flavor_id), {})
-    flavor["resources"] = dict(sorted(classes.items()))
-    return flavor
 
 
 def _patch_steps(body: Json) -> list[Json]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from webhook.model import Json
-from webhook.model.resources import Flavor
+from webhook.resources.flavor import Flavor
 from webhook.services.head import Address, Head, address
 from webhook.services.mogan.operations import KINDS, OPERATIONS
 from webhook.services.nova.faults import fault

@@ -6,13 +6,15 @@ from webhook.bodies import shapes
 from webhook.bodies.shapes import TEXT
 from webhook.bodies.values import boolean
 from webhook.model.collation import may_be_same
-from webhook.model.resources import Kind, Network, Port, SecurityGroup
+from webhook.resources.mappings import Device
+from webhook.resources.network import NETWORK, Network
+from webhook.resources.port import Port
+from webhook.resources.security_group import SecurityGroup
 from webhook.services.nova.on_server import on_server
 from webhook.services.operation import Endpoint
 from webhook.variables import interfaces
 from webhook.variables.effect import Effect
 from webhook.variables.lookups import FieldUnknown, both
-from webhook.variables.mappings import Device
 from webhook.variables.server_disks import ServerDiskView, volume_device
 
 _VOLUME = shapes.under(
@@ -82,7 +84,7 @@ class WithInterface(Effect):
         if port_id := asked.get("port_id"):
             return [interfaces.port_network(port_id, "interfaceAttachment.port_id", self._lookups)]
         if network_id := asked.get("net_id"):
-            return [self._lookups.get(Kind.NETWORK, network_id, "interfaceAttachment.net_id")]
+            return [self._lookups.get(NETWORK, network_id, "interfaceAttachment.net_id")]
         return interfaces.networks_if_unnamed(self.project_id(), self._lookups)
 
     def _new_groups(self) -> list[SecurityGroup]:

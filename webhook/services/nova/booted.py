@@ -11,12 +11,16 @@ from webhook.bodies import shapes
 from webhook.bodies.shapes import TEXT
 from webhook.model import Json, Request
 from webhook.model.masks import is_masked, repeats_a_mask
-from webhook.model.resources import Flavor, Kind, Network, SecurityGroup, Server
+from webhook.resources.flavor import Flavor
+from webhook.resources.mappings import Device
+from webhook.resources.network import NETWORK, Network
+from webhook.resources.security_group import SecurityGroup
+from webhook.resources.server import Server
+from webhook.resources.server_group import SERVER_GROUP
 from webhook.variables import interfaces
 from webhook.variables.boot_disks import BootDisks
 from webhook.variables.effect import check_body
 from webhook.variables.lookups import Lookups, both, masked, together
-from webhook.variables.mappings import Device
 from webhook.variables.placement import Destination, Pin, Place, with_no_zone_too
 from webhook.variables.server import ServerView
 from webhook.variables.server_disks import ServerDiskView
@@ -118,7 +122,7 @@ class Booted(ServerView):
         key = next((key for key in _HINT_KEYS if key in body), "")
         if not (group_id := key and body[key].get("group")):
             return []
-        group = self._lookups.get(Kind.SERVER_GROUP, group_id, f"{key}.group")
+        group = self._lookups.get(SERVER_GROUP, group_id, f"{key}.group")
         return [ServerGroupView(group["id"], lambda: group)]
 
     def _named_zone(self) -> str:
@@ -157,7 +161,7 @@ class Booted(ServerView):
     def _networks_of_new_ports(self) -> list[Network]:
         asked = self._asked.get("networks")
         if asked and asked != "auto":
-            return self._each("uuid", lambda key, at: self._lookups.get(Kind.NETWORK, key, at))
+            return self._each("uuid", lambda key, at: self._lookups.get(NETWORK, key, at))
         return interfaces.networks_if_unnamed(self.project_id(), self._lookups, auto=bool(asked))
 
     def _groups_of_new_ports(self) -> list[SecurityGroup]:

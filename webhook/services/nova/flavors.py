@@ -2,12 +2,11 @@
 
 from typing import ClassVar
 
-from webhook import resources
 from webhook.bodies import shapes
 from webhook.bodies.shapes import AMOUNT, TEXT, TEXT_OR_NUMBER
 from webhook.bodies.values import real
 from webhook.model import Json
-from webhook.model.resources import Flavor, Kind
+from webhook.resources.flavor import FLAVOR, Flavor, sized_flavor, with_extra_specs
 from webhook.services.operation import Endpoint, Operation
 from webhook.variables.change import Change, ChangeView
 from webhook.variables.flavor import (
@@ -36,8 +35,8 @@ class Create(Variables):
         body = self._request.body["flavor"]
         fields = {key: body[key] for key in _NEW_FIELDS if key in body}
         fields["name"] = body.get("name", "").strip()
-        sized = resources.sized_flavor(fields, str(body.get("id") or ""))
-        flavor = resources.with_extra_specs(sized, {})
+        sized = sized_flavor(fields, str(body.get("id") or ""))
+        flavor = with_extra_specs(sized, {})
         flavor["local_disks"] = body.get("local_disks") is not False
         return NewFlavorView(flavor, self._lookups)
 
@@ -51,17 +50,17 @@ class Update(Variables):
 
     def transitions(self) -> list[Transition]:
         def before() -> FlavorView:
-            return FlavorView(self._lookups.get(Kind.FLAVOR, self._request.target), self._lookups)
+            return FlavorView(self._lookups.get(FLAVOR, self._request.target), self._lookups)
 
         after = ResourceView(self.project, flavor=self.flavor)
         return [Transition(after, ResourceView(self.project, flavor=before))]
 
     def flavor(self) -> UpdatedFlavorView:
-        old = self._lookups.get(Kind.FLAVOR, self._request.target)
+        old = self._lookups.get(FLAVOR, self._request.target)
         return UpdatedFlavorView(self._updated(old), self._lookups, old)
 
     def old_flavor(self) -> FlavorCopyView:
-        return FlavorCopyView(self._lookups.get(Kind.FLAVOR, self._request.target))
+        return FlavorCopyView(self._lookups.get(FLAVOR, self._request.target))
 
     def change(self) -> ChangeView:
         return ChangeView(self._change, lambda: self.old_flavor().extra_specs())
@@ -69,12 +68,12 @@ class Update(Variables):
     def _updated(self, old: Flavor) -> Flavor:
         if self._change.kind != "extra-specs" or "extra_specs" not in old:
             return old
-        return resources.with_extra_specs(old, self._change.applied_to(old["extra_specs"]))
+        return with_extra_specs(old, self._change.applied_to(old["extra_specs"]))
 
 
 class Delete(Variables):
     def flavor(self) -> FlavorView:
-        return FlavorView(self._lookups.get(Kind.FLAVOR, self._request.target), self._lookups)
+        return FlavorView(self._lookups.get(FLAVOR, self._request.target), self._lookups)
 
 
 _SPEC_VALUES = shapes.object_of({}, others=TEXT_OR_NUMBER)

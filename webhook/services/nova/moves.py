@@ -8,7 +8,8 @@ from webhook.bodies import shapes
 from webhook.bodies.shapes import TEXT, TEXT_OR_NUMBER
 from webhook.bodies.values import boolean
 from webhook.model import Gap, Json, Request
-from webhook.model.resources import Flavor, Kind, ResizeOrigin
+from webhook.resources.flavor import FLAVOR, Flavor
+from webhook.resources.resize_origin import RESIZE_ORIGIN, ResizeOrigin
 from webhook.services.nova.microversions import LATEST_MICROVERSION
 from webhook.services.nova.on_server import ChangingUsage, OnServer, action, on_server
 from webhook.services.operation import Endpoint
@@ -73,7 +74,7 @@ class Resized(Migrated):
 
     def _flavor(self) -> Flavor:
         flavor_id = str(self._arguments()["flavorRef"])  # unlike a boot's, never a URL
-        return self._lookups.get(Kind.FLAVOR, flavor_id, "resize.flavorRef")
+        return self._lookups.get(FLAVOR, flavor_id, "resize.flavorRef")
 
 
 class Confirmed(Effect):
@@ -119,7 +120,7 @@ class Reverted(Confirmed):
         return self._completed(flavor)
 
     def _origin(self) -> ResizeOrigin:
-        return self._lookups.of_existing().get(Kind.RESIZE_ORIGIN, self.id())
+        return self._lookups.of_existing().get(RESIZE_ORIGIN, self.id())
 
 
 class Evacuated(Moved):
@@ -187,7 +188,7 @@ class Move(OnServer):
 class Resize(ChangingUsage):
     def flavor(self) -> FlavorView:
         flavor_id = str(self._arguments["flavorRef"])
-        flavor = self._lookups.get(Kind.FLAVOR, flavor_id, "resize.flavorRef")
+        flavor = self._lookups.get(FLAVOR, flavor_id, "resize.flavorRef")
         return FlavorView(flavor, self._lookups)
 
 

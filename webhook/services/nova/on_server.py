@@ -6,7 +6,7 @@ from functools import partial
 from webhook.bodies import shapes
 from webhook.bodies.shapes import Shape
 from webhook.model import Json
-from webhook.model.resources import Kind, Server
+from webhook.resources.server import SERVER, Server
 from webhook.services.operation import Endpoint, Operation
 from webhook.variables.effect import Effect
 from webhook.variables.resource import Fork, ResourceView, Transition, placement
@@ -22,7 +22,7 @@ class WithServer(Variables):
         return ServerView(self._fact(), self._lookups)
 
     def _fact(self) -> Server:
-        return self._lookups.get(Kind.SERVER, self._request.target)
+        return self._lookups.get(SERVER, self._request.target)
 
 
 class OnServer(WithServer):

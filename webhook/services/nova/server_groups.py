@@ -1,7 +1,8 @@
 """Nova's calls on server groups. Deleting one takes its members out of it."""
 
 from webhook.model.gap import NotFound
-from webhook.model.resources import Kind
+from webhook.resources.server import SERVER_ATTRIBUTES
+from webhook.resources.server_group import GROUP_MEMBERS
 from webhook.services.operation import Endpoint, Operation
 from webhook.variables.lookups import GapError
 from webhook.variables.resource import ResourceView, Transition, server_view
@@ -18,7 +19,7 @@ class DeleteGroup(Variables):
     changes = ("server.server_groups",)
 
     def transitions(self) -> list[Transition]:
-        members = self._lookups.get(Kind.GROUP_MEMBERS, self._group_id())["server_ids"]
+        members = self._lookups.get(GROUP_MEMBERS, self._group_id())["server_ids"]
         return [
             Transition(self._view(_FormerMember, key), self._view(ServerView, key))
             for key in members
@@ -30,7 +31,7 @@ class DeleteGroup(Variables):
 
     def _exists(self, server_id: str) -> bool:
         try:
-            self._lookups.get(Kind.SERVER_ATTRIBUTES, server_id)
+            self._lookups.get(SERVER_ATTRIBUTES, server_id)
         except GapError as error:
             return not isinstance(error.gap, NotFound)
         return True
@@ -39,7 +40,7 @@ class DeleteGroup(Variables):
         # A member may be of another project than the caller's.
         get = self._lookups.get
         return server_view(
-            lambda: view(get(Kind.SERVER_ATTRIBUTES, server_id), self._lookups), self._lookups
+            lambda: view(get(SERVER_ATTRIBUTES, server_id), self._lookups), self._lookups
         )
 
 

@@ -12,14 +12,14 @@ from webhook.bodies.values import clean_text
 from webhook.model import Json
 from webhook.model.collation import may_be_same
 from webhook.model.masks import is_masked, repeats_a_mask
-from webhook.model.resources import Kind
+from webhook.resources.image import IMAGE
+from webhook.resources.mappings import Device
 from webhook.services.nova.on_server import OnServer, WithServer, action, on_server
 from webhook.services.operation import Endpoint
 from webhook.variables.change import Change, ChangeView
 from webhook.variables.effect import Effect
 from webhook.variables.image import ImageView
 from webhook.variables.lookups import masked
-from webhook.variables.mappings import Device
 from webhook.variables.server import ServerView
 from webhook.variables.server_disks import ServerDiskView
 
@@ -89,7 +89,7 @@ class Rebuilt(Updated, WithNewMetadata):
 
     def image(self) -> ImageView:
         image_id = self._given()["imageRef"]
-        return ImageView(self._lookups.get(Kind.IMAGE, image_id, "rebuild.imageRef"))
+        return ImageView(self._lookups.get(IMAGE, image_id, "rebuild.imageRef"))
 
     def _disk(self, device: Device) -> ServerDiskView:
         disk = super()._disk(device)
@@ -121,7 +121,7 @@ class Metadata(OnServer):
 class Rebuild(Metadata, Renaming):
     def image(self) -> ImageView:
         image_id = self._arguments["imageRef"]
-        return ImageView(self._lookups.get(Kind.IMAGE, image_id, "rebuild.imageRef"))
+        return ImageView(self._lookups.get(IMAGE, image_id, "rebuild.imageRef"))
 
 
 class Retagged(_DeletingKeys):

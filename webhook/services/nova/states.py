@@ -6,7 +6,7 @@ from webhook.bodies import shapes
 from webhook.bodies.shapes import TEXT
 from webhook.model import Gap
 from webhook.model.gap import NotFound
-from webhook.model.resources import NO_IMAGE, Image, Kind
+from webhook.resources.image import IMAGE, NO_IMAGE, Image
 from webhook.services.nova.on_server import ChangingUsage, OnServer, action, on_server
 from webhook.services.operation import ANY_ACTION, ANY_WRITE, Endpoint
 from webhook.variables.effect import Effect, status_becomes
@@ -28,7 +28,7 @@ SERVER_COLLECTIONS = frozenset(
 class Rescue(OnServer):
     def image(self) -> ImageView:
         if image_id := self._arguments.get("rescue_image_ref"):
-            return ImageView(self._lookups.get(Kind.IMAGE, image_id, "rescue.rescue_image_ref"))
+            return ImageView(self._lookups.get(IMAGE, image_id, "rescue.rescue_image_ref"))
         return ImageView(self._default_image())
 
     def _default_image(self) -> Image:
@@ -40,7 +40,7 @@ class Rescue(OnServer):
         fact, server = self._fact(), self.server()
         own, created = known(fact.get("image_id")), fact.get("created_at", "")
         try:
-            image = self._lookups.get(Kind.IMAGE, own) if own else NO_IMAGE
+            image = self._lookups.get(IMAGE, own) if own else NO_IMAGE
         except GapError as error:
             if not isinstance(error.gap, NotFound):
                 raise

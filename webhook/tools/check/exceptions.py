@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from webhook.calls import Redaction
 from webhook.facts.inventory import Inventory
-from webhook.model.resources import Kind
 from webhook.policy.exemptions import Exemption
+from webhook.resources.project import PROJECT
 from webhook.tools.check import expressions
 from webhook.tools.check.finding import LintFinding
 from webhook.tools.check.references import parts_of
@@ -16,7 +16,7 @@ def findings(
 ) -> Iterator[LintFinding]:
     callers = inventory.tokens.values()
     projects = {caller.project_id: caller.project_name for caller in callers}
-    projects |= {each["id"]: str(each.get("name", "")) for each in inventory.all(Kind.PROJECT)}
+    projects |= {each["id"]: str(each.get("name", "")) for each in inventory.all(PROJECT)}
     users = {caller.user_id: caller.user_name for caller in callers}
     for key, names in (("projects", projects), ("users", users)):
         for index, given in enumerate(exception.document.data.get(key, ())):

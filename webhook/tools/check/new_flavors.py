@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Literal, TypeAlias
 
-from webhook import resources
 from webhook.cel import Engine, EvaluationError, Node
 from webhook.cel.printer import local_name
 from webhook.cel.syntax import operator
@@ -13,6 +12,7 @@ from webhook.model.variables import overlaps
 from webhook.policy import Rule
 from webhook.policy.compiled_expression import CompiledExpression
 from webhook.policy.scope import Target
+from webhook.resources.flavor import sized_flavor, with_extra_specs
 from webhook.services.nova.service import SERVICE as NOVA
 from webhook.tools.check.finding import LintFinding
 
@@ -55,7 +55,7 @@ class _NewFlavors:
     def __init__(self, engine: Engine, now: datetime) -> None:
         self._engine, self._now = engine, now
         sized = ({"name": "new", "vcpus": v, "ram": ram, "disk": disk} for v, ram, disk in _SIZES)
-        flavors = [resources.with_extra_specs(resources.sized_flavor(s, ""), {}) for s in sized]
+        flavors = [with_extra_specs(sized_flavor(s, ""), {}) for s in sized]
         self._sized_classes = {name for flavor in flavors for name in flavor["resources"]}
         self._samples = [
             Facts(None, {"flavor": {**each, "in_use": False}, "project": _PROJECT}, {}, {})

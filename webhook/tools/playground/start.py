@@ -16,8 +16,8 @@ from webhook.documents import Document
 from webhook.facts.inventory import Inventory
 from webhook.model import Caller, Gap, Json, UserError
 from webhook.model.limits import MAX_POLICY_FILE_BYTES
-from webhook.model.resources import Kind
 from webhook.policy import PACK, policy_files
+from webhook.resources.server import SERVER
 from webhook.tools.test.case import Case, cases_of
 
 EXAMPLES = Path(__file__).with_name("examples.yaml")
@@ -60,7 +60,7 @@ def starting_point(source: str, inventory: Inventory) -> Json:
         "examples": examples,
         "servers": [
             [server["id"], server.get("name", "")]
-            for server in islice(inventory.all(Kind.SERVER), MAX_SUGGESTED_SERVERS)
+            for server in islice(inventory.all(SERVER), MAX_SUGGESTED_SERVERS)
         ],
         "callers": [{"label": _label(caller), "caller": caller._asdict()} for caller in callers],
     }

@@ -9,7 +9,11 @@ from urllib.parse import quote
 
 from webhook.bodies.values import is_uuid
 from webhook.model import Json
-from webhook.model.resources import Kind
+from webhook.model.resources import Lookup, Resource
+from webhook.resources.flavor import FLAVOR
+from webhook.resources.image import IMAGE
+from webhook.resources.network import NETWORK
+from webhook.resources.port import PORT
 from webhook.tools.preflight.properties import Properties, as_text
 from webhook.tools.preflight.values import Location, Unknown, first_unknown, made_up_id
 
@@ -50,7 +54,7 @@ _V2_COPIED = (
 )  # fmt: skip
 
 # Turns the name or id in a property, such as `flavor` or `image`, into an id or an Unknown.
-Finder = Callable[[Properties, Kind], Json]
+Finder = Callable[[Properties, Lookup[Resource]], Json]
 
 
 class Planned(NamedTuple):
@@ -101,12 +105,12 @@ def create_server(
     server: Properties, location: Location, default_name: Json, find: Finder
 ) -> Planned:
     fields = {key: server.get(name) for key, name in _SERVER_FIELDS.items()}
-    image = find(server, Kind.IMAGE) if server.get("image") else ""
+    image = find(server, IMAGE) if server.get("image") else ""
     locations = _spots(server, _SERVER_FIELDS)
     _check_root(server)
     fields |= {
         "name": fields["name"] or default_name,
-        "flavorRef": find(server, Kind.FLAVOR),
+        "flavorRef": find(server, FLAVOR),
         "user_data": _user_data(server),
         "metadata": _each(fields["metadata"], as_text),
         "security_groups": _each(fields["security_groups"], lambda name: {"name": name}),
@@ -190,11 +194,11 @@ def _networks(networks: Json, find: Finder) -> Json:
 def _network(network: Properties, find: Finder) -> Json:
     nic = {}
     if network.get("network"):
-        nic["uuid"] = find(network, Kind.NETWORK)
+        nic["uuid"] = find(network, NETWORK)
     elif network.get("subnet"):
         nic["uuid"] = as_id(Unknown("Neutron knows the subnet's network"))
     if network.get("port"):
-        nic["port"] = find(network, Kind.PORT)
+        nic["port"] = find(network, PORT)
     elif network.get("subnet") or network.get("port_extra_properties"):
         nic["port"] = as_id(Unknown("Heat makes a port for the server"))
     elif address := network.get("fixed_ip"):
@@ -230,7 +234,7 @@ def _mapping(mapping: Properties, find: Finder) -> Json:
     result: dict[str, Json]
     if source in _V2_SOURCES:
         result = {
-            "uuid": find(mapping, Kind.IMAGE) if source == "image" else as_id(mapping.get(source)),
+            "uuid": find(mapping, IMAGE) if source == "image" else as_id(mapping.get(source)),
             "source_type": _V2_SOURCES[source],
             "destination_type": "volume",
             "boot_index": 0,

@@ -4,12 +4,20 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, cast
 
-from webhook import resources
 from webhook.facts.inventory import Inventory
 from webhook.model import Caller, Fact, Gap, Json
-from webhook.model.resources import Flavor, Kind, Resource, Server
+from webhook.model.resources import Kind, Lookup, Resource
+from webhook.resources.flavor import FLAVOR, FLAVOR_ID, FLAVOR_NAME, Flavor
+from webhook.resources.image import IMAGE
+from webhook.resources.network import NETWORK
+from webhook.resources.port import PORT
+from webhook.resources.server import Server
+from webhook.resources.server_name import SERVER_NAME
+from webhook.resources.snapshot import SNAPSHOT
+from webhook.resources.usage import USAGE, usage_of
+from webhook.resources.volume import VOLUME
 
-_NAMED_IN_A_BODY = (Kind.FLAVOR, Kind.IMAGE, Kind.VOLUME, Kind.SNAPSHOT, Kind.NETWORK, Kind.PORT)
+_NAMED_IN_A_BODY = (FLAVOR, IMAGE, VOLUME, SNAPSHOT, NETWORK, PORT)
 
 
 @dataclass
@@ -27,38 +35,36 @@ class StackCloud:
         if (kind, key) in self.own:
             return self.own[kind, key]
         found: Any = self.inventory.look(kind, key, caller)
-        if kind is Kind.USAGE and isinstance(found, dict):
-            found = _added(
-                found, resources.usage((each.get("flavor"), 1) for each in self._servers)
-            )
-        elif kind is Kind.SERVER_NAME and isinstance(found, dict):
+        if kind is USAGE and isinstance(found, dict):
+            found = _added(found, usage_of((each.get("flavor"), 1) for each in self._servers))
+        elif kind is SERVER_NAME and isinstance(found, dict):
             name = key.partition("/")[2]
             own = [{"id": s["id"], "name": name} for s in self._servers if s["name"] == name]
             found = {"servers": [*found["servers"], *own]}
         return cast("Fact | Gap | None", found)
 
-    def find(self, kind: Kind, name_or_id: str, caller: Caller) -> list[str]:
+    def find(self, kind: Lookup[Resource], name_or_id: str, caller: Caller) -> list[str]:
         """The ids of the things that Heat would find: by id, then by name."""
         found = self.look(kind, name_or_id, caller)
-        if not isinstance(found, dict) and kind is Kind.FLAVOR:
-            named = self.own.get((Kind.FLAVOR_NAME, name_or_id))
+        if not isinstance(found, dict) and kind is FLAVOR:
+            named = self.own.get((FLAVOR_NAME, name_or_id))
             found = self.own.get((kind, named["id"])) if isinstance(named, dict) else None
         if isinstance(found, dict):
             return [str(found.get("id"))]
         return [fact["id"] for fact in self.inventory.named(kind, name_or_id, caller)]
 
-    def names(self, kind: Kind, caller: Caller) -> list[str]:
+    def names(self, kind: Lookup[Resource], caller: Caller) -> list[str]:
         visible = (f for f in self.inventory.all(kind) if self.look(kind, f["id"], caller))
         return [name for fact in visible if isinstance(name := fact.get("name"), str)]
 
     def add_flavor(self, flavor: Flavor) -> None:
-        self.own[Kind.FLAVOR, flavor["id"]] = self.own[Kind.FLAVOR_ID, flavor["id"]] = flavor
-        self.own[Kind.FLAVOR_NAME, flavor["name"]] = flavor
+        self.own[FLAVOR, flavor["id"]] = self.own[FLAVOR_ID, flavor["id"]] = flavor
+        self.own[FLAVOR_NAME, flavor["name"]] = flavor
 
     def add_server(self, name: str, flavor_id: str, caller: Caller) -> None:
         """Count a server in its project's usage, and take its name."""
         server = Server(id=f"stack-{len(self._servers)}", name=name)
-        if isinstance(flavor := self.look(Kind.FLAVOR, flavor_id, caller), dict):
+        if isinstance(flavor := self.look(FLAVOR, flavor_id, caller), dict):
             server["flavor"] = cast("Flavor", flavor)
         self._servers.append(server)
 

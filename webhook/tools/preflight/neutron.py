@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from webhook.model import Caller, Json
-from webhook.model.resources import Kind, Network, Port
+from webhook.resources.network import NETWORK, Network
+from webhook.resources.port import PORT, Port
 from webhook.tools.preflight.cloud import StackCloud
 from webhook.tools.preflight.scope import Made
 from webhook.tools.preflight.values import first_unknown, made_up_id
@@ -21,18 +22,18 @@ def network(resource: str, given: Mapping[str, Json], cloud: StackCloud, _: Call
     ):
         fact["external"] = external
     fact["port_security_enabled"] = given.get("port_security_enabled") is not False
-    cloud.own[Kind.NETWORK, fact["id"]] = fact
+    cloud.own[NETWORK, fact["id"]] = fact
     return Made(fact["id"])
 
 
 def port(resource: str, given: Mapping[str, Json], cloud: StackCloud, caller: Caller) -> Made:
     """Its id is unknown unless its network is known."""
     name = given.get("network") or given.get("network_id")
-    found = cloud.find(Kind.NETWORK, name, caller) if isinstance(name, str) else []
+    found = cloud.find(NETWORK, name, caller) if isinstance(name, str) else []
     if len(found) != 1:
         return Made()
     lookups = Lookups(caller, cloud, {})
-    fact = Port(id=made_up_id(resource), network=lookups.get(Kind.NETWORK, found[0]))
+    fact = Port(id=made_up_id(resource), network=lookups.get(NETWORK, found[0]))
     groups = given.get("security_groups")
     if given.get("port_security_enabled") is False:
         fact["security_groups"] = []
@@ -41,5 +42,5 @@ def port(resource: str, given: Mapping[str, Json], cloud: StackCloud, caller: Ca
     elif isinstance(groups, list) and not first_unknown(groups):
         with suppress(GapError):
             fact["security_groups"] = interfaces.named_groups([*map(str, groups)], "", lookups)
-    cloud.own[Kind.PORT, fact["id"]] = fact
+    cloud.own[PORT, fact["id"]] = fact
     return Made(fact["id"])

@@ -4,12 +4,17 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from webhook import resources
 from webhook.calls.catalog import variables_from
 from webhook.judge import Judge
 from webhook.model import Call, Caller, Json, nearest
-from webhook.model.resources import NO_IMAGE, Kind, Volume
+from webhook.model.resources import Lookup, Resource
 from webhook.policy.dependencies import BODY, FactPath
+from webhook.resources.flavor import FLAVOR, FLAVOR_ID, read_flavor
+from webhook.resources.image import IMAGE, NO_IMAGE
+from webhook.resources.network import NETWORK
+from webhook.resources.port import PORT
+from webhook.resources.snapshot import SNAPSHOT
+from webhook.resources.volume import VOLUME, Volume
 from webhook.services.nova.microversions import VERSION_HEADER
 from webhook.services.nova.service import SERVICE as NOVA
 from webhook.tools.preflight import calls
@@ -55,7 +60,7 @@ class Simulation:
         self._change_flavor(own, create, taken)
         stated = create.body["flavor"]["id"]
         flavor_id = stated if isinstance(stated, str) else made_up_id(flavor.resource)
-        if own.denied and self.cloud.look(Kind.FLAVOR_ID, flavor_id, self.caller):
+        if own.denied and self.cloud.look(FLAVOR_ID, flavor_id, self.caller):
             flavor_id = made_up_id(flavor.resource)  # the flavor that has that id stays as it is
         self._flavors[flavor_id] = own
         fields = with_placeholders(create.body["flavor"]) | {"id": flavor_id}
@@ -88,7 +93,7 @@ class Simulation:
         if origin is None or not isinstance(size := size or origin.get("size_gb"), int):
             return Made()
         key = made_up_id(volume.resource)
-        self.cloud.own[Kind.VOLUME, key] = origin | {"id": key, "size_gb": size}
+        self.cloud.own[VOLUME, key] = origin | {"id": key, "size_gb": size}
         return Made(key)
 
     def other_write(self, location: Location, resource: str, what: str, operation: str) -> None:
@@ -106,7 +111,7 @@ class Simulation:
     def _keep_flavor(self, fields: Json, specs: Json) -> None:
         """Add the flavor to the cloud even if it was denied, so that its servers are judged too."""
         try:
-            self.cloud.add_flavor(resources.flavor(fields | {"extra_specs": specs}))
+            self.cloud.add_flavor(read_flavor(fields | {"extra_specs": specs}))
         except ValueError as error:
             self.cloud.withhold(fields["id"], f"the flavor's {error}")
 
@@ -124,7 +129,7 @@ class Simulation:
                 self._change_flavor(own, call, {})
         others = all(isinstance(p, str) and p != self.caller.project_id for p in projects)
         if public is False and others and "admin" not in self.caller.roles:
-            self.cloud.own[Kind.FLAVOR, flavor_id] = None
+            self.cloud.own[FLAVOR, flavor_id] = None
 
     def _project(self, tenant: Json) -> Json:
         if tenant in (self.caller.project_id, self.caller.project_name):
@@ -140,28 +145,28 @@ class Simulation:
         look = Lookups(self.caller, self.cloud, {}).get
         try:
             if volume.get("image"):
-                return Volume(id="", image=look(Kind.IMAGE, key(self._find(volume, Kind.IMAGE))))
+                return Volume(id="", image=look(IMAGE, key(self._find(volume, IMAGE))))
             if volume.get("snapshot_id"):
-                snapshot = look(Kind.SNAPSHOT, key(volume.get("snapshot_id")))
-                return look(Kind.VOLUME, snapshot.get("volume_id", ""))
+                snapshot = look(SNAPSHOT, key(volume.get("snapshot_id")))
+                return look(VOLUME, snapshot.get("volume_id", ""))
             if volume.get("source_volid") or volume.get("backup_id"):
-                return look(Kind.VOLUME, key(volume.get("source_volid")))
+                return look(VOLUME, key(volume.get("source_volid")))
         except GapError:
             return None
         return Volume(id="", image=NO_IMAGE)
 
-    def _find(self, properties: Properties, kind: Kind) -> Json:
+    def _find(self, properties: Properties, kind: Lookup[Resource]) -> Json:
         """The id of the thing, such as a flavor, that the property of that name refers to."""
-        name = kind.value
+        name = str(kind)
         wanted = properties.get(name)
         if isinstance(wanted, Unknown):
             return as_id(wanted)
         found = self.cloud.find(kind, wanted, self.caller)
-        if kind in (Kind.NETWORK, Kind.PORT):  # an inventory need not list these
+        if kind in (NETWORK, PORT):  # an inventory need not list these
             why = f"Neutron knows the id of {kind} {wanted}"
             return found[0] if len(found) == 1 else as_id(wanted, why)
         if len(found) == 1:
-            own = self._flavors.get(found[0]) if kind == Kind.FLAVOR else None
+            own = self._flavors.get(found[0]) if kind == FLAVOR else None
             if own and wanted != found[0]:
                 message = f"Heat looks up the name {wanted} before it has made {own.resource}."
                 properties.add("warning", name, message, "Refer to the flavor with get_resource.")
@@ -169,7 +174,7 @@ class Simulation:
         if found:
             ids = ", ".join(found)
             message, hint = f"{len(found)} {kind}s are named {wanted}.", f"Give one id: {ids}."
-        elif kind == Kind.FLAVOR and wanted in self._flavors:  # already reported at its create
+        elif kind == FLAVOR and wanted in self._flavors:  # already reported at its create
             return wanted
         else:
             message, hint = f"There is no {kind} {wanted}, or this project cannot see it.", ""

@@ -9,7 +9,7 @@ from webhook.audit.inputs import is_rereadable, read_blocks
 from webhook.audit.lines import parts
 from webhook.facts.inventory import Inventory
 from webhook.model import Json
-from webhook.model.resources import Kind
+from webhook.resources.project import PROJECT
 
 
 class Responses:
@@ -56,6 +56,6 @@ def names_in(inventory: Inventory) -> tuple[dict[str, str], dict[str, str]]:
     """The names of projects and of users, by id, for records that do not say them."""
     callers = inventory.tokens.values()
     projects = {each.project_id: each.project_name for each in callers if each.project_name}
-    listed: Iterable[Json] = inventory.all(Kind.PROJECT)
+    listed: Iterable[Json] = inventory.all(PROJECT)
     projects |= {each["id"]: each["name"] for each in listed if each.get("name")}
     return projects, {each.user_id: each.user_name for each in callers if each.user_name}

@@ -10,9 +10,11 @@ from webhook.audit.reader import Record
 from webhook.model import Caller, Decision, Facts, Json, Request, Verdict, Violation
 from webhook.model.comparison import Change, compare
 from webhook.model.gap import NotRecorded
-from webhook.model.resources import Kind
 from webhook.model.variables import overlaps
 from webhook.policy import PolicySet
+from webhook.resources.flavor import FLAVOR
+from webhook.resources.project import PROJECT
+from webhook.resources.server import SERVER
 
 
 class ReplayResult(StrEnum):
@@ -60,7 +62,7 @@ class Replayed(NamedTuple):
         if self.caller and self.caller.project_id == self.project_id:
             return self.caller.project_name
         answers = self.record.answers if self.record else self.decision.facts.answers
-        project: Json = answers.get(f"{Kind.PROJECT}/{self.project_id}")
+        project: Json = answers.get(f"{PROJECT}/{self.project_id}")
         return str(project.get("name", "")) if isinstance(project, dict) else ""
 
     @property
@@ -105,9 +107,7 @@ class Replayed(NamedTuple):
         """The name of the server or flavor that the request is about."""
         body, answers = self.decision.request.body, self.decision.facts.answers
         target = self.decision.request.target
-        holders: list[Json] = [
-            answers.get(f"{kind}/{target}") for kind in (Kind.SERVER, Kind.FLAVOR)
-        ]
+        holders: list[Json] = [answers.get(f"{kind}/{target}") for kind in (SERVER, FLAVOR)]
         if isinstance(body, dict):
             holders += [body.get("server"), body.get("flavor"), body]
         names = (holder.get("name") for holder in holders if isinstance(holder, dict))

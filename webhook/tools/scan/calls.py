@@ -3,10 +3,9 @@
 from typing import NamedTuple
 from urllib.parse import quote
 
-from webhook import resources
 from webhook.model import Call, Json
-from webhook.model.resources import Flavor, Server
-from webhook.resources.flavors import SIZES
+from webhook.resources.flavor import SIZES, Flavor, is_marked_by_key
+from webhook.resources.server import Server
 from webhook.services.nova.microversions import LATEST_MICROVERSION
 from webhook.services.service import Service
 from webhook.tools.scan.schemas import KnownKeys
@@ -44,7 +43,7 @@ def flavor_calls(flavor: Flavor, service: Service) -> list[Recreation]:
     if service.dialect:
         return [Recreation(_post(service, "flavors", service.dialect.flavor(flavor)))]
     body = {_FLAVOR_KEYS[field]: value for field, value in flavor.items() if field in _FLAVOR_KEYS}
-    if resources.is_marked_by_key(flavor):
+    if is_marked_by_key(flavor):
         body["local_disks"] = False
     unknown = tuple(f"flavor.{field}" for field in _FLAVOR_KEYS if field not in flavor)
     if not flavor.keys() >= SIZES.keys():

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Literal, NamedTuple, cast
 
-from webhook import resources
 from webhook.calls import NO_REDACTION
 from webhook.calls.gathering import as_new_server, gather_existing
 from webhook.facts.inventory import Inventory
@@ -16,10 +15,15 @@ from webhook.judge import Judge
 from webhook.model import Caller, Fact, Facts, Gap, Json, Outcome, Violation
 from webhook.model.facts import OF_SUBJECT
 from webhook.model.request import ResourceType
-from webhook.model.resources import NO_IMAGE, Flavor, Kind, Server
+from webhook.model.resources import Kind
 from webhook.policy import PolicySet, decide
 from webhook.policy.compiled_rule import IN_ITS_TEXT
 from webhook.policy.withholding import withheld
+from webhook.resources.flavor import FLAVOR, Flavor, with_extra_specs
+from webhook.resources.image import IMAGE, NO_IMAGE
+from webhook.resources.root_volume import ROOT_VOLUME
+from webhook.resources.server import SERVER, Server
+from webhook.resources.volume import VOLUME, read_volume
 from webhook.services.registry import DEFAULT_SERVICE, SERVICES
 from webhook.services.service import Service
 from webhook.tools.scan.calls import (
@@ -34,8 +38,8 @@ from webhook.variables.lookups import GapError, Lookups
 Result = Literal["denied", "undecidable", "warned", "allowed"]
 
 _ADMIN = Caller(roles=("admin",))  # sees everything: what a server uses was visible at its boot
-_FLAVOR_KINDS = {DEFAULT_SERVICE: Kind.FLAVOR} | {
-    each: each.kinds[Kind.FLAVOR] for each in SERVICES.values() if Kind.FLAVOR in each.kinds
+_FLAVOR_KINDS = {DEFAULT_SERVICE: FLAVOR} | {
+    each: each.kinds[FLAVOR] for each in SERVICES.values() if FLAVOR in each.kinds
 }
 _AFTER_THE_BOOT = ("new_server", "usage")  # taken from the server itself, not from its made-up boot
 _FROM_THE_ROOT = ("image", "boot.disks.image", "boot.disks.size_gb")  # unknown if it is deleted
@@ -75,11 +79,11 @@ class _BeforeCreation:
             return self._flavor
         if found := self._inventory.look(kind, key, _ADMIN):
             return found
-        if kind not in (Kind.IMAGE, Kind.VOLUME):
+        if kind not in (IMAGE, VOLUME):
             return _unknown(f"{kind} {key}")
         # Images are often deleted after use. Whether the root is local is still known.
         self.lacks_root = True
-        return NO_IMAGE if kind == Kind.IMAGE else resources.volume({"id": key})
+        return NO_IMAGE if kind == IMAGE else read_volume({"id": key})
 
 
 class Scanner:
@@ -91,7 +95,7 @@ class Scanner:
         caller = Caller(roles=roles)
         for service, flavor in self._flavors():
             # Nova makes a flavor without extra specs, which a second call then sets.
-            bare = None if service.dialect else resources.with_extra_specs(flavor, {})
+            bare = None if service.dialect else with_extra_specs(flavor, {})
             source = _BeforeCreation(self._inventory, caller, bare)
             outcomes = [o for c in flavor_calls(flavor, service) for o in self._of_call(c, source)]
             outcomes += self._as_it_is(service, "flavor", flavor["id"])
@@ -100,7 +104,7 @@ class Scanner:
 
     def servers(self, roles: tuple[str, ...]) -> Iterator[Scanned]:
         service_of = {flavor["id"]: service for service, flavor in self._flavors()}
-        for server in self._inventory.all(Kind.SERVER):
+        for server in self._inventory.all(SERVER):
             flavor = server.get("flavor", Flavor(id=""))
             caller = Caller(project_id=server.get("project_id", ""), roles=roles)
             source = _BeforeCreation(self._inventory, caller, flavor if "vcpus" in flavor else None)
@@ -121,20 +125,20 @@ class Scanner:
 
     def _root_volume(self, server: Server) -> str | None:
         """The id of a server's root volume: "" if its root is local, None if that is not known."""
-        root = self._lookups().get(Kind.ROOT_VOLUME, server["id"])
+        root = self._lookups().get(ROOT_VOLUME, server["id"])
         if "volume_id" in root:
             return root["volume_id"]
         if not server.get("volume_backed"):
             return "" if "volume_backed" in server else None
         # With no device names, take the only volume, or the only one that was made from an image.
-        attached = self._inventory.volumes_of(server["id"])
+        attached = server.get("volume_ids", ())
         if len(attached) > 1:
             attached = [key for key in attached if self._is_from_an_image(key)]
         return attached[0] if len(attached) == 1 else PLACEHOLDER_ID
 
     def _is_from_an_image(self, volume_id: str) -> bool:
         try:
-            return self._lookups().get(Kind.VOLUME, volume_id).get("image", NO_IMAGE)["present"]
+            return self._lookups().get(VOLUME, volume_id).get("image", NO_IMAGE)["present"]
         except GapError:
             return False
 

@@ -1,7 +1,10 @@
 """Examples of a boot."""
 
 from webhook.model import Json
-from webhook.model.resources import Kind
+from webhook.resources.host import HOST
+from webhook.resources.port import PORT
+from webhook.resources.snapshot import SNAPSHOT
+from webhook.resources.volume import VOLUME
 from webhook.services.registry import SERVICES
 from webhook.tools.diff.examples.draft import Draft
 from webhook.tools.diff.examples.wanted import present, texts
@@ -41,7 +44,7 @@ def _place(draft: Draft) -> Json:
     )
     host = after.get("host") or request.get("host") or ("host-1" if request.get("forced") else "")
     if host:
-        draft.world.add(Kind.HOST, host, {"availability_zone": zone or "zone-1"})
+        draft.world.add(HOST, host, {"availability_zone": zone or "zone-1"})
     if request.get("forced"):
         return {"availability_zone": f"{zone}:{host}"}
     return {"availability_zone": zone, "host": host}
@@ -56,7 +59,7 @@ def _networks(draft: Draft) -> list[Json]:
         nic = {key: value for key, value in present(wanted).items() if value}
         if "port" in nic:
             port = draft.world.ports({"networks": [{}]})[0]
-            draft.world.add(Kind.PORT, nic["port"], port | {"id": nic["port"]})
+            draft.world.add(PORT, nic["port"], port | {"id": nic["port"]})
         else:
             nic["uuid"] = draft.world.network({"id": nic.get("uuid")})["id"]
         nics.append(nic)
@@ -77,7 +80,7 @@ def _disks(draft: Draft) -> Json:
     if asked.get("volume_backed", root.get("destination") == "volume" or is_old_volume):
         first = _mapping(draft, {"source": "volume" if is_old_volume else "image"} | root)
         if is_copy and first["source_type"] == "volume":
-            volume: Json = draft.world.facts[Kind.VOLUME, first["uuid"]]
+            volume: Json = draft.world.facts[VOLUME, first["uuid"]]
             volume["image"] = volume["image"] | {"properties": present(own)}
         return {"block_device_mapping_v2": [first | {"boot_index": 0}, *data]}
     image_id = draft.world.image(root["image"])["id"]
@@ -100,7 +103,7 @@ def _mapping(draft: Draft, disk: Json) -> Json:
             "size_gb": size,
             "volume_id": world.volume(disk, disk.get("image")),
         }
-        world.add(Kind.SNAPSHOT, snapshot["id"], snapshot)
+        world.add(SNAPSHOT, snapshot["id"], snapshot)
         return mapping | {"uuid": snapshot["id"]}
     if source == "image":
         mapping["uuid"] = world.image(disk.get("image", {}))["id"]

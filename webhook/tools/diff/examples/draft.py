@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from webhook.model import Caller, Json
-from webhook.model.resources import Flavor
+from webhook.resources.flavor import Flavor
 from webhook.services.operation import Endpoint, Operation
 from webhook.tools.diff.examples.wanted import Wanted
 from webhook.tools.diff.examples.world import World

@@ -1,8 +1,7 @@
 """Examples of calls that make, change and delete flavors."""
 
-from webhook import resources
 from webhook.model import Json
-from webhook.model.resources import Kind
+from webhook.resources.flavor import FLAVOR_ID, FLAVOR_NAME, LOCAL_DISKS_SPEC
 from webhook.services.registry import SERVICES
 from webhook.tools.diff.examples.draft import Draft
 from webhook.tools.diff.examples.wanted import ABSENT, present, texts
@@ -12,9 +11,9 @@ def create(draft: Draft) -> None:
     wanted, world = draft.want("flavor"), draft.world
     flavor = world.flavor(wanted)
     if wanted.get("name_taken"):
-        world.add(Kind.FLAVOR_NAME, flavor["name"], {"name": flavor["name"]})
+        world.add(FLAVOR_NAME, flavor["name"], {"name": flavor["name"]})
     if wanted.get("id_taken"):
-        world.add(Kind.FLAVOR_ID, flavor["id"], {"id": flavor["id"]})
+        world.add(FLAVOR_ID, flavor["id"], {"id": flavor["id"]})
     if dialect := SERVICES[draft.operation.service].dialect:
         draft.body = dialect.flavor(flavor)
         return
@@ -65,7 +64,7 @@ def _patch(draft: Draft, paths: list[str]) -> None:
     values = {"/name": "other"} | values if after.get("name_taken") else values
     steps = dict.fromkeys(paths, "other") | values
     if after.get("name_taken"):
-        draft.world.add(Kind.FLAVOR_NAME, steps["/name"], {"name": steps["/name"]})
+        draft.world.add(FLAVOR_NAME, steps["/name"], {"name": steps["/name"]})
     patch = [{"op": "replace", "path": path, "value": value} for path, value in steps.items()]
     draft.send("PATCH", "flavors/*", patch)
 
@@ -74,16 +73,12 @@ def _change_specs(draft: Draft, old: dict[str, str]) -> None:
     after, change = draft.want("flavor"), draft.want("change")
     specs = {f"resources:{name}": str(n) for name, n in present(after.get("resources"), 1).items()}
     if after.get("local_disks") is False:
-        specs[resources.LOCAL_DISKS_SPEC] = "false"
+        specs[LOCAL_DISKS_SPEC] = "false"
     specs |= present(after.get("extra_specs"))
     specs = {key: value for key, value in specs.items() if old.get(key) != value}
     specs |= present(change.get("set"))
     gone = [key for key in old if after.get("extra_specs", {}).get(key) is ABSENT]
-    gone += (
-        [resources.LOCAL_DISKS_SPEC]
-        if after.get("local_disks") and resources.LOCAL_DISKS_SPEC in old
-        else []
-    )
+    gone += [LOCAL_DISKS_SPEC] if after.get("local_disks") and LOCAL_DISKS_SPEC in old else []
     if removed := texts(change.get("removed")) or (not specs and gone):
         draft.send("DELETE", "os-extra_specs/*", None, removed[0])
     else:

@@ -4,7 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from webhook.model import Json
-from webhook.model.resources import Kind, Server
+from webhook.resources.host import HOST
+from webhook.resources.port import SERVER_PORTS
+from webhook.resources.resize_origin import RESIZE_ORIGIN
+from webhook.resources.server import Server
 from webhook.tools.diff.examples.draft import Draft
 from webhook.tools.diff.examples.wanted import ABSENT, present, texts
 
@@ -137,7 +140,7 @@ def _revert(draft: Draft, server: Server) -> None:
     flavor = draft.world.flavor(after.get("flavor", {}))
     draft.added += [(-1, server["flavor"]), (1, flavor)]
     place = {key: after.get(key, server.get(key)) for key in ("host", "availability_zone")}
-    draft.world.add(Kind.RESIZE_ORIGIN, server["id"], place | {"flavor": flavor})
+    draft.world.add(RESIZE_ORIGIN, server["id"], place | {"flavor": flavor})
 
 
 def _restore(draft: Draft, server: Server) -> None:
@@ -162,7 +165,7 @@ def _move(draft: Draft, server: Server) -> None:
         draft.microversion, host = 67, host or "host-2"  # the last that takes `force`
         draft.act(force=True)
     if host:
-        draft.world.add(Kind.HOST, host, {"availability_zone": zone})
+        draft.world.add(HOST, host, {"availability_zone": zone})
         draft.act(host=host)
 
 
@@ -184,7 +187,7 @@ def _attach_interface(draft: Draft, _: Server) -> None:
 
 
 def _detach_interface(draft: Draft, server: Server) -> None:
-    found: Json = draft.world.facts[Kind.SERVER_PORTS, server["id"]]
+    found: Json = draft.world.facts[SERVER_PORTS, server["id"]]
     draft.ids += [port["id"] for port in found["ports"][-1:]]
 
 

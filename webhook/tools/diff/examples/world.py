@@ -5,27 +5,36 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import cast
 
-from webhook import resources
 from webhook.calls import DEFAULT_REDACTION
 from webhook.model import Caller, Fact, Gap, Json
-from webhook.model.resources import (
-    NO_IMAGE,
-    ComputeHost,
+from webhook.model.resources import Kind
+from webhook.resources.flavor import (
+    FLAVOR,
+    LOCAL_DISKS_SPEC,
     Flavor,
-    Image,
-    Kind,
-    NamedServer,
-    Network,
-    Port,
-    SecurityGroup,
-    Server,
+    sized_flavor,
+    with_extra_specs,
 )
+from webhook.resources.host import HOSTS, ComputeHost
+from webhook.resources.image import ANY_IMAGE, IMAGE, NO_IMAGE, Image, read_image
+from webhook.resources.network import NETWORK, Network
+from webhook.resources.port import PORT, SERVER_PORTS, Port
+from webhook.resources.project import PROJECT as PROJECT_KIND
+from webhook.resources.root_volume import ROOT_VOLUME
+from webhook.resources.security_group import SECURITY_GROUP, SecurityGroup
+from webhook.resources.server import SERVER, SERVER_ATTRIBUTES, Server
+from webhook.resources.server_group import GROUP_MEMBERS, SERVER_GROUP
+from webhook.resources.server_name import SERVER_NAME, NamedServer
+from webhook.resources.usage import FLAVOR_USE, USAGE, usage_of
+from webhook.resources.volume import VOLUME
+from webhook.resources.volume_type import VOLUME_TYPE
 from webhook.services.registry import SERVICES
 from webhook.tools.diff.examples.wanted import present, texts
 
 PROJECT = "0000000000000000000000000000000a"
 
 _FLAVOR_KEYS = {"ram_mb": "ram", "disk_gb": "disk", "ephemeral_gb": "ephemeral", "swap_mb": "swap"}
+_SAME_AS: Mapping[Kind, Kind] = {ANY_IMAGE: IMAGE, SERVER_ATTRIBUTES: SERVER}
 _SIZED_CLASSES = {"VCPU": "vcpus", "MEMORY_MB": "ram_mb"}
 _IMAGE_KEYS = {
     "min_disk_gb": "min_disk",
@@ -60,10 +69,10 @@ class World:
         raise NotImplementedError("An example states its caller.")
 
     def look(self, kind: Kind, key: str, caller: Caller) -> Fact | None:
-        same = {Kind.ANY_IMAGE: Kind.IMAGE, Kind.SERVER_ATTRIBUTES: Kind.SERVER}.get(kind, kind)
+        same = _SAME_AS.get(kind, kind)
         empty: Mapping[Kind, Json] = {
-            Kind.SERVER_NAME: {"servers": []},
-            Kind.USAGE: resources.usage([]),
+            SERVER_NAME: {"servers": []},
+            USAGE: usage_of([]),
         }
         fact: Fact | None = self._masked(self.facts.get((same, key), empty.get(kind)))
         return fact
@@ -81,7 +90,7 @@ class World:
     def only_host(self, name: str, zone: str) -> None:
         """Make this the one host that Nova's scheduler can pick."""
         host = ComputeHost(name=name, availability_zone=zone, enabled=True)
-        self.add(Kind.HOSTS, "all", {"hosts": [host], "aggregate_zones": [zone]})
+        self.add(HOSTS, "all", {"hosts": [host], "aggregate_zones": [zone]})
 
     def add(self, kind: Kind, key: str, fact: Json) -> None:
         self.facts[self._kinds.get(kind, kind), key] = fact
@@ -97,19 +106,19 @@ class World:
         given = {"name": name, "vcpus": 1, "ram_mb": 1024, "disk_gb": disk_gb} | sizes | wanted
         shown = {_FLAVOR_KEYS.get(key, key): value for key, value in given.items()}
         flavor, specs = (
-            resources.sized_flavor(shown, self.new_id(wanted)),
+            sized_flavor(shown, self.new_id(wanted)),
             present(wanted.get("extra_specs")),
         )
         if wanted.get("local_disks") is False:
-            specs.setdefault(resources.LOCAL_DISKS_SPEC, "false")
-        sized = resources.with_extra_specs(flavor, specs)["resources"]
+            specs.setdefault(LOCAL_DISKS_SPEC, "false")
+        sized = with_extra_specs(flavor, specs)["resources"]
         specs |= {f"resources:{c}": str(n) for c, n in amounts.items() if sized.get(c) != n}
-        flavor = resources.with_extra_specs(flavor, specs)
+        flavor = with_extra_specs(flavor, specs)
         if self._kinds:  # the other services' flavors have amounts, and no extra specs
-            flavor = resources.with_extra_specs(resources.sized_flavor(shown, flavor["id"]), {})
+            flavor = with_extra_specs(sized_flavor(shown, flavor["id"]), {})
             flavor["resources"] = dict(sorted(amounts.items()))
-        self.add(Kind.FLAVOR, flavor["id"], flavor)
-        self.add(Kind.FLAVOR_USE, flavor["id"], {"in_use": wanted.get("in_use", False)})
+        self.add(FLAVOR, flavor["id"], flavor)
+        self.add(FLAVOR_USE, flavor["id"], {"in_use": wanted.get("in_use", False)})
         return flavor
 
     def image(self, wanted: Json) -> Image:
@@ -123,35 +132,33 @@ class World:
             if key != "present"
         }
         given |= {"id": self.new_id(wanted), "tags": texts(wanted.get("tags"))}
-        image = resources.image(usual | given | {"properties": present(wanted.get("properties"))})
-        self.add(Kind.IMAGE, image["id"], image)
+        image = read_image(usual | given | {"properties": present(wanted.get("properties"))})
+        self.add(IMAGE, image["id"], image)
         return image
 
     def volume_type(self, disk: Json) -> str:
         if name := str(disk.get("volume_type", "")):
             found = {"id": disk.get("volume_type_id") or self.new_id(), "name": name}
-            self.add(Kind.VOLUME_TYPE, name, found)
+            self.add(VOLUME_TYPE, name, found)
         return name
 
     def volume(self, disk: Json, image: Json = None) -> str:
         key, kind = self.new_id(), self.volume_type({"volume_type": "standard"} | disk)
         made_from = NO_IMAGE if image is None else self.image(image)
         size = disk.get("size_gb", 10)
-        self.add(
-            Kind.VOLUME, key, {"id": key, "size_gb": size, "image": made_from, "volume_type": kind}
-        )
+        self.add(VOLUME, key, {"id": key, "size_gb": size, "image": made_from, "volume_type": kind})
         return key
 
     def network(self, wanted: Json) -> Network:
         given: Json = {"name": "example", "external": False} | (wanted or {})
         network = Network(id=self.new_id(wanted), name=given["name"], external=given["external"])
-        self.add(Kind.NETWORK, network["id"], network)
+        self.add(NETWORK, network["id"], network)
         return network
 
     def security_groups(self, names: list[str]) -> list[SecurityGroup]:
         groups = [SecurityGroup(id=self.new_id(), name=name) for name in names]
         for group in groups:
-            self.add(Kind.SECURITY_GROUP, group["name"], group)
+            self.add(SECURITY_GROUP, group["name"], group)
         return groups
 
     def ports(self, server: Json) -> list[Port]:
@@ -166,15 +173,15 @@ class World:
             for index, each in enumerate(server.get("networks") or [{}] * bool(groups))
         ]
         for port in ports:
-            self.add(Kind.PORT, port["id"], port)
+            self.add(PORT, port["id"], port)
         return ports
 
     def server_groups(self, wanted: Json, member: str) -> list[str]:
         groups = [{"name": "example", "policy": "affinity"} | (each or {}) for each in wanted or ()]
         for group in groups:
             group["id"] = self.new_id(group)
-            self.add(Kind.SERVER_GROUP, group["id"], group)
-            self.add(Kind.GROUP_MEMBERS, group["id"], {"server_ids": [member]})
+            self.add(SERVER_GROUP, group["id"], group)
+            self.add(GROUP_MEMBERS, group["id"], {"server_ids": [member]})
         return [group["id"] for group in groups]
 
     def server(self, wanted: Json) -> Server:
@@ -189,15 +196,15 @@ class World:
         }
         server["pinned_zone"] = server["availability_zone"]
         server["server_group_ids"] = self.server_groups(wanted.get("server_groups"), server["id"])
-        self.add(Kind.SERVER, server["id"], server | self._disks(wanted, server["id"]))
-        self.add(Kind.SERVER_PORTS, server["id"], {"ports": self.ports(wanted)})
+        self.add(SERVER, server["id"], server | self._disks(wanted, server["id"]))
+        self.add(SERVER_PORTS, server["id"], {"ports": self.ports(wanted)})
         self.take_name(server["project_id"], server["name"], wanted)
-        return cast("Server", self.facts[Kind.SERVER, server["id"]])
+        return cast("Server", self.facts[SERVER, server["id"]])
 
     def take_name(self, project_id: str, name: str, wanted: Json, stem: str = "") -> None:
         if wanted.get("name_taken"):
             twins = [NamedServer(id=self.new_id(), name=name)]
-            self.add(Kind.SERVER_NAME, f"{project_id}/{stem or name}", {"servers": twins})
+            self.add(SERVER_NAME, f"{project_id}/{stem or name}", {"servers": twins})
 
     def project(self, project_id: str, wanted: Json) -> None:
         project = {"id": project_id, "name": "example", "domain_id": "default"} | wanted
@@ -205,7 +212,7 @@ class World:
             "tags": sorted(texts(wanted.get("tags"))),
             "properties": present(wanted.get("properties")),
         }
-        self.add(Kind.PROJECT, project_id, project | parts)
+        self.add(PROJECT_KIND, project_id, project | parts)
 
     def usage(self, project_id: str, wanted: Json, added: list[tuple[int, Flavor]]) -> None:
         """The totals before a call that adds these servers, from those wanted after it."""
@@ -219,7 +226,7 @@ class World:
             wanted.get("servers", 0) - sum(count for count, _ in added), (+flavors).total()
         )
         totals = {"servers": servers, "flavors": dict(+flavors), "resources": dict(+amounts)}
-        self.add(Kind.USAGE, project_id, totals)
+        self.add(USAGE, project_id, totals)
 
     def _disks(self, wanted: Json, server_id: str) -> Json:
         root, *others = (disk or {} for disk in wanted.get("disks") or [{}])
@@ -229,7 +236,7 @@ class World:
         volumes += [
             (self.volume(d, d.get("image")), d) for d in others if d.get("role", "data") == "data"
         ]
-        self.add(Kind.ROOT_VOLUME, server_id, {"volume_id": volumes[0][0] if on_volume else ""})
+        self.add(ROOT_VOLUME, server_id, {"volume_id": volumes[0][0] if on_volume else ""})
         return {
             "volume_backed": on_volume,
             "image_id": ""

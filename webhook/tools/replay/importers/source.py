@@ -3,6 +3,7 @@
 from webhook.facts.inventory import Inventory
 from webhook.model import Caller, Fact, Gap
 from webhook.model.resources import Kind
+from webhook.resources.volume_type import VOLUME_TYPE
 from webhook.tools.replay.importers.imported import Imported
 
 MEMBER = ("member", "reader")
@@ -47,6 +48,6 @@ class ImportSource:
             return None
         found = self._inventory.look(kind, key, caller)
         # A volume type is looked up by id, so one that the call gave by name is never found.
-        if found is None and kind is not Kind.VOLUME_TYPE:
+        if found is None and kind is not VOLUME_TYPE:
             return Gap("unrecorded", 503, f"The inventory does not hold {kind} {key[:100]}.")
         return found

@@ -1,0 +1,54 @@
+"""The names that a project's servers have taken."""
+
+import re
+from typing import TypedDict
+
+from webhook.model import Caller, Gap
+from webhook.model.resources import Lookup
+from webhook.resources.base.ids import MAX_ID_CHARS
+from webhook.resources.base.index import Index
+from webhook.resources.base.live import Query, live
+from webhook.resources.base.stored import stored
+from webhook.resources.server import SERVER, Server, base_names
+from webhook.resources.server.entries import project_and_base_name, why_incomplete
+from webhook.resources.server.live import SERVER_API, servers_of
+
+
+class NamedServer(TypedDict):
+    id: str
+    name: str
+
+
+class NamedServers(TypedDict):
+    """A project's servers called NAME or NAME-<digits>, as a boot of several names them."""
+
+    servers: list[NamedServer]
+
+
+SERVER_NAME = Lookup[NamedServers]("server-name", "server name", "servers")  # by PROJECT_ID/NAME
+
+# Characters that stand for themselves in the regular expressions of every database.
+_LITERAL = re.compile(r"[A-Za-z0-9_-]+")
+
+
+@live(SERVER_NAME, SERVER_API, "The names of servers")
+async def _fetch(query: Query[Server]) -> NamedServers:
+    """Nova's filter is a regular expression, so it gets only the name's longest plain part."""
+    project_id, _, name = query.key.partition("/")
+    part = max(_LITERAL.findall(name), key=len, default="")[:MAX_ID_CHARS]
+    listed = await servers_of(query, project_id, **({"name": part} if part else {}))
+    found = [
+        NamedServer(id=each["id"], name=each["name"])
+        for each in listed
+        if name in base_names(each["name"])
+    ]
+    return NamedServers(servers=found)
+
+
+@stored(SERVER_NAME)
+def _stored(index: Index, key: str, _: Caller) -> NamedServers | Gap:
+    project_id, _slash, name = key.partition("/")
+    if gap := why_incomplete(index, project_id):
+        return gap
+    found = index.of(SERVER).where(project_and_base_name, f"{project_id}/{name}")
+    return {"servers": [{"id": each.fact["id"], "name": each.fact["name"]} for each in found]}

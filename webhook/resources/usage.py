@@ -1,0 +1,129 @@
+"""What servers add up to: a project's totals, and whether any server has a flavor."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Iterable
+from typing import Required, TypedDict
+
+from webhook.bodies.values import MAX_INT
+from webhook.model import Caller, Gap
+from webhook.model.resources import Lookup
+from webhook.resources.base.cloud import CloudError
+from webhook.resources.base.index import Index, not_given
+from webhook.resources.base.live import Query, live
+from webhook.resources.base.stored import stored
+from webhook.resources.flavor import Flavor
+from webhook.resources.flavor.live import FLAVOR_API
+from webhook.resources.host import require_every_cell
+from webhook.resources.server import SERVER, Server
+from webhook.resources.server.entries import flavor_key, project_and_flavor, why_incomplete
+from webhook.resources.server.flavor_copies import full_flavor_of, listed_flavor
+from webhook.resources.server.live import SERVER_API, servers_of
+
+
+class Usage(TypedDict, total=False):
+    """Totals over a project's servers. The maps are absent if some server's flavor is unknown."""
+
+    servers: Required[int]
+    flavors: dict[str, int]  # by name, how many servers have it
+    resources: dict[str, int]  # by resource class
+
+
+class FlavorUse(TypedDict):
+    in_use: bool
+
+
+USAGE = Lookup[Usage]("usage", "project's usage", "servers")  # by the project's id
+FLAVOR_USE = Lookup[FlavorUse]("flavor-use", "flavor", "servers")  # over all projects
+
+
+def usage_of(servers: Iterable[tuple[Flavor | None, int]]) -> Usage:
+    """The totals of servers, given as each copy of a flavor with how many servers have it."""
+    unknown: Flavor = {"id": ""}
+    counts = [(flavor or unknown, count) for flavor, count in servers]
+    fact: Usage = {"servers": sum(count for _, count in counts)}
+    if all("name" in flavor for flavor, _ in counts):
+        names: Counter[str] = Counter()
+        for flavor, count in counts:
+            names[flavor["name"]] += count
+        fact["flavors"] = dict(sorted(names.items()))
+    if all("resources" in flavor for flavor, _ in counts):
+        totals: Counter[str] = Counter()
+        for flavor, count in counts:
+            totals.update({key: amount * count for key, amount in flavor["resources"].items()})
+        fact["resources"] = {key: min(totals[key], MAX_INT) for key in sorted(totals)}
+    return fact
+
+
+# In a live cloud
+
+
+@live(USAGE, SERVER_API, "The usage of project {}")
+async def _fetch(query: Query[Server]) -> Usage:
+    servers = await servers_of(query, query.key)
+    return usage_of((server.get("flavor"), 1) for server in servers)
+
+
+@live(FLAVOR_USE, FLAVOR_API, "Whether the flavor is in use")
+async def _fetch_use(query: Query[Flavor]) -> FlavorUse:
+    root = await query.login.url("compute")
+    url = (root / "servers").with_query(all_tenants="1", flavor=query.key, limit="1")
+    flavor, users = await asyncio.gather(
+        query.show_as_service(), query.list_as_service(url, "servers")
+    )
+    # Nova silently leaves out the servers of a flavor that the asker cannot see, and of a cell
+    # that is down. Either would read as "not in use".
+    if flavor is None:
+        raise CloudError("the service account cannot see the flavor")
+    if not users:
+        await require_every_cell(query.services)
+    return FlavorUse(in_use=bool(users))
+
+
+# In an inventory
+
+
+class _Totals:
+    def __init__(self, index: Index) -> None:
+        self.flavor_keys = index.of(SERVER).keys_of(flavor_key)
+        self.by_project: dict[str, Usage] = {}  # those asked for so far that have servers
+
+
+@stored(USAGE)
+def _stored(index: Index, project_id: str, _: Caller) -> Usage | Gap:
+    totals = index.derived(_Totals)
+    if project_id in totals.by_project:
+        return totals.by_project[project_id]
+    if gap := why_incomplete(index, project_id):
+        return gap
+    servers = index.of(SERVER)
+    counts = [
+        (full_flavor_of(index, servers[ids[0]]), len(ids))
+        for key in totals.flavor_keys
+        if (ids := servers.ids(project_and_flavor, f"{project_id}/{key}"))
+    ]
+    usage = usage_of(counts)
+    return totals.by_project.setdefault(project_id, usage) if counts else usage
+
+
+@stored(FLAVOR_USE)
+def _stored_use(index: Index, flavor_id: str, _: Caller) -> FlavorUse | Gap:
+    used = index.derived(used_flavors)
+    if flavor_id not in used and None in used:
+        return not_given("every server's flavor")
+    return {"in_use": flavor_id in used}
+
+
+def used_flavors(index: Index) -> set[str | None]:
+    """Their ids, and None if some server's flavor is unknown."""
+    ids: set[str | None] = set()
+    servers = index.of(SERVER)
+    examples = (servers.last(flavor_key, key) for key in servers.keys_of(flavor_key))
+    for server in filter(None, examples):
+        if copy := server.details.flavor_copy:
+            ids.add((listed_flavor(index, copy) or copy.fact)["id"])
+        elif "flavor" in server.unknown:
+            ids.add(None)
+        elif "flavor" in server.fact:
+            ids.add(server.fact["flavor"]["id"])
+    return ids
