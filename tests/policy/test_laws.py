@@ -388,6 +388,7 @@ def test_a_denial_names_the_place_that_would_break_the_rule(judged):
 def test_a_rule_that_is_not_enforced_never_refuses_a_large_boot(mode):
     rules = [
         {"id": "names", "resource": "server", "mode": mode, "require": "server.name != ''"},
+        {"id": "sum", "resource": "server", "require": "usage.servers > size([server.flavor])"},
         {"id": "size", "resource": "server", "require": SMALL, "message": "${server.name}"},
     ]
     text = document("Policy", f"name: p\nrules: {json.dumps(rules)}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import NoReturn
 from urllib.parse import urlsplit
 
 from webhook.bodies import shapes
@@ -88,7 +89,7 @@ class Boot(Variables):
 
     def _named(self, count: int) -> list[Callable[[], ServerView]]:
         if count > MAX_JUDGED_SERVERS:
-            return [_too_many]
+            return [partial(_OneOfTooMany, {"id": ""}, self._lookups)]
         server = self._booted()
         suffixes = [f"-{number}" for number in range(1, count + 1)] if count > 1 else [""]
         return [partial(server.numbered, suffix) for suffix in suffixes]
@@ -111,9 +112,14 @@ class Boot(Variables):
         return server, BootDisks(server, flavor_id, *fields, self._lookups)
 
 
-def _too_many() -> ServerView:
-    message = f"Boot at most {MAX_JUDGED_SERVERS} servers at once, as each name is checked."
-    raise GapError(Gap("invalid", 400, message, "server.max_count"))
+class _OneOfTooMany(ServerView):
+    """Only the names are unavailable, so a rule that reads none is not affected."""
+
+    def name(self) -> NoReturn:
+        message = f"Boot at most {MAX_JUDGED_SERVERS} servers at once, as each name is checked."
+        raise GapError(Gap("invalid", 400, message, "server.max_count"))
+
+    hostname = name_taken = name
 
 
 def _id_in_reference(reference: Json) -> str:
