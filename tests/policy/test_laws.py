@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.calls.examples import DEMO, act, booting, on
-from tests.calls.support import SAMPLE, image
+from tests.calls.support import SAMPLE, image, volume
 from tests.support.policies import document, policy
 from webhook.facts.inventory import Inventory
 from webhook.judge import Judge
@@ -395,6 +395,15 @@ def test_a_rule_that_is_not_enforced_never_refuses_a_large_boot(mode):
     judge = Judge(load_texts({"p.yaml": text}), shadow=loaded("server.name != ''"))
     made = judge.judge(booting(max_count=501), Cloud())
     assert (made.verdict.status, made.shadow.status) == (200, 400)
+
+
+def test_an_outage_that_only_a_shadow_rule_meets_changes_no_answer():
+    root = {"boot_index": 0, "source_type": "volume", "destination_type": "volume"}
+    sent = booting(imageRef="", block_device_mapping_v2=[root | {"uuid": volume(1)}])
+    on_boot = {"operations": ["boot"], "require": "image.min_disk_gb < 99"}
+    judge = Judge(loaded(on_boot), shadow=loaded(on_boot | {"require": "size(image.tags) < 99"}))
+    made = judge.judge(sent, Cloud(failing=["image"]))
+    assert (made.verdict.status, made.shadow.status) == (200, 503)
 
 
 def test_a_boot_with_too_much_to_check_is_asked_to_be_smaller(judged):

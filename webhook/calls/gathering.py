@@ -17,7 +17,7 @@ from webhook.services.operation import Operation
 from webhook.services.registry import SERVICES
 from webhook.variables.change import Change
 from webhook.variables.declare import View
-from webhook.variables.lookups import FieldUnknown, GapError, Lookups, ObjectGapError
+from webhook.variables.lookups import FieldUnknown, GapError, Lookups
 from webhook.variables.resource import Fork, ResourceView, existing_view
 from webhook.variables.top import Variables
 
@@ -191,8 +191,6 @@ def _evaluate(view: View, plan: _Plan, gaps: dict[str, Gap]) -> dict[str, Json]:
             else:
                 values[name] = _evaluate(value, children, gaps)
         except GapError as error:
-            if isinstance(error, ObjectGapError):
-                raise GapError(error.gap) from None  # for the call that evaluates our parent
             gaps.setdefault(path, error.gap)
             for likely in error.likely:
                 _evaluate(likely, children or (), {})

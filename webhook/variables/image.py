@@ -8,7 +8,7 @@ from webhook.model.gap import NotFound
 from webhook.model.resources import without
 from webhook.resources.image import IMAGE, Image
 from webhook.variables.declare import View, variable
-from webhook.variables.lookups import FieldUnknown, GapError, Lookups, ObjectGapError, known
+from webhook.variables.lookups import FieldUnknown, GapError, Lookups, known
 
 _T = TypeVar("_T")
 
@@ -115,7 +115,7 @@ class VolumeImageView(ImageView):
         except GapError as error:
             if isinstance(error.gap, NotFound):  # deleted or hidden since the volume was made
                 return without(self._fact, ["virtual_size_bytes"]) | {"status": "deleted"}
-            raise ObjectGapError(error.gap) from None
+            raise
 
 
 class ServerVolumeImageView(VolumeImageView):

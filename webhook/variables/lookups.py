@@ -27,10 +27,6 @@ class GapError(Exception):
         self.gap, self.likely = gap, likely
 
 
-class ObjectGapError(GapError):
-    """Like GapError, but the whole object that holds the variable is unavailable."""
-
-
 class FieldUnknown(Exception):
     """A fact lacks the key that a variable is made from. An argument says why."""
 
