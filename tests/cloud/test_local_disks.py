@@ -205,9 +205,12 @@ def test_marking_a_flavor_leaves_its_servers_as_they_are(cloud, serve):
 
 def test_removing_the_mark_warns_or_is_refused(nova, stock, tuned):
     path = f"/flavors/{MARKED}/os-extra_specs"
-    assert_refused(tuned.call("DELETE", f"{path}/admission:local_disks", "admin"), "takes the mark")
+    mark, unmark = f"{path}/admission:local_disks", {"admission:local_disks": "true"}
+    assert_refused(stock.call("DELETE", mark, "admin"), "takes the mark")
+    assert_refused(tuned.call("PUT", mark, "admin", json=unmark), "takes the mark")
     assert nova.call("GET", path).json == MARK
-    reply = stock.call("DELETE", f"{path}/admission:local_disks", "admin")
+    reply = stock.call("PUT", mark, "admin", json=unmark)
     assert reply.status == 200
     assert "local-disks/mark-is-removed" in reply.headers["X-Admission-Warning"]
+    assert stock.call("DELETE", mark, "admin").status == 200
     assert nova.call("GET", path).json == {"extra_specs": {}}
