@@ -18,7 +18,7 @@ rules:
   - id: frozen
     operations: [any]
     when: now >= timestamp(params.starts) && now < timestamp(params.ends) && !variables.callback
-    require: params.on_call_role in caller.roles
+    require: params.on_call_role.lowerAscii() in caller.roles
     status: 409
     message: Changes are frozen until ${params.ends}.
     hint: If it cannot wait, ask someone with the role ${params.on_call_role}.
@@ -34,6 +34,10 @@ cases:
     expect: {status: 409, rules: [change-freeze/frozen]}
   - name: on call
     caller: {project_id: ops, roles: [member, on-call]}
+    expect: {allowed: true}
+  - name: on call, where the role's name has capitals
+    params: {change-freeze: {on_call_role: OnCall}}
+    caller: {project_id: ops, roles: [member, OnCall]}
     expect: {allowed: true}
   - name: the moment that it ends
     time: 2031-01-03T00:00:00Z

@@ -10,7 +10,7 @@ rules:
   - id: not-attached
     resource: server
     each: {network: server.networks}
-    require: "!network.external && !(network.id in params.networks)"
+    require: "!network.external && !params.networks.exists(id, id.lowerAscii() == network.id)"
     field: server.networks
     message: Network ${network.id} is external, so servers may not be attached to it.
     hint: Use a project network and a floating IP.
@@ -46,6 +46,10 @@ cases:
     expect: {rules: [external-networks/not-attached]}
   - name: a listed network that Neutron does not mark
     params: {external-networks: {networks: [ffffffff-0000-4000-8000-000000000002]}}
+    request: {server: *boot}
+    expect: {rules: [external-networks/not-attached]}
+  - name: one that is listed in capitals
+    params: {external-networks: {networks: [FFFFFFFF-0000-4000-8000-000000000002]}}
     request: {server: *boot}
     expect: {rules: [external-networks/not-attached]}
   - name: an old server on an external network may get a project network too

@@ -19,7 +19,7 @@ rules:
     operations: [any]
     when: >-
       !(operation in params.allowed) && !variables.callback
-      && !caller.is_service && !(params.operator_role in caller.roles)
+      && !caller.is_service && !(params.operator_role.lowerAscii() in caller.roles)
     require: "!(params.tag in project.tags)"
     status: 403
     message: Project ${project.name} is on hold.
@@ -45,6 +45,11 @@ cases:
     expect: *denied
   - name: an operator starts it
     caller: {system_scope: all, roles: [admin]}
+    request: *start
+    expect: {allowed: true}
+  - name: an operator whose role's name has capitals
+    params: {project-hold: {operator_role: Operator}}
+    caller: {system_scope: all, roles: [Operator]}
     request: *start
     expect: {allowed: true}
   - name: deleting it

@@ -4,7 +4,8 @@ name: quotas
 description: A project has only so many servers of a flavor, and so much of a resource class.
 params:
   flavors: {m1.huge: 1}    # flavor name to number of servers
-  resources: {VCPU: 48, VGPU: 2}
+  # A flavor with pinned CPUs asks for PCPU in place of VCPU, so each class needs its own quota.
+  resources: {VCPU: 48, PCPU: 16, VGPU: 2}
 rules:
   # `usage` is the project's total after the call. Nothing is reserved, so two calls at the same
   # moment can both pass.
@@ -45,6 +46,12 @@ cases:
   - name: two such servers
     request: {server: {<<: *boot, max_count: 2}}
     expect: {status: 403, rules: [quotas/per-class], message: 53 VCPU}
+  - name: pinned CPUs
+    facts:
+      flavors:
+        - {id: pinned, name: pinned, vcpus: 32, ram: 4096, disk: 20, extra_specs: {"hw:cpu_policy": dedicated}}
+    request: {server: {<<: *boot, flavorRef: pinned}}
+    expect: {status: 403, rules: [quotas/per-class], message: 32 PCPU}
   - name: another project's first m1.huge
     caller: {project_id: 1ab04c8e7d2f4b3a9e6c5d0f8a7b2c41, roles: [member]}
     request: {server: {<<: *boot, flavorRef: "7"}}
