@@ -96,8 +96,10 @@ variables:
   # Other calls could set later what a boot may not.
   fields: >-
     operation == 'boot'
-      ? request.body.server.filter(key, !(request.body.server[key] in variables.empty))
-        + request.body.filter(key, key != 'server' && !(request.body[key] in variables.empty))
+      ? request.body.server.filter(key,
+          variables.empty.all(empty, request.body.server[key] != empty))
+        + request.body.filter(key,
+          key != 'server' && variables.empty.all(empty, request.body[key] != empty))
       : operation == 'rebuild' ? request.body.rebuild.map(key, key)
       : operation == 'server-update' ? request.body.server.map(key, key)
       : operation == 'server-tags' ? ['tags'] : ['metadata']
@@ -132,7 +134,7 @@ rules:
     when: >-
       variables.zoned && !variables.next_is_on_everywhere
       && (operation == 'resize'
-          ? request.unpinned && variables.zone != '' && variables.on_in_zone
+          ? variables.zone != '' && variables.on_in_zone
           : variables.next_zone != server.availability_zone || variables.next_zone == ''
             || variables.next_name != server.flavor.name)
     require: >-

@@ -39,9 +39,8 @@ variables:
      'OS-FLV-EXT-DATA:ephemeral': flavor.ephemeral_gb,
      'swap': flavor.swap_mb}
   marks: change.set.filter(key, key.trim().lowerAscii() == 'admission:local_disks')
-  unmarks: >-
-    change.removed.filter(key, key.trim().lowerAscii() == 'admission:local_disks')
-    + variables.marks.filter(key, change.set[key].lowerAscii() == 'true')
+  marks_set_to_true: variables.marks.filter(key, change.set[key].lowerAscii() == 'true')
+  marks_deleted: change.removed.filter(key, key.trim().lowerAscii() == 'admission:local_disks')
   gib: "1073741824"
   image_gb: >-
     sorted([image.min_disk_gb,
@@ -230,11 +229,11 @@ rules:
       A flavor's sizes cannot change. Make a new one with `openstack flavor create --disk 0
       --property admission:local_disks=false`.
 
-  # Tools such as Ansible's compute_flavor remove every extra spec that they were not given.
+  # Unmarking a flavor. Setting the mark to true is deliberate, so by default it only warns.
   - id: mark-is-removed
     mode: warn
     operations: [flavor-update]
-    each: {key: variables.unmarks}
+    each: {key: variables.marks_set_to_true}
     when: "!params.protect_mark"
     require: old_flavor.local_disks
     field: extra_specs.${key}
@@ -242,16 +241,17 @@ rules:
       This takes the mark ${key}=false off flavor ${old_flavor.name}, so its new servers could
       have local disks.
     hint: >-
-      If a tool manages this flavor, add the mark to its extra specs. The param protect_mark
-      refuses such calls.
+      If that was a mistake, set it to false again. The param protect_mark refuses such calls.
 
+  # Deleting the mark is always refused, because it happens by accident: tools such as Ansible's
+  # compute_flavor delete every extra spec that they were not given.
   - id: mark-is-protected
     operations: [flavor-update]
-    each: {key: variables.unmarks}
-    when: params.protect_mark
+    each:
+      key: "variables.marks_deleted + (params.protect_mark ? variables.marks_set_to_true : [])"
     require: old_flavor.local_disks
     field: extra_specs.${key}
     message: *unmarked
     hint: >-
-      If a tool manages this flavor, add the mark to its extra specs. To remove it, turn the param
-      protect_mark off first.
+      If a tool manages this flavor, add the mark to its extra specs. To remove it on purpose,
+      ${params.protect_mark ? 'turn the param protect_mark off' : 'set it to true'} first.

@@ -120,8 +120,16 @@ cases:
     server: pin-unknown
     request: {evacuate: {host: big-1}}
     expect: {allowed: true}
-  - name: there, a resize is judged only in the server's zone
+  - name: there, a resize to a restricted flavor could land in any zone
     server: pin-unknown
+    request: {resize: {flavorRef: large}}
+    expect: {status: 503, rules: [instance-types/stays-in-enabled-zone], message: "2.96"}
+  - name: but a resize to a flavor that every zone enables is allowed
+    server: pin-unknown
+    request: {resize: {flavorRef: small}}
+    expect: {allowed: true}
+  - name: a resize to a restricted flavor, of a server that is pinned to a zone that enables it
+    server: pinned
     request: {resize: {flavorRef: large}}
     expect: {allowed: true}
   - name: features that the zone lacks are warnings

@@ -496,23 +496,29 @@ cases:
     request: &remove
       method: DELETE
       path: /v2.1/flavors/marked/os-extra_specs/admission:local_disks
-    expect: &warned {allowed: true, warnings: [local-disks/mark-is-removed]}
+    expect: &refused {status: 400, rules: [local-disks/mark-is-protected], warnings: []}
   - name: removing it in capitals, which MySQL takes for the same key
     request: {<<: *remove, path: /v2.1/flavors/marked/os-extra_specs/ADMISSION%3ALOCAL_DISKS}
-    expect: *warned
+    expect: *refused
+  - name: removing it once it is true
+    facts:
+      flavors:
+        - {id: freed, name: freed, vcpus: 1, ram: 512, disk: 0, extra_specs: {"admission:local_disks": "true"}}
+    request: {<<: *remove, path: /v2.1/flavors/freed/os-extra_specs/admission:local_disks}
+    expect: {allowed: true, warnings: []}
   - name: setting it to true
     request: &unset
       method: POST
       path: /v2.1/flavors/marked/os-extra_specs
       body: {extra_specs: {"admission:local_disks": "True"}}
-    expect: *warned
+    expect: {allowed: true, warnings: [local-disks/mark-is-removed]}
   - name: a flavor that has no mark loses none
     request: &no-mark {<<: *unset, path: /v2.1/flavors/zero/os-extra_specs}
     expect: &silent {allowed: true, warnings: []}
   - name: protect_mark refuses a removal
     params: &protect {local-disks: {protect_mark: true}}
     request: *remove
-    expect: &refused {status: 400, rules: [local-disks/mark-is-protected], warnings: []}
+    expect: *refused
   - {name: and a value of true, params: *protect, request: *unset, expect: *refused}
   - {name: but not where there is no mark, params: *protect, request: *no-mark, expect: *silent}
   - name: nor the removal of another spec, even in an outage
