@@ -19,17 +19,18 @@ VARIABLES_INTRODUCTION = f"""\
 
 {NOTICE}
 
-These are the values that a rule reads, beside its policy's `params` and `variables`.
-`nova-admission eval FILE --explain` shows them for one request, and [Reading a call](reading.md)
-says how they are worked out.
+This page lists the values that a rule can read, besides its policy's own `params` and `variables`.
+[Reading a call](reading.md) says how they are worked out. To see the values that your rules read for
+one request, run `nova-admission eval FILE --explain`.
 
-- A field always has its one type, so `has()` is not needed. What the request omits is what Nova
-  would use, else the type's empty value.
-- Reading a variable that the operation lacks is a load error, unless the rule tests `operation`
-  first.
-- A lookup is made only for a field that some rule reads. If it fails, reading the field is an
-  error, never a default. An enforced rule then denies: with a 4xx when the thing does not exist,
-  and with 503 when it could not be looked up.
+- Every field is always present and has one type, so you do not need `has()`. When a request leaves
+  something out, the field holds the value that Nova would use. If there is none, it holds the
+  type's empty value, such as `""` or `[]`.
+- Some variables exist only for some operations. A rule that reads one which its operation lacks
+  does not load, unless it tests `operation` first.
+- A fact is looked up only if some rule reads it. If the lookup fails, reading the field is an
+  error, and never gives a default. A rule in `deny` mode then refuses the call. The status is a 4xx
+  when the thing does not exist, and 503 when it could not be looked up.
 """
 
 OPERATIONS_INTRODUCTION = f"""\
@@ -37,12 +38,17 @@ OPERATIONS_INTRODUCTION = f"""\
 
 {NOTICE}
 
-A rule's `operations` selects writes by these names, and `any` selects every write. Reads are not
-judged. `[key]` is an action. "Changes" lists the fields for which a
-[rule about a resource](resource-rules.md) judges the call.
+Every call that changes something has one name, called its operation. A rule lists these names under
+`operations` to choose the calls that it judges, or writes `any` for all of them. The same name is
+the value of `operation` in rules, verdicts, logs and metrics. A write that no other name describes
+is called `other`. Reads are never judged.
 
-The same name is the value of `operation` in rules, verdicts, logs and metrics. `other` is the name
-of a write that no other name describes.
+In the column "Calls", `*` stands for an id or a key. A word in brackets, such as `[resize]`, is an
+action: a POST to the server's or flavor's `/action`, with that word as the key of its body. A path
+with no method stands for every write to it or below it.
+
+The column "Changes" lists the fields of a server or flavor that the call can change. A
+[rule about a resource](resource-rules.md) judges the call if it reads one of them.
 """
 
 UNLISTED = {
@@ -72,7 +78,7 @@ def operations_text(names: tuple[str, ...]) -> str:
     if len(lacking) > len(on_server) / 2:
         return codes(names)
     others = codes(tuple(name for name in names if name not in on_server))
-    text = f"calls on a server but {codes(lacking)}" if lacking else "calls on a server"
+    text = f"calls on a server, except {codes(lacking)}" if lacking else "calls on a server"
     return f"{others} and {text}" if others else text
 
 
@@ -110,7 +116,7 @@ class VariablesPage:
 
     def _doc(self, path: str, field: Field, inherited: tuple[str, ...]) -> str:
         sentences = [field.doc]
-        if field.values and field.values not in (OPERATIONS, OPERATIONS):
+        if field.values and field.values != OPERATIONS:
             sentences.append(f"One of {codes(field.values)}.")
         if field.children and (first := self._first_of(path, field)) != path:
             listed = VARIABLES[first].children if first in VARIABLES else {}

@@ -1,7 +1,9 @@
 # Rules for the flavors of Mogan, the bare-metal compute API (paths under /v1).
 #
-# Those on flavors that are disabled or in use hold for Nova too. flavor-manage says who may manage
-# flavors of either kind.
+# Rules for the flavors of Mogan, the bare-metal compute API (paths under /v1).
+#
+# The rule against disabled flavors also judges Nova, and a param extends the one about flavors in
+# use to Nova. The policy flavor-manage says who may manage the flavors of either API.
 apiVersion: nova-admission/v2
 kind: Policy
 name: bare-metal
@@ -13,15 +15,16 @@ params:
   protect_nova_flavors_in_use: false
 
 variables:
-  # The schema rule reports a field of the wrong type, so the others pass over what is no map.
+  # The schema rule below reports a field of the wrong type. So that the other rules do not report
+  # it again, these variables are empty when the field is not a map.
   resources: "type(get(request.body, 'resources', null)) == map ? request.body.resources : {}"
   traits: >-
     type(get(request.body, 'resource_traits', null)) == map ? request.body.resource_traits : {}
   patchable: "['/name', '/is_public', '/disabled']"
 
 rules:
-  # In place of `require`, a rule may hold a JSON Schema (2020-12) for the body, or the path of a
-  # file that does. Each fault becomes a sentence that names its field.
+  # In place of `require`, a rule may hold a JSON Schema for the body, or the path of a file that
+  # holds one. Each mistake in the body becomes a sentence that names its field.
   - id: flavor-is-well-formed
     operations: [flavor-create]
     schema:
@@ -102,7 +105,7 @@ rules:
     message: &in-use Flavor ${flavor.name} is in use by servers, so it cannot be deleted.
     hint: Delete those servers first, or patch /disabled to true so that no more are made.
 
-  # A rule of its own, so that Nova's servers are not searched unless the param is on.
+  # This is a separate rule, so that Nova's servers are searched only when the param is on.
   - id: nova-flavor-not-in-use
     services: [nova]
     operations: [flavor-delete]

@@ -1,7 +1,9 @@
 # Says who may create, change and delete flavors.
 #
-# Managers may do anything. Self-service callers, of whom there are none until you name their
-# roles, may manage small private flavors for their own project.
+# Says who may create, change and delete flavors.
+#
+# A caller with one of `roles` may do anything. A caller with one of `self_service_roles` may manage
+# small private flavors for their own project. That list is empty until you set it.
 apiVersion: nova-admission/v2
 kind: Policy
 name: flavor-manage
@@ -15,7 +17,7 @@ params:
   self_service_roles: []
   # The most memory that a self-service flavor may have, in MiB.
   max_ram_mb: 16384
-  # The numbers of vCPUs that it may have.
+  # The numbers of vCPUs that a self-service flavor may have.
   allowed_vcpus: [1, 2, 4, 8]
   # Its smallest root disk, in GiB.
   min_disk_gb: 0
@@ -44,8 +46,8 @@ param_schemas:
 
 variables:
   manager: params.roles.exists(role, role.lowerAscii() in caller.roles)
-  # A test of params alone is settled when the policy loads. With it first, the rules that start
-  # from this variable cost nothing, and look nothing up, until self-service is turned on.
+  # The first term reads only a param, so it is evaluated when the policy loads. While self-service
+  # is off, the rules that depend on this variable therefore cost nothing and look nothing up.
   self_service: >-
     size(params.self_service_roles) > 0
     && request.service == 'nova' && caller.project_id != '' && !variables.manager
@@ -69,7 +71,8 @@ rules:
       ${request.service == 'nova' ? params.roles + params.self_service_roles : params.roles}.
     hint: Ask an administrator to make the change, or to give you such a role in this project.
 
-  # Nova refuses these two as well, so they pass when a lookup fails.
+  # Nova also refuses a name or an id that is taken. So when flavors cannot be looked up, these two
+  # rules pass and leave the check to Nova.
 
   - id: name-is-free
     services: [nova, mogan]
@@ -147,7 +150,7 @@ rules:
       ${params.max_rxtx_factor}.
     hint: *out-of-bounds
 
-  # Self-service: the list that everyone sees stays clean
+  # Self-service: keep these flavors out of other projects' lists, and their names apart
 
   - id: is-private
     operations: [flavor-create]
@@ -192,7 +195,7 @@ rules:
     message: Flavor ${flavor.name} is not your project's, so you cannot delete it.
     hint: *own-flavors
 
-  # Removing counts too: an administrator may have set a spec to limit the flavor.
+  # Removing a spec is judged too, since an administrator may have set it to limit the flavor.
   - id: spec-is-allowed
     operations: [flavor-update]
     each: {key: "change.set.map(key, key) + change.removed"}

@@ -10,11 +10,11 @@ description: Flavors are a catalog of types, offered zone by zone.
 params:
   # Flavors that are disabled unless a zone enables them. All others are enabled.
   disabled_flavors: []
-  # Zones that differ from that default, as in {big-iron: {huge: true}, edge: {large: false}}.
+  # Zones that enable or disable a flavor, as in {big-iron: {huge: true}, edge: {large: false}}.
   zone_overrides: {}
   # A caller who has only this role is an instance creator.
   creator_role: instance-creator
-  # Roles that do not count against "only", such as those that Keystone implies.
+  # Other roles that an instance creator may also have, such as those that Keystone implies.
   creator_ignored_roles: [reader]
   # The flavors that an instance creator may use.
   creator_flavors: [tiny, small, medium, large, xlarge]
@@ -61,8 +61,8 @@ param_schemas:
     additionalProperties: {type: array, items: {type: string, minLength: 1}}
 
 variables:
-  # An unshelve names no flavor. A rule for several operations tests `operation` before it reads
-  # what only some of them have.
+  # An unshelve has no `flavor` variable, so these read the server's flavor for it. A rule for
+  # several operations must test `operation` before it reads what only some of them have.
   name: "operation == 'unshelve' ? server.flavor.name : flavor.name"
   specs: "operation == 'unshelve' ? server.flavor.extra_specs : flavor.extra_specs"
   resources: "operation == 'unshelve' ? server.flavor.resources : flavor.resources"
@@ -91,9 +91,10 @@ variables:
     params.creator_role.lowerAscii() in caller.roles
     && caller.roles.all(role, role == params.creator_role.lowerAscii()
       || params.creator_ignored_roles.exists(ignored, ignored.lowerAscii() == role))
-  # Some clients send fields that the user left empty. On a boot, those set nothing.
+  # Some clients send fields that the user left empty. On a boot, such a field sets nothing.
   empty: "[null, false, '', [], {}]"
-  # Other calls could set later what a boot may not.
+  # The fields that the call sets. Later calls count too, or they could set what a boot may not.
+  # Values are compared with `!=`, which works on a masked secret such as user_data; `in` does not.
   fields: >-
     operation == 'boot'
       ? request.body.server.filter(key,
@@ -128,7 +129,7 @@ rules:
     hint: ${variables.where}. Name a zone with --availability-zone, or choose another flavor.
 
   # The two rules above judge the zone that a call names, or else the one that the server is in.
-  # This one judges where it may end up: Nova may move an unpinned server to any zone.
+  # This one judges the zone where it may end up, since Nova may move an unpinned server to any.
   - id: stays-in-enabled-zone
     operations: [resize, resize-revert, migrate, live-migrate, evacuate]
     when: >-

@@ -11,8 +11,8 @@ description: Servers of a flavor without local disks keep every disk on a volume
 
 silence: {can-be-undone: A volume that is attached later is no local disk.}
 
-# Params are a policy's settings. Change them from a `kind: Config` file, so that an upgrade of
-# this file is no merge. `nova-admission init DIR` writes one for each shipped policy.
+# Params are a policy's settings. Change them in a `kind: Config` file, so that you can upgrade this
+# file without merging edits. `nova-admission init DIR` writes a Config for each shipped policy.
 params:
   # Treat every flavor with disk 0 as having no local disks, whether it is marked or not.
   zero_disk_is_diskless: false
@@ -20,13 +20,13 @@ params:
   allow_volume_backed_resize: false
   # Let such a flavor's servers be rescued. The hypervisor holds the rescue disk until the unrescue.
   allow_rescue: true
-  # Refuse a call that takes the mark off a flavor. Otherwise it only draws a warning.
+  # Also refuse to set a flavor's mark to true, which otherwise only draws a warning.
   protect_mark: false
   # Refuse a revert that would put a server with a local disk back on a flavor without any.
   guard_reverts: true
 
-# Variables are named CEL expressions, read as variables.NAME. Quote an expression that starts
-# with `!` or a quote, or write it after `>-`, since YAML would take those for its own.
+# Variables are named CEL expressions, read as variables.NAME. If an expression starts with `!` or a
+# quote, put it in quotes or write it after `>-`, since those characters mean something in YAML.
 variables:
   diskless: >-
     !flavor.local_disks || (params.zero_disk_is_diskless && flavor.disk_gb == 0)
@@ -75,7 +75,7 @@ rules:
   - id: no-local-disk
     operations: [boot]
     each: {disk: boot.disks}
-    when: variables.diskless && disk.role != 'root'   # the two rules above speak for the root
+    when: variables.diskless && disk.role != 'root'   # the two rules above check the root
     require: disk.destination == 'volume'
     field: ${disk.field}
     message: >-
@@ -88,7 +88,8 @@ rules:
       For more space, add a volume with `openstack server create --block-device
       source_type=blank,destination_type=volume,volume_size=SIZE_GB`.
 
-  # Nova checks only min_disk, and only for the root, so the rest would fail later, in Cinder.
+  # Nova checks only min_disk, and only for the root disk. Any other volume that is too small would
+  # fail later, in Cinder.
   - id: image-fits-volume
     operations: [boot]
     each: {disk: boot.disks}
@@ -142,7 +143,8 @@ rules:
       params.guard_reverts
       && (!new_server.flavor.local_disks
           || (params.zero_disk_is_diskless && new_server.flavor.disk_gb == 0))
-    # The revert of a migration keeps the flavor, so it is not to blame for a disk that was there.
+    # Reverting a migration keeps the flavor. So a local disk is allowed if the server has it
+    # already, on a marked flavor.
     require: >-
       disk.destination == 'volume'
       || (variables.was_diskless
@@ -205,7 +207,7 @@ rules:
       local disks.
     hint: Leave ${key} out, or make a flavor with local disks.
 
-  # Marking a flavor that exists. Its servers are untouched: each has its own copy of the flavor.
+  # Marking a flavor that exists. Its servers are not affected, as each has its own copy of it.
 
   - id: spec-is-boolean
     operations: [flavor-update]

@@ -1,7 +1,10 @@
 # Treats a flavor as amounts of resource classes, as Placement does.
 #
-# flavor.resources maps each class to its amount: VCPU, MEMORY_MB and DISK_GB from the flavor's
-# sizes, overridden and extended by its resources: extra specs, of any group.
+# Treats a flavor as amounts of resource classes, as Placement does.
+#
+# flavor.resources maps each class to its amount. VCPU, MEMORY_MB and DISK_GB come from the flavor's
+# sizes. Extra specs such as resources:VGPU override those or add others, and pinned CPUs count as
+# PCPU in place of VCPU.
 apiVersion: nova-admission/v2
 kind: Policy
 name: resource-classes
@@ -10,7 +13,7 @@ description: Flavors ask for real resource classes, and one request takes only s
 params:
   # Forbid CUSTOM_ classes, so that a class's name means the same on every cloud.
   strict: false
-  # The most of a class that one request may take, as in {VCPU: 64, VGPU: 2}.
+  # The most of each class that one request may take, as in {VCPU: 64, PCPU: 64, VGPU: 2}.
   max_per_request: {}
 
 param_schemas:
@@ -20,7 +23,7 @@ param_schemas:
     additionalProperties: {type: integer, minimum: 0}
 
 variables:
-  # resources:VCPU, resources1:VGPU, resources_gpu:VGPU
+  # The keys of the specs that name a class, such as resources:VCPU or resources_gpu:VGPU.
   specs: change.set.filter(key, key.matches('^resources[a-zA-Z0-9_-]{0,64}:'))
   count: "operation == 'boot' ? boot.count : 1"
 
@@ -40,7 +43,7 @@ rules:
         ? 'Use a standard class, or CUSTOM_ followed by capitals, digits and underscores.'
         : 'Did you mean ' + nearest(key.split(':')[1], standard_resource_classes) + '?'}
 
-  # 0 is an amount: a bare-metal flavor sets resources:VCPU=0.
+  # Zero is a valid amount: a bare-metal flavor sets resources:VCPU=0.
   - id: amount-is-whole
     operations: [flavor-update]
     each: {key: variables.specs}

@@ -3,12 +3,14 @@ kind: Policy
 name: allowed-images
 description: Servers run only images that the image team publishes.
 params:
-  # Projects that own trusted images. Anyone can give an image a trusted name or property.
+  # The projects that own trusted images. The rule tests the owner, because anyone can give their
+  # own image a trusted name or property.
   publishers: [0b5c7e19f2a34d6e8a1b9c3d4e5f6a70]
 rules:
-  # `image` is what the root is really made from, whatever imageRef says. The rule lists calls,
-  # because a rescue's image is no field of the server. No other call brings an image, so a server
-  # whose image is untrusted or deleted keeps working, and can be rebuilt to a trusted one.
+  # `image` is the image that the root disk is really made from, whatever imageRef says. This rule
+  # uses `operations`, because `resource: server` would not see the image of a rescue. Only these
+  # three calls bring an image. So a server whose image is untrusted or deleted keeps working, and
+  # can be rebuilt to a trusted one.
   - id: trusted-owner
     operations: [boot, rebuild, rescue]
     when: image.present
@@ -16,7 +18,7 @@ rules:
     message: Image ${image.name} does not come from the image team.
     hint: Choose an image from `openstack image list --public`.
 
-  # A volume's user may have written anything to it, and to its image metadata.
+  # An existing volume cannot be trusted: its user may have changed its data or its image metadata.
   - id: fresh-root
     operations: [boot]
     silence: {can-be-undone: Only a boot chooses what the root disk is made from.}

@@ -7,9 +7,10 @@ params:
   ends: "2031-01-03T00:00:00Z"
   on_call_role: on-call
 variables:
-  # Neutron, Cinder and Ironic call Nova to finish work that has begun: a port is plugged, a volume
-  # is reimaged, snapshotted or migrated. Nova itself takes these only from a service or an admin.
-  # Before 2.85, a PUT of an attachment can only be the swap that ends a volume's migration.
+  # Neutron, Cinder and Ironic call Nova to finish work that has already begun, such as plugging a
+  # port or migrating a volume. Those calls must pass, and Nova accepts them only from a service or
+  # an admin. Before microversion 2.85, every volume-swap is such a call. From 2.85, users make that
+  # call too, to edit an attachment.
   callback: >-
     operation == 'service-callback'
     || (operation == 'volume-swap' && request.microversion < 85)

@@ -3,7 +3,7 @@ kind: Policy
 name: creator-rebuilds
 description: Only the user who booted a server rebuilds it, though its whole project may use it.
 rules:
-  # A rebuild can set the key pair and the user data, so it would hand the server to the caller.
+  # A rebuild can set the key pair and the user data, so whoever rebuilds a server can log in to it.
   - id: same-user
     operations: [rebuild]
     require: caller.user_id == server.user_id

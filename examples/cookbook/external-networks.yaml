@@ -3,10 +3,10 @@ kind: Policy
 name: external-networks
 description: Servers are never attached straight to an external network.
 params:
-  # Networks to treat as external, beside those that Neutron marks so. Write ids in lower case.
+  # The ids of networks to treat as external, besides those that Neutron marks as external.
   networks: [ffffffff-0000-4000-8000-000000000001]
 rules:
-  # This sees a network however it is reached: by its id, by a port, or as the one that Nova picks.
+  # server.networks has a network whether the call names it, names a port on it, or lets Nova pick.
   - id: not-attached
     resource: server
     each: {network: server.networks}

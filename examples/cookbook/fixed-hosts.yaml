@@ -6,7 +6,8 @@ params:
   hosts: [compute-2]
 rules:
   # A resize lets the scheduler pick a new host, and so does the unshelve that follows a shelve.
-  # Migrations are left open, since only admins may ask for them, and a host must be drainable.
+  # Migrations stay allowed, since only admins may ask for them, and admins must be able to empty a
+  # host.
   - id: stays
     operations: [resize, shelve]
     require: "!(server.host in params.hosts)"

@@ -3,8 +3,9 @@ kind: Policy
 name: forced-moves
 description: Nobody bypasses the scheduler, which keeps zones, affinity and capacity.
 rules:
-  # Before 2.30 for a live migration, and 2.29 for an evacuation, naming a host always forces it.
-  # A boot forces one with ZONE:HOST.
+  # request.forced covers every way to force a host. One is `force`. Another is to name a host at
+  # all, before microversion 2.30 for a live migration or 2.29 for an evacuation. A boot forces a
+  # host by giving ZONE:HOST as its availability zone.
   - id: not-forced
     operations: [live-migrate, evacuate, boot]
     require: "!request.forced"

@@ -5,8 +5,8 @@ description: Servers are made from recent images, which have recent security fix
 params:
   max_days: 180
 rules:
-  # A server that outlives the limit keeps working, and may be rebuilt to the image that it has.
-  # `scan` lists such servers. A deleted image has no date, so it counts as too old.
+  # A server whose image has since grown too old keeps working, and may be rebuilt to that same
+  # image. `scan` lists such servers. A deleted image has no date, so it counts as too old.
   - id: recent
     resource: server
     when: server.image.present

@@ -3,7 +3,7 @@ kind: Policy
 name: key-pairs
 description: People log in with keys. A server has a key pair, and no call sets a password.
 rules:
-  # A schema sees the body as it was sent. Secrets are redacted, but their keys are still there.
+  # A schema sees the body as it was sent. A password's value is masked, but its key is still there.
   - id: no-passwords
     operations: [boot]
     schema:
@@ -24,7 +24,7 @@ rules:
           personality: false
     hint: Log in with the server's key pair.
 
-  # A server has no id until it is booted, and no-passwords speaks for the boot.
+  # A server has no id until it is booted, so this rule skips boots. no-passwords checks those.
   - id: key-kept
     resource: server
     when: server.id != ''

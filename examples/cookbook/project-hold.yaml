@@ -5,16 +5,17 @@ description: A project that is on hold may only wind down.
 params:
   tag: on-hold   # openstack project set --tag on-hold PROJECT
   operator_role: admin
-  # What it may still do. For a legal hold, take server-delete out.
+  # The operations that a project on hold may still use. For a legal hold, remove server-delete.
   allowed: [stop, shelve, server-delete, resize-confirm]
 variables:
-  # Neutron and Cinder call Nova to finish work that has begun, and Nova takes these calls only from
-  # a service or an admin. Before 2.85, a volume-swap can only be the end of a volume's migration.
+  # Neutron and Cinder call Nova to finish work that has already begun. Those calls must pass, and
+  # Nova accepts them only from a service or an admin. Before microversion 2.85, every volume-swap
+  # is such a call: it ends the migration of a volume.
   callback: >-
     operation == 'service-callback'
     || (operation == 'volume-swap' && request.microversion < 85)
 rules:
-  # `project` is the server's project, whoever calls.
+  # For a call on a server, `project` is the server's project, even if someone else calls.
   - id: winds-down
     operations: [any]
     when: >-

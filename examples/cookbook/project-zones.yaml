@@ -9,7 +9,8 @@ variables:
     project.tags.filter(tag, tag.startsWith(params.prefix))
     .map(tag, tag.substring(size(params.prefix)))
 rules:
-  # A project with no such tag may use no zone. A boot that names no zone is judged with the zone "".
+  # A project with no such tag may use no zone. A boot that names no zone is judged with the zone
+  # "", so users must name one.
   - id: tagged-zone
     resource: server
     require: server.availability_zone != '' && server.availability_zone in variables.zones

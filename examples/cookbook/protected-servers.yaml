@@ -3,13 +3,14 @@ kind: Policy
 name: protected-servers
 description: A server marked protected=true is not deleted, rebuilt or copied to an image.
 params:
-  # The roles that may take the mark off. With none, anyone may, and the mark only stops slips.
+  # The roles that may remove the mark. If the list is empty, anyone may, and the mark only prevents
+  # accidents.
   unprotect_roles: []
 variables:
   protected: get(server.metadata, 'protected', '').lowerAscii() == 'true'
   unmarks: variables.protected && get(new_server.metadata, 'protected', '').lowerAscii() != 'true'
 rules:
-  # `server` is the server before the call, so a rebuild cannot drop the mark as it goes.
+  # `server` is the server before the call, so a rebuild that also removes the mark is refused too.
   - id: no-rebuild
     operations: [rebuild]
     require: "!variables.protected"
@@ -25,7 +26,8 @@ rules:
     message: Server ${server.name} is protected, so it cannot be deleted.
     hint: *unprotect
 
-  # A shelve uploads a local root disk as an image. Cinder's snapshots of volumes never reach Nova.
+  # A shelve is refused too, since it uploads a local root disk as an image. This rule cannot stop a
+  # volume snapshot that is made in Cinder, because that call never reaches Nova.
   - id: no-snapshot
     operations: [snapshot, shelve]   # createBackup too
     when: operation == 'snapshot' || !server.volume_backed
@@ -34,8 +36,8 @@ rules:
     message: Server ${server.name} is protected, so its disks cannot be copied to an image.
     hint: *unprotect
 
-  # The mark may be taken off, but only by a call that names it. Replacing all the metadata, as
-  # some tools do, must not drop it in passing.
+  # Only a call that names the mark may remove it. Some tools replace all of a server's metadata,
+  # and would otherwise remove it by accident.
   - id: unmarked-on-purpose
     operations: [server-metadata]
     when: variables.unmarks

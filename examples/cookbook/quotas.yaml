@@ -7,8 +7,8 @@ params:
   # A flavor with pinned CPUs asks for PCPU in place of VCPU, so each class needs its own quota.
   resources: {VCPU: 48, PCPU: 16, VGPU: 2}
 rules:
-  # `usage` is the project's total after the call. Nothing is reserved, so two calls at the same
-  # moment can both pass.
+  # `usage` holds the project's totals as they would be after the call. Nothing is reserved, so two
+  # calls at the same moment can both pass.
   - id: per-flavor
     resource: server
     each: {name: params.flavors}

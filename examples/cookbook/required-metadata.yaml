@@ -5,7 +5,8 @@ description: Every server says who owns it and who pays for it, for as long as i
 params:
   keys: [owner, cost-center]
 rules:
-  # One rule without `when` would do. There are two so that an Exception can name either half.
+  # A single rule with no `when` would be enough. There are two so that an Exception can lift the
+  # check at boot without lifting the check on later changes, or the reverse.
   - id: set-at-boot
     resource: server
     each: {key: params.keys}

@@ -9,8 +9,8 @@ variables:
     '^SCS-[1-9][0-9]*[LVTC]i?-[0-9]+([.]5)?u?o?(-([1-9][0-9]*x)?[0-9]*[nhsp]?)?'
     + '(_(kvm|chy|xen|vmw|hyv|bms))?(_hwv)?(_[izar][0-9]*h{0,3})?'
     + '(_[Gg][NAI](([a-z]|[0-9.]+)?(-[0-9]+h*(-[0-9]+h*)?)?)?)?(_ib)?$'
-  # Every scs:name-vN spec is a name too. It may be spelled as in version 1, SCS-2V:4:20s-kvm,
-  # which is turned into today's spelling here.
+  # The flavor's SCS names: its own name, and the value of each scs:name-vN extra spec. A name in
+  # the spelling of the standard's version 1, such as SCS-2V:4:20s-kvm, is converted to today's.
   names: >-
     (flavor.name.startsWith('SCS-') ? [flavor.name] : [])
     + flavor.extra_specs.filter(key, key.matches('^scs:name-v[0-9]+$'))
@@ -27,7 +27,8 @@ variables:
       'cpu': parts[2].replace('i', ''),
       'ram': parts[3].replace('u', '').replace('o', ''),
       'disk': parts[4].substring(parts[4].indexOf('x') + 1)})
-  # For each value of a spec, the letters that a name may have. A name may understate.
+  # For each CPU or disk type, the letters that a name may use. A name may promise less than the
+  # flavor gives, so a better type allows more letters.
   cpu_letters: >-
     {'crowded-core': 'L', 'shared-core': 'LV', 'dedicated-thread': 'LVT', 'dedicated-core': 'LVTC'}
   disk_letters: "{'network': 'n', 'hdd': 'nh', 'ssd': 'nhs', 'nvme': 'nhsp'}"
@@ -64,8 +65,8 @@ rules:
     message: ${promise.name} promises a larger root disk than the flavor's ${flavor.disk_gb} GB.
     hint: *understate
 
-  # Nova creates a flavor with no extra specs, so these rules cannot demand one. They judge those
-  # that it has, whichever call brings the spec or the name.
+  # Nova creates a flavor with no extra specs, so the next rules cannot demand one. They check the
+  # specs that a flavor does have, whether the type or the name was set first.
 
   - id: known-types
     resource: flavor

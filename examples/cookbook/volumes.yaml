@@ -20,7 +20,7 @@ rules:
       Use one of the types ${params.encrypted_types}. A boot sets it with volume_type, from
       microversion 2.67.
 
-  # This is a limit on one call. Cinder's quota limits a project.
+  # This limits the volumes that one boot makes. Use Cinder's quota to limit a project's total.
   - id: total-size
     operations: [boot]
     require: variables.total_gb * boot.count <= params.max_total_gb

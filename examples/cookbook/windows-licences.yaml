@@ -6,7 +6,12 @@ params:
   zones: [az2]
 rules:
   # The rule must hold on every host that Nova may choose. So a Windows server must name a licensed
-  # zone when it boots, which pins it there. One that is not pinned must name a host to move.
+  # zone when it boots, which pins it there. A server that is not pinned can move only to a named
+  # host.
+  #
+  # Once an image is deleted, nothing tells whether it was Windows. Its servers may stay in their
+  # zone or go to a licensed one, and any other move is refused. So deactivate an old image instead
+  # of deleting it.
   #
   # A deleted image may have been Windows. Its servers may stay in their zone or go to a licensed
   # one, and any other move is refused. So deactivate an old image instead of deleting it.
