@@ -1,4 +1,4 @@
-"""Types an expression against declared variables.
+"""Check an expression's types against the declared variables.
 
 The engines' own checkers are not used, so that both engines report the same errors in the same
 words, and so that lowering knows a map from a list.
@@ -35,7 +35,7 @@ _OPTIONAL_METHODS = {
     "value": 1,
     "orValue": 2,
     "or": 2,
-}  # with their numbers of values
+}  # with the number of arguments of each, counting the optional itself
 _FUNCTIONS = (*signatures.FUNCTIONS, *_GENERIC_FUNCTIONS)
 _NAMESPACES = {name.partition(".")[0] for name in _FUNCTIONS if "." in name}
 _INSTEAD = {
@@ -190,7 +190,7 @@ class _Checker:
         return self.call(node, kinds)
 
     def item(self, marker: Node, value: Node) -> CelType:
-        """The type of a list's item or a map's value. A leading ? leaves an empty optional out."""
+        """The type of a list's item or a map's value. For `?x`, it is the type that `x` holds."""
         if not marker.is_optional_item:
             return value.type
         return self.held(value.args[0] if value is marker else value, "?", marker.at)

@@ -6,8 +6,11 @@ from webhook.cel.syntax import Node
 
 
 def steps_on_constants(node: Node) -> int:
-    """The macro steps that it may take on constants, if each list of a request has one item."""
-    if node.kind == "call" and node.name == "flattened":  # of the same macro over each chunk
+    """Estimate the loop steps that an expression spends on constant lists, such as params.
+
+    A list that comes from the request has no known length, and is counted as one item.
+    """
+    if node.kind == "call" and node.name == "flattened":  # a macro that indexing split into chunks
         parts, macro = node.args[0].args
         whole = Node("value", value=[item for part in parts.value for item in part])
         return len(parts.value) + steps_on_constants(replace(macro, args=(whole, *macro.args[1:])))

@@ -1,7 +1,8 @@
-"""Optionals, `cel.bind`, two-variable macros, sets and `math`, rewritten as plain CEL.
+"""Rewrite CEL's extensions as plain CEL: optionals, `cel.bind`, two-name macros, sets and `math`.
 
-Neither engine, nor anything else that reads a lowered tree, knows these. An optional becomes a
-list of no item or one. It is empty only if a key or index is absent: an error stays an error.
+So the engines, and all other code that reads a lowered tree, need not know them. An optional
+becomes a list that holds one item or none. It is empty only if a key or index is absent; any other
+error stays an error.
 """
 
 from collections.abc import Callable, Mapping
@@ -15,7 +16,8 @@ from webhook.model.variables import ListOf, MapOf, Struct
 
 _Bound: TypeAlias = Mapping[str, Node]  # what stands for each name of `cel.bind` or of a macro
 
-_GUARDED = "guarded"  # the `value` of a node `present ? [item] : []`, whose parts can be used alone
+# Marks an optional of the form `present ? [item] : []`, so that `_parts` can take it apart again.
+_GUARDED = "guarded"
 _ZEROS: list[Any] = [None, False, 0, "", [], {}]
 
 
@@ -39,7 +41,7 @@ def expand(node: Node, bound: _Bound) -> Node:
 
 
 def _local(name: str, node: Node, kind: CelType) -> Node:
-    """A macro's variable, named so that it cannot capture one that a bound value reads."""
+    """A macro's variable, under a unique name so that it cannot shadow one that is inlined."""
     return Node("local", f"{name}__{node.at}", type=kind)
 
 
@@ -83,7 +85,11 @@ def _pairs(node: Node, over: Node, bound: _Bound) -> Node:
 
 
 def _once(value: Node, node: Node, use: Callable[[Node], Node]) -> Node:
-    """`use(value)`. If the value has a loop of its own, that runs once and not for each item."""
+    """Build `use(value)` so that a costly value is evaluated only once.
+
+    `use` puts the value inside a loop. A value that is large, or has a loop of its own, is
+    therefore bound to a variable first.
+    """
     if value.size <= MAX_EXPRESSION_NODES and all(p.kind != "macro" for p in value.walk()):
         return use(value)
     local = _local(f"once{value.size}", node, value.type)
@@ -164,7 +170,7 @@ def _has_index(target: Node, key: Node) -> Node:
 
 
 def _parts(optional: Node) -> tuple[Node, Node]:
-    """Whether it has a value, and that value."""
+    """Two expressions for an optional: whether it has a value, and that value."""
     if optional.kind == "operator" and optional.value == _GUARDED:
         return optional.args[0], optional.args[1].args[0]
     present = operator(">", call("size", optional, type="int"), constant(0), type="bool")
@@ -172,7 +178,7 @@ def _parts(optional: Node) -> tuple[Node, Node]:
 
 
 def _entries(key: Node, value: Node) -> Node:
-    """A list of one map with that entry, or of none."""
+    """A list that holds the map `{key: value}`. For `?key: value`, it is empty if the value is."""
     if not key.is_optional_item:
         return _list(Node("map", args=(key, value)))
     present, held = _parts(value)
@@ -212,7 +218,7 @@ def _function(node: Node, written: Node) -> Node | None:
             return operator(
                 "?:", operator("==", args[0], args[0], type="bool"), node, constant("nan")
             )
-        case "sum" if node.type == "double":  # of an empty list too
+        case "sum" if node.type == "double":  # so that the sum of an empty list is a double too
             return call("double", node)
     return None
 
@@ -237,7 +243,7 @@ def _extreme(node: Node, written: Node) -> Node:
         numbers = operator("?:", is_type(numbers, "list"), numbers, _list(numbers))
 
     def chosen(items: Node) -> Node:
-        """By its index, so that the number keeps its CEL type."""
+        """Pick the number by its index, since a trip through Python would lose its CEL type."""
         return operator("[]", items, call("extreme", items, constant(is_least), type="int"))
 
     return _once(numbers, written, chosen)

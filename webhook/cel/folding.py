@@ -1,4 +1,4 @@
-"""Constant folding: what reads nothing of a request is evaluated once, at load."""
+"""Constant folding: evaluate once, at load, each part of an expression that reads no input."""
 
 import math
 from dataclasses import replace
@@ -9,8 +9,11 @@ from webhook.cel.printer import local_name
 from webhook.cel.syntax import Node
 from webhook.cel.types import list_of
 
-LARGE = 32  # items of a constant; beyond this, converting it costs more than a lookup does
-# The native engine's `map` and `filter` take time and memory by the square of a list's length.
+# A constant with more items than this is kept in Python and indexed (see indexing.py), because
+# handing it to the engine for each request would cost more than a lookup.
+LARGE = 32
+# The native engine's `map` and `filter` take quadratic time and memory, so long lists are split
+# into chunks of this size.
 CHUNK_ITEMS = 100
 _MAX_FOLDED_NODES = 200
 
@@ -29,7 +32,7 @@ def builds_list(node: Node) -> bool:
 
 
 def may_hold_uint(node: Node) -> bool:
-    """A uint would come back from Python as an int."""
+    """Whether it uses a uint. Such a value must not pass through Python, which makes it an int."""
     return any(part.type == "uint" for part in node.walk())
 
 

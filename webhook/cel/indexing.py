@@ -13,17 +13,22 @@ from webhook.cel.lowering import choose, in_order
 from webhook.cel.syntax import Node, all_of, call, constant, fingerprint, is_type, operator
 from webhook.cel.tables import ConstantTable
 
-# Expressions share the tables of one constant, each of which lives while some node of it does.
+# Expressions that use the same constant share its tables. `_KEPT` keeps a table alive for as long
+# as some node that holds the constant is.
 _SHARED: WeakValueDictionary[tuple[int, str], ConstantTable] = WeakValueDictionary()
 _KEPT: WeakKeyDictionary[Node, set[ConstantTable]] = WeakKeyDictionary()
 _ITSELF = ""
 
 
 def indexed(node: Node, engine: Engine, *, narrow: bool = True) -> Node:
-    """Keep `node` for as long as the result is in use.
+    """The expression, with each search of a large constant replaced by a table lookup.
 
-    With `narrow`, macros visit only the items that can match. The result then has the value of
-    `node` or, rarely, an error that && or || would have absorbed for each item.
+    The caller must keep `node` for as long as it uses the result, since `node` keeps the tables
+    alive.
+
+    With `narrow`, a macro visits only the items that can match. The result then has the same value
+    as `node`, except that it may rarely give an error which && or || would have ignored. After an
+    error, evaluate the form without `narrow`.
     """
     if not node.args or not any(map(is_large, node.walk())):
         return node
@@ -46,7 +51,7 @@ def is_narrowed(node: Node) -> bool:
 
 
 def _if_string(key: Node, lookup: Node, search: Node) -> Node:
-    """Tables hold only string keys."""
+    """Use the table if the key is a string, and the original search if it is not."""
     is_sure = key.kind == "input" and key.type == "string"
     return lookup if is_sure else operator("?:", is_type(key, "string"), lookup, search)
 
@@ -96,7 +101,7 @@ def _candidates(macro: Node, engine: Engine) -> Node | None:
 
 
 def _terms(test: Node, *, negated: bool) -> Iterator[Node]:
-    """What must each be true for the test to be true or, if `negated`, to be false."""
+    """The terms that must all hold for the test to be true or, if `negated`, to be false."""
     name = test.name if test.kind == "operator" else ""
     if name == "!":
         yield from _terms(test.args[0], negated=not negated)
@@ -121,7 +126,7 @@ def _comparisons(term: Node) -> Iterator[tuple[Node, Node]]:
 
 
 def _in_chunks(macro: Node) -> Node:
-    """Every item must be visited, but the cost need not grow faster than their number."""
+    """Split a `map` or `filter` over a long constant into chunks, to keep its cost linear."""
     parts = chunks(macro.args[0].value)
     if not builds_list(macro) or len(parts) == 1 or may_hold_uint(macro):
         return macro

@@ -1,4 +1,4 @@
-"""Literals of the right type that can still never work: a bad pattern, a misspelt operation."""
+"""Find literals that have the right type but cannot work, such as a bad regular expression."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -32,7 +32,7 @@ def check_literals(node: Node, names: Mapping[str, Field]) -> Iterator[Expressio
 
 
 def check_constants(lowered: Node) -> Iterator[ExpressionError]:
-    """The same for arguments that lowering has made constant, such as params."""
+    """Faults in the arguments that lowering has made constant, such as params."""
     for node in lowered.walk():
         if node.kind == "call" and _is_text(text := _parsed_argument(node)):
             yield from _check_argument(node.name, text.value, 0)
@@ -47,7 +47,7 @@ def check_constants(lowered: Node) -> Iterator[ExpressionError]:
 
 
 def _parsed_argument(call: Node) -> Node:
-    """The argument that a function may parse. For `regex.replace` that is not the last."""
+    """The argument that holds a pattern, time or address. It is the last, except in regex calls."""
     return (
         call.args[1]
         if _bare(call.name) in _PATTERN_USERS and call.args[1:]

@@ -52,7 +52,10 @@ def _lower(node: Node, bindings: Bindings) -> Node:
 
 
 def in_order(over: Node) -> Node:
-    """A list as it is, or a map's keys sorted: an engine's own order differs between runs."""
+    """The expression to loop over: a list itself, or a map's keys, sorted.
+
+    An engine's own order of keys differs between runs.
+    """
     if isinstance(over.type, ListOf) or (over.kind == "value" and isinstance(over.value, list)):
         return over
     if over.kind == "value" and isinstance(over.value, dict):
@@ -125,11 +128,11 @@ def _rewritten(node: Node, bindings: Bindings) -> Node:
 
 
 def _with_key(node: Node) -> Node:
-    """A selection or a has() of a field that an engine's parser would not take after a dot."""
+    """Rewrite `m.k` or `has(m.k)` with the key as a string, when `k` is not a plain name."""
     target, key = node.args[0], constant(node.name)
     if node.kind == "select":
         return operator("[]", target, key, type=node.type)
-    # `in` would search a list, which has() refuses.
+    # has() of a list is an error, but `in` would search it. So use `in` only on a map.
     found = operator("in", key, target, type="bool")
     refused = Node("has", "a", (target,), type="bool")
     is_map = isinstance(target.type, MapOf)

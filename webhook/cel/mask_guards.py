@@ -1,4 +1,4 @@
-"""The functions that `masking` puts before an operation, on plain values.
+"""The guard functions that `masking` inserts before an operation. They take plain Python values.
 
 Each is given the list of operands. It raises if the result would depend on a masked secret.
 """
@@ -31,7 +31,7 @@ def _require_unmasked(operands: list[Any]) -> bool:
 
 
 def _require_text(operands: list[Any]) -> bool:
-    """A masked number is a string here, but its real value is not."""
+    """Refuse a masked number. Its mask is a string, so it would be wrongly treated as text."""
     for operand in filter(is_masked_number, operands):
         _refuse(operand)
     return False

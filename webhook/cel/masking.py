@@ -26,7 +26,10 @@ def guarded(node: Node) -> Node:
 
 
 def _guarded(node: Node, locals_: dict[str, bool]) -> tuple[Node, bool]:
-    """The guarded node, and whether its value may hold a mask. `locals_` says that of each."""
+    """The guarded node, and whether its value may hold a mask.
+
+    `locals_` says, for each macro variable in scope, whether it may hold one.
+    """
     if node.kind in ("input", "local"):
         is_exposed = node.kind == "input" or locals_.get(node.name, True)
         return node, is_exposed and node.type not in _SCALARS_WITHOUT_TEXT
@@ -47,7 +50,7 @@ def _guarded(node: Node, locals_: dict[str, bool]) -> tuple[Node, bool]:
 
 
 def _with_guard(node: Node, exposed: list[Node]) -> Node:
-    """`exposed` holds those of the node's operands that may hold a mask."""
+    """The node with the guard that it needs. `exposed` lists the operands that may hold a mask."""
     name, args = node.name, node.args
     if node.kind == "map":
         return _after("require_unmasked", [key for key in args[::2] if key in exposed], node)
@@ -95,7 +98,7 @@ def _is_masked_text(arg: Node) -> Node:
 
 
 def _may_hold_mask(arg: Node) -> Node:
-    """A test that the engine runs by itself, which spares most values a call into Python."""
+    """A cheap test in plain CEL of whether to call a guard, since calling Python is slow."""
     if arg.type == "string":
         return _is_masked_text(arg)
     if isinstance(arg.type, ListOf | MapOf | Struct):
@@ -112,9 +115,10 @@ def _after(
     suspect: Callable[[Node], Node] = _may_hold_mask,
     suspects: list[Node] | None = None,
 ) -> Node:
-    """`node`, after a call of the guard function with `operands`.
+    """An expression that calls the function `guard` on `operands`, and then evaluates `node`.
 
-    The call is left out unless `suspect` holds for one of `suspects`, which are all by default.
+    The guard is called only if the test `suspect` is true for one of `suspects`. By default those
+    are all the operands.
     """
     if not operands:
         return node

@@ -15,7 +15,7 @@ from webhook.model import Json
 
 
 def _declare(name: str, function: Callable[..., Any], table: list[Signature]) -> Any:
-    # A dyn parameter would match nothing at run time, so each kind has its own overload.
+    # At run time a dyn parameter matches no value, so each type gets an overload of its own.
     overloads = dict.fromkeys(
         tuple(type_name(kind).partition(" ")[0].upper() for kind in wanted) for wanted, _ in table
     )
@@ -57,7 +57,7 @@ def compile_text(text: str, constants: Mapping[str, Json]) -> Program:
             value = result.plain_value()
         except Exception as error:  # over its iteration budget, or given a value that it refuses
             raise _failure(error) from None
-        if type(value) is str and result.type() == _ERROR:  # the library returns its errors
+        if type(value) is str and result.type() == _ERROR:  # errors are returned, not raised
             raise _failure(value)
         return value
 

@@ -31,7 +31,7 @@ class _Interpreter:
         self.steps = 0
 
     def visit(self, node: Node) -> Any:
-        """Raise errors, rather than pass them along as values."""
+        """Evaluate a node. cel-python returns some errors as values, and this raises them."""
         try:
             value = self._value(node)
         except (EvaluationError, _OverBudget):

@@ -99,7 +99,7 @@ def _equal(left: Any, right: Any) -> bool:
 
 
 def _compared(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
-    """Beside a double, an integer is rounded to one. Python would compare them exactly."""
+    """Compare as CEL does, which rounds an integer to a double if the other side is one."""
     return lambda *pair: compare(*(map(float, pair) if float in map(type, pair) else pair))
 
 

@@ -1,4 +1,4 @@
-"""A lowered tree as CEL text, with the fewest brackets, since parsers limit their nesting."""
+"""Print a lowered tree as CEL text. It uses few brackets, since parsers limit their nesting."""
 
 from webhook.cel.syntax import Node
 from webhook.model import Json

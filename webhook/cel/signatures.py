@@ -19,7 +19,10 @@ _NAMED: dict[str, CelType] = {
 
 
 def _read(*texts: str) -> list[Signature]:
-    """Each text is the argument types, then `>`, then the result; `a|b` gives one of each."""
+    """Parse signatures such as "string int > string", which give the arguments and the result.
+
+    A first argument written as `a|b` stands for two signatures, one for each type.
+    """
     signatures: list[Signature] = []
     for text in texts:
         first, *rest, _, result = text.split()

@@ -27,7 +27,7 @@ TYPE_NAMES = (
 
 NodeKind = Literal[
     "value",  # value: a JSON value
-    "verbatim",  # name: the source of a uint, bytes or type; value: that of the first two
+    "verbatim",  # a uint, bytes or type; name: its source text; value: a uint's or bytes' value
     "name",  # name: a variable, before lowering
     "local",  # name: the variable of a macro or of `each`
     "input",  # name: a dotted path that the program is given, after lowering
@@ -123,7 +123,7 @@ def all_of(terms: list[Node]) -> Node:
 
 
 def terms_of(node: Node) -> Iterator[Node]:
-    """The reverse of `all_of`."""
+    """The terms that an expression joins with &&. This is the reverse of `all_of`."""
     if (node.kind, node.name) == ("operator", "&&"):
         for arg in node.args:
             yield from terms_of(arg)

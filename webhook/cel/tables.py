@@ -1,4 +1,4 @@
-"""Large constants, which stay in Python: an engine would convert all of one for each request.
+"""Tables that hold large constants in Python. An engine would convert them for each request.
 
 An expression names a table by its number, and calls the functions here.
 """
@@ -14,10 +14,17 @@ _TABLES: WeakValueDictionary[int, "ConstantTable"] = WeakValueDictionary()
 
 
 class ConstantTable:
-    """Items by their keys, which may repeat. Whoever uses its number must keep it alive."""
+    """An index from keys to items, in which a key may repeat.
+
+    Tables are registered only weakly, so whoever uses a table's number must keep a reference to the
+    table.
+    """
 
     def __init__(self, keys: Iterable[Json], items: Json) -> None:
-        """`items` is a list, or a map whose own keys are given. Only string keys are indexed."""
+        """`items` is a list with one item for each of `keys`, or a map with those keys.
+
+        Keys that are not strings are left out.
+        """
         self.items = items
         found = defaultdict(list)
         for position, key in enumerate(keys):

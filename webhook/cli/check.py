@@ -1,4 +1,4 @@
-"""`nova-admission check`: the server's own loader, with every error reported at once."""
+"""`nova-admission check`: load policies as the server would, and report every mistake."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -81,7 +81,10 @@ def command(
     engine: str | None,
     output: str,
 ) -> None:
-    """Say which calls NEW allows and OLD denies, and the reverse. Each is a folder or file."""
+    """Show which calls an edit newly allows or newly denies.
+
+    OLD and NEW are the policy folders or files before and after the edit.
+    """
     if not has_solver():
         raise UserError(f"diff needs a solver. {INSTALL_HINT}")
     from webhook.tools.diff.diff import compare

@@ -43,7 +43,11 @@ def command(
     engine: str | None,
     output: str,
 ) -> None:
-    """Judge a bare Nova payload or an envelope, in JSON or YAML; - reads standard input."""
+    """Judge one request, given as JSON or YAML.
+
+    FILE holds a body as Nova would get it, or an envelope with the method and path. Give - to read
+    standard input.
+    """
     redaction = changed_redaction(redact, no_redact)
     judge = Judge(load(policies, engine), redaction=redaction)
     call = _read_call(file, server)

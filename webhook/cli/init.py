@@ -14,7 +14,7 @@ from webhook.tools import init
 @click.option("--copy", is_flag=True, help="Copy the whole shipped pack, in place of overlays.")
 @options.output_format()
 def command(folder: Path, copy: bool, output: str) -> None:
-    """Start a policy folder: overlays for the shipped pack, a first policy, and tests."""
+    """Start a policy folder, with a first policy, tests, and a Config for each shipped policy."""
     written = init.create(folder, copy=copy)
     if output == "json":
         options.echo_json({"folder": str(folder), "files": [str(path) for path in written]})

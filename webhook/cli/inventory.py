@@ -50,7 +50,7 @@ def command(
 ) -> None:
     """Write an inventory file from a cloud.
 
-    The inventory is JSON. With --output, --format is that of the summary.
+    The inventory is always JSON. With --output, a summary is printed, and --format applies to that.
     """
     to_stdout = str(path) == "-"
     if not to_stdout and not path.resolve().parent.is_dir():
@@ -75,7 +75,10 @@ def command(
 
 
 def _write(path: Path, text: str) -> None:
-    """A server that watches the file never sees a part of it. A new file is its owner's alone."""
+    """Replace the file atomically, so that a server which watches it never reads half of it.
+
+    A new file can be read only by its owner.
+    """
     if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
         path.write_text(text)
         return

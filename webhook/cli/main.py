@@ -1,4 +1,8 @@
-"""The `nova-admission` command. Exit 0: fine; 1: a finding; 2: the job could not be done."""
+"""The `nova-admission` command.
+
+It exits with 0 if all is well, with 1 for a finding such as a denial or a failed test, and with 2
+if it could not do its job.
+"""
 
 import importlib
 import io
@@ -32,7 +36,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit, click.Abort):
             raise
-        except BrokenPipeError:  # the reader, such as `head`, has had enough
+        except BrokenPipeError:  # the reader, such as `head`, closed the pipe
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except UserError as error:
             click.echo(str(error), err=True)

@@ -34,7 +34,7 @@ class _Time(click.ParamType[datetime]):
 
 
 class _PastTime(_Time):
-    """Also takes a time before now, such as 7d."""
+    """A time, which may also be given as an age, such as 7d for seven days ago."""
 
     def convert(self, value: Any, param: Any, ctx: Any) -> datetime:
         if ago := re.fullmatch(r"([0-9]{1,4}) ?([mhdw])", str(value).strip().lower()):

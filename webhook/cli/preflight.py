@@ -85,7 +85,7 @@ def command(
 
 
 def _parameters(given: Sequence[str]) -> dict[str, str]:
-    """As `openstack stack create` reads them: a lone --parameter may be `a=1;b=2`."""
+    """Parse --parameter as `openstack stack create` does, where a single one may be `a=1;b=2`."""
     if len(given) == 1 and all("=" in part for part in given[0].split(";")):
         given = given[0].split(";")
     if not all("=" in pair for pair in given):  # it is not shown, as it may be a password
@@ -103,7 +103,7 @@ def _first_of(names: list[str]) -> str:
 
 
 def _findings(report: StackReport) -> Iterator[str]:
-    """What is said of several members of a group is said once."""
+    """The lines for the findings. One that several members of a group share is printed once."""
     alike: dict[StackFinding, list[str]] = defaultdict(list)
     for finding in report.findings:
         alike[finding._replace(resource="")].append(finding.resource)

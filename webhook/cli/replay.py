@@ -88,8 +88,9 @@ def command(
 ) -> None:
     """Reproduce a log's decisions, or see what other policies would change.
 
-    A LOG is a file, a folder, gzip, or - for standard input. Beside decision logs, it may hold
-    envelopes, nova-api debug logs or `openstack --debug` output, which meet --inventory.
+    A LOG is a file, which may be gzipped, or a folder, or - for standard input. Besides decision
+    logs, it may hold envelopes, nova-api debug logs or `openstack --debug` output. Those hold no
+    facts, so they are judged with the facts of --inventory.
     """
     files = inputs.find_logs(logs)
     if servers and not all(map(inputs.is_rereadable, files)):

@@ -47,18 +47,21 @@ _NEEDS = {
 @click.command("serve")
 @serve_flags
 def command(**values: Any) -> None:
-    """Answer gateways' questions about Nova requests.
+    """Run the webhook, which tells gateways whether to allow each Nova request.
 
-    Decisions go to stdout, or under --log; all else goes to stderr. SIGHUP reloads the files,
-    and SIGTERM stops the service once it has answered what is in flight.
+    Decisions go to stdout, or to the folder that --log names. Everything else goes to stderr.
+    SIGHUP reloads the files, and SIGTERM stops the service once it has answered the requests in
+    flight.
 
-    Each flag has a variable: --dry-run is NOVA_ADMISSION_DRY_RUN. Paths in one are joined by `:`.
+    Each flag can also be set by an environment variable, such as NOVA_ADMISSION_DRY_RUN for
+    --dry-run. Separate several paths in one variable with `:`.
     """
     flags = SimpleNamespace(**values)
     address = ListenAddress.resolve(flags.host, flags.port)
     _check_flags(flags)
     _check_exposure(flags, address)
-    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])  # so that one cannot kill a start
+    # A SIGHUP would kill the process until its handler is installed, so hold it back.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
     service = _service(flags)
     send_events_to_stderr()
     run(service, address)
@@ -178,7 +181,8 @@ def _check_arguments(sources: Sequence[str], flags: SimpleNamespace) -> list[str
 
 def _dry_run(always: bool, switch: Path | None) -> Watched[bool]:
     files = [switch] if switch else []
-    # Unlike Path.exists, this says False for a file that cannot be looked at: we enforce.
+    # os.path.exists gives False for a file that cannot be examined, so the service then enforces.
+    # Path.exists would raise.
     return Watched("dry_run", lambda: files, lambda: always or any(map(os.path.exists, files)))
 
 

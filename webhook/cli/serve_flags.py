@@ -16,7 +16,7 @@ from webhook.server.limits import DEFAULT_LIMITS
 class _Seconds(click.FloatRange):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         seconds = super().convert(value, param, ctx)
-        if math.isnan(seconds):  # which no range excludes
+        if math.isnan(seconds):  # NaN passes every check of a range
             self.fail(f"{value} is not a number of seconds.", param, ctx)
         return seconds
 

@@ -63,7 +63,7 @@ def command(
     ca_file: Path | None,
     output: str,
 ) -> None:
-    """Ask replicas what they serve. Exit 1 unless all are ready and alike."""
+    """Ask replicas which policy set they serve. Exit 1 unless all are ready and agree."""
     urls = [url if "://" in url else f"http://{url}" for url in urls]
     if wrong := [url for url in urls if not http_url(url)]:
         raise UserError(f"{wrong[0]} is not a replica's URL, such as http://ctl1:8080.")

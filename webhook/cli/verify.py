@@ -16,7 +16,7 @@ from webhook.documents import read_text
 from webhook.model import Json, UserError
 from webhook.tools.report.words import plural
 
-SHOWN = 20  # findings, as text
+SHOWN = 20  # the most findings that the text format prints
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -59,7 +59,7 @@ def command(
 ) -> None:
     """Check that no record of a decision log was edited, removed or moved.
 
-    A LOG is a file, a folder, gzip, or - for standard input.
+    A LOG is a file, which may be gzipped, or a folder, or - for standard input.
     """
     files = inputs.find_logs(logs)
     heads = [head for given in given_heads for head in _heads(given, f"--head {given}")]

@@ -86,10 +86,10 @@ class Document:
         ]
 
     def _within(self, place: PlaceInFile, value: str, offset: int) -> tuple[int, int]:
-        """Find a character of a string in the file.
+        """Find the line and column in the file of a character of a string value.
 
-        Quoting and folding change only white space, so the nth visible character of the value
-        is the nth visible one of its source, once escapes are undone.
+        YAML's quoting and folding change only white space and escapes. So this counts the visible
+        characters before `offset`, and then counts as many in the file.
         """
         wanted = sum(not character.isspace() for character in value[:offset])
         at_end = not value[offset:].strip()

@@ -72,7 +72,10 @@ def find_misread(lines: Sequence[str], line: int, column: int) -> Misread | None
 
 
 def _in_flow_map(text: str, line: int, column: int) -> Misread | None:
-    """The same for a `{key: value, ...}` on one line, whose values end where CEL would end them."""
+    """Like `find_misread`, for a `{key: value, ...}` on one line.
+
+    A value is taken to go on past any comma that is inside its own brackets or quotes.
+    """
     opening = _FLOW_START.match(text)
     if not opening:
         return None

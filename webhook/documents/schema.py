@@ -81,7 +81,11 @@ def _order(error: ValidationError) -> tuple[object, ...]:
 
 
 def causes(error: ValidationError) -> Iterator[ValidationError]:
-    """For anyOf or oneOf, give the errors of the only branch that has the value's type."""
+    """The errors that are most useful to show for one error.
+
+    If it is from anyOf or oneOf, and only one branch takes the value's type, the author probably
+    meant that branch, so its errors are given. Otherwise it is the error itself.
+    """
     branches: dict[object, list[ValidationError]] = {}
     for inner in error.context or ():
         branches.setdefault(inner.relative_schema_path[0] if inner.schema_path else 0, []).append(

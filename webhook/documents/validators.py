@@ -37,7 +37,10 @@ _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|([pP])\{(\w+)\}|.)", re.S)
 
 
 def as_re2(pattern: str) -> str:
-    """JSON Schema's patterns are ECMAScript's, which spell two kinds of escape differently."""
+    """Convert a pattern from ECMAScript's syntax, which JSON Schema uses, to RE2's.
+
+    They differ in the escapes for a Unicode code point and for a Unicode category.
+    """
 
     def respelt(escape: re.Match[str]) -> str:
         if escape[2]:
@@ -109,7 +112,10 @@ def _required(_: Any, keys: Json, value: Json, schema: Json) -> Iterator[Validat
 
 
 def _enum(_: Any, choices: Json, value: Json, schema: Json) -> Iterator[ValidationError]:
-    """Quicker than the library's version for a long list. `in` alone would take true for 1."""
+    """Check `enum`, faster than the library does for a long list.
+
+    Only a string can be tested with `in` alone, because Python takes true to equal 1.
+    """
     if isinstance(value, str):
         is_among = value in choices
     else:
@@ -119,13 +125,13 @@ def _enum(_: Any, choices: Json, value: Json, schema: Json) -> Iterator[Validati
 
 
 def _unique_items(_: Any, is_on: bool, value: Json, schema: Json) -> Iterator[ValidationError]:
-    """The library's version compares each pair of a list's objects, which takes seconds."""
+    """Check `uniqueItems` by hashing. The library compares every pair, which can take seconds."""
     if is_on and isinstance(value, list) and len(set(map(_hashable, value))) < len(value):
         yield ValidationError("uniqueItems")
 
 
 def _hashable(value: Json) -> Hashable:
-    """Equal for values that JSON Schema calls equal: 1 is 1.0, but it is not true."""
+    """A hashable form that is equal when JSON Schema says so: 1 equals 1.0, but not true."""
     if isinstance(value, dict):
         return frozenset((key, _hashable(item)) for key, item in value.items())
     if isinstance(value, list):
@@ -136,7 +142,7 @@ def _hashable(value: Json) -> Hashable:
 def _unevaluated_properties(
     validator: Any, subschema: Json, value: Json, schema: Json
 ) -> Iterator[ValidationError]:
-    """The library's version would run `patternProperties` on Python's `re`, which backtracks."""
+    """Check `unevaluatedProperties` with RE2. The library would use `re`, which can backtrack."""
     if isinstance(value, dict):
         others = {key: terms for key, terms in schema.items() if key != "unevaluatedProperties"}
         named = dict.fromkeys(_evaluated_keys(validator, value, others), True)
@@ -146,7 +152,7 @@ def _unevaluated_properties(
 
 
 def _evaluated_keys(validator: Any, value: Json, schema: Json) -> Iterator[str]:
-    """The keys that a schema, and those of its subschemas that hold, say something about."""
+    """The keys of `value` that are checked by the schema, or by a subschema that `value` fits."""
     if not isinstance(schema, dict):
         return
 

@@ -20,7 +20,8 @@ from webhook.model.limits import MAX_POLICY_FILE_BYTES, MAX_YAML_ALIAS_VALUES, M
 INVALID_YAML = "invalid-yaml"  # the code of a syntax error, after which a document is left out
 NEEDS_QUOTES = "needs-quotes"  # the code of a diagnostic whose hint repeats the value, in quotes
 
-_MAX_REPAIRS = 50  # values that are quoted so that parsing can go on; each parses the file again
+# The parser quotes a misread value and starts again, to find later errors. This bounds the retries.
+_MAX_REPAIRS = 50
 _SEPARATOR = re.compile(r"---(\s|$)")
 _CORE = "tag:yaml.org,2002:"
 _TAGS = {_CORE + name for name in ("str", "int", "float", "bool", "null", "map", "seq")}
@@ -48,7 +49,7 @@ class _Stop(Exception):
 class _Value(NamedTuple):
     data: Json
     place: PlaceInFile
-    size: int = 1  # values, with aliases written out
+    size: int = 1  # how many values it holds, with aliases expanded
     height: int = 0
 
 
@@ -291,7 +292,7 @@ class _Builder:
 
 
 def _is_cut_short(value: _Value, line: int) -> bool:
-    """YAML reads `{a: f(x, y)}` as two keys, the first of which holds `f(x`."""
+    """Whether a comma ended the value too early, as in `{a: f(x, y)}`, where YAML reads `f(x`."""
     is_plain = isinstance(value.data, str) and not value.place.style
     return is_plain and value.place.line == line and value.data.count("(") > value.data.count(")")
 

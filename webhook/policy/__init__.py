@@ -1,4 +1,4 @@
-"""Policy files to a checked, compiled PolicySet, and `decide`."""
+"""Load policy files into a checked and compiled PolicySet, and judge requests with `decide`."""
 
 from webhook.policy.decide import decide
 from webhook.policy.explain import Explanation, explain, render_explanations

@@ -11,7 +11,7 @@ from webhook.policy.scope import Expression, Target
 
 
 def changes(old: PolicySet, new: PolicySet) -> dict[str, list[str]]:
-    """Names by `rules_added`, `exceptions_changed` and so on."""
+    """The names of what differs, under keys such as `rules_added` and `exceptions_changed`."""
     rules = [{rule.name: _rule_meaning(rule) for rule in each.rules} for each in (old, new)]
     exceptions = [{e.name: _exception_meaning(e) for e in each.exceptions} for each in (old, new)]
     return _compare("rules", *rules) | _compare("exceptions", *exceptions)
@@ -28,7 +28,11 @@ def _compare(
 
 
 def _rule_meaning(rule: Rule) -> object:
-    """Expressions are compared lowered, so a param changes just the rules that read it."""
+    """A value that is equal for two rules if they behave alike.
+
+    Expressions are compared with their params filled in, so a new value for a param changes only
+    the rules that read it.
+    """
     clauses, target = rule.clauses, Target(rule.services[0], "")
 
     def lowered(part: str | Expression | None) -> str | None:

@@ -1,4 +1,9 @@
-"""The ways that a call can turn out, as far as one expression can tell them apart."""
+"""List the ways that a call can turn out, so that a rule can be evaluated for each.
+
+A choice is something that the call leaves open, such as the host that Nova will pick, and its
+options are the possible values. A case is the facts with one option picked for each choice. Options
+that look the same to a rule give only one case.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -24,10 +29,10 @@ def depends_on_choices(facts: Facts, reads: Sequence[str]) -> bool:
 
 
 def cases(facts: Facts, reads: Sequence[str]) -> Iterator[Facts]:
-    """The facts with each combination of options that differs in the variables at `reads`.
+    """One case for each combination of options that differs in the variables at `reads`.
 
-    A case keeps, as its own choices, the options that look like it. So an Exception that reads
-    more than its rule can split the rule's cases further.
+    Each case remembers the options that it stands for, as its own choices. An Exception that reads
+    more variables than its rule can then split the rule's cases further.
     """
     if not depends_on_choices(facts, reads):
         yield facts
@@ -41,7 +46,10 @@ def cases(facts: Facts, reads: Sequence[str]) -> Iterator[Facts]:
 
 
 def within_limit(facts: Facts, reads: Sequence[str]) -> Facts:
-    """The facts, with a gap for the servers' names if a boot has too many cases to evaluate."""
+    """The facts, unless a boot has too many servers for each to be evaluated.
+
+    The servers' names are then replaced by a gap, so that a rule which reads them refuses the boot.
+    """
     for servers in facts.choices:
         if servers.is_per_server and _paths_read(servers, reads):
             count = prod(len(_alike(choice, reads)) for choice in facts.choices)

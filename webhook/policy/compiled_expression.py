@@ -19,7 +19,8 @@ from webhook.model.variables import Struct, overlaps
 from webhook.policy.masked_reads import MaskedValueError, values_read
 from webhook.policy.needs import needs_of
 
-# A guard repeats its operands, so guards within guards could grow an expression without bound.
+# A guard against reading a masked secret repeats its operands (see cel/masking.py), so nested
+# guards could grow an expression without bound.
 _MAX_GUARDED_NODES = 10 * MAX_EXPRESSION_NODES
 
 
@@ -38,7 +39,10 @@ class CompiledExpression:
         self.needs = needs_of(node)
 
     def __call__(self, facts: Facts, now: datetime, item: Mapping[str, Json] | None = None) -> Any:
-        """Raises EvaluationError. `item` binds the variable of `each`, by its `local_name`."""
+        """Evaluate the expression. Raises EvaluationError.
+
+        In a rule with `each`, `item` holds the current item, under its `local_name`.
+        """
         if self._path and not facts.gaps:  # a plain field, as in most messages, needs no engine
             value: Json = facts.values if self._inputs else item
             try:
@@ -74,7 +78,10 @@ class CompiledExpression:
 
     @cached_property
     def _guarded_program(self) -> Program | None:
-        """The slower form for inputs that hold a mask. None if it is too large to compile."""
+        """A slower form that refuses to read a masked secret.
+
+        None if it is too large to compile.
+        """
 
         def compile_guarded(node: Node) -> Program:
             if (node := guarded(node)).size > _MAX_GUARDED_NODES:
@@ -88,7 +95,7 @@ class CompiledExpression:
 
     @cached_property
     def _values_read(self) -> set[tuple[str, ValuePath, tuple[str, ...]]]:
-        """The name of each input that is read, how the rule spells it, and the keys within it."""
+        """For each value that is read: its input's name, its name in the rule, and its keys."""
         return {
             ((input_name if part.kind == "input" else local_name)(part.name), (part.name,), keys)
             for part, keys in values_read(self.node)

@@ -23,11 +23,12 @@ from webhook.policy.templates import render
 # A rule compiles to one expression that gives one of these codes; with `each`, a list of them.
 SKIPPED, PASSED, FAILED, ASK_SCHEMA = range(4)
 Code: TypeAlias = int | list[int]
-IN_ITS_TEXT = "in its text"  # starts the error of a rule that failed, but could not say why
+# Starts the error that is logged when a rule failed and its message could not be rendered.
+IN_ITS_TEXT = "in its text"
 
 
 class Clauses(NamedTuple):
-    """The parts of a rule."""
+    """The parts of a rule. For `each: {NAME: LIST}`, `item` is the name and `over` is the list."""
 
     item: str
     over: Expression | None
@@ -56,7 +57,7 @@ class Clauses(NamedTuple):
                 yield part
 
     def lowered(self, scope: Scope, target: Target) -> tuple[Node | None, Node, Node | None]:
-        """The list of `each`, `when` and `require`."""
+        """The lowered expressions of `each`'s list, `when` and `require`, in that order."""
         return (
             in_order(scope.lower(self.over, target)) if self.over else None,
             scope.lower(self.when, target) if self.when else constant(True),
@@ -70,12 +71,14 @@ class Finding(NamedTuple):
     outcome: Outcome
     status: int
     gap: Gap | None = None
-    facts: Facts | None = None  # of the thing and the options that it is about, to explain it
+    facts: Facts | None = None  # the case that gave this outcome, for `explain`
     uses: tuple[ExceptionUse, ...] = ()
 
 
 class CompiledRule:
-    judges_subjects = False  # its inputs are those of Facts.subjects, not the call's
+    # If true, the rule reads the servers or flavors in Facts.subjects, and not the call's own
+    # facts.
+    judges_subjects = False
 
     def __init__(
         self, name: str, mode: Mode, clauses: Clauses, scope: Scope, target: Target
@@ -108,18 +111,19 @@ class CompiledRule:
         self._schema = None if clauses.schema is None else RuleSchema(clauses.schema)
         self._texts = [template(parts) for parts in (clauses.message, clauses.hint, clauses.field)]
         shown = [p.node for text in self._texts for p in text if isinstance(p, CompiledExpression)]
-        if self._over:  # to tell which list's items a text reads
+        # A message may read fields of the item, so wrap it in a loop over the item's list.
+        if self._over:
             shown = [Node("macro", "map", (self._over.node, node), clauses.item) for node in shown]
         needs = (*self.code.needs, *(path for node in shown for path in needs_of(node)))
         self.reads = tuple(dict.fromkeys(needs))
 
     @property
     def needs(self) -> tuple[str, ...]:
-        """What must be gathered for it, its messages included."""
+        """The dotted paths of the variables that the rule and its messages read."""
         return self.reads
 
     def evaluate(self, code: Code | None, body: Json, facts: Facts, now: datetime) -> Finding:
-        """`code` is the value of the rule's expression, if that is known already."""
+        """Judge a call. Pass `code` if the rule's expression has been evaluated already."""
         try:
             code = self.code(facts, now) if code is None else code
             outcome = self.outcome_unless_failed(code) or self.failed(code, body, facts, now)
@@ -138,7 +142,10 @@ class CompiledRule:
         return self.passed if PASSED in code or not code else self.skipped
 
     def failed(self, code: Code, body: Json, facts: Facts, now: datetime) -> Outcome:
-        """The outcome for any other code. A violation stands even if its message has an error."""
+        """The outcome for a code that means failed, or that asks for the schema to be checked.
+
+        A violation is kept even if its message cannot be rendered.
+        """
         errors: list[EvaluationError] = []
         if self._schema:
             found = self._schema_violations(body, self._violation(facts, now, None, errors))
@@ -222,7 +229,7 @@ class CompiledRule:
 
 
 def code_of(over: Node | None, when: Node, require: Node | None, item: str) -> Node:
-    """The whole rule as one expression."""
+    """The whole rule as one expression, which gives a code such as PASSED, or a list of codes."""
     if require is None:
         return choose(when, constant(ASK_SCHEMA), constant(SKIPPED))
     code = choose(require, constant(PASSED), constant(FAILED))

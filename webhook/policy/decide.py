@@ -58,8 +58,9 @@ def _verdict(
         for position, (index, rule) in enumerate(group):
             code = codes[position] if codes else None
             if inputs and inputs.choices and depends_on_choices(inputs, rule.code.needs):
-                code = None  # it has a value for each option
-            if code == SKIPPED:  # which is the initial value in `outcomes`
+                # The result depends on what Nova chooses, so each case is evaluated below.
+                code = None
+            if code == SKIPPED:  # `outcomes` already says that it was skipped
                 continue
             if code is not None and (outcome := rule.outcome_unless_failed(code)):
                 outcomes[index] = outcome
@@ -84,7 +85,8 @@ def _of_request(gap: Gap) -> Violation:
 def _refusal(plan: Plan, request: Request, facts: Facts) -> Gap | None:
     """The reason to refuse a call before any rule is evaluated, if there is one."""
     if problem := request.fault:
-        # A body that we need not read is left for Nova to refuse, unless a rule could deny it.
+        # If this call's body needs no reading and no rule could deny it, let Nova be the one to
+        # refuse a malformed body.
         refuse = problem.kind == "refused" or request.has_shape or plan.enforced
         return problem if refuse else None
     if isinstance(facts.caller, Gap) and facts.caller.status == 401 and plan.enforced:

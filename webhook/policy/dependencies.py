@@ -1,4 +1,4 @@
-"""Which facts the result of a rule can depend on, for partial evaluation."""
+"""Which facts a rule's result can depend on. Preflight asks, since it knows only some facts."""
 
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
@@ -17,14 +17,18 @@ SCHEMA_NOTES = (  # keywords of JSON Schema that check nothing
     "title", "description", "default", "examples", "$comment", "$schema", "$id", "$defs",
     "definitions",
 )  # fmt: skip
-_SHALLOW = (  # and those that do not look at the values within an object or an array
+_SHALLOW = (  # keywords that do not look at the values within an object or an array
     "type", "required", "dependentRequired", "propertyNames", "minProperties", "maxProperties",
     "minItems", "maxItems",
 )  # fmt: skip
 
 
 class Dependencies(NamedTuple):
-    """What one rule may read in one operation. An answer may be a false yes, never a false no."""
+    """What one rule may read in one operation.
+
+    The methods err on the safe side: they may say that a fact is read when it is not, but never the
+    reverse.
+    """
 
     expression: Node  # `each`, `when` and `require` together
     exceptions: tuple[Node, ...]  # the conditions of the Exceptions that are in force for it
@@ -46,7 +50,10 @@ def _expression_reads(node: Node, unknown: FactPath) -> bool:
 
 
 def _reads(node: Node, within: FactPath) -> Iterator[FactPath]:
-    """Each input, followed into maps for as long as the keys are fixed."""
+    """The paths that a node reads, including any constant map keys.
+
+    `within` is the part of the node's own value that its parent goes on to read.
+    """
     inner: dict[int, FactPath] = {}  # by argument: the part of it that is read, if not all
     match node.kind, node.name:
         case "input", path:

@@ -1,4 +1,8 @@
-"""A rule's Exceptions, by whom they name, so that a call meets only those that may hold for it."""
+"""Index a rule's Exceptions by the projects or users that they name.
+
+A rule may have thousands of Exceptions. With the index, a call evaluates only those that could
+apply to it.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -31,7 +35,8 @@ class ExemptionIndex:
     def __init__(self, every: Sequence[Candidate]) -> None:
         self._every = every
         self.needs = tuple({path: None for _, condition in every for path in condition.needs})
-        # Positions in `every`: by a variable and the value that it must have, or neither.
+        # Both hold positions in `every`. An Exception that requires a variable to have one of some
+        # values is filed under that variable and each value. The rest are in `_others`.
         self._by_value: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
         self._others: list[int] = []
         for position, (_, condition) in enumerate(every):
@@ -54,20 +59,20 @@ class ExemptionIndex:
                 yield Tried(exemption, condition.needs, error, gap_among(condition.needs, facts))
 
     def _candidates(self, facts: Facts) -> Sequence[Candidate]:
-        """In their order. The condition of each one that is left out is false."""
+        """The Exceptions that could apply to these facts, in their original order."""
         positions = self._others.copy()
         for path, by_value in self._by_value.items():
             value: Json = facts.values
             for step in path.split("."):
                 value = value.get(step) if isinstance(value, dict) else None
-            if not isinstance(value, str):  # it is unavailable, which their errors will tell
+            if not isinstance(value, str):  # unavailable: try all, so that each reports the error
                 return self._every
             positions += by_value.get(value, ())
         return [self._every[position] for position in sorted(positions)]
 
 
 def _required(term: Node) -> tuple[str, list[str]] | None:
-    """A variable, and the strings of which it must be one for the term to be true."""
+    """For a term like `x == 'a'` or `x in ['a', 'b']`, the variable and the strings. Else None."""
     if term.kind != "operator" or term.name not in ("in", "=="):
         return None
     variable, other = term.args

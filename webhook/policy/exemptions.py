@@ -26,7 +26,8 @@ class Exemption:
     reason: str
     expires: datetime
     rules: frozenset[str]
-    # Whom it exempts in an operation, from a rule about this kind of resource or about none.
+    # Gives the compiled condition for an operation. The second argument is the `resource` of the
+    # rule that is being lifted, or None for a rule with `operations`.
     condition: Callable[[Target, ResourceType | None], CompiledExpression]
     document: Document
     when: tuple[Scope, Expression] | None = None
@@ -36,7 +37,7 @@ class Exemption:
         return self.expires.isoformat().replace("+00:00", "Z")
 
     def reads_of_subject(self, rule: Rule) -> list[str]:
-        """The dotted paths that it reads of the thing that a rule is about."""
+        """The dotted paths that it reads of the server or flavor that `rule` is about."""
         conditions = (self.condition(Target(each, ""), rule.resource) for each in rule.services)
         needs = (path for condition in conditions for path in condition.needs)
         return [path.removeprefix(OF_SUBJECT) for path in needs if path.startswith(OF_SUBJECT)]
@@ -115,7 +116,11 @@ def compile_exemption(
 
 
 def _about_subject(node: Node, resource: ResourceType) -> Node:
-    """The expression with each variable of the thing set apart from those of the call."""
+    """Rename the inputs that describe the server or flavor, so that they are read from the subject.
+
+    An Exception to a `resource` rule reads both the call and the thing that the rule is judging.
+    The prefix OF_SUBJECT keeps the two sets of variables apart.
+    """
     if node.kind == "input" and (path := subject_path(node.name, resource)):
         return replace(node, name=OF_SUBJECT + path)
     return replace(node, args=tuple(_about_subject(each, resource) for each in node.args))

@@ -25,7 +25,8 @@ class Explanation(NamedTuple):
     mode: str
     result: str
     why: str
-    values: dict[str, Json]  # by the text that reads them; under `each`, a list with one per item
+    # The values that the rule read, keyed by their text in it. Under `each`, one for each item.
+    values: dict[str, Json]
     violations: tuple[Violation, ...] = ()
 
     def to_json(self) -> dict[str, Json]:
@@ -41,7 +42,7 @@ def explain(
     target = Target(request.service, request.operation)
 
     def judged_on(rule: Rule) -> Facts:
-        """The facts of the thing and the options that gave the rule its outcome."""
+        """The facts of the case that gave the rule its outcome, such as one server of a boot."""
         if (exceptions := policies.plans[target].exemptions.get(rule.name)) is None:
             return facts
         found = laws.finding(rule.steps[target], exceptions, None, request.body, facts, now)
@@ -117,7 +118,7 @@ def _text(expression: Expression) -> str:
 
 
 def _reads(rule: Rule, expression: Expression, item: str) -> Iterator[Expression]:
-    """The longest references in an expression, then those of the variables that it uses."""
+    """Each whole reference in an expression, such as `a.b.c`, then those in its variables."""
     stack = [expression.node]
     while stack:
         node = stack.pop()

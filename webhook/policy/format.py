@@ -1,4 +1,4 @@
-"""The shape of policy files, as JSON Schema: the loader checks with it and editors complete."""
+"""The format of policy files, as JSON Schema. The loader and editors both use it."""
 
 import json
 from importlib import resources

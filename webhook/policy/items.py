@@ -1,4 +1,8 @@
-"""The items of a list that a rule goes over, each known again in another state of the thing."""
+"""List the items that a rule loops over, in a way that matches them before and after a call.
+
+Law 2 asks whether an item that fails after a call also failed before it. So each item gets an
+identity, such as a volume's id, that stays the same when its other fields change.
+"""
 
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
@@ -9,7 +13,7 @@ from webhook.model import Json
 from webhook.model.variables import ListOf, Struct, overlaps
 from webhook.policy.values_read import Locals, State, frozen
 
-# The fields by which an object is the same one after a call. A local disk has no id, only a role.
+# The fields that identify an object of each list. A local disk has no id, only a role.
 _IDENTITY = {
     "server.disks": ("id", "role"),
     "server.networks": ("id",),
@@ -18,7 +22,10 @@ _IDENTITY = {
 
 
 class Condition(NamedTuple):
-    """What put an item on the list, such as the test of a `filter`. It counts as a `when` does."""
+    """A test that put an item on the list, such as that of a `filter`.
+
+    Law 2 treats it like a rule's `when`: it says whether the rule applies to the item.
+    """
 
     node: Node
     was: bool
@@ -47,7 +54,8 @@ def items_of(node: Node, state: State, local: Locals) -> list[Item]:
             parts = (items_of(part, state, local) for part in node.args)
             return [_via(side, item) for side, part in enumerate(parts) for item in part]
         case "operator", "?:" if (was := state.truth(node.args[0], local)) is not None:
-            # Lowering asks whether an untyped value is a map. That is no condition of the rule's.
+            # Lowering adds a test of whether an untyped value is a map. The rule's author did not
+            # write that test, so it is not kept as a condition.
             is_type_test = any(part.kind == "verbatim" for part in node.args[0].args)
             conditions = () if is_type_test else (Condition(node.args[0], was, local),)
             items = items_of(node.args[1 if was else 2], state, local)

@@ -44,7 +44,10 @@ def finding(
     facts: Facts,
     now: datetime,
 ) -> Finding:
-    """What a rule finds in a call. `code` is the value of its expression, if that is known."""
+    """Judge a call under one rule and its Exceptions.
+
+    Pass `code` if the rule's expression has been evaluated already.
+    """
     if isinstance(rule, ResourceRule):
         subjects = (_with_secrets_told_apart(each, body) for each in facts.subjects)
         things = (_Thing(rule, exceptions, each, facts, now) for each in subjects)
@@ -99,12 +102,17 @@ class _Thing:
         yield from self._results(after)
         before = self._subject.before
         if before and after.is_on_no_host and not before.is_on_no_host:
-            # Leaving a host does not end an Exception for that place. The next placement may.
+            # A shelve takes the server off its host. An Exception for that host or zone still
+            # covers the shelve, and is judged again when the server is next placed.
             yield from (each for each in self._results(before) if _reads_place(each))
 
     @cached_property
     def _was_exempt(self) -> bool:
-        """True also if that cannot be told, and the call changes what an Exception reads."""
+        """Whether an Exception covered the thing before the call.
+
+        If a missing fact hides the answer and the call changes what the Exception reads, assume
+        that it did. That is the stricter reading, since the thing must then comply or stay exempt.
+        """
         before = self._subject.before
         if not (before and self._exceptions):
             return False
@@ -120,7 +128,7 @@ class _Thing:
         )
 
     def _results(self, thing: Facts) -> Iterator[Tried]:
-        """An Exception sees the call and the thing side by side."""
+        """Evaluate the Exceptions on the call's facts and one state of the thing together."""
         values = {**self._call.values, OF_SUBJECT.removesuffix("."): thing.values}
         gaps = {**self._call.gaps, **{OF_SUBJECT + at: gap for at, gap in thing.gaps.items()}}
         return self._exceptions.results(self._call._replace(values=values, gaps=gaps), self._now)
@@ -176,7 +184,7 @@ def _lifted(found: Finding, tried: Iterable[Tried]) -> Finding:
 
 
 def _worst(rule: CompiledRule, findings: Iterable[Finding]) -> Finding:
-    """The first finding that no Exception lifts, or else the one that says most."""
+    """The first violation that no Exception lifts, or else the most informative finding."""
     harmless = []
     for found in findings:
         if found.outcome.violations and not found.outcome.exception:

@@ -20,7 +20,7 @@ class MaskedValueError(EvaluationError):
     )
 
     def __init__(self, paths: Sequence[ValuePath]) -> None:
-        """`paths` leads to the value, or to each that it may be."""
+        """`paths` names the masked value, or every candidate if it is not known which was read."""
         names = sorted({printable(cut(path_text(path), MAX_VALUE_CHARS)) for path in paths})
         self.subject = " or ".join(names[:_MAX_NAMED]) or "a value"
         super().__init__(f"it reads {self.subject}, which is masked as a secret")
@@ -30,10 +30,10 @@ class MaskedValueError(EvaluationError):
 
 
 def values_read(node: Node) -> Iterator[tuple[Node, tuple[str, ...]]]:
-    """Each input or macro variable that is read, with the fixed keys that are looked up in it.
+    """Each input or macro variable that is read, with the constant keys that are looked up in it.
 
-    Most boots hold a masked `user_data`. This shows that a rule which reads only
-    `request.body.server.name` cannot reach it.
+    Most boots hold a masked `user_data`. The keys show that a rule which reads only
+    `request.body.server.name` cannot reach it, and so needs no guard.
     """
     keys: tuple[str, ...] = ()
     owner = node

@@ -7,8 +7,8 @@ from webhook.cel import Node
 from webhook.model.facts import OF_SUBJECT
 from webhook.model.variables import ListOf, MapOf, Struct, walk
 
-# Lowering turns `boot.name` into an input of that name, but cannot do so for the fields of a
-# list's objects. Those objects are recognised by their type.
+# Lowering turns `boot.name` into an input of that name. It cannot do the same for `disk.size_gb` in
+# a loop over `boot.disks`, so such reads are recognised by the type of the list's items.
 _ITEMS = {
     field.type.item
     for _, field in walk(VARIABLES)
@@ -17,7 +17,10 @@ _ITEMS = {
 
 
 def needs_of(node: Node) -> tuple[str, ...]:
-    """Dotted paths, in reading order. Of a list's objects, only the fields that it reads."""
+    """The dotted paths of the variables that an expression reads, in reading order.
+
+    For a list of objects, only the fields that it reads are given, as in `boot.disks.size_gb`.
+    """
     inputs = {part.name: part for part in node.walk() if part.kind == "input"}
     inputs.pop("now", None)
     reads = list(_item_reads(node, (), is_opaque=True))
@@ -29,7 +32,7 @@ def needs_of(node: Node) -> tuple[str, ...]:
         fields = [names for struct, names in reads if struct is item]
         if not isinstance(item, Struct) or () in fields:
             needs.append(path)
-        else:  # "[]" is the name of no field, so it asks for the items alone
+        else:  # if no field is read, "[]" asks for the items without any of their fields
             needs += [".".join((path, *names)) for names in fields or [("[]",)]]
     return tuple(dict.fromkeys(needs))
 
@@ -37,10 +40,10 @@ def needs_of(node: Node) -> tuple[str, ...]:
 def _item_reads(
     node: Node, names: tuple[str, ...], *, is_opaque: bool
 ) -> Iterator[tuple[Struct, tuple[str, ...]]]:
-    """Each read of a list's object, with the fields that are selected from it; none for all.
+    """Each place that reads an object of a list, with the path of the field that it selects.
 
-    `is_opaque` says that the node's value goes where its fields cannot be followed, such as into a
-    comparison or a message.
+    An empty path means that the whole object is read. `is_opaque` says that the node's value is
+    used whole, as in a comparison or a message, so that any of its fields may matter.
     """
     struct = _item_in(node.type)
     if struct and (names or is_opaque):

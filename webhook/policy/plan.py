@@ -40,7 +40,7 @@ def make_plans(
     exceptions_to: Mapping[str, Sequence[Exemption]],
     engine: Engine,
 ) -> dict[tuple[str, str], Plan]:
-    """Most operations have the same rules as some other, and share its plan."""
+    """A plan for each target. Operations that have the same rules share one plan."""
 
     def candidates(rule: Rule, target: Target) -> tuple[Candidate, ...]:
         exceptions = exceptions_to.get(rule.name, ())

@@ -79,7 +79,11 @@ def _rule_ids(spec: Spec) -> list[str]:
 
 
 def _mode(spec: Spec, index: int, config: Json) -> Mode:
-    """A Config's mode for the whole policy can weaken a rule's own mode, never strengthen it."""
+    """A rule's mode, once Configs are applied.
+
+    A Config's mode for the whole policy can weaken a mode that the rule sets, but never strengthen
+    it.
+    """
     own = spec.get("rules", index, "mode")
     if tuned := config["rules"].get(spec.get("rules", index, "id")):
         mode = tuned["mode"]

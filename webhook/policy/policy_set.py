@@ -26,7 +26,11 @@ SNAPSHOT_FORMAT = 1
 
 
 class PolicySet:
-    """Nothing in it changes after it is made. Its revision, file names and Tests are not hashed."""
+    """The compiled policies and Exceptions that are loaded together. It never changes.
+
+    Its `hash` covers all that affects a verdict, and so leaves out the revision, file names and
+    Tests.
+    """
 
     def __init__(
         self,
@@ -60,7 +64,7 @@ class PolicySet:
         self.plans = make_plans(targets, self.rules, self._exceptions_to, open_engine(engine))
 
     def _guarding(self, rule: Rule) -> Rule:
-        """A thing can stop being exempt, so what a rule's Exceptions read of it is guarded too."""
+        """The rule, extended to the calls that could take a thing out of one of its Exceptions."""
         exceptions = self._exceptions_to[rule.name] if rule.resource else ()
         return rule.also_guarding([path for e in exceptions for path in e.reads_of_subject(rule)])
 
@@ -146,7 +150,7 @@ class PolicySet:
         return self._with([policy for policy in self.policies if policy.name in chosen])
 
     def with_params(self, params: Mapping[str, Mapping[str, Json]]) -> PolicySet:
-        """The set with these params laid over its Configs. Raises LoadError."""
+        """The set with these params in place of what its Configs say. Raises LoadError."""
         policies = {policy.name: policy for policy in self.policies}
         diagnostics: list[Diagnostic] = []
         for name, values in params.items():

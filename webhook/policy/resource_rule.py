@@ -25,7 +25,10 @@ from webhook.policy.worsening import Worsening
 
 
 class ResourceRule(CompiledRule):
-    """It compiles once, since it reads nothing of the call."""
+    """A `resource` rule.
+
+    It reads nothing of the call, so one compiled form serves every operation.
+    """
 
     judges_subjects = True
 
@@ -40,15 +43,17 @@ class ResourceRule(CompiledRule):
 
     @property
     def needs(self) -> tuple[str, ...]:
-        # The project is named so that a rule which reads no variable still gets its subjects.
+        # Subjects are gathered only if some field of them is needed. So a rule that reads no
+        # variable asks for the project's id.
         reads = (*self.reads, *identifying_fields(self.code.needs)) or ("project.id",)
         return tuple(OF_SUBJECT + path for path in reads)
 
     def evaluate(self, code: Code | None, body: Json, facts: Facts, now: datetime) -> Finding:
-        """Judge one state of a thing by itself.
+        """Judge a server or flavor in one state, without comparing it with another.
 
-        A failed lookup denies, as it does for any rule. But no retry brings back a deleted image,
-        so where such a value cannot matter, it must not stop the server's calls for good.
+        A failed lookup denies, as it does for any rule. But some values can never be found, such as
+        the properties of a deleted image. If the rule holds whatever such a value is, it passes, or
+        the server's calls would be refused for ever.
         """
         found = super().evaluate(code, body, facts, now)
         if found.gap and not self._met_failed_lookup(facts) and self._holds_regardless(facts, now):
@@ -56,7 +61,7 @@ class ResourceRule(CompiledRule):
         return found
 
     def new_failures(self, found: Finding, subject: Subject, now: datetime) -> Finding:
-        """Of what was found after a call, the part that is new or worse."""
+        """Reduce the failures found after a call to those that are new or worse than before it."""
         before, after = subject.before, subject.after
         assert before
         if found.outcome.result == "errored" and self._met_failed_lookup(after):
@@ -77,7 +82,10 @@ class ResourceRule(CompiledRule):
             return bool(gap_among(self.code.needs, facts)) and self._holds_regardless(facts, now)
 
     def _met_failed_lookup(self, facts: Facts) -> bool:
-        """Whether it reads a value that is missing for any reason but that no API shows it."""
+        """Whether the rule reads a value whose lookup failed.
+
+        A value that no API shows, such as a deleted image's name, does not count.
+        """
         return any(
             gap in facts.answers.values() or type(gap) is not LookupFailed
             for at, gap in facts.gaps.items()

@@ -24,8 +24,8 @@ from webhook.policy.masked_reads import MaskedValueError
 from webhook.policy.schema_rules import dialect_of
 
 _MAX_ERRORS = 100  # several times as many as a verdict shows
-_STEPS_OF_AN_ERROR = 3  # making one takes about as long as checking so many keywords
-# Each of these takes about as long as so many of the other keywords.
+_STEPS_OF_AN_ERROR = 3  # building an error takes about as long as checking three keywords
+# The cost, in steps, of the keywords that are slower than the rest. Any other costs one step.
 _STEPS = {"$ref": 2, "$dynamicRef": 2, "unevaluatedProperties": 4}
 
 _steps: ContextVar[int] = ContextVar("steps")
@@ -60,7 +60,10 @@ class RuleSchema(Schema):
 
 
 class _NeedsSecret(Exception):
-    """Holds a mask. It is not a ValidationError, which `not` or `if` would turn into a pass."""
+    """Raised with a mask whose secret the schema would have to read.
+
+    It is not a ValidationError, because `not` or `if` could turn one of those into a pass.
+    """
 
 
 def _spend(steps: int) -> None:
@@ -69,7 +72,8 @@ def _spend(steps: int) -> None:
         raise EvaluationError(f"the schema needs over {MAX_SCHEMA_STEPS} steps for this body")
 
 
-# Each of these is given a value and a keyword's terms, and gives the mask that it cannot judge.
+# Each function below is given a value and what the schema says under a keyword. It returns the mask
+# that keeps the keyword from being checked, or something false if there is none.
 
 
 def _if_masked(value: Json, terms: Json) -> object:
@@ -127,7 +131,8 @@ def _with_guards(dialect: Any) -> Any:
             if find_mask and (mask := find_mask(value, terms)):
                 raise _NeedsSecret(mask)
             for error in validate(validator, terms, value, schema) or ():
-                _spend(0 if error.schema_path else _STEPS_OF_AN_ERROR)  # once, where it is made
+                # Count an error only where it is made, and not again as it passes upward.
+                _spend(0 if error.schema_path else _STEPS_OF_AN_ERROR)
                 yield error
 
         return check

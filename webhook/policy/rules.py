@@ -26,7 +26,8 @@ from webhook.policy.spec import Spec
 from webhook.policy.templates import read_template
 
 _BY_DEFAULT = (DEFAULT_SERVICE_NAME,)
-# Variables that the first release lacked. Its policies may call an item of `each` by these names.
+# Older policies may use these names for the item of `each`, since the first release had no such
+# variables. So an item may shadow these variables, but no others.
 _SHADOWED = ("new_server", "project", "usage", "shared")
 
 
@@ -41,11 +42,11 @@ class Rule:
     line: int
     clauses: Clauses
     scope: Scope
-    steps: dict[Target, CompiledRule]  # empty when the rule is off
+    steps: dict[Target, CompiledRule]  # the compiled form for each call; empty if the rule is off
     resource: ResourceType | None = None  # if set, it judges the calls that can change the thing
     targets: tuple[Target, ...] = ()  # every call that it judges, by the catalog's name
-    reads: tuple[str, ...] = ()  # of a `resource` rule: the dotted paths that decide it
-    index: int = 0  # among its policy's rules
+    reads: tuple[str, ...] = ()  # for a `resource` rule, the dotted paths of the fields it reads
+    index: int = 0  # its position among its policy's rules
 
     @property
     def path(self) -> DocumentPath:
@@ -57,7 +58,7 @@ class Rule:
 
     @property
     def changed_elsewhere(self) -> dict[str, str]:
-        """The fields that decide it and can change without a call to Nova, with what does that."""
+        """The fields it reads that can change without a call to Nova, and what changes each."""
         needs = {path for step in set(self.steps.values()) for path in step.code.needs}
         return changed_elsewhere(sorted(needs.union(self.reads) if self.steps else ()))
 
@@ -66,7 +67,7 @@ class Rule:
         return self.clauses.schema
 
     def also_guarding(self, paths: Sequence[str]) -> "Rule":
-        """This `resource` rule, judging also the calls that can change these variables."""
+        """A copy of this `resource` rule that also judges the calls which can change `paths`."""
         if not (self.resource and paths):
             return self
         reads = tuple(dict.fromkeys((*self.reads, *paths)))

@@ -15,7 +15,7 @@ from webhook.model import Diagnostic, Json, did_you_mean, nearest
 from webhook.model.patterns import PATTERN_HINT, pattern_fault
 from webhook.policy.spec import Spec
 
-# Gives the documents and diagnostics of a schema file, by the policy's file and the relative path.
+# Reads a schema file. It is given the policy's file, and the schema's path relative to that.
 SchemaReader: TypeAlias = Callable[[str, str], tuple[list[Document], list[Diagnostic]]]
 
 _ONE = (
@@ -50,7 +50,8 @@ def read_schema(spec: Spec, path: DocumentPath, read_file: SchemaReader | None) 
             )
             return None
         document, schema, path = documents[0], documents[0].data, ()
-    if isinstance(schema, bool):  # a stored set inlines it, as a map
+    # A stored policy set holds the schema inline, where it must be a map.
+    if isinstance(schema, bool):
         return {} if schema else {"not": {}}
     diagnostics = list(_check(document, schema, path, dialect_of(schema)))
     spec.diagnostics.extend(diagnostics)

@@ -1,4 +1,8 @@
-"""The expressions of one document: typed once, then specialised for each operation."""
+"""The expressions of one document, and the names that they can read.
+
+Each expression is parsed and type-checked once. It is then lowered for each operation, which fills
+in the params and the operation's name and simplifies the result.
+"""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -38,9 +42,9 @@ class Expression(NamedTuple):
 
 
 class Target(NamedTuple):
-    """What is known when an expression is specialised."""
+    """The service and the operation that an expression is lowered for."""
 
-    service: str  # "" for checks, which must hold whatever the params are
+    service: str  # "" leaves the params unknown, for load checks that must hold whatever they are
     operation: str  # a name of the catalog, or "" when the expression is not about a call
 
 
@@ -56,8 +60,8 @@ class Shared:
     documents: Sequence[Document] = ()
     fields: dict[str, Field] = field(default_factory=dict)
     data: dict[str, Json] = field(default_factory=dict)
-    owners: dict[str, "Scope"] = field(default_factory=dict)  # of each variable
-    open: list[str] = field(default_factory=list)  # the variables that are being typed
+    owners: dict[str, "Scope"] = field(default_factory=dict)  # the scope that defines each variable
+    open: list[str] = field(default_factory=list)  # those being type-checked, to find cycles
 
 
 class Scope:
@@ -148,7 +152,10 @@ class Scope:
         self.spec.report(code, expression.path, message, hint, offset=expression.offset + offset)
 
     def simplest(self, target: Target, expressions: Iterable[Expression]) -> Target:
-        """A target for which these expressions lower the same way, so that work is shared."""
+        """The most general target for which these expressions lower the same way.
+
+        Expressions that do not read `operation` are then lowered once for all operations.
+        """
         is_call = not target.operation.startswith(_EXISTING)
         if is_call and any(self._reads_operation(each.node) for each in expressions):
             return target
@@ -240,7 +247,10 @@ class Scope:
     def _lacking(
         self, expression: Expression, target: Target, lacked: Callable[[str], str]
     ) -> Iterator[tuple[str, int]]:
-        """Each name that `lacked` gives for an input, and the offset of its first use."""
+        """Each variable that the expression reads but may not, with the offset of its first use.
+
+        `lacked` is given an input's path. It returns the part of it that is not available, or "".
+        """
 
         def names_in(node: Node) -> list[str]:
             parts = self.lower(expression._replace(node=node), target).walk()

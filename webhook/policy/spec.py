@@ -1,4 +1,4 @@
-"""A document that was validated against its schema. Its valid parts can be checked further."""
+"""Check a document against its format, and give access to the parts of it that are valid."""
 
 from functools import cache, reduce
 from operator import getitem
@@ -14,7 +14,10 @@ from webhook.policy.format import API_VERSION, EXPRESSION_TYPES, KINDS, SHAPES
 
 
 class Spec:
-    """Invalid values read as absent. Diagnostics go to a list that the whole load shares."""
+    """A document whose invalid values read as absent, so that loading can go on past a mistake.
+
+    Each mistake is added to `diagnostics`, a list that all the documents of one load share.
+    """
 
     def __init__(self, document: Document, kind: str, diagnostics: list[Diagnostic]) -> None:
         self.document, self.diagnostics = document, diagnostics
@@ -102,7 +105,7 @@ def _schema(kind: str) -> Schema:
 
 
 def _reworded(problem: SchemaProblem, data: Json) -> SchemaProblem:
-    """Say it in the words of a policy, where the schema's own would not help."""
+    """Reword a schema's complaint in the terms of policies, where its own text would not help."""
     if problem.path[-2:-1] == ("operations",):
         word = str(reduce(getitem, problem.path, data))
         near = [name for name in OPERATIONS if word in name.split("-")]

@@ -26,7 +26,10 @@ _BRACE_OR_STRING = re.compile(
 
 
 def split(text: str) -> Iterator[str | slice]:
-    """Plain text, and the span of each expression. An unclosed one has `stop` None."""
+    """Split a message into its plain texts and a slice for each `${...}` expression.
+
+    The slice of an expression that is never closed has None as its `stop`.
+    """
     position = 0
     while opening := _OPENING.search(text, position):
         yield text[position : opening.start()]
@@ -67,7 +70,7 @@ def read_template(
 
 
 def _check_not_cut(spec: Spec, path: DocumentPath, text: str) -> None:
-    """In `message: See ticket #12`, YAML drops the number as a comment."""
+    """Report text such as `message: See ticket #12`, whose end YAML drops as a comment."""
     line, column = spec.document.position(path, offset=len(text))
     source = spec.document.lines[line - 1 : line]
     if text and source and (rest := _NUMBER_SIGN.match(source[0], column - 1)):
@@ -83,7 +86,7 @@ def render(
     now: datetime,
     item: Mapping[str, Json] | None,
 ) -> str:
-    """Raises EvaluationError."""
+    """The text of a message, with its expressions evaluated. Raises EvaluationError."""
     texts = [part if isinstance(part, str) else _as_text(part(facts, now, item)) for part in parts]
     return cut("".join(texts), MAX_MESSAGE_CHARS)
 

@@ -76,7 +76,10 @@ def _case(case: dict[str, Json]) -> dict[str, Json]:
 
 
 def _node(node: Node) -> Node:
-    """Each new node has the span of the text that it stands for, so errors point at that text."""
+    """Rewrite a v1 expression so that it means the same in v2.
+
+    Each new node keeps the position of the text that it replaces, so errors point at that text.
+    """
     own_name = replace(node, kind="name", name="operation", args=())
     if node.name == "operation" and node.args and _is_name(node.args[0], "request"):
         if node.kind == "optional_select":

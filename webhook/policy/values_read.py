@@ -1,8 +1,9 @@
-"""One state of a thing, and the values that an expression reads in it.
+"""Find the values that an expression reads in one state of a server or flavor.
 
-Those values tell whether a call changed anything that a check sees. Every branch counts, taken or
-not, so the answer does not depend on the order of a rule's terms. Of a map only the keys that are
-looked up count, and of a list's objects only the fields used.
+Comparing them before and after a call tells whether the call changed anything that a check sees.
+Both branches of a condition count, whichever is taken, so the answer does not depend on the order
+of a rule's terms. In a map, only the keys that are looked up count. In a list of objects, only the
+fields that are used count.
 """
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -52,7 +53,10 @@ class State:
         return result if isinstance(result, bool) else None
 
     def read(self, node: Node, local: Locals) -> Hashable:
-        """Equal for two states only if the expression sees them alike."""
+        """A summary of the values that the expression reads in this state.
+
+        If two states give equal summaries, the expression cannot tell them apart.
+        """
         if node.kind == "value":
             return None
         try:
@@ -87,7 +91,10 @@ class State:
         )
 
     def _of_error(self, node: Node, local: Locals) -> Hashable:
-        """What cannot be read is the same before and after only if the call cannot change it."""
+        """The summary of a value that cannot be read.
+
+        It equals the other state's only if the call cannot change that value.
+        """
         needs = self.compiled(node).needs
         if node.free_locals() or any(overlaps(a, b) for a in needs for b in self.changes):
             return object()

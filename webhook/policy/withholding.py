@@ -6,9 +6,10 @@ from webhook.model import Facts, Gap, Json
 
 
 def withheld(facts: Facts, gaps: Mapping[str, Gap]) -> Facts:
-    """The facts with a gap in place of the variable at each dotted path. Subjects are as before.
+    """The facts with a gap in place of the variable at each dotted path.
 
-    A rule that reads one is then undecided, not misled.
+    A rule that reads such a variable then cannot be decided, which is better than a wrong result.
+    `facts.subjects` is left as it is.
     """
 
     def without(part: Facts) -> Facts:

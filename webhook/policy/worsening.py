@@ -29,7 +29,7 @@ _SAYS_EMPTY = (("==", 0), ("<=", 0), ("<", 1))
 
 
 class _Check(NamedTuple):
-    """Part of a rule, with the variables of the item that it is about, before and after."""
+    """One part of a rule. `old` and `new` hold its loop variables before and after the call."""
 
     node: Node
     wanted: bool  # the value that makes the rule pass
@@ -53,12 +53,14 @@ class Worsening:
         self._needs = (*needs, *identifying_fields(needs))
 
     def new_failures(self, subject: Subject, now: datetime) -> list[int] | None:
-        """For a thing that breaks the rule in both states: FAILED for each item that is worse.
+        """Find what got worse, for a thing that breaks the rule both before and after the call.
 
-        The result is None if the thing is worse, but that cannot be laid to single items.
+        The result has a code for each item of `each`, which is FAILED if the item is worse. It may
+        be empty if nothing is worse. It is None if the thing is worse, but no single item can be
+        blamed.
         """
         assert subject.before
-        # What other rules had gathered must not count as a change.
+        # Drop the facts that only other rules read, so that a change in those does not count.
         states = (only(facts, self._needs) for facts in (subject.before, subject.after))
         change = _Change(*(State(self._compiled, facts, subject.changes, now) for facts in states))
         try:
@@ -93,7 +95,10 @@ class Worsening:
         return [FAILED if id(item) in worse else SKIPPED for item in new]
 
     def _passes(self, state: State, local: Locals) -> bool | None:
-        """None for an error. A `when` that is unavailable does not matter if `require` holds."""
+        """Whether the rule passes in one state, or None if it has an error.
+
+        A `when` that reads an unavailable fact does not matter if `require` holds.
+        """
         applies = state.truth(self._when, local)
         if applies is False:
             return True
@@ -126,7 +131,10 @@ class _Change:
         return was is not check.wanted and self._is_no_worse(check)
 
     def is_untouched(self, check: _Check) -> bool:
-        """A quick test that spares most evaluations: all that the check can read is the same."""
+        """Whether all that the check can read is unchanged.
+
+        This quick test saves most evaluations.
+        """
         old, new = self.before.facts, self.after.facts
         return all(
             check.old.get(name) == check.new.get(name)
@@ -172,7 +180,7 @@ class _Change:
         )
 
     def _is_no_worse(self, check: _Check) -> bool:
-        """For a check that fails both before and after."""
+        """Whether a check that fails both before and after the call is no further from passing."""
         node = check.node
         try:
             match node.kind, node.name:
@@ -207,7 +215,10 @@ class _Change:
         return self.after.compiled(node).needs == ("server.status",) and not node.free_locals()
 
     def _of_terms(self, check: _Check) -> bool:
-        """`a || b` says "unless a, b", so each of its terms is a condition for the others."""
+        """Compare each term of `&&` or `||` by itself.
+
+        `a || b` means "unless a, require b", so each of its terms is treated like a `when`.
+        """
         is_either = (check.node.name == "||") is check.wanted
         if is_either and not self._is_on_status(check.node):
             check = check._replace(is_condition=True)
@@ -227,7 +238,10 @@ class _Change:
         return self.is_acceptable(condition) and self.is_acceptable(check.on(branches[not taken]))
 
     def _of_items(self, check: _Check, *, needs_one: bool) -> bool:
-        """For a macro whose test must have the wanted value for every item, or for just one."""
+        """Compare the items of `all` or `exists`.
+
+        With `needs_one`, one passing item would be enough.
+        """
         over, body = check.node.args
         name = local_name(check.node.value)
 
@@ -241,7 +255,7 @@ class _Change:
             if item.is_error
             or self.after.truth(body, {**check.new, name: item.value}) is not check.wanted
         ]
-        if needs_one:  # none passes, and another item that does not pass is then no harm
+        if needs_one:  # No item passes, so adding another that does not pass makes nothing worse.
             known = {item.identity for item in items_of(over, self.before, check.old)}
             failing = [item for item in failing if item.identity in known]
         return not any(self.unexcused(check.on(over), failing, is_no_worse))
@@ -267,7 +281,10 @@ class _Change:
 
 
 def filter_that_is_empty(comparison: str, left: Node, right: Node) -> Node | None:
-    """The filter of `size(list.filter(...)) == 0`. That says what `!list.exists(...)` says."""
+    """If the comparison says that a `filter` is empty, that filter. Otherwise None.
+
+    `size(list.filter(...)) == 0` means the same as `!list.exists(...)`, and is compared like it.
+    """
     if comparison == "==" and left.kind == "value":
         left, right = right, left
     if right.kind != "value":

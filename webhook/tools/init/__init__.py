@@ -1,4 +1,4 @@
-"""The folder that an operator starts from."""
+"""`init`: write the policy folder that an operator starts from."""
 
 import contextlib
 import json

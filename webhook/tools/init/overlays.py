@@ -4,7 +4,10 @@ from webhook.documents import Document
 
 
 def overlay(policy: Document) -> str:
-    """Every setting is commented out, so that an upgrade of the pack can change its default."""
+    """The text of a Config that lists each of a policy's settings.
+
+    They are all commented out, so that an upgrade of the pack can still change their defaults.
+    """
     name, rules = policy.data["name"], policy.data["rules"]
     lines = [
         f"# {policy.data['description']}",

@@ -26,7 +26,11 @@ def preflight(
     parameters: Mapping[str, str] | None = None,
     stack_name: str | None = None,
 ) -> StackReport:
-    """Raises UserError if a file cannot be read. The report holds no hidden parameter's value."""
+    """Judge the calls that Heat would make for the template at `path`.
+
+    Raises UserError if a file cannot be read. The values of hidden parameters are masked in the
+    report.
+    """
     template = load_template(path)
     environment = Environment.load(environments)
     declared = template.section("parameters")

@@ -139,7 +139,11 @@ def create_server(
 
 
 def as_id(value: Json, why: str = "") -> Json:
-    """An id. With `why`, anything but a UUID is a name that only Heat can look up."""
+    """The value for a place in a body that takes an id. An Unknown gets a made-up id.
+
+    If `why` is given, a value that is not a UUID is taken for a name that only Heat can look up. It
+    becomes an Unknown with that reason.
+    """
     if why and not isinstance(value, Unknown) and not is_uuid(str(value)):
         value = Unknown(why)
     return (

@@ -26,7 +26,7 @@ class StackCloud:
 
     inventory: Inventory
     own: dict[tuple[Kind, str], Resource | Gap | None] = field(default_factory=dict)
-    _servers: list[Server] = field(default_factory=list)  # all of the caller's project
+    _servers: list[Server] = field(default_factory=list)  # those that the stack has booted
 
     def identify(self, token: str | None) -> Caller | Gap:
         return self.inventory.identify(token)
@@ -75,7 +75,7 @@ class StackCloud:
 
 
 def _added(one: Json, other: Json) -> Json:
-    """The sum of two usages. A map that either lacks is unknown, and so left out."""
+    """The sum of two `usage` facts. A total that either one lacks is unknown, and is left out."""
     maps = (one.keys() & other.keys()) - {"servers"}
     totals = {name: dict(Counter(one[name]) + Counter(other[name])) for name in maps}
     return {"servers": one["servers"] + other["servers"], **totals}

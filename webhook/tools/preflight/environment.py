@@ -1,4 +1,4 @@
-"""Environment files, laid over each other in order."""
+"""Heat's environment files. Where several set the same thing, the last one wins."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class Environment:
         return cls(parameters, defaults, registry)
 
     def implementation(self, kind: str, resource: str, template: Path) -> str | Path:
-        """What stands behind a type: a built-in type's name, a URL or a template file."""
+        """What the registry maps a resource type to: a built-in type, a URL or a template file."""
         seen: set[str] = set()
         while kind not in seen and len(seen) <= len(self.registry) + 1:
             seen.add(kind)
@@ -58,7 +58,11 @@ class Environment:
         return kind
 
     def within(self, resource: str, template: Path | None = None) -> Environment:
-        """What a nested stack inherits. A template may use the type that it stands in for."""
+        """The environment that a nested stack inherits.
+
+        Entries that map to the nested template itself are dropped. So a template that stands in for
+        a type can use the real type inside it.
+        """
         registry = {
             name: to for name, to in self.registry.items() if not template or to != template
         }
@@ -90,7 +94,10 @@ def _beside(file: Path, name: str) -> Path:
 
 
 def _located(registry: dict[str, Json], file: Path, base_url: Json = None) -> dict[str, Json]:
-    """Heat's client takes an entry with no `::` for a file, relative to the environment file."""
+    """The registry with its file names resolved, relative to the environment file or `base_url`.
+
+    Like Heat's client, this takes any entry without `::` for a file name.
+    """
     base_url = registry.get("base_url", base_url)
     located: dict[str, Json] = {}
     for name, to in registry.items():

@@ -122,7 +122,11 @@ def _digest(arguments: Json) -> str:
 
 
 def _unknown_operand(arguments: Json) -> Unknown | None:
-    """The first operand that is wholly Unknown. Unknowns inside an operand can pass through."""
+    """The first operand that is itself Unknown.
+
+    An Unknown inside a list or a map does not stop the function, which just copies it to its
+    result.
+    """
     operands = arguments if isinstance(arguments, list) else [arguments]
     return next((item for item in operands if isinstance(item, Unknown)), None)
 
@@ -132,7 +136,7 @@ def _unknown_loop(arguments: Json) -> Unknown | None:
 
 
 class Function(NamedTuple):
-    since: str  # in older templates the name is an ordinary key
+    since: str  # the first template version that has it; in older ones its name is an ordinary key
     run: Callable[[Json], Json]
     usage: str
     blocker: Callable[[Json], Unknown | None] = first_unknown

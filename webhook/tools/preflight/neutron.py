@@ -27,7 +27,7 @@ def network(resource: str, given: Mapping[str, Json], cloud: StackCloud, _: Call
 
 
 def port(resource: str, given: Mapping[str, Json], cloud: StackCloud, caller: Caller) -> Made:
-    """Its id is unknown unless its network is known."""
+    """Add a port to the simulated cloud. If its network is not known, its id stays unknown."""
     name = given.get("network") or given.get("network_id")
     found = cloud.find(NETWORK, name, caller) if isinstance(name, str) else []
     if len(found) != 1:

@@ -10,7 +10,10 @@ from webhook.tools.preflight.values import Location
 
 
 def creation_order(scope: TemplateScope) -> list[str]:
-    """Each resource after those that it depends on; otherwise flavors first, then as written."""
+    """The resources' names, each after those that it depends on.
+
+    Where dependencies leave the order open, flavors come first and the rest follow as written.
+    """
     resources = scope.template.section("resources")
     section = Location(scope.template.document, ("resources",))
     needs = {name: _needs(scope, name, section.at(name)) for name in resources}

@@ -66,7 +66,7 @@ _TYPES: dict[str, tuple[Callable[[Json], Json], str]] = {
 
 
 def converted(value: Json, kind: Json) -> Json:
-    """What an OS::Heat::Value yields. It has the same types as a parameter, or none."""
+    """The value of an OS::Heat::Value, converted to its type, if it has one, as a parameter is."""
     if kind is None or isinstance(value, Unknown):
         return value
     try:
@@ -205,7 +205,9 @@ def _outside(amount: float, terms: Json) -> str:
 def _matches(pattern: str, text: Json) -> bool:
     if not isinstance(text, str):
         raise TypeError
-    try:  # RE2 cannot hang, but it has no look-ahead, and its \w is ASCII
+    # Prefer RE2, which cannot hang. Fall back to `re` for look-ahead, and for text beyond ASCII,
+    # which RE2's \w does not match.
+    try:
         match = (re2.compile(pattern, _QUIET) if text.isascii() else re.compile(pattern)).match(
             text
         )

@@ -19,7 +19,8 @@ _NOT_KNOWN = Gap("unrecorded", 503, "not known")
 class PartialVerdict(NamedTuple):
     violations: list[Violation]
     warnings: list[Violation]
-    unchecked: dict[str, FactPath | str]  # by enforced rule: the unknown, or why a lookup failed
+    # For each `deny` rule that cannot be decided: the unknown fact, or why a lookup failed.
+    unchecked: dict[str, FactPath | str]
     status: int
 
 
@@ -70,12 +71,16 @@ def _doubt(
 
 
 def _in_resource_rules(path: FactPath) -> FactPath:
-    """There, the server after the call is `server`."""
+    """The path as a `resource` rule spells it. Such a rule reads `new_server` as `server`."""
     return ("server", *path[1:]) if path[0] == "new_server" else path
 
 
 def _without(facts: Facts, paths: list[FactPath]) -> Facts:
-    """Remove the whole field at each path. Without just one key, a map would still look known."""
+    """The facts without the whole field that each path leads into.
+
+    If only one key of a map were removed, a rule would take that key for absent, and not for
+    unknown.
+    """
     fields = (path[:3] if path[1:2] == ("disks",) else path[:2] for path in paths)
     gaps = {".".join(map(str, field)): _NOT_KNOWN for field in fields}
     inner = [*map(_in_resource_rules, paths)]

@@ -11,12 +11,17 @@ from webhook.tools.preflight.values import Location, leaves
 FindingKind = Literal["denied", "invalid", "warning", "not-checked"]
 Result = Literal["allowed", "denied", "not-checked"]
 MASK = "******"
-_WHOLE_WORD_BELOW = 6  # characters: a shorter secret, such as 1, is masked only as a whole word
-_PREFIX_ABOVE = 100  # characters: a message may hold only the start of a longer one
+# A secret with fewer characters than this, such as 1, is masked only where it is a whole word.
+_WHOLE_WORD_BELOW = 6
+# A longer secret is matched by its start alone, since a message may have cut it short.
+_PREFIX_ABOVE = 100
 
 
 class StackFinding(NamedTuple):
-    """`denied` and `warning` come from rules; `invalid` is what Heat itself would refuse."""
+    """Something to tell the user, at a place in a template.
+
+    The kinds `denied` and `warning` come from rules. `invalid` is what Heat itself would refuse.
+    """
 
     file: str
     line: int

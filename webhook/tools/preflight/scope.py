@@ -56,7 +56,7 @@ class TemplateScope:
         return self._invalid(location, "A condition must be true or false.")
 
     def outputs(self) -> dict[str, Json]:
-        """A nested template's outputs, which are the attributes of the resource that it is."""
+        """A nested template's outputs. Its parent reads them as the resource's attributes."""
         values = {}
         for name, output in self.template.section("outputs").items():
             if isinstance(output, dict):
@@ -132,7 +132,8 @@ class TemplateScope:
             return TOO_LARGE
         except (ValueError, TypeError, LookupError):
             return self._invalid(location, f"{name} takes {function.usage}.")
-        match name, arguments:  # these take text apart, so a hidden value would not be recognised
+        # These functions can split a hidden value into parts that would not be recognised.
+        match name, arguments:
             case ("str_split", [_, text, *_]) | (_, {"template": text}):
                 if self.report.holds_secret(text):
                     self.report.hide(result)

@@ -49,7 +49,7 @@ class Simulation:
     _about_earlier_servers: Unknowns = field(default_factory=dict)  # what later boots cannot know
 
     def flavor(self, flavor: Properties, location: Location, default_name: Json) -> Made:
-        """A create, then one call for the extra specs, then one for each project given access."""
+        """Judge the calls for a flavor: its create, its extra specs, and each grant of access."""
         own = _OwnFlavor(flavor.resource)
         create = calls.create_flavor(flavor, location, default_name)
         taken: Unknowns = {
@@ -88,7 +88,7 @@ class Simulation:
             self._about_earlier_servers["new_server", "name_taken"] = given.why, server.at("name")
 
     def volume(self, volume: Properties) -> Made:
-        """Cinder makes it, so there is no call to judge; but a server may boot from it."""
+        """Add a volume to the simulated cloud, so that servers can use it. Nova is not called."""
         size, origin = volume.get("size"), self._origin(volume)
         if origin is None or not isinstance(size := size or origin.get("size_gb"), int):
             return Made()
@@ -97,7 +97,7 @@ class Simulation:
         return Made(key)
 
     def other_write(self, location: Location, resource: str, what: str, operation: str) -> None:
-        """A call to Nova that preflight does not work out."""
+        """Report a call to Nova that preflight does not simulate, if a rule could deny it."""
         if names := self.judge.policies.enforced_rules(NOVA.name, operation):
             message = f"Heat also calls Nova for {what}, and {', '.join(names)} would judge that."
             self.report.add("not-checked", location, message, "", resource)
@@ -255,7 +255,7 @@ class Simulation:
 
 
 def _as_booted(of_flavor: Unknowns) -> Unknowns:
-    """What is not known of a flavor, and so of a server that is booted on it."""
+    """The variables of a boot that are unknown because these fields of its flavor are."""
     unknowns = dict(of_flavor)
     for path, why in of_flavor.items():
         unknowns["new_server", *path] = why

@@ -21,7 +21,7 @@ from webhook.tools.preflight.values import Location, Unknown, replaced
 MAX_GROUP_MEMBERS = 1000  # Heat's default limit on the resources of a whole stack
 MAX_RESOURCES = 10_000  # in all, so that groups within groups end in seconds
 MAX_NESTING = 10  # groups and templates; twice Heat's default limit
-_RANDOM_PART = "x" * 12  # of a name that Heat makes up
+_RANDOM_PART = "x" * 12  # stands for the random suffix of a name that Heat makes up
 
 
 @dataclass(frozen=True)

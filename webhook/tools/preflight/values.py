@@ -65,7 +65,7 @@ def is_too_large(value: Json) -> bool:
 
 
 def size(value: Json) -> int:
-    """Characters and items, counted only until they pass MAX_VALUE_SIZE."""
+    """The number of characters and items in a value. Counting stops beyond MAX_VALUE_SIZE."""
     total, waiting = 0, [(value, 0)]
     while waiting and total <= MAX_VALUE_SIZE:
         item, depth = waiting.pop()

@@ -1,7 +1,8 @@
-"""One HTML page that needs no other file and no network.
+"""Render a report as one HTML page, which needs no other file and no network.
 
-Its rows are data, of which its script draws a screenful. Every count comes from `cells`, so counts
-are whole even when rows are left out.
+The rows are embedded as JSON, and the page's script draws only those that are on screen. Totals are
+not counted from the rows. They come from cells, each of which counts the results that share the
+same filter values, so they are right even when some rows are left out.
 """
 
 import base64
@@ -21,7 +22,7 @@ from webhook.model import Json
 
 
 class Cell(NamedTuple):
-    """All that a row can be filtered by."""
+    """The values that a row can be filtered by. Rows with the same values share a cell."""
 
     series: tuple[str, ...]  # its result, then any other series that it counts in
     groups: tuple[tuple[str, ...], ...]  # for each of the page's tables, the groups that it is in
@@ -46,7 +47,7 @@ class Table(NamedTuple):
 
 
 class Column(NamedTuple):
-    """Of the chart."""
+    """One column of the chart."""
 
     label: str
     parts: list[tuple[str, int]]
@@ -54,14 +55,17 @@ class Column(NamedTuple):
 
 
 class Rows:
-    """Holds each distinct text once, so that 100,000 rows are small and quick to search."""
+    """The page's rows.
+
+    Each distinct text is stored once, which keeps 100,000 rows small and fast.
+    """
 
     def __init__(self) -> None:
         self.texts: dict[str, int] = defaultdict(count().__next__)
         self.rows: list[tuple[str, Hashable, Json]] = []
 
     def add(self, key: Hashable, row: Row) -> None:
-        """`key` stands for its cell."""
+        """Add a row. `Page.cell_of(key)` must give the row's cell."""
         reasons = [text for reason in row.reasons for text in reason]
         texts = map(self.texts.__getitem__, (*row[:4], *row.details, *reasons, *row.notes))
         self.rows.append((row.time, key, (len(row.details), len(reasons), *texts)))
@@ -76,14 +80,14 @@ class Page:
     measures: Mapping[str, Sequence[str]]  # the tables' columns, and the series that each sums
     tables: Sequence[Table]
     counts: Mapping[Any, int]  # of all rows, listed or not, by their key
-    cell_of: Callable[[Any], Cell]  # given a key
+    cell_of: Callable[[Any], Cell]  # gives the cell for a key of `counts`
     rows: Rows
     remarks: Sequence[str] = ()
-    left_out: str = ""  # said if rows are, after how many
+    left_out: str = ""  # a note to show if some rows are left out
     trouble: Sequence[str] = ()
     chart_step: str = ""
     chart: Sequence[Column] = ()
-    lists: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of names, by a heading
+    lists: Mapping[str, Sequence[str]] = field(default_factory=dict)  # lists of names, by heading
 
 
 def render(page: Page) -> str:

@@ -6,5 +6,5 @@ def plural(count: int, noun: str) -> str:
 
 
 def named(name: str, id_: str) -> str:
-    """Such as "web (d3e0a1c2...)"; the id alone if the name adds nothing."""
+    """A name with its id, as in "web (d3e0a1c2...)", or the id alone if the name adds nothing."""
     return f"{name} ({id_})" if name and name != id_ else id_

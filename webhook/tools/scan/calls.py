@@ -34,8 +34,9 @@ _ROOT_VARIABLES = ("image", "boot.disks", "boot.volume_backed", "boot.has_mappin
 
 class Recreation(NamedTuple):
     call: Call
-    unknown: tuple[str, ...] = ()  # variables that the call can only guess, so no rule may read
-    known_keys: KnownKeys | None = None  # of the body, if it may lack some that the real one had
+    unknown: tuple[str, ...] = ()  # variables that are only guessed, so no rule may read them
+    # The keys of the body that are known, if the original body may have had others.
+    known_keys: KnownKeys | None = None
 
 
 def flavor_calls(flavor: Flavor, service: Service) -> list[Recreation]:
@@ -57,7 +58,10 @@ def flavor_calls(flavor: Flavor, service: Service) -> list[Recreation]:
 
 
 def boot_call(server: Server, root_volume: str | None, service: Service) -> Recreation:
-    """`root_volume` is a volume's id, "" for a local root disk, or None if that is not known."""
+    """The boot that would make this server again.
+
+    `root_volume` is a volume's id, "" for a local root disk, or None if that is not known.
+    """
     unknown = ["request.body", "boot.networks"]  # no inventory has the original request
     for field, variables in _SERVER_VARIABLES.items():
         unknown += () if field in server else variables

@@ -37,7 +37,8 @@ from webhook.variables.lookups import GapError, Lookups
 
 Result = Literal["denied", "undecidable", "warned", "allowed"]
 
-_ADMIN = Caller(roles=("admin",))  # sees everything: what a server uses was visible at its boot
+# Lookups are made as an admin. Whatever a server uses was visible to its owner at its boot.
+_ADMIN = Caller(roles=("admin",))
 _FLAVOR_KINDS = {DEFAULT_SERVICE: FLAVOR} | {
     each: each.kinds[FLAVOR] for each in SERVICES.values() if FLAVOR in each.kinds
 }
@@ -194,7 +195,7 @@ def _unknown(what: str) -> Gap:
 
 
 def _has_failed(outcome: Outcome) -> bool:
-    """It failed, and all that was unknown is a value in its message."""
+    """Whether the rule did fail, and the unknown value was needed only for its message."""
     return outcome.result == "failed" and outcome.error.startswith(IN_ITS_TEXT)
 
 

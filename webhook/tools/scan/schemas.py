@@ -6,12 +6,13 @@ from typing import TypeAlias
 from webhook.model import Json
 from webhook.policy.dependencies import SCHEMA_NOTES
 
-# By each key that is known: the same for the keys within its value, or None if all of it is known.
+# The known keys of a map. Each leads to the known keys of its value, or to None if the whole value
+# is known.
 KnownKeys: TypeAlias = Mapping[str, "KnownKeys | None"]
 
 
 def reads_only(schema: Json, known: KnownKeys | None) -> bool:
-    """A false "no" is possible, but never a false "yes"."""
+    """Whether a schema looks only at known keys. When in doubt, the answer is no."""
     if known is None or not isinstance(schema, dict):
         return True
     return all(_keyword_reads_only(keyword, terms, known) for keyword, terms in schema.items())

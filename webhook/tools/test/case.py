@@ -27,7 +27,7 @@ class Case:
         return self.document.position(self.place)[0]
 
     def layers(self, key: str) -> Iterator[tuple[Place, Json]]:
-        """The document's value for a key and then the case's, each with its place."""
+        """Each value that is given for a key, with its place: the document's, then the case's."""
         for place, values in self._levels():
             if key in values:
                 yield (*place, key), values[key]

@@ -13,7 +13,7 @@ class Difference(NamedTuple):
 
 
 def observed(verdict: Verdict) -> dict[str, Json]:
-    """A verdict under the keys of `expect`."""
+    """What a verdict says, under the same keys as a test's `expect`."""
     reasons = verdict.violations + verdict.warnings
     return {
         "allowed": verdict.allowed,
@@ -44,12 +44,15 @@ def differences(expect: Mapping[str, Json], verdict: Verdict) -> Iterator[Differ
 
 
 def _one_line(text: str) -> str:
-    """YAML's block styles add line breaks that nobody means."""
+    """Collapse white space, so that line breaks from YAML's block styles do not matter."""
     return " ".join(text.split())
 
 
 def accident(expect: Mapping[str, Json], verdict: Verdict) -> str:
-    """Why a test passed by accident, as when a mistyped id caused the denial, if it did."""
+    """The reason if a test passed only by accident, or else "".
+
+    For example, it expected a denial and got one, but only because it mistyped a flavor's id.
+    """
     if "message" in expect or expect.get("status", 400) not in (200, 400):
         return ""
     named = {rule for key in ("rules", "warnings", "audited") for rule in expect.get(key, ())}

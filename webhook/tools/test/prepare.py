@@ -44,7 +44,7 @@ class Bench:
     _tuned: LRUCache[str, PolicySet] = field(default_factory=lambda: LRUCache(16))
 
     def prepare(self, case: Case) -> Prepared:
-        """Raises LoadError, with every error in the case."""
+        """All that is needed to judge a case. Raises LoadError, with every error in the case."""
         diagnostics = list(self._check(case))
 
         def attempt(key: str, step: Callable[[Case], T]) -> T | None:
@@ -146,7 +146,9 @@ def _call(case: Case) -> Call:
         raise UserError("this test has no request")
     call = from_document(case.get("request"), server=case.get("server"))
 
-    # A case's token or caller overrides the document's. At one level, it overrides the request's.
+    # The caller can be named in the document, in the case, or in the request's envelope. The case
+    # overrides the document. A `token` or `caller` key overrides a request that is written beside
+    # it.
     stated = [(len(case.place_of(key)), key) for key in ("token", "caller") if case.has(key)]
     if not stated:
         return call

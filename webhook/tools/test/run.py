@@ -84,7 +84,7 @@ def run_tests(
     pack_alone = all(map(in_pack, policy_files(sources)))
 
     def is_own(file: str) -> bool:
-        """Whether a file's tests and coverage count. The pack's count only when it is alone."""
+        """Whether a file is under test. The pack's files are only when nothing else is loaded."""
         return pack_alone or not in_pack(file)
 
     results = tuple(
