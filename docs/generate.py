@@ -20,8 +20,8 @@ VARIABLES_INTRODUCTION = f"""\
 {NOTICE}
 
 This page lists the values that a rule can read, besides its policy's own `params` and `variables`.
-[Reading a call](reading.md) says how they are worked out. To see the values that your rules read for
-one request, run `nova-admission eval FILE --explain`.
+[Reading a call](reading.md) says how they are worked out. To see the values that your rules read
+for one request, run `nova-admission eval FILE --explain`.
 
 - Every field is always present and has one type, so you do not need `has()`. When a request leaves
   something out, the field holds the value that Nova would use. If there is none, it holds the
