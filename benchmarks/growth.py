@@ -12,7 +12,7 @@ from pathlib import Path
 
 import orjson
 
-from benchmarks.workload import IMAGES, SAMPLE, envelope, envelopes, mapping
+from benchmarks.workload import IMAGES, envelope, envelopes, mapping
 from webhook.audit.log import DecisionLog
 from webhook.calls.envelope import from_envelope
 from webhook.facts.inventory import load_inventory
@@ -114,7 +114,7 @@ def costly_calls() -> dict[str, Json]:
         },
         "the longest patch": {
             **envelope("PATCH", "", patch, "demo-admin"),
-            "path": f"/v1/flavors/{SAMPLE['flavors'][-2]['uuid']}",
+            "path": "/v1/flavors/eeeeeeee-0000-4000-8000-000000000002",
         },
     }
 

@@ -17,6 +17,8 @@ from webhook.facts.inventory.store import UNKNOWN_DEFAULT_TOKEN, Inventory
 from webhook.model import Diagnostic, Json, LoadError
 
 SAMPLE = Path(__file__).parent.parent / "sample.json"
+# A service's folder may add things of its own to the sample.
+_MORE_SAMPLES = sorted(Path(__file__).parents[2].glob("services/*/sample.json"))
 
 _MAX_FAULTS = 50  # of one file: a mistake in an export repeats for every server
 _MAX_RESCANNED_CHARS = 2**20  # a larger file was written by a program
@@ -39,7 +41,7 @@ def load_inventory(paths: Sequence[Path], redaction: Redaction = DEFAULT_REDACTI
     contents, unknown_default = Contents(), None
     faults: list[Diagnostic] = []
     read: list[tuple[_Document, InventoryReader]] = []
-    for path in paths or [SAMPLE]:
+    for path in paths or [SAMPLE, *_MORE_SAMPLES]:
         try:
             for document in _documents(Path(path)):
                 reader = InventoryReader(redaction)
