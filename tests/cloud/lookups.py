@@ -51,3 +51,11 @@ def boot(cloud, who="member", hints=None, **server):
     usual = {"name": "a", "flavorRef": "10", "imageRef": seed_id("a", 1), "networks": "none"}
     body = {"server": usual | server, "os:scheduler_hints": hints or {}}
     return nova(cloud, who, "POST", "/servers", body)["server"]["id"]
+
+
+def add_key_pair(cloud, name):
+    """For the member. Before microversion 2.92, Nova makes the key itself."""
+    reply = cloud.call(
+        "member", "POST", "/v2.1/os-keypairs", json={"keypair": {"name": name}}, version="2.2"
+    )
+    assert reply.status == 201, reply.body

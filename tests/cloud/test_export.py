@@ -3,7 +3,7 @@
 import asyncio
 import json
 
-from tests.cloud.lookups import account, act, boot, connect, nova
+from tests.cloud.lookups import account, act, add_key_pair, boot, connect, nova
 from tests.cloud.rig import accounts, seed
 from tests.cloud.rig.seed import seed_id
 from tests.cloud.test_volume_types import set_default_type
@@ -54,6 +54,8 @@ def populate(cloud):
     set_default_type(cloud, accounts.PROJECTS["other"], seed.VOLUME_TYPES[0])
     group = {"server_group": {"name": "theirs", "policy": "affinity"}}
     nova(cloud, "other", "POST", "/os-server-groups", group)
+    for name in ("a", "b", "c", "old"):  # more than a page
+        add_key_pair(cloud, name)
     act(cloud, seed_id("d", 1), {"resize": {"flavorRef": "11"}})
     act(cloud, seed_id("d", 2), {"migrate": None})
     act(cloud, seed_id("d", 5), {"shelve": None})
@@ -68,6 +70,7 @@ async def test_an_inventory_gives_every_kind_of_fact_as_the_cloud_does(networked
     assert notes == []
     counts = [len(data[name]) for name in ("servers", "server_groups", "networks", "ports")]
     assert counts == [8, 4, 5, 5]
+    assert [row["name"] for row in data["keypairs"]] == ["a", "b", "c", "old"]
     cloud.set_page_size(1000)
     path = tmp_path / "inventory.json"
     path.write_text(json.dumps(data))
@@ -88,7 +91,9 @@ async def test_an_inventory_gives_every_kind_of_fact_as_the_cloud_does(networked
     async with connect(cloud) as live:
         for who in ("admin", "member", "other"):
             project = accounts.PROJECTS[accounts.ACCOUNTS[who].project]
+            user, _ = await ask_all(live, cloud.token(who), [])
             questions = [
+                *(("key-pair", f"{user.user_id}/{name}") for name in ("old", "ÓLD", "none")),
                 *common,
                 ("project-networks", project),
                 ("default-volume-type", project),

@@ -116,6 +116,8 @@ class StandIn:
             "os-aggregates": [],
             "rbac-policies": [],
             "os-migrations": [],
+            "users": [{"id": "user-of-demo"}],
+            "os-keypairs": [{"keypair": {"name": "old", "public_key": "ssh-ed25519 AAAA"}}],
             "types": [{"id": VOLUME_TYPE, "name": "fast"}],
             "servers": [
                 {"id": SERVER, "name": "a", "tenant_id": "demo", "status": "ACTIVE", "image": ""}

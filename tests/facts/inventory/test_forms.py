@@ -171,7 +171,7 @@ def test_a_further_page_is_a_warning(tmp_path, page, warns):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        ([{"ID": "n", "Name": "key", "Fingerprint": ""}], r"what kind of thing entry \[0\] is"),
+        ([{"ID": "n", "Name": "key", "Colour": ""}], r"what kind of thing entry \[0\] is"),
         ({"id": "x", "name": "x"}, "what kind of thing this object is"),
         ({"snapshots": [{"ID": "v", "Attached to": []}]}, "Put it under volumes"),
         ([{"ID": "f", "RAM": "2G"}], r"entry \[0\].ram must be a whole number"),
