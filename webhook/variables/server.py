@@ -10,6 +10,7 @@ from webhook.model.gap import NotFound
 from webhook.resources.flavor import FLAVOR, FLAVOR_NAME, Flavor
 from webhook.resources.host import HOST, HOSTS
 from webhook.resources.image import ANY_IMAGE
+from webhook.resources.key_pair import KEY_PAIR
 from webhook.resources.mappings import Device
 from webhook.resources.network import NETWORK, PROJECT_NETWORKS, Network
 from webhook.resources.port import PORT, SERVER_PORTS, Port
@@ -117,9 +118,9 @@ class ServerView(View):
         """Its tags, sorted."""
         return known(self._with("tags").get("tags"))
 
-    @variable(lookups=_DETAIL, body=("server.key_name", "rebuild.key_name"))
+    @variable(lookups=(*_DETAIL, KEY_PAIR), body=("server.key_name", "rebuild.key_name"))
     def key_name(self) -> str:
-        """Its key pair's name."""
+        """Its key pair's name. After a boot or rebuild, it is spelled as Nova stores it."""
         return known(self._with("key_name").get("key_name"))
 
     @variable(

@@ -17,6 +17,7 @@ from webhook.resources.network import NETWORK, Network
 from webhook.resources.security_group import SecurityGroup
 from webhook.resources.server import Server
 from webhook.resources.server_group import SERVER_GROUP
+from webhook.services.nova.key_pairs import stored_key_name
 from webhook.variables import interfaces
 from webhook.variables.boot_disks import BootDisks
 from webhook.variables.effect import check_body
@@ -77,7 +78,6 @@ class Booted(ServerView):
             "locked": False,
             "metadata": server.get("metadata", {}),
             "tags": sorted(set(server.get("tags", ()))),
-            "key_name": server.get("key_name", ""),
             "image_id": server.get("imageRef", ""),
         }
         super().__init__(fact, lookups)
@@ -95,6 +95,9 @@ class Booted(ServerView):
         if is_masked(self._stem) and not self._asked.get("hostname"):
             raise masked("server.name", "server.name")
         return super().hostname()
+
+    def key_name(self) -> str:
+        return stored_key_name(self._asked.get("key_name", ""), self._lookups)
 
     def tags(self) -> list[str]:
         if repeats_a_mask(self._asked.get("tags", ())):

@@ -14,6 +14,7 @@ from webhook.model.collation import may_be_same
 from webhook.model.masks import is_masked, repeats_a_mask
 from webhook.resources.image import IMAGE
 from webhook.resources.mappings import Device
+from webhook.services.nova.key_pairs import stored_key_name
 from webhook.services.nova.on_server import OnServer, WithServer, action, on_server
 from webhook.services.operation import Endpoint
 from webhook.variables.change import Change, ChangeView
@@ -79,7 +80,9 @@ class Rebuilt(Updated, WithNewMetadata):
 
     def key_name(self) -> str:
         given = self._given()
-        return str(given["key_name"] or "") if "key_name" in given else super().key_name()
+        if "key_name" not in given:
+            return super().key_name()
+        return stored_key_name(given["key_name"] or "", self._lookups)
 
     def status(self) -> str:
         return self._status_after_restart()
