@@ -28,7 +28,7 @@ from webhook.tools.test import check_test_shapes, check_tests
 @click.option(
     "--guards",
     is_flag=True,
-    help="Print the calls that each rule guards, and the fields that can change behind it.",
+    help="Print the calls that each rule guards, and its fields that can change outside Nova.",
 )
 @options.output_format("github")
 @click.pass_context

@@ -11,7 +11,7 @@ from webhook.tools import init
 
 @click.command("init")
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
-@click.option("--copy", is_flag=True, help="Copy the whole shipped pack, in place of overlays.")
+@click.option("--copy", is_flag=True, help="Copy the shipped policies, in place of Configs.")
 @options.output_format()
 def command(folder: Path, copy: bool, output: str) -> None:
     """Start a policy folder, with a first policy, tests, and a Config for each shipped policy."""

@@ -87,8 +87,18 @@ def token() -> Callable[[F], F]:
 
 def redaction() -> Callable[[F], F]:
     """--redact and --no-redact, which `changed_redaction` takes."""
-    add = click.option("--redact", multiple=True, metavar="PATTERN", help="Hide these keys too.")
-    drop = click.option("--no-redact", multiple=True, metavar="PATTERN", help="Drop this default.")
+    add = click.option(
+        "--redact",
+        multiple=True,
+        metavar="PATTERN",
+        help="Also mask the values of keys that match this.",
+    )
+    drop = click.option(
+        "--no-redact",
+        multiple=True,
+        metavar="PATTERN",
+        help="Stop masking by this default pattern.",
+    )
     return lambda command: add(drop(command))
 
 

@@ -40,7 +40,7 @@ def _roles(_context: click.Context, _option: click.Parameter, value: str) -> tup
     show_default=True,
     metavar="ROLES",
     callback=_roles,
-    help="Likewise for servers.",
+    help="Judge servers as if a caller with these roles booted them.",
 )
 @options.engine()
 @options.output_format("csv", "html")

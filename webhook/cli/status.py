@@ -46,12 +46,12 @@ class Replica(NamedTuple):
     default=5,
     show_default=True,
     metavar="SECONDS",
-    help="For one answer.",
+    help="How long to wait for one answer.",
 )
 @click.option(
     "--ca-file",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="The authority of their certificates.  [default: the system's]",
+    help="The CA that signed the replicas' certificates.  [default: the system's]",
 )
 @options.output_format()
 def command(
