@@ -15,17 +15,24 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.is_relative_to(Path(__file__).parent):
             item.add_marker(pytest.mark.cloud)
+    items.sort(key=_is_on_mariadb)  # so that each of the two clouds starts only once
+
+
+def _is_on_mariadb(item):
+    return any(mark.args[0] == "shared_cloud" for mark in item.iter_markers("parametrize"))
 
 
 @pytest.fixture(scope="session")
 def shared_cloud(request, tmp_path_factory):
     """The one running cloud, in whatever state the last test left it.
 
-    Nova is on SQLite, unless the test asks for another database with `lookups.on_database`.
-    pytest then stops this cloud before it starts the other.
+    Nova is on SQLite, unless the test has the mark `lookups.on_mariadb`. pytest stops the one
+    cloud before it starts the other.
     """
     database = getattr(request, "param", "sqlite")
     if folder := os.environ.get("TEST_CLOUD"):  # started by hand: python -m tests.cloud.rig
+        if database == "mariadb" and Cloud(folder).database != database:
+            pytest.skip("TEST_CLOUD was not started with --database mariadb")
         yield Cloud(folder)
     else:
         with running_cloud(tmp_path_factory.mktemp("cloud"), database) as cloud:

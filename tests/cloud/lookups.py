@@ -13,11 +13,8 @@ PLACEMENT = {
     "pipeline:placement": {"pipeline": "authtoken placement_app"},
     "app:placement_app": {"paste.app_factory": "rig.nova_cell:placement_factory"},
 }
-
-
-def on_database(*names):
-    """A mark that runs a test once with Nova on each of these databases."""
-    return pytest.mark.parametrize("shared_cloud", names, indirect=True)
+# The mark of a test that needs Nova on MariaDB.
+on_mariadb = pytest.mark.parametrize("shared_cloud", ["mariadb"], indirect=True)
 
 
 def account(cloud, who="service", *, placement=False):

@@ -132,14 +132,16 @@ class Cloud:
         """Put all services but Keystone back as they were seeded.
 
         `networks` adds seed.NEUTRON_NETWORKS, and `zones` moves the hosts from the zone "nova"
-        to seed.ZONES.
+        to seed.ZONES. It may instead list some of those zones, and the other hosts then stay in
+        "nova", which no aggregate names.
         """
         for service_type in CONTROLLED:
             self._control(service_type, "reset")
         if networks:
             self._control("network", "networks")
         if zones:
-            self._control("compute", "zones", hosts=seed.ZONES)
+            names = seed.ZONES if zones is True else zones
+            self._control("compute", "zones", hosts={name: seed.ZONES[name] for name in names})
 
     def settle(self):
         """Wait until Nova has finished all that it accepted. `truth` does this too."""
@@ -148,14 +150,22 @@ class Cloud:
     @contextlib.contextmanager
     def host_down(self, host):
         """Force a compute host down, so that its servers can be evacuated. It restarts after."""
-        listed = self._as_admin("GET", f"/os-services?binary=nova-compute&host={host}")
-        path = f"/os-services/{listed['services'][0]['id']}"
+        path = self._service_path(host)
         self._as_admin("PUT", path, json={"forced_down": True})
         try:
             yield
         finally:
             self._control("compute", "restart", host=host)
             self._as_admin("PUT", path, json={"forced_down": False})
+
+    def set_host_enabled(self, host, enabled):
+        """The scheduler picks no disabled host. Its servers keep running."""
+        status = "enabled" if enabled else "disabled"
+        self._as_admin("PUT", self._service_path(host), json={"status": status})
+
+    def _service_path(self, host):
+        listed = self._as_admin("GET", f"/os-services?binary=nova-compute&host={host}")
+        return f"/os-services/{listed['services'][0]['id']}"
 
     def _as_admin(self, method, path, **body):
         reply = self.call("admin", method, f"/v2.1{path}", **body)
@@ -174,6 +184,10 @@ class Cloud:
     def keep_shelved_servers(self):
         """Until the next reset, a shelved server stays on its host until `shelveOffload`."""
         self._control("compute", "offload_time", seconds=-1)
+
+    def keep_deleted_servers(self):
+        """Until the next reset, a delete is a soft one, which `restore` undoes."""
+        self._control("compute", "reclaim_time", seconds=3600)
 
     def serve_pipeline(self, sections, python_path):
         """The URL of the same Nova with these sections laid over its api-paste.ini."""

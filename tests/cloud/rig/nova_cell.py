@@ -261,6 +261,7 @@ class Cell(test.TestCase):
         self.set_policy({})
         self.set_page_size(1000)
         self.set_offload_time(0)
+        self.set_reclaim_time(0)
 
     def add_zones(self, hosts: dict[str, str]) -> None:
         """Give each zone its host. Nova's API refuses to, because the hosts have servers."""
@@ -292,3 +293,6 @@ class Cell(test.TestCase):
 
     def set_offload_time(self, seconds: int) -> None:
         self.flags(shelved_offload_time=seconds)
+
+    def set_reclaim_time(self, seconds: int) -> None:
+        self.flags(reclaim_instance_interval=seconds)

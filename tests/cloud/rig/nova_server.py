@@ -56,6 +56,7 @@ def main(launch):
         policy=cell.set_policy,
         page_size=cell.set_page_size,
         offload_time=cell.set_offload_time,
+        reclaim_time=cell.set_reclaim_time,
         zones=cell.add_zones,
         pipeline=serve_pipeline,
     )

@@ -4,21 +4,32 @@ from collections.abc import Callable
 from typing import NamedTuple
 from urllib.parse import quote
 
-from tests.cloud.rig import seed
 from tests.cloud.rig.seed import seed_id
 from tests.cloud.sequences.steps import V2, Step, spelt
 
 # Those on either side of a change in what Nova reads.
 VERSIONS = (V2, 1, 13, 24, 25, 26, 28, 29, 30, 37, 52, 54, 55, 56, 67, 68, 74, 77, 79, 85, 90, 91)
 VERSIONS += (92, 93, 94, 95, 96, 104)
-NAMES = ("app", "app-2", "  Web_é.1 ", "cache", "stopped", "db", "bad", "My Bad", "雲", "a+(b")
-TAGS = ("backup", "by-member", "always-on", "pet", "scratch", "Pet", "a b", "雲")
-MARKS = ("gold", "stateful", "web", "spread", "sealed")
+NAMES = (
+    "app",
+    "app-2",
+    "  Web_é.1 ",
+    "cache",
+    "stopped",
+    "db",
+    "bad",
+    "My Bad",
+    "雲",
+    "a+(b",
+    "lab",
+)
+TAGS = ("backup", "by-member", "always-on", "pet", "scratch", "sandbox", "a b", "雲")
+MARKS = ("gold", "classic", "no-west", "stateful", "web", "spread", "sealed")
+ACCENTED = str.maketrans("aeo", "áéö")
 FLAVORS = ("10", "10", "11", "12", "20", "21", "30", "50", "50", "51", "52")
 IMAGES = tuple(seed_id("a", number) for number in (1, 1, 2, 15, 17, 19, 20))
 NETWORKS = tuple(seed_id("f", number) for number in (1, 2, 3))
 SECURITY_GROUPS = ("web", "web", "default", "wide-open", seed_id("3", 1), seed_id("3", 2))
-HOSTS = tuple(seed.ZONES.values())
 
 RUNNING = ("ACTIVE",)
 AT_REST = ("ACTIVE", "SHUTOFF")
@@ -46,21 +57,39 @@ class Draft:
     def action(self, key, arguments=None):
         return "POST", f"{self.path}/action", {key: arguments}
 
+    def twin(self, text, share=0.3, *, accents=True, spaces=True):
+        """Sometimes another spelling, which MariaDB takes for the same text."""
+        twins = [text.swapcase(), text.lower().rstrip()]
+        twins += [text.translate(ACCENTED)] * accents + [text + " "] * spaces
+        return self.pick(*twins) if self.chance(share) else text
+
     def name(self):
-        return self.pick(*NAMES) + self.pick("", "", str(self.random.randrange(100)))
+        return self.twin(self.pick(*NAMES), 0.2) + self.pick(
+            "", "", str(self.random.randrange(100))
+        )
 
     def hostname(self):
         return self.pick("host", "Other-Host", "bad-host")
 
     def tags(self):
-        return self.random.choices(TAGS, k=self.pick(0, 1, 1, 2))
+        """No two are twins: on MariaDB, a boot with such tags never ends."""
+        return [self.twin(tag, 0.2) for tag in self.random.sample(TAGS, self.pick(0, 1, 1, 2))]
+
+    def key_name(self):
+        return self.twin(self.pick("new", "old"), 0.4, spaces=False)
 
     def metadata(self):
         marks = {self.pick(*MARKS): self.pick("yes", "no")} if self.chance(0.4) else {}
-        return marks | self.maybe(0.85, owner=self.pick("ann", "bo", ""))
+        owners = self.maybe(0.85, owner=self.pick("ann", "bo", ""))
+        return marks | owners | self.maybe(0.25, **{self.twin("owner", 1, accents=False): "cy"})
+
+    def zone_and_host(self):
+        name, host = self.pick(*self.world.hosts.items())
+        return host.zone, self.twin(name, accents=False, spaces=False)
 
     def other_host(self):
-        return next(host for host in HOSTS if host != self.server["host"])
+        host = next(host for host in self.world.hosts if host != self.server["host"])
+        return self.twin(host, accents=False, spaces=False)
 
     def forced(self, since):
         is_read = since <= self.version < 68
@@ -72,7 +101,7 @@ def boot(d):
     server = {"name": d.name(), "flavorRef": flavor, "metadata": d.metadata()}
     server |= _disks(d, on_volume=d.chance(0.8 if flavor in ("20", "21", "50") else 0.15))
     server |= _networks(d) | _place(d)
-    server |= d.maybe(0.3, 52, tags=d.tags()) | d.maybe(0.2, key_name=d.pick("new", "new", "old"))
+    server |= d.maybe(0.3, 52, tags=d.tags()) | d.maybe(0.2, key_name=d.key_name())
     if d.chance(0.2):
         count = d.pick(2, "2", 2, 3)
         server |= {"max_count": count} | d.maybe(0.7, min_count=count)
@@ -112,9 +141,9 @@ def _networks(d):
 
 
 def _place(d):
-    zone, host = d.pick(*seed.ZONES.items())
+    zone, host = d.zone_and_host()
     if d.who == "admin" and d.chance(0.5):
-        forced = {"availability_zone": d.pick(f"{zone}:{host}", f":{host}", f"east:{host}")}
+        forced = {"availability_zone": d.pick(f"{zone}:{host}", f":{host}", f"west:{host}")}
         return d.pick(forced, d.maybe(1, 74, host=host))
     return d.maybe(0.4, availability_zone=zone)
 
@@ -142,7 +171,7 @@ def resize(d):
 
 
 def unshelve(d):
-    zone, host = d.pick(*seed.ZONES.items())
+    zone, host = d.zone_and_host()
     choices = [None]
     if d.version >= 77:
         choices += [{"availability_zone": zone}] * 2
@@ -212,21 +241,26 @@ def remove_group(d):
 
 
 def retag(d):
+    def in_path(tag):
+        """Nova reads a path as Latin-1, and clients write it in UTF-8."""
+        return quote(d.twin(tag, 0.5), encoding=d.pick("utf-8", "latin-1"), errors="replace")
+
     return d.pick(
         ("PUT", f"{d.path}/tags", {"tags": d.tags()}),
         ("DELETE", f"{d.path}/tags", None),
-        ("PUT", f"{d.path}/tags/{quote(d.pick(*TAGS))}", None),
-        ("DELETE", f"{d.path}/tags/{quote(d.pick(*d.server['tags'] or TAGS))}", None),
+        ("PUT", f"{d.path}/tags/{quote(d.twin(d.pick(*TAGS)))}", None),
+        ("DELETE", f"{d.path}/tags/{in_path(d.pick(*d.server['tags'] or TAGS))}", None),
     )
 
 
 def set_metadata(d):
-    key = d.pick("owner", *MARKS)
+    key = d.twin(d.pick("owner", "owner", *MARKS), accents=False)  # Nova takes only ASCII keys
+    present = d.pick(*sorted(d.server["metadata"]) or [key])
     return d.pick(
         ("POST", f"{d.path}/metadata", {"metadata": d.metadata()}),
         ("PUT", f"{d.path}/metadata", {"metadata": d.metadata()}),
-        ("PUT", f"{d.path}/metadata/{key}", {"meta": {key: d.pick("yes", "no")}}),
-        ("DELETE", f"{d.path}/metadata/{d.pick(*sorted(d.server['metadata']) or [key])}", None),
+        ("PUT", f"{d.path}/metadata/{quote(key)}", {"meta": {key: d.pick("yes", "no")}}),
+        ("DELETE", f"{d.path}/metadata/{quote(present)}", None),
     )
 
 
@@ -300,4 +334,5 @@ def draw(random, world, name, server):
     version = random.choice([each for each in (V2, *VERSIONS, 96, 104) if each >= kind.since])
     method, path, body = kind.draft(Draft(random, world, server, who, version))
     server_id = server["id"] if server and path.startswith("/servers/") else ""
-    return Step(name, who, server_id, *spelt(random, version, method, path), body)
+    spelling = spelt(random, version, method, path)
+    return Step(name, who, server_id, method, path, version, *spelling, body)

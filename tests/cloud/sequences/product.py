@@ -11,10 +11,13 @@ from webhook.judge import Judge
 from webhook.model import Call
 from webhook.model.facts import OF_SUBJECT
 from webhook.policy import load
+from webhook.policy.choices import cases
 
 
 class Prediction(NamedTuple):
-    servers: list  # each as the variable `new_server`
+    """One way that a call can turn out for one server."""
+
+    server: dict  # as the variable `server`
     usage: dict
 
 
@@ -23,26 +26,30 @@ class Product:
         self._cloud, self._facts, self._judge, self._run = cloud, facts, judge, run
 
     def judge(self, step):
-        """The verdict, and a function that gives the prediction. Call that before Nova acts."""
+        """The verdict, and a function that gives the predictions. Call that before Nova acts."""
         headers = {name.lower(): value for name, value in step.headers.items()}
         headers |= {"x-auth-token": self._cloud.token(step.who), "content-type": "application/json"}
         body = step.body if isinstance(step.body, bytes | None) else json.dumps(step.body).encode()
         call = Call(step.method, step.target, headers, body)
         view = self._facts.view(call)
         decision = self._run(self._judge.judge_live(call, view))
-        return decision.verdict, lambda: self._run(_predict(step, call, decision.request, view))
+        return decision.verdict, lambda: self._run(_predict(call, decision.request, view))
 
 
-async def _predict(step, call, request, view):
-    """`new_server` is one server, so for a call on several this takes what `resource` rules see."""
-    needs = frozenset({"new_server" if step.server_id else f"{OF_SUBJECT}server", "usage"})
+async def _predict(call, request, view):
+    """What `resource` rules see after the call, under each choice that Nova has."""
+    reads = ("server", "usage")
+    needs = frozenset(OF_SUBJECT + name for name in reads)
     while True:
         facts = gather(request, view.identify(call.token), needs, view)
         if not await view.fetch():
             break
-    servers = [subject.after.values.get("server") for subject in facts.subjects]
-    servers = [server for server in (*servers, facts.values.get("new_server")) if server]
-    return Prediction(servers, facts.values.get("usage", {}))
+    found = []
+    for subject in facts.subjects:
+        choices = tuple(choice for choice in subject.after.choices if choice.options)
+        for case in cases(subject.after._replace(choices=choices), reads):
+            found.append(Prediction(*(case.values.get(name, {}) for name in reads)))
+    return found
 
 
 @contextlib.contextmanager

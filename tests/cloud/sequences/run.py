@@ -4,24 +4,19 @@ import contextlib
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from tests.cloud.sequences import drafts, rules
+from tests.cloud.sequences import drafts, laws, rules
 from tests.cloud.sequences.claims import differences
 from tests.cloud.sequences.drafts import KINDS
 
 CHECKED_SHARE = 0.3  # of denied calls, which then go straight to Nova
 COLUMNS = ("sent", "allowed", "accepted", "denied", "denials checked", "undecided", "failed")
 
-_PLACE = ("server.availability_zone", "server.host")
-_VOLUME_TYPE = ("server.disks.volume_type", "server.disks.volume_type_id")
-# By kind of call, the fields for which an empty prediction means that the cloud will choose.
-OPEN_FIELDS = {
-    "boot": (*_PLACE, *_VOLUME_TYPE, "server.id", "server.hostname"),
-    **dict.fromkeys(("resize", "migrate", "live-migrate", "evacuate", "unshelve"), _PLACE),
-}
+# What is empty in a boot's prediction because the cloud has yet to make it up.
+MADE_AT_BOOT = ("server.id", "server.hostname", "server.disks.id")
 
 
 class Fault(NamedTuple):
-    kind: str  # "prediction", "broken", "denial" or "scan"
+    kind: str  # "prediction", "broken", "choice", "denial", "oracle" or "scan"
     text: str
 
 
@@ -33,6 +28,10 @@ class Tally:
         self.claims = Counter()  # by field, the predictions that were compared
         self.denying_rules = Counter()
         self.faults = []
+
+    def note(self, fault):
+        print(f"{fault.kind}: {fault.text}", flush=True)
+        self.faults.append(fault)
 
     def total(self, column):
         return self.calls[column].total()
@@ -80,17 +79,28 @@ class Run:
         self._count("sent")
         if verdict.allowed:
             self._count("allowed")
-            prediction = predict()
+            predictions = predict()
             if (changed := self._send()) is not None:
-                self._check_allowed(prediction, changed)
+                self._check_allowed(predictions, changed)
             return
-        by_rule = {rules.oracle_id(o.rule) for o in verdict.outcomes if o.result == "failed"}
+        by_rule = {
+            rules.oracle_id(each.rule)
+            for each in verdict.outcomes
+            if each.result == "failed" and not each.exception
+        }
         self._count("denied" if by_rule else "undecided")
         self._tally.denying_rules.update(by_rule)
         if not by_rule or self._random.random() < checked_share:
-            prediction = predict()
+            predictions = predict()
             if (changed := self._send()) is not None and not self._has_failed(changed):
-                self._check_denied(verdict, by_rule, prediction, changed)
+                self._check_denied(verdict, by_rule, predictions, changed)
+
+    def disable_a_host_or_none(self):
+        """An operator's work between two calls. The product is not asked."""
+        disabled = self._random.choice([None, None, None, *self._world.hosts])
+        for host in self._world.hosts:
+            self._cloud.set_host_enabled(host, host != disabled)
+        self._world.refresh_hosts()
 
     def _send(self):
         """The servers that the call made or acted on. None if Nova refused it."""
@@ -120,71 +130,93 @@ class Run:
         world.refresh(ids)
         return [server for id_, server in world.servers.items() if id_ in ids]
 
-    def _check_allowed(self, prediction, changed):
-        found = self._differences(prediction, changed)
+    def _check_allowed(self, predictions, changed):
+        found = self._differences(predictions, changed)
         if found and self._has_failed(changed):
             self._count("failed")
             if self._step.kind == "boot" or any(s["status"] == "ERROR" for s in changed):
                 return
         else:
             self._count("accepted")
-            self._tally.claims.update(field for server in prediction.servers for field in server)
+            self._tally.claims.update(field for each in predictions for field in each.server)
             for difference in found:
                 self._note("prediction", difference)
+            self._check_every_host(changed)
         self._check_rules_kept()
 
-    def _differences(self, prediction, changed):
-        open_fields, claimed = OPEN_FIELDS.get(self._step.kind, ()), prediction.servers
-        if len(claimed) > len(changed) > 1:
-            claimed = claimed[:-1]  # the name it would have if quota had left room for only one
-        if self._step.kind == "shelve" and changed[0]["status"] == "SHELVED":
+    def _differences(self, predictions, changed):
+        """For each server, how it differs from the closest prediction."""
+        return [
+            difference
+            for server in changed
+            for difference in min(
+                (self._differences_from(each, server) for each in predictions),
+                key=len,
+                default=[f"nothing was predicted of {server['name']}"],
+            )
+        ]
+
+    def _differences_from(self, prediction, server):
+        claimed = prediction.server
+        if self._step.kind == "shelve" and server["status"] == "SHELVED":
             # This cloud puts off the offload. The prediction is of the server after that.
             later = ("status", "host", "availability_zone")
-            claimed = [{k: v for k, v in each.items() if k not in later} for each in claimed]
-        found = differences(claimed, changed, open_fields)
-        if changed:
-            found += differences(prediction.usage, changed[0]["usage"], path="usage")
-        return found
+            claimed = {key: value for key, value in claimed.items() if key not in later}
+        if self._step.verb == "PUT" and "/tags/" in self._step.path:
+            # MariaDB adds no tag beside its twin. No rule can object to a call that does nothing.
+            outcomes = laws.lookalikes(self._step, self._before[server["id"]], server)
+            if claimed.get("tags") in [each["tags"] for each in outcomes]:
+                claimed = claimed | {"tags": server["tags"]}
+        found = differences(claimed, server, MADE_AT_BOOT if self._step.kind == "boot" else ())
+        return found + differences(prediction.usage, server["usage"], path="usage")
 
     def _check_rules_kept(self):
         """Of every server, since a call on one can make another break a rule."""
         for id_, server in self._world.servers.items():
-            old = rules.broken_by(self._before[id_]) if id_ in self._before else set()
-            if broken := rules.broken_by(server) - old:
-                self._note("broken", f"{server['name']} now breaks {sorted(broken)}")
+            if harmed := laws.harmed(self._step.kind, self._before.get(id_), server):
+                self._note("broken", f"{server['name']} is now worse under {sorted(harmed)}")
 
-    def _check_denied(self, verdict, by_rule, prediction, changed):
-        step = self._step
+    def _check_every_host(self, changed):
+        """A call must not be allowed on the luck of the host that Nova picked."""
+        for server in changed:
+            before = self._before.get(server["id"])
+            placed = laws.placements(self._step, before, server, self._world.hosts)
+            if placed and server not in placed and not self._has_failed([server]):
+                self._note("oracle", f"Nova chose {server['host']}, which was not left open")
+            for other in placed:
+                if harmed := laws.harmed(self._step.kind, before, other):
+                    place = f"{other['host']} in {other['availability_zone']!r}"
+                    self._note("choice", f"on {place} it is worse under {sorted(harmed)}")
+
+    def _check_denied(self, verdict, by_rule, predictions, changed):
+        """Each rule that denied the call must be harmed by some way that it could turn out."""
+        step, before = self._step, self._before.get(self._step.server_id)
         if not by_rule:
-            # No API tells the old flavor of a resize when several fit.
-            if not (step.kind == "resize-revert" and verdict.status == 503):
-                self._note("denial", f"Nova did it, after {verdict.status} {verdict.violations}")
+            self._note("denial", f"Nova did it, after {verdict.status} {verdict.violations}")
             return
         self._count("denials checked")
-        for difference in self._differences(prediction, changed):
+        for difference in self._differences(predictions, changed):
             self._note("prediction", difference)
-        before = self._before.get(step.server_id)
-        open_fields = self._left_open(prediction, changed)
+        for server in changed:
+            old = self._before.get(server["id"])
+            placed = laws.placements(step, old, server, self._world.hosts)
+            for other in (server, *placed, *laws.lookalikes(step, old, server)):
+                by_rule = by_rule - laws.harmed(step.kind, old, other)
+        if step.kind == "boot" and len(changed) > 1:
+            by_rule = by_rule - self._harmed_by_lone_name(changed[0])
+        if before and rules.has_local_disk(before) and step.kind != "rebuild":
+            # The pack's rules are about calls, and it does not count on one to remove a disk.
+            by_rule = by_rule - {rules.LOCAL_DISKS}
         for id_ in sorted(by_rule):
-            fields = rules.RULES[id_].fields if id_ in rules.RULES else {"flavor", "disks"}
-            if fields & open_fields:
-                continue
-            if id_ == rules.LOCAL_DISKS and step.kind == "resize" and rules.has_local_disk(before):
-                continue  # the pack does not count on a resize to remove a disk
-            if not any(id_ in rules.broken_by(server) for server in changed):
-                self._note("denial", f"the result complies with {id_}")
-            elif before and all(before[key] == changed[0][key] for key in fields | {"name"}):
-                self._note("denial", f"it changes nothing that {id_} reads")
+            self._note("denial", f"no outcome is worse under {id_}")
 
-    def _left_open(self, prediction, changed):
-        """The fields whose value Nova was free to choose."""
-        paths = set(OPEN_FIELDS.get(self._step.kind, ())).intersection(_PLACE)
-        fields = {path.removeprefix("server.") for path in paths}
-        fields = {name for name in fields for each in prediction.servers if each.get(name) == ""}
-        if self._step.kind == "shelve" and changed[0]["status"] == "SHELVED":
-            fields |= {"host", "availability_zone"}
-        is_count_open = len(prediction.servers) > len(changed)
-        return fields | ({"name_taken"} if is_count_open else set())
+    def _harmed_by_lone_name(self, server):
+        """If quota had left room for only one server of a boot, its name would have no number."""
+        if "min_count" in self._step.body["server"]:
+            return set()
+        name = server["name"].rpartition("-")[0]
+        is_taken = any(each["name"] == name for each in self._before.values())
+        return laws.harmed("boot", None, server | {"name": name, "name_taken": is_taken})
 
     def _has_failed(self, changed):
         return any(
@@ -198,8 +230,10 @@ class Run:
     def _note(self, kind, text):
         step, number = self._step, self._tally.total("sent")
         server = self._before.get(step.server_id, {})
-        state = {key: server[key] for key in ("name", "status", "host") if server}
-        self._tally.faults.append(Fault(kind, f"{text}\n  call {number}, on {state}, by {step}"))
+        shown = ("name", "status", "host", "pin", "tags", "metadata")
+        state = {key: server[key] for key in shown if server}
+        text += f"\n  call {number}, on {state}, by {step}\n  with {self._world.hosts}"
+        self._tally.note(Fault(kind, text))
 
 
 def _strictness(server):

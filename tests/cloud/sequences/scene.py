@@ -4,34 +4,47 @@ from tests.cloud.lookups import act, boot, nova
 from tests.cloud.rig.seed import seed_id
 
 OWNED = {"owner": "ann"}
+# The zones that have an aggregate. Without "east", its host is in "nova", which none names.
+LAYOUTS = (("east", "west"), ("west",))
 
 
-def clear(cloud):
+def clear(cloud, layout=LAYOUTS[0]):
     """Only the seed's servers, which all break a rule: they have no owner."""
-    cloud.reset(networks=True, zones=True)
+    cloud.reset(networks=True, zones=layout)
     for who in ("member", "admin"):
         for name in ("new", "old"):
             key_pair = {"keypair": {"name": name}}
             assert cloud.call(who, "POST", "/v2.1/os-keypairs", json=key_pair).status == 201
 
 
-def populate(cloud):
+def populate(cloud, layout):
     """Add servers in the states that random calls seldom reach, where a rule stops the next one."""
+    zone, mark = ("east", "gold") if "east" in layout else ("nova", "classic")
+    # The pin to "nova" binds nothing, so the other host is disabled while these boot.
+    cloud.set_host_enabled("compute2", False)
     guarded = boot(
         cloud,
         name="db-guarded",
-        availability_zone="east",
+        availability_zone=zone,
         networks=[{"uuid": seed_id("f", 1)}],
         security_groups=[{"name": "web"}],
         tags=["backup", "always-on", "pet", "scratch"],
-        metadata=OWNED | dict.fromkeys(("gold", "stateful", "web", "spread"), "yes"),
+        metadata=OWNED | dict.fromkeys(("OWNER", mark, "stateful", "web", "spread"), "yes"),
         hints={"group": seed_id("4", 2)},
     )
     volume = {"volumeAttachment": {"volumeId": seed_id("b", 2)}}
     nova(cloud, "member", "POST", f"/servers/{guarded}/os-volume_attachments", volume)
 
-    gold = OWNED | {"gold": "yes"}
-    act(cloud, boot(cloud, name="gold", availability_zone="east", metadata=gold), {"shelve": None})
+    marked = OWNED | {mark: "yes"}
+    act(cloud, boot(cloud, name=mark, availability_zone=zone, metadata=marked), {"shelve": None})
+    boot(cloud, name="unpinned", metadata=marked | {"no-west": "yes"})
+    cloud.set_host_enabled("compute2", True)
+
+    boot(cloud, name="lab", flavorRef="12", tags=["sandbox"])  # exempt from two rules
+    too_big = boot(cloud, name="too-big", metadata=OWNED)  # it takes two detaches to comply
+    for number in (3, 1, 6):
+        volume = {"volumeAttachment": {"volumeId": seed_id("b", number)}}
+        nova(cloud, "member", "POST", f"/servers/{too_big}/os-volume_attachments", volume)
     act(cloud, boot(cloud, name="sealed", metadata=OWNED | {"sealed": "yes"}), {"lock": None})
     # A revert would take each back to a flavor with which it broke a rule.
     for name, flavor in (("was-tiny", "12"), ("was-marked", "51")):

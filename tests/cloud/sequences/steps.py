@@ -6,16 +6,30 @@ from typing import NamedTuple
 from tests.cloud.rig.accounts import PROJECT
 
 V2 = 0  # in place of a microversion: /v2, which acts as 2.1 and drops the keys that came later
+# By kind of call, the microversion from which Nova reads a `host` in the body.
+HOST_SINCE = {"boot": 74, "migrate": 56, "unshelve": 91, "live-migrate": V2, "evacuate": V2}
 
 
 class Step(NamedTuple):
     kind: str
     who: str
     server_id: str  # empty for a call on no one server
+    verb: str  # the method and the path in their plain spelling
+    path: str
+    version: int
     method: str
     target: str
     headers: dict
     body: object
+
+    @property
+    def names_host(self):
+        """Whether the call says which host the server goes to."""
+        if self.kind not in HOST_SINCE:
+            return False
+        asked = next(iter(self.body.values())) or {}
+        is_read = self.version >= HOST_SINCE[self.kind]
+        return bool(is_read and asked.get("host")) or ":" in (asked.get("availability_zone") or "")
 
     def send(self, cloud):
         """Straight to Nova."""

@@ -7,6 +7,7 @@ other one: networks come from Nova's `addresses`, and flavors from the seed.
 import math
 from collections import Counter
 from datetime import datetime
+from typing import NamedTuple
 
 from tests.cloud.rig import accounts, seed
 
@@ -30,10 +31,17 @@ NETWORKS = {
 }
 
 
+class Host(NamedTuple):
+    zone: str
+    enabled: bool
+    in_aggregate: bool  # without one, a host is in the default zone
+
+
 class World:
     """The project's servers, oldest first, as they were when `refresh` last read each."""
 
-    def __init__(self, cloud):
+    def __init__(self, cloud, ids=()):
+        """With `ids` it reads only those servers, and `usage` and `name_taken` miss the others."""
         self._cloud, self._shown = cloud, {}
         self._images = {one["id"]: one for one in self._get("image", "/v2/images")["images"]}
         types = self._get("block-storage", "/v3/types")["volume_types"]
@@ -41,14 +49,15 @@ class World:
         self._users = {
             one["id"]: one["name"] for one in self._get("identity", "/v3/users")["users"]
         }
-        self.refresh(self.unseen_ids())
+        self.refresh_hosts()
+        self.refresh(ids or self.unseen_ids())
 
     def user_id(self, name):
         return next(id_ for id_, each in self._users.items() if each == name)
 
     @property
     def servers(self):
-        """By id. `usage`, `creator` and `volume_ids` are added to the variable's own fields."""
+        """By id. Each has the variable's fields, and `usage`, `creator`, `pin` and `volume_ids`."""
         names = Counter(server["name"] for server in self._shown.values())
         flavors = [server["flavor"] for server in self._shown.values()]
         usage = {
@@ -68,6 +77,15 @@ class World:
                 del self._shown[id_]
             else:
                 self._shown[id_] = self._server(reply.json["server"])
+
+    def refresh_hosts(self):
+        aggregates = self._nova("/os-aggregates")["aggregates"]
+        grouped = {host for one in aggregates for host in one["hosts"]}
+        services = self._nova("/os-services?binary=nova-compute")["services"]
+        self.hosts = {
+            one["host"]: Host(one["zone"], one["status"] == "enabled", one["host"] in grouped)
+            for one in sorted(services, key=lambda one: one["host"])
+        }
 
     def unseen_ids(self):
         listed = sorted(self._nova("/servers")["servers"], key=lambda one: one["name"])
@@ -97,14 +115,15 @@ class World:
         disks = [*self._local_disks(flavor, image_id, volumes), *volumes.values()]
         (root,) = [disk for disk in disks if disk["role"] == "root"] or [None]
         host = shown["OS-EXT-SRV-ATTR:host"] or ""
-        zones = {each: zone for zone, each in seed.ZONES.items()}
+        pin = shown["pinned_availability_zone"] or ""
         return {
             **{key: shown[key] for key in ("id", "name", "user_id", "status", "locked")},
             "hostname": shown["OS-EXT-SRV-ATTR:hostname"],
             "project_id": shown["tenant_id"],
             "host": host,
             # A server on no host is in the zone that it must return to, if there is one.
-            "availability_zone": zones[host] if host else shown["pinned_availability_zone"] or "",
+            "availability_zone": self.hosts[host].zone if host else pin,
+            "pin": pin,
             "metadata": shown["metadata"],
             "tags": sorted(shown["tags"]),
             "key_name": shown["key_name"] or "",
@@ -138,6 +157,7 @@ class World:
             image["properties"] |= _properties(copied)
         return _local_disk(role, volume["size"], image) | {
             "source": "volume",
+            "id": volume["id"],
             "destination": "volume",
             "volume_type": volume["volume_type"],
             "volume_type_id": self._type_ids[volume["volume_type"]],
@@ -191,6 +211,7 @@ def _local_disk(role, size_gb, image=NO_IMAGE):
         "destination": "local",
         "origin": "flavor" if role in ("ephemeral", "swap") else "request",
         "size_gb": size_gb,
+        "id": "",
         "volume_type": "",
         "volume_type_id": "",
         "delete_on_termination": True,
