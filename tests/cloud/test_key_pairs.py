@@ -2,7 +2,7 @@
 
 import json
 
-from tests.cloud.lookups import add_key_pair, boot, connect, nova, on_database
+from tests.cloud.lookups import add_key_pair, boot, connect, nova, on_mariadb
 from tests.cloud.rig.seed import seed_id
 from tests.support.policies import policy
 from webhook.judge import Judge
@@ -12,7 +12,7 @@ from webhook.policy import load_texts
 RULE = policy("resource: server\nrequire: server.key_name != 'old'")
 
 
-@on_database("mariadb")
+@on_mariadb
 async def test_a_call_is_denied_if_nova_would_give_the_banned_key_pair(cloud):
     for name in ("old", "new"):
         add_key_pair(cloud, name)
