@@ -234,7 +234,7 @@ def _ports_of(index: Index, server: ServerEntry) -> Ports | Gap:
         return {"ports": [_completed(index, entry) for entry in entries]}
     network_names, group_names = server.details.network_names, server.details.group_names
     if network_names is None:
-        if "networks" in server.unknown and _lists_every_port(index):
+        if "networks" in server.unknown and index.derived(_lists_every_port):
             return {"ports": []}
         return not_given(f"the ports of server {server.fact['id']}")
     port: Port = {"id": ""}

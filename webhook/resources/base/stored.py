@@ -56,7 +56,7 @@ class Loading:
 
 @dataclass(frozen=True, kw_only=True)
 class Section:
-    """A key of an inventory file. All but `key` and `order` serve to read what clients print."""
+    """A key of an inventory file, and how to recognise what belongs under it."""
 
     key: str
     order: int = 100  # its place where a message lists the keys
