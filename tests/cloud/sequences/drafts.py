@@ -161,7 +161,7 @@ def rebuild(d):
     image = d.server["image"]["id"] if keeps_image else d.pick(*IMAGES)
     more = d.maybe(0.3, name=d.name()) | d.maybe(0.3, metadata=d.metadata())
     more |= d.maybe(0.2, 90, hostname=d.hostname())
-    more |= d.maybe(0.3, 54, key_name=d.pick("new", "old", None))
+    more |= d.maybe(0.3, 54, key_name=d.pick(d.key_name(), d.key_name(), None))
     return d.action("rebuild", {"imageRef": image} | more)
 
 

@@ -71,6 +71,8 @@ def lookalikes(step, before, after):
                 local_disks = flavor["id"] not in seed.EXTRA_SPECS
                 other = {"name": flavor["name"], "local_disks": local_disks}
                 yield after | {"flavor": after["flavor"] | other}
+    if step.kind == "boot":  # it gets the stored key pair, but shows the name as it was sent
+        yield after | {"key_name": plain(after["key_name"])}
     collection, _, item = step.path.removeprefix(f"/servers/{step.server_id}/").partition("/")
     if collection == "tags" and item:
         for tags in _with_key_changed(step.verb, set(before["tags"]), item):
@@ -83,13 +85,14 @@ def lookalikes(step, before, after):
 def _with_key_changed(verb, keys, quoted):
     """The keys on a database that compares them exactly, and on one that does not."""
     for key in (unquote(quoted, "latin-1"), unquote(quoted)):
-        twins = {each for each in keys if _plain(each) == _plain(key)}
+        twins = {each for each in keys if plain(each) == plain(key)}
         if verb == "DELETE":
             yield from (keys - {key}, keys - twins)
         else:
             yield from (keys | {key}, keys if twins else keys | {key})
 
 
-def _plain(text):
+def plain(text):
+    """Without the case, accents and final spaces that MariaDB ignores."""
     letters = unicodedata.normalize("NFD", text.lower().rstrip(" "))
     return "".join(each for each in letters if not unicodedata.combining(each))

@@ -167,6 +167,9 @@ class Run:
             outcomes = laws.lookalikes(self._step, self._before[server["id"]], server)
             if claimed.get("tags") in [each["tags"] for each in outcomes]:
                 claimed = claimed | {"tags": server["tags"]}
+        if self._step.kind == "boot" and claimed.get("key_name") == laws.plain(server["key_name"]):
+            # The prediction names the key pair that it got. Nova shows the name that was sent.
+            claimed = claimed | {"key_name": server["key_name"]}
         found = differences(claimed, server, MADE_AT_BOOT if self._step.kind == "boot" else ())
         return found + differences(prediction.usage, server["usage"], path="usage")
 
