@@ -7,6 +7,7 @@ that mix odd mappings, paths and versions. tests/data/nova/README.md describes b
 import base64
 import json
 import re
+from urllib.parse import unquote
 
 import pytest
 
@@ -163,7 +164,8 @@ def test_the_pack_denies_only_where_local_disks_is_involved(pack):
             assert not verdict.allowed, record["id"]
         if not verdict.allowed:
             denied += 1
-            assert flavor_id in MARKED_FLAVORS or "local_disks" in json.dumps(record).lower()
+            mentioned = unquote(json.dumps(record)).lower()
+            assert flavor_id in MARKED_FLAVORS or "local_disks" in mentioned
             assert verdict.status < 500, record["id"]
             assert Judge(without).judge(call_of(record), NOVA).verdict.allowed, record["id"]
     assert denied > 10

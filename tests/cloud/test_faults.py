@@ -25,7 +25,7 @@ kind: Policy
 name: lab
 rules:
   - id: no-host-power
-    operations: [other]
+    operations: [host-manage]
     require: "!request.path.startsWith('/os-hosts')"
     message: Hosts are powered elsewhere.
 """

@@ -25,8 +25,13 @@ def test_scan_finds_a_server_that_got_a_local_disk_on_a_diskless_flavor(cloud, c
     assert denied() == flavors | {"image-backed"}
 
 
-def test_a_lookup_that_fails_leaves_the_output_whole(cloud):
-    """Without Placement, several flavors fit this resize."""
+def test_a_lookup_that_fails_leaves_the_output_whole(cloud, tmp_path):
+    """Placement is asked for the old flavor of a resize, at an address where it is not."""
+    config = json.loads(cloud.clouds_yaml.read_text())
+    service = config["clouds"]["service"]
+    service["placement_endpoint_override"] = f"{service['auth']['auth_url']}/nowhere"
+    (tmp_path / "clouds.yaml").write_text(json.dumps(config))
+    env = os.environ | cloud.env | {"OS_CLIENT_CONFIG_FILE": str(tmp_path / "clouds.yaml")}
     act(cloud, seed_id("d", 2), {"resize": {"flavorRef": "11"}})
     for command in ("inventory", "scan"):
         arguments = [
@@ -37,6 +42,6 @@ def test_a_lookup_that_fails_leaves_the_output_whole(cloud):
             "--os-cloud=service",
             "--format=json",
         ]
-        done = subprocess.run(arguments, env=os.environ | cloud.env, capture_output=True, text=True)
+        done = subprocess.run(arguments, env=env, capture_output=True, text=True)
         assert json.loads(done.stdout)["servers"]
-        assert "flavors fit the last resize" in done.stderr
+        assert "Placement answered 404" in done.stderr
