@@ -6,6 +6,7 @@ import json
 import socket
 import socketserver
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -328,6 +329,8 @@ def test_it_survives_the_loss_of_either_webhook(door, lost):
     with door.outage("down", lost):
         assert [post(flavor) for flavor in ("10", "50", "50", "10")] == [202, 400, 400, 202]
     assert len(door.new_servers()) == 2
+    # Health checks run each second. Until one sees this webhook again, the other must not be lost.
+    time.sleep(2)
 
 
 @contextlib.contextmanager
