@@ -94,13 +94,10 @@ variables:
   # Some clients send fields that the user left empty. On a boot, such a field sets nothing.
   empty: "[null, false, '', [], {}]"
   # The fields that the call sets. Later calls count too, or they could set what a boot may not.
-  # Values are compared with `!=`, which works on a masked secret such as user_data; `in` does not.
   fields: >-
     operation == 'boot'
-      ? request.body.server.filter(key,
-          variables.empty.all(empty, request.body.server[key] != empty))
-        + request.body.filter(key,
-          key != 'server' && variables.empty.all(empty, request.body[key] != empty))
+      ? request.body.server.filter(key, !(request.body.server[key] in variables.empty))
+        + request.body.filter(key, key != 'server' && !(request.body[key] in variables.empty))
       : operation == 'rebuild' ? request.body.rebuild.map(key, key)
       : operation == 'server-update' ? request.body.server.map(key, key)
       : operation == 'server-tags' ? ['tags'] : ['metadata']

@@ -117,3 +117,9 @@ def test_a_released_log_of_every_kind_of_call_differs_only_where_it_was_correcte
     # Two boots have mappings that share a device name, and six resizes name an unknown server.
     assert sorted(corrected) == [(400, 400)] * 2 + [(400, 404)] * 6
     assert cli("verify", WIDE_LOG).exit_code == 0
+
+
+def test_the_pack_of_release_0_2_0_passes_its_own_tests(cli):
+    """`init --copy` gave users these files."""
+    result = cli("test", DATA / "release-0.2.0" / "pack")
+    assert (result.exit_code, "202 passed, 0 failed" in result.stdout) == (0, True), result.output

@@ -82,6 +82,7 @@ EXPRESSIONS = {
     "M != {} && B.metadata != {'token': 'evil'}": "passed",
     "'web' in new_server.tags && !('db' in B.tags)": "passed",
     "!('tag-two' in B.tags)": "passed",
+    "!(M.token in ['', 'longer']) && !(B.adminPass in ['', false, [], {}, null])": "passed",
     "M.token == 'evil'": MASKED,
     "'pw=good' in B.tags": MASKED,
     "M.token == M.pw": MASKED,

@@ -43,6 +43,15 @@ def _require_comparable(operands: list[Any]) -> bool:
     return False
 
 
+def _require_unlisted(operands: list[Any]) -> bool:
+    """Refuse a value that may be an item of a list, or a key of a map, that holds no mask."""
+    value, collection = operands
+    if holds_mask(value) and isinstance(collection, list | dict):
+        for each in collection:
+            _require_comparable([value, each])
+    return False
+
+
 def equal(left: Any, right: Any) -> bool | str:
     """Whether the real values are equal or, if that is not known, the mask that it depends on."""
     if is_masked(left) or is_masked(right):
@@ -75,4 +84,5 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "require_unmasked": _require_unmasked,
     "require_text": _require_text,
     "require_comparable": _require_comparable,
+    "require_unlisted": _require_unlisted,
 }

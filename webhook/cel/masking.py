@@ -78,8 +78,10 @@ def _has_key(node: Node, exposed: list[Node]) -> bool:
 
 def _membership(node: Node, exposed: list[Node]) -> Node:
     item, collection = node.args
+    if collection not in exposed:
+        return _after("require_unlisted", [item, collection], node, suspects=[item])
     by_key = _after("require_unmasked", [item] if item in exposed else [], node)
-    if collection not in exposed or isinstance(collection.type, MapOf):
+    if isinstance(collection.type, MapOf):
         return by_key
     # The search of a list becomes a loop, so that the limit on steps bounds the guard's calls.
     held = collection.type.item if isinstance(collection.type, ListOf) else "dyn"

@@ -129,7 +129,7 @@ HELPERS = {
     "table_get": _read("int string > dyn"),
     "table_matching": _read("int list > list"),
     **dict.fromkeys(
-        ("require_unmasked", "require_text", "require_comparable"),
+        ("require_unmasked", "require_text", "require_comparable", "require_unlisted"),
         _read("list > bool"),
     ),
 }

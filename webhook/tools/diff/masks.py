@@ -34,8 +34,11 @@ def guarded(space: Space, node: Node, operands: Sequence[Value], plain: Evaluate
     value, refused = plain.value, or_(*map(is_masked, operands))
     if node.name in ("==", "!="):
         refused = _cannot_compare(space, *operands)
+    elif node.name == "in" and isinstance(listed := operands[1], Known):
+        constants = listed.value if kind_of(listed) in ("list", "map") else ()
+        refused = or_(*(_cannot_compare(space, operands[0], Known(each)) for each in constants))
     elif node.name == "in" and kind_of(operands[1]) == "list":
-        if not isinstance(operands[1], Known) and plain.error is False:
+        if plain.error is False:
             refused = and_(not_(term_of(value)), _cannot_search(space, *operands))
     elif node.name in (*_KEEPS_MASKS, *_MEASURES):
         if node.name in _KEEPS_MASKS and isinstance(value, Symbol):
