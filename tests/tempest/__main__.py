@@ -15,6 +15,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from tests.cloud.lookups import account
 from tests.cloud.rig import accounts
 from tests.cloud.rig.admission import serving
 from tests.cloud.rig.cloud import running_cloud
@@ -30,10 +31,23 @@ FEWEST_PASSES = 430
 RUN_SECONDS = 1800  # it only turns a hang into a failure
 
 
+def with_placement(cloud, folder):
+    """The environment for an account that can reach Placement, which the catalog lacks.
+
+    Every real cloud has it. The pack needs it to tell a revert's old flavor from a marked one.
+    """
+    config = json.loads(cloud.clouds_yaml.read_text())
+    url = account(cloud, placement=True).overrides["placement"]
+    config["clouds"]["service"]["placement_endpoint_override"] = url
+    (folder / "clouds.yaml").write_text(json.dumps(config))
+    return {"OS_CLIENT_CONFIG_FILE": str(folder / "clouds.yaml")}
+
+
 def put_proxy_in_catalog(cloud, stack, folder):
     """Start the proxy as Nova's public endpoint, and give its URL."""
     flags = ("--upstream", cloud.nova_url, "--local-disks-key", "opt-in", "--lookup-timeout", 60)
-    proxy = stack.enter_context(serving(cloud, *flags, "--log", folder / "decisions"))
+    env = with_placement(cloud, folder)
+    proxy = stack.enter_context(serving(cloud, *flags, "--log", folder / "decisions", env=env))
     listed = cloud.call_service("operator", "identity", "GET", "/v3/endpoints?interface=public")
     (nova,) = [one for one in listed.json["endpoints"] if one["url"] == f"{cloud.nova_url}/v2.1"]
     change = {"endpoint": {"url": f"{proxy.url}/v2.1"}}
@@ -63,7 +77,11 @@ def start_tempest(urls, folder, pattern):
 
 def start_cloud(stack):
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="test-cloud-")))
-    return stack.enter_context(running_cloud(folder))
+    cloud = stack.enter_context(running_cloud(folder))
+    # The pack would not let anyone mark this flavor, which has a disk. It has the sizes of one that
+    # Tempest deletes, so a revert to that one could not be told from a revert to this one.
+    assert cloud.call("admin", "DELETE", "/v2.1/flavors/51").status == 202
+    return cloud
 
 
 def results_of(tempest, folder):
