@@ -33,6 +33,16 @@ def test_a_call_survives_an_envelope(body):
     assert from_envelope(to_envelope(call), trust_caller=True) == call
 
 
+def test_an_envelope_names_its_service_and_its_call():
+    named = HEAD | {"headers": {}, "service": "mogan", "call_id": "a-1", "dry_run": True}
+    call = from_envelope(named)
+    assert (call.service, call.id, call.dry_run) == ("mogan", "a-1", True)
+    assert to_envelope(call) == named
+    request = read(call)
+    assert request.service == "mogan"
+    assert read(request.call) == request == read(call._replace(id="", dry_run=False))
+
+
 def test_a_sender_who_is_not_trusted_names_no_caller_and_no_fault():
     call = from_envelope(HEAD | {"caller": {"roles": ["admin"]}, "fault": {"status": 200}})
     assert (call.caller, call.fault) == (None, None)
@@ -58,6 +68,11 @@ def test_headers_are_folded():
             HEAD | {"fault": {"kind": "invalid", "status": 200, "message": ""}},
             "a 4xx or 503 status",
         ),
+        (HEAD | {"service": "glance"}, "service must be one of nova, "),
+        (HEAD | {"service": ["nova"]}, "service must be one of nova, "),
+        (HEAD | {"call_id": 7}, "call_id must be a string"),
+        (HEAD | {"call_id": "a" * 129}, "at most 128"),
+        (HEAD | {"dry_run": "false"}, "true or false"),
         ({"resize": {}}, "which server it is for"),
         ({"extra_specs": {}}, "in an envelope"),
     ],

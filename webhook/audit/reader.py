@@ -86,6 +86,7 @@ def _record(data: dict[str, Json], place: LogPlace) -> Record:
             call["body"],
             None,
             _gap(call["fault"]) if call["fault"] else None,
+            _field(call, "service", str) if "service" in call else "",
         ),
         caller,
         answers,

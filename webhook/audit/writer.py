@@ -73,6 +73,7 @@ def to_record(
             "headers": call.headers,
             "body": call.body,
             "fault": call.fault and call.fault._asdict(),
+            **({"service": call.service} if call.service else {}),
         },
         "facts": found,
         "gaps": gaps,

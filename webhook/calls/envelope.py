@@ -1,6 +1,7 @@
 """Calls written down as JSON: envelopes, bare payloads and callers."""
 
 import base64
+import re
 from collections.abc import Mapping
 from urllib.parse import quote
 
@@ -8,9 +9,10 @@ from webhook.bodies.values import ParseError, clean_text, loads
 from webhook.calls.catalog import PAYLOADS, server_action
 from webhook.model import Call, Caller, Gap, Json, UserError, did_you_mean
 from webhook.model.text import encoding_of
-from webhook.services.registry import SERVICES
+from webhook.services.registry import SERVICES, service_named
 
 _EXAMPLE = '{"method": "POST", "path": "/v2.1/servers", "headers": {...}, "body": {...}}'
+_CALL_ID = re.compile(r"[ -~]{0,128}")
 
 
 class ServerRequiredError(UserError):
@@ -51,7 +53,12 @@ def from_envelope(data: Json, *, trust_caller: bool = False) -> Call:
     if trust_caller:
         caller = None if data.get("caller") is None else caller_from_json(data["caller"])
         fault = None if data.get("fault") is None else _fault(data["fault"])
-    return Call(method, path, _headers(data.get("headers")), _body(data), caller, fault)
+    service = "" if data.get("service") is None else service_named(data["service"]).name
+    dry_run = False if data.get("dry_run") is None else data["dry_run"]
+    if type(dry_run) is not bool:
+        raise UserError("An envelope's dry_run must be true or false.")
+    headers, call_id = _headers(data.get("headers")), _call_id(data.get("call_id"))
+    return Call(method, path, headers, _body(data), caller, fault, service, call_id, dry_run)
 
 
 def from_payload(data: Json, *, server: str | None = None) -> Call:
@@ -99,7 +106,8 @@ def to_envelope(call: Call) -> Json:
         fields["caller"] = call.caller._asdict() | {"roles": list(call.caller.roles)}
     if call.fault:
         fields["fault"] = call.fault._asdict()
-    return envelope | fields
+    optional = {"service": call.service, "call_id": call.id, "dry_run": call.dry_run}
+    return envelope | fields | {key: value for key, value in optional.items() if value}
 
 
 def caller_from_json(data: Json) -> Caller:
@@ -142,6 +150,16 @@ def caller_from_headers(headers: Mapping[str, str]) -> Caller | None:
             "roles": [role for role in get("x-roles", "").split(",") if role.strip()],
         }
     )
+
+
+def _call_id(given: Json) -> str:
+    if given is None:
+        return ""
+    if not (isinstance(given, str) and _CALL_ID.fullmatch(given)):
+        raise UserError(
+            "An envelope's call_id must be a string of at most 128 printable ASCII characters."
+        )
+    return given
 
 
 def _headers(given: Json) -> dict[str, str]:

@@ -45,7 +45,7 @@ def read(call: Call, redaction: Redaction = DEFAULT_REDACTION) -> Request:
         place.address.microversion,
         place.target,
         {} if body is None else body,
-        Call(sent.method, sent.path, sent.headers, body, None, error),
+        Call(sent.method, sent.path, sent.headers, body, None, error, call.service),
         error,
         place.address.legacy,
         place.item,

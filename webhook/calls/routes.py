@@ -6,7 +6,7 @@ from typing import NamedTuple
 from webhook.calls.catalog import Actions, actions_at
 from webhook.model import Call
 from webhook.services.head import Address, read_head
-from webhook.services.registry import DEFAULT_SERVICE, SERVICES
+from webhook.services.registry import DEFAULT_SERVICE, SERVICES, service_named
 from webhook.services.service import Service
 
 _HEADERS = tuple({name: None for service in SERVICES.values() for name in service.headers})
@@ -24,14 +24,16 @@ class Route(NamedTuple):
 
 
 def route(call: Call) -> Route:
-    head = (call.method, call.path, *[call.headers.get(name, "") for name in _HEADERS])
+    headers = [call.headers.get(name, "") for name in _HEADERS]
+    head = (call.service, call.method, call.path, *headers)
     # Most calls are alike up to their body. Long ones are not kept, which bounds the memory.
     return _cached_route(*head) if len("".join(head)) <= _CACHED_HEAD_CHARS else _route(*head)
 
 
-def _route(method: str, path: str, *headers: str) -> Route:
+def _route(named: str, method: str, path: str, *headers: str) -> Route:
     head = read_head(method, path, dict(zip(_HEADERS, headers, strict=True)))
-    service = next((s for s in SERVICES.values() if s.owns(head.segments)), DEFAULT_SERVICE)
+    owners = (each for each in SERVICES.values() if each.owns(head.segments))
+    service = service_named(named) if named else next(owners, DEFAULT_SERVICE)
     address = service.read_address(head)
     parts, is_routed = address.segments, address.is_write and address.is_clear
     return Route(

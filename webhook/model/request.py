@@ -26,7 +26,7 @@ class Caller(NamedTuple):
 
 
 class Call(NamedTuple):
-    """An HTTP call to Nova. It may hold secrets, so it is never logged."""
+    """An HTTP call to a service. It may hold secrets, so it is never logged."""
 
     method: str
     path: str  # undecoded, with its query string
@@ -34,6 +34,9 @@ class Call(NamedTuple):
     body: Json = None  # bytes as they were sent, a JSON value already parsed, or None
     caller: Caller | None = None  # set when the sender is trusted to say who is calling
     fault: Gap | None = None  # set when the body could not be had, such as one over the limit
+    service: str = ""  # the API that its sender names; without one, its path tells
+    id: str = ""  # made by the sender, and the same in each retry of this call
+    dry_run: bool = False  # the sender only asks, and will not pass the call on
 
     @property
     def token(self) -> str | None:
