@@ -57,7 +57,7 @@ def load_app(service, launch):
     settings = {
         "DEFAULT": {
             "host": "storage1",
-            "api_paste_config": service.shipped / "api-paste.ini",
+            "api_paste_config": service.write_paste("osapi_volume", "apiv3"),
             "resource_query_filters_file": service.shipped / "resource_filters.json",
             "enabled_backends": BACKEND,
             "image_conversion_dir": service.folder / "conversion",
@@ -129,17 +129,17 @@ def main(launch):
     service = ApiService(launch, "cinder", "block-storage")
     queue = InlineQueue()
     queue.install()
-    app = queue.draining_after(load_app(service, launch))
+    app = load_app(service, launch)
     count_no_quota()
     start_managers()
     queue.drain()
-    add_seed(app, launch.token("member"))
+    add_seed(queue.draining_after(app), launch.token("member"))
 
     def truth():
         rows = service.database.execute(VOLUMES)
         return {id_: dict(zip(VOLUME_FIELDS, row, strict=True)) for id_, *row in rows}
 
-    service.serve(app, "osapi_max_limit", truth=truth)
+    service.serve(app, "osapi_max_limit", queue.draining_after, truth=truth)
 
 
 if __name__ == "__main__":

@@ -30,6 +30,7 @@ SERVICES = {
 }
 # Those that take commands. Nova is first: it waits for its builds, which write to the others.
 CONTROLLED = ("compute", "image", "block-storage", "network")
+BACKED = ("image", "block-storage", "network")  # those with a second port, for `backend_urls`
 # Real clouds use MariaDB, which ignores case, accents and final spaces when it compares text.
 # SQLite compares text exactly, and the tests are faster on it.
 DATABASES = ("sqlite", "mariadb")
@@ -43,6 +44,8 @@ class Cloud:
         self.clouds_yaml = self.folder / "clouds.yaml"
         self.database = (self.folder / "database.txt").read_text()
         self.urls = json.loads((self.folder / "urls.json").read_text())  # by service type
+        # The same services, past whatever `put_in_front` has put at the catalog's addresses.
+        self.backend_urls = json.loads((self.folder / "backend-urls.json").read_text())
         self.keystone_url, self.nova_url = self.urls["identity"], self.urls["compute"]
         self.env = {"OS_CLIENT_CONFIG_FILE": str(self.clouds_yaml)}
         self._tokens = {}
@@ -72,9 +75,9 @@ class Cloud:
         headers = usual | headers if isinstance(headers, dict) else [*usual.items(), *headers]
         return send(via or self.nova_url, method, target, headers=headers, **body)
 
-    def call_service(self, who, service_type, method, target, *, headers=None, **body):
+    def call_service(self, who, service_type, method, target, *, via=None, headers=None, **body):
         """Call any service: "image" with /v2/images, say, or "network" with /v2.0/ports."""
-        url = self.urls[service_type]
+        url = via or self.urls[service_type]
         headers = {"X-Auth-Token": self.token(who)} | (headers or {})
         return send(url, method, urlsplit(url).path + target, headers=headers, **body)
 
@@ -189,13 +192,25 @@ class Cloud:
         """Until the next reset, a delete is a soft one, which `restore` undoes."""
         self._control("compute", "reclaim_time", seconds=3600)
 
-    def serve_pipeline(self, sections, python_path):
-        """The URL of the same Nova with these sections laid over its api-paste.ini."""
-        port = self._control("compute", "pipeline", sections=sections, python_path=str(python_path))
-        return f"http://127.0.0.1:{port}"
+    def send_no_service_token(self):
+        """Until the next reset, Nova calls Cinder and Neutron with only the user's token."""
+        self._control("compute", "service_token", sends=False)
+
+    def serve_pipeline(self, sections, python_path, service_type="compute"):
+        """The URL of the same service with these sections laid over its api-paste.ini."""
+        arguments = {"sections": sections, "python_path": str(python_path)}
+        return self._control(service_type, "pipeline", **arguments)
+
+    def put_in_front(self, service_type, url):
+        """Until the next reset, all that calls Cinder or Neutron by the catalog reaches `url`.
+
+        That includes Nova, the `openstack` client and `call_service`. What listens at `url` must
+        pass calls on to the service's entry in `backend_urls`. None takes it away again.
+        """
+        self._control(service_type, "front", url=url)
 
     def _control(self, service_type, command, **arguments):
-        url = self.urls[service_type]
+        url = self.backend_urls[service_type]
         reply = send(url, "POST", f"/_rig/{command}", json=arguments, timeout=600)
         assert reply.status == 200, reply.body.decode()
         return reply.json
@@ -263,6 +278,10 @@ def running_cloud(folder, database="sqlite"):
             }
         for kind, process in processes.items():
             process.wait_until(lambda url=urls[kind]: send(url, "GET", "/"))
+        backends = {
+            kind: send(urls[kind], "POST", "/_rig/backend", json={}).json for kind in BACKED
+        }
+        (folder / "backend-urls.json").write_text(json.dumps(urls | backends))
         write_clouds_yaml(folder / "clouds.yaml", urls["identity"])
         cloud = Cloud(folder)
         cloud.save()

@@ -51,7 +51,7 @@ def load_app(service):
     settings = {
         "DEFAULT": {
             "host": "network1",
-            "api_paste_config": service.shipped / "api-paste.ini",
+            "api_paste_config": service.write_paste("neutron", "extensions neutronapiapp_v2_0"),
             "core_plugin": "ml2",
             "service_plugins": "router",  # `networks: auto` makes a router
             "router_auto_schedule": False,

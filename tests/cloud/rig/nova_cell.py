@@ -130,7 +130,7 @@ class Cell(test.TestCase):
         for group in ("service_user", "cinder", "neutron"):
             test.CONF.register_opts(options, group)
             self.flags(group=group, **login)
-        self.flags(send_service_user_token=True, group="service_user")
+        self.send_service_token(True)
         self.flags(catalog_info="block-storage::publicURL", group="cinder")
 
     def _skip_idle_work(self) -> None:
@@ -262,6 +262,7 @@ class Cell(test.TestCase):
         self.set_page_size(1000)
         self.set_offload_time(0)
         self.set_reclaim_time(0)
+        self.send_service_token(True)
 
     def add_zones(self, hosts: dict[str, str]) -> None:
         """Give each zone its host. Nova's API refuses to, because the hosts have servers."""
@@ -287,6 +288,9 @@ class Cell(test.TestCase):
         self._policy_file.write_text(json.dumps(overrides))
         policy.reset()
         policy.init(suppress_deprecation_warnings=True)
+
+    def send_service_token(self, sends: bool) -> None:
+        self.flags(send_service_user_token=sends, group="service_user")
 
     def set_page_size(self, items: int) -> None:
         self.flags(max_limit=items, group="api")

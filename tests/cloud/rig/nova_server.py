@@ -44,7 +44,7 @@ def main(launch):
         sys.modules.pop("nova_filter", None)  # this Nova may outlive an edit of the filter
         listener = eventlet.listen(("127.0.0.1", 0), reuse_port=False)
         eventlet.spawn(serve, listener, cell.load_api(authtoken | sections))
-        return listener.getsockname()[1]
+        return f"http://127.0.0.1:{listener.getsockname()[1]}"
 
     controlled = Controlled(
         app,
@@ -57,6 +57,7 @@ def main(launch):
         page_size=cell.set_page_size,
         offload_time=cell.set_offload_time,
         reclaim_time=cell.set_reclaim_time,
+        service_token=cell.send_service_token,
         zones=cell.add_zones,
         pipeline=serve_pipeline,
     )
