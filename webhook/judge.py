@@ -72,11 +72,11 @@ class Judge:
         caller: Caller,
         source: Source,
         now: datetime,
-    ) -> Verdict:
+    ) -> tuple[Verdict, Facts]:
         """Judge the server or flavor with this id by the `resource` rules. `caller` looks it up."""
         needs = self.policies.needs(*existing(service, resource)) or frozenset()
         facts = gather_existing(service, resource, key, caller, needs, source)
-        return decide_existing(self.policies, service, resource, facts, now)
+        return decide_existing(self.policies, service, resource, facts, now), facts
 
     def _needs(self, request: Request) -> frozenset[str] | None:
         key = request.service, request.operation

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from webhook.cel import EvaluationError, Node
@@ -40,20 +41,23 @@ def explain(
     verdict = decide(policies, request, facts, now)
     outcomes = {outcome.rule: outcome for outcome in verdict.outcomes}
     target = Target(request.service, request.operation)
-
-    def judged_on(rule: Rule) -> Facts:
-        """The facts of the case that gave the rule its outcome, such as one server of a boot."""
-        if (exceptions := policies.plans[target].exemptions.get(rule.name)) is None:
-            return facts
-        found = laws.finding(rule.steps[target], exceptions, None, request.body, facts, now)
-        return found.facts or facts
-
     return [
-        _explain(rule, outcomes[rule.name], target, judged_on(rule), now)
+        explain_outcome(policies, outcomes[rule.name], target, request.body, facts, now)
         if rule.name in outcomes
         else Explanation(rule.name, rule.mode, "skipped", _why_not_asked(rule, target), {})
         for rule in policies.rules
     ]
+
+
+def explain_outcome(
+    policies: PolicySet, outcome: Outcome, target: Target, body: Json, facts: Facts, now: datetime
+) -> Explanation:
+    """Explain one outcome of a verdict that was reached on this body and these facts."""
+    rule = policies.rule(outcome.rule)
+    if (exceptions := policies.plans[target].exemptions.get(rule.name)) is not None:
+        # Use the facts of the case that gave the rule its outcome, such as one server of a boot.
+        facts = laws.finding(rule.steps[target], exceptions, None, body, facts, now).facts or facts
+    return _explain(rule, outcome, target, facts, now)
 
 
 def render_explanations(explanations: Sequence[Explanation]) -> str:
@@ -88,13 +92,13 @@ def _explain(
     rule: Rule, outcome: Outcome, target: Target, facts: Facts, now: datetime
 ) -> Explanation:
     clauses = rule.clauses
-    asked = [clauses.when, clauses.require]
+    asked = ["when", "require"]
     if outcome.unchanged:
         why = f"the {rule.resource} broke it already, and the call makes that no worse"
     elif facts.is_on_no_host and depends_on_choices(facts, rule.steps[target].code.needs):
         why, asked = "it reads the server's host or zone, and the server is on no host", []
     elif outcome.result == "skipped":
-        asked = [clauses.when]
+        asked = ["when"]
         why = f"when is false: {_text(clauses.when)}" if clauses.when else "each has no items"
     elif outcome.result == "errored":
         why = outcome.error
@@ -106,10 +110,11 @@ def _explain(
         why += f"; an error {outcome.error}"
     if outcome.exception:
         why += f"; lifted by the exception {outcome.exception}"
-    values: dict[str, Json] = {}
-    for expression in filter(None, asked):
-        for read in _reads(rule, expression, clauses.item):
-            values.update(_value(rule, read, target, facts, now))
+    values = {
+        text: _value(compiled, facts, now)
+        for clause in asked
+        for text, compiled in _compiled_reads(rule, clause, target).items()
+    }
     return Explanation(rule.name, rule.mode, outcome.result, why, values, outcome.violations)
 
 
@@ -139,23 +144,28 @@ def _is_reference(node: Node, item: str) -> bool:
     return node.kind == "name" or (node.kind, node.name) == ("local", item)
 
 
-def _value(
-    rule: Rule, read: Expression, target: Target, facts: Facts, now: datetime
-) -> dict[str, Json]:
-    """The value of a reference, by its text. Empty if the compiled rule never reads it."""
-    node = rule.scope.lower(read, target)
-    if node.free_locals() and rule.clauses.over:
-        over = in_order(rule.scope.lower(rule.clauses.over, target))
-        node = Node("macro", "map", (over, node), rule.clauses.item)
-    compiled = CompiledExpression(node, rule.scope.engine)
-    gathered = rule.steps[target].reads
-    if not all(any(overlaps(path, other) for other in gathered) for path in compiled.needs):
-        return {}
+@lru_cache(maxsize=256)  # a report explains the same few rules for each of its rows
+def _compiled_reads(rule: Rule, clause: str, target: Target) -> dict[str, CompiledExpression]:
+    """The references in `when` or `require` that the compiled rule reads, by their text."""
+    expression, gathered = getattr(rule.clauses, clause), rule.steps[target].reads
+    found = {}
+    for read in _reads(rule, expression, rule.clauses.item) if expression else ():
+        node = rule.scope.lower(read, target)
+        if node.free_locals() and rule.clauses.over:
+            over = in_order(rule.scope.lower(rule.clauses.over, target))
+            node = Node("macro", "map", (over, node), rule.clauses.item)
+        compiled = CompiledExpression(node, rule.scope.engine)
+        if all(any(overlaps(path, other) for other in gathered) for path in compiled.needs):
+            found[_text(read)] = compiled
+    return found
+
+
+def _value(compiled: CompiledExpression, facts: Facts, now: datetime) -> Json:
     try:
-        return {_text(read): _as_json(compiled(facts, now))}
+        return _as_json(compiled(facts, now))
     except EvaluationError as error:
         gap = gap_among(compiled.needs, facts)
-        return {_text(read): f"(no value: {gap.message if gap else error})"}
+        return f"(no value: {gap.message if gap else error})"
 
 
 def _as_json(value: Any) -> Json:

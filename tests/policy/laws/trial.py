@@ -121,7 +121,7 @@ class Trial:
 
     def _check_standing(self, server):
         admin = Caller(roles=("admin",))
-        verdict = self.judge.judge_existing(
+        verdict, _ = self.judge.judge_existing(
             "nova", "server", server.id, admin, self.inventory, _NOW
         )
         for rule in self.rules:

@@ -235,9 +235,11 @@ def _changed_outcomes(record: Record, verdict: Verdict) -> tuple[str, ...]:
 
 
 def _fired(verdict: Verdict, record: Record | None = None) -> Iterator[str]:
-    """The rules that object now, or did then."""
+    """The rules that object now, or did then, in the enforced set or the shadow set."""
     yield from (outcome.rule for outcome in verdict.outcomes if outcome.result in FIRED)
     yield from (violation.rule for violation in verdict.violations)
     if record:
         yield from (outcome["rule"] for outcome in record.outcomes if outcome["result"] in FIRED)
         yield from (violation.rule for violation in record.verdict.violations)
+        if shadow := record.shadow:
+            yield from (violation.rule for violation in shadow.violations + shadow.warnings)

@@ -12,12 +12,14 @@ from webhook.calls import NO_REDACTION
 from webhook.calls.gathering import as_new_server, gather_existing
 from webhook.facts.inventory import Inventory
 from webhook.judge import Judge
-from webhook.model import Caller, Fact, Facts, Gap, Json, Outcome, Violation
+from webhook.model import Caller, Fact, Facts, Gap, Json, Outcome, Verdict, Violation
 from webhook.model.facts import OF_SUBJECT
 from webhook.model.request import ResourceType
 from webhook.model.resources import Kind
 from webhook.policy import PolicySet, decide
 from webhook.policy.compiled_rule import IN_ITS_TEXT
+from webhook.policy.explain import explain_outcome
+from webhook.policy.scope import Target, existing
 from webhook.policy.withholding import withheld
 from webhook.resources.flavor import FLAVOR, Flavor, with_extra_specs
 from webhook.resources.image import IMAGE, NO_IMAGE
@@ -26,6 +28,13 @@ from webhook.resources.server import SERVER, Server
 from webhook.resources.volume import VOLUME, read_volume
 from webhook.services.registry import DEFAULT_SERVICE, SERVICES
 from webhook.services.service import Service
+from webhook.tools.report.outcomes import (
+    REQUEST,
+    Reason,
+    RuleOutcome,
+    one_for_each_rule,
+    reason_for,
+)
 from webhook.tools.scan.calls import (
     PLACEHOLDER_ID,
     Recreation,
@@ -55,9 +64,11 @@ class Scanned(NamedTuple):
     violations: tuple[Violation, ...]
     warnings: tuple[Violation, ...]  # of rules in warn or audit mode
     unchecked: tuple[str, ...]  # rules that need what the inventory does not hold
+    outcomes: tuple[Reason, ...]  # of each rule that did not pass; reports count these
 
     def to_json(self) -> dict[str, Json]:
         return self._asdict() | {
+            "outcomes": [reason.to_json() for reason in self.outcomes],
             "violations": [violation._asdict() for violation in self.violations],
             "warnings": [warning._asdict() for warning in self.warnings],
         }
@@ -146,33 +157,48 @@ class Scanner:
     def _lookups(self) -> Lookups:
         return Lookups(_ADMIN, self._inventory, {})
 
-    def _as_it_is(self, service: Service, resource: ResourceType, key: str) -> tuple[Outcome, ...]:
-        judged = self._judge.judge_existing(
+    def _as_it_is(self, service: Service, resource: ResourceType, key: str) -> list[Reason]:
+        verdict, facts = self._judge.judge_existing(
             service.name, resource, key, _ADMIN, self._inventory, self._now
         )
-        return judged.outcomes
+        return list(self._reasons(verdict, existing(service.name, resource), None, facts))
+
+    def _reasons(
+        self, verdict: Verdict, target: Target, body: Json, facts: Facts
+    ) -> Iterator[Reason]:
+        for outcome in verdict.outcomes:
+            if outcome.result in ("passed", "skipped"):
+                continue
+            reason = reason_for(outcome, verdict.exceptions, is_unknown=_is_unknown(outcome))
+            if reason.outcome.effect != "undecidable":
+                policies = self._judge.policies
+                told = explain_outcome(policies, outcome, target, body, facts, self._now)
+                reason = reason.explained(told)
+            yield reason
 
     def _of_call(
         self, recreation: Recreation, source: _BeforeCreation, server_id: str = ""
-    ) -> list[Outcome]:
+    ) -> list[Reason]:
         policies = self._judge.policies
         decision = self._judge.judge(recreation.call, source, self._now)
         verdict, facts = decision.verdict, decision.facts
         if not verdict.allowed and not verdict.outcomes:
-            why = f"({verdict.violations[0].message})"
-            return [Outcome(why, "deny", "errored", gap="unrecorded")]
+            return [Reason(RuleOutcome(REQUEST, "deny", "undecidable"), verdict.violations)]
         facts = self._with_server(facts, server_id) if server_id else facts
         unknown = recreation.unknown + (_FROM_THE_ROOT if source.lacks_root else ())
         if facts is not decision.facts or unknown:
             facts = withheld(facts, {path: _unknown(path) for path in unknown})
             verdict = decide(policies, decision.request, facts, self._now)
-        return [
+        outcomes = tuple(
             outcome
             if outcome.result == "skipped" or reads_only(rule.schema, recreation.known_keys)
             else outcome._replace(result="errored", violations=(), gap="unrecorded")
             for outcome in verdict.outcomes
             if not (rule := policies.rule(outcome.rule)).resource
-        ]
+        )
+        request = decision.request
+        target = Target(request.service, request.operation)
+        return list(self._reasons(verdict._replace(outcomes=outcomes), target, request.body, facts))
 
     def _with_server(self, facts: Facts, server_id: str) -> Facts:
         needs = self._judge.policies.needs(DEFAULT_SERVICE.name, "boot") or ()
@@ -180,10 +206,10 @@ class Scanner:
         if not after:
             return facts
         reads = frozenset(OF_SUBJECT + path.removeprefix("new_") for path in after)
-        existing = gather_existing(
+        found = gather_existing(
             DEFAULT_SERVICE.name, "server", server_id, _ADMIN, reads, self._inventory
         )
-        real = as_new_server(existing.subjects[0].after)
+        real = as_new_server(found.subjects[0].after)
         values = {name: v for name, v in facts.values.items() if name not in _AFTER_THE_BOOT}
         values |= {name: v for name, v in real.values.items() if name in _AFTER_THE_BOOT}
         gaps = {at: gap for at, gap in facts.gaps.items() if not at.startswith(_AFTER_THE_BOOT)}
@@ -194,6 +220,12 @@ def _unknown(what: str) -> Gap:
     return Gap("unrecorded", 503, f"The inventory does not hold {what}.")
 
 
+def _is_unknown(outcome: Outcome) -> bool:
+    """Whether the rule's result depends on something that the inventory does not hold."""
+    lacks_a_fact = outcome.gap in ("unrecorded", "unavailable")
+    return lacks_a_fact and not (outcome.exception or _has_failed(outcome))
+
+
 def _has_failed(outcome: Outcome) -> bool:
     """Whether the rule did fail, and the unknown value was needed only for its message."""
     return outcome.result == "failed" and outcome.error.startswith(IN_ITS_TEXT)
@@ -202,22 +234,22 @@ def _has_failed(outcome: Outcome) -> bool:
 def _scanned(
     kind: ResourceType,
     fact: Flavor | Server,
-    outcomes: Iterable[Outcome],
+    reasons: list[Reason],
     unchecked: tuple[str, ...] = (),
 ) -> Scanned:
     violations: tuple[Violation, ...] = ()
     warnings: tuple[Violation, ...] = ()
     is_sure = not unchecked
-    for outcome in outcomes:
-        if outcome.result in ("passed", "skipped") or outcome.exception:
-            continue
-        if outcome.gap in ("unrecorded", "unavailable") and not _has_failed(outcome):
-            unchecked += (outcome.rule,)
+    for reason in reasons:
+        outcome = reason.outcome
+        if outcome.effect == "undecidable":
+            is_rule = outcome.rule != REQUEST
+            unchecked += (outcome.rule if is_rule else f"({reason.violations[0].message})",)
             is_sure = is_sure and outcome.mode != "deny"
-        elif outcome.mode == "deny":
-            violations += outcome.violations
-        else:
-            warnings += outcome.violations
+        elif outcome.effect == "denied":
+            violations += reason.violations
+        elif outcome.effect != "exempt":
+            warnings += reason.violations
     result: Result = "allowed"
     if violations:
         result = "denied"
@@ -234,4 +266,5 @@ def _scanned(
         tuple(dict.fromkeys(violations)),
         tuple(dict.fromkeys(warnings)),
         tuple(dict.fromkeys(unchecked)),
+        one_for_each_rule(reasons),
     )

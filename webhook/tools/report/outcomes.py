@@ -1,0 +1,120 @@
+"""The unit of every report: one rule's outcome on one request or thing.
+
+A rule that passed or was skipped has no outcome here. Every other rule has exactly one, whose
+effect follows from its mode and from any Exception. The rules of a shadow set have their own.
+"""
+
+import json
+from collections.abc import Iterable
+from typing import Literal, NamedTuple, get_args
+
+from webhook.model import ExceptionUse, Json, Outcome, Violation
+from webhook.model.text import cut
+from webhook.model.verdict import as_objects
+from webhook.policy import Explanation
+
+REQUEST = "request"  # stands in for a rule when the call itself is at fault
+MAX_VALUE_CHARS = 300  # of a value that a rule read; `replay --explain --format json` has it whole
+
+Effect = Literal[
+    "denied", "would_deny", "warned", "audited", "exempt", "undecidable", "cleared",
+    "shadow_denied", "shadow_warned",
+]  # fmt: skip
+EFFECTS: tuple[Effect, ...] = get_args(Effect)
+FAILURES: tuple[Effect, ...] = ("denied", "would_deny", "warned", "audited")
+
+# What reports count, in their order, with the label of each. An outcome counts under its effect,
+# and also under "changed" and "errored" if they are true of it.
+MEASURES = {
+    "changed": "changed",
+    "denied": "denied",
+    "would_deny": "would deny (dry run)",
+    "warned": "would deny (warn)",
+    "audited": "would deny (audit)",
+    "exempt": "exempt",
+    "errored": "errored",
+    "undecidable": "undecidable",
+    "cleared": "no longer fails",
+    "shadow_denied": "would deny (shadow)",
+    "shadow_warned": "would warn (shadow)",
+}
+
+_BY_MODE: dict[str, Effect] = {"deny": "denied", "warn": "warned", "audit": "audited"}
+
+
+class RuleOutcome(NamedTuple):
+    """The part of an outcome that reports count and filter by. It holds none of users' text."""
+
+    rule: str
+    mode: str
+    effect: Effect
+    exceptions: tuple[str, ...] = ()  # several if a call's servers are exempt under different ones
+    errored: bool = False  # the rule could not be evaluated, which counts as failing it
+    changed: bool = False  # it made the replayed answer differ from the logged one
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        return (self.effect, *("errored",) * self.errored, *("changed",) * self.changed)
+
+
+class Reason(NamedTuple):
+    """An outcome with the details that its row shows."""
+
+    outcome: RuleOutcome
+    violations: tuple[Violation, ...] = ()
+    uses: tuple[ExceptionUse, ...] = ()
+    why: str = ""  # the condition that failed, or the error
+    values: tuple[tuple[str, str], ...] = ()  # each expression that was read, and its value as JSON
+
+    def explained(self, explanation: Explanation) -> "Reason":
+        values = (
+            (text, cut(json.dumps(value, ensure_ascii=False), MAX_VALUE_CHARS))
+            for text, value in explanation.values.items()
+        )
+        return self._replace(why=explanation.why, values=tuple(values))
+
+    def to_json(self) -> dict[str, Json]:
+        return self.outcome._asdict() | {
+            "exceptions": as_objects(self.uses),
+            "violations": as_objects(self.violations),
+        }
+
+    def notes(self) -> list[str]:
+        return [f"Exempt by {use.name} until {use.expires}: {use.reason}" for use in self.uses]
+
+
+def reason_for(
+    outcome: Outcome,
+    uses: Iterable[ExceptionUse],
+    *,
+    is_unknown: bool = False,
+    dry_run: bool = False,
+    changed: bool = False,
+) -> Reason:
+    """The reason for a rule that failed or erred. `uses` are those of the whole verdict.
+
+    Pass `is_unknown` if the rule needed a fact that the log or the inventory does not hold.
+    """
+    rule, mode = outcome.rule, outcome.mode
+    if is_unknown:
+        return Reason(RuleOutcome(rule, mode, "undecidable"), outcome.violations)
+    if outcome.exception:
+        own = tuple(use for use in uses if use.rule == rule)
+        names = tuple(sorted({use.name for use in own}))
+        return Reason(
+            RuleOutcome(rule, mode, "exempt", names, False, changed), outcome.violations, own
+        )
+    effect = "would_deny" if dry_run and mode == "deny" else _BY_MODE[mode]
+    errored = outcome.result == "errored"
+    return Reason(RuleOutcome(rule, mode, effect, (), errored, changed), outcome.violations)
+
+
+def one_for_each_rule(reasons: Iterable[Reason]) -> tuple[Reason, ...]:
+    """Merge the reasons of a thing that was judged several times. The gravest effect is kept."""
+    kept: dict[str, Reason] = {}
+    for reason in sorted(reasons, key=lambda reason: EFFECTS.index(reason.outcome.effect)):
+        first = kept.setdefault(reason.outcome.rule, reason)
+        if first.outcome.effect == reason.outcome.effect:
+            violations = tuple(dict.fromkeys(first.violations + reason.violations))
+            kept[reason.outcome.rule] = first._replace(violations=violations)
+    return tuple(kept.values())
