@@ -1,15 +1,16 @@
-"""A paste filter that asks nova-admission before Nova acts.
+"""A paste filter that asks nova-admission before Nova, Cinder or Neutron acts.
 
-Copy this one file into Nova's environment. It needs Python 3.7 or later and nothing but the
-standard library. In api-paste.ini, put `admission` after `keystonecontext` in both pipelines:
+Copy this one file into the service's environment. It needs Python 3.7 or later and nothing but the
+standard library. In api-paste.ini, put `admission` after `keystonecontext` in every pipeline:
 
     [filter:admission]
     paste.filter_factory = nova_filter:filter_factory
+    service = nova
     url = http://127.0.0.1:8080 http://controller2:8080
     secret_file = /etc/nova/admission-secret
 
-Each URL is tried until one answers. The other options are
-`timeout` (seconds), `ca_file`, `cert_file` and `key_file`.
+`service` is nova, which is the default, cinder or neutron. Each URL is tried until one answers.
+The other options are `timeout` (seconds), `ca_file`, `cert_file` and `key_file`.
 """
 
 from __future__ import annotations
@@ -34,11 +35,12 @@ if TYPE_CHECKING:
 LOG = logging.getLogger(__name__)
 
 DEFAULT_TIMEOUT_SECONDS = 10.0
-REPORT_SECONDS = 1.0  # for logging Nova's answer, while the client waits for it
-MAX_BODY_BYTES = 1024 * 1024  # Nova's `sizelimit` filter refuses far less by default
+REPORT_SECONDS = 1.0  # for reporting an answer that is no 4xx, while the client waits for it
+MAX_BODY_BYTES = 1024 * 1024  # more than the webhook takes by default
 MAX_ANSWER_BYTES = 4 * 1024 * 1024  # more than the longest list of violations
 
-_OPTIONS = ("url", "timeout", "secret_file", "ca_file", "cert_file", "key_file")
+_SERVICES = ("nova", "cinder", "neutron")
+_OPTIONS = ("service", "url", "timeout", "secret_file", "ca_file", "cert_file", "key_file")
 _REQUEST_ID = "X-OpenStack-Request-ID"
 _COMPUTE_REQUEST_ID = "X-Compute-Request-Id"
 _WARNING = "X-Admission-Warning"
@@ -61,7 +63,7 @@ _CALL_HEADERS = {
     "X-Service-Token": "HTTP_X_SERVICE_TOKEN",
     "X-Storage-Token": "HTTP_X_STORAGE_TOKEN",
 }
-_IDENTITY_HEADERS = {  # and the attribute of Nova's context that each is made from
+_IDENTITY_HEADERS = {  # and the attribute of the service's context that each is made from
     "OpenStack-System-Scope": "system_scope",
     "X-Domain-Id": "domain_id",
     "X-Project-Domain-Id": "project_domain_id",
@@ -85,7 +87,7 @@ class Answer(NamedTuple):
 class Webhook:
     """A client of one replica of nova-admission. It ignores proxy variables."""
 
-    def __init__(self, address: str, options: Mapping[str, str]) -> None:
+    def __init__(self, address: str, service: str, options: Mapping[str, str]) -> None:
         url = urlsplit(address)
         if url.scheme not in ("http", "https") or not url.hostname:
             raise ValueError("url must be the webhook's address, such as http://127.0.0.1:8080")
@@ -106,27 +108,32 @@ class Webhook:
                 http.client.HTTPConnection, url.hostname, url.port or 80
             )
         self._root = url.path.rstrip("/")
+        self._forward = f"/v1/{service}/with-id/forward"
         self._secret_file = options.get("secret_file")
-        self._secret_header()  # so that a bad file fails at Nova's start, not at a request
+        self._secret_header()  # so that a bad file fails at the start, not at a request
 
     def ask(self, headers: Mapping[str, bytes], body: bytes) -> Answer:
         """Raises one of _FAILURES unless it gets a verdict or a fault."""
         # At a line break, http.client would raise an error that quotes the value: maybe a token.
         lines = {name: re.sub(rb"[\r\n]+", b" ", value) for name, value in headers.items()}
-        answer = self._post("/v1/forward", lines, body, self._timeout)
+        answer = self._post(self._forward, lines, body, self._timeout)
         if not _is_from_webhook(answer.status, answer.body):
             raise ValueError(f"its answer, with status {answer.status}, is not a verdict")
         return answer
 
-    def report(self, decision_id: str, status: int, location: str) -> None:
-        """Have Nova's answer logged. Nova has acted by now, so a failure stops nothing."""
+    def report(self, decision_id: str, status: int, location: str) -> bool:
+        """Tell it the service's answer. The service has acted, so a failure stops nothing."""
         body = json.dumps({"id": decision_id, "status": status, "location": location}).encode()
+        # A 4xx releases the call's reservation, which must be gone before the client can retry.
+        seconds = self._timeout if 400 <= status < 500 else min(self._timeout, REPORT_SECONDS)
         try:
-            answer = self._post("/v1/response", {}, body, min(self._timeout, REPORT_SECONDS))
+            answer = self._post("/v1/response", {}, body, seconds)
             if answer.status != 204:
                 raise ValueError(f"it answered {answer.status}")
         except _FAILURES as error:
             LOG.warning("%s did not log the response to %s: %s", self.name, decision_id, error)
+            return False
+        return True
 
     def _post(self, path: str, headers: Mapping[str, bytes], body: bytes, seconds: float) -> Answer:
         connection = self._connect(timeout=seconds)
@@ -144,7 +151,7 @@ class Webhook:
         return Answer(response.status, kept, content)
 
     def _secret_header(self) -> dict[str, bytes]:
-        """The secret is read for each call, so that changing it needs no restart of Nova."""
+        """The secret is read for each call, so that changing it needs no restart."""
         if not self._secret_file:
             return {}
         data = Path(self._secret_file).read_bytes()
@@ -156,8 +163,9 @@ class Webhook:
 
 
 class AdmissionFilter:
-    def __init__(self, app: WSGIApplication, *webhooks: Webhook) -> None:
+    def __init__(self, app: WSGIApplication, service: str, *webhooks: Webhook) -> None:
         self._app = app
+        self._service = service
         self._webhooks = webhooks
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
@@ -176,23 +184,36 @@ class AdmissionFilter:
         def start_with_warnings(status: str, headers: list[tuple[str, str]], *more: Any) -> Any:
             if webhook and decision_id:
                 location = {name.lower(): value for name, value in headers}.get("location", "")
-                webhook.report(decision_id, int(status[:3]), location)
+                self._report(webhook, decision_id, int(status[:3]), location)
             return start_response(status, [*headers, *warnings], *more)
 
         return self._app(environ, start_with_warnings)
 
+    def _report(self, judge: Webhook, decision_id: str, status: int, location: str) -> None:
+        """Replicas share their reservations, so another will do if the call's judge has gone."""
+        for webhook in sorted(self._webhooks, key=lambda each: each is not judge):
+            if webhook.report(decision_id, status, location):
+                return
+
     def _judge(self, environ: WSGIEnvironment) -> tuple[Answer, Webhook | None]:
         """The answer, and the replica that gave it."""
-        context = environ.get("nova.context")
-        if context is None:
-            LOG.error("The admission filter must come after keystonecontext in api-paste.ini.")
-            return _unavailable(environ), None
+        service = self._service
+        context: Any = environ.get(f"{service}.context")
+        if not getattr(context, "user_id", None):  # Cinder has an empty one until keystonecontext
+            LOG.error(
+                "The admission filter finds no caller of %s. In api-paste.ini it must come after "
+                "keystonecontext, and its option `service` must name this service.",
+                service,
+            )
+            return _unavailable(service, environ), None
         body = _take_body(environ)
         if len(body) > MAX_BODY_BYTES:
             message = f"The request body is larger than {MAX_BODY_BYTES} bytes."
-            return _fault(environ, 413, "overLimit", message), None
+            return _fault(service, environ, 413, message), None
         headers = {**_call_headers(environ), **_identity(context)}
-        last = _unavailable(environ)
+        # Every replica is sent the same id, so a call that is asked twice is counted once.
+        headers["X-Admission-Call-ID"] = uuid.uuid4().hex.encode()
+        last = _unavailable(service, environ)
         for webhook in self._webhooks:
             try:
                 last = webhook.ask(headers, body)
@@ -206,7 +227,7 @@ class AdmissionFilter:
             LOG.info("nova-admission answered %d in decision %s", last.status, decision_id)
             if last.status != 503:  # another replica may not share a 503's cause, as a full disk
                 if not getattr(context, "global_request_id", None):
-                    context.global_request_id = decision_id  # Nova logs it and hands it to Cinder
+                    context.global_request_id = decision_id  # the service logs it and hands it on
                 return last, webhook
         return last, None
 
@@ -218,11 +239,14 @@ def filter_factory(
         unknown = ", ".join(sorted(options.keys() - _OPTIONS))
         if unknown:
             raise ValueError(f"unknown option {unknown}; the options are {', '.join(_OPTIONS)}")
+        service = options.get("service", "nova")
+        if service not in _SERVICES:
+            raise ValueError(f"service must be one of {', '.join(_SERVICES)}, not {service!r}")
         addresses = options.get("url", "").replace(",", " ").split() or [""]
-        webhooks = [Webhook(address, options) for address in addresses]
+        webhooks = [Webhook(address, service, options) for address in addresses]
     except (OSError, ValueError) as error:
         raise ValueError(f"The admission filter in api-paste.ini: {error}") from None
-    return lambda app: AdmissionFilter(app, *webhooks)
+    return lambda app: AdmissionFilter(app, service, *webhooks)
 
 
 def _seconds(text: str | None) -> float:
@@ -256,13 +280,13 @@ def _only_reads(environ: WSGIEnvironment) -> bool:
     """
     return (
         environ["REQUEST_METHOD"] in ("GET", "HEAD")
-        and "_method" not in unquote(environ.get("QUERY_STRING", ""))  # Nova's method override
+        and "_method" not in unquote(environ.get("QUERY_STRING", ""))  # the method override
         and not _HOST_POWER.search(environ.get("PATH_INFO", ""))  # GETs that act on a host
     )
 
 
 def _take_body(environ: WSGIEnvironment) -> bytes:
-    """Read the body, up to one byte over the limit, and leave Nova those same bytes."""
+    """Read the body, up to one byte over the limit, and leave the service those same bytes."""
     stream = environ["wsgi.input"]
     wanted = MAX_BODY_BYTES + 1
     if re.fullmatch("[0-9]{1,18}", environ.get("CONTENT_LENGTH") or ""):
@@ -314,18 +338,27 @@ def _is_from_webhook(status: int, content: bytes) -> bool:
     return status >= 400 and any(isinstance(v, dict) and "message" in v for v in data.values())
 
 
-def _unavailable(environ: WSGIEnvironment) -> Answer:
+def _unavailable(service: str, environ: WSGIEnvironment) -> Answer:
     message = "The admission service is not available. Try again later."
-    answer = _fault(environ, 503, "serviceUnavailable", message)
+    answer = _fault(service, environ, 503, message)
     return answer._replace(headers=[*answer.headers, ("Retry-After", "1")])
 
 
-def _fault(environ: WSGIEnvironment, status: int, name: str, message: str) -> Answer:
-    """A fault of the filter's own, under the request id that Nova's log has."""
+def _fault(service: str, environ: WSGIEnvironment, status: int, message: str) -> Answer:
+    """A 413 or 503 of the filter's own, under the request id that the service's log has."""
     request_id = environ.get("openstack.request_id") or f"req-{uuid.uuid4()}"
-    body = json.dumps({name: {"code": status, "message": f"{message} Request ID: {request_id}"}})
+    message += f" Request ID: {request_id}"
+    fault: dict[str, Any]
+    if service == "neutron":
+        kind = "HTTPRequestEntityTooLarge" if status == 413 else "HTTPServiceUnavailable"
+        fault = {"NeutronError": {"type": kind, "message": message, "detail": ""}}
+    else:
+        name = "overLimit" if status == 413 else "serviceUnavailable"
+        fault = {name: {"code": status, "message": message}}
     headers = [(_REQUEST_ID, request_id), (_COMPUTE_REQUEST_ID, request_id)]
-    return Answer(status, headers + _version_headers(environ), body.encode())
+    if service == "nova":
+        headers += _version_headers(environ)
+    return Answer(status, headers, json.dumps(fault).encode())
 
 
 def _version_headers(environ: WSGIEnvironment) -> list[tuple[str, str]]:

@@ -55,7 +55,7 @@ class Door:
 
 
 def as_nova_call(request):
-    target = request.target.removeprefix("/v1/forward")
+    target = request.target.partition("/forward")[2]
     return request._replace(
         method=request.method if target else request.headers["x-forwarded-method"],
         target=target or request.headers["x-forwarded-uri"],

@@ -21,15 +21,17 @@ from webhook.policy.revision import revision_files
 from webhook.server.admission.facts import CloudFacts, InventoryFacts
 from webhook.server.admission.service import ServiceSetup
 from webhook.server.events import send_events_to_stderr
+from webhook.server.http.mount_point import MountPoints
 from webhook.server.http.senders import SenderAuth
 from webhook.server.http.tls import TlsFiles
 from webhook.server.limits import Limits
 from webhook.server.metrics.shared import SharedMetrics
 from webhook.server.nova.microversions import NewestMicroversion, assume_latest_known
-from webhook.server.nova.mount_point import MountPoint
 from webhook.server.processes.run import ListenAddress, run
 from webhook.server.reload.policy_check import PolicyCheck
 from webhook.server.reload.watched import Watched
+from webhook.services.registry import DEFAULT_SERVICE, SERVICES
+from webhook.services.service import Service
 
 if TYPE_CHECKING:
     from webhook.facts.cloud import Cloud
@@ -41,6 +43,7 @@ _NEEDS = {
     "tls_client_ca": "tls_cert",
     "os_region_name": "os_cloud",
     "os_interface": "os_cloud",
+    "upstream_service": "upstream",
 }
 
 
@@ -116,7 +119,7 @@ def _service(flags: SimpleNamespace) -> ServiceSetup:
     shadow = _policies("shadow", flags.shadow, flags.engine) if flags.shadow else None
     cloud = _cloud(flags, redaction) if flags.os_cloud else None
     facts = CloudFacts(cloud) if cloud else _inventory(flags.inventory, redaction)
-    mount_point = MountPoint(flags.mount_point or "")
+    mount_points = MountPoints(flags.mount_point, _upstream(flags))
     return ServiceSetup(
         policies=policies,
         shadow=shadow,
@@ -126,8 +129,8 @@ def _service(flags: SimpleNamespace) -> ServiceSetup:
             if part
         ),
         facts=facts,
-        proxy=_proxy(flags, cloud, mount_point) if flags.upstream else None,
-        mount_point=mount_point,
+        proxy=_proxy(flags, cloud, mount_points) if flags.upstream else None,
+        mount_points=mount_points,
         newest_version=_newest_version(flags, cloud),
         keystone_uri=flags.www_authenticate_uri
         or (cloud.account.auth["auth_url"] if cloud else ""),
@@ -201,24 +204,35 @@ def _cloud(flags: SimpleNamespace, redaction: Redaction) -> "Cloud":
         interface=flags.os_interface,
         timeout=flags.lookup_timeout,
         cache_entries=flags.cache_entries,
-        nova_url=flags.upstream,
+        # The catalog names the proxy itself, and lookups need not pass through it.
+        urls={_upstream(flags).catalog_type: flags.upstream} if flags.upstream else None,
         max_in_flight=flags.max_in_flight,
         service_token_roles=[role for role in flags.service_token_roles.split(",") if role.strip()],
     )
 
 
-def _proxy(flags: SimpleNamespace, cloud: "Cloud | None", mount_point: MountPoint) -> "Proxy":
+def _upstream(flags: SimpleNamespace) -> Service:
+    return SERVICES.get(flags.upstream_service, DEFAULT_SERVICE)
+
+
+def _proxy(flags: SimpleNamespace, cloud: "Cloud | None", mount_points: MountPoints) -> "Proxy":
     from webhook.server.proxy import Proxy
 
-    opt_in = flags.local_disks_key == "opt-in"
+    service = _upstream(flags)
     return Proxy(
-        flags.upstream, cloud, flags.upstream_timeout, key_is_opt_in=opt_in, mount_point=mount_point
+        flags.upstream,
+        cloud,
+        flags.upstream_timeout,
+        service=service,
+        key_is_opt_in=flags.local_disks_key == "opt-in",
+        mount_point=mount_points.of(service.name),
     )
 
 
 def _newest_version(flags: SimpleNamespace, cloud: "Cloud | None") -> NewestMicroversion:
-    if not (cloud or flags.upstream):
+    nova_url = flags.upstream if _upstream(flags) is DEFAULT_SERVICE else None
+    if not (cloud or nova_url):
         return assume_latest_known
     from webhook.server.nova.discovery import VersionDiscovery
 
-    return VersionDiscovery(cloud, flags.upstream or "").newest
+    return VersionDiscovery(cloud, nova_url or "").newest

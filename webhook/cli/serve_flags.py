@@ -11,6 +11,7 @@ from webhook.audit.log import DEFAULT_MAX_BYTES
 from webhook.cli import options
 from webhook.server.http.senders import SECRET
 from webhook.server.limits import DEFAULT_LIMITS
+from webhook.services.registry import SERVICES
 
 
 class _Seconds(click.FloatRange):
@@ -69,10 +70,13 @@ _FLAGS: list[Callable[[Any], Any]] = [
     _flag("--host", "HOST", "The address to listen on.", default="127.0.0.1"),
     _flag("--port", "N", "The port; 0 takes a free one.", click.IntRange(0, 65535), 8080),
     _flag("--workers", "N", "Processes that share the port.", click.IntRange(1, 256), 1),
-    _flag("--mount-point", "PATH", "The prefix of Nova's paths, such as /os-compute."),
+    _flag("--mount-point", "[SERVICE=]PATH", "The prefix of a service's paths, such as "
+          "/os-compute. Without SERVICE it is the upstream's, or else Nova's.", multiple=True),
     _flag("--www-authenticate-uri", "URL", "The Keystone that a 401 names; else the cloud's."),
-    _flag("--upstream", "URL", "Be an inline proxy in front of this Nova."),
-    _flag("--upstream-timeout", "SECONDS", "How long Nova may keep silent.", _SECONDS, 120.0),
+    _flag("--upstream", "URL", "Be an inline proxy in front of this API."),
+    _flag("--upstream-service", None, "The service that --upstream is.  [default: nova]",
+          _choice(*SERVICES)),
+    _flag("--upstream-timeout", "SECONDS", "How long it may keep silent.", _SECONDS, 120.0),
     _flag("--local-disks-key", None, "The proxy shows `local_disks` on marked flavors, or only to "
           "clients that send `admission 1.1`.", _choice("marked", "opt-in"), "marked"),
     _flag("--accel-redirect", "@NAME", "For nginx: an allow on /v1/forward names this location."),

@@ -34,6 +34,8 @@ class Service:
     operations: Sequence[Operation]  # each kind of write, with its routes and how its body is read
     fault: Callable[[int, str, Mapping[str, Json]], Json]  # takes a status, a message, more keys
 
+    catalog_type: str = ""  # its type in Keystone's catalog, if facts are looked up in it
+
     # Whether a path with these segments is this service's. By default, if it has the prefix.
     claims: Callable[[Sequence[str]], bool] | None = None
     read_address: Callable[[Head], Address] = _after_the_prefix

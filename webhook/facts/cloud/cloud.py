@@ -3,7 +3,7 @@
 import asyncio
 import dataclasses
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from typing import Self
 
@@ -65,17 +65,16 @@ class Cloud:
         *,
         region: str | None = None,
         interface: str | None = None,
-        nova_url: str | None = None,
+        urls: Mapping[str, str] | None = None,
         timeout: float = TIMEOUT_SECONDS,
         cache_entries: int = CACHE_ENTRIES,
         max_in_flight: int = MAX_IN_FLIGHT,
         service_token_roles: Collection[str] = SERVICE_TOKEN_ROLES,
     ) -> Self:
-        """A cloud of clouds.yaml. `nova_url` replaces the catalog's URL, which may be the proxy."""
+        """A cloud of clouds.yaml. `urls`, by service type, replace those of the catalog."""
         account = load_account(name, region, interface)
-        if nova_url:
-            overrides = {**account.overrides, "compute": nova_url}
-            account = dataclasses.replace(account, overrides=overrides)
+        if urls:
+            account = dataclasses.replace(account, overrides={**account.overrides, **urls})
         _check_region(account, timeout)
         return cls(
             account,

@@ -9,11 +9,11 @@ from webhook.calls import Redaction
 from webhook.judge import Judge
 from webhook.policy import PolicySet
 from webhook.server.admission.facts import FactProvider
+from webhook.server.http.mount_point import MountPoints
 from webhook.server.http.senders import SenderAuth
 from webhook.server.limits import Limits
 from webhook.server.metrics.shared import SharedMetrics
 from webhook.server.nova.microversions import NewestMicroversion
-from webhook.server.nova.mount_point import MountPoint
 from webhook.server.reload.policy_check import PolicyCheck
 from webhook.server.reload.watched import RETRY_SECONDS, Watched
 
@@ -28,7 +28,7 @@ class ServiceSetup:
     checks: tuple[PolicyCheck, ...]  # one for each of those sets
     facts: FactProvider
     proxy: "Proxy | None"
-    mount_point: MountPoint
+    mount_points: MountPoints
     newest_version: NewestMicroversion
     keystone_uri: str  # for WWW-Authenticate; "" if it is not known
     redaction: Redaction

@@ -17,6 +17,7 @@ from aiohttp import StreamReader, web
 from webhook.server.http.framing import FramingError, RequestFramer, Stage
 from webhook.server.http.responses import fault_response
 from webhook.server.limits import MAX_HEAD_BYTES, MAX_HEADER_BYTES, MAX_HEADERS
+from webhook.services.service import Service
 
 _NOT_HTTP = (
     f"The request is not valid HTTP/1.1, or it has over {MAX_HEADERS} headers, a line of over "
@@ -30,6 +31,7 @@ class Connection(asyncio.Protocol, asyncio.Transport):
     def __init__(
         self,
         http: asyncio.Protocol,
+        faults_as: Service,
         on_open: Callable[["Connection"], None],
         on_close: Callable[["Connection"], None],
     ) -> None:
@@ -38,6 +40,7 @@ class Connection(asyncio.Protocol, asyncio.Transport):
         self.is_handling = False  # a handler is working on its request
         self.is_last_request = False  # it closes after the current answer
         self._http = http
+        self._faults_as = faults_as
         self._on_open = on_open
         self._on_close = on_close
         self._framer = RequestFramer()
@@ -185,7 +188,7 @@ class Connection(asyncio.Protocol, asyncio.Transport):
 
     def _refuse(self) -> None:
         """Answer 400 to a head that no handler will see, and close."""
-        fault = fault_response(400, _NOT_HTTP)
+        fault = fault_response(400, _NOT_HTTP, to=self._faults_as)
         body = cast(bytes, fault.body)
         headers = {
             **fault.headers,

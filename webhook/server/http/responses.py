@@ -9,11 +9,12 @@ import orjson
 from aiohttp import web
 
 from webhook.calls.faults import fault_body, plain_fault
-from webhook.calls.routes import route
+from webhook.calls.routes import Route, route
 from webhook.judge import new_request_id
 from webhook.model import Call, Decision, Json, Verdict, Violation
 from webhook.server.limits import MAX_WARNING_BYTES, RETRY_AFTER_SECONDS
 from webhook.server.nova.microversions import version_headers
+from webhook.services.nova.service import SERVICE as NOVA
 from webhook.services.registry import DEFAULT_SERVICE
 from webhook.services.service import Service
 
@@ -42,12 +43,12 @@ class AdmissionResponse(NamedTuple):
         """200 with the verdict, whichever way it went."""
         return json_response(self.verdict.to_json(self.id), 200, self.headers())
 
-    def as_status(self, call: Call | None = None) -> web.Response:
-        """200 for an allow, else the fault that Nova's clients print."""
+    def as_status(self, to: Call | Service = DEFAULT_SERVICE) -> web.Response:
+        """200 for an allow, else a fault. `to` is the call, or its service if none was read."""
         if self.verdict.allowed:
             return self.as_verdict()
-        body = fault_body(_service_of(call), self.verdict, self.id)
-        return _fault(body, self.verdict.status, self.headers(), call)
+        body = fault_body(_service_of(to), self.verdict, self.id)
+        return _fault(body, self.verdict.status, self.headers(), to)
 
 
 def json_response(
@@ -60,24 +61,35 @@ def json_response(
 
 
 def fault_response(
-    status: int, message: str, request_id: str = "", call: Call | None = None
+    status: int, message: str, request_id: str = "", to: Call | Service = DEFAULT_SERVICE
 ) -> web.Response:
     """An error of the service itself, rather than a denial by a rule."""
     request_id = request_id or new_request_id()
-    body = plain_fault(_service_of(call), status, message, request_id)
-    return _fault(body, status, {REQUEST_ID: request_id}, call)
+    body = plain_fault(_service_of(to), status, message, request_id)
+    return _fault(body, status, {REQUEST_ID: request_id}, to)
 
 
-def _service_of(call: Call | None) -> Service:
-    return route(call).service if call else DEFAULT_SERVICE
+def _service_of(to: Call | Service) -> Service:
+    return route(to).service if isinstance(to, Call) else to
 
 
-def _fault(body: Json, status: int, headers: dict[str, str], call: Call | None) -> web.Response:
-    """A fault with the headers of Nova's own. The router adds WWW-Authenticate to a 401."""
+def _fault(body: Json, status: int, headers: dict[str, str], to: Call | Service) -> web.Response:
+    """A fault with the headers of the service's own. The router adds WWW-Authenticate to a 401."""
     response = json_response(body, status, {**headers, COMPUTE_REQUEST_ID: headers[REQUEST_ID]})
-    if call and status != 401:  # Nova refuses a token before it reads the microversion
-        response.headers.extend(version_headers(call))
+    if isinstance(to, Call) and status != 401:  # a token is refused before the version is read
+        for name, value in _repeated_version(route(to)):
+            response.headers.extend([(name, value), ("Vary", name)])
     return response
+
+
+def _repeated_version(place: Route) -> Iterable[tuple[str, str]]:
+    """The headers in which a service with microversions repeats that of the request."""
+    service, address = place.service, place.address
+    if service is NOVA:
+        return version_headers(address.requested_version)
+    return (
+        service.version_headers(address.microversion).items() if address.requested_version else ()
+    )
 
 
 def warning_header(warnings: Iterable[Violation]) -> str:

@@ -24,6 +24,7 @@ from webhook.server.limits import (
     Limits,
 )
 from webhook.server.metrics.shared import SharedMetrics
+from webhook.services.service import Service
 
 Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
@@ -37,13 +38,20 @@ class _Trust(NamedTuple):
 
 class HttpServer:
     def __init__(
-        self, listener: socket.socket, handler: Handler, limits: Limits, metrics: SharedMetrics
+        self,
+        listener: socket.socket,
+        handler: Handler,
+        limits: Limits,
+        metrics: SharedMetrics,
+        faults_as: Service,
     ) -> None:
+        """`faults_as` gives its shape to the faults that no handler makes."""
         self.draining = False  # every answer closes its connection
         self._listener = listener
         self._handler = handler
         self._limits = limits
         self._metrics = metrics
+        self._faults_as = faults_as
         self._accepting: asyncio.Server | None = None
         self._authorities: Authorities = frozenset()
         self._connections: dict[Connection, _Trust | None] = {}  # None without a certificate
@@ -76,7 +84,7 @@ class HttpServer:
             self._accepting.close()
         on_open = partial(self._opened, self._authorities)
         self._accepting = await asyncio.get_running_loop().create_server(
-            lambda: Connection(self._aiohttp(), on_open, self._closed),
+            lambda: Connection(self._aiohttp(), self._faults_as, on_open, self._closed),
             sock=self._listener.dup(),
             backlog=BACKLOG,
             ssl=tls.context if tls else None,
@@ -150,7 +158,7 @@ class HttpServer:
         except Exception as error:
             if not isinstance(error, ConnectionError):
                 report_bug(error)
-            response = fault_response(503, INTERNAL_ERROR)
+            response = fault_response(503, INTERNAL_ERROR, to=self._faults_as)
             response.force_close()
         finally:
             connection.is_handling = False

@@ -1,1 +1,1 @@
-"""What the service needs to know of the Nova it guards: its path prefix and microversions."""
+"""What the service needs to know of the Nova it guards: its microversions."""

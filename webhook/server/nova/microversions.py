@@ -18,6 +18,7 @@ from webhook.services.nova.microversions import (
     is_well_formed,
     minor_version,
 )
+from webhook.services.nova.service import SERVICE as NOVA
 
 # Gives the minor number of Nova's newest microversion, or None if Nova does not say.
 NewestMicroversion = Callable[[], Awaitable[int | None]]
@@ -32,11 +33,12 @@ async def assume_latest_known() -> int:
 
 
 def unknown_version(call: Call) -> str:
-    """The version that a call asks for, if this release does not know it; otherwise ""."""
+    """The version that a call asks Nova for, if this release does not know it; otherwise ""."""
     header = call.headers.get(VERSION_HEADER)
     if header in _KNOWN_HEADERS or (header is None and LEGACY_VERSION_HEADER not in call.headers):
         return ""
-    version = route(call).address.requested_version
+    place = route(call)
+    version = place.address.requested_version if place.service is NOVA else ""
     minor = minor_version(version)
     return version if minor is None or minor > LATEST_MICROVERSION else ""
 
@@ -60,15 +62,13 @@ async def version_refusal(version: str, verdict: Verdict, newest: NewestMicrover
     return Gap("refused", 406, as_sentences([message, *reasons]))
 
 
-def version_headers(call: Call) -> list[tuple[str, str]]:
+def version_headers(version: str) -> list[tuple[str, str]]:
     """The headers in which Nova repeats the version of a request, even one that it lacks."""
-    version = route(call).address.requested_version
     if not is_well_formed(version) or len(version) > _MAX_VERSION_CHARS:
         return []
     if version == "latest":
         version = f"2.{LATEST_MICROVERSION}"
-    headers = [
+    return [
         ("OpenStack-API-Version", f"compute {version}"),
         ("X-OpenStack-Nova-API-Version", version),
     ]
-    return headers + [("Vary", name) for name, _ in headers]

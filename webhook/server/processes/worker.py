@@ -80,7 +80,8 @@ class _Worker:
             await stack.enter_async_context(service.facts.connect())
             if service.proxy:
                 await stack.enter_async_context(service.proxy)
-            server = HttpServer(listener, self._router.handle, service.limits, self._metrics)
+            router = self._router
+            server = HttpServer(listener, router.handle, service.limits, self._metrics, router.api)
             tls = service.senders.tls
             await server.listen(tls.state.value if tls else None)
             gc.freeze()  # what is loaded by now is never freed, so the collector can skip it

@@ -1,4 +1,4 @@
-"""`serve --upstream`: an inline proxy that gives stock Nova the `local_disks` flavor key."""
+"""`serve --upstream`: an inline proxy. It also gives stock Nova the flavor key `local_disks`."""
 
 from webhook.server.proxy.relay import Proxy
 

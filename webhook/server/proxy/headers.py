@@ -1,4 +1,4 @@
-"""Choose the headers that go on to Nova, and take our own `admission` version out of them."""
+"""Choose the headers that go on to the service, and take out our own `admission` version."""
 
 from collections.abc import Mapping
 
@@ -17,7 +17,7 @@ _HOP_BY_HOP = frozenset(
 )  # fmt: skip
 _OURS = frozenset({"expect", "x-admission-secret"})
 # A client can name headers in `Connection` to have a proxy drop them. These are never dropped,
-# because the call was judged with them and Nova must get the same call.
+# because the call was judged with them and the service must get the same call.
 _JUDGED = frozenset(
     {
         "accept", "content-encoding", "content-length", "content-type", "openstack-api-version",
@@ -38,8 +38,8 @@ def end_to_end(headers: Mapping[str, str]) -> CIMultiDict[str]:
     return CIMultiDict(item for item in headers.items() if item[0].lower() not in dropped)
 
 
-def for_nova(sent: Mapping[str, str], client: str | None) -> tuple[CIMultiDict[str], str]:
-    """The headers to send on, and the `admission` version asked for.
+def for_upstream(sent: Mapping[str, str], client: str | None) -> CIMultiDict[str]:
+    """The headers to send on.
 
     Repeats are joined, as they were for judging. Names with an underscore are left out, as
     nginx and Apache leave them: a WSGI server would take them for their twins with a dash.
@@ -51,10 +51,11 @@ def for_nova(sent: Mapping[str, str], client: str | None) -> tuple[CIMultiDict[s
     if client:
         earlier = headers.get("X-Forwarded-For")
         headers["X-Forwarded-For"] = f"{earlier}, {client}" if earlier else client
-    return headers, _take_version(headers)
+    return headers
 
 
-def _take_version(headers: CIMultiDict[str]) -> str:
+def take_version(headers: CIMultiDict[str]) -> str:
+    """Remove the `admission` version that a client of Nova asked for, and return it."""
     version, others = "1.0", []
     for entry in headers.pop(VERSION_HEADER, "").split(","):
         words = entry.lower().split()

@@ -1,4 +1,4 @@
-"""Keep the links in Nova's answers pointing at the proxy."""
+"""Keep the links in a service's answers pointing at the proxy."""
 
 import re
 from collections.abc import AsyncIterator, Iterable
@@ -7,7 +7,7 @@ _HREF = b'"href": "'
 
 
 class Links:
-    """Replaces each root under which Nova may have made a link with the proxy's own."""
+    """Replaces each root under which the service may have made a link with the proxy's own."""
 
     def __init__(self, wrong_roots: Iterable[str], root: str) -> None:
         self._root = root.encode()

@@ -1,4 +1,4 @@
-"""Send an admitted call on to Nova, and its answer back."""
+"""Send an admitted call on to its service, and its answer back."""
 
 import asyncio
 import json
@@ -12,24 +12,25 @@ from urllib.parse import unquote
 from aiohttp import ClientResponse, web
 from multidict import CIMultiDict
 
-from webhook.audit.responses import NovaResponse, nova_response
+from webhook.audit.responses import NovaResponse
 from webhook.calls import read
 from webhook.facts.cloud import Cloud
 from webhook.facts.cloud.api import Api
 from webhook.facts.cloud.endpoints import http_url, service_root
 from webhook.model import READ, Call, Decision, Request, UserError
 from webhook.server.events import events, report_bug
-from webhook.server.http.calls import headers_of, target_of
+from webhook.server.http.mount_point import NO_MOUNT_POINT, MountPoint
 from webhook.server.http.responses import REQUEST_ID, fault_response
-from webhook.server.nova.mount_point import NO_MOUNT_POINT, MountPoint
 from webhook.server.proxy import headers as forwarded
 from webhook.server.proxy.create import MARK, Creation, ProxyError, translate
 from webhook.server.proxy.flavors import SpecFinder, flavors_in, present
 from webhook.server.proxy.links import Links
+from webhook.server.proxy.outcome import Outcome
 from webhook.server.proxy.upstream import Outgoing, Reply, Upstream, UpstreamError, chunks
 from webhook.services.nova.service import SERVICE as NOVA
+from webhook.services.service import Service
 
-TIMEOUT_SECONDS = 120.0  # of silence from Nova; it may itself wait 60 for a hypervisor
+TIMEOUT_SECONDS = 120.0  # of silence from the service; Nova may itself wait 60 for a hypervisor
 SPECS_SECONDS = 10.0  # to find the extra specs for one answer
 SPECS_VERSIONS = ("2.61", "2.1")  # 2.61 is the first whose flavor lists hold extra specs
 SMALL_BYTES = 64 * 1024  # an answer up to this size keeps its Content-Length when links change
@@ -40,7 +41,7 @@ _UNDECODABLE = re.compile("[\ud800-\udfff]")  # how aiohttp holds bytes that are
 
 
 class _Exchange(NamedTuple):
-    """One client's call, made ready for Nova."""
+    """One client's call, made ready for the service."""
 
     request: web.BaseRequest
     call: Outgoing
@@ -48,7 +49,7 @@ class _Exchange(NamedTuple):
     sees_key: bool  # its flavors may be given `local_disks`
     links: Links
     added: Mapping[str, str]  # our headers for the answer
-    on_response: Callable[[NovaResponse], Awaitable[object]]
+    outcome: Outcome
 
 
 class Proxy:
@@ -60,15 +61,17 @@ class Proxy:
         cloud: Cloud | None,
         timeout: float = TIMEOUT_SECONDS,
         *,
+        service: Service = NOVA,
         key_is_opt_in: bool = False,
         mount_point: MountPoint = NO_MOUNT_POINT,
     ) -> None:
         url = http_url(upstream)
         if url is None:
             raise UserError(
-                "--upstream must be Nova's http or https URL, with no user or query, "
+                f"--upstream must be {service.title}'s http or https URL, with no user or query, "
                 "such as http://127.0.0.1:8774."
             )
+        self.service = service
         self.stats: Counter[str] = Counter()
         self._root = service_root(url)
         self._prefix = self._root.raw_path.rstrip("/")
@@ -95,22 +98,21 @@ class Proxy:
     async def forward(
         self,
         request: web.BaseRequest,
-        body: bytes,
+        call: Call,
         decision: Decision | None,
         headers: Mapping[str, str],
         on_response: Callable[[NovaResponse], Awaitable[object]],
     ) -> web.StreamResponse:
-        """`body` is what was read of the request so far; `headers` are added to the answer.
+        """`call` has as much of the body as was read; `headers` are added to the answer.
 
-        `on_response` gets Nova's answer to a write, before the client does.
+        `on_response` gets the service's answer to a write, before the client gets any.
         """
-        target = self._mount_point.strip(target_of(request))
-        call = Call(request.method, target, headers_of(request), body)
         # A dry run lets a call through even when no decision could be made or logged.
         meaning = decision.request if decision else read(call)
         request_id = headers.get(REQUEST_ID, "")
+        outcome = Outcome("" if meaning.operation == READ else request_id, on_response)
         try:
-            exchange = self._prepare(request, target, body, meaning, headers, on_response)
+            exchange = self._prepare(request, call, meaning, headers, outcome)
             if (meaning.service, meaning.operation) == (NOVA.name, "flavor-create"):
                 answer = await self._create(exchange)
             elif _shows_flavors(meaning, exchange):
@@ -122,72 +124,75 @@ class Proxy:
         except UpstreamError as error:
             self.stats["timeout" if error.timed_out else "unreachable"] += 1
             events.warning("upstream_failed", id=request_id, error=str(error))
-            return fault_response(*_explain(error, exchange.call), request_id, call)
+            status, message = _explain(error, exchange.call, self.service.title)
+            return fault_response(status, message, request_id, call)
+        finally:
+            await outcome.report()
         self.stats["answered"] += 1
         return answer
 
     def _prepare(
         self,
         request: web.BaseRequest,
-        target: str,
-        body: bytes,
+        judged: Call,
         meaning: Request,
         added: Mapping[str, str],
-        on_response: Callable[[NovaResponse], Awaitable[object]],
+        outcome: Outcome,
     ) -> _Exchange:
-        headers, version = forwarded.for_nova(request.headers, request.remote)
+        target, body = judged.path, judged.body
+        headers = forwarded.for_upstream(request.headers, request.remote)
         self._check(target, headers)
+        version = forwarded.take_version(headers) if self.service is NOVA else "1.0"
         if version not in forwarded.VERSIONS:
             raise ProxyError(406, "The admission API has versions 1.0 and 1.1.")
         is_read = meaning.operation == READ
         added = dict(added)
         if not is_read and (decision_id := added.get(REQUEST_ID)):
             added[DECISION_ID] = decision_id
-            headers.setdefault(REQUEST_ID, decision_id)  # Nova logs it beside its own
+            headers.setdefault(REQUEST_ID, decision_id)  # the service logs it beside its own
         links = self._steer_links(request, headers)
         if request.content.at_eof():
             headers.popall("Content-Length", None)
-            call = Outgoing(request.method, target, headers, body, is_read)
         else:
-            call = Outgoing(request.method, target, headers, _whole(body, request), is_read)
+            body = _whole(body, request)
+        call = Outgoing(request.method, target, headers, body, is_read, outcome)
         opted_in = forwarded.VERSIONS[version]
         sees_key = opted_in or not self._key_is_opt_in
-        return _Exchange(request, call, opted_in, sees_key, links, added, on_response)
+        return _Exchange(request, call, opted_in, sees_key, links, added, outcome)
 
     def _steer_links(self, request: web.BaseRequest, headers: CIMultiDict[str]) -> Links:
-        """Make the links in Nova's answer point at the proxy.
+        """Make the links in the service's answer point at the proxy.
 
-        Nova builds them from the Host header, so it is sent the client's where possible. The
-        result rewrites the links that are wrong even so, such as those with Nova's own scheme.
+        It builds them from the Host header, so it is sent the client's where possible. The
+        result rewrites the links that are wrong even so, such as those with its own scheme.
         """
         scheme = headers.get("X-Forwarded-Proto", "").lower()
         ours = f"{scheme if scheme in ('http', 'https') else request.scheme}://{request.host}"
         own_root = str(self._root).rstrip("/")
         if self._root.scheme == "https":  # a TLS server may refuse a name that is not its own
             headers.popall("Host", None)
-            novas = own_root
+            linked_root = own_root
         else:
             headers["Host"] = request.host
-            novas = f"http://{request.host}{self._prefix}"
+            linked_root = f"http://{request.host}{self._prefix}"
         public_root = ours + self._mount_point.path
-        if novas != public_root:  # links in a compressed body cannot be rewritten
+        if linked_root != public_root:  # links in a compressed body cannot be rewritten
             headers["Accept-Encoding"] = "identity"
-        return Links([novas, own_root, ours + self._prefix], json.dumps(public_root)[1:-1])
+        return Links([linked_root, own_root, ours + self._prefix], json.dumps(public_root)[1:-1])
 
     def _check(self, target: str, headers: Mapping[str, str]) -> None:
-        """Refuse what would not reach Nova as it was judged."""
+        """Refuse what would not reach the service as it was judged."""
         if not target.startswith("/") or "#" in target or _UNDECODABLE.search(target):
             raise ProxyError(400, "The request's path is not a valid URL path.")
         if any(_UNDECODABLE.search(value) for value in headers.values()):
             raise ProxyError(400, "A header of the request is not UTF-8.")
         if self._prefix and ".." in unquote(target.partition("?")[0]).split("/"):
-            raise ProxyError(404, "The request's path leads out of the compute API.")
+            raise ProxyError(404, f"The request's path leads out of {self.service.title}'s API.")
 
     async def _stream(self, exchange: _Exchange) -> web.StreamResponse:
         async with await self._upstream.open(exchange.call) as reply:
-            headers = await _begin_answer(
-                reply.status, forwarded.end_to_end(reply.headers), exchange
-            )
+            await exchange.outcome.report()
+            headers = _for_client(forwarded.end_to_end(reply.headers), exchange)
             body = chunks(reply)
             if _may_hold_links(reply):
                 if reply.content_length is not None and reply.content_length <= SMALL_BYTES:
@@ -232,7 +237,7 @@ class Proxy:
             shown = exchange.sees_key and present(flavor, specs, exchange.opted_in)
             if shown or mark:
                 reply = reply._replace(body=json.dumps(data).encode())
-        return await _as_answer(reply, exchange)
+        return _as_answer(reply, exchange)
 
     def _finished(self, task: asyncio.Task[Reply]) -> None:
         self._creations.discard(task)
@@ -251,7 +256,7 @@ class Proxy:
         changes = [present(flavor, specs[flavor["id"]], exchange.opted_in) for flavor in known]
         if any(changes):
             reply = reply._replace(body=json.dumps(data).encode())
-        return await _as_answer(reply, exchange)
+        return _as_answer(reply, exchange)
 
 
 def _shows_flavors(meaning: Request, exchange: _Exchange) -> bool:
@@ -273,33 +278,29 @@ async def _whole(start: bytes, request: web.BaseRequest) -> AsyncIterator[bytes]
         yield chunk
 
 
-async def _begin_answer(
-    status: int, headers: CIMultiDict[str], exchange: _Exchange
-) -> CIMultiDict[str]:
-    """Report Nova's answer, and give its headers as the client should get them."""
-    if decision_id := exchange.added.get(DECISION_ID):
-        await exchange.on_response(nova_response(decision_id, status, headers.get("Location", "")))
+def _for_client(headers: CIMultiDict[str], exchange: _Exchange) -> CIMultiDict[str]:
+    """The headers of the service's answer, as the client should get them."""
     for name in ("Location", "Content-Location"):
         if name in headers:
             headers[name] = exchange.links.in_url(headers[name])
     for name, value in exchange.added.items():
-        headers.setdefault(name, value)  # Nova's request id stays: its API is searched by it
+        headers.setdefault(name, value)  # the service's request id stays: its API is searched by it
     if exchange.opted_in:
         headers.add(forwarded.VERSION_HEADER, forwarded.OPTED_IN)
     return headers
 
 
-async def _as_answer(reply: Reply, exchange: _Exchange) -> web.Response:
-    headers = await _begin_answer(reply.status, reply.headers, exchange)
+def _as_answer(reply: Reply, exchange: _Exchange) -> web.Response:
+    headers = _for_client(reply.headers, exchange)
     body = exchange.links.in_json(reply.body)
     return web.Response(status=reply.status, headers=headers, body=body)
 
 
-def _explain(error: UpstreamError, call: Outgoing) -> tuple[int, str]:
-    """Clients retry a 503, so it is only for a call that never reached Nova."""
+def _explain(error: UpstreamError, call: Outgoing, title: str) -> tuple[int, str]:
+    """Clients retry a 503, so it is only for a call that never reached the service."""
     if not error.was_sent:
-        return 503, "Nova could not be reached. Try again."
+        return 503, f"{title} could not be reached. Try again."
     doubt = "" if call.is_read else " It may have carried out the request: look before you retry."
     if error.timed_out:
-        return 504, f"Nova did not answer in time.{doubt}"
-    return 502, f"Nova gave no whole answer.{doubt}"
+        return 504, f"{title} did not answer in time.{doubt}"
+    return 502, f"{title} gave no whole answer.{doubt}"

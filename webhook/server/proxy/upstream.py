@@ -1,4 +1,4 @@
-"""Connections to the Nova behind the proxy."""
+"""Connections to the service behind the proxy."""
 
 import asyncio
 import json
@@ -13,13 +13,14 @@ from yarl import URL
 from webhook.facts.cloud.api import MAX_REPLY_BYTES, describe
 from webhook.model import Json
 from webhook.server.proxy.headers import end_to_end
+from webhook.server.proxy.outcome import Outcome
 
 CONNECT_SECONDS = 10
 IDLE_SECONDS = 4  # a pooled connection is dropped before Apache's default of 5 would drop it
 
 
 class UpstreamError(Exception):
-    """Nova gave no whole answer. The text is for the operator."""
+    """The service gave no whole answer. The text is for the operator."""
 
     def __init__(self, cause: Exception) -> None:
         super().__init__(describe(cause))
@@ -34,7 +35,8 @@ class Outgoing(NamedTuple):
     target: str  # the path and query, undecoded
     headers: Mapping[str, str]
     body: bytes | AsyncIterator[bytes] = b""
-    is_read: bool = False  # Nova changes nothing for it; some GETs are writes
+    is_read: bool = False  # it changes nothing; some GETs are writes
+    outcome: Outcome | None = None  # a client's call has one, and the proxy's own have none
 
 
 class Reply(NamedTuple):
@@ -92,7 +94,7 @@ class Upstream:
         repeatable = call.is_read and isinstance(call.body, bytes)
         try:
             async with asyncio.timeout(self._timeout):
-                return await (self._reads if repeatable else self._writes).request(
+                answer = await (self._reads if repeatable else self._writes).request(
                     call.method,
                     url,
                     headers=call.headers,
@@ -103,6 +105,9 @@ class Upstream:
                 )
         except (aiohttp.ClientError, TimeoutError) as error:
             raise UpstreamError(error) from None
+        if call.outcome:
+            call.outcome.answered(answer.status, answer.headers)
+        return answer
 
     async def exchange(self, call: Outgoing) -> Reply:
         """Send a call whose answer we have to read."""

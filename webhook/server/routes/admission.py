@@ -1,4 +1,4 @@
-"""The handlers that judge: each turns its HTTP request into the Nova call that it stands for."""
+"""The handlers that judge: each turns its HTTP request into the call that it stands for."""
 
 from aiohttp import web
 
@@ -14,16 +14,13 @@ from webhook.server.http.calls import header_problem, headers_of
 from webhook.server.http.capacity import BUSY, Capacity, kind_of
 from webhook.server.http.responses import AdmissionResponse, fault_response
 from webhook.server.metrics.shared import SharedMetrics
+from webhook.server.routes.forwarding import ForwardRoute
+from webhook.services.service import Service
 
-FORWARD = "/v1/forward"
 RESIZE = "/v1/resize/"
 
 _REFUSAL_REASONS = {408: "slow", 503: "overloaded"}  # the metric's label for an unread body
 _NOT_FROM_USERS = "The proxy's port is open to the cloud's users, so the sender must authenticate."
-_NO_PATH = (
-    f"Name the Nova call: put its path after {FORWARD}, "
-    "or send one X-Forwarded-Uri and one X-Forwarded-Method."
-)
 
 
 class AdmissionRoutes:
@@ -42,23 +39,22 @@ class AdmissionRoutes:
         self._metrics = metrics
         self._bodies = BodyReader(service.limits)
 
-    async def forward(self, request: web.BaseRequest, target: str) -> web.StreamResponse:
-        method, path = request.method, target[len(FORWARD) :]
-        if path.partition("?")[0] in ("", "/"):
-            # If a header comes twice, one value is the gateway's and one the client's, and there
-            # is no telling which. Joining them with a space makes the check below refuse both.
-            method = ", ".join(request.headers.getall("X-Forwarded-Method", [method]))
-            path = ", ".join(request.headers.getall("X-Forwarded-Uri", [path]))
-            if not method.isalpha() or " " in path or not path.partition("?")[0]:
-                return self.for_gateway(self._controller.refuse("malformed", 400, _NO_PATH))
-        path = self._service.mount_point.strip(path)
-        call = self._with_identity(await self._receive(request, method, path))
+    async def forward(
+        self, route: ForwardRoute, request: web.BaseRequest, target: str
+    ) -> web.StreamResponse:
+        try:
+            method, path = route.method_and_path(request, target)
+            call_id = route.call_id(request)
+        except UserError as error:
+            refusal = self._controller.refuse("malformed", 400, str(error))
+            return self.for_gateway(refusal, route.api)
+        call = self._with_identity(
+            await self._receive(request, method, path, route.service, call_id)
+        )
         return self.for_gateway(await self._controller.admit(call), call)
 
-    def for_gateway(
-        self, admission: AdmissionResponse, call: Call | None = None
-    ) -> web.StreamResponse:
-        response = admission.as_status(call)
+    def for_gateway(self, admission: AdmissionResponse, to: Call | Service) -> web.StreamResponse:
+        response = admission.as_status(to)
         if admission.verdict.allowed and self._service.accel_redirect:
             response.headers["X-Accel-Redirect"] = self._service.accel_redirect
         return response
@@ -86,7 +82,7 @@ class AdmissionRoutes:
             call = from_envelope(parse_json(body), trust_caller=self._service.trust_identity)
         except UserError as error:
             return self._controller.refuse("malformed", 400, str(error)).as_status()
-        path = self._service.mount_point.strip(call.path)
+        path = self._service.mount_points.of(call.service).strip(call.path)
         if (problem := header_problem(call.headers)) or path != call.path:
             call = call._replace(path=path, fault=problem or call.fault)
         admission = await self._controller.admit(self._with_identity(call))
@@ -95,7 +91,7 @@ class AdmissionRoutes:
     async def proxy(self, request: web.BaseRequest, target: str) -> web.StreamResponse:
         service = self._service
         assert service.proxy
-        call = await self._receive(request, request.method, service.mount_point.strip(target))
+        call = await self._receive(request, request.method, target, service.proxy.service.name)
         admission = await self._controller.admit(call)
         if not admission.verdict.allowed:
             return admission.as_status(call)
@@ -110,11 +106,11 @@ class AdmissionRoutes:
         with self._capacity.relaying(kind):
             headers = admission.headers()
             return await service.proxy.forward(
-                request, call.body, admission.decision, headers, self._recorder.record_response
+                request, call, admission.decision, headers, self._recorder.record_response
             )
 
     async def response(self, request: web.BaseRequest, _: str) -> web.StreamResponse:
-        """Log what Nova answered to a call that was admitted."""
+        """Log what the service answered to a call that was admitted."""
         if self._service.is_open_to_users:
             return fault_response(403, _NOT_FROM_USERS)
         body, gap = await self._body(request)
@@ -133,12 +129,16 @@ class AdmissionRoutes:
             return b"", BUSY
         return await self._bodies.read(request)
 
-    async def _receive(self, request: web.BaseRequest, method: str, path: str) -> Call:
+    async def _receive(
+        self, request: web.BaseRequest, method: str, path: str, service: str = "", call_id: str = ""
+    ) -> Call:
+        path = self._service.mount_points.of(service).strip(path)
         body, gap = await self._body(request)
         if gap and gap.status in _REFUSAL_REASONS:
             self._metrics.add(("refusals", _REFUSAL_REASONS[gap.status]))
         headers = headers_of(request)
-        return Call(method, path, headers, body, fault=gap or header_problem(headers))
+        fault = gap or header_problem(headers)
+        return Call(method, path, headers, body, fault=fault, service=service, id=call_id)
 
     async def _receive_json(self, request: web.BaseRequest, path: str) -> Call:
         call = self._with_identity(await self._receive(request, "POST", path))

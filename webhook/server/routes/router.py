@@ -12,15 +12,20 @@ from webhook.server.admission.service import ServiceSetup
 from webhook.server.http.calls import target_of
 from webhook.server.http.capacity import Capacity
 from webhook.server.http.responses import fault_response
-from webhook.server.routes.admission import FORWARD, RESIZE, AdmissionRoutes
+from webhook.server.routes.admission import RESIZE, AdmissionRoutes
+from webhook.server.routes.forwarding import FORWARD_ROUTES
 from webhook.server.routes.status import StatusRoutes
+from webhook.services.registry import DEFAULT_SERVICE
+from webhook.services.service import Service
 
 
 class ServiceRoute(NamedTuple):
     handler: Callable[[web.BaseRequest, str], Awaitable[web.StreamResponse]]  # given the target
     methods: tuple[str, ...] = ()  # empty for any method
-    judges: bool = False  # its response admits or refuses a call to Nova
+    judges: bool = False  # its response admits or refuses a call to a service
     public: bool = False  # the sender need not authenticate
+    forwards: bool = False  # a gateway sends it copies of its calls
+    api: Service = DEFAULT_SERVICE  # whose shape its faults have
 
 
 class Router:
@@ -34,6 +39,7 @@ class Router:
         admission: AdmissionRoutes,
         status: StatusRoutes,
     ) -> None:
+        self.api = service.proxy.service if service.proxy else DEFAULT_SERVICE  # the port's own
         self._senders = service.senders
         self._controller = controller
         self._capacity = capacity
@@ -41,7 +47,12 @@ class Router:
         uri = quote(service.keystone_uri, safe="%/:[]")
         self._challenge = f'Keystone uri="{uri}"' if uri else 'Keystone realm="compute"'
         get, post = ("GET", "HEAD"), ("POST",)
-        self._forward = ServiceRoute(admission.forward, judges=True)
+        self._forwards = {
+            each.path: ServiceRoute(
+                partial(admission.forward, each), judges=True, forwards=True, api=each.api
+            )
+            for each in FORWARD_ROUTES
+        }
         self._resize = ServiceRoute(admission.resize, post, judges=True)
         self._proxy = (
             ServiceRoute(admission.proxy, judges=True, public=True) if service.proxy else None
@@ -51,7 +62,7 @@ class Router:
             for path in ("/v2.1/servers", "/v2.1/flavors")
         )
         self._routes = {
-            FORWARD: self._forward,
+            **self._forwards,
             "/v1/review": ServiceRoute(admission.review, post, judges=True),
             "/v1/response": ServiceRoute(admission.response, post),
             "/v1/boot": boot,
@@ -93,13 +104,14 @@ class Router:
             refusal = self._controller.fail(error)
         finally:
             self._capacity.judging -= route.judges
-        if route is self._forward:
-            return self._admission.for_gateway(refusal)
+        if route.forwards:
+            return self._admission.for_gateway(refusal, route.api)
         return refusal.as_status()
 
     def _find(self, path: str) -> ServiceRoute | None:
-        if path.startswith(FORWARD + "/"):
-            return self._forward
+        start, word, _ = path.partition("/forward/")
+        if word and (route := self._forwards.get(f"{start}/forward")):
+            return route
         if path.startswith(RESIZE) and (server := path[len(RESIZE) :]) and "/" not in server:
             return self._resize
         return self._routes.get(path, self._proxy)

@@ -23,6 +23,7 @@ SERVICE = Service(
     prefix=paths.PREFIX,
     operations=[operation for part in _PARTS for operation in part.OPERATIONS],
     fault=fault,
+    catalog_type="compute",
     read_address=paths.read_address,
     headers=paths.HEADERS,
     version_headers=headers_for,

@@ -6,7 +6,7 @@ from aiohttp import web
 from tests.facts.cloud.stand_in import running_stand_in
 from tests.server.lab import MEMBER, boot, envelope, serve_lab
 from webhook.model import UserError
-from webhook.server.nova.mount_point import MountPoint
+from webhook.server.http.mount_point import MountPoint
 
 
 @pytest.mark.parametrize(
