@@ -29,6 +29,7 @@ def _server(name, status, **fields):
         "id": name,
         "name": name,
         "tenant_id": DEMO,
+        "user_id": "demo",
         "status": status,
         "flavor": {"id": "2"},
         "image": {"id": image(2)},

@@ -55,6 +55,7 @@ def test_an_operation_changes_exactly_the_fields_that_it_declares():
             differing = {key for key in before | after if before.get(key) != after.get(key)}
             changed[read(sent).operation] |= differing
     changed["restore"].add("name_taken")  # only `resource` rules see it as free before
+    changed["restore"].add("server_groups.size")  # this example's server is in no group
     declared = {each.name: set(each.effect.changes) for each in CATALOG if each.effect.changes}
     assert changed == declared
 

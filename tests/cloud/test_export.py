@@ -33,6 +33,8 @@ def comparable(kind, fact):
         return fact
     if "flavor" in fact:
         fact = fact | {"flavor": fact["flavor"] | {"id": ""}}
+    live_only = ("recent", "recent_since", "deleted")  # they are for matching pending calls
+    fact = {key: value for key, value in fact.items() if key not in live_only}
     return {key: value for key, value in fact.items() if (kind, key) != ("server", "host")}
 
 
@@ -98,6 +100,7 @@ async def test_an_inventory_gives_every_kind_of_fact_as_the_cloud_does(networked
                 ("project-networks", project),
                 ("default-volume-type", project),
                 ("server-name", f"{project}/a"),
+                ("user-usage", f"{project}/{user.user_id}"),
             ]
             assert {kind for kind, _ in questions} == LIVE.keys()
             caller, answers = await ask_all(live, cloud.token(who), questions)

@@ -21,6 +21,7 @@ _SERVER_FIELDS = (
     "security_groups", "server_groups", "name_taken",
 )  # fmt: skip
 _ADDED_IN_0_2 = (
+    "caller.user_name",
     "new_server",
     "project",
     "usage",
@@ -28,6 +29,7 @@ _ADDED_IN_0_2 = (
     *(f"server.{name}" for name in _SERVER_FIELDS),
     *(f"{image}.{name}" for image in ("image", "boot.disks.image") for name in _IMAGE_FIELDS),
 )
+_ADDED_IN_0_4 = ("server.server_groups.size", "new_server.server_groups.size")
 
 
 def upgraded(record: dict[str, Json]) -> dict[str, Json]:
@@ -70,8 +72,14 @@ def assumed_answers(version: str) -> dict[Kind, Fact | None]:
 
 def unrecorded_variables(version: str) -> tuple[str, ...]:
     """The dotted paths whose values a release left out of the facts that it recorded."""
-    return _ADDED_IN_0_2 if _is_first(version) else ()
+    if _is_first(version):
+        return _ADDED_IN_0_2
+    return _ADDED_IN_0_4 if _numbers(version) < [0, 4] else ()
 
 
 def _is_first(version: str) -> bool:
-    return [int(number) for number in re.findall("[0-9]+", version)] < [0, 2]
+    return _numbers(version) < [0, 2]
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall("[0-9]+", version)]

@@ -6,7 +6,7 @@ from typing import Required, TypeAlias, TypedDict
 
 from webhook.bodies.redaction import DEFAULT_REDACTION, Redaction
 from webhook.model import Caller, Gap, Json
-from webhook.model.resources import Lookup
+from webhook.model.resources import Lookup, without
 from webhook.resources.base import fields
 from webhook.resources.base.cloud import Headers
 from webhook.resources.base.entries import Entry
@@ -23,7 +23,7 @@ from webhook.resources.base.forms import (
 from webhook.resources.base.index import Index, no_list, not_given
 from webhook.resources.base.live import ApiResource, Query, in_any_project, live
 from webhook.resources.base.stored import Loading, Table, owner_of, stored
-from webhook.resources.server import SERVER, is_in_down_cell
+from webhook.resources.server import GONE, SERVER, is_in_down_cell
 from webhook.resources.server.entries import claimed_group
 
 
@@ -31,6 +31,7 @@ class ServerGroup(TypedDict, total=False):
     id: Required[str]
     name: str
     policy: str
+    member_ids: list[str]  # sorted; servers that are still being scheduled too, but no deleted ones
 
 
 class GroupMembers(TypedDict):
@@ -48,6 +49,8 @@ def read_server_group(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> S
         fact["policy"] = policy
     elif policies := fields.texts(data, "policies"):  # Nova allows only one
         fact["policy"] = policies[0].strip().lower()
+    if data.get("members") is not None:
+        fact["member_ids"] = sorted(set(fields.texts(data, "members")))
     return fact
 
 
@@ -128,7 +131,25 @@ def _row(row: Json) -> Converted:
 
 def _entry(data: Json, unknown: Collection[str], loading: Loading) -> _GroupEntry:
     fact = read_server_group(data, loading.redaction)
-    return Entry(fact, tuple(fields.texts(data, "members")), owner_of(data))
+    return Entry(without(fact, ["member_ids"]), tuple(fact.get("member_ids", ())), owner_of(data))
+
+
+def _completed(index: Index, group: _GroupEntry) -> ServerGroup:
+    if "members" in group.unknown:
+        return group.fact
+    servers = index.of(SERVER)
+    return group.fact | {
+        "member_ids": [
+            key
+            for key in _member_ids(index, group)
+            if key not in servers or servers[key].fact.get("status") not in GONE
+        ]
+    }
+
+
+def _member_ids(index: Index, group: _GroupEntry) -> list[str]:
+    """Those that the group lists, and the servers that say they are in it."""
+    return sorted({*group.details, *index.of(SERVER).ids(claimed_group, group.fact["id"])})
 
 
 _GROUPS = Table(
@@ -140,6 +161,7 @@ _GROUPS = Table(
     from_object=_object,
     from_row=_row,
     entry=_entry,
+    complete=_completed,
     full_form="`openstack server group list --long` or GET /os-server-groups",
     is_optional=True,
 )
@@ -152,8 +174,7 @@ def _stored_members(index: Index, key: str, caller: Caller) -> GroupMembers | Ga
         return None if index.has_list(SERVER_GROUP) else no_list(SERVER_GROUP)
     if "members" in group.unknown:
         return not_given(f"the members of server group {group.fact['id']}")
-    claiming = index.of(SERVER).ids(claimed_group, group.fact["id"])
-    return {"server_ids": sorted({*group.details, *claiming})}
+    return {"server_ids": _member_ids(index, group)}
 
 
 def groups_that_list(index: Index, server_id: str) -> Sequence[str]:

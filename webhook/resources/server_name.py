@@ -1,7 +1,8 @@
 """The names that a project's servers have taken."""
 
+import asyncio
 import re
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from webhook.model import Caller, Gap
 from webhook.model.resources import Lookup
@@ -11,7 +12,7 @@ from webhook.resources.base.live import Query, live
 from webhook.resources.base.stored import stored
 from webhook.resources.server import SERVER, Server, base_names
 from webhook.resources.server.entries import project_and_base_name, why_incomplete
-from webhook.resources.server.live import SERVER_API, servers_of
+from webhook.resources.server.live import SERVER_API, deleted_servers_of, servers_of
 
 
 class NamedServer(TypedDict):
@@ -23,6 +24,8 @@ class NamedServers(TypedDict):
     """A project's servers called NAME or NAME-<digits>, as a boot of several names them."""
 
     servers: list[NamedServer]
+    # Only a live cloud gives those that were deleted lately. A pending boot may have made one.
+    deleted: NotRequired[list[NamedServer]]
 
 
 SERVER_NAME = Lookup[NamedServers]("server-name", "server name", "servers")  # by PROJECT_ID/NAME
@@ -36,13 +39,21 @@ async def _fetch(query: Query[Server]) -> NamedServers:
     """Nova's filter is a regular expression, so it gets only the name's longest plain part."""
     project_id, _, name = query.key.partition("/")
     part = max(_LITERAL.findall(name), key=len, default="")[:MAX_ID_CHARS]
-    listed = await servers_of(query, project_id, **({"name": part} if part else {}))
-    found = [
+    filters = {"name": part} if part else {}
+    there, gone = await asyncio.gather(
+        servers_of(query, project_id, **filters), deleted_servers_of(query, project_id, **filters)
+    )
+    ids = {each["id"] for each in there}  # one that was deleted between the two answers is in both
+    gone = [each for each in gone if each["id"] not in ids]
+    return NamedServers(servers=_called(name, there), deleted=_called(name, gone))
+
+
+def _called(name: str, servers: list[Server]) -> list[NamedServer]:
+    return [
         NamedServer(id=each["id"], name=each["name"])
-        for each in listed
+        for each in servers
         if name in base_names(each["name"])
     ]
-    return NamedServers(servers=found)
 
 
 @stored(SERVER_NAME)

@@ -1,8 +1,9 @@
-"""What servers add up to: a project's totals, and whether any server has a flavor."""
+"""What servers add up to: the totals of a project or a user, and whether a flavor is in use."""
 
 import asyncio
 from collections import Counter
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from typing import Required, TypedDict
 
 from webhook.bodies.values import MAX_INT
@@ -16,9 +17,23 @@ from webhook.resources.flavor import Flavor
 from webhook.resources.flavor.live import FLAVOR_API
 from webhook.resources.host import require_every_cell
 from webhook.resources.server import SERVER, Server
-from webhook.resources.server.entries import flavor_key, project_and_flavor, why_incomplete
+from webhook.resources.server.entries import (
+    flavor_key,
+    project_and_flavor,
+    project_and_user,
+    why_incomplete,
+)
 from webhook.resources.server.flavor_copies import full_flavor_of, listed_flavor
-from webhook.resources.server.live import SERVER_API, servers_of
+from webhook.resources.server.live import RECENT, SERVER_API, deleted_servers_of, servers_of
+
+
+class RecentServer(TypedDict):
+    id: str
+    name: str
+    user_id: str
+    flavor: str  # its name, or "" if Nova does not show it
+    status: str  # "DELETED" if it is gone, even if it can be restored; the totals then lack it
+    created_at: str  # ISO 8601, by Nova's clock
 
 
 class Usage(TypedDict, total=False):
@@ -27,6 +42,10 @@ class Usage(TypedDict, total=False):
     servers: Required[int]
     flavors: dict[str, int]  # by name, how many servers have it
     resources: dict[str, int]  # by resource class
+    # Only a live cloud gives these two, which tell what pending calls the totals already hold.
+    # They are of the same moment as the totals.
+    recent: list[RecentServer]  # those made, changed or deleted lately, and those that are moving
+    recent_since: str  # ISO 8601, by Nova's clock: `recent` has every server made since then
 
 
 class FlavorUse(TypedDict):
@@ -34,6 +53,8 @@ class FlavorUse(TypedDict):
 
 
 USAGE = Lookup[Usage]("usage", "project's usage", "servers")  # by the project's id
+# By PROJECT_ID/USER_ID. Its `recent` has only that user's servers.
+USER_USAGE = Lookup[Usage]("user-usage", "user's usage", "servers")
 FLAVOR_USE = Lookup[FlavorUse]("flavor-use", "flavor", "servers")  # over all projects
 
 
@@ -60,8 +81,36 @@ def usage_of(servers: Iterable[tuple[Flavor | None, int]]) -> Usage:
 
 @live(USAGE, SERVER_API, "The usage of project {}")
 async def _fetch(query: Query[Server]) -> Usage:
-    servers = await servers_of(query, query.key)
-    return usage_of((server.get("flavor"), 1) for server in servers)
+    return await _live_usage(query, query.key, None)
+
+
+@live(USER_USAGE, SERVER_API, "The usage of the user")
+async def _fetch_of_user(query: Query[Server]) -> Usage:
+    project_id, _, user_id = query.key.partition("/")
+    return await _live_usage(query, project_id, user_id)
+
+
+async def _live_usage(query: Query[Server], project_id: str, user_id: str | None) -> Usage:
+    since = datetime.now(UTC) - RECENT
+    there, gone = await asyncio.gather(
+        servers_of(query, project_id), deleted_servers_of(query, project_id)
+    )
+    own = [each for each in (*gone, *there) if user_id in (None, each.get("user_id"))]
+    servers = {each["id"]: each for each in own}.values()
+    usage = usage_of((each.get("flavor"), 1) for each in servers if each["status"] != "DELETED")
+    usage["recent_since"] = since.isoformat()
+    usage["recent"] = [
+        RecentServer(
+            id=each["id"],
+            name=each["name"],
+            user_id=each.get("user_id", ""),
+            flavor=each.get("flavor", Flavor(id="")).get("name", ""),
+            status=each["status"],
+            created_at=each["created_at"],
+        )
+        for each in servers
+    ]
+    return usage
 
 
 @live(FLAVOR_USE, FLAVOR_API, "Whether the flavor is in use")
@@ -87,6 +136,7 @@ class _Totals:
     def __init__(self, index: Index) -> None:
         self.flavor_keys = index.of(SERVER).keys_of(flavor_key)
         self.by_project: dict[str, Usage] = {}  # those asked for so far that have servers
+        self.by_user: dict[str, Usage] = {}  # likewise, by PROJECT_ID/USER_ID
 
 
 @stored(USAGE)
@@ -104,6 +154,21 @@ def _stored(index: Index, project_id: str, _: Caller) -> Usage | Gap:
     ]
     usage = usage_of(counts)
     return totals.by_project.setdefault(project_id, usage) if counts else usage
+
+
+@stored(USER_USAGE)
+def _stored_of_user(index: Index, key: str, _: Caller) -> Usage | Gap:
+    totals, servers = index.derived(_Totals), index.of(SERVER)
+    if key in totals.by_user:
+        return totals.by_user[key]
+    project_id = key.partition("/")[0]
+    if gap := why_incomplete(index, project_id):
+        return gap
+    if servers.ids(project_and_user, f"{project_id}/"):
+        return not_given(f"the user_id of every server of project {project_id}")
+    own = servers.where(project_and_user, key)
+    usage = usage_of((full_flavor_of(index, server), 1) for server in own)
+    return totals.by_user.setdefault(key, usage) if own else usage
 
 
 @stored(FLAVOR_USE)

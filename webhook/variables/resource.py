@@ -73,7 +73,7 @@ def server_view(server: Callable[[], ServerView], lookups: Lookups) -> ResourceV
     return ResourceView(
         lambda: ProjectView(server().project_id(), lookups),
         server,
-        lambda: UsageView(server().project_id(), lookups),
+        lambda: UsageView(server().project_id(), server().user_id, lookups),
         forks=[placement(server)],
     )
 

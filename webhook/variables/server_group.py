@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from webhook.bodies.values import MAX_INT
 from webhook.resources.server_group import ServerGroup
 from webhook.variables.declare import View, variable
 from webhook.variables.lookups import known
@@ -12,6 +13,8 @@ from webhook.variables.lookups import known
 class ServerGroupView(View):
     _id: str
     _fact: Callable[[], ServerGroup]
+    booted: int = 0  # how many new servers the call puts in it
+    restored: str = ""  # the id of a server that the call brings back to it
 
     @variable()
     def id(self) -> str:
@@ -27,3 +30,10 @@ class ServerGroupView(View):
     def policy(self) -> str:
         """Such as `anti-affinity`."""
         return known(self._fact().get("policy"))
+
+    @variable(body=("server.min_count", "server.max_count"))
+    def size(self) -> int:
+        """The number of its members. After a boot, that includes all the servers of the boot."""
+        members = known(self._fact().get("member_ids"))
+        returns = bool(self.restored) and self.restored not in members
+        return min(len(members) + self.booted + returns, MAX_INT)

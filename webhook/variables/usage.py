@@ -1,4 +1,4 @@
-"""`usage`: what a project's servers add up to."""
+"""`usage`: what a project's servers add up to, and those of one user within it."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -7,7 +7,8 @@ from functools import partial
 from typing import NamedTuple
 
 from webhook.bodies.values import MAX_INT
-from webhook.resources.usage import USAGE, Usage
+from webhook.resources.server import SERVER_ATTRIBUTES
+from webhook.resources.usage import USAGE, USER_USAGE, Usage
 from webhook.variables.declare import View, variable
 from webhook.variables.flavor import FlavorCopyView
 from webhook.variables.lookups import Lookups, both, known
@@ -21,10 +22,9 @@ class Added(NamedTuple):
 
 
 @dataclass(slots=True)
-class UsageView(View):
-    _project_id: str
-    _lookups: Lookups
-    _added: Sequence[Added] = ()
+class TotalsView(View):
+    _now: Callable[[], Usage]
+    _added: Sequence[Added]
 
     @variable()
     def servers(self) -> int:
@@ -43,14 +43,33 @@ class UsageView(View):
         now, added = both(self._now, partial(self._sum, FlavorCopyView.resources))
         return _totals(known(now.get("resources")), added)
 
-    def _now(self) -> Usage:
-        return self._lookups.of_existing().get(USAGE, self._project_id)
-
     def _sum(self, of_one: Callable[[FlavorCopyView], dict[str, int]]) -> Counter[str]:
         total: Counter[str] = Counter()
         for servers, flavor in self._added:
             total.update({key: servers * amount for key, amount in of_one(flavor()).items()})
         return total
+
+
+class UsageView(TotalsView):
+    """`user_id` gives the server's user, to whom all that the call adds belongs."""
+
+    def __init__(
+        self,
+        project_id: str,
+        user_id: Callable[[], str],
+        lookups: Lookups,
+        added: Sequence[Added] = (),
+    ) -> None:
+        self._project_id, self._user_id, self._lookups = project_id, user_id, lookups.of_existing()
+        super().__init__(partial(self._lookups.get, USAGE, project_id), added)
+
+    @variable(lookups=(USER_USAGE, SERVER_ATTRIBUTES))
+    def user(self) -> TotalsView:
+        """The same for the server's user within the project. That is the user who booted it,
+        whoever makes the call."""
+        user_id = known(self._user_id() or None, "the server's user has no id")
+        key = f"{self._project_id}/{user_id}"
+        return TotalsView(partial(self._lookups.get, USER_USAGE, key), self._added)
 
 
 def _totals(now: dict[str, int], added: Counter[str]) -> dict[str, int]:

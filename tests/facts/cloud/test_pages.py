@@ -9,6 +9,7 @@ from tests.facts.cloud.asking import ask
 from webhook.facts.cloud import api, read_cloud
 
 USER_DATA = {"OS-EXT-SRV-ATTR:user_data": "x" * 65535}
+FULL_LISTING = "/servers/detail(?!.*(changes-since|status))"
 METADATA = {"metadata": {f"key{n}": "\N{ROCKET}" * 255 for n in range(30)}}
 
 
@@ -31,7 +32,7 @@ def serve_servers(stand_in, count, more):
 async def test_servers_with_the_most_user_data_fit_at_the_first_try(cloud, stand_in):
     serve_servers(stand_in, 300, USER_DATA)
     assert (await ask(cloud, "member", "usage", "demo"))["servers"] == 300
-    assert stand_in.count("/servers/detail") == 2
+    assert stand_in.count(FULL_LISTING) == 2
     data, _ = await asyncio.to_thread(read_cloud, stand_in.account)
     assert len(data["servers"]) == 300
 
@@ -39,7 +40,7 @@ async def test_servers_with_the_most_user_data_fit_at_the_first_try(cloud, stand
 async def test_larger_servers_come_in_smaller_pages(cloud, stand_in):
     serve_servers(stand_in, 210, USER_DATA | METADATA)
     assert (await ask(cloud, "member", "usage", "demo"))["servers"] == 210
-    limits = [one.target.split("limit=")[1][:3] for one in stand_in.requests("/servers/detail")]
+    limits = [one.target.split("limit=")[1][:3] for one in stand_in.requests(FULL_LISTING)]
     assert limits == ["200", *["50&"] * 5]
 
 

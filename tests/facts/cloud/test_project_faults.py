@@ -62,7 +62,8 @@ async def test_a_broken_answer_to_any_call_is_an_outage(cloud, stand_in, kind, k
         stand_in.on(where, fault)
         assert is_outage(await ask(cloud, "member", kind, key))
     del stand_in.faults[: len(FAULTS)]
-    assert await ask(cloud, "member", kind, key) == sound
+    timeless = {"recent_since": ""}
+    assert await ask(cloud, "member", kind, key) | timeless == sound | timeless
 
 
 @pytest.mark.parametrize(

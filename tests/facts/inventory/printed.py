@@ -38,7 +38,7 @@ UNKNOWN = {
     "servers/ansible": "server_group_ids",
     "servers/sdk": "server_group_ids",
     "servers/sdk-original-names": "server_group_ids",
-    "server_groups/client-list": "members",
+    "server_groups/client-list": "members member_ids",
     "projects/client-list": "domain_id tags properties",
     "projects/client-list-long": "tags properties",
     "networks/client-list": "external port_security_enabled admin_state_up",

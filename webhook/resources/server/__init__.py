@@ -39,6 +39,8 @@ SERVER = Lookup[Server]("server", "server", "servers")
 # The same server in any project, with what only admins are shown.
 SERVER_ATTRIBUTES = Lookup[Server]("server-attributes", "server", "servers")
 
+GONE = ("DELETED", "SOFT_DELETED")  # Nova lists a server with such a status only on request
+
 ATTACHED_VOLUMES = "os-extended-volumes:volumes_attached"
 ROOT_DEVICE = "OS-EXT-SRV-ATTR:root_device_name"  # shown to admins, from microversion 2.3
 ON_HOST = "OS-EXT-SRV-ATTR:host"  # shown to admins

@@ -7,7 +7,7 @@ from webhook.model import Gap
 from webhook.resources.base.entries import Entry
 from webhook.resources.base.index import Index, folded_id, not_given
 from webhook.resources.flavor import Flavor, Size
-from webhook.resources.server import SERVER, Server, base_names
+from webhook.resources.server import GONE, SERVER, Server, base_names
 
 UNKNOWN_PROJECT = "\0"  # which no id can be
 
@@ -50,6 +50,12 @@ def project_and_flavor(server: ServerEntry) -> Iterator[str]:
         yield f"{server.fact.get('project_id')}/{next(flavor_key(server))}"
 
 
+def project_and_user(server: ServerEntry) -> Iterator[str]:
+    """The key ends at the slash if the user is not known."""
+    if _is_listed(server):
+        yield f"{server.fact.get('project_id')}/{server.fact.get('user_id', '')}"
+
+
 def project_and_base_name(server: ServerEntry) -> Iterator[str]:
     if _is_listed(server) and "name" in server.fact:
         for base in base_names(server.fact["name"]):
@@ -83,11 +89,11 @@ def claimed_group(server: ServerEntry) -> Iterable[str]:
 
 def _is_listed(server: ServerEntry) -> bool:
     """Whether Nova would list it."""
-    return server.details.is_novas and server.fact.get("status") not in ("DELETED", "SOFT_DELETED")
+    return server.details.is_novas and server.fact.get("status") not in GONE
 
 
 SEARCHED_BY = (
-    *(folded_id, flavor_key, project_and_flavor, project_and_base_name),
+    *(folded_id, flavor_key, project_and_flavor, project_and_user, project_and_base_name),
     *(incomplete_project, host_with_zone, zone_of_hidden_host, claimed_group),
 )
 

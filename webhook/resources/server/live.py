@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 from webhook.model import Json
 from webhook.model.resources import without
@@ -13,6 +14,7 @@ from webhook.resources.flavor.live import mark_hidden_specs
 from webhook.resources.host import require_every_cell
 from webhook.resources.server import (
     ATTACHED_VOLUMES,
+    GONE,
     ROOT_DEVICE,
     SERVER,
     SERVER_ATTRIBUTES,
@@ -24,6 +26,7 @@ from webhook.resources.server import (
 
 # An admin is shown each server's user data, of up to 64 KiB. This many fit in one reply.
 SERVER_PAGE = {"limit": "200"}
+RECENT = timedelta(minutes=5)  # well over the time for which an allowed call counts as pending
 _ZONE = "OS-EXT-AZ:availability_zone"
 
 SERVER_API = ApiResource(
@@ -73,9 +76,26 @@ async def servers_of(query: Query[Server], project_id: str, **filters: str) -> l
     if not project_id:  # a token with no project
         return []
     listed, _ = await asyncio.gather(
-        _list_servers(query, {"all_tenants": "1", "tenant_id": project_id, **filters}),
-        require_every_cell(query.services),
+        _of_project(query, project_id, filters), require_every_cell(query.services)
     )
+    return listed
+
+
+async def deleted_servers_of(query: Query[Server], project_id: str, **filters: str) -> list[Server]:
+    """Those that were deleted lately."""
+    if not project_id:
+        return []
+    since = (datetime.now(UTC) - RECENT).strftime("%Y-%m-%dT%H:%M:%SZ")
+    listed = await _of_project(
+        query, project_id, {"deleted": "1", "changes-since": since} | filters
+    )
+    return [each | {"status": "DELETED"} for each in listed if each["status"] in GONE]
+
+
+async def _of_project(
+    query: Query[Server], project_id: str, filters: dict[str, str]
+) -> list[Server]:
+    listed = await _list_servers(query, {"all_tenants": "1", "tenant_id": project_id, **filters})
     # Nova ignores `tenant_id` if its policy allows the account only the common filters.
     wanted = normalized_id(project_id)
     return [each for each in listed if normalized_id(each["project_id"]) == wanted]

@@ -60,7 +60,7 @@ class Boot(Variables):
         return self._disks.root().image()
 
     def new_server(self) -> ServerView:
-        return self._booted().numbered("-1") if self.boot().count() > 1 else self._booted()
+        return self._first_of(self.boot().count())
 
     def usage(self) -> UsageView:
         return self._usage_with(self.boot().count())
@@ -70,7 +70,11 @@ class Boot(Variables):
         return [Transition(ResourceView(self.project, self.new_server, self.usage, forks=forks))]
 
     def forks(self) -> list[Fork]:
-        return [Fork((*_NAME_FIELDS, "usage"), self._servers, is_per_server=True)]
+        return [
+            Fork(
+                (*_NAME_FIELDS, "server.server_groups", "usage"), self._servers, is_per_server=True
+            )
+        ]
 
     def _servers(self, reads: frozenset[str]) -> list[ResourceView] | None:
         """The servers of one boot differ only in their names.
@@ -84,22 +88,25 @@ class Boot(Variables):
         return [
             ResourceView(server=server, usage=partial(self._usage_with, count))
             for count in dict.fromkeys((most, min(least, most)))
-            for server in (self._named(count) if reads_names else [self.new_server])
+            for server in (self._named(count) if reads_names else [partial(self._first_of, count)])
         ]
 
     def _named(self, count: int) -> list[Callable[[], ServerView]]:
         if count > MAX_JUDGED_SERVERS:
-            return [partial(_OneOfTooMany, {"id": ""}, self._lookups)]
-        server = self._booted()
+            return [partial(self._booted, count, _OneOfTooMany)]
+        server = self._booted(count)
         suffixes = [f"-{number}" for number in range(1, count + 1)] if count > 1 else [""]
         return [partial(server.numbered, suffix) for suffix in suffixes]
 
     def _usage_with(self, count: int) -> UsageView:
-        added = Added(count, self.flavor)
-        return UsageView(self._lookups.caller().project_id, self._lookups, [added])
+        caller, added = self._lookups.caller(), Added(count, self.flavor)
+        return UsageView(caller.project_id, lambda: caller.user_id, self._lookups, [added])
 
-    def _booted(self) -> booted.Booted:
-        return booted.Booted(self._server, self._disks, self._request, self._lookups)
+    def _first_of(self, count: int) -> ServerView:
+        return self._booted(count).numbered("-1") if count > 1 else self._booted(count)
+
+    def _booted(self, count: int, view: type[booted.Booted] = booted.Booted) -> booted.Booted:
+        return view(self._server, count, self._disks, self._request, self._lookups)
 
     def _read(self, server: Json) -> tuple[Json, BootDisks]:
         """The `server` object as Nova acts on it, and its disks."""
@@ -112,7 +119,7 @@ class Boot(Variables):
         return server, BootDisks(server, flavor_id, *fields, self._lookups)
 
 
-class _OneOfTooMany(ServerView):
+class _OneOfTooMany(booted.Booted):
     """Only the names are unavailable, so a rule that reads none is not affected."""
 
     def name(self) -> NoReturn:

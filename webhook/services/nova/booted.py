@@ -62,7 +62,11 @@ def destination(request: Request) -> Destination:
 
 
 class Booted(ServerView):
-    def __init__(self, server: Json, disks: BootDisks, request: Request, lookups: Lookups) -> None:
+    """One of the `count` servers that a boot makes."""
+
+    def __init__(
+        self, server: Json, count: int, disks: BootDisks, request: Request, lookups: Lookups
+    ) -> None:
         if request.legacy:
             server = {key: value for key, value in server.items() if key not in _NEWER_THAN_V2}
         check_body(_BODY, request._replace(body={**request.body, "server": server}))
@@ -82,6 +86,7 @@ class Booted(ServerView):
         }
         super().__init__(fact, lookups)
         self._asked, self._boot_disks, self._request = server, disks, request
+        self._count = count
 
     def numbered(self, suffix: str) -> "Booted":
         """One server among several. Nova adds a suffix such as "-2" to the names that it makes."""
@@ -126,7 +131,7 @@ class Booted(ServerView):
         if not (group_id := key and body[key].get("group")):
             return []
         group = self._lookups.get(SERVER_GROUP, group_id, f"{key}.group")
-        return [ServerGroupView(group["id"], lambda: group)]
+        return [ServerGroupView(group["id"], lambda: group, booted=self._count)]
 
     def _named_zone(self) -> str:
         return str(self._asked.get("availability_zone", "")).partition(":")[0]

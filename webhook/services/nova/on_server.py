@@ -63,7 +63,11 @@ class OnServer(WithServer):
         return self._usage_with(partial(self._added, after))
 
     def _usage_with(self, added: Callable[[], list[Added]]) -> Callable[[], UsageView]:
-        return lambda: UsageView(self.server().project_id(), self._lookups, added())
+        def view() -> UsageView:
+            server = self.server()
+            return UsageView(server.project_id(), server.user_id, self._lookups, added())
+
+        return view
 
     @property
     def _arguments(self) -> Json:

@@ -1,6 +1,7 @@
 """Nova's calls that change at most a server's status or its lock."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from webhook.bodies import shapes
 from webhook.bodies.shapes import TEXT
@@ -13,6 +14,7 @@ from webhook.variables.effect import Effect, status_becomes
 from webhook.variables.image import ImageView
 from webhook.variables.lookups import GapError, known
 from webhook.variables.server import ServerView
+from webhook.variables.server_group import ServerGroupView
 from webhook.variables.usage import Added
 
 # What may follow /servers/ID in a write. A test compares this with the routes of a real Nova.
@@ -72,10 +74,13 @@ class Reset(Effect):
 
 
 class Restored(Effect):
-    changes = ("status", "name_taken")
+    changes = ("status", "name_taken", "server_groups.size")
 
     def status(self) -> str:
         return "ACTIVE"
+
+    def server_groups(self) -> list[ServerGroupView]:
+        return [replace(group, restored=self.id()) for group in super().server_groups()]
 
 
 class _SoftDeleted(ServerView):

@@ -72,10 +72,12 @@ FACTS = (
     "new_server.name == boot.name || boot.count > 1",
     "new_server.id == '' || operation != 'boot'",
     "usage.servers >= 1 || operation != 'boot'",
+    "usage.user.servers >= 1 || operation != 'boot'",
     "change.set.all(k, k in new_server.metadata && new_server.metadata[k] == change.set[k])",
     "change.removed.all(k, !(k in new_server.metadata))",
     "size(change.set) == 0 || request.method != 'DELETE'",
     "get(usage.flavors, flavor.name, 0) >= 1",
+    "get(usage.user.flavors, flavor.name, 0) >= 1",
     "size(flavor.extra_specs) == 0 || operation != 'flavor-create'",
     "flavor.in_use == false || operation != 'flavor-create'",
     *(
@@ -103,9 +105,18 @@ SHAPES = (
     "boot.count <= 100000",
     "boot.name != ''",
     "caller.roles.all(role, role != '')",
-    "usage.servers >= boot.count",
-    "get(usage.flavors, flavor.name, 0) >= boot.count",
-    "usage.resources.all(c, usage.resources[c] >= get(flavor.resources, c, 0))",
+    *(
+        text.replace("TOTALS", totals)
+        for totals in ("usage", "usage.user")
+        for text in (
+            "TOTALS.servers >= boot.count",
+            "get(TOTALS.flavors, flavor.name, 0) >= boot.count",
+            "TOTALS.resources.all(c, TOTALS.resources[c] >= get(flavor.resources, c, 0))",
+        )
+    ),
+    "usage.user.servers <= usage.servers",
+    "server.server_groups.all(group, group.size >= 1)",
+    "new_server.server_groups.all(group, group.size >= boot.count)",
     "request.unpinned == (new_server.availability_zone == '') || operation != 'resize'",
     "new_server.host == '' || !(operation in ['resize', 'shelve'])",
     "change.set.all(key, key != '') && (size(change.set) == 0 || size(change.removed) == 0)",

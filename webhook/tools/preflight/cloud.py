@@ -12,9 +12,10 @@ from webhook.resources.image import IMAGE
 from webhook.resources.network import NETWORK
 from webhook.resources.port import PORT
 from webhook.resources.server import Server
+from webhook.resources.server_group import SERVER_GROUP
 from webhook.resources.server_name import SERVER_NAME
 from webhook.resources.snapshot import SNAPSHOT
-from webhook.resources.usage import USAGE, usage_of
+from webhook.resources.usage import USAGE, USER_USAGE, usage_of
 from webhook.resources.volume import VOLUME
 
 _NAMED_IN_A_BODY = (FLAVOR, IMAGE, VOLUME, SNAPSHOT, NETWORK, PORT)
@@ -35,8 +36,11 @@ class StackCloud:
         if (kind, key) in self.own:
             return self.own[kind, key]
         found: Any = self.inventory.look(kind, key, caller)
-        if kind is USAGE and isinstance(found, dict):
+        if kind in (USAGE, USER_USAGE) and isinstance(found, dict):
             found = _added(found, usage_of((each.get("flavor"), 1) for each in self._servers))
+        elif kind is SERVER_GROUP and isinstance(found, dict) and "member_ids" in found:
+            joined = [s["id"] for s in self._servers if found["id"] in s["server_group_ids"]]
+            found = found | {"member_ids": [*found["member_ids"], *joined]}
         elif kind is SERVER_NAME and isinstance(found, dict):
             name = key.partition("/")[2]
             own = [{"id": s["id"], "name": name} for s in self._servers if s["name"] == name]
@@ -61,9 +65,11 @@ class StackCloud:
         self.own[FLAVOR, flavor["id"]] = self.own[FLAVOR_ID, flavor["id"]] = flavor
         self.own[FLAVOR_NAME, flavor["name"]] = flavor
 
-    def add_server(self, name: str, flavor_id: str, caller: Caller) -> None:
-        """Count a server in its project's usage, and take its name."""
+    def add_server(self, name: str, flavor_id: str, group_id: str, caller: Caller) -> None:
+        """Count a server in its project's usage and in its group, and take its name."""
         server = Server(id=f"stack-{len(self._servers)}", name=name)
+        group = self.look(SERVER_GROUP, group_id, caller)
+        server["server_group_ids"] = [group["id"]] if isinstance(group, dict) else []
         if isinstance(flavor := self.look(FLAVOR, flavor_id, caller), dict):
             server["flavor"] = cast("Flavor", flavor)
         self._servers.append(server)

@@ -82,7 +82,10 @@ class Simulation:
             return
         asked = boot.body["server"]
         name = asked["name"] if isinstance(asked["name"], str) else ""
-        self.cloud.add_server(name.strip(), with_placeholders(asked["flavorRef"]), self.caller)
+        hints = boot.body.get("os:scheduler_hints")
+        group = hints.get("group", "") if isinstance(hints, dict) else hints
+        flavor_id, group_id = with_placeholders(asked["flavorRef"]), str(with_placeholders(group))
+        self.cloud.add_server(name.strip(), flavor_id, group_id, self.caller)
         self._about_earlier_servers |= {p: why for p, why in unknowns.items() if p[0] == "usage"}
         if isinstance(given := server.get("name"), Unknown):  # a name made up by Heat is unique
             self._about_earlier_servers["new_server", "name_taken"] = given.why, server.at("name")
@@ -259,7 +262,8 @@ def _as_booted(of_flavor: Unknowns) -> Unknowns:
     unknowns = dict(of_flavor)
     for path, why in of_flavor.items():
         unknowns["new_server", *path] = why
-        unknowns["usage", "flavors" if path[1] == "name" else "resources"] = why
+        total = "flavors" if path[1] == "name" else "resources"
+        unknowns["usage", total] = unknowns["usage", "user", total] = why
         if path in _DISK_SIZES:
             unknowns["boot", "disks"] = unknowns["new_server", "disks"] = why
     return unknowns

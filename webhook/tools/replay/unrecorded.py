@@ -22,7 +22,8 @@ def with_older_facts(decision: Decision, policies: PolicySet, paths: Sequence[st
         for each in decision.facts.subjects
     )
     facts = decision.facts.edited(older)._replace(subjects=subjects)
-    return _decided_on(_nameless(facts), decision, policies)
+    facts = _nameless(facts) if "caller.user_name" in paths else facts
+    return _decided_on(facts, decision, policies)
 
 
 def with_nameless_caller(decision: Decision, policies: PolicySet) -> Decision:

@@ -31,7 +31,7 @@ def boot(draft: Draft) -> None:
         return
     server |= {"flavorRef": flavor["id"], **_disks(draft), "networks": _networks(draft) or "none"}
     draft.body = {"server": server}
-    for group in world.server_groups(after.get("server_groups"), ""):
+    for group in world.server_groups(after.get("server_groups"), "", count):
         draft.body["os:scheduler_hints"] = {"group": group}
 
 

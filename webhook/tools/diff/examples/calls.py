@@ -33,7 +33,7 @@ def build(operation: Operation, wanted: Wanted) -> tuple[Call, World]:
     if drafter := _DRAFTERS.get(operation.name, on_server):
         drafter(draft)
     draft.world.project(draft.project_id, wanted.get("project", {}))
-    draft.world.usage(draft.project_id, wanted.get("usage", {}), draft.added)
+    draft.world.usage(draft.project_id, draft.caller, wanted.get("usage", {}), draft.added)
 
     ids = iter([*(quote(each, safe="") for each in draft.ids), "example", "example"])
     steps = [next(ids) if step == "*" else step for step in draft.endpoint.path.split("/")]

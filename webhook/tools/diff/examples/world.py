@@ -25,13 +25,14 @@ from webhook.resources.security_group import SECURITY_GROUP, SecurityGroup
 from webhook.resources.server import SERVER, SERVER_ATTRIBUTES, Server
 from webhook.resources.server_group import GROUP_MEMBERS, SERVER_GROUP
 from webhook.resources.server_name import SERVER_NAME, NamedServer
-from webhook.resources.usage import FLAVOR_USE, USAGE, usage_of
+from webhook.resources.usage import FLAVOR_USE, USAGE, USER_USAGE, usage_of
 from webhook.resources.volume import VOLUME
 from webhook.resources.volume_type import VOLUME_TYPE
 from webhook.services.registry import SERVICES
 from webhook.tools.diff.examples.wanted import present, texts
 
 PROJECT = "0000000000000000000000000000000a"
+_MOST_MEMBERS = 10_000  # of a server group
 
 _FLAVOR_KEYS = {"ram_mb": "ram", "disk_gb": "disk", "ephemeral_gb": "ephemeral", "swap_mb": "swap"}
 _SAME_AS: Mapping[Kind, Kind] = {ANY_IMAGE: IMAGE, SERVER_ATTRIBUTES: SERVER}
@@ -73,6 +74,7 @@ class World:
         empty: Mapping[Kind, Json] = {
             SERVER_NAME: {"servers": []},
             USAGE: usage_of([]),
+            USER_USAGE: usage_of([]),
         }
         fact: Fact | None = self._masked(self.facts.get((same, key), empty.get(kind)))
         return fact
@@ -176,10 +178,13 @@ class World:
             self.add(PORT, port["id"], port)
         return ports
 
-    def server_groups(self, wanted: Json, member: str) -> list[str]:
+    def server_groups(self, wanted: Json, member: str, booted: int = 0) -> list[str]:
+        """The groups of the server `member`, or those that a boot of `booted` servers joins."""
         groups = [{"name": "example", "policy": "affinity"} | (each or {}) for each in wanted or ()]
         for group in groups:
             group["id"] = self.new_id(group)
+            others = min(int(group.pop("size", 0)) - (booted or 1), _MOST_MEMBERS)
+            group["member_ids"] = [member] * bool(member) + [self.new_id() for _ in range(others)]
             self.add(SERVER_GROUP, group["id"], group)
             self.add(GROUP_MEMBERS, group["id"], {"server_ids": [member]})
         return [group["id"] for group in groups]
@@ -214,7 +219,17 @@ class World:
         }
         self.add(PROJECT_KIND, project_id, project | parts)
 
-    def usage(self, project_id: str, wanted: Json, added: list[tuple[int, Flavor]]) -> None:
+    def usage(
+        self, project_id: str, caller: Caller, wanted: Json, added: list[tuple[int, Flavor]]
+    ) -> None:
+        """The totals of a project, and of the user of the call's server."""
+        owners = [fact["user_id"] for (kind, _), fact in self.facts.items() if kind is SERVER]
+        user_id = owners[0] if owners else caller.user_id
+        own = self._totals(wanted.get("user", {}), added)
+        self.add(USER_USAGE, f"{project_id}/{user_id}", own)
+        self.add(USAGE, project_id, self._totals(wanted.get("user", {}) | wanted, added))
+
+    def _totals(self, wanted: Json, added: list[tuple[int, Flavor]]) -> Json:
         """The totals before a call that adds these servers, from those wanted after it."""
         flavors, amounts = (
             Counter(present(wanted.get(key), 1)) for key in ("flavors", "resources")
@@ -225,8 +240,7 @@ class World:
         servers = max(
             wanted.get("servers", 0) - sum(count for count, _ in added), (+flavors).total()
         )
-        totals = {"servers": servers, "flavors": dict(+flavors), "resources": dict(+amounts)}
-        self.add(USAGE, project_id, totals)
+        return {"servers": servers, "flavors": dict(+flavors), "resources": dict(+amounts)}
 
     def _disks(self, wanted: Json, server_id: str) -> Json:
         root, *others = (disk or {} for disk in wanted.get("disks") or [{}])
