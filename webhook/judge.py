@@ -79,9 +79,8 @@ class Judge:
         return decide_existing(self.policies, service, resource, facts, now), facts
 
     def _needs(self, request: Request) -> frozenset[str] | None:
-        key = request.service, request.operation
-        needs = self.policies.needs(*key)
-        if self.shadow and (more := self.shadow.needs(*key)) is not None:
+        needs = self.policies.needs_of(request)
+        if self.shadow and (more := self.shadow.needs_of(request)) is not None:
             needs = more.union(needs or ())
         return EVERYTHING.union(needs or ()) if self.gather_all else needs
 

@@ -11,7 +11,7 @@ from functools import cache
 from typing import NamedTuple, TypeAlias
 
 from webhook.calls.declarations import declared
-from webhook.model.request import ResourceType
+from webhook.model.request import OTHER, ResourceType, variable_of
 from webhook.model.resources import Kind, Lookup
 from webhook.model.variables import Field, Struct, overlaps, walk
 from webhook.services.operation import ANY_ACTION, ANY_WRITE, Endpoint, Operation
@@ -39,6 +39,10 @@ LOOKUPS: Sequence[Kind] = declared(Lookup)
 SERVICE_NAMES = tuple(SERVICES)
 DEFAULT_SERVICE_NAME = DEFAULT_SERVICE.name
 OPERATIONS = tuple(dict.fromkeys(operation.name for operation in CATALOG))
+# The services whose calls a rule about a server, or about a part of one, judges.
+GUARDED_TOGETHER = tuple(
+    name for name, each in SERVICES.items() if each is DEFAULT_SERVICE or each.backs_servers
+)
 BY_NAME = {(operation.service, operation.name): operation for operation in CATALOG}
 
 _FIELDS = struct_of(Variables).fields
@@ -50,10 +54,16 @@ VARIABLES: Mapping[str, Field] = {
     "request": replace(_FIELDS["request"], type=Struct("Request", {**_REQUEST, "service": _NAMED})),
 }
 
+_PARTS: tuple[ResourceType, ...] = ("volume", "security-group")
 # The variables that a rule about each kind of resource may read.
 RESOURCE_VARIABLES: Mapping[ResourceType, tuple[str, ...]] = {
     "server": ("server", "project", "usage", "standard_resource_classes", "now"),
     "flavor": ("flavor", "project", "standard_resource_classes", "now"),
+    **{
+        kind: (variable_of(kind), "project", "now")
+        for kind in _PARTS
+        if variable_of(kind) in _FIELDS
+    },
 }
 SUBJECT_VARIABLES = frozenset(
     path
@@ -67,6 +77,20 @@ for _each in _HANDLERS:
     _route = _each.operation.service, _each.endpoint.method, _each.endpoint.path
     _ROUTES[_route][_each.endpoint.action] = _each
 
+
+def _precedence(path: str) -> tuple[object, ...]:
+    """A whole path comes before one with `/**`, a longer before a shorter, a name before an id."""
+    steps = path.split("/")
+    return steps[-1] == "**", -len(steps), [step == "*" for step in steps]
+
+
+# For each service and first segment, the paths of its endpoints in the order that they are tried.
+_PATHS: dict[tuple[str, str], list[list[str]]] = defaultdict(list)
+for _service, _path in sorted(
+    {(s, path) for s, _, path in _ROUTES}, key=lambda e: _precedence(e[1])
+):
+    _PATHS[_service, _path.partition("/")[0]].append(_path.split("/"))
+
 # The endpoints that take a bare body. More keys come first, then those that need no server.
 PAYLOADS = sorted(
     (each for each in _HANDLERS if each.endpoint.payload),
@@ -79,14 +103,19 @@ def server_action(key: str) -> Handler:
     return actions.get(key, actions[ANY_ACTION])
 
 
-def actions_at(service: str, method: str, segments: Sequence[str]) -> Actions:
-    """What a write to this path can be. Every second segment of a path is an id."""
-    pattern = ["*" if index % 2 else segment for index, segment in enumerate(segments)]
-    below = ((ANY_WRITE, "/".join([*pattern[:depth], "**"])) for depth in (3, 2, 1))
-    for route in ((method, "/".join(pattern)), *below):
-        if actions := _ROUTES.get((service, *route)):
-            return actions
-    return {}
+def actions_at(service: str, method: str, segments: Sequence[str]) -> tuple[Actions, list[str]]:
+    """What a write to this path can be, and the ids in the path."""
+    firsts = (*segments[:1], "*", "**")
+    for steps in (each for first in firsts for each in _PATHS.get((service, first), ())):
+        fixed = steps[:-1] if steps[-1] == "**" else steps
+        if len(segments) < len(fixed) or (fixed is steps and len(segments) > len(steps)):
+            continue
+        pairs = list(zip(fixed, segments, strict=False))
+        if all(step in ("*", segment) for step, segment in pairs):
+            for each in (method, ANY_WRITE):
+                if actions := _ROUTES.get((service, each, "/".join(steps))):
+                    return actions, [segment for step, segment in pairs if step == "*"]
+    return {}, []
 
 
 def select(actions: Actions, action: str) -> Handler | None:
@@ -105,6 +134,13 @@ def operations_with(path: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(each.name for each in CATALOG if path in variables_of(each)))
 
 
+@cache
+def operations_of(service: str) -> tuple[str, ...]:
+    """The names that a rule for a service may list. One that is like Nova shares Nova's."""
+    among = {service} if SERVICES[service].backs_servers else {service, DEFAULT_SERVICE_NAME}
+    return tuple(dict.fromkeys([*(each.name for each in CATALOG if each.service in among), OTHER]))
+
+
 def operations_changing(service: str, resource: str, paths: Sequence[str]) -> tuple[str, ...]:
     """The operations that make a kind of resource, or can change the variables at these paths."""
     return tuple(
@@ -112,7 +148,7 @@ def operations_changing(service: str, resource: str, paths: Sequence[str]) -> tu
         for each in CATALOG
         if each.service == service
         and (
-            each.variables.creates == resource
+            resource in each.variables.creates
             or any(overlaps(path, changed) for path in paths for changed in each.changes)
         )
     )

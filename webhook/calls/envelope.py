@@ -82,7 +82,8 @@ def from_payload(data: Json, *, server: str | None = None) -> Call:
     version = endpoint.payload_microversion(data) if endpoint.payload_microversion else 1
     service = SERVICES[operation.service]
     headers = service.version_headers(version) if version != 1 else {}
-    return Call(endpoint.method, f"/{service.prefix}/{path}", headers, data)
+    named = service.name if service.backs_servers else ""
+    return Call(endpoint.method, f"/{service.prefix}/{path}", headers, data, service=named)
 
 
 def _has_keys(data: Json, keys: tuple[str, ...]) -> bool:

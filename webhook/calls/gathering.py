@@ -1,6 +1,6 @@
 """From a request to the values of the variables that rules read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import TypeAlias
@@ -8,10 +8,11 @@ from typing import TypeAlias
 from webhook.calls import catalog
 from webhook.calls.routes import route
 from webhook.model import Caller, Facts, Gap, Json, Request, Source
-from webhook.model.facts import OF_SUBJECT, Choice, Subject
+from webhook.model.facts import OF_KIND, OF_SUBJECT, Choice, Subject
 from webhook.model.gap import NotFound
-from webhook.model.request import OTHER, ResourceType
+from webhook.model.request import OTHER, ResourceType, variable_of
 from webhook.model.variables import Field, overlaps
+from webhook.resources.base.ids import MAX_ID_CHARS, normalized_id
 from webhook.resources.server import SERVER
 from webhook.services.operation import Operation
 from webhook.services.registry import SERVICES
@@ -46,7 +47,9 @@ def gather(request: Request, caller: Caller | Gap, needs: frozenset[str], source
     gaps = {"caller": caller} if isinstance(caller, Gap) else {}
     values = _evaluate(variables, _plan(available, needs), gaps)
     reads, new_reads = _subject_reads(needs), _reads_after_call(available, needs)
-    subjects = _subjects(operation, variables, reads, caller, lookups) if reads else ()
+    subjects = (
+        tuple(_subjects(operation, request, variables, reads, caller, lookups)) if reads else ()
+    )
     choices = _choices(variables.forks(), new_reads, caller, lookups) if new_reads else ()
     if gaps:
         _blame_unknown_server(request, gaps, lookups)
@@ -63,10 +66,11 @@ def gather_existing(
     needs: frozenset[str],
     source: Source,
 ) -> Facts:
-    """The server or flavor with this id, as it is, as the one subject of no call."""
+    """The thing with this id, as it is, as the one subject of no call."""
     lookups = Lookups(caller, source, SERVICES[service].kinds)
-    thing = _thing(existing_view(resource, key, lookups), _subject_reads(needs), caller, lookups)
-    return Facts(caller, {}, {}, lookups.answers, (Subject(thing),))
+    reads = _subject_reads(needs | {OF_KIND + resource})[resource]
+    thing = _thing(existing_view(resource, key, lookups), reads, caller, lookups)
+    return Facts(caller, {}, {}, lookups.answers, (Subject(thing, kind=resource, id=key),))
 
 
 def as_new_server(thing: Facts) -> Facts:
@@ -93,30 +97,75 @@ def _reads_after_call(available: frozenset[str], needs: frozenset[str]) -> froze
 
 
 @lru_cache(maxsize=256)
-def _subject_reads(needs: frozenset[str]) -> frozenset[str]:
-    return frozenset(path.removeprefix(OF_SUBJECT) for path in needs if path.startswith(OF_SUBJECT))
+def _subject_reads(needs: frozenset[str]) -> dict[ResourceType, frozenset[str]]:
+    """For each kind of subject that is needed, the dotted paths that are read of it."""
+    reads = [path.removeprefix(OF_SUBJECT) for path in needs if path.startswith(OF_SUBJECT)]
+    return {
+        kind: frozenset(path for path in reads if path.partition(".")[0] in names)
+        for kind, names in catalog.RESOURCE_VARIABLES.items()
+        if OF_KIND + kind in needs
+    }
 
 
 def _subjects(
     operation: Operation,
+    request: Request,
     variables: Variables,
-    reads: frozenset[str],
+    reads: Mapping[ResourceType, frozenset[str]],
     caller: Caller | Gap,
     lookups: Lookups,
-) -> tuple[Subject, ...]:
+) -> Iterator[Subject]:
+    changes = operation.changes_in(request)
+    reaches_others = SERVICES[request.service].backs_servers
+    for kind, paths in reads.items():
+        try:
+            transitions = variables.transitions(kind)
+        except GapError as error:
+            unknown = Facts(caller, {}, dict.fromkeys(paths, error.gap), lookups.answers)
+            is_hidden = reaches_others and _may_name_others(error.gap, request, unknown)
+            yield Subject(unknown, kind=kind, is_hidden=is_hidden)
+            continue
+        for after, before in transitions:
+            subject = Subject(
+                _thing(after, paths, caller, lookups),
+                _thing(before, paths, caller, lookups) if before else None,
+                changes,
+                operation.winds_down,
+                kind,
+                _id_of(before, variable_of(kind)) if before else "",
+                _id_of(after, "project"),
+            )
+            is_hidden = reaches_others and _is_hidden(subject, request)
+            yield subject._replace(is_hidden=True) if is_hidden else subject
+
+
+def _id_of(view: ResourceView, variable: str) -> str:
     try:
-        transitions = variables.transitions()
-    except GapError as error:
-        return (Subject(Facts(caller, {}, dict.fromkeys(reads, error.gap), lookups.answers)),)
-    return tuple(
-        Subject(
-            _thing(after, reads, caller, lookups),
-            _thing(before, reads, caller, lookups) if before else None,
-            operation.changes,
-            operation.winds_down,
-        )
-        for after, before in transitions
-    )
+        return str(getattr(view, variable)().id())
+    except (GapError, FieldUnknown):
+        return ""
+
+
+def _is_hidden(subject: Subject, request: Request) -> bool:
+    """Whether a thing may be another project's. An admin sees every project's things."""
+    facts = subject.after
+    if not isinstance(facts.caller, Caller) or "admin" in facts.caller.roles:
+        return False
+    if subject.project_id:
+        return normalized_id(subject.project_id) != normalized_id(facts.caller.project_id)
+    gaps = facts.gaps.values()
+    return bool(subject.id) or any(_may_name_others(gap, request, facts) for gap in gaps)
+
+
+def _may_name_others(gap: Gap, request: Request, facts: Facts) -> bool:
+    """Whether the message of a gap may hold an id that the caller did not send."""
+    if not isinstance(facts.caller, Caller) or "admin" in facts.caller.roles:
+        return False
+    keys = [name.partition("/")[2] for name, answer in facts.answers.items() if answer is gap]
+    if not keys:
+        return gap.status >= 500
+    sent = f"{request.path} {request.body}"
+    return any(key[:MAX_ID_CHARS] in gap.message and key not in sent for key in keys)
 
 
 def _thing(

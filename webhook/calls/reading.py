@@ -14,21 +14,23 @@ _MAX_PATCH_KEYS = 8  # no field lies this deep, so a longer path is not searched
 
 
 def read(call: Call, redaction: Redaction = DEFAULT_REDACTION) -> Request:
-    """Read a call as Nova would. Whatever is wrong with it becomes the request's `fault`."""
+    """Read a call as its service would. Whatever is wrong with it becomes the request's `fault`."""
     place = route(call)
     operation, action, body, error, found = READ, "", None, None, None
-    if place.actions:
+    takes_any = place.service.backs_servers
+    if place.actions or (takes_any and place.address.is_write and place.address.is_clear):
         if place.method != "DELETE":  # its handlers take no body
             body, error = _body(call.body, place.method, redaction)
         error = call.fault or error
-        if "" not in place.actions:
+        if place.actions and "" not in place.actions:
             action, error = _action(place, body, error)
         found = select(place.actions, action) if action or "" in place.actions else None
         operation = found.operation.name if found else OTHER
         error = error or (found and shape_error(found.endpoint.body, body))
     elif place.address.is_write:
         shown = f"{place.method} {place.address.call.path}"[:MAX_VALUE_CHARS]
-        message = f"{shown} is not a call that the compute API is known to take."
+        api = place.service.title if takes_any else "the compute API"
+        message = f"{shown} is not a call that {api} is known to take."
         # A path that ends in a slash has an empty id, for which clients expect Nova's 404.
         status = 404 if place.method == "DELETE" and place.path.endswith("/") else 400
         operation, error = OTHER, Gap("refused", status, message)
@@ -49,7 +51,7 @@ def read(call: Call, redaction: Redaction = DEFAULT_REDACTION) -> Request:
         error,
         place.address.legacy,
         place.item,
-        bool(found and found.endpoint.body),
+        bool(found and found.endpoint.body) and not takes_any,
     )
 
 
@@ -86,5 +88,6 @@ def _action(place: Route, body: Json, error: Gap | None) -> tuple[str, Gap | Non
         (action,) = body
         if select(place.actions, action):
             return action, error
-        problem = f"A flavor's action must be {' or '.join(place.actions)}."
+        whose = "A flavor's" if place.path.startswith("/flavors/") else "The"
+        problem = f"{whose} action must be {' or '.join(place.actions)}."
     return "", error._replace(kind="refused") if error else Gap("refused", 400, problem)

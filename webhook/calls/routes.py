@@ -19,7 +19,7 @@ class Route(NamedTuple):
     address: Address
     actions: Actions  # of a write; empty when its path matches no route
     path: str  # decoded, without the version and project
-    target: str  # the id of the server or flavor in the path
+    target: str  # the id of the thing in the path, such as a server
     item: str  # the key or id that follows a collection under the target
 
 
@@ -36,15 +36,9 @@ def _route(named: str, method: str, path: str, *headers: str) -> Route:
     service = service_named(named) if named else next(owners, DEFAULT_SERVICE)
     address = service.read_address(head)
     parts, is_routed = address.segments, address.is_write and address.is_clear
-    return Route(
-        service,
-        head.method,
-        address,
-        actions_at(service.name, head.method, parts) if is_routed else {},
-        "/" + "/".join(parts),
-        parts[1] if len(parts) > 1 and parts[0] in ("servers", "flavors") else "",
-        parts[3] if len(parts) > 3 else "",
-    )
+    actions, ids = actions_at(service.name, head.method, parts) if is_routed else ({}, [])
+    target, item = service.read_ids(parts) if service.read_ids else [*ids, "", ""][:2]
+    return Route(service, head.method, address, actions, "/" + "/".join(parts), target, item)
 
 
 _cached_route = lru_cache(maxsize=1024)(_route)

@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple, Protocol
 
 from webhook.model.gap import Gap
-from webhook.model.request import Caller, Json
+from webhook.model.request import Caller, Json, ResourceType
 from webhook.model.resources import Fact, Kind
 
 # In a set of needs, this goes before each dotted path that is read of a Subject, not of the call.
 OF_SUBJECT = "subject."
+# And this goes before each kind of resource whose subjects are needed.
+OF_KIND = "kind."
 PLACE = ("server.host", "server.availability_zone")
 
 
@@ -53,12 +55,16 @@ class Choice(NamedTuple):
 
 
 class Subject(NamedTuple):
-    """A server or flavor that a call makes or changes, as the variables of a `resource` rule."""
+    """A thing that a call makes or changes, as the variables of a `resource` rule."""
 
     after: Facts
     before: Facts | None = None  # None for a new thing
     changes: tuple[str, ...] = ()  # the dotted paths that the call can change
     winds_down: bool = False  # the call only stops, pauses, suspends, shelves or locks it
+    kind: ResourceType = "server"
+    id: str = ""  # empty for a new thing, or one that could not be looked up
+    project_id: str = ""  # of its owner; empty if that could not be looked up
+    is_hidden: bool = False  # the caller may be told nothing about it
 
 
 class Source(Protocol):

@@ -8,6 +8,7 @@ MAX_BODY_VALUES = 5000  # in a whole body, so that walking one takes millisecond
 MAX_BODY_SETTINGS = 2500  # texts, and `name=value` parts of them, that are searched for secrets
 MAX_DISKS = 128  # mappings in one boot; each may cost a lookup
 MAX_JUDGED_SERVERS = 500  # of one boot, when a rule must be evaluated on each one's name
+MAX_TOUCHED_SERVERS = 1000  # that one call to a group or network is judged on
 MAX_EXTRA_SPECS = 256  # keys in a map that one call gives a flavor: rules go over each
 
 # Evaluation

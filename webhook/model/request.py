@@ -7,7 +7,8 @@ from webhook.model.gap import Gap
 
 Json: TypeAlias = Any
 
-ResourceType: TypeAlias = Literal["server", "flavor"]  # what a rule may be about, in place of calls
+# What a rule may be about, in place of calls.
+ResourceType: TypeAlias = Literal["server", "flavor", "volume", "security-group"]
 OTHER = "other"  # the operation of a write that no other operation describes
 READ = "read"  # the operation of a call that changes nothing; no rule can select it
 
@@ -51,14 +52,19 @@ class Request(NamedTuple):
 
     service: str
     operation: str
-    method: str  # the one Nova routes on, after `?_method=`
+    method: str  # the one that the service routes on, after `?_method=`
     path: str  # decoded, without the version and project prefix
     action: str  # the key of an action body, else ""
     microversion: int
-    target: str  # the id of the server or flavor in the path, else ""
+    target: str  # the id of the thing in the path, such as a server, else ""
     body: Json  # redacted and safe for both CEL engines; {} when there is none
     call: Call  # the redacted body, and only the headers and query that bear on the reading
     fault: Gap | None = None
     legacy: bool = False  # it came to /v2, which drops the keys that it does not know
     item: str = ""  # the key or id that follows a collection under the target, such as a tag
-    has_shape: bool = False  # its endpoint declares a body, so one that does not fit is refused
+    has_shape: bool = False  # a body that does not fit is refused, even if no rule judges it
+
+
+def variable_of(resource: ResourceType) -> str:
+    """The variable that holds the thing in a rule about this kind of resource."""
+    return resource.replace("-", "_")

@@ -43,6 +43,10 @@ class Outcome(NamedTuple):
     gap: str = ""  # the kind of Gap that made it err, if one did
     error: str = ""  # the engine's words, for operators; replay does not compare them
     unchanged: bool = False  # skipped because the thing broke the rule before, and is no worse
+    # About things that the caller may not see, and that the verdict therefore leaves out:
+    subject: str = ""  # the id of the one that the violations are about
+    project_id: str = ""  # its project
+    hidden_exceptions: tuple[str, ...] = ()  # the Exceptions that lifted the rule for any of them
 
 
 class Verdict(NamedTuple):

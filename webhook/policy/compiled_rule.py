@@ -1,6 +1,6 @@
 """A rule compiled for one operation, and the conversion of its result to an Outcome."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import islice
 from typing import NamedTuple, TypeAlias
@@ -10,7 +10,9 @@ from webhook.cel.lowering import choose, in_order
 from webhook.cel.printer import local_name
 from webhook.cel.syntax import all_of, constant, terms_of
 from webhook.model import ExceptionUse, Facts, Gap, Json, Outcome, Violation
+from webhook.model.facts import Subject
 from webhook.model.limits import MAX_MESSAGE_CHARS, MAX_VIOLATIONS_PER_RULE
+from webhook.model.request import ResourceType
 from webhook.model.text import cut, path_text, printable
 from webhook.model.verdict import Mode
 from webhook.policy.compiled_expression import CompiledExpression, gap_among
@@ -73,12 +75,12 @@ class Finding(NamedTuple):
     gap: Gap | None = None
     facts: Facts | None = None  # the case that gave this outcome, for `explain`
     uses: tuple[ExceptionUse, ...] = ()
+    told: tuple[Violation, ...] = ()  # what the caller gets, if not the outcome's violations
 
 
 class CompiledRule:
-    # If true, the rule reads the servers or flavors in Facts.subjects, and not the call's own
-    # facts.
-    judges_subjects = False
+    # If set, the rule reads the things of this kind in Facts.subjects, not the call's own facts.
+    resource: ResourceType | None = None
 
     def __init__(
         self, name: str, mode: Mode, clauses: Clauses, scope: Scope, target: Target
@@ -121,6 +123,14 @@ class CompiledRule:
     def needs(self) -> tuple[str, ...]:
         """The dotted paths of the variables that the rule and its messages read."""
         return self.reads
+
+    def is_affected(self, creates: Sequence[ResourceType], changes: Sequence[str]) -> bool:
+        """Whether it judges a call of its operation that makes and changes only these."""
+        return True
+
+    def subjects_in(self, facts: Facts) -> list[Subject]:
+        """The things that it judges."""
+        return []
 
     def evaluate(self, code: Code | None, body: Json, facts: Facts, now: datetime) -> Finding:
         """Judge a call. Pass `code` if the rule's expression has been evaluated already."""

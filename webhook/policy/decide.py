@@ -49,13 +49,16 @@ def _verdict(
     uses: list[ExceptionUse] = []
     for group, together in plan.groups:
         inputs: Facts | None = facts
-        if group[0][1].judges_subjects:
-            inputs = facts.subjects[0].after if len(facts.subjects) == 1 else None
+        if resource := group[0][1].resource:
+            things = [each.after for each in facts.subjects if each.kind == resource]
+            inputs = things[0] if len(things) == 1 else None
         try:
             codes = together(inputs, now) if together and fused and inputs else None
         except EvaluationError:  # one rule's error fails the whole list, so evaluate each alone
             codes = None
         for position, (index, rule) in enumerate(group):
+            if resource and not rule.subjects_in(facts):
+                continue
             code = codes[position] if codes else None
             if inputs and inputs.choices and depends_on_choices(inputs, rule.code.needs):
                 # The result depends on what Nova chooses, so each case is evaluated below.
@@ -119,7 +122,7 @@ def _violations(findings: list[Finding], reported: set[Gap]) -> tuple[Violation,
         if gap and gap.status < 500 and outcome.mode == "deny":
             violations.append(_of_request(gap))
         else:
-            violations += outcome.violations
+            violations += finding.told or outcome.violations
         if gap:
             reported.add(gap)
     return tuple(violations)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
 
-from webhook.calls.catalog import subject_path
+from webhook.calls.catalog import DEFAULT_SERVICE_NAME, subject_path
 from webhook.cel import Engine, EvaluationError, Node
 from webhook.cel.syntax import all_of, constant, operator
 from webhook.documents import Document, parse_time
@@ -37,7 +37,7 @@ class Exemption:
         return self.expires.isoformat().replace("+00:00", "Z")
 
     def reads_of_subject(self, rule: Rule) -> list[str]:
-        """The dotted paths that it reads of the server or flavor that `rule` is about."""
+        """The dotted paths that it reads of the thing that `rule` is about."""
         conditions = (self.condition(Target(each, ""), rule.resource) for each in rule.services)
         needs = (path for condition in conditions for path in condition.needs)
         return [path.removeprefix(OF_SUBJECT) for path in needs if path.startswith(OF_SUBJECT)]
@@ -79,7 +79,7 @@ def compile_exemption(
     when = scope.at("when", boolean=True)
     if when:
         for rule in exempted:
-            scope.check_applies(when, rule.operations, rule.resource)
+            scope.check_applies(when, _must_apply_to(rule), rule.resource)
 
     @cache
     def compiled(target: Target, resource: ResourceType | None) -> CompiledExpression:
@@ -115,8 +115,19 @@ def compile_exemption(
     )
 
 
+def _must_apply_to(rule: Rule) -> Sequence[str]:
+    """The operations that must have each variable that an Exception to this rule reads.
+
+    For a rule about a server, those are Nova's. In a call to another service, an Exception that
+    reads what the call lacks exempts nobody.
+    """
+    if rule.resource != "server":
+        return rule.operations
+    return [each.operation for each in rule.targets if each.service == DEFAULT_SERVICE_NAME]
+
+
 def _about_subject(node: Node, resource: ResourceType) -> Node:
-    """Rename the inputs that describe the server or flavor, so that they are read from the subject.
+    """Rename the inputs that describe the thing, so that they are read from the subject.
 
     An Exception to a `resource` rule reads both the call and the thing that the rule is judging.
     The prefix OF_SUBJECT keeps the two sets of variables apart.

@@ -86,7 +86,8 @@ _MODE = {
     "description": "deny refuses; warn allows with a warning; audit only logs; off does nothing.",
 }
 _SERVICES = _list(
-    {"enum": list(SERVICE_NAMES)}, f"The APIs that it judges; [{DEFAULT_SERVICE_NAME}] by default."
+    {"enum": list(SERVICE_NAMES)},
+    f"The APIs whose operations it judges; [{DEFAULT_SERVICE_NAME}] by default.",
 )
 _SILENCE = {
     "type": "object",
@@ -99,7 +100,7 @@ _RULE = _object(
     description={"type": "string", "description": "What it is for."},
     resource={
         "enum": list(RESOURCE_VARIABLES),
-        "description": "In place of operations: it must stay true of every server, or flavor.",
+        "description": "In place of operations: it must stay true of every thing of this kind.",
     },
     operations=_list({"enum": [*OPERATIONS, "any"]}, "The calls that it judges, such as [boot]."),
     services=_SERVICES,

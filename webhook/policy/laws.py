@@ -17,7 +17,7 @@ A rule with `operations` has no before and after, but it must also hold for ever
 
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 
 from webhook.calls.catalog import CATALOG
 from webhook.model import Facts, Gap, Json
@@ -27,6 +27,7 @@ from webhook.model.variables import overlaps
 from webhook.policy.choices import cases, depends_on_choices, within_limit
 from webhook.policy.compiled_rule import Code, CompiledRule, Finding
 from webhook.policy.exemption_index import ExemptionIndex, Tried
+from webhook.policy.hiding import told_of
 from webhook.policy.resource_rule import ResourceRule
 from webhook.policy.withholding import withheld
 
@@ -49,7 +50,8 @@ def finding(
     Pass `code` if the rule's expression has been evaluated already.
     """
     if isinstance(rule, ResourceRule):
-        subjects = (_with_secrets_told_apart(each, body) for each in facts.subjects)
+        sent = {mask.strip() for _, mask in masks_in(body)} if holds_mask(body) else set()
+        subjects = (_with_secrets_told_apart(each, sent) for each in rule.subjects_in(facts))
         things = (_Thing(rule, exceptions, each, facts, now) for each in subjects)
         return _worst(rule, (found for thing in things for found in thing.findings(code)))
 
@@ -63,7 +65,7 @@ def finding(
 
 
 class _Thing:
-    """One server or flavor under one rule."""
+    """One thing under one rule."""
 
     def __init__(
         self,
@@ -82,9 +84,8 @@ class _Thing:
         after = self._subject.after
         if after.is_on_no_host:  # an Exception then sees the place that Nova shows
             reads = tuple(path for path in reads if not any(overlaps(path, at) for at in PLACE))
-        return _findings(
-            self._rule, after, lambda case: self._judge(code, case), reads, self._tried
-        )
+        found = _findings(self._rule, after, partial(self._judge, code), reads, self._tried)
+        return (told_of(each, self._subject) for each in found)
 
     def _judge(self, code: Code | None, after: Facts) -> Finding:
         rule, before = self._rule, self._subject.before
@@ -134,11 +135,10 @@ class _Thing:
         return self._exceptions.results(self._call._replace(values=values, gaps=gaps), self._now)
 
 
-def _with_secrets_told_apart(subject: Subject, body: Json) -> Subject:
+def _with_secrets_told_apart(subject: Subject, sent: set[str]) -> Subject:
     """Law 4: a secret that the call sends may differ from the old one, though their masks match."""
-    if not (subject.before and holds_mask(body)):
+    if not (subject.before and sent):
         return subject
-    sent = {mask.strip() for _, mask in masks_in(body)}
 
     def altered(value: Json) -> Json:
         if isinstance(value, dict):
@@ -191,11 +191,13 @@ def _worst(rule: CompiledRule, findings: Iterable[Finding]) -> Finding:
             return found
         harmless.append(found)
     worst = max(harmless, key=_rank, default=Finding(rule.skipped, rule.status))
+    if hidden := {name: None for each in harmless for name in each.outcome.hidden_exceptions}:
+        worst = worst._replace(outcome=worst.outcome._replace(hidden_exceptions=tuple(hidden)))
     return worst._replace(uses=tuple({use: None for each in harmless for use in each.uses}))
 
 
 def _rank(found: Finding) -> tuple[bool, ...]:
-    return bool(found.uses), found.outcome.unchanged, found.outcome.result == "passed"
+    return bool(found.outcome.exception), found.outcome.unchanged, found.outcome.result == "passed"
 
 
 def _reads_place(tried: Tried) -> bool:

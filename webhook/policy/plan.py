@@ -1,9 +1,11 @@
 """All the rules of one operation, arranged to be evaluated together."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import groupby
 
 from webhook.cel import Engine, EvaluationError, Node
+from webhook.model.request import ResourceType
 from webhook.policy.compiled_expression import CompiledExpression
 from webhook.policy.compiled_rule import CompiledRule
 from webhook.policy.exemption_index import Candidate, ExemptionIndex
@@ -24,14 +26,25 @@ class Plan:
         self.outcomes = [rule.constant_outcome or rule.skipped for rule, _ in compiled]
         self.enforced = any(rule.mode == "deny" for _, rule in live)
         # Rules are joined only if they take the same inputs, and they stay in order.
-        runs = [list(run) for _, run in groupby(live, lambda each: each[1].judges_subjects)]
+        runs = [list(run) for _, run in groupby(live, lambda each: each[1].resource)]
         groups = (
             run[at : at + _FUSED_RULES] for run in runs for at in range(0, len(run), _FUSED_RULES)
         )
         self.groups = [(group, _fuse([rule for _, rule in group], engine)) for group in groups]
         self.exemptions = {rule.name: ExemptionIndex(compiled[at][1]) for at, rule in live}
-        needs = (each for _, rule in live for each in (rule, self.exemptions[rule.name]))
-        self.needs = frozenset(path for each in needs for path in each.needs) if live else None
+        self._live = [rule for _, rule in live]
+        self.needs = self._needs_of(self._live)
+        self.needs_if = lru_cache(maxsize=64)(self._needs_if)
+
+    def _needs_if(
+        self, creates: tuple[ResourceType, ...], changes: tuple[str, ...]
+    ) -> frozenset[str] | None:
+        """What is needed for a call that makes and changes only these."""
+        return self._needs_of([rule for rule in self._live if rule.is_affected(creates, changes)])
+
+    def _needs_of(self, rules: Sequence[CompiledRule]) -> frozenset[str] | None:
+        needs = (each for rule in rules for each in (rule, self.exemptions[rule.name]))
+        return frozenset(path for each in needs for path in each.needs) if rules else None
 
 
 def make_plans(

@@ -10,7 +10,7 @@ from datetime import datetime
 from operator import itemgetter
 from pathlib import Path
 
-from webhook.calls.catalog import OPERATIONS, RESOURCE_VARIABLES, SERVICE_NAMES
+from webhook.calls.catalog import BY_NAME, RESOURCE_VARIABLES, SERVICE_NAMES, operations_of
 from webhook.cel import open_engine
 from webhook.documents import Document
 from webhook.model import Diagnostic, Json, LoadError, Request, did_you_mean
@@ -57,7 +57,7 @@ class PolicySet:
         self._rules_by_name = {rule.name: rule for rule in self.rules}
         content = json.dumps(self.snapshot(), sort_keys=True, separators=(",", ":"))
         self.hash = hashlib.sha256(content.encode()).hexdigest()[:32]
-        targets = [Target(service, name) for service in SERVICE_NAMES for name in OPERATIONS]
+        targets = [Target(each, name) for each in SERVICE_NAMES for name in operations_of(each)]
         targets += [
             existing(service, kind) for service in SERVICE_NAMES for kind in RESOURCE_VARIABLES
         ]
@@ -72,6 +72,14 @@ class PolicySet:
         """The dotted paths that its rules may read; None if no rule governs the operation."""
         plan = self.plans.get((service, operation))
         return plan.needs if plan else None
+
+    def needs_of(self, request: Request) -> frozenset[str] | None:
+        """The same for one well-formed request, whose body may leave some rules unaffected."""
+        key = request.service, request.operation
+        plan, operation = self.plans.get(key), BY_NAME.get(key)
+        if not (plan and plan.needs and operation):
+            return plan.needs if plan else None
+        return plan.needs_if(operation.variables.creates_in(request), operation.changes_in(request))
 
     def enforced_rules(self, service: str, operation: str) -> list[str]:
         """The names of the rules that can deny an operation."""
@@ -126,7 +134,7 @@ class PolicySet:
                             "resource": rule.resource,
                             "operations": list(rule.operations),
                             "changed_elsewhere": rule.changed_elsewhere,
-                            "services": list(rule.services),
+                            "services": list(rule.judged_services),
                         }
                         for rule in (self.rule(each.name) for each in policy.rules)
                     ],

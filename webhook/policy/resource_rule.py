@@ -1,13 +1,17 @@
 """A rule with `resource`, evaluated on a thing as it would be after a call."""
 
+from collections.abc import Sequence
+from copy import copy
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
+from operator import attrgetter
 
 from webhook.cel import EvaluationError
 from webhook.cel.syntax import constant, operator
 from webhook.model import Facts, Json
-from webhook.model.facts import OF_SUBJECT, Subject
+from webhook.model.facts import OF_KIND, OF_SUBJECT, Subject
 from webhook.model.gap import LookupFailed
+from webhook.model.request import ResourceType
 from webhook.model.variables import overlaps
 from webhook.model.verdict import Mode
 from webhook.policy.compiled_expression import CompiledExpression, gap_among
@@ -30,12 +34,19 @@ class ResourceRule(CompiledRule):
     It reads nothing of the call, so one compiled form serves every operation.
     """
 
-    judges_subjects = True
+    resource: ResourceType
 
     def __init__(
-        self, name: str, mode: Mode, clauses: Clauses, scope: Scope, target: Target
+        self,
+        name: str,
+        mode: Mode,
+        clauses: Clauses,
+        scope: Scope,
+        target: Target,
+        resource: ResourceType,
     ) -> None:
         super().__init__(name, mode, clauses, scope, target)
+        self.resource, self._guards = resource, self.code.needs
         self._each, self._when, require = clauses.lowered(scope, target)
         self._require = require or constant(True)
         self._item_name, self._engine = clauses.item, scope.engine
@@ -43,13 +54,31 @@ class ResourceRule(CompiledRule):
 
     @property
     def needs(self) -> tuple[str, ...]:
-        # Subjects are gathered only if some field of them is needed. So a rule that reads no
-        # variable asks for the project's id.
+        # A rule that reads no variable asks for the project's id, which fails with the caller.
         reads = (*self.reads, *identifying_fields(self.code.needs)) or ("project.id",)
-        return tuple(OF_SUBJECT + path for path in reads)
+        return (OF_KIND + self.resource, *(OF_SUBJECT + path for path in reads))
+
+    def guarding(self, paths: tuple[str, ...]) -> "ResourceRule":
+        """A copy that judges a change to any of these, which include what its Exceptions read."""
+        wider = copy(self)
+        wider._guards = paths
+        return wider
+
+    def is_affected(self, creates: Sequence[ResourceType], changes: Sequence[str]) -> bool:
+        return self.resource in creates or _any_overlap(self._guards, tuple(changes))
+
+    def subjects_in(self, facts: Facts) -> list[Subject]:
+        """The things that it judges, those that the caller may see first."""
+        judged = [
+            each
+            for each in facts.subjects
+            if each.kind == self.resource
+            and (each.before is None or _any_overlap(self._guards, each.changes))
+        ]
+        return sorted(judged, key=attrgetter("is_hidden")) if judged[1:] else judged
 
     def evaluate(self, code: Code | None, body: Json, facts: Facts, now: datetime) -> Finding:
-        """Judge a server or flavor in one state, without comparing it with another.
+        """Judge a thing in one state, without comparing it with another.
 
         A failed lookup denies, as it does for any rule. But some values can never be found, such as
         the properties of a deleted image. If the rule holds whatever such a value is, it passes, or
@@ -109,3 +138,8 @@ class ResourceRule(CompiledRule):
     @cached_property
     def _worsening(self) -> Worsening:
         return Worsening(self._each, self._item_name, self._when, self._require, self._engine)
+
+
+@lru_cache(maxsize=4096)
+def _any_overlap(paths: tuple[str, ...], others: tuple[str, ...]) -> bool:
+    return any(overlaps(path, other) for path in paths for other in others)

@@ -7,9 +7,11 @@ from functools import cache
 
 from webhook.calls.catalog import (
     DEFAULT_SERVICE_NAME,
-    OPERATIONS,
+    GUARDED_TOGETHER,
+    SERVICE_NAMES,
     changed_elsewhere,
     operations_changing,
+    operations_of,
 )
 from webhook.cel import EvaluationError
 from webhook.cel.types import CelType, item_type, type_name
@@ -26,9 +28,9 @@ from webhook.policy.spec import Spec
 from webhook.policy.templates import read_template
 
 _BY_DEFAULT = (DEFAULT_SERVICE_NAME,)
-# Older policies may use these names for the item of `each`, since the first release had no such
+# Older policies may use these names for the item of `each`, since earlier releases had no such
 # variables. So an item may shadow these variables, but no others.
-_SHADOWED = ("new_server", "project", "usage", "shared")
+_SHADOWED = ("new_server", "project", "usage", "shared", "volume", "security_group")
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +59,13 @@ class Rule:
         return tuple(dict.fromkeys(target.operation for target in self.targets))
 
     @property
+    def judged_services(self) -> tuple[str, ...]:
+        """The services whose calls must come to the webhook for the rule to hold."""
+        return tuple(dict.fromkeys(target.service for target in self.targets))
+
+    @property
     def changed_elsewhere(self) -> dict[str, str]:
-        """The fields it reads that can change without a call to Nova, and what changes each."""
+        """The fields it reads that can change with no judged call, and what changes each."""
         needs = {path for step in set(self.steps.values()) for path in step.code.needs}
         return changed_elsewhere(sorted(needs.union(self.reads) if self.steps else ()))
 
@@ -72,13 +79,11 @@ class Rule:
             return self
         reads = tuple(dict.fromkeys((*self.reads, *paths)))
         targets = _guarded(self.services, self.resource, reads)
+        compiled = (step for step in set(self.steps.values()) if isinstance(step, ResourceRule))
+        wider: dict[CompiledRule, CompiledRule] = {step: step.guarding(reads) for step in compiled}
         steps = {t: self.steps[existing(t.service, self.resource)] for t in targets if self.steps}
-        return replace(
-            self,
-            reads=reads,
-            targets=tuple(targets),
-            steps=self.steps | steps,
-        )
+        steps = {target: wider[step] for target, step in (self.steps | steps).items()}
+        return replace(self, reads=reads, targets=tuple(targets), steps=steps)
 
 
 def compile_rule(
@@ -91,14 +96,16 @@ def compile_rule(
     clauses = _read_clauses(scope, index, read_file)
     reads: tuple[str, ...] = ()
     if resource:
+        services = services if resource == "flavor" else GUARDED_TOGETHER
         for expression in clauses.reachable(scope, Target("", "")):
             scope.check_describes(expression, resource)
         reads = needs_of(code_of(*clauses.lowered(scope, Target(services[0], "")), clauses.item))
         targets = _guarded(services, resource, reads)
     else:
-        listed = spec.values(*path, "operations")
-        operations = OPERATIONS if "any" in listed else listed
-        targets = [Target(s, name) for s in services for name in OPERATIONS if name in operations]
+        operations = _read_operations(spec, path, services)
+        targets = [
+            Target(s, name) for s in services for name in operations_of(s) if name in operations
+        ]
         reached: dict[Expression, list[str]] = defaultdict(list)
         for operation in operations:
             for expression in clauses.reachable(scope, Target("", operation)):
@@ -108,14 +115,18 @@ def compile_rule(
 
     @cache
     def compiled_for(target: Target) -> CompiledRule:
-        return (ResourceRule if resource else CompiledRule)(name, mode, clauses, scope, target)
+        if resource:
+            return ResourceRule(name, mode, clauses, scope, target, resource)
+        return CompiledRule(name, mode, clauses, scope, target)
 
     compiled = {}
     if mode != "off" and not spec.diagnostics:
         try:
             if resource:
                 scanned = [existing(service, resource) for service in services]
-                compiled = {t: compiled_for(Target(t.service, "")) for t in (*targets, *scanned)}
+                compiled = dict.fromkeys(
+                    (*targets, *scanned), compiled_for(Target(services[0], ""))
+                )
             else:
                 compiled = {
                     t: compiled_for(scope.simplest(t, clauses.expressions)) for t in targets
@@ -159,10 +170,29 @@ def _read_resource(spec: Spec, path: DocumentPath, services: Sequence[str]) -> R
     if resource and spec.states(*path, "schema"):
         message, hint = "a schema checks a call's body, not a resource", "Use `operations`."
         spec.report("invalid-rule", (*path, "schema"), message, hint, key=True)
-    if resource == "server" and services != _BY_DEFAULT:
+    if resource == "flavor":
+        if not any(operations_changing(each, resource, ()) for each in services):
+            message = f"there are no flavors in {' or '.join(services)}"
+            hint = f"Give it `services: [{DEFAULT_SERVICE_NAME}]`."
+            spec.report("invalid-rule", (*path, "resource"), message, hint)
+    elif resource and not set(services).issubset(GUARDED_TOGETHER):
         hint = f"Give it `services: [{DEFAULT_SERVICE_NAME}]`, and judge others with `operations`."
-        spec.report("invalid-rule", (*path, "resource"), "only Nova's servers can be guarded", hint)
+        whose = "Nova's servers" if resource == "server" else "Nova's servers and their parts"
+        spec.report("invalid-rule", (*path, "resource"), f"only {whose} can be guarded", hint)
     return resource
+
+
+def _read_operations(spec: Spec, path: DocumentPath, services: Sequence[str]) -> Sequence[str]:
+    """The operations that a rule lists. One of another service would never be judged."""
+    known = [name for each in services for name in operations_of(each)]
+    for index, name in spec.items(*path, "operations"):
+        if name not in (*known, "any"):
+            owner = next(each for each in SERVICE_NAMES if name in operations_of(each))
+            message = f"{name} is a call to {owner}, but the rule is for {', '.join(services)}"
+            hint = f"Add {owner} to the rule's `services`."
+            spec.report("invalid-rule", (*path, "operations", index), message, hint)
+    listed = spec.values(*path, "operations")
+    return tuple(dict.fromkeys(known)) if "any" in listed else listed
 
 
 def _read_clauses(scope: Scope, index: int, read_file: SchemaReader | None) -> Clauses:

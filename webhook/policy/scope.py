@@ -25,7 +25,7 @@ from webhook.cel.types import CelType, type_name, type_of
 from webhook.documents import Document, DocumentPath
 from webhook.model import Json
 from webhook.model.limits import MAX_EXPRESSION_DEPTH, MAX_EXPRESSION_NODES
-from webhook.model.request import ResourceType
+from webhook.model.request import ResourceType, variable_of
 from webhook.model.variables import Field, Struct
 from webhook.policy.spec import Spec
 
@@ -49,7 +49,7 @@ class Target(NamedTuple):
 
 
 def existing(service: str, resource: str) -> Target:
-    """The target of a scan, which judges a server or flavor as it is."""
+    """The target of a scan, which judges a thing as it is."""
     return Target(service, f"{_EXISTING}{resource}")
 
 
@@ -231,8 +231,8 @@ class Scope:
         lacked = partial(_lacked_by_resource, resource=resource)
         for name, offset in self._lacking(expression, Target("", ""), lacked):
             hint = "To judge a call or its caller, use `operations`. An Exception can exempt one."
-            if f"{resource}.{name}" in SUBJECT_VARIABLES:
-                hint = f"Did you mean {resource}.{name}?"
+            if (meant := f"{variable_of(resource)}.{name}") in SUBJECT_VARIABLES:
+                hint = f"Did you mean {meant}?"
             elif name in ("boot", "new_server") and resource == "server":
                 hint = "Write server: it is the server as it would be after the call."
             message = f"a rule about a {resource} cannot read {name}"

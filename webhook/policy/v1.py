@@ -7,9 +7,10 @@ those, and the call's own name is `request.operation` in a rule and `request_ope
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from webhook import cel
-from webhook.calls.catalog import OPERATIONS
+from webhook.calls.catalog import DEFAULT_SERVICE_NAME, OPERATIONS, SERVICE_NAMES, operations_of
 from webhook.cel import ExpressionError, Node
 from webhook.cel.syntax import constant
 from webhook.model import Json
@@ -33,7 +34,7 @@ def as_v2(data: dict[str, Json]) -> dict[str, Json]:
     if data["kind"] == "Policy":
         if isinstance(schemas := data.get("param_schemas"), dict):
             data["param_schemas"] = {name: _unformatted(each) for name, each in schemas.items()}
-        return _with_each(data, "rules", _rule)
+        return _with_each(data, "rules", partial(_rule, policy=data))
     return _with_each(_case(data), "cases", _case) if data["kind"] == "Test" else data
 
 
@@ -48,10 +49,13 @@ def _with_each(data: dict[str, Json], key: str, convert: Callable[[Json], Json])
     return {**data, key: [convert(each) if isinstance(each, dict) else each for each in data[key]]}
 
 
-def _rule(rule: dict[str, Json]) -> dict[str, Json]:
+def _rule(rule: dict[str, Json], policy: dict[str, Json]) -> dict[str, Json]:
     listed = rule.get("operations")
     if isinstance(listed, list) and OTHER in listed:
-        return {**rule, "operations": [*listed, *_CALLED_OTHER]}
+        stated = rule.get("services") or policy.get("services")
+        services = [each for each in SERVICE_NAMES if isinstance(stated, list) and each in stated]
+        own = {name for each in services or [DEFAULT_SERVICE_NAME] for name in operations_of(each)}
+        return {**rule, "operations": [*listed, *(name for name in _CALLED_OTHER if name in own)]}
     return rule
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from webhook.bodies.shapes import Shape
-from webhook.model import Json
+from webhook.model import Json, Request
 from webhook.variables.change import Change
 from webhook.variables.effect import Effect
 from webhook.variables.top import Variables
@@ -22,7 +22,7 @@ class Endpoint:
     """One way to call an operation."""
 
     method: str
-    path: str  # `*` stands for an id; a final `/**` for anything below, or nothing
+    path: str  # `*` stands for an id; a final `/**` for anything below, or nothing. A name wins
     action: str = ""  # the one key of the body, where several operations share a path
     body: Shape | None = None  # a body that does not fit is refused; see also Effect.body
     change: ChangeReader | None = None  # what it does to metadata, extra specs or access
@@ -44,4 +44,12 @@ class Operation:
     @property
     def changes(self) -> tuple[str, ...]:
         """The variables of a `resource` rule that it can change, as dotted paths."""
-        return (*self.variables.changes, *(f"server.{name}" for name in self.effect.changes))
+        return (*self.variables.changes, *self._changes_of_effect)
+
+    def changes_in(self, request: Request) -> tuple[str, ...]:
+        """Those of them that this request can change."""
+        return (*self.variables.changes_in(request), *self._changes_of_effect)
+
+    @property
+    def _changes_of_effect(self) -> list[str]:
+        return [f"server.{name}" for name in self.effect.changes]

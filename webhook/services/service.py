@@ -36,9 +36,19 @@ class Service:
 
     catalog_type: str = ""  # its type in Keystone's catalog, if facts are looked up in it
 
+    # It holds parts of the default service's servers, such as their volumes or ports. Then:
+    # - `resource` rules judge its calls, whatever their `services` say;
+    # - it claims no path, so a sender must name it;
+    # - a write that matches no endpoint is `other`, since a cloud may have any extension;
+    # - a body that does not fit its endpoint is refused only if a rule could deny the call;
+    # - its calls can reach things of other projects, which are hidden from the caller.
+    backs_servers: bool = False
+
     # Whether a path with these segments is this service's. By default, if it has the prefix.
     claims: Callable[[Sequence[str]], bool] | None = None
     read_address: Callable[[Head], Address] = _after_the_prefix
+    # Gives a request's target and item from its segments. By default, the first two `*` do.
+    read_ids: Callable[[Sequence[str]], tuple[str, str]] | None = None
     headers: tuple[str, ...] = ()  # the only ones that `read_address` reads
     version_headers: Callable[[int], dict[str, str]] = lambda _: {}  # ask for a microversion
 
@@ -47,4 +57,6 @@ class Service:
     dialect: Dialect | None = None
 
     def owns(self, segments: Sequence[str]) -> bool:
+        if self.backs_servers:
+            return False
         return self.claims(segments) if self.claims else list(segments[:1]) == [self.prefix]

@@ -1,7 +1,9 @@
 """The lookups of one request: each is made once, and its answer is kept for the log."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from copy import copy
+from functools import partial
+from typing import Any, TypeAlias, TypeVar
 
 from webhook.model import Caller, Fact, Gap, Source
 from webhook.model.gap import NotFound
@@ -14,6 +16,7 @@ from webhook.variables.declare import View
 
 _T = TypeVar("_T")
 _U = TypeVar("_U")
+_Answer: TypeAlias = Callable[[str, Callable[[], FactT]], FactT]
 
 
 class GapError(Exception):
@@ -67,10 +70,11 @@ def both(first: Callable[[], _T], second: Callable[[], _U]) -> tuple[_T, _U]:
 class Lookups:
     """`kinds` replaces some kinds of lookup with others, for a service that has its own flavors."""
 
-    __slots__ = ("_caller", "_kinds", "_source", "answers")
+    __slots__ = ("_caller", "_kinds", "_replaced", "_source", "answers")
 
     def __init__(self, caller: Caller | Gap, source: Source, kinds: Mapping[Kind, Kind]) -> None:
         self._caller, self._source, self._kinds = caller, source, kinds
+        self._replaced: Mapping[Kind, _Answer[Any]] = {}
         self.answers: dict[str, Fact | Gap] = {}
 
     def caller(self) -> Caller:
@@ -81,13 +85,33 @@ class Lookups:
     def of_existing(self) -> "Lookups":
         """The same lookups, for what a server already has and the request does not name."""
         existing = _ExistingLookups(self._caller, self._source, {IMAGE: ANY_IMAGE})
-        existing.answers = self.answers
+        existing.answers, existing._replaced = self.answers, self._replaced
         return existing
+
+    def replacing(self, kind: Lookup[FactT], answer: _Answer[FactT]) -> "Lookups":
+        """The same lookups in a cloud where the facts of one kind are different.
+
+        `answer` takes a key and a function that gives the fact as it is, and returns the fact as
+        it would be. Only the real facts are kept for the log, so a replay replaces them again.
+        """
+        changed, earlier = copy(self), self._replaced.get(kind)
+
+        def chained(key: str, look: Callable[[], FactT]) -> FactT:
+            return answer(key, partial(earlier, key, look) if earlier else look)
+
+        changed._replaced = {**self._replaced, kind: chained}
+        return changed
 
     def get(self, kind: Lookup[FactT], key: str, field: str = "") -> FactT:
         """The fact, or GapError. `field` is the place in the body that names the key, if any."""
         if is_masked(key):
             raise masked(field or f"the {kind.noun}", field)
+        if self._replaced and (answer := self._replaced.get(kind)):
+            fact: FactT = answer(key, partial(self._look, kind, key, field))
+            return fact
+        return self._look(kind, key, field)
+
+    def _look(self, kind: Lookup[FactT], key: str, field: str) -> FactT:
         asked = self._kinds.get(kind, kind)
         name = "/".join((asked, key))
         answer: Any = self.answers.get(name)

@@ -22,7 +22,7 @@ class RequestView(View):
 
     @variable(usual=("POST", "PUT", "PATCH", "DELETE", "GET", "HEAD"))
     def method(self) -> str:
-        """The method that Nova routes on, after `?_method=`."""
+        """The method that the service routes on, after `?_method=`."""
         return self._request.method
 
     @variable()
@@ -74,7 +74,7 @@ class RequestView(View):
         return self._request.body
 
     def _server(self) -> Server | None:
-        if not self._request.path.startswith("/servers/"):
+        if not (self._request.target and self._request.path.startswith("/servers/")):
             return None
         return self._lookups.get(SERVER, self._request.target)
 

@@ -42,6 +42,8 @@ class ResourceView(View):
     server: Callable[[], ServerView | Place] = unknown
     usage: Callable[[], UsageView] = unknown
     flavor: Callable[[], FlavorView] = unknown
+    volume: Callable[[], View] = unknown
+    security_group: Callable[[], View] = unknown
     forks: Sequence[Fork] = ()
 
     def standard_resource_classes(self) -> list[str]:
@@ -78,8 +80,20 @@ def server_view(server: Callable[[], ServerView], lookups: Lookups) -> ResourceV
     )
 
 
-def existing_view(resource: ResourceType, key: str, lookups: Lookups) -> ResourceView:
-    if resource == "server":
-        return server_view(lambda: ServerView(lookups.get(SERVER, key), lookups), lookups)
-    # Nova does not record which project made a flavor.
+def _existing_server(key: str, lookups: Lookups) -> ResourceView:
+    return server_view(lambda: ServerView(lookups.get(SERVER, key), lookups), lookups)
+
+
+def _existing_flavor(key: str, lookups: Lookups) -> ResourceView:
+    """Nova does not record which project made a flavor."""
     return ResourceView(flavor=lambda: FlavorView(lookups.get(FLAVOR, key), lookups))
+
+
+_EXISTING: dict[ResourceType, Callable[[str, Lookups], ResourceView]] = {
+    "server": _existing_server,
+    "flavor": _existing_flavor,
+}
+
+
+def existing_view(resource: ResourceType, key: str, lookups: Lookups) -> ResourceView:
+    return _EXISTING[resource](key, lookups)

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import ClassVar
 
 from webhook.model import Request
+from webhook.model.request import ResourceType
 from webhook.resources.flavor import FLAVOR
 from webhook.resources.resize_origin import RESIZE_ORIGIN
 from webhook.resources.server import SERVER
@@ -25,7 +26,7 @@ from webhook.variables.usage import UsageView
 
 
 class Variables(View):
-    creates: ClassVar[str] = ""  # the kind of resource that the call makes
+    creates: ClassVar[tuple[ResourceType, ...]] = ()  # the kinds of resource that the call can make
     changes: ClassVar[tuple[str, ...]] = ()  # dotted paths, beside those of the operation's Effect
 
     def __init__(
@@ -33,8 +34,21 @@ class Variables(View):
     ) -> None:
         self._request, self._change, self._lookups, self._effect = request, change, lookups, effect
 
-    def transitions(self) -> list[Transition]:
-        """What the call makes or changes, for `resource` rules."""
+    @classmethod
+    def creates_in(cls, request: Request) -> tuple[ResourceType, ...]:
+        """The part of `creates` that a request with this path and body can make."""
+        return cls.creates
+
+    @classmethod
+    def changes_in(cls, request: Request) -> tuple[str, ...]:
+        """The part of `changes` that it can change. A rule that reads none costs no lookup."""
+        return cls.changes
+
+    def transitions(self, kind: ResourceType) -> list[Transition]:
+        """The things of one kind that the call makes or changes, for `resource` rules.
+
+        It is asked only for a kind that `creates` or `changes` names.
+        """
         return []
 
     def forks(self) -> list[Fork]:

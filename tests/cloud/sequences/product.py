@@ -9,7 +9,7 @@ from webhook.calls import gather
 from webhook.facts.cloud import Cloud
 from webhook.judge import Judge
 from webhook.model import Call
-from webhook.model.facts import OF_SUBJECT
+from webhook.model.facts import OF_KIND, OF_SUBJECT
 from webhook.policy import load
 from webhook.policy.choices import cases
 
@@ -39,7 +39,7 @@ class Product:
 async def _predict(call, request, view):
     """What `resource` rules see after the call, under each choice that Nova has."""
     reads = ("server", "usage")
-    needs = frozenset(OF_SUBJECT + name for name in reads)
+    needs = frozenset([OF_KIND + "server", *(OF_SUBJECT + name for name in reads)])
     while True:
         facts = gather(request, view.identify(call.token), needs, view)
         if not await view.fetch():

@@ -7,7 +7,7 @@ from webhook.resources.flavor import Flavor
 from webhook.services.head import Address, Head, address
 from webhook.services.mogan.operations import KINDS, OPERATIONS
 from webhook.services.nova.faults import fault
-from webhook.services.nova.paths import MOUNT_POINT
+from webhook.services.nova.paths import MOUNT_POINT, read_ids
 from webhook.services.service import Dialect, Service
 
 _PREFIX = "v1"
@@ -47,6 +47,7 @@ SERVICE = Service(
     fault=fault,
     claims=_claims,
     read_address=_read_address,
+    read_ids=read_ids,
     kinds=KINDS,
     dialect=Dialect(_flavor_body, _boot_body, lambda project: ("access", {"tenant_id": project})),
 )

@@ -10,6 +10,7 @@ from webhook.bodies.shapes import AMOUNT, TEXT, TEXT_MAP, TEXT_OR_NUMBER, Valida
 from webhook.bodies.values import REPLACEMENT, amount, clean_text, integer
 from webhook.model import Gap, Json, Request
 from webhook.model.limits import MAX_DISKS, MAX_JUDGED_SERVERS
+from webhook.model.request import ResourceType
 from webhook.services.nova import booted
 from webhook.services.operation import Endpoint, Operation
 from webhook.variables.boot import BootView
@@ -39,7 +40,7 @@ class _BootRequest(RequestView):
 
 
 class Boot(Variables):
-    creates = "server"
+    creates = ("server",)
 
     def __init__(
         self, request: Request, change: Change, lookups: Lookups, effect: type[Effect]
@@ -65,7 +66,7 @@ class Boot(Variables):
     def usage(self) -> UsageView:
         return self._usage_with(self.boot().count())
 
-    def transitions(self) -> list[Transition]:
+    def transitions(self, kind: ResourceType) -> list[Transition]:
         forks = [*self.forks(), placement(self.new_server)]
         return [Transition(ResourceView(self.project, self.new_server, self.usage, forks=forks))]
 

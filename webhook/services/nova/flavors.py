@@ -6,6 +6,7 @@ from webhook.bodies import shapes
 from webhook.bodies.shapes import AMOUNT, TEXT, TEXT_OR_NUMBER
 from webhook.bodies.values import real
 from webhook.model import Json
+from webhook.model.request import ResourceType
 from webhook.resources.flavor import FLAVOR, Flavor, sized_flavor, with_extra_specs
 from webhook.services.operation import Endpoint, Operation
 from webhook.variables.change import Change, ChangeView
@@ -26,9 +27,9 @@ _NEW_FIELDS = {
 
 
 class Create(Variables):
-    creates = "flavor"
+    creates = ("flavor",)
 
-    def transitions(self) -> list[Transition]:
+    def transitions(self, kind: ResourceType) -> list[Transition]:
         return [Transition(ResourceView(self.project, flavor=self.flavor))]
 
     def flavor(self) -> NewFlavorView:
@@ -48,7 +49,7 @@ class Update(Variables):
         "flavor.resources",
     )
 
-    def transitions(self) -> list[Transition]:
+    def transitions(self, kind: ResourceType) -> list[Transition]:
         def before() -> FlavorView:
             return FlavorView(self._lookups.get(FLAVOR, self._request.target), self._lookups)
 

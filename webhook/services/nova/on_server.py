@@ -6,6 +6,7 @@ from functools import partial
 from webhook.bodies import shapes
 from webhook.bodies.shapes import Shape
 from webhook.model import Json
+from webhook.model.request import ResourceType
 from webhook.resources.server import SERVER, Server
 from webhook.services.operation import Endpoint, Operation
 from webhook.variables.effect import Effect
@@ -29,7 +30,7 @@ class OnServer(WithServer):
     def new_server(self) -> ServerView:
         return self._after()
 
-    def transitions(self) -> list[Transition]:
+    def transitions(self, kind: ResourceType) -> list[Transition]:
         before = self._thing(self._server_before, self._usage_with(list))
         after = self._thing(self.new_server, self._usage_after(self.new_server), *self.forks())
         return [Transition(after, before)]

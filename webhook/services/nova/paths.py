@@ -60,6 +60,12 @@ def read_address(head: Head) -> Address:
     )
 
 
+def read_ids(segments: Sequence[str]) -> tuple[str, str]:
+    """The server or flavor in a path, and the key or id that follows a collection under it."""
+    has_target = len(segments) > 1 and segments[0] in ("servers", "flavors")
+    return segments[1] if has_target else "", segments[3] if len(segments) > 3 else ""
+
+
 def _split(segments: Sequence[str]) -> tuple[str, list[str]]:
     """The version prefix, if any, and the segments after the project id."""
     parts, versions = list(segments), (PREFIX, _LEGACY_PREFIX)

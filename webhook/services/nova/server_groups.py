@@ -1,6 +1,7 @@
 """Nova's calls on server groups. Deleting one takes its members out of it."""
 
 from webhook.model.gap import NotFound
+from webhook.model.request import ResourceType
 from webhook.resources.server import SERVER_ATTRIBUTES
 from webhook.resources.server_group import GROUP_MEMBERS
 from webhook.services.operation import Endpoint, Operation
@@ -18,7 +19,7 @@ class _FormerMember(ServerView):
 class DeleteGroup(Variables):
     changes = ("server.server_groups",)
 
-    def transitions(self) -> list[Transition]:
+    def transitions(self, kind: ResourceType) -> list[Transition]:
         members = self._lookups.get(GROUP_MEMBERS, self._group_id())["server_ids"]
         return [
             Transition(self._view(_FormerMember, key), self._view(ServerView, key))

@@ -25,6 +25,7 @@ SERVICE = Service(
     fault=fault,
     catalog_type="compute",
     read_address=paths.read_address,
+    read_ids=paths.read_ids,
     headers=paths.HEADERS,
     version_headers=headers_for,
 )
