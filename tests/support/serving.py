@@ -140,7 +140,8 @@ def serve(*flags, env=None, program=(sys.executable, "-m", "webhook"), **popen):
         with (folder / "stdout").open("wb") as stdout, (folder / "stderr").open("wb") as stderr:
             process = subprocess.Popen(
                 [*program, "serve", "--port", "0", *flags],
-                env={**os.environ, **(env or {})},
+                # Servers that share a TMPDIR share their reservations.
+                env={**os.environ, "TMPDIR": name, **(env or {})},
                 process_group=0,
                 **{"stdin": subprocess.DEVNULL, "stdout": stdout, "stderr": stderr, **popen},
             )
