@@ -28,6 +28,12 @@ from .cinder_rpc import InlineQueue
 from .launch import Launch
 
 BACKEND = "empty"
+LUKS = {
+    "provider": "luks",
+    "cipher": "aes-xts-plain64",
+    "key_size": 256,
+    "control_location": "front-end",
+}
 VOLUMES = """
     SELECT volumes.id, size, volume_types.name, value, snapshot_id, status
     FROM volumes
@@ -65,6 +71,10 @@ def load_app(service, launch):
             "service_down_time": 10**9,  # no heartbeats are sent
         },
         "nova": launch.service_login() | {"interface": "internal"},
+        "key_manager": {
+            "backend": "cinder.keymgr.conf_key_mgr.ConfKeyManager",
+            "fixed_key": "7" * 64,
+        },
         BACKEND: {"volume_driver": f"{__name__}.Driver", "target_helper": "fake"},
     }
     sys.argv[1:] = ["--config-file", service.write_config("cinder.conf", settings)]
@@ -112,8 +122,9 @@ def add_seed(app, token):
         ):
             raise RuntimeError(f"seeding failed at {kind} {id_}: {response.text}")
 
-    for volume_type in seed.VOLUME_TYPES:
+    for volume_type in (*seed.VOLUME_TYPES, seed.ENCRYPTED_VOLUME_TYPE):
         db.volume_type_create(admin, dict(volume_type))
+    db.volume_type_encryption_create(admin, seed.ENCRYPTED_VOLUME_TYPE["id"], dict(LUKS))
     min_disks = {image["id"]: image["min_disk"] for image in seed.IMAGES}
     for volume in seed.VOLUMES:
         fields = {key: volume[key] for key in ("name", "imageRef", "volume_type")}

@@ -156,6 +156,7 @@ IMAGE_MEMBERS = {seed_id("a", 18): PROJECT}  # who has accepted each shared imag
 
 DEFAULT_VOLUME_TYPE = "__DEFAULT__"  # Cinder makes it, with a random id
 VOLUME_TYPES = [{"id": seed_id("e", 1), "name": "fast"}, {"id": seed_id("e", 2), "name": "bulk"}]
+ENCRYPTED_VOLUME_TYPE = {"id": seed_id("e", 3), "name": "luks"}
 
 VOLUMES = [
     volume(1, "bootable", 10, image=1),
