@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from . import accounts, seed
 from .mariadb import running_mariadb
-from .processes import CACHE, Process, clean_environment, installed, listen, url_of
+from .processes import CACHE, Process, installed, listen, url_of
 from .wire import Received, send
 
 
@@ -28,6 +28,7 @@ SERVICES = {
     "network": Service("neutron", "storage"),
     "compute": Service("nova", "nova"),
 }
+CLIENT = Service("client", "keystone")
 # Those that take commands. Nova is first: it waits for its builds, which write to the others.
 CONTROLLED = ("compute", "image", "block-storage", "network")
 BACKED = ("image", "block-storage", "network")  # those with a second port, for `backend_urls`
@@ -48,6 +49,7 @@ class Cloud:
         self.backend_urls = json.loads((self.folder / "backend-urls.json").read_text())
         self.keystone_url, self.nova_url = self.urls["identity"], self.urls["compute"]
         self.env = {"OS_CLIENT_CONFIG_FILE": str(self.clouds_yaml)}
+        self._client_url = (self.folder / "client-url.txt").read_text()
         self._tokens = {}
 
     def new_token(self, who):
@@ -84,20 +86,13 @@ class Cloud:
     def openstack(self, who, *arguments, via=None):
         """Run the unmodified `openstack` client, with `via` as its compute endpoint."""
         more = {"compute_endpoint_override": f"{via}/v2.1"} if via else {}
-        with tempfile.TemporaryDirectory() as home:
-            config = Path(home, "clouds.yaml")
+        arguments = ["--os-cloud", who, *map(str, arguments)]
+        with tempfile.TemporaryDirectory() as folder:
+            config = Path(folder, "clouds.yaml")
             write_clouds_yaml(config, self.keystone_url, **more)
-            return subprocess.run(
-                [installed(CACHE / "real-keystone/bin/openstack"), "--os-cloud", who, *arguments],
-                env=clean_environment(
-                    HOME=home,
-                    OS_CLIENT_CONFIG_FILE=config,
-                    XDG_CACHE_HOME=self.folder,  # where it keeps its list of plug-ins
-                ),
-                capture_output=True,
-                text=True,
-                timeout=300,
-            )
+            command = {"arguments": arguments, "clouds_yaml": str(config)}
+            reply = send(self._client_url, "POST", "/", json=command, timeout=300)
+        return subprocess.CompletedProcess(arguments, **reply.json)
 
     def truth(self):
         """By server id, what Nova stored and claimed, once every build has ended.
@@ -276,6 +271,9 @@ def running_cloud(folder, database="sqlite"):
                 )
                 for kind, service in SERVICES.items()
             }
+            client = sockets.enter_context(listen())
+            (folder / "client-url.txt").write_text(url_of(client))
+            running.enter_context(_start(CLIENT, client, folder, mariadb_socket))
         for kind, process in processes.items():
             process.wait_until(lambda url=urls[kind]: send(url, "GET", "/"))
         backends = {
