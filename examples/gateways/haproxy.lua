@@ -1,5 +1,6 @@
 -- The action `lua.admit URL` of haproxy.cfg, for HAProxy 2.5 or later. It asks nova-admission about
--- the request, and either sets txn.admitted or answers the client with the denial.
+-- the request, as a call to the service that txn.service names. It then either sets txn.admitted, or
+-- answers the client with the denial.
 
 local TIMEOUT_MS = 40000 -- more than all the tries of `listen nova_admission` take
 local SECRET = os.getenv("ADMISSION_SECRET")
@@ -26,13 +27,15 @@ local function headers_for_webhook(txn, body)
   local headers = {}
   for name, values in pairs(txn.http:req_get_headers()) do
     if not NOT_SENT[name] then
-      -- HAProxy counts a header's values from 0. Join them in order, as Nova's server does.
+      -- HAProxy counts a header's values from 0. Join them in order, as a WSGI server does.
       headers[name] = { table.concat(values, ",", 0, #values) }
     end
   end
   -- The HTTP client knows only a few methods, so the call's own go in headers.
   headers["x-forwarded-method"] = { txn.f:method() }
   headers["x-forwarded-uri"] = { txn.f:pathq() }
+  -- With this id, a call that two replicas judge counts once. It replaces a client's own.
+  headers["x-admission-call-id"] = { txn.f:uuid() }
   headers["x-admission-secret"] = { SECRET }
   headers["content-length"] = { tostring(#body) }
   return headers
@@ -45,7 +48,7 @@ end
 local function admit(txn, url)
   local body = txn.f:req_body() or ""
   local answer = core.httpclient():post({
-    url = url .. "/v1/forward",
+    url = url .. "/v1/" .. txn:get_var("txn.service") .. "/with-id/forward",
     headers = headers_for_webhook(txn, body),
     body = body,
     timeout = TIMEOUT_MS,

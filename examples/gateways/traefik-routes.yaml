@@ -10,11 +10,21 @@ http:
     nova:
       entryPoints: [nova]
       rule: PathPrefix(`/`)
-      middlewares: [whole-body, vouch, admission, hide-secret]
+      middlewares: [whole-body, vouch, admit-nova, hide-secret]
       service: nova
+    #cinder cinder:
+    #cinder   entryPoints: [cinder]
+    #cinder   rule: PathPrefix(`/`)
+    #cinder   middlewares: [whole-body, vouch, admit-cinder, hide-secret]
+    #cinder   service: cinder
+    #neutron neutron:
+    #neutron   entryPoints: [neutron]
+    #neutron   rule: PathPrefix(`/`)
+    #neutron   middlewares: [whole-body, vouch, admit-neutron, hide-secret]
+    #neutron   service: neutron
     admission:
       entryPoints: [admission]
-      rule: Path(`/v1/forward`)
+      rule: PathRegexp(`^/v1/[a-z]+/forward$`)
       middlewares: [resend-if-dropped, resend-if-refused]
       service: admission
 
@@ -40,17 +50,22 @@ http:
 
     # The call's method and path arrive as X-Forwarded-Method and X-Forwarded-Uri. Traefik closes
     # an idle connection after 90 s, so keep the webhook's --idle-timeout above that.
-    admission:
-      forwardAuth:
-        address: http://127.0.0.1:8079/v1/forward
+    admit-nova:
+      forwardAuth: &ask
+        address: http://127.0.0.1:8079/v1/nova/forward
         forwardBody: true
         maxBodySize: 131072
         maxResponseBodySize: 4194304
         trustForwardHeader: false   # true would let a client name another path than it calls
         authResponseHeaders: [X-OpenStack-Request-ID]
+    #cinder admit-cinder:
+    #cinder   forwardAuth: {<<: *ask, address: "http://127.0.0.1:8079/v1/cinder/forward"}
+    #neutron admit-neutron:
+    #neutron   forwardAuth: {<<: *ask, address: "http://127.0.0.1:8079/v1/neutron/forward"}
 
-    # A replica that stops refuses or drops calls until the next health check. Asking twice does no
-    # harm, so those calls are sent again. `retry` covers only a call that was not yet sent.
+    # A replica that stops refuses or drops calls until the next health check, so those calls are
+    # sent again. `retry` covers only a call that was not yet sent. Traefik cannot give a call an id,
+    # so one that both replicas judged counts twice until its lease ends: see docs/gateways.md.
     resend-if-dropped:
       buffering:
         retryExpression: IsNetworkError() && Attempts() < 4
@@ -69,6 +84,10 @@ http:
       loadBalancer:
         servers:
           - url: http://127.0.0.1:28774
+    #cinder cinder:
+    #cinder   loadBalancer: {servers: [{url: "http://127.0.0.1:28776"}]}
+    #neutron neutron:
+    #neutron   loadBalancer: {servers: [{url: "http://127.0.0.1:29696"}]}
     admission:
       loadBalancer:
         healthCheck: {path: /readyz, interval: 1s, timeout: 3s}

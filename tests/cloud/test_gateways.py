@@ -8,6 +8,7 @@ import socketserver
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -24,6 +25,7 @@ PROGRAMS = ["nginx", "haproxy", "traefik", "caddy"]
 PROXIES = [*PROGRAMS, "envoy-model"]
 DOORS = [*PROXIES, "paste-filter"]
 REQUEST_ID = "X-OpenStack-Request-ID"
+CALL_ID = "x-admission-call-id"
 NOVA_LIMIT = 114688
 GATEWAY_LIMIT = 131072
 FORGED_IDENTITY = {
@@ -360,12 +362,19 @@ def replica_that_hangs_up():
 def test_a_call_that_a_stopping_replica_drops_goes_to_the_other(gateway, cloud, webhook, tmp_path):
     with (
         replica_that_hangs_up() as (port, dropped),
-        running_gateway(gateway, cloud, [port, webhook.port], tmp_path) as url,
+        Tap(webhook.port) as tap,
+        running_gateway(gateway, cloud, [port, tap.port], tmp_path) as url,
     ):
         bodies = [boot(flavor).rjust(NOVA_LIMIT) for flavor in ("10", "50", "50", "10")]
-        answers = [cloud.call("member", "POST", "/v2.1/servers", via=url, body=b) for b in bodies]
+        post = partial(cloud.call, "member", "POST", "/v2.1/servers", via=url)
+        answers = [post(headers={CALL_ID: "the-clients-own-choice"}, body=b) for b in bodies]
+        asked = [request for request in tap.take_requests() if request.body in bodies]
     assert any(len(request.body) >= NOVA_LIMIT for request in dropped)
     assert [answer.status for answer in answers] == [202, 400, 400, 202]
+    if gateway != "traefik":  # which cannot make an id
+        ids = [request.headers[CALL_ID] for request in asked]
+        assert len(set(ids)) == len(bodies)
+        assert {request.headers[CALL_ID] for request in dropped if request.body} <= set(ids)
 
 
 @every_door

@@ -10,6 +10,7 @@ import re
 import socketserver
 import threading
 import time
+import uuid
 
 from ruamel.yaml import YAML
 
@@ -61,8 +62,7 @@ def _tries(service):
 class Model(socketserver.ThreadingTCPServer):
     daemon_threads = True
 
-    def __init__(self, config):
-        (listener,) = config["static_resources"]["listeners"]
+    def __init__(self, config, listener):
         manager = listener["filter_chains"][0]["filters"][0]["typed_config"]
         self.authz = manager["http_filters"][0]["typed_config"]
         self.service = self.authz["http_service"]
@@ -99,7 +99,7 @@ class Model(socketserver.ThreadingTCPServer):
         for name in _matching(self.authz.get("disallowed_headers"), headers):
             sent.pop(name, None)
         for added in self.service["authorization_request"]["headers_to_add"]:
-            sent[added["key"]] = added["value"]
+            sent[added["key"]] = added["value"].replace("%UNIQUE_ID%", str(uuid.uuid4()))
         sent["x-envoy-auth-partial-body"] = str(len(request.body) > max_bytes).lower()
         tries, seconds, retry_on = _tries(self.service)
         deadline = time.monotonic() + _seconds(self.service["server_uri"]["timeout"])
@@ -131,9 +131,10 @@ class Handler(socketserver.StreamRequestHandler):
 
 @contextlib.contextmanager
 def running_envoy_model(path):
-    with Model(YAML(typ="safe").load(path)) as model:
-        threading.Thread(target=model.serve_forever, args=[0.01], daemon=True).start()
-        try:
-            yield
-        finally:
-            model.shutdown()
+    config = YAML(typ="safe").load(path)
+    with contextlib.ExitStack() as stack:
+        for listener in config["static_resources"]["listeners"]:
+            model = stack.enter_context(Model(config, listener))
+            threading.Thread(target=model.serve_forever, args=[0.01], daemon=True).start()
+            stack.callback(model.shutdown)
+        yield
