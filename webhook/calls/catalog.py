@@ -16,6 +16,7 @@ from webhook.model.resources import Kind, Lookup
 from webhook.model.variables import Field, Struct, overlaps, walk
 from webhook.services.operation import ANY_ACTION, ANY_WRITE, Endpoint, Operation
 from webhook.services.registry import DEFAULT_SERVICE, SERVICES
+from webhook.services.service import Service
 from webhook.variables.declare import provided_paths, struct_of
 from webhook.variables.top import Variables
 
@@ -30,10 +31,18 @@ class Handler(NamedTuple):
 # The endpoints at one method and path, by their action. A path with no actions has the key "".
 Actions: TypeAlias = Mapping[str, Handler]
 
+
+def _declared_by(service: Service) -> Iterator[Operation]:
+    """Its operations. One that takes writes which it does not list always has `other`."""
+    yield from service.operations
+    if service.backs_servers and all(each.name != OTHER for each in service.operations):
+        yield Operation(OTHER, ())
+
+
 CATALOG = tuple(
     replace(operation, service=service.name)
     for service in SERVICES.values()
-    for operation in service.operations
+    for operation in _declared_by(service)
 )
 LOOKUPS: Sequence[Kind] = declared(Lookup)
 SERVICE_NAMES = tuple(SERVICES)
@@ -138,7 +147,7 @@ def operations_with(path: str) -> tuple[str, ...]:
 def operations_of(service: str) -> tuple[str, ...]:
     """The names that a rule for a service may list. One that is like Nova shares Nova's."""
     among = {service} if SERVICES[service].backs_servers else {service, DEFAULT_SERVICE_NAME}
-    return tuple(dict.fromkeys([*(each.name for each in CATALOG if each.service in among), OTHER]))
+    return tuple(dict.fromkeys(each.name for each in CATALOG if each.service in among))
 
 
 def operations_changing(service: str, resource: str, paths: Sequence[str]) -> tuple[str, ...]:
@@ -154,6 +163,13 @@ def operations_changing(service: str, resource: str, paths: Sequence[str]) -> tu
     )
 
 
+@cache
+def made_elsewhere(resource: ResourceType) -> Operation | None:
+    """The call that creates a part of a server, such as a volume. Nova makes it for a boot."""
+    made = (each for each in CATALOG if each.name == f"{resource}-create")
+    return next((each for each in made if SERVICES[each.service].backs_servers), None)
+
+
 def subject_path(path: str, resource: ResourceType) -> str:
     """What a variable of an Exception stands for in the thing that its rule is about, or ""."""
     if path == "request.project_id":
@@ -164,7 +180,7 @@ def subject_path(path: str, resource: ResourceType) -> str:
 
 
 def changed_elsewhere(paths: Iterable[str]) -> dict[str, str]:
-    """What can change the variables at these dotted paths with no call to Nova, by path."""
+    """What can change the variables at these dotted paths with no judged call, by path."""
     return {
         max(path, at, key=len): field.changed_by
         for path in (each.removesuffix(".[]") for each in paths)

@@ -13,6 +13,7 @@ from webhook.model import Diagnostic, Json, LoadError
 from webhook.policy import load
 from webhook.policy.files import BUILTIN, existing
 from webhook.policy.rules import Rule
+from webhook.services.registry import DEFAULT_SERVICE, SERVICES
 from webhook.tools.check import lint
 from webhook.tools.diff import INSTALL_HINT, has_solver
 from webhook.tools.test import check_test_shapes, check_tests
@@ -28,7 +29,7 @@ from webhook.tools.test import check_test_shapes, check_tests
 @click.option(
     "--guards",
     is_flag=True,
-    help="Print the calls that each rule guards, and its fields that can change outside Nova.",
+    help="Print the services and calls that each rule guards, and what else changes its fields.",
 )
 @options.output_format("github")
 @click.pass_context
@@ -84,13 +85,25 @@ def _guards(rule: Rule) -> Json:
         "rule": rule.name,
         "resource": rule.resource,
         "operations": list(rule.operations),
+        "services": _calls_by_service(rule),
         "changed_elsewhere": rule.changed_elsewhere,
+    }
+
+
+def _calls_by_service(rule: Rule) -> dict[str, list[str]]:
+    return {
+        name: [target.operation for target in rule.targets if target.service == name]
+        for name in rule.judged_services
     }
 
 
 def _guard_lines(rule: Rule) -> Iterator[str]:
     yield f"{rule.name}, on every {rule.resource}" if rule.resource else rule.name
-    yield f"  guards: {', '.join(rule.operations)}"
+    calls = _calls_by_service(rule)
+    for name, operations in calls.items():
+        where = "" if name == DEFAULT_SERVICE.name else f" in {SERVICES[name].title}"
+        yield f"  guards{where}: {', '.join(operations)}"
+    yield f"  needs the webhook in front of: {', '.join(SERVICES[name].title for name in calls)}"
     for path, service in rule.changed_elsewhere.items():
         yield f"  {path} can also be changed by {service}"
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
 
-from webhook.calls.catalog import DEFAULT_SERVICE_NAME, subject_path
+from webhook.calls.catalog import BY_NAME, DEFAULT_SERVICE_NAME, made_elsewhere, subject_path
 from webhook.cel import Engine, EvaluationError, Node
 from webhook.cel.syntax import all_of, constant, operator
 from webhook.documents import Document, parse_time
@@ -18,6 +18,8 @@ from webhook.policy.scope import Expression, Scope, Shared, Target
 from webhook.policy.spec import Spec
 
 _SELECTORS = {"projects": "request.project_id", "users": "caller.user_id"}
+_NOVAS_CALLS = {key for key in BY_NAME if key[0] == DEFAULT_SERVICE_NAME}
+_SAME_IN_A_LATER_CALL = (OF_SUBJECT, "caller.", "now.", "standard_resource_classes.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +84,9 @@ def compile_exemption(
             scope.check_applies(when, _must_apply_to(rule), rule.resource)
 
     @cache
-    def compiled(target: Target, resource: ResourceType | None) -> CompiledExpression:
+    def compiled(
+        target: Target, resource: ResourceType | None, *, is_later: bool
+    ) -> CompiledExpression:
         terms = [
             operator("in", Node("input", path), constant(list(spec.values(key))))
             for key, path in _SELECTORS.items()
@@ -91,11 +95,18 @@ def compile_exemption(
         if when:
             terms.append(scope.lower(when, target))
             scope.check_constants(terms[-1], ("when",))
-        node = all_of(terms)
-        return CompiledExpression(_about_subject(node, resource) if resource else node, engine)
+        node = _about_subject(all_of(terms), resource) if resource else all_of(terms)
+        if is_later and _reads_the_call(node):  # its path and body are not known yet
+            node = constant(False)
+        return CompiledExpression(node, engine)
 
     def condition(target: Target, resource: ResourceType | None) -> CompiledExpression:
-        return compiled(scope.simplest(target, [when] if when else []), resource)
+        # Nova makes a boot's volumes by later calls of its own. If the boot were exempt and those
+        # were not, the build would fail. So the Exception is judged as it will be then.
+        later = made_elsewhere(resource) if resource and target in _NOVAS_CALLS else None
+        target = Target(later.service, later.name) if later else target
+        simplest = scope.simplest(target, [when] if when else [])
+        return compiled(simplest, resource, is_later=later is not None)
 
     try:
         for rule in exempted:
@@ -118,12 +129,19 @@ def compile_exemption(
 def _must_apply_to(rule: Rule) -> Sequence[str]:
     """The operations that must have each variable that an Exception to this rule reads.
 
-    For a rule about a server, those are Nova's. In a call to another service, an Exception that
-    reads what the call lacks exempts nobody.
+    For a `resource` rule, those are the calls to the thing's own service. In a call to another,
+    an Exception that reads what the call lacks exempts nobody.
     """
-    if rule.resource != "server":
+    if rule.resource in (None, "flavor"):
         return rule.operations
-    return [each.operation for each in rule.targets if each.service == DEFAULT_SERVICE_NAME]
+    creation = rule.resource and made_elsewhere(rule.resource)
+    owner = creation.service if creation else DEFAULT_SERVICE_NAME
+    return [each.operation for each in rule.targets if each.service == owner]
+
+
+def _reads_the_call(node: Node) -> bool:
+    inputs = (f"{part.name}." for part in node.walk() if part.kind == "input")
+    return not all(name.startswith(_SAME_IN_A_LATER_CALL) for name in inputs)
 
 
 def _about_subject(node: Node, resource: ResourceType) -> Node:

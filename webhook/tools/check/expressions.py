@@ -35,7 +35,8 @@ _CUSTOM_CLASS = re.compile(r"CUSTOM_[A-Z0-9_]+")
 
 
 def findings(rule: Rule, redaction: Redaction) -> Iterator[LintFinding]:
-    yield from of_parts(parts_of_rule(rule), redaction, is_nova=rule.services == (NOVA.name,))
+    is_nova = rule.resource == "server" or rule.services == (NOVA.name,)
+    yield from of_parts(parts_of_rule(rule), redaction, is_nova=is_nova)
     yield from _too_many_steps(rule)
     for key in ("message", "hint", "field"):
         yield from _expression_in_text(rule, key)

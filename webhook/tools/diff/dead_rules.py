@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 import z3
 
+from webhook.calls.catalog import BY_NAME
 from webhook.cel.cost import steps_on_constants
 from webhook.policy import Rule
 from webhook.policy.compiled_rule import code_of
@@ -56,9 +57,11 @@ def _is_switched_off(rule: Rule) -> bool:
 
 
 def _ever(event: Callable[[Question, Rule], Formula], rule: Rule, now: datetime) -> Any:
-    for target in rule.targets:
+    for target in filter(BY_NAME.__contains__, rule.targets):
         # A rule that denies only because a value is masked, or a lookup fails, is still dead.
-        question = Question(target, rule.scope.engine, now, for_example=False, with_masks=False)
+        question = Question(
+            target, rule.resource, rule.scope.engine, now, for_example=False, with_masks=False
+        )
         question.assume(event(question, rule))
         if (answer := question.check(time.monotonic() + _SECONDS)) != z3.unsat:
             return answer

@@ -180,11 +180,13 @@ class _Comparison:
             overlaps(path, own) for path in reads for own in ("request.method", "request.action")
         )
         kind = operation.variables if is_plain else operation
-        key = kind, culprit.meaning, frozenset(guard.meaning for guard in allowing), seconds
+        meanings = frozenset(guard.meaning for guard in allowing)
+        key = operation.service, kind, culprit.meaning, meanings, seconds
         if key not in self._proofs:
             if time.monotonic() >= self._deadline:
                 return False
-            question = Question(culprit.target, self._engine, self._now, for_example=False)
+            about = culprit.target, culprit.rule.resource
+            question = Question(*about, self._engine, self._now, for_example=False)
             question.assume(not_(question.allows(culprit)))
             for guard in allowing:
                 question.assume(question.allows(guard))

@@ -14,6 +14,7 @@ from webhook.cel import Engine, Node
 from webhook.cel.syntax import fingerprint
 from webhook.cel.types import CelType
 from webhook.model.facts import OF_SUBJECT, PLACE
+from webhook.model.request import ResourceType
 from webhook.model.variables import Struct, overlaps, walk
 from webhook.policy import Rule
 from webhook.policy.compiled_expression import CompiledExpression
@@ -70,13 +71,16 @@ class Question:
     def __init__(
         self,
         target: Target,
+        resource: ResourceType | None,
         engine: Engine,
         now: datetime,
         *,
         for_example: bool,
         with_masks: bool = True,
     ) -> None:
-        self.operation = BY_NAME[target]
+        """`resource` is the kind of thing that the question is about, if it is about one."""
+        self.operation, self._resource = BY_NAME[target], resource
+        self._is_apart = variables.is_apart(self.operation, resource)
         self.space = Space(for_example=for_example, maps=variables.maps_in_body(self.operation))
         self._target, self._engine, self._earliest = target, engine, now
         encoder = partial(Encoder, self.space, engine, with_masks=with_masks)
@@ -134,8 +138,10 @@ class Question:
         return list(self._solver.unsat_core())
 
     def allows(self, guard: Guard) -> Formula:
-        if guard.rule.resource:
-            return self._allows_thing(guard)
+        if resource := guard.rule.resource:
+            is_apart = self._is_apart or variables.is_apart(self.operation, resource)
+            # A rule about another kind of thing may find none to judge.
+            return (is_apart and resource != self._resource) or self._allows_thing(guard)
         exempts = (self._exempts(guard, each, self._call) for each in guard.exceptions)
         return or_(not_(self.objects(guard.rule)), *exempts)
 
@@ -185,9 +191,11 @@ class Question:
         is_judged = and_(self._has_a_thing(), not reads_place or not_(self._ends_on_no_host()))
         is_exempt = self._is_exempt(guard, self._beside_after, self._ends_on_no_host)
         allows = or_(not_(is_judged), not_(self.objects(rule)), is_exempt)
-        if self.operation.variables.creates:
+        is_made = rule.resource in self.operation.variables.creates
+        if is_made and not (self._is_apart and self.operation.changes):
             return allows
         is_new_to_it = or_(
+            is_made and self.space.unknown("the thing is new", "bool"),
             reads_place and self._starts_on_no_host(),
             self._is_exempt(guard, self._beside_before, self._starts_on_no_host),
         )
@@ -219,7 +227,7 @@ class Question:
 
     def _ends_on_no_host(self) -> Formula:
         operation = self.operation
-        if operation.variables.creates or issubclass(operation.effect, Moved):
+        if "server" in operation.variables.creates or issubclass(operation.effect, Moved):
             return issubclass(operation.effect, Shelved)
         # Nova is about to place a server that is being built.
         return and_(self._starts_on_no_host(), self.space.unknown("it is not placed", "bool"))
@@ -267,7 +275,10 @@ class Question:
             return ref  # each of its fields gets its own name when it is read
         if not ref.keys:
             is_example = self.space.for_example
-            path = variables.canonical(ref.name, self.operation, view, for_example=is_example)
+            if self._is_apart and self._resource and view != "call":
+                path = variables.apart_name(ref.name, self.operation, view, self._resource)
+            else:
+                path = variables.canonical(ref.name, self.operation, view, for_example=is_example)
             ref = replace(ref, steps=tuple(path.split(".")), type=_declared(ref))
         if ref.name == "standard_resource_classes":
             return Known(STANDARD_RESOURCE_CLASSES)

@@ -6,15 +6,18 @@ from functools import cache
 from typing import Literal, TypeAlias
 
 from webhook import cel
-from webhook.calls.catalog import VARIABLES, variables_of
+from webhook.calls.catalog import VARIABLES, made_elsewhere, variables_of
 from webhook.cel import Bindings, Engine, Node
 from webhook.model.facts import PLACE
+from webhook.model.request import OTHER, ResourceType
 from webhook.model.variables import overlaps
 from webhook.services.nova.service import SERVICE as NOVA
 from webhook.services.operation import ANY_ACTION, ANY_WRITE, Operation
+from webhook.services.registry import SERVICES
 
 # Whose variables they are: a call's, or those of a `resource` rule's thing after or before it.
 Viewpoint: TypeAlias = Literal["call", "after", "before"]
+_STATES = {"after": "new", "before": "old"}
 
 # If the root is a volume, a boot's `image` has only the volume's own copy of the properties and
 # the virtual size. The server's `image` has Glance's too.
@@ -148,6 +151,8 @@ SHAPES = (
 
 def canonical(path: str, operation: Operation, view: Viewpoint, *, for_example: bool) -> str:
     """One name for all the dotted paths that have the same value."""
+    if is_apart(operation, None):
+        return path
     path = _as_in_a_call(path, operation, view)
     root, _, rest = path.partition(".")
     if (
@@ -169,6 +174,23 @@ def canonical(path: str, operation: Operation, view: Viewpoint, *, for_example: 
         if f"{path}.".startswith(f"{old}."):
             return new + path.removeprefix(old)
     return path
+
+
+def is_apart(operation: Operation, resource: ResourceType | None) -> bool:
+    """Whether a call's things of this kind are known by nothing but what it says that it changes.
+
+    That is so of all but the servers and flavors of Nova's calls. There may be none or many, in any
+    project, so none of their variables is taken to be the call's own.
+    """
+    return SERVICES[operation.service].backs_servers or bool(resource and made_elsewhere(resource))
+
+
+def apart_name(path: str, operation: Operation, view: Viewpoint, resource: ResourceType) -> str:
+    """`canonical`, for a variable of such a thing."""
+    if path in ("now", "standard_resource_classes"):
+        return path
+    differs = resource in operation.variables.creates or changes(operation, path)
+    return f"{_STATES[view] if differs else 'kept'}_{path}"
 
 
 def maps_in_body(operation: Operation) -> list[str]:
@@ -200,7 +222,8 @@ def _as_in_a_call(path: str, operation: Operation, view: Viewpoint) -> str:
 def relations(operation: Operation, engine: Engine, *, for_example: bool) -> dict[str, list[str]]:
     """What relates an operation's variables, by the canonical name of the first that it reads."""
     found = defaultdict(list)
-    for text in (*FACTS, *_of_endpoints(operation), *(SHAPES if for_example else ())):
+    of_nova = () if is_apart(operation, None) else (*FACTS, *(SHAPES if for_example else ()))
+    for text in (*of_nova, *_of_endpoints(operation)):
         paths = _typed(text, engine)[1]
         if variables_of(operation).issuperset(paths):
             found[canonical(paths[0], operation, "call", for_example=for_example)].append(text)
@@ -234,6 +257,8 @@ def _typed(text: str, engine: Engine) -> tuple[Node, list[str]]:
 
 
 def _of_endpoints(operation: Operation) -> Iterator[str]:
+    if operation.name == OTHER and is_apart(operation, None):
+        return  # it is also each write that has no endpoint
     methods = sorted({endpoint.method for endpoint in operation.endpoints})
     actions = sorted({endpoint.action for endpoint in operation.endpoints})
     if ANY_WRITE not in methods:

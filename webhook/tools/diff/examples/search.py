@@ -47,7 +47,8 @@ class Search:
         deadline = min(time.monotonic() + seconds, self._deadline)
         if time.monotonic() >= deadline:
             return None
-        question = Question(self._culprit.target, self._engine, self._now, for_example=True)
+        about = self._culprit.target, self._culprit.rule.resource
+        question = Question(*about, self._engine, self._now, for_example=True)
         question.assume(not_(question.allows(self._culprit)))
         wishes, waiting = Wishes(question, self._now), {each.rule.name: each for each in every}
         needed = [guard.rule.name for guard in own]
