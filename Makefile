@@ -2,14 +2,30 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# Many containers set this. The tests start hundreds of processes, and each would compile the package.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-slow test-programs lint test-browser test-cloud test-tempest test-release fuzz bench bench-all docs clean
+# The cloud tests in parts that can run side by side, each on a cloud of its own. Together they are
+# all of them: a test is in the first part whose words its name has.
+SEQUENCES := test_sequences
+MARIADB := mariadb
+GATEWAYS := gateway or test_faults or test_client or test_proxy
+PART_sequences := $(SEQUENCES)
+PART_mariadb := ($(MARIADB)) and not ($(SEQUENCES))
+PART_gateways := ($(GATEWAYS)) and not ($(SEQUENCES) or $(MARIADB))
+PART_others := not ($(SEQUENCES) or $(MARIADB) or $(GATEWAYS))
+
+.PHONY: run test test-long test-slow test-programs lint test-browser test-cloud test-tempest test-release fuzz bench bench-all docs clean
 
 run: .venv/installed
 	$(BIN)/nova-admission serve $(ARGS)
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q --numprocesses=auto --maxprocesses=4 $(ARGS)
+
+# Every suite but the quick one, the longest first, for `make --jobs`.
+test-long: test-cloud-others test-tempest test-cloud-gateways test-cloud-sequences test-cloud-mariadb \
+	test-browser test-slow test-release test-programs
 
 test-slow: .venv/installed-dev
 	$(BIN)/pytest -q -m slow --numprocesses=auto --maxprocesses=4 $(ARGS)
@@ -29,6 +45,10 @@ test-browser: .venv/installed-dev
 test-cloud: .venv/installed-dev
 	tests/cloud/setup.sh
 	$(BIN)/pytest -q -m cloud $(ARGS)
+
+test-cloud-%: .venv/installed-dev
+	tests/cloud/setup.sh
+	$(BIN)/pytest -q -m cloud -k '$(PART_$*)' --durations=5 $(ARGS)
 
 test-tempest: .venv/installed-dev
 	tests/cloud/setup.sh

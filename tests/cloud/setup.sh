@@ -10,7 +10,7 @@
 #   the system               nginx, HAProxy and MariaDB, from Debian
 #
 # $XDG_CACHE_HOME replaces ~/.cache. $PYTHON (default: python3) builds the virtual
-# environments; the pins were made on Python 3.11.
+# environments, and if it is set, builds anew those of another Python. The pins were made on 3.11.
 set -euo pipefail
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
@@ -24,11 +24,16 @@ fail() {
     exit 1
 }
 
+is_of_chosen_python() {
+    local base='import sys; print(sys.base_prefix, sys.version)'
+    [[ -z ${PYTHON:-} || $("$PYTHON" -c "$base") == "$("$1/bin/python" -c "$base")" ]]
+}
+
 # In each folder a copy of the pins marks a finished install, so an interrupted or outdated
 # one is redone.
 install_python() {
     local venv=$cache/real-$1 pins=$2
-    cmp -s "$pins" "$venv/installed-pins.txt" && return
+    cmp -s "$pins" "$venv/installed-pins.txt" && is_of_chosen_python "$venv" && return
     echo "Installing $1 in $venv"
     "${PYTHON:-python3}" -m venv --clear "$venv"
     "$venv/bin/python" -m pip install --quiet --disable-pip-version-check \
