@@ -1,7 +1,7 @@
 """Calls that change a server or make one, on the sample cloud. Together they change every field
 that their operation says it can change."""
 
-from tests.calls.support import SAMPLE, action, call, image, server, volume
+from tests.calls.support import SAMPLE, action, call, cinder, image, server, volume
 from webhook.resources.flavor import LOCAL_DISKS_SPEC
 
 DEMO = "d3e0a1c25b7f4e089c6d2f41a8b7c950"
@@ -169,6 +169,10 @@ EXAMPLES = [
         "/v2.1/flavors/2/os-extra_specs",
         {"extra_specs": {"resources:VGPU": "1", "hw:cpu_policy": "dedicated"}},
     ),
+]
+
+OF_OTHER_SERVICES = [
+    cinder("POST", f"/v3/volumes/{volume(3)}/action", {"os-extend": {"new_size": 30}}),
 ]
 
 _FLAVOR = {"name": "f", "vcpus": 1, "ram": 1, "disk": 0}

@@ -47,6 +47,11 @@ def call(method, path, body=None, version=None, **headers):
     return Call(method, path, {key.replace("_", "-"): text for key, text in headers.items()}, raw)
 
 
+def cinder(method, path, body=None, version=None):
+    headers = {"openstack_api_version": f"volume {version}"} if version else {}
+    return call(method, path, body, **headers)._replace(service="cinder")
+
+
 def boot(*mappings, path="/v2.1/servers", **fields):
     if mappings:
         fields["block_device_mapping_v2"] = list(mappings)

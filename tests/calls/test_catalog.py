@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import pytest
 
-from tests.calls.examples import CLOUD, EXAMPLES, WITH_RARE_KEYS, booting
+from tests.calls.examples import CLOUD, EXAMPLES, OF_OTHER_SERVICES, WITH_RARE_KEYS, booting
 from tests.calls.support import call, facts
 from webhook.calls import EVERYTHING, catalog, read
 from webhook.calls.catalog import CATALOG, VARIABLES, is_within, variables_from
@@ -36,7 +36,8 @@ def test_every_endpoint_leads_to_its_own_operation():
             method = "PATCH" if endpoint.method == ANY_WRITE else endpoint.method
             key = "unheard-of" if endpoint.action == ANY_ACTION else endpoint.action
             version = SERVICES[operation.service].prefix
-            request = read(call(method, f"/{version}/{path}", {key: {}}))
+            sent = call(method, f"/{version}/{path}", {key: {}})
+            request = read(sent._replace(service=operation.service))
             assert request.operation == operation.name, endpoint
 
 
@@ -69,7 +70,8 @@ def test_every_variable_is_described_and_has_a_value_in_some_example():
             ):
                 yield from paths(each, f"{prefix}{name}.", fields[name].children)
 
-    seen = {path for sent in EXAMPLES for path in paths(gathered(sent).values, "", VARIABLES)}
+    calls = [*EXAMPLES, *OF_OTHER_SERVICES]
+    seen = {path for sent in calls for path in paths(gathered(sent).values, "", VARIABLES)}
     assert FIELDS.keys() - seen == {"now"}
     assert [path for path, field in FIELDS.items() if not field.doc] == []
 

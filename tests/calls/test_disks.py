@@ -203,7 +203,7 @@ def test_the_owner_of_a_volumes_image_is_looked_up_only_when_it_is_read():
 def test_a_failed_lookup_leaves_out_only_what_depends_on_it():
     sent = boot(mapping("volume", uuid=volume(2)), mapping("image", "local", image(1), 0))
     found = facts(sent, Failing("volume"))
-    unknown = ("size_gb", "image", "volume_type", "volume_type_id")
+    unknown = ("size_gb", "image", "volume_type", "volume_type_id", "encrypted")
     assert found.gaps == {f"boot.disks.{name}": OUTAGE for name in unknown}
     assert ["image" in disk for disk in found.values["boot"]["disks"]] == [False, True]
 

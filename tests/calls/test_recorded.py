@@ -105,7 +105,7 @@ def test_the_operation_microversion_and_flavor_are_novas():
             assert f"2.{request.microversion}" == version, record["id"]
         if request.operation == "boot":
             # The recorded cloud's volume types were not listed.
-            types = {"boot.disks.volume_type", "boot.disks.volume_type_id"}
+            types = {"boot.disks.volume_type", "boot.disks.volume_type_id", "boot.disks.encrypted"}
             assert of_the_call(facts.gaps) <= types, record["id"]
             assert facts.values["boot"]["count"] == record["count"], record["id"]
         elif request.operation == "resize":

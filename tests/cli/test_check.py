@@ -62,14 +62,16 @@ def test_an_empty_folder_is_a_finding_and_a_missing_one_is_not(cli, tmp_path):
 
 def test_guards_lists_each_rules_calls_and_what_can_change_behind_it(cli, tmp_path):
     rule = "resource: server\nrequire: server.disks.all(disk, disk.size_gb < 9) && !server.locked"
+    rule += " && project.name != 'frozen'"
     (tmp_path / "p.yaml").write_text(policy(rule))
     (found,) = json.loads(cli("check", tmp_path, "--guards", "--format", "json").stdout)["guards"]
     assert set(found["operations"]) == {
         *("boot", "rebuild", "resize", "resize-revert", "lock", "unlock"),
         *("volume-attach", "volume-detach", "volume-swap"),
+        *("volume-extend", "volume-delete", "volume-unmanage", "volume-transfer-accept"),
     }
-    assert found["changed_elsewhere"] == {"server.disks.size_gb": "Cinder"}
+    assert found["changed_elsewhere"] == {"project.name": "Keystone"}
     text = cli("check", tmp_path, "--guards").stdout
-    assert f"  guards: {', '.join(found['operations'])}\n" in text
-    assert "  server.disks.size_gb can also be changed by Cinder\n" in text
+    assert all(operation in text for operation in found["operations"])
+    assert "  project.name can also be changed by Keystone\n" in text
     assert "guards" not in cli("check", tmp_path).stdout

@@ -28,7 +28,8 @@ def test_no_secret_is_written(cli, cloud, tmp_path):
     cloud.things["projects"][0] |= {"billing_token": "hunter2", "site": "https://u:hunter2@host"}
     cloud.things["ports"][0] |= {"binding:profile": {"a": "hunter2"}}
     cloud.things["images"][0] |= {"direct_url": "swift://u:hunter2@store", "api_key": "hunter2"}
-    cloud.things["volumes"][0] |= {"metadata": {"a": "hunter2"}}
+    cloud.things["volumes"][0] |= {"metadata": {"pin": "hunter2"}, "provider_id": "hunter2"}
+    cloud.things["types"][0] |= {"extra_specs": {"array": "hunter2"}}
     path = tmp_path / "inventory.json"
     result = cli("inventory", "--os-cloud", "c", "-o", path, "--redact", "pin", "--format", "json")
     assert json.loads(result.stdout)["counts"]["flavors"] == 3

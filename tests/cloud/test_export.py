@@ -15,8 +15,8 @@ from webhook.facts.inventory import load_inventory
 KINDS_BY_LIST = {
     "flavors": ["flavor", "flavor-id", "flavor-use"],
     "images": ["image", "any-image"],
-    "volumes": ["volume"],
-    "volume_types": ["volume-type"],
+    "volumes": ["volume", "any-volume", "volume-attachments"],
+    "volume_types": ["volume-type", "any-volume-type", "volume-type-encryption", "volumes-of-type"],
     "snapshots": ["snapshot"],
     "servers": ["server", "server-attributes", "root-volume", "server-ports", "resize-origin"],
     "server_groups": ["server-group", "group-members"],
@@ -25,6 +25,8 @@ KINDS_BY_LIST = {
     "security_groups": ["security-group"],
     "projects": ["project", "usage"],
 }
+# They come and go too quickly to be worth exporting. test_cinder.py asks the cloud for them.
+NOT_EXPORTED = {"backup", "volume-transfer", "group-volumes", "group-snapshots"}
 
 
 def comparable(kind, fact):
@@ -86,6 +88,9 @@ async def test_an_inventory_gives_every_kind_of_fact_as_the_cloud_does(networked
         ),
         *(("host", host) for host in [*seed.ZONES.values(), "none"]),
         ("hosts", "all"),
+        ("volume-zones", "all"),
+        *(("any-volume-type", name) for name in ("fast", "FAST ", "none")),
+        *(("image-name", name) for name in ("small", "none")),
         *(("flavor-name", name) for name in ("private.hidden", "none")),
         *(("security-group", name) for name in ("web", "default", "none")),
     ]
@@ -98,11 +103,12 @@ async def test_an_inventory_gives_every_kind_of_fact_as_the_cloud_does(networked
                 *(("key-pair", f"{user.user_id}/{name}") for name in ("old", "ÓLD", "none")),
                 *common,
                 ("project-networks", project),
+                ("unplugged-servers", project),
                 ("default-volume-type", project),
                 ("server-name", f"{project}/a"),
                 ("user-usage", f"{project}/{user.user_id}"),
             ]
-            assert {kind for kind, _ in questions} == LIVE.keys()
+            assert {kind for kind, _ in questions} == LIVE.keys() - NOT_EXPORTED
             caller, answers = await ask_all(live, cloud.token(who), questions)
             for (kind, key), answer in zip(questions, answers, strict=True):
                 kept = inventory.look(kind, key, caller)

@@ -29,7 +29,12 @@ _ADDED_IN_0_2 = (
     *(f"server.{name}" for name in _SERVER_FIELDS),
     *(f"{image}.{name}" for image in ("image", "boot.disks.image") for name in _IMAGE_FIELDS),
 )
-_ADDED_IN_0_4 = ("server.server_groups.size", "new_server.server_groups.size")
+_ADDED_IN_0_4 = (
+    "server.server_groups.size",
+    "new_server.server_groups.size",
+    *(f"{owner}.disks.encrypted" for owner in ("boot", "server", "new_server")),
+    "volume",
+)
 
 
 def upgraded(record: dict[str, Json]) -> dict[str, Json]:

@@ -152,13 +152,19 @@ def operations_of(service: str) -> tuple[str, ...]:
 
 def operations_changing(service: str, resource: str, paths: Sequence[str]) -> tuple[str, ...]:
     """The operations that make a kind of resource, or can change the variables at these paths."""
+
+    def changes(operation: Operation) -> list[str]:
+        """A call changes `project` only for the kind of thing that it moves to another one."""
+        is_moved = f"{resource}.project_id" in operation.changes
+        return [each for each in operation.changes if each != "project" or is_moved]
+
     return tuple(
         each.name
         for each in CATALOG
         if each.service == service
         and (
             resource in each.variables.creates
-            or any(overlaps(path, changed) for path in paths for changed in each.changes)
+            or any(overlaps(path, changed) for path in paths for changed in changes(each))
         )
     )
 

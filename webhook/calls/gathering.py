@@ -120,9 +120,10 @@ def _subjects(
     for kind, paths in reads.items():
         try:
             transitions = variables.transitions(kind)
-        except GapError as error:
-            unknown = Facts(caller, {}, dict.fromkeys(paths, error.gap), lookups.answers)
-            is_hidden = reaches_others and _may_name_others(error.gap, request, unknown)
+        except (GapError, FieldUnknown) as error:
+            gap = _gap_of(error, f"Which {kind} the call affects")
+            unknown = Facts(caller, {}, dict.fromkeys(paths, gap), lookups.answers)
+            is_hidden = reaches_others and _may_name_others(gap, request, unknown)
             yield Subject(unknown, kind=kind, is_hidden=is_hidden)
             continue
         for after, before in transitions:
@@ -135,7 +136,10 @@ def _subjects(
                 _id_of(before, variable_of(kind)) if before else "",
                 _id_of(after, "project"),
             )
-            is_hidden = reaches_others and _is_hidden(subject, request)
+            # A thing that the call moves to the caller's project is not the caller's yet.
+            owner = _id_of(before, "project") if before and "project" in changes else ""
+            seen = subject._replace(project_id=owner) if owner else subject
+            is_hidden = reaches_others and _is_hidden(seen, request)
             yield subject._replace(is_hidden=True) if is_hidden else subject
 
 
@@ -190,8 +194,9 @@ def _choices(
                 continue
             for view in views:
                 options.append(_facts_of(view, wanted, caller, lookups))
-        except GapError as error:  # the options that are not known count as one more
-            options.append(Facts(caller, {}, dict.fromkeys(paths, error.gap), lookups.answers))
+        except (GapError, FieldUnknown) as error:  # the unknown options count as one more
+            gaps = dict.fromkeys(paths, _gap_of(error, paths[0]))
+            options.append(Facts(caller, {}, gaps, lookups.answers))
         choices.append(Choice(paths, tuple(options), is_per_server))
     return tuple(choices)
 
@@ -244,9 +249,15 @@ def _evaluate(view: View, plan: _Plan, gaps: dict[str, Gap]) -> dict[str, Json]:
             for likely in error.likely:
                 _evaluate(likely, children or (), {})
         except FieldUnknown as error:
-            why = str(error) or "the inventory or the API leaves out a field for it"
-            gaps.setdefault(path, Gap("unavailable", 503, f"{path} is not known: {why}."))
+            gaps.setdefault(path, _gap_of(error, path))
     return values
+
+
+def _gap_of(error: GapError | FieldUnknown, what: str) -> Gap:
+    if isinstance(error, GapError):
+        return error.gap
+    why = str(error) or "the inventory or the API leaves out a field for it"
+    return Gap("unavailable", 503, f"{what} is not known: {why}.")
 
 
 @lru_cache(maxsize=256)

@@ -282,7 +282,7 @@ def _lets_see(index: Index, entry: Entry[Image, None], caller: Caller) -> bool:
     )
 
 
-_IMAGES = Table(
+IMAGES = Table(
     key="images",
     kind=IMAGE,
     order=2,
@@ -305,4 +305,4 @@ _MEMBERS = Grants(
     resource_keys=("image_id", "Image ID"),
     project_keys=("member_id", "Member ID"),
 )
-_STORED_ANY = stored(ANY_IMAGE)(_IMAGES.look_in_any_project)
+_STORED_ANY = stored(ANY_IMAGE)(IMAGES.look_in_any_project)

@@ -19,9 +19,8 @@ from webhook.resources.base.live import Query, live
 from webhook.resources.base.stored import stored
 from webhook.resources.image import IMAGE, Image
 from webhook.resources.mappings import carried
-from webhook.resources.server import ATTACHED_VOLUMES, ROOT_DEVICE, Server, device_name
+from webhook.resources.server import ATTACHED_VOLUMES, ROOT_DEVICE, SERVER, Server, device_name
 from webhook.resources.server.entries import ServerEntry
-from webhook.resources.server.inventory import SERVERS
 from webhook.resources.server.live import SERVER_API
 from webhook.resources.volume import VOLUME, Volume, VolumeDetails
 
@@ -30,7 +29,8 @@ class RootVolume(TypedDict, total=False):
     volume_id: str  # "" for a local root; absent when the source cannot tell
 
 
-ROOT_VOLUME = Lookup[RootVolume]("root-volume", "server", "servers")  # by the server's id
+# By the id of a server that another lookup has found, which may be another project's.
+ROOT_VOLUME = Lookup[RootVolume]("root-volume", "server", "servers")
 
 _LOCAL = ""
 
@@ -44,7 +44,7 @@ async def _fetch(query: Query[Server]) -> RootVolume | None:
     as_service = asyncio.create_task(query.show_as_service())
     devices = asyncio.create_task(_devices(query))
     try:
-        server = await query.show_as_caller()
+        server = await query.show_as_caller() or await as_service
         if server is None:
             return None
         volume_id = await _root_volume_id(query, server, as_service, devices)
@@ -102,8 +102,8 @@ async def _devices(query: Query[Server]) -> dict[str, str]:
 
 
 @stored(ROOT_VOLUME)
-def _stored(index: Index, server_id: str, caller: Caller) -> RootVolume | None:
-    if not (server := SERVERS.find(index, server_id, caller)):
+def _stored(index: Index, server_id: str, _: Caller) -> RootVolume | None:
+    if not (server := index.find(SERVER, server_id)):
         return None
     image = index.find(IMAGE, server.fact.get("image_id", ""))
     volume_id = _listed_root_id(server, index.of(VOLUME), image)

@@ -34,7 +34,7 @@ def read_snapshot(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Snaps
 
 # In a live cloud
 
-_API = ApiResource(
+SNAPSHOT_API = ApiResource(
     "block-storage",
     "snapshots",
     "snapshot",
@@ -42,12 +42,12 @@ _API = ApiResource(
     required=("size",),
     kept=("id", "name", "size", "volume_id", "os-extended-snapshot-attributes:project_id"),
 )
-_FETCH = live(SNAPSHOT, _API)(as_caller)
+_FETCH = live(SNAPSHOT, SNAPSHOT_API)(as_caller)
 
 
 @exporter(order=41)
 async def _export(export: Export) -> None:
-    await export.add_list(SNAPSHOT, _API, "snapshots/detail", [EVERY_PROJECT])
+    await export.add_list(SNAPSHOT, SNAPSHOT_API, "snapshots/detail", [EVERY_PROJECT])
 
 
 # In an inventory

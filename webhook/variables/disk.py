@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar, Literal, get_args
 
 from webhook.model.gap import Gap, NotFound
@@ -12,16 +12,17 @@ from webhook.resources.image import IMAGE, NO_IMAGE, Image
 from webhook.resources.mappings import Device, DiskSource, Origin, mapping_places
 from webhook.resources.snapshot import SNAPSHOT
 from webhook.resources.volume import VOLUME, Volume
-from webhook.resources.volume_type import DEFAULT_VOLUME_TYPE, VOLUME_TYPE, VolumeType
+from webhook.resources.volume_type import DEFAULT_VOLUME_TYPE, ENCRYPTION, VOLUME_TYPE, VolumeType
 from webhook.variables.declare import View, variable
 from webhook.variables.image import ImageView, VolumeImageView
 from webhook.variables.lookups import FieldUnknown, GapError, Lookups, known
+from webhook.variables.new_volume import NO_TYPE, default_type, type_asked_by
+from webhook.variables.volume import is_encrypting
 
 _GIB = 1024**3
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _SOURCE_LOOKUPS = (IMAGE, VOLUME, SNAPSHOT)
 _TYPE_LOOKUPS = (*_SOURCE_LOOKUPS, VOLUME_TYPE, DEFAULT_VOLUME_TYPE)
-_NO_TYPE: VolumeType = {"id": "", "name": ""}
 
 
 @dataclass(slots=True)
@@ -60,13 +61,12 @@ class DiskView(View):
     @variable(
         lookups=(FLAVOR, *_SOURCE_LOOKUPS),
         body=mapping_places("volume_size"),
-        changed_by="Cinder",
     )
     def size_gb(self) -> int:
         """Its size in GiB, rounded up."""
         return self._volume_size() if self.destination() == "volume" else self._local_size()
 
-    @variable(lookups=_TYPE_LOOKUPS, body=mapping_places("volume_type"), changed_by="Cinder")
+    @variable(lookups=_TYPE_LOOKUPS, body=mapping_places("volume_type"))
     def volume_type(self) -> str:
         """Its volume type's name, even if Cinder picks it. Empty for a local disk."""
         if not (key := self._named_type()):
@@ -80,7 +80,7 @@ class DiskView(View):
                 return key  # a name, or a type for which no volume will be made
             raise
 
-    @variable(lookups=_TYPE_LOOKUPS, body=mapping_places("volume_type"), changed_by="Cinder")
+    @variable(lookups=_TYPE_LOOKUPS, body=mapping_places("volume_type"))
     def volume_type_id(self) -> str:
         """That type's id."""
         if not (key := self._named_type()):
@@ -92,6 +92,16 @@ class DiskView(View):
             if isinstance(error.gap, NotFound):  # a project can have a volume of a hidden type
                 raise FieldUnknown from None
             raise
+
+    @variable(lookups=(*_TYPE_LOOKUPS, ENCRYPTION), body=mapping_places("volume_type"))
+    def encrypted(self) -> bool:
+        """Cinder encrypts it. False for a local disk, whose encryption no API shows."""
+        device = self._device
+        if self._source() == "volume":
+            return known(self._lookups.get(VOLUME, device.volume_id, device.field).get("encrypted"))
+        key = self._named_type()
+        found = self._lookups.get(VOLUME_TYPE, key, device.field) if key else self._picked_type()
+        return is_encrypting(found, self._lookups)
 
     @variable(body=mapping_places("delete_on_termination"))
     def delete_on_termination(self) -> bool:
@@ -142,30 +152,12 @@ class DiskView(View):
         """With no type named, Cinder takes the image's, the project's default or the cloud's."""
         device, source, lookups = self._device, self._source(), self._lookups
         if device.destination != "volume" or source in ("volume", "snapshot"):
-            return _NO_TYPE
-        if source == "blank":
-            return self._default_type()
-        # Only the image tells whether the default is needed, but asking now saves a round trip.
-        try:
-            image = lookups.get(IMAGE, device.image_id, device.field)
-        except GapError:
-            with suppress(GapError):
-                self._default_type()
-            raise
-        properties = known(image.get("caller_properties", image.get("properties")))
-        if key := properties.get("cinder_img_volume_type"):
+            return NO_TYPE
+        image = partial(lookups.get, IMAGE, device.image_id, device.field)
+        if source == "image" and (key := type_asked_by(image, lookups)):
             # Cinder's database may take another spelling for a type, so an unknown one is refused.
             return lookups.get(VOLUME_TYPE, key, device.field)
-        return self._default_type()
-
-    def _default_type(self) -> VolumeType:
-        project_id = known(self._lookups.caller().project_id or None, "the caller has no project")
-        try:
-            return self._lookups.get(DEFAULT_VOLUME_TYPE, project_id)
-        except GapError as error:
-            if isinstance(error.gap, NotFound):  # an old Cinder can make a volume with no type
-                return _NO_TYPE
-            raise
+        return default_type(lookups)
 
     def _volume_image(self) -> Image:
         of_snapshot = self._source() == "snapshot"

@@ -17,7 +17,6 @@ _STATUSES = (
     "active", "deactivated", "deleted", "importing", "killed", "pending_delete", "queued", "saving",
     "uploading",
 )  # fmt: skip
-_BOTH = "Glance or Cinder"  # a volume's user can edit its copy of the image's fields
 
 
 @dataclass(slots=True)
@@ -34,23 +33,23 @@ class ImageView(View):
         """The image's id."""
         return self._fact["id"]
 
-    @variable(changed_by=_BOTH)
+    @variable(changed_by="Glance")
     def name(self) -> str:
         """Its name."""
         return self._known(self._fact.get("name"))
 
-    @variable(changed_by=_BOTH)
+    @variable(changed_by="Glance")
     def owner(self) -> str:
         """The project that owns it. For an existing volume, this is the image that the volume's
         metadata names, which its user can edit."""
         return self._known(self._in_glance().get("owner"))
 
-    @variable(changed_by=_BOTH, usual=("public", "community", "shared", "private"))
+    @variable(changed_by="Glance", usual=("public", "community", "shared", "private"))
     def visibility(self) -> str:
         """`public`, `community`, `shared` or `private`."""
         return self._known(self._in_glance().get("visibility"))
 
-    @variable(changed_by=_BOTH)
+    @variable(changed_by="Glance")
     def min_disk_gb(self) -> int:
         """The least disk that it asks for, in GiB."""
         return self._known(self._fact.get("min_disk_gb"))
@@ -85,7 +84,7 @@ class ImageView(View):
         """Its tags, sorted."""
         return self._known(self._in_glance().get("tags"))
 
-    @variable(changed_by=_BOTH)
+    @variable(changed_by="Glance")
     def properties(self) -> dict[str, str]:
         """Its custom properties."""
         return self._known(self._fact.get("properties"))

@@ -10,6 +10,7 @@ from webhook.model.facts import PLACE
 from webhook.model.request import ResourceType
 from webhook.resources.flavor import FLAVOR
 from webhook.resources.server import SERVER
+from webhook.resources.volume import VOLUME
 from webhook.variables.declare import View
 from webhook.variables.flavor import FlavorView
 from webhook.variables.lookups import FieldUnknown, Lookups
@@ -17,6 +18,7 @@ from webhook.variables.placement import Place, one_per_zone
 from webhook.variables.project import ProjectView
 from webhook.variables.server import ServerView
 from webhook.variables.usage import UsageView
+from webhook.variables.volume import VolumeView
 
 STANDARD_RESOURCE_CLASSES = sorted(os_resource_classes.STANDARDS)
 
@@ -42,7 +44,7 @@ class ResourceView(View):
     server: Callable[[], ServerView | Place] = unknown
     usage: Callable[[], UsageView] = unknown
     flavor: Callable[[], FlavorView] = unknown
-    volume: Callable[[], View] = unknown
+    volume: Callable[[], VolumeView] = unknown
     security_group: Callable[[], View] = unknown
     forks: Sequence[Fork] = ()
 
@@ -89,9 +91,17 @@ def _existing_flavor(key: str, lookups: Lookups) -> ResourceView:
     return ResourceView(flavor=lambda: FlavorView(lookups.get(FLAVOR, key), lookups))
 
 
+def _existing_volume(key: str, lookups: Lookups) -> ResourceView:
+    def volume() -> VolumeView:
+        return VolumeView(lookups.get(VOLUME, key), lookups)
+
+    return ResourceView(lambda: ProjectView(volume().project_id(), lookups), volume=volume)
+
+
 _EXISTING: dict[ResourceType, Callable[[str, Lookups], ResourceView]] = {
     "server": _existing_server,
     "flavor": _existing_flavor,
+    "volume": _existing_volume,
 }
 
 

@@ -9,6 +9,7 @@ from webhook.resources.flavor import FLAVOR
 from webhook.resources.resize_origin import RESIZE_ORIGIN
 from webhook.resources.server import SERVER
 from webhook.resources.usage import USAGE
+from webhook.resources.volume import VOLUME
 from webhook.variables.boot import BootView
 from webhook.variables.boot_disks import DISK_IDS, DISK_LOOKUPS, DISK_PLACES
 from webhook.variables.caller import CallerView
@@ -23,6 +24,7 @@ from webhook.variables.request import RequestView
 from webhook.variables.resource import STANDARD_RESOURCE_CLASSES, Fork, Transition
 from webhook.variables.server import ServerView
 from webhook.variables.usage import UsageView
+from webhook.variables.volume import VolumeView
 
 
 class Variables(View):
@@ -82,7 +84,7 @@ class Variables(View):
 
     @variable(per_operation=True)
     def change(self) -> ChangeView:
-        """What the call changes in a flavor, or in a server's metadata."""
+        """What the call changes in a flavor, or in the metadata of a server or a volume."""
         raise NotImplementedError
 
     @variable(per_operation=True)
@@ -108,6 +110,16 @@ class Variables(View):
     @variable(lookups=(SERVER,), per_operation=True)
     def new_server(self) -> ServerView:
         """The server after the call. A rule must hold for each server that a boot makes."""
+        raise NotImplementedError
+
+    @variable(lookups=(VOLUME,), per_operation=True)
+    def volume(self) -> VolumeView:
+        """The volume that a call to Cinder deletes, or as it would be after any other call."""
+        raise NotImplementedError
+
+    @variable(lookups=(VOLUME,), stored=True, per_operation=True)
+    def old_volume(self) -> VolumeView:
+        """The volume before the call."""
         raise NotImplementedError
 
     @variable(lookups=(SERVER,))

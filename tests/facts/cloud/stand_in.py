@@ -182,6 +182,9 @@ class StandIn:
         if version > self.newest:
             return web.json_response({"computeFault": {"code": 406}}, status=406)
         is_admin = any(role["name"].lower() == "admin" for role in caller["roles"])
+        if request.path.endswith("/os-availability-zone"):
+            zone = {"zoneName": "nova", "zoneState": {"available": True}}
+            return web.json_response({"availabilityZoneInfo": [zone]})
         route = re.search(f"/({'|'.join(self.things)})/?([^/]*)/?(.*)", request.path)
         if route is None:
             return _not_found()
@@ -230,6 +233,8 @@ class StandIn:
             item = next(iter(items), None)
         if item is None:
             return _not_found()
+        if part == "encryption":
+            return web.json_response({})
         if part == "os-extra_specs":
             item["extra_specs"] |= json.loads(body)["extra_specs"] if body else {}
             return web.json_response({"extra_specs": item["extra_specs"]})

@@ -17,6 +17,8 @@ _LONG_SERVER_LIST = (
 )
 _SERVER_LIST = f"{_LONG_SERVER_LIST} availability_zone metadata host pinned_zone power_state"
 _BRIEF_SERVER = f"{_SERVER_LIST} status flavor image_id volume_backed"
+_LONG_VOLUME_LIST = "image image_keys project_id encrypted availability_zone snapshot_id"
+_VOLUME_LIST = f"{_LONG_VOLUME_LIST} volume_type metadata bootable"
 
 # The fields that a form does not give. Every other form gives them all.
 UNKNOWN = {
@@ -25,10 +27,10 @@ UNKNOWN = {
     "flavors/client-list": _FLAVOR_LIST,
     "images/client-list": f"{_LONG_IMAGE_LIST} owner visibility size_bytes tags disk_format",
     "images/client-list-long": _LONG_IMAGE_LIST,
-    "volumes/api-brief": "size_gb image volume_type",
-    "volumes/sdk-brief": "size_gb image volume_type",
-    "volumes/client-list": "image volume_type",
-    "volumes/client-list-long": "image",
+    "volumes/api-brief": f"{_VOLUME_LIST} size_gb",
+    "volumes/sdk-brief": f"{_VOLUME_LIST} size_gb",
+    "volumes/client-list": _VOLUME_LIST,
+    "volumes/client-list-long": _LONG_VOLUME_LIST,
     "snapshots/client-list": "volume_id",
     "servers/api-brief": _BRIEF_SERVER,
     "servers/sdk-brief": _BRIEF_SERVER,

@@ -61,6 +61,9 @@ def test_the_root_volume(shown, root):
     assert inventory.look("root-volume", "s", ADMIN) == expected
 
 
-def test_it_is_told_only_of_a_server_that_the_caller_sees():
+def test_it_is_told_of_any_projects_server():
+    """A call to Cinder is judged on each server that has the volume, whoever owns it."""
     assert SAMPLE.look("root-volume", server(2).upper(), ADMIN) == {"volume_id": volume(3)}
-    assert SAMPLE.look("root-volume", server(2), Caller("u", "elsewhere")) is None
+    assert SAMPLE.look("root-volume", server(2), Caller("u", "elsewhere")) == {
+        "volume_id": volume(3)
+    }

@@ -87,6 +87,15 @@ def claimed_group(server: ServerEntry) -> Iterable[str]:
     return server.fact.get("server_group_ids", ())
 
 
+def with_volume(server: ServerEntry) -> Iterable[str]:
+    return server.fact.get("volume_ids", ())
+
+
+def project_and_status(server: ServerEntry) -> Iterator[str]:
+    if server.fact.get("volume_ids"):
+        yield f"{server.fact.get('project_id')}/{server.fact.get('status')}"
+
+
 def _is_listed(server: ServerEntry) -> bool:
     """Whether Nova would list it."""
     return server.details.is_novas and server.fact.get("status") not in GONE
@@ -95,6 +104,7 @@ def _is_listed(server: ServerEntry) -> bool:
 SEARCHED_BY = (
     *(folded_id, flavor_key, project_and_flavor, project_and_user, project_and_base_name),
     *(incomplete_project, host_with_zone, zone_of_hidden_host, claimed_group),
+    *(with_volume, project_and_status),
 )
 
 

@@ -1,12 +1,13 @@
 """Servers, as Nova is asked for them."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from webhook.model import Json
 from webhook.model.resources import without
-from webhook.resources.base.cloud import Headers
+from webhook.resources.base.cloud import Headers, QueryFilters
 from webhook.resources.base.export import EVERY_PROJECT, Export, exporter
 from webhook.resources.base.ids import normalized_id
 from webhook.resources.base.live import ApiResource, Query, live
@@ -72,7 +73,9 @@ def server_as_shown(query: Query[Server], shown: Json) -> Server:
     return fact
 
 
-async def servers_of(query: Query[Server], project_id: str, **filters: str) -> list[Server]:
+async def servers_of(
+    query: Query[Server], project_id: str, **filters: str | Sequence[str]
+) -> list[Server]:
     if not project_id:  # a token with no project
         return []
     listed, _ = await asyncio.gather(
@@ -92,18 +95,18 @@ async def deleted_servers_of(query: Query[Server], project_id: str, **filters: s
     return [each | {"status": "DELETED"} for each in listed if each["status"] in GONE]
 
 
-async def _of_project(
-    query: Query[Server], project_id: str, filters: dict[str, str]
-) -> list[Server]:
+async def _of_project(query: Query[Server], project_id: str, filters: QueryFilters) -> list[Server]:
     listed = await _list_servers(query, {"all_tenants": "1", "tenant_id": project_id, **filters})
     # Nova ignores `tenant_id` if its policy allows the account only the common filters.
     wanted = normalized_id(project_id)
     return [each for each in listed if normalized_id(each["project_id"]) == wanted]
 
 
-async def _list_servers(query: Query[Server], filters: dict[str, str]) -> list[Server]:
+async def _list_servers(query: Query[Server], filters: QueryFilters) -> list[Server]:
     """Each page becomes facts as it arrives, so that no more than one is held in memory."""
-    url = (await query.login.url("compute") / "servers/detail").with_query(SERVER_PAGE | filters)
+    url = (await query.login.url("compute") / "servers/detail").with_query(
+        {**SERVER_PAGE, **filters}
+    )
 
     async def read(headers: Headers) -> list[Server]:
         facts = {

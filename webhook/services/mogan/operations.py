@@ -43,6 +43,8 @@ class _MoganBootRequest(RequestView):
 
 
 class MoganBoot(boot.Boot):
+    creates = ("server",)
+
     def request(self) -> RequestView:
         return _MoganBootRequest(self._request, self._lookups)
 

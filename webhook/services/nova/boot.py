@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NoReturn
+from typing import ClassVar, NoReturn
 from urllib.parse import urlsplit
 
 from webhook.bodies import shapes
@@ -12,6 +12,7 @@ from webhook.model import Gap, Json, Request
 from webhook.model.limits import MAX_DISKS, MAX_JUDGED_SERVERS
 from webhook.model.request import ResourceType
 from webhook.services.nova import booted
+from webhook.services.nova.volumes import new_volumes
 from webhook.services.operation import Endpoint, Operation
 from webhook.variables.boot import BootView
 from webhook.variables.boot_disks import BootDisks
@@ -40,7 +41,7 @@ class _BootRequest(RequestView):
 
 
 class Boot(Variables):
-    creates = ("server",)
+    creates: ClassVar[tuple[ResourceType, ...]] = ("server", "volume")
 
     def __init__(
         self, request: Request, change: Change, lookups: Lookups, effect: type[Effect]
@@ -67,6 +68,8 @@ class Boot(Variables):
         return self._usage_with(self.boot().count())
 
     def transitions(self, kind: ResourceType) -> list[Transition]:
+        if kind == "volume":
+            return new_volumes(self._disks, self._lookups)
         forks = [*self.forks(), placement(self.new_server)]
         return [Transition(ResourceView(self.project, self.new_server, self.usage, forks=forks))]
 

@@ -12,15 +12,19 @@ from webhook.bodies.values import clean_text
 from webhook.model import Json
 from webhook.model.collation import may_be_same
 from webhook.model.masks import is_masked, repeats_a_mask
+from webhook.model.request import ResourceType
 from webhook.resources.image import IMAGE
 from webhook.resources.mappings import Device
+from webhook.services.metadata import metadata_endpoints
 from webhook.services.nova.key_pairs import stored_key_name
 from webhook.services.nova.on_server import OnServer, WithServer, action, on_server
+from webhook.services.nova.volumes import reimaged_root
 from webhook.services.operation import Endpoint
 from webhook.variables.change import Change, ChangeView
 from webhook.variables.effect import Effect
 from webhook.variables.image import ImageView
 from webhook.variables.lookups import masked
+from webhook.variables.resource import Transition
 from webhook.variables.server import ServerView
 from webhook.variables.server_disks import ServerDiskView
 
@@ -122,6 +126,13 @@ class Metadata(OnServer):
 
 
 class Rebuild(Metadata, Renaming):
+    changes = ("volume.image",)
+
+    def transitions(self, kind: ResourceType) -> list[Transition]:
+        if kind == "volume":
+            return reimaged_root(self._request, self._fact, self._lookups)
+        return super().transitions(kind)
+
     def image(self) -> ImageView:
         image_id = self._arguments["imageRef"]
         return ImageView(self._lookups.get(IMAGE, image_id, "rebuild.imageRef"))
@@ -160,31 +171,7 @@ _REBUILD = action(
     change=_rebuild_change,
     payload=("rebuild",),
 )
-_ALL_METADATA = shapes.under("metadata", TEXT_MAP)
-_METADATA = (
-    Endpoint(
-        "POST",
-        "servers/*/metadata",
-        body=_ALL_METADATA,
-        change=lambda body, _: Change("metadata", body["metadata"]),
-        payload=("metadata",),
-    ),
-    Endpoint(
-        "PUT",
-        "servers/*/metadata",
-        body=_ALL_METADATA,
-        change=lambda body, _: Change("metadata", body["metadata"], replaces=True),
-    ),
-    Endpoint(
-        "PUT",
-        "servers/*/metadata/*",
-        body=shapes.under("meta", TEXT_MAP),
-        change=lambda body, _: Change("metadata", body["meta"]),
-    ),
-    Endpoint(
-        "DELETE", "servers/*/metadata/*", change=lambda _, key: Change("metadata", removed=[key])
-    ),
-)
+_METADATA = metadata_endpoints("servers", payload=("metadata",))
 _TAGS = (
     Endpoint("PUT", "servers/*/tags", payload=("tags",)),
     Endpoint("DELETE", "servers/*/tags"),

@@ -1,0 +1,1 @@
+"""Cinder, OpenStack's block storage API."""
