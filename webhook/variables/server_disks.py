@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from webhook.resources.mappings import Device, Origin
 from webhook.resources.root_volume import ROOT_VOLUME
 from webhook.resources.server import Server
+from webhook.resources.volume import ANY_VOLUME, VOLUME
+from webhook.resources.volume_type import ANY_VOLUME_TYPE, VOLUME_TYPE
 from webhook.variables.disk import DiskView
 from webhook.variables.image import ImageView, ServerVolumeImageView
 from webhook.variables.lookups import Lookups, known
@@ -33,6 +35,13 @@ class ServerDiskView(DiskView):
 
     def image(self) -> ImageView:
         return self.new_image() if self.new_image else DiskView.image(self)
+
+
+def with_any_volume(lookups: Lookups) -> Lookups:
+    """Lookups for a server that may be another project's, whose volumes the caller cannot see."""
+    get = lookups.of_existing().get
+    volumes = lookups.replacing(VOLUME, lambda key, _: get(ANY_VOLUME, key))
+    return volumes.replacing(VOLUME_TYPE, lambda key, _: get(ANY_VOLUME_TYPE, key))
 
 
 def is_volume_backed(server: Server, lookups: Lookups) -> bool:

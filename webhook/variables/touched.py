@@ -9,6 +9,7 @@ from webhook.resources.server.several import SEVERAL_SERVERS, key_of
 from webhook.variables.lookups import GapError, Lookups
 from webhook.variables.resource import ResourceView, Transition, server_view
 from webhook.variables.server import ServerView
+from webhook.variables.server_disks import with_any_volume
 
 _TOO_MANY = Gap(
     "refused",
@@ -35,4 +36,5 @@ def touched_servers(
         shown = view(server, lookups)
         return server_view(lambda: shown, lookups)
 
+    before, after = with_any_volume(before), with_any_volume(after)
     return [Transition(seen(each, after), seen(each, before)) for each in servers]

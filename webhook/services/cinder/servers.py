@@ -8,15 +8,14 @@ from typing import NamedTuple
 from webhook.resources.mappings import Device
 from webhook.resources.server import Server
 from webhook.resources.server.several import SEVERAL_SERVERS, key_of
-from webhook.resources.volume import ANY_VOLUME, VOLUME, Volume
-from webhook.resources.volume_type import ANY_VOLUME_TYPE, VOLUME_TYPE
+from webhook.resources.volume import Volume
 from webhook.resources.volume_use import ATTACHMENTS, UNPLUGGED
 from webhook.variables.disk import DiskView
 from webhook.variables.image import ImageView
 from webhook.variables.lookups import Lookups, both, together
 from webhook.variables.resource import ResourceView, Transition, server_view
 from webhook.variables.server import ServerView
-from webhook.variables.server_disks import ServerDiskView
+from webhook.variables.server_disks import ServerDiskView, with_any_volume
 from webhook.variables.volume import VolumeView
 
 # Nova deletes the volumes of such a server by itself, and must not be stopped.
@@ -37,7 +36,7 @@ def servers_with(changed: Sequence[Changed], lookups: Lookups) -> list[Transitio
     after = {each.fact["id"]: each.after for each in changed}
     if None in after.values():
         servers = [each for each in servers if each.get("status") not in _BEING_CLEARED]
-    anywhere = _in_any_project(lookups)
+    anywhere = with_any_volume(lookups)
 
     def seen(server: Server, volumes: dict[str, VolumeView | None]) -> ResourceView:
         view = _WithVolumes(server, anywhere, volumes)
@@ -76,13 +75,6 @@ def _servers(ids: set[str], lookups: Lookups) -> list[Server]:
 def _will_never_run(server: Server) -> bool:
     """After a failed build, Nova frees the server's volumes but still lists them."""
     return server.get("status") == "ERROR" and server.get("host") == ""
-
-
-def _in_any_project(lookups: Lookups) -> Lookups:
-    """The caller may not see a server's other volumes, or their types."""
-    get = lookups.of_existing().get
-    volumes = lookups.replacing(VOLUME, lambda key, _: get(ANY_VOLUME, key))
-    return volumes.replacing(VOLUME_TYPE, lambda key, _: get(ANY_VOLUME_TYPE, key))
 
 
 @dataclass(slots=True)
