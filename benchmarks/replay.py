@@ -171,7 +171,7 @@ def main() -> int:
     print(f"two separate replays:   {ceiling:9.2f} times the speed of one, on this machine")
     targets = {
         f"{one['different']} differences": one["unchanged"] == count and not one["damaged"],
-        "the same report from one process and two": one == two,
+        "the same report from one process and two": one | {"made_at": ""} == two | {"made_at": ""},
         "the chains are intact": chain["intact"] and chain["records"] == count,
         f"under {MAX_MEGABYTES} MB a process": max(peak_one, peak_two) < MAX_MEGABYTES,
         f"{serving * count / cpu_one:.2f} times the server's speed": cpu_one / count <= serving,

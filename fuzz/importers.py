@@ -19,13 +19,15 @@ with atheris.instrument_imports(include=["webhook.audit", "webhook.tools.replay"
     from webhook.audit import inputs, policy_store
     from webhook.audit.verify import Verifier
     from webhook.tools.replay import batches
+    from webhook.tools.replay.filters import ReplayFilters
     from webhook.tools.replay.joins import Responses
     from webhook.tools.replay.replayer import Replayer, Settings
     from webhook.tools.replay.report.output import Output
-    from webhook.tools.replay.stats import ALL_KINDS, ReplayStats, replay_batch
+    from webhook.tools.replay.stats import ALL_KINDS, ReplayStats, Wanted, replay_batch
 
 from webhook.model import Json, UserError
 from webhook.policy import load
+from webhook.tools.report.origin import Origin
 
 DATA = Path(__file__).parents[1] / "tests/data/audit"
 FROZEN = DATA / "format-1"
@@ -64,18 +66,18 @@ def try_one(data: bytes) -> None:
     for replayer in REPLAYERS:
         with contextlib.suppress(UserError):
             for batch in batches.to_batches([blocks(data)], {}):
-                draw(replay_batch(replayer, batch, ALL_KINDS))
+                draw(replay_batch(replayer, batch, Wanted(ALL_KINDS, ReplayFilters(), True)))
 
 
 RESPONSES = Responses([])
+ORIGIN = Origin(["fuzz"], Settings().now)
 
 
 def draw(stats: ReplayStats) -> None:
     for form in ("text", "json", "csv", "html") if stats.rows else ("text", "json"):
         with contextlib.redirect_stdout(io.StringIO()):
-            output = Output(form, None, RESPONSES, {}, {}, is_listing=True)
-            for row in stats.rows:
-                output.add(*row)
+            output = Output(form, None, ORIGIN, RESPONSES, {}, {}, is_listing=True)
+            output.add(stats)
             output.finish(stats, None)
 
 

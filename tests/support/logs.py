@@ -89,7 +89,9 @@ def replace_in(path, old, new):
 
 
 def report(cli, *arguments, **options):
-    """A command's JSON, with its exit code under "exit"."""
+    """A command's JSON, with its exit code under "exit", and without the time that it was made."""
     result = cli(*arguments, "--format", "json", **options)
     assert result.stdout, result.stderr
-    return json.loads(result.stdout) | {"exit": result.exit_code}
+    printed = json.loads(result.stdout)
+    printed.pop("made_at", None)
+    return printed | {"exit": result.exit_code}

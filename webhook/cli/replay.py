@@ -2,6 +2,7 @@
 
 import functools
 import sys
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ from webhook.tools.replay.replayer import Replayer, Settings
 from webhook.tools.replay.report.output import Output
 from webhook.tools.replay.report.summary import changed
 from webhook.tools.replay.results import ReplayResult
+from webhook.tools.report.origin import Origin
 from webhook.tools.test import as_test
 
 _filter = functools.partial(click.option, multiple=True)
@@ -46,7 +48,7 @@ _filter = functools.partial(click.option, multiple=True)
     metavar="NAME",
     help="Only this operation, such as boot, server-delete or other.",
 )
-@_filter("--rule", "rules", metavar="NAME", help="Only where this rule or policy fired, or would.")
+@_filter("--rule", "rules", metavar="NAME", help="Count only this rule or policy, in any mode.")
 @click.option(
     "--verdict",
     type=click.Choice(["allowed", "denied", "allow", "deny"], case_sensitive=False),
@@ -123,15 +125,17 @@ def command(
             )
         sys.exit(_one(files, settings, candidate, responses, output, to_test, fail_on_change))
 
+    given = _given(filters, projects, users, servers)
+    sources = ["standard input" if log == inputs.STDIN else str(log) for log in logs]
+    origin = Origin(sources, settings.now, given)
     # An auditor who asks about someone or something wants the requests, not just their number.
-    is_listing = not candidate and bool(verdict or users or projects or servers or filters.ids)
-    report = Output(output, examples, responses, *names, is_listing=is_listing)
+    is_listing = not candidate and bool(given.keys() - {"since", "until", "operation"})
+    report = Output(output, examples, origin, responses, *names, is_listing=is_listing)
     with progress_bar("Replaying", inputs.total_bytes(files)) as track:
         stats = run.replay(
             read_batches(files, track, need_sets=candidate is None),
             settings,
-            report.add,
-            report.limit,
+            report,
             candidate=candidate,
             jobs=jobs or run.default_jobs(),
         )
@@ -140,6 +144,24 @@ def command(
     if summary["imported"] and facts.is_sample:
         click.echo("Imported calls met the sample inventory. Give --inventory FILE.", err=True)
     sys.exit(_exit_code(summary, fail_on_change, say_why=output != "text"))
+
+
+def _given(
+    filters: ReplayFilters, projects: Sequence[str], users: Sequence[str], servers: Sequence[str]
+) -> dict[str, Sequence[str]]:
+    """The filters by their flags, for the report to name. A time such as `7d` is spelt out."""
+    times = {"since": filters.since, "until": filters.until}
+    given: dict[str, Sequence[str]] = {
+        **{flag: [time.isoformat().replace("+00:00", "Z")] for flag, time in times.items() if time},
+        "project": projects,
+        "user": users,
+        "server": servers,
+        "operation": filters.operations,
+        "rule": filters.rules,
+        "verdict": [] if filters.allowed is None else ["allowed" if filters.allowed else "denied"],
+        "id": filters.ids,
+    }
+    return {flag: values for flag, values in given.items() if values}
 
 
 def _caller(inventory: Inventory, token: str | None) -> Caller | None:

@@ -12,6 +12,7 @@ from webhook.facts.inventory import Inventory
 from webhook.model import UserError
 from webhook.policy import load
 from webhook.tools.replay.joins import names_in
+from webhook.tools.report.origin import Origin
 from webhook.tools.scan.report import ScanReport
 from webhook.tools.scan.scanner import Scanner
 
@@ -62,11 +63,13 @@ def command(
     facts = _read(os_cloud, os_region_name, os_interface) if os_cloud else load_inventory(inventory)
     if facts.is_sample:
         click.echo("Scanning the sample inventory. Give --inventory or --os-cloud.", err=True)
-    scanner = Scanner(loaded, facts, datetime.now(UTC))
+    sources = [f"the cloud {os_cloud}"] if os_cloud else [str(path) for path in inventory]
+    origin = Origin(sources or ["the sample inventory"], datetime.now(UTC))
+    scanner = Scanner(loaded, facts, origin.time)
     found = [*scanner.flavors(flavor_roles), *scanner.servers(server_roles)]
     if not found:
         raise UserError("There is no flavor and no server to scan.")
-    report = ScanReport(found, loaded.hash, names_in(facts)[0])
+    report = ScanReport(found, loaded.hash, origin, names_in(facts)[0])
     if output == "json":
         options.echo_json(report.to_json())
     elif output == "csv":

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -106,6 +107,138 @@ def test_other_styles_of_novas_log(replay, style):
     rows = replay(NOVA_STYLES[style](text))
     assert brief(rows) == BY_NOVA
     assert [row["id"] for row in rows] == [row["id"] for row in replay(text)]
+
+
+def by_line(wrap):
+    """Wrap each line, with the time of the last one that had a time."""
+
+    def wrapped(text):
+        time, lines = "2026-12-25T14:00:00Z", []
+        for line in text.splitlines():
+            time = f"{line[:10]}T{line[11:23]}Z" if line.startswith("2026-") else time
+            lines.append(wrap(line, time))
+        return "\n".join(lines)
+
+    return wrapped
+
+
+def in_journal(line, time):
+    """As `journalctl -o json` shows DevStack's lines, which have colours and no time."""
+    line = re.sub(r"^2026-\S+ \S+ \d+ ", "\x1b[00;32m", line)
+    microseconds = round(datetime.fromisoformat(time).astimezone(UTC).timestamp() * 1e6)
+    return json.dumps({"__REALTIME_TIMESTAMP": str(microseconds), "MESSAGE": list(line.encode())})
+
+
+def in_pieces(size, wrap):
+    """As a container runtime splits a long line. Nova's bodies are padded to make them long."""
+
+    def wrapped(line, time):
+        line = line.replace(', body: {"', ", body: {" + " " * 20_000 + '"')
+        pieces = [line[at : at + size] for at in range(0, len(line), size)] or [""]
+        return "\n".join(wrap(p, time, n == len(pieces) - 1) for n, p in enumerate(pieces))
+
+    return wrapped
+
+
+def in_docker(piece, time, is_last=True):
+    return json.dumps({"log": piece + "\n" * is_last, "stream": "stderr", "time": time})
+
+
+COLLECTORS = {
+    "docker": in_docker,
+    "docker, split": in_pieces(16 * 1024, in_docker),
+    "journald": lambda line, time: json.dumps({"MESSAGE": line}),
+    "journald, in colour": in_journal,
+    "filebeat": lambda line, time: json.dumps({"@timestamp": time, "log": {}, "message": line}),
+    "kubernetes, split": in_pieces(9000, lambda p, time, end: f"{time} stderr {'PF'[end]} {p}"),
+}
+
+
+def test_lines_in_a_collectors_wrapping_are_read(replay, monkeypatch):
+    monkeypatch.setattr(inputs, "BLOCK_BYTES", 16 * 1024)
+    names = ("nova-api.log", "nova-api-json.log", "openstack-debug.log")
+    lines = "".join(map(sample, names)).splitlines()
+    needed = re.compile(r"Action: |POST|PUT|DELETE|RESP: \[|\{.token|^(?!2026|\{)[ }]")
+    text = "\n".join(filter(needed.search, lines))
+
+    def seen(text):
+        rows = replay(text)
+        return sorted((r["id"], r["name"], r["user_id"], r["result"], r["time"]) for r in rows)
+
+    plain = seen(text)
+    assert len(plain) == 2 * len(BY_NOVA) + len(BY_CLIENT)
+    for name, wrap in COLLECTORS.items():
+        assert seen(by_line(wrap)(text)) == plain, name
+    envelope = json.dumps({"method": "DELETE", "path": "/v2.1/flavors/1"})
+    assert [row["operation"] for row in replay(in_docker(envelope, ""))] == ["flavor-delete"]
+
+
+DEMO = {"id": "6f70656e737461636b20342065766572", "name": "demo", "domain_id": "default"}
+ALICE = {"user_id": "id-of-alice", "user_name": "alice", "project_id": DEMO["id"], "roles": ["ops"]}
+
+
+@pytest.fixture
+def named_boot(cli, tmp_path):
+    """Replay one boot from a log in DevStack's format, and give its row."""
+
+    def run(names, rule, projects=(DEMO,), tokens=()):
+        lines = [line for line in sample("nova-api.log").splitlines() if '"rooted"' in line]
+        text = re.sub(r"(req-\S+) [^\]]*\]", f"\\1 \x1b[00;36m{names}\x1b[00;32m]", lines[0])
+        (tmp_path / "n-api.log").write_text(text)
+        today = {"projects": list(projects), "tokens": dict(enumerate(tokens))}
+        (tmp_path / "today.json").write_text(json.dumps(today))
+        folder = policy_folder(tmp_path, POLICY.partition("  - id")[0] + f"  - {{id: r, {rule}}}")
+        flags = ["--policies", folder, "--inventory", tmp_path / "today.json"]
+        replayed = report(cli, "replay", tmp_path / "n-api.log", *flags)
+        (row,) = replayed["changes"] + replayed["requests"]
+        assert [(g["user_id"], g["user_name"]) for g in replayed["by_user"]] == [
+            (row["user_id"], row["user_name"])
+        ]
+        return row
+
+    return run
+
+
+def on_boots(require):
+    return f'operations: [boot], require: "{require}"'
+
+
+@pytest.mark.parametrize("project", ["demo", "Team A - prod", "a b c d e"])
+def test_devstacks_names_are_resolved_through_the_inventory(named_boot, project):
+    rule = on_boots(f"request.project_id == '{DEMO['id']}' && 'ops' in caller.roles")
+    row = named_boot(f"{project} alice", rule, [DEMO | {"name": project}], [ALICE])
+    assert [row[key] for key in ("result", "project_id", "user_id")] == [
+        "unchanged", DEMO["id"], "id-of-alice",
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("rule", "result"),
+    [
+        (on_boots("caller.user_name == 'bob' && caller.domain_id == 'default'"), "unchanged"),
+        (on_boots("caller.project_name != 'demo'"), "newly_denied"),
+        (on_boots("caller.user_id != 'id-of-bob'"), "undecidable"),
+        (on_boots("new_server.user_id != 'id-of-bob'"), "undecidable"),
+        ("resource: server, require: server.user_id != 'id-of-bob'", "undecidable"),
+        ("resource: server, require: usage.user.servers < 5", "undecidable"),
+    ],
+)
+def test_a_users_name_is_never_taken_for_an_id(named_boot, rule, result):
+    row = named_boot("demo bob", rule, tokens=[ALICE])
+    assert [row[key] for key in ("result", "user_id", "user_name")] == [result, "", "bob"]
+
+
+@pytest.mark.parametrize("projects", [[], [DEMO, DEMO | {"id": "twin", "domain_id": "other"}]])
+def test_a_project_name_that_is_unknown_or_shared_is_undecidable(named_boot, projects):
+    row = named_boot("demo alice", on_boots("request.project_id != ''"), projects, [ALICE])
+    assert (row["result"], row["project_id"]) == ("undecidable", "")
+    assert '"demo alice"' in row["note"]
+
+
+@pytest.mark.parametrize(("projects", "result"), [([DEMO], "unchanged"), ([], "undecidable")])
+def test_the_name_of_a_project_that_is_logged_by_id_is_not_guessed(named_boot, projects, result):
+    ids = f"{'1' * 32} {DEMO['id']} - - default default"
+    assert named_boot(ids, on_boots("caller.project_name == 'demo'"), projects)["result"] == result
 
 
 def test_a_verdict_that_hangs_on_an_unlogged_microversion_is_undecidable(cli, tmp_path):

@@ -4,6 +4,7 @@ Whatever depends on earlier lines is resolved here: imported calls that span sev
 policy sets that a log on standard output holds.
 """
 
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -13,7 +14,8 @@ from webhook.audit.inputs import Block, Damage, LogPlace, Track, is_rereadable, 
 from webhook.audit.lines import RECORD_START, check_format, parts
 from webhook.audit.reader import Record, read_record
 from webhook.tools.replay.importers.client import ClientLog
-from webhook.tools.replay.importers.envelopes import is_envelope, read_envelope
+from webhook.tools.replay.importers.collectors import BYTES_MARK, Collector
+from webhook.tools.replay.importers.envelopes import envelope_in, read_envelope
 from webhook.tools.replay.importers.imported import Imported
 from webhook.tools.replay.importers.nova_api import NovaApiLog
 
@@ -39,8 +41,8 @@ class Batch(NamedTuple):
                     yield read_record(data, place)
                 elif kind in _UNREADABLE:
                     yield Damage(place, _UNREADABLE[kind])
-                elif kind == "json" and is_envelope(data):
-                    yield read_envelope(data, place)
+                elif kind == "json" and (envelope := envelope_in(data)):
+                    yield read_envelope(envelope, place)
                 elif kind not in ("policy_set", "response"):
                     yield None
         if self.block.damage:
@@ -62,17 +64,20 @@ def read_batches(
 
 def to_batches(files: Iterable[Iterable[Block]], sets: dict[str, str] | None) -> Iterator[Batch]:
     for blocks in files:
-        importers = (NovaApiLog(), ClientLog())
+        importers, collector = (NovaApiLog(), ClientLog()), Collector()
         for block in blocks:
             if sets is not None:
                 _collect_sets(block, sets)
+            hides_marks = collector.is_waiting or BYTES_MARK.search(block.data)
             active = [
                 importer
                 for importer in importers
-                if importer.is_waiting or any(mark in block.data for mark in importer.MARKS)
+                if hides_marks
+                or importer.is_waiting
+                or any(mark in block.data for mark in importer.MARKS)
             ]
             if active:
-                block = _without_imported(block, active)
+                block = _without_imported(block, active, collector)
             imported = tuple(found for importer in importers for found in importer.take())
             used = {
                 name: text for name, text in (sets or {}).items() if name.encode() in block.data
@@ -82,14 +87,19 @@ def to_batches(files: Iterable[Iterable[Block]], sets: dict[str, str] | None) ->
             yield Batch(Block(LogPlace("", 0), b""), rest, {})
 
 
-def _without_imported(block: Block, importers: list[NovaApiLog | ClientLog]) -> Block:
+def _without_imported(
+    block: Block, importers: list[NovaApiLog | ClientLog], collector: Collector
+) -> Block:
     """Blank out each line that an importer takes, so that the others keep their numbers."""
     lines = block.data.split(b"\n")
-    for place, line in block.lines():
-        if RECORD_START in line[:200]:  # a record whose body may look like another log's line
+    for place, _ in block.lines():
+        index = place.line - block.place.line
+        inner = collector.unwrap(lines[index].removeprefix(BOM_UTF8))  # its last space may matter
+        # The body in one of our own records may look like another log's line.
+        if inner is None or RECORD_START in inner.text[:200]:
             continue
-        if any(importer.feed(place, line) for importer in importers):
-            lines[place.line - block.place.line] = b""
+        if any(importer.feed(place, *inner) for importer in importers):
+            lines[index] = b""
     return block._replace(data=b"\n".join(lines))
 
 

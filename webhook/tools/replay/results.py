@@ -12,9 +12,7 @@ from webhook.model.comparison import Change, compare
 from webhook.model.gap import NotRecorded
 from webhook.model.variables import overlaps
 from webhook.policy import PolicySet
-from webhook.resources.flavor import FLAVOR
 from webhook.resources.project import PROJECT
-from webhook.resources.server import SERVER
 
 
 class ReplayResult(StrEnum):
@@ -31,6 +29,9 @@ class ReplayResult(StrEnum):
     @property
     def label(self) -> str:
         return self.replace("_", " ")
+
+
+NO_DIFFERENCE = (ReplayResult.UNCHANGED, ReplayResult.UNDECIDABLE)
 
 
 class Replayed(NamedTuple):
@@ -83,6 +84,7 @@ class Replayed(NamedTuple):
             "time": self.time and self.time.isoformat().replace("+00:00", "Z"),
             "file": self.place.file,
             "line": self.place.line,
+            "service": request.service,
             "operation": request.operation,
             "project_id": self.project_id,
             "project_name": self.project_name,
@@ -104,12 +106,13 @@ class Replayed(NamedTuple):
         }
 
     def _name(self) -> str:
-        """The name of the server or flavor that the request is about."""
-        body, answers = self.decision.request.body, self.decision.facts.answers
-        target = self.decision.request.target
-        holders: list[Json] = [answers.get(f"{kind}/{target}") for kind in (SERVER, FLAVOR)]
-        if isinstance(body, dict):
-            holders += [body.get("server"), body.get("flavor"), body]
+        """The name of the thing that the request is about, such as a server or a volume."""
+        request, answers = self.decision.request, self.decision.facts.answers
+        # The path gives the kind: /security-groups holds a security-group.
+        kind = request.path.removeprefix("/").partition("/")[0].removesuffix("s")
+        holders: list[Json] = [answers.get(f"{kind}/{request.target}")]
+        if isinstance(body := request.body, dict):
+            holders += [body.get(kind.replace("-", "_")), body.get("server"), body]
         names = (holder.get("name") for holder in holders if isinstance(holder, dict))
         return next((name[:255] for name in names if isinstance(name, str)), "")
 

@@ -4,17 +4,18 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from itertools import chain, islice
 
-from webhook.model import Json, UserError
+from webhook.model import UserError
 from webhook.policy import PolicySet
 from webhook.tools.replay.batches import Batch
 from webhook.tools.replay.replayer import Replayer, Settings
-from webhook.tools.replay.stats import ALL_KINDS, Category, Group, ReplayStats, replay_batch
+from webhook.tools.replay.report.output import Output
+from webhook.tools.replay.stats import ReplayStats, Wanted, replay_batch
 
 MAX_DEFAULT_JOBS = 8  # the one process that reads the log can keep about this many busy
 SMALL_LOG_BATCHES = 16  # a shorter log is done before other processes could start
@@ -30,26 +31,20 @@ def default_jobs() -> int:
 def replay(
     batches: Iterable[Batch],
     settings: Settings,
-    on_row: Callable[[Group, dict[str, Json]], None],
-    limit: Callable[[Category], float],
+    output: Output,
     *,
     candidate: PolicySet | None = None,
     jobs: int = 1,
 ) -> ReplayStats:
-    """Count every request, and give `on_row` the first `limit` rows of each kind.
+    """Count every request, and give `output` the rows that it wants.
 
     `candidate` saves compiling the snapshot in `settings` again.
     """
     total = ReplayStats()
-    row_counts: Counter[Category] = Counter()
-
-    def wanted() -> frozenset[Category]:
-        return frozenset(kind for kind in ALL_KINDS if row_counts[kind] < limit(kind))
-
     rest = iter(batches)
     first = deque(islice(rest, SMALL_LOG_BATCHES if jobs > 1 else 0))
     is_small = len(first) < SMALL_LOG_BATCHES
-    tasks = ((batch, wanted()) for batch in chain(_drain(first), rest))
+    tasks = ((batch, output.wanted(settings.filters)) for batch in chain(_drain(first), rest))
     if is_small:
         replayer = Replayer(settings, candidate)
         batch_stats: Iterator[ReplayStats] = (replay_batch(replayer, *task) for task in tasks)
@@ -57,10 +52,7 @@ def replay(
         batch_stats = _in_processes(tasks, settings, jobs)
     for stats in batch_stats:
         total.add(stats)
-        for group, row in stats.rows:
-            if row_counts[group.kind] < limit(group.kind):
-                row_counts[group.kind] += 1
-                on_row(group, row)
+        output.add(stats)
     return total
 
 
@@ -70,7 +62,7 @@ def _drain(batches: deque[Batch]) -> Iterator[Batch]:
 
 
 def _in_processes(
-    tasks: Iterable[tuple[Batch, frozenset[Category]]], settings: Settings, jobs: int
+    tasks: Iterable[tuple[Batch, Wanted]], settings: Settings, jobs: int
 ) -> Iterator[ReplayStats]:
     # Spawn, because forking would copy locks that the progress bar's thread may hold.
     pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start, (settings,))
@@ -101,5 +93,5 @@ def _exit_with_parent() -> None:
         os._exit(1)
 
 
-def _work(batch: Batch, wanted: frozenset[Category]) -> ReplayStats:
+def _work(batch: Batch, wanted: Wanted) -> ReplayStats:
     return replay_batch(_replayer, batch, wanted)

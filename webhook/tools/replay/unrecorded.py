@@ -27,8 +27,14 @@ def with_older_facts(decision: Decision, policies: PolicySet, paths: Sequence[st
 
 
 def with_nameless_caller(decision: Decision, policies: PolicySet) -> Decision:
-    """The decision on an imported call, whose log may give only the caller's ids and roles."""
-    return _decided_on(_nameless(decision.facts), decision, policies)
+    """The decision on an imported call, whose log may give only the caller's ids, or its names."""
+    facts = _nameless(decision.facts)
+    if isinstance(caller := facts.caller, Caller):
+        if caller.project_id:
+            facts = _without_empty(facts, ("caller.project_name", "caller.domain_id"))
+        if caller.user_name and not caller.user_id:
+            facts = _without_user_id(facts)
+    return _decided_on(facts, decision, policies)
 
 
 def _decided_on(facts: Facts, decision: Decision, policies: PolicySet) -> Decision:
@@ -52,9 +58,31 @@ def _older(facts: Facts, paths: Sequence[str]) -> Facts:
 def _nameless(facts: Facts) -> Facts:
     if not isinstance(facts.caller, Caller) or facts.caller.user_name:
         return facts
-    read = facts.values.get("caller", {})
-    paths = [f"caller.{name}" for name in ("user_name", "is_service") if not read.get(name, True)]
-    return withheld(facts, {path: _gap(path) for path in paths}) if paths else facts
+    return _without_empty(facts, ("caller.user_name", "caller.is_service"))
+
+
+def _without_user_id(facts: Facts) -> Facts:
+    """A new server gets its caller's id, and counts toward that user's usage."""
+    of_subject = ("server.user_id", "usage.user")
+    subjects = tuple(
+        each if each.before else each._replace(after=_without_empty(each.after, of_subject))
+        for each in facts.subjects
+    )
+    of_call = ("caller.user_id", "caller.is_service", "new_server.user_id", "usage.user")
+    return _without_empty(facts, of_call)._replace(subjects=subjects)
+
+
+def _without_empty(facts: Facts, paths: Sequence[str]) -> Facts:
+    """Mark as unrecorded each of these fields that was gathered, and came out empty or failed."""
+    empty: dict[str, Gap] = {}
+    failed: dict[str, Gap] = {}
+    for path in paths:
+        variable, _, name = path.partition(".")
+        if not facts.values.get(variable, {}).get(name, True):
+            empty[path] = _gap(path)
+        failed |= {at: _gap(path) for at in facts.gaps if f"{at}.".startswith(f"{path}.")}
+    facts = facts._replace(gaps={**facts.gaps, **failed}) if failed else facts
+    return withheld(facts, empty) if empty else facts
 
 
 def _gap(path: str) -> Gap:

@@ -1,1 +1,1 @@
-"""What the reports of `replay` and `scan` share: the HTML page, CSV, and wording."""
+"""What the reports of `replay` and `scan` share: their model, the HTML page, CSV and text."""

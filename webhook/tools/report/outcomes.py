@@ -22,6 +22,7 @@ Effect = Literal[
 ]  # fmt: skip
 EFFECTS: tuple[Effect, ...] = get_args(Effect)
 FAILURES: tuple[Effect, ...] = ("denied", "would_deny", "warned", "audited")
+FIRED: tuple[Effect, ...] = (*FAILURES, "exempt", "undecidable")  # a rule with none never fired
 
 # What reports count, in their order, with the label of each. An outcome counts under its effect,
 # and also under "changed" and "errored" if they are true of it.
@@ -46,7 +47,7 @@ class RuleOutcome(NamedTuple):
     """The part of an outcome that reports count and filter by. It holds none of users' text."""
 
     rule: str
-    mode: str
+    mode: str  # "" where it is not known, as for a rule that has been removed
     effect: Effect
     exceptions: tuple[str, ...] = ()  # several if a call's servers are exempt under different ones
     errored: bool = False  # the rule could not be evaluated, which counts as failing it
@@ -80,7 +81,9 @@ class Reason(NamedTuple):
         }
 
     def notes(self) -> list[str]:
-        return [f"Exempt by {use.name} until {use.expires}: {use.reason}" for use in self.uses]
+        hints = dict.fromkeys(each.hint for each in self.violations if each.hint)
+        uses = (f"Exempt by {use.name} until {use.expires}: {use.reason}" for use in self.uses)
+        return [*uses, *hints]
 
 
 def reason_for(

@@ -6,5 +6,5 @@ def plural(count: int, noun: str) -> str:
 
 
 def named(name: str, id_: str) -> str:
-    """A name with its id, as in "web (d3e0a1c2...)", or the id alone if the name adds nothing."""
-    return f"{name} ({id_})" if name and name != id_ else id_
+    """A name with its id, as in "web (d3e0a1c2...)", or one alone if the other adds nothing."""
+    return f"{name} ({id_})" if name and id_ and name != id_ else id_ or name

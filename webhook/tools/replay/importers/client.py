@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections.abc import Iterator
-from datetime import UTC
+from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
 from webhook.audit.inputs import Damage, LogPlace
@@ -27,7 +27,7 @@ _TOKEN = b'{"token": {'
 class ClientLog:
     """A line-by-line parser. A client waits for each answer, so calls do not overlap."""
 
-    MARKS = (b"REQ: curl ", _TOKEN)
+    MARKS = (b"REQ: curl ", _TOKEN, _TOKEN.replace(b'"', b'\\"'))  # the last is in JSON
 
     def __init__(self) -> None:
         self._caller: Caller | None = None
@@ -38,11 +38,11 @@ class ClientLog:
     def is_waiting(self) -> bool:
         return self._asked is not None or self._caller is not None
 
-    def feed(self, place: LogPlace, line: bytes) -> bool:
-        """True if the line was part of a call."""
+    def feed(self, place: LogPlace, line: bytes, time: datetime | None) -> bool:
+        """True if the line was part of a call. `time` is when a collector got the line."""
         if self.MARKS[0] in line and (request := _REQUEST.search(plain_text(line))):
             self._flush()
-            return self._ask(place, *request.groups())
+            return self._ask(place, time, *request.groups())
         if self._asked and b"RESP: [" in line:
             self._asked = _answered(self._asked, plain_text(line))
             self._flush()
@@ -59,7 +59,9 @@ class ClientLog:
         found, self._found = self._found, []
         return iter(found)
 
-    def _ask(self, place: LogPlace, method: str, path: str, rest: str) -> bool:
+    def _ask(
+        self, place: LogPlace, time: datetime | None, method: str, path: str, rest: str
+    ) -> bool:
         # The client escapes nothing, so the body is all that lies between the outermost quotes.
         options, has_body, body = rest.partition(" -d '")
         headers = {name.lower(): value for name, value in _HEADER.findall(options)}
@@ -70,7 +72,7 @@ class ClientLog:
             return True
         headers.pop("x-auth-token", None)  # only its hash is shown
         call = Call(method, path, headers, body[:-1].encode() or None, self._caller)
-        self._asked = Imported(place, call)
+        self._asked = Imported(place, call, time=time)
         return True
 
     def _flush(self) -> None:

@@ -23,6 +23,9 @@ class Imported(NamedTuple):
     lacks_roles: bool = False  # the log names the caller, but not the caller's roles
     lacks: str = ""  # why the call cannot be judged
     lacks_version: bool = False  # the log does not say which microversion the call asked for
+    # In place of a caller, a log may have the project's name and then the user's, with a space
+    # between. Either name may have spaces of its own.
+    names: str = ""
 
 
 def plain_text(line: bytes) -> str:

@@ -34,6 +34,8 @@ _END = re.compile(
     r'\S* ?"([A-Z]+) (/[^"]*?)(?: HTTP/[\d.]+)?" status: (\d{3})\b(?:.*? microversion: (2\.\d+))?'
 )
 _DEBUG_SUFFIX = re.compile(r" (?:_process_stack |\{\{\(pid=|from \(pid=)[^\n]{0,500}\Z")
+_ID = re.compile(r"[0-9a-f]{32}|[0-9a-f]{64}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_ABSENT = ("-", "None")
 _CREATES = {"server": "/v2.1/servers", "flavor": "/v2.1/flavors"}
 
 _MASKED = "Nova hid a password in this body, and with it another of the body's strings."
@@ -49,6 +51,7 @@ class _LoggedCall:
     caller: Caller | None
     has_roles: bool
     text: str
+    names: str = ""
 
 
 class NovaApiLog:
@@ -66,8 +69,8 @@ class NovaApiLog:
     def is_waiting(self) -> bool:
         return self._growing is not None
 
-    def feed(self, place: LogPlace, line: bytes) -> bool:
-        """True if the line was part of a call."""
+    def feed(self, place: LogPlace, line: bytes, time: datetime | None) -> bool:
+        """True if the line was part of a call. `time` is when a collector got the line."""
         marked = any(mark in line for mark in self.MARKS)
         if not marked and not self._growing:
             return False
@@ -78,10 +81,13 @@ class NovaApiLog:
         self._growing = None
         data = load_object(line)
         entry = _from_text(place, text) if data is None else _from_json(place, data)
-        if entry and _START.match(entry.text):
+        if entry is None:
+            return False
+        entry.time = entry.time or time  # under journald, Nova writes no time of its own
+        if _START.match(entry.text):
             self._start(entry, whole=data is not None)
             return True
-        if entry and (end := _END.match(entry.text)) and end[1] in WRITES:
+        if (end := _END.match(entry.text)) and end[1] in WRITES:
             self._end(entry, end)
             return True
         return False
@@ -150,8 +156,9 @@ def _imported(entry: _LoggedCall, call: Call, status: int | None, lacks: str) ->
     lacks_roles = entry.caller is not None and not entry.has_roles
     lacks_version = VERSION_HEADER not in call.headers
     return Imported(
-        entry.place, call, entry.id, entry.time, status, lacks_roles, lacks, lacks_version
-    )
+        entry.place, call, entry.id, entry.time, status,
+        lacks_roles, lacks, lacks_version, entry.names,
+    )  # fmt: skip
 
 
 def _json_at_start(text: str) -> bytes | None:
@@ -167,18 +174,32 @@ def _from_text(place: LogPlace, text: str) -> _LoggedCall | None:
     match = _ENTRY.search(text)
     if not match or not match[1].startswith(_LOGGERS):
         return None
-    # [GLOBAL-ID] REQUEST-ID USER PROJECT ...; the global id is "None" when there is none
+    # [GLOBAL-ID] REQUEST-ID IDENTITY...; the global id is "None" when there is none
     words = match[2].split()
     at = max((i for i, word in enumerate(words[:2]) if word.startswith("req-")), default=-1)
     if at < 0:
         return None
-    user, project = [word if word != "-" else "" for word in [*words[at + 1 :], "-", "-"][:2]]
     time = None
     if stamp := _TIME.search(text, 0, match.start()):
         with contextlib.suppress(ValueError):
             time = parse_time(stamp[0])
+    identity = words[at + 1 :]
+    if not _has_ids(identity):
+        return _LoggedCall(place, words[at], time, None, False, match[3], " ".join(identity))
+    user, project = ["" if word in _ABSENT else word for word in [*identity, "-", "-"][:2]]
     caller = caller_from_json({"user_id": user, "project_id": project}) if user else None
     return _LoggedCall(place, words[at], time, caller, False, match[3])
+
+
+def _has_ids(identity: list[str]) -> bool:
+    """Whether a line gives the user's id and the project's, or else DevStack's two names.
+
+    By default, oslo.log writes USER PROJECT DOMAIN SYSTEM-SCOPE USER-DOMAIN PROJECT-DOMAIN, with a
+    dash for what is absent. Older releases have no SYSTEM-SCOPE.
+    """
+    is_id = [word in _ABSENT or bool(_ID.fullmatch(word)) for word in identity[:2]]
+    is_default = len(identity) in (5, 6) and (is_id[1] or identity[2:4] == ["-", "-"])
+    return is_default or all(is_id)
 
 
 def _from_json(place: LogPlace, data: dict[str, Json]) -> _LoggedCall | None:
@@ -186,7 +207,7 @@ def _from_json(place: LogPlace, data: dict[str, Json]) -> _LoggedCall | None:
         context = data["context"]
         if not data["name"].startswith(_LOGGERS) or not context["request_id"].startswith("req-"):
             return None
-        fields = ("user_id", "project_id", "project_name", "system_scope", "roles")
+        fields = ("user_id", "user_name", "project_id", "project_name", "system_scope", "roles")
         caller = caller_from_json({key: context.get(key) for key in fields})
         caller = caller._replace(domain_id=str(context.get("project_domain") or ""))
         time = datetime.fromtimestamp(data["created"], UTC) if "created" in data else None

@@ -21,18 +21,7 @@ def answers(row: Json) -> str:
     return " -> ".join(answer(row[side], dry_run=row["dry_run"]) for side in sides)
 
 
-def reasons(row: Json) -> list[Json]:
-    """The violations and warnings that explain a row: the old ones, if they are now gone."""
-    for verdict in (row["after"], row["before"]):
-        if verdict and (found := verdict["violations"] + verdict["warnings"]):
-            if relevant := [reason for reason in found if reason["rule"] in row["rules"]]:
-                return relevant
-            if not row["rules"]:
-                return list(found)
-    return []
-
-
-def notes(row: Json) -> Iterator[str]:
+def notes(row: Json, *, shadow_reasons: bool = True) -> Iterator[str]:
     """Sentences on the row's note, Nova's answer and the shadow set's verdict."""
     if row["note"]:
         yield row["note"]
@@ -41,5 +30,5 @@ def notes(row: Json) -> Iterator[str]:
         yield f"Nova answered {row['nova_status']}{server}."
     if (shadow := row["shadow"]) and shadow["change"]:
         yield f"The shadow set said {answer(shadow)}: {shadow['change'].replace('_', ' ')}."
-        for reason in shadow["violations"] + shadow["warnings"]:
+        for reason in shadow["violations"] + shadow["warnings"] if shadow_reasons else ():
             yield f"shadow {reason['rule']}: {reason['message']}"

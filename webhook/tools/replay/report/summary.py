@@ -1,35 +1,42 @@
 """The summary that `--format json` prints and the other formats are made from."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from datetime import UTC, datetime
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
 from typing import get_args
 
 from webhook import __version__
 from webhook.model import Json
 from webhook.model.comparison import Change
-from webhook.tools.replay.results import ReplayResult
-from webhook.tools.replay.stats import Category, Group, ReplayStats
+from webhook.tools.replay.results import NO_DIFFERENCE, ReplayResult
+from webhook.tools.replay.stats import FIELDS, NAMED, Category, Group, ReplayStats
+from webhook.tools.report.counts import Cell, Counts, Tally
+from webhook.tools.report.origin import Origin
+from webhook.tools.report.outcomes import FIRED
 from webhook.tools.report.words import plural
 
 CHANGES = tuple(result for result in ReplayResult if result is not ReplayResult.UNCHANGED)
 _COUNTED = (
-    "records", "denied", *(result.value for result in ReplayResult), "unchanged_denied",
+    "denied", *(result.value for result in ReplayResult), "unchanged_allowed", "unchanged_denied",
     "would_deny", "unchanged_would_deny", "shadow_differs",
 )  # fmt: skip
 
 
 def summarize(
-    stats: ReplayStats, candidate: str | None, rows: Sequence[Json] = ()
+    stats: ReplayStats, candidate: str | None, origin: Origin, rows: Sequence[Json] = ()
 ) -> dict[str, Json]:
     """`candidate` is the hash of the set that was tried, if one was."""
     counts = stats.counts
-    (whole,) = _grouped(stats, "", lambda _: [""]) or [dict.fromkeys(_COUNTED, 0)]
-    not_allowed = whole["denied"] + whole["would_deny"] + whole["undecidable"]
-    minutes = [minute for minute, _ in stats.by_minute]
+    tally = Tally(FIELDS, Counter())
     shadows: Counter[str | None] = Counter()
     for group, count in stats.groups.items():
+        tally.cells[cell_of(group)] += count
         shadows[group.kind.shadow] += count
+    whole, rules, exceptions = _entry(tally.total()), tally.by("rule"), tally.by("exception")
+    not_allowed = whole["denied"] + whole["would_deny"] + whole["undecidable"]
+    fired = {rule for rule, its in rules.items() if any(its.outcomes[each] for each in FIRED)}
+    unused = stats.expiries.keys() - exceptions.keys()
+    failures = Counter({rule: its.failures for rule, its in rules.items() if rule in stats.rules})
     order = {result.value: place for place, result in enumerate(ReplayResult)}
     projects, users = stats.project_names, stats.user_names
     rows = [
@@ -40,9 +47,10 @@ def summarize(
     ]
     return {
         "version": __version__,
+        **origin.to_json(),
         "candidate": candidate,
         "allowed": whole["records"] - not_allowed,
-        **{name: whole[name] for name in _COUNTED},
+        **whole,
         "dry_run": counts["dry_run"],
         "shadow": {"records": counts["shadowed"], **{c: shadows[c] for c in get_args(Change)}},
         "imported": counts["imported"],
@@ -51,25 +59,33 @@ def summarize(
         "other_lines": counts["other_lines"],
         "damaged": counts["damaged"],
         "unreplayable": counts["unreplayable"],
-        "first_day": day_of(min(minutes)) if minutes else None,
-        "last_day": day_of(max(minutes)) if minutes else None,
-        "by_rule": _grouped(stats, "rule", lambda group: group.rules),
+        "first_day": stats.times[0].date().isoformat() if stats.times else None,
+        "last_day": stats.times[-1].date().isoformat() if stats.times else None,
+        "by_rule": [{"rule": rule, **_rule_entry(its)} for rule, its in rules.items()],
         "by_project": [
-            each | {"project_name": projects.get(each["project_id"], "")}
-            for each in _grouped(stats, "project_id", lambda group: [group.project_id])
+            {"project_id": id_, "project_name": projects.get(id_, ""), **_entry(its)}
+            for id_, its in tally.by("project").items()
         ],
         "by_user": [
-            each | {"user_name": users.get(each["user_id"], "")}
-            for each in _grouped(stats, "user_id", lambda group: [group.user_id])
+            {"user_id": _user_id(key), "user_name": users.get(key, ""), **_entry(its)}
+            for key, its in tally.by("user").items()
         ],
-        "by_operation": _grouped(stats, "operation", lambda group: [group.operation]),
+        **{
+            f"by_{field}": [{field: key, **_entry(its)} for key, its in tally.by(field).items()]
+            for field in ("operation", "service")
+        },
+        "by_exception": [
+            {"exception": name, "expires": stats.expiries[name], **_rule_entry(its)}
+            for name, its in exceptions.items()
+        ],
         "hosts": {host: count for host, count in _most(stats.hosts) if host},
         "revisions": {revision: count for revision, count in _most(stats.revisions) if revision},
         "other_versions": dict(_most(stats.other_versions)),
-        "fired": {rule: count for rule, count in _most(stats.fired) if count},
-        "never_fired": sorted(rule for rule, count in stats.fired.items() if not count),
-        "exceptions_used": {name: count for name, count in _most(stats.exceptions) if count},
-        "exceptions_never_used": sorted(name for name, n in stats.exceptions.items() if not n),
+        "fired": {rule: count for rule, count in _most(failures) if count},
+        "exceptions_used": {name: its.rows for name, its in exceptions.items()},
+        # Filters hide requests, any of which may have fired a rule or used an Exception.
+        "never_fired": [] if origin.filters else sorted(stats.rules - fired),
+        "exceptions_never_used": [] if origin.filters else sorted(unused),
         "policy_sets": dict(_most(stats.policy_sets)),
         "lost_policy_sets": [
             {**why._asdict(), "records": count} for why, count in sorted(stats.lost_sets.items())
@@ -90,8 +106,8 @@ def changed(group: Json) -> int:
     return sum(group[result] for result in CHANGES)
 
 
-def day_of(minute: int) -> str:
-    return datetime.fromtimestamp(minute * 60, UTC).date().isoformat()
+def cell_of(group: Group) -> Cell:
+    return Cell(_results(group.kind), group.keys, group.outcomes)
 
 
 def remarks(summary: Json) -> list[str]:
@@ -130,31 +146,29 @@ def _most(counter: Counter[str]) -> list[tuple[str, int]]:
     return sorted(counter.items(), key=lambda item: (-item[1], item[0]))
 
 
-def _grouped(
-    stats: ReplayStats, label: str, names_of: Callable[[Group], Sequence[str]]
-) -> list[dict[str, Json]]:
-    """The most changed first, then the most denied, then the busiest."""
-    totals: dict[str, Counter[str]] = defaultdict(Counter)
-    for group, count in stats.groups.items():
-        counted = dict.fromkeys(_counted_as(group.kind), count)
-        for name in names_of(group):
-            totals[name].update(counted)
-
-    def rank(name: str) -> tuple[int, int, int, str]:
-        total = totals[name]
-        return -changed(total), -total["denied"] - total["would_deny"], -total["records"], name
-
-    return [
-        {label: name, **{field: totals[name][field] for field in _COUNTED}}
-        for name in sorted(totals, key=rank)
-    ]
+def _user_id(key: str) -> str:
+    return "" if key.startswith(NAMED) else key
 
 
-def _counted_as(kind: Category) -> Iterator[str]:
-    yield from ("records", kind.result.value)
-    if kind.denied or kind.would_deny:
-        yield (verdict := "denied" if kind.denied else "would_deny")
-        if kind.result is ReplayResult.UNCHANGED:
-            yield f"unchanged_{verdict}"
-    if kind.shadow:
-        yield "shadow_differs"
+def _entry(counts: Counts) -> dict[str, Json]:
+    results = {name: counts.results[name] for name in _COUNTED}
+    return {"records": counts.rows, **results, "outcomes": counts.of_outcomes()}
+
+
+def _rule_entry(counts: Counts) -> dict[str, Json]:
+    """As `_entry`, but a denial or a change counts only if this rule or Exception caused it."""
+    both = counts.both
+    return _entry(counts) | {
+        **{r.value: both[r, "changed"] for r in ReplayResult if r not in NO_DIFFERENCE},
+        **{name: counts.outcomes[name] for name in ("denied", "would_deny", "undecidable")},
+        **{f"unchanged_{name}": both["unchanged", name] for name in ("denied", "would_deny")},
+        "modes": sorted(counts.modes),
+    }
+
+
+@cache
+def _results(kind: Category) -> tuple[str, ...]:
+    """The keys of the summary that a request counts under. The first is the finest."""
+    verdict = "denied" if kind.denied else "would_deny" if kind.would_deny else "allowed"
+    finest = (f"unchanged_{verdict}",) if kind.result is ReplayResult.UNCHANGED else ()
+    return *finest, kind.result.value, verdict, *(("shadow_differs",) if kind.shadow else ())

@@ -4,41 +4,31 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from webhook.model import Json
-from webhook.tools.replay.report.rows import answers, notes, reasons
+from webhook.tools.replay.report.rows import answers, notes
 from webhook.tools.replay.report.summary import CHANGES, changed, remarks
 from webhook.tools.replay.results import ReplayResult
+from webhook.tools.report.origin import Origin
+from webhook.tools.report.text import TOP, more, outcome_lines, tables
 from webhook.tools.report.words import named, plural
 
-TOP = 10  # rows of each table; the other formats have them all
-
-_TABLES = {  # by key of the summary: the heading, and the fields with a row's id and name
-    "by_rule": ("By rule", "rule", ""),
-    "by_project": ("By project", "project_id", "project_name"),
-    "by_user": ("By user", "user_id", "user_name"),
-    "by_operation": ("By operation", "operation", ""),
+_UNENFORCED = {  # outcomes that the verdicts do not show
+    "audited": "Rules in audit mode would have denied",
+    "warned": "Rules in warn mode would have denied",
+    "shadow_denied": "The shadow set would have denied",
+    "exempt": "Exceptions exempted",
 }
-_VERDICTS = {"denied": "denied", "would_deny": "would deny"}
 
 
-def lines(summary: Json, *, listing: bool = False) -> Iterator[str]:
+def lines(summary: Json, origin: Origin, *, listing: bool = False) -> Iterator[str]:
     """The lines hold users' text unescaped, so escape each line before printing it.
 
     With `listing`, the requests that were reproduced are shown too.
     """
     yield from _headline(summary)
-    columns = {result.value: result.label for result in CHANGES if summary[result]}
-    columns = columns or {key: label for key, label in _VERDICTS.items() if summary[key]}
-    for key, (heading, id_, name) in _TABLES.items():
-        if groups := [group for group in summary[key] if any(map(group.get, columns))]:
-            rows = [
-                [named(g.get(name, ""), g[id_]) or "(unknown)", *(f"{g[c]:,}" for c in columns)]
-                for g in groups[:TOP]
-            ]
-            yield from (
-                "",
-                *_table([[heading, *columns.values()], *rows]),
-                *_more(len(groups), TOP),
-            )
+    yield from ("", *origin.sentences())
+    fields = ["rule", "project", "user", "operation", "exception"]
+    fields += ["service"] * (len(summary["by_service"]) > 1)
+    yield from tables(summary, fields, {result.value: result.label for result in CHANGES})
     for name, group in groupby(summary["changes"], lambda row: str(row["result"])):
         yield from _section(ReplayResult(name).label.capitalize(), list(group), summary[name])
     if listing:
@@ -68,6 +58,9 @@ def _headline(summary: Json) -> Iterator[str]:
         summary["would_deny"]
     )
     yield f"{summary['allowed']:,} allowed, {summary['denied']:,} denied{let_through}."
+    for effect, words in _UNENFORCED.items():
+        if count := summary["outcomes"][effect]:
+            yield f"{words} {plural(count, 'request')}."
     if not changed(summary):
         is_trial = summary["candidate"] or summary["imported"]
         yield "Nothing would change." if is_trial else "0 differences: each decision is reproduced."
@@ -82,7 +75,7 @@ def _headline(summary: Json) -> Iterator[str]:
 def _section(heading: str, rows: Sequence[Json], total: int) -> Iterator[str]:
     if rows:
         yield from ("", heading, *(line for row in rows for line in _example(row)))
-        yield from _more(total, len(rows))
+        yield from more(total, len(rows))
 
 
 def _example(row: Json) -> Iterator[str]:
@@ -99,11 +92,8 @@ def _example(row: Json) -> Iterator[str]:
     ):
         yield f"    {origin}"
     yield f"    {row['file']}:{row['line']}: {answers(row)}"
-    told = reasons(row)
-    for reason in told:
-        yield f"    {reason['rule']}: {reason['message']}"
-    if not told and row["rules"]:
-        yield f"    {', '.join(row['rules'])}"
+    own = [each for each in row["outcomes"] if not each["effect"].startswith("shadow")]
+    yield from (f"    {line}" for line in outcome_lines(own))
     yield from (f"    {note}" for note in notes(row))
 
 
@@ -121,19 +111,6 @@ def _trouble(summary: Json) -> Iterator[str]:
         yield from ("", plural(summary["damaged"], "damaged line"))
         for damage in summary["damage"][: TOP * 2]:
             yield f"  {damage['file']}:{damage['line']}: {damage['message']}"
-        yield from _more(summary["damaged"], TOP * 2)
+        yield from more(summary["damaged"], TOP * 2)
     for lost in summary["lost_policy_sets"]:
         yield from ("", f"{plural(lost['records'], 'record')} not replayed: {lost['message']}")
-
-
-def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    header, *body = rows
-    rows = [header, *([f"  {first}", *rest] for first, *rest in body)]
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    for name, *cells in rows:
-        yield "  ".join([name.ljust(first), *map(str.rjust, cells, widths)])
-
-
-def _more(total: int, shown: int) -> Iterator[str]:
-    if total > shown:
-        yield f"  and {total - shown:,} more"
