@@ -187,6 +187,18 @@ class Cloud:
         """Until the next reset, a delete is a soft one, which `restore` undoes."""
         self._control("compute", "reclaim_time", seconds=3600)
 
+    def copy_server(self, server, count, seconds=0):
+        """The ids of copies of a server, made evenly over the last `seconds`. No host runs them."""
+        return self._control("compute", "copy_server", server=server, count=count, seconds=seconds)
+
+    def stamp_server(self, server, seconds):
+        """Set a server's time of last change to `seconds` ago. None says that it never changed."""
+        self._control("compute", "stamp_server", server=server, seconds=seconds)
+
+    def archive(self):
+        """Do what `nova-manage db archive_deleted_rows` does to the deleted servers."""
+        self._control("compute", "archive")
+
     def send_no_service_token(self):
         """Until the next reset, Nova calls Cinder and Neutron with only the user's token."""
         self._control("compute", "service_token", sends=False)

@@ -12,6 +12,7 @@ import sys
 import eventlet
 import eventlet.wsgi
 
+from . import nova_rows
 from .control import Controlled
 from .launch import Launch
 from .nova_cell import Cell
@@ -60,6 +61,7 @@ def main(launch):
         service_token=cell.send_service_token,
         zones=cell.add_zones,
         pipeline=serve_pipeline,
+        **nova_rows.commands(cell),
     )
     serve(launch.listener, controlled)
 
