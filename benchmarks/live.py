@@ -69,7 +69,8 @@ def on_the_stand_in(servers: int) -> bool:
             pack, book = (min(asyncio.run(cloud.cost(j, call)) for _ in range(3)) for j in judges)
             print(f"| {name} | {pack} | {book} |")
             met &= book.trips <= MAX_TRIPS and (name != "image boot" or pack.trips == 1)
-        cloud.servers = [cloud.servers[0] | {"id": f"server-{n:06}"} for n in range(servers)]
+        one = stand_in.things["servers"][0]
+        stand_in.things["servers"] = [one | {"id": f"server-{n:06}"} for n in range(servers)]
         cost = asyncio.run(cloud.cost(judges[1], CALLS["image boot"]))
     print(f"| image boot, in a project of {servers:,} servers | | {cost} |")
     return met

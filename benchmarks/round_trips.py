@@ -4,8 +4,7 @@ import asyncio
 import time
 from typing import Any, NamedTuple
 
-from aiohttp import web
-
+from tests.facts.cloud.server_lists import page_servers
 from tests.facts.cloud.stand_in import ATTACHED, GROUP, IMAGE, SERVER, StandIn, reply
 from webhook.facts.cloud import Cloud
 from webhook.judge import Judge
@@ -14,7 +13,6 @@ from webhook.model.gap import LookupFailed
 from webhook.resources.server import ROOT_DEVICE
 
 LOOKUP_SECONDS = 0.02
-PAGE_ITEMS = 1000  # Nova's default
 NETWORK, PORT, VOLUME = (f"{digit * 8}-0000-4000-8000-000000000001" for digit in "fbc")
 
 
@@ -84,8 +82,7 @@ class SlowCloud:
         things["servers"][0] |= {"OS-EXT-SRV-ATTR:host": "compute1"}
         things["volumes"].append({"id": "data", "size": 10, "status": "in-use"})
         things["servers"][0] |= {"pinned_availability_zone": None, "metadata": {}, "tags": []}
-        self.servers: list[Json] = things["servers"]
-        stand_in.on("GET .*/servers/detail", self._page)
+        page_servers(stand_in)
         devices = [{"volumeId": VOLUME, "device": "/dev/vda"}, {"volumeId": "data"}]
         stand_in.on("GET .*/os-volume_attachments", reply(json={"volumeAttachments": devices}))
         stand_in.on("GET", self._delay)
@@ -108,13 +105,3 @@ class SlowCloud:
         depth = self._deepest + 1
         await asyncio.sleep(LOOKUP_SECONDS)
         self._deepest = max(self._deepest, depth)
-
-    async def _page(self, request: web.BaseRequest) -> web.Response:
-        listed = [each for each in self.servers if request.query.get("name", "") in each["name"]]
-        page = [each for each in listed if each["id"] > request.query.get("marker", "")][
-            :PAGE_ITEMS
-        ]
-        links = [
-            {"rel": "next", "href": f"/?marker={each['id']}"} for each in page[PAGE_ITEMS - 1 :]
-        ]
-        return web.json_response({"servers": page, "servers_links": links})

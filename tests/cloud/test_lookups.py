@@ -88,6 +88,8 @@ async def test_a_server_takes_one_call_and_only_its_host_takes_another(cloud, li
 async def test_what_an_older_nova_lacks_is_absent(cloud, look, monkeypatch, newest, lacking):
     whole = await look("member", "server-attributes", SERVER)
     assert newest in services.NOVA_VERSIONS
+    if newest in ("2.26", "2.1"):
+        monkeypatch.setattr(services, "LIST_VERSIONS", ("2.1",))
     monkeypatch.setattr(services, "NOVA_VERSIONS", ("2.999", newest))
     questions = [("server-attributes", SERVER), ("server-group", APART), ("usage", DEMO)]
     async with connect(cloud) as old:
@@ -194,7 +196,7 @@ async def test_a_security_group_is_the_one_that_nova_adds(cloud, look, who):
 async def test_a_server_group_is_anyones_but_its_members_are_the_callers(cloud, look):
     assert await look("member", "group-members", APART) == {"server_ids": []}
     server = boot(cloud, hints={"group": APART})
-    group = {"id": APART, "name": "apart", "policy": "anti-affinity"}
+    group = {"id": APART, "name": "apart", "policy": "anti-affinity", "member_ids": [server]}
     for who in ("member", "admin", "other"):
         assert await look(who, "server-group", APART) == group
         members = None if who == "other" else {"server_ids": [server]}
@@ -218,24 +220,6 @@ async def test_a_projects_tags_are_seen_at_once(cloud, look, who):
     finally:  # a reset leaves Keystone as it is
         cloud.call_service("admin", "identity", "DELETE", tag)
     assert await look(who, "project", "0" * 32) is None
-
-
-@everyone
-async def test_usage_adds_up_every_page_of_one_project(cloud, look, who):
-    assert await look(who, "usage", OTHER) == {"servers": 0, "flavors": {}, "resources": {}}
-    boot(cloud, "other", flavorRef="11")
-    cloud.set_page_size(2)
-    flavors = {"diskless.small": 2, "local.small": 3, "local.swap-ephemeral": 1}
-    resources = {"DISK_GB": 91, "MEMORY_MB": 6 * 2048, "VCPU": 6}
-    expected = {"servers": 6, "flavors": flavors, "resources": resources}
-    assert await look(who, "usage", DEMO) == expected
-    assert (await look(who, "usage", OTHER))["flavors"] == {"local.large": 1}
-    cloud.set_policy({"os_compute_api:servers:allow_all_filters": "!"})
-    assert await look(who, "usage", DEMO) == expected
-    cloud.set_policy(dict.fromkeys(accounts.HIDDEN_EXTRA_SPECS, "!"))
-    assert await look(who, "usage", DEMO) == {"servers": 6, "flavors": flavors}
-    cloud.set_policy({"os_compute_api:servers:detail:get_all_tenants": "!"})
-    assert (await look(who, "usage", DEMO)).status == 503
 
 
 @everyone

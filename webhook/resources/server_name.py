@@ -10,9 +10,10 @@ from webhook.resources.base.ids import MAX_ID_CHARS
 from webhook.resources.base.index import Index
 from webhook.resources.base.live import Query, live
 from webhook.resources.base.stored import stored
-from webhook.resources.server import SERVER, Server, base_names
+from webhook.resources.server import GONE, SERVER, Server, base_names
 from webhook.resources.server.entries import project_and_base_name, why_incomplete
-from webhook.resources.server.live import SERVER_API, deleted_servers_of, servers_of
+from webhook.resources.server.lists import RECENT_SECONDS, ServerLists, servers_of
+from webhook.resources.server.live import SERVER_API
 
 
 class NamedServer(TypedDict):
@@ -39,12 +40,15 @@ async def _fetch(query: Query[Server]) -> NamedServers:
     """Nova's filter is a regular expression, so it gets only the name's longest plain part."""
     project_id, _, name = query.key.partition("/")
     part = max(_LITERAL.findall(name), key=len, default="")[:MAX_ID_CHARS]
-    filters = {"name": part} if part else {}
-    there, gone = await asyncio.gather(
-        servers_of(query, project_id, **filters), deleted_servers_of(query, project_id, **filters)
+    if not project_id:  # a token with no project
+        return NamedServers(servers=[], deleted=[])
+    lists, filters = ServerLists(query, project_id), {"name": part} if part else {}
+    there, deleted = await asyncio.gather(
+        servers_of(query, project_id, **filters),
+        lists.deleted_since(lists.now() - RECENT_SECONDS, filters),
     )
     ids = {each["id"] for each in there}  # one that was deleted between the two answers is in both
-    gone = [each for each in gone if each["id"] not in ids]
+    gone = [each for each, *_ in deleted.own if each["status"] in GONE and each["id"] not in ids]
     return NamedServers(servers=_called(name, there), deleted=_called(name, gone))
 
 

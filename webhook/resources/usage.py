@@ -1,9 +1,9 @@
 """What servers add up to: the totals of a project or a user, and whether a flavor is in use."""
 
 import asyncio
+import math
 from collections import Counter
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from typing import Required, TypedDict
 
 from webhook.bodies.values import MAX_INT
@@ -13,6 +13,8 @@ from webhook.resources.base.cloud import CloudError
 from webhook.resources.base.index import Index, not_given
 from webhook.resources.base.live import Query, live
 from webhook.resources.base.stored import stored
+from webhook.resources.census.register import DELETED
+from webhook.resources.census.worker import snapshot_of
 from webhook.resources.flavor import Flavor
 from webhook.resources.flavor.live import FLAVOR_API
 from webhook.resources.host import require_every_cell
@@ -24,7 +26,8 @@ from webhook.resources.server.entries import (
     why_incomplete,
 )
 from webhook.resources.server.flavor_copies import full_flavor_of, listed_flavor
-from webhook.resources.server.live import RECENT, SERVER_API, deleted_servers_of, servers_of
+from webhook.resources.server.lists import RECENT_SECONDS, timestamp
+from webhook.resources.server.live import SERVER_API
 
 
 class RecentServer(TypedDict):
@@ -78,6 +81,8 @@ def usage_of(servers: Iterable[tuple[Flavor | None, int]]) -> Usage:
 
 # In a live cloud
 
+_UNDER_WAY = ("BUILD", "RESIZE", "REVERT_RESIZE", "VERIFY_RESIZE", "MIGRATING")
+
 
 @live(USAGE, SERVER_API, "The usage of project {}")
 async def _fetch(query: Query[Server]) -> Usage:
@@ -91,24 +96,24 @@ async def _fetch_of_user(query: Query[Server]) -> Usage:
 
 
 async def _live_usage(query: Query[Server], project_id: str, user_id: str | None) -> Usage:
-    since = datetime.now(UTC) - RECENT
-    there, gone = await asyncio.gather(
-        servers_of(query, project_id), deleted_servers_of(query, project_id)
-    )
-    own = [each for each in (*gone, *there) if user_id in (None, each.get("user_id"))]
-    servers = {each["id"]: each for each in own}.values()
-    usage = usage_of((each.get("flavor"), 1) for each in servers if each["status"] != "DELETED")
-    usage["recent_since"] = since.isoformat()
+    if not project_id:  # a token with no project
+        return usage_of([])
+    servers, recent_since, now = await snapshot_of(query, project_id)
+    own = servers if user_id is None else [each for each in servers if each.user_id == user_id]
+    sizes = Counter(each.size for each in own if each.status != DELETED)
+    usage = usage_of((size.as_flavor(), count) for size, count in sizes.items())
+    usage["recent_since"] = timestamp(math.ceil(recent_since))
     usage["recent"] = [
         RecentServer(
-            id=each["id"],
-            name=each["name"],
-            user_id=each.get("user_id", ""),
-            flavor=each.get("flavor", Flavor(id="")).get("name", ""),
-            status=each["status"],
-            created_at=each["created_at"],
+            id=each.id,
+            name=each.name,
+            user_id=each.user_id,
+            flavor=each.size.name or "",
+            status=each.status,
+            created_at=each.created_at,
         )
-        for each in servers
+        for each in own
+        if each.changed >= now - RECENT_SECONDS or each.status in _UNDER_WAY
     ]
     return usage
 

@@ -12,7 +12,8 @@ from webhook.resources.base.live import Query, live
 from webhook.resources.base.stored import stored
 from webhook.resources.server import SERVER, Server
 from webhook.resources.server.entries import project_and_status, with_volume
-from webhook.resources.server.live import SERVER_API, servers_of
+from webhook.resources.server.lists import servers_of
+from webhook.resources.server.live import SERVER_API
 from webhook.resources.volume import VOLUME, VOLUME_API, Volume, of_type
 from webhook.resources.volume_type import VOLUME_TYPE
 

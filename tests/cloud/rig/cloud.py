@@ -191,9 +191,13 @@ class Cloud:
         """The ids of copies of a server, made evenly over the last `seconds`. No host runs them."""
         return self._control("compute", "copy_server", server=server, count=count, seconds=seconds)
 
-    def stamp_server(self, server, seconds):
+    def stamp_server(self, server, seconds, **columns):
         """Set a server's time of last change to `seconds` ago. None says that it never changed."""
-        self._control("compute", "stamp_server", server=server, seconds=seconds)
+        self._control("compute", "stamp_server", server=server, seconds=seconds, **columns)
+
+    def lose_next_build(self):
+        """The next boot's servers are never scheduled, and so get no cell."""
+        self._control("compute", "lose_next_build")
 
     def archive(self):
         """Do what `nova-manage db archive_deleted_rows` does to the deleted servers."""

@@ -27,6 +27,7 @@ from nova.tests import fixtures as nova_fixtures
 from nova.tests.functional import fixtures as functional_fixtures
 from nova.virt import driver
 from nova.volume import cinder
+from oslo_utils import timeutils
 from placement import db_api as placement_db
 from placement import deploy
 from sqlalchemy import Engine, text
@@ -248,6 +249,9 @@ class Cell(test.TestCase):
         self.await_idle()
         for checkpoint in self._checkpoints:
             checkpoint.restore()
+        _, _, *cells = self._databases()
+        for cell in cells:  # a webhook that outlives the reset asks only what changed
+            _execute(cell, "UPDATE instances SET updated_at = :now", now=str(timeutils.utcnow()))
         for state, seeded in zip(self._stand_in_state(), self._saved_stand_ins, strict=True):
             state.clear()
             state.update(copy.deepcopy(seeded))

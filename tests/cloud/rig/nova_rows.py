@@ -2,6 +2,7 @@
 
 import uuid
 from datetime import UTC, datetime, timedelta
+from unittest import mock
 
 from nova import context, objects
 from nova.db.api import api as api_db
@@ -40,11 +41,12 @@ def commands(cell):
                     _copy_rows(database, kind.__table__, server, times)
         return list(times)
 
-    def stamp_server(server, seconds):
+    def stamp_server(server, seconds, **columns):
         table = models.Instance.__table__
         when = None if seconds is None else _now() - timedelta(seconds=seconds)
         with cell_database() as database:
-            database.execute(table.update().where(table.c.uuid == server).values(updated_at=when))
+            row = table.update().where(table.c.uuid == server)
+            database.execute(row.values(updated_at=when, **columns))
 
     def archive():
         for name in cell.cell_mappings:
@@ -52,7 +54,15 @@ def commands(cell):
                 _, archived, _ = main_db.archive_deleted_rows(ctxt, max_rows=100_000)
             objects.InstanceMappingList.destroy_bulk(context.get_admin_context(), archived)
 
-    return {"copy_server": copy_server, "stamp_server": stamp_server, "archive": archive}
+    def lose_next_build():
+        """The message to the conductor is lost, so the server stays a build request."""
+        patch = mock.patch(
+            "nova.conductor.api.ComputeTaskAPI.schedule_and_build_instances",
+            lambda *args, **kwargs: patch.stop(),
+        )
+        patch.start()
+
+    return {each.__name__: each for each in (copy_server, stamp_server, archive, lose_next_build)}
 
 
 def _now():

@@ -4,12 +4,14 @@ import asyncio
 
 import pytest
 from aiohttp import web
+from yarl import URL
 
 from tests.facts.cloud.asking import ask
+from tests.facts.cloud.server_lists import page_servers
 from webhook.facts.cloud import api, read_cloud
 
 USER_DATA = {"OS-EXT-SRV-ATTR:user_data": "x" * 65535}
-FULL_LISTING = "/servers/detail(?!.*(changes-since|status))"
+FULL_LISTING = "/servers/detail(?!.*changes-since)"
 METADATA = {"metadata": {f"key{n}": "\N{ROCKET}" * 255 for n in range(30)}}
 
 
@@ -26,7 +28,8 @@ def serve_in_pages(stand_in, key, items):
 
 def serve_servers(stand_in, count, more):
     server = stand_in.things["servers"][0] | more
-    serve_in_pages(stand_in, "servers", [server | {"id": f"s{n}"} for n in range(count)])
+    stand_in.things["servers"] = [server | {"id": f"s{n}"} for n in range(count)]
+    page_servers(stand_in)
 
 
 async def test_servers_with_the_most_user_data_fit_at_the_first_try(cloud, stand_in):
@@ -40,8 +43,8 @@ async def test_servers_with_the_most_user_data_fit_at_the_first_try(cloud, stand
 async def test_larger_servers_come_in_smaller_pages(cloud, stand_in):
     serve_servers(stand_in, 210, USER_DATA | METADATA)
     assert (await ask(cloud, "member", "usage", "demo"))["servers"] == 210
-    limits = [one.target.split("limit=")[1][:3] for one in stand_in.requests(FULL_LISTING)]
-    assert limits == ["200", *["50&"] * 5]
+    limits = [URL(one.target).query["limit"] for one in stand_in.requests(FULL_LISTING)]
+    assert limits == ["200", "50", "160", *["40"] * 4]
 
 
 @pytest.fixture

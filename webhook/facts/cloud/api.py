@@ -5,6 +5,7 @@ import ssl
 import time
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from email.utils import mktime_tz, parsedate_tz
 from urllib.request import getproxies
 
 import aiohttp
@@ -49,6 +50,7 @@ class Api:
         self.name = name
         self._versions = self._accepted = versions
         self._accepted_until = 0.0
+        self._date = "", 0.0  # the last reply's Date header, and when it came
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(ssl=tls, limit=MAX_CONNECTIONS),
             headers={"Accept": "application/json", "User-Agent": USER_AGENT},
@@ -59,6 +61,12 @@ class Api:
 
     async def close(self) -> None:
         await self._session.close()
+
+    def now(self) -> float:
+        """Seconds since 1970 by the service's clock, or by ours if its replies do not tell it."""
+        header, received = self._date
+        shown = parsedate_tz(header)
+        return mktime_tz(shown) + time.monotonic() - received if shown else time.time()
 
     def nonsense(self, detail: str) -> CloudError:
         return CloudError(f"{self.name} gave an answer that makes no sense", detail)
@@ -160,6 +168,7 @@ class Api:
         raw = bytearray()
         try:
             async with self._session.get(url, headers=headers, allow_redirects=False) as reply:
+                self._date = reply.headers.get("Date", ""), time.monotonic()
                 async for chunk in reply.content.iter_any():
                     raw += chunk
                     if len(raw) > MAX_REPLY_BYTES:

@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
-from typing import Self
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, Self, TypeVar
 
 import structlog
 
@@ -11,9 +11,21 @@ from webhook.facts.cloud.account import Account
 from webhook.facts.cloud.api import NOVA_VERSIONS, Api
 from webhook.facts.cloud.login import Login
 from webhook.model import Json
-from webhook.resources.base.cloud import CloudError, QueryFilters
+from webhook.resources.base.cloud import (
+    SERVER_LISTS,
+    CloudClient,
+    CloudError,
+    QueryFilters,
+    discard,
+)
+
+T = TypeVar("T")
 
 log = structlog.get_logger()
+
+# 2.47 is the first to show a server's flavor. At 2.96 a list takes Nova nearly twice as long.
+LIST_VERSIONS = ("2.47", "2.1")
+LIST_PATIENCE = 4  # a page of servers may take this many times as long as a lookup
 
 
 class Services:
@@ -23,11 +35,14 @@ class Services:
         self, account: Account, timeout: float, clock: Callable[[], float] = time.monotonic
     ) -> None:
         tls = account.tls()
-        self.timeout = timeout
+        self.timeout, self.clock = timeout, clock
+        self._kept: dict[object, Any] = {}
+        self._tasks: set[asyncio.Task[Any]] = set()
         self.login = Login(account, timeout, clock)
         self.apis = {
             "identity": Api("Keystone", tls, timeout),
             "compute": Api("Nova", tls, timeout, NOVA_VERSIONS),
+            SERVER_LISTS: Api("Nova", tls, timeout * LIST_PATIENCE, LIST_VERSIONS),
             "image": Api("Glance", tls, timeout),
             "block-storage": Api("Cinder", tls, timeout),
             "network": Api("Neutron", tls, timeout),
@@ -41,9 +56,27 @@ class Services:
         await self.close()
 
     async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
         self.login.close()
         for api in self.apis.values():
             await api.close()
+
+    def kept(self, make: Callable[[CloudClient], T]) -> T:
+        """`make(self)`, made once and kept from one request to the next."""
+        if make not in self._kept:
+            self._kept[make] = make(self)
+        made: T = self._kept[make]
+        return made
+
+    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """A task that may outlive the request that began it, and that nobody has to await."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.remove)
+        task.add_done_callback(discard)
+        return task
 
     async def listing(self, service: str, path: str, key: str, filters: QueryFilters) -> list[Json]:
         """Every page of the list that is under `key` in the reply."""

@@ -3,7 +3,15 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Coroutine,
+    Iterable,
+    Mapping,
+    Sequence,
+)
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
@@ -16,6 +24,10 @@ _T = TypeVar("_T")
 
 Headers: TypeAlias = Mapping[str, str]
 QueryFilters: TypeAlias = Mapping[str, str | Sequence[str]]  # a query; a sequence repeats its key
+
+# The key in `apis` of Nova as it is asked for long lists of servers: at a microversion that costs
+# it less, and with more patience, since such a list may go on after its lookup has timed out.
+SERVER_LISTS = "server-lists"
 
 
 class CloudError(Exception):
@@ -50,6 +62,7 @@ class NotInCatalogError(CloudError):
 class ServiceClient(Protocol):
     """GET requests to one service, such as Nova."""
 
+    def now(self) -> float: ...
     def nonsense(self, detail: str) -> CloudError: ...
     def reading(self, what: str) -> AbstractContextManager[None]: ...
     def require(self, items: Iterable[Json], keys: Sequence[str]) -> None: ...
@@ -84,6 +97,12 @@ class CloudClient(Protocol):
     def apis(self) -> Mapping[str, ServiceClient]: ...
     @property
     def login(self) -> AccountLogin: ...
+    @property
+    def timeout(self) -> float: ...
+    @property
+    def clock(self) -> Callable[[], float]: ...
+    def kept(self, make: Callable[[CloudClient], _T]) -> _T: ...
+    def spawn(self, work: Coroutine[Any, Any, _T]) -> asyncio.Task[_T]: ...
     async def listing(
         self, service: str, path: str, key: str, filters: QueryFilters
     ) -> list[Json]: ...

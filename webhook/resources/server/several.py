@@ -14,7 +14,8 @@ from webhook.resources.base.live import Query, live
 from webhook.resources.base.stored import stored
 from webhook.resources.server import Server
 from webhook.resources.server.inventory import SERVERS
-from webhook.resources.server.live import SERVER_API, SERVER_PAGE, server_as_shown
+from webhook.resources.server.lists import SERVER_PAGE
+from webhook.resources.server.live import SERVER_API, server_as_shown
 
 
 class SeveralServers(TypedDict):
