@@ -169,11 +169,15 @@ def operations_changing(service: str, resource: str, paths: Sequence[str]) -> tu
     )
 
 
-@cache
-def made_elsewhere(resource: ResourceType) -> Operation | None:
-    """The call that creates a part of a server, such as a volume. Nova makes it for a boot."""
-    made = (each for each in CATALOG if each.name == f"{resource}-create")
-    return next((each for each in made if SERVICES[each.service].backs_servers), None)
+def of_backing_service(name: str) -> Operation | None:
+    """The operation with this name, of a service that holds parts of servers."""
+    backing = (each for each in GUARDED_TOGETHER if each != DEFAULT_SERVICE_NAME)
+    return next(filter(None, (BY_NAME.get((each, name)) for each in backing)), None)
+
+
+def service_holding(resource: ResourceType) -> str:
+    creation = of_backing_service(f"{resource}-create")
+    return creation.service if creation else DEFAULT_SERVICE_NAME
 
 
 def subject_path(path: str, resource: ResourceType) -> str:

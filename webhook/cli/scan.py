@@ -1,4 +1,4 @@
-"""`nova-admission scan`: judge the flavors and servers that already exist."""
+"""`nova-admission scan`: judge what already exists."""
 
 import sys
 from datetime import UTC, datetime
@@ -66,7 +66,7 @@ def command(
     sources = [f"the cloud {os_cloud}"] if os_cloud else [str(path) for path in inventory]
     origin = Origin(sources or ["the sample inventory"], datetime.now(UTC))
     scanner = Scanner(loaded, facts, origin.time)
-    found = [*scanner.flavors(flavor_roles), *scanner.servers(server_roles)]
+    found = [*scanner.flavors(flavor_roles), *scanner.servers(server_roles), *scanner.parts()]
     if not found:
         raise UserError("There is no flavor and no server to scan.")
     report = ScanReport(found, loaded.hash, origin, names_in(facts)[0])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
 
-from webhook.calls.catalog import BY_NAME, DEFAULT_SERVICE_NAME, made_elsewhere, subject_path
+from webhook.calls.catalog import BY_NAME, of_backing_service, service_holding, subject_path
 from webhook.cel import Engine, EvaluationError, Node
 from webhook.cel.syntax import all_of, constant, operator
 from webhook.documents import Document, parse_time
@@ -18,7 +18,6 @@ from webhook.policy.scope import Expression, Scope, Shared, Target
 from webhook.policy.spec import Spec
 
 _SELECTORS = {"projects": "request.project_id", "users": "caller.user_id"}
-_NOVAS_CALLS = {key for key in BY_NAME if key[0] == DEFAULT_SERVICE_NAME}
 _SAME_IN_A_LATER_CALL = (OF_SUBJECT, "caller.", "now.", "standard_resource_classes.")
 
 
@@ -103,7 +102,8 @@ def compile_exemption(
     def condition(target: Target, resource: ResourceType | None) -> CompiledExpression:
         # Nova makes a boot's volumes by later calls of its own. If the boot were exempt and those
         # were not, the build would fail. So the Exception is judged as it will be then.
-        later = made_elsewhere(resource) if resource and target in _NOVAS_CALLS else None
+        follows = BY_NAME[target].variables.followed_by if target in BY_NAME else {}
+        later = of_backing_service(follows[resource]) if resource and resource in follows else None
         target = Target(later.service, later.name) if later else target
         simplest = scope.simplest(target, [when] if when else [])
         return compiled(simplest, resource, is_later=later is not None)
@@ -132,10 +132,9 @@ def _must_apply_to(rule: Rule) -> Sequence[str]:
     For a `resource` rule, those are the calls to the thing's own service. In a call to another,
     an Exception that reads what the call lacks exempts nobody.
     """
-    if rule.resource in (None, "flavor"):
+    if not rule.resource or rule.resource == "flavor":
         return rule.operations
-    creation = rule.resource and made_elsewhere(rule.resource)
-    owner = creation.service if creation else DEFAULT_SERVICE_NAME
+    owner = service_holding(rule.resource)
     return [each.operation for each in rule.targets if each.service == owner]
 
 

@@ -1,5 +1,6 @@
 """The names that a rule starts from. An operation subclasses this, and overrides those it has."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import ClassVar
 
@@ -30,6 +31,8 @@ from webhook.variables.volume import VolumeView
 class Variables(View):
     creates: ClassVar[tuple[ResourceType, ...]] = ()  # the kinds of resource that the call can make
     changes: ClassVar[tuple[str, ...]] = ()  # dotted paths, beside those of the operation's Effect
+    # For a kind of resource that another service holds, the operation that Nova then asks it for.
+    followed_by: ClassVar[Mapping[ResourceType, str]] = {}
 
     def __init__(
         self, request: Request, change: Change, lookups: Lookups, effect: type[Effect]

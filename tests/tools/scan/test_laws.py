@@ -37,3 +37,14 @@ def test_a_shelved_server_is_not_judged_on_its_place(cli, tmp_path):
     elsewhere = denied(cli, tmp_path, "server.availability_zone == 'az9'")
     assert "web-1" in elsewhere
     assert "archive-1" not in elsewhere
+
+
+def test_volumes_are_scanned_only_if_a_rule_is_about_them(cli, tmp_path):
+    def volumes(rule):
+        scanned = report(cli, "scan", "--policies", policy_folder(tmp_path, policy(rule)))
+        return {e["name"]: e["result"] for e in scanned["resources"] if e["kind"] == "volume"}
+
+    assert volumes("resource: server\nrequire: server.name != ''") == {}
+    found = volumes("resource: volume\nrequire: volume.encrypted || project.name == 'lab'")
+    assert {name for name in found if found[name] == "allowed"} == {"data", "lab-data"}
+    assert found["db-1-root"] == "denied"

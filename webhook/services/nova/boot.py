@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from types import MappingProxyType
 from typing import ClassVar, NoReturn
 from urllib.parse import urlsplit
 
@@ -42,6 +43,7 @@ class _BootRequest(RequestView):
 
 class Boot(Variables):
     creates: ClassVar[tuple[ResourceType, ...]] = ("server", "volume")
+    followed_by = MappingProxyType({"volume": "volume-create"})
 
     def __init__(
         self, request: Request, change: Change, lookups: Lookups, effect: type[Effect]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from types import MappingProxyType
 from typing import ClassVar
 from urllib.parse import unquote_to_bytes
 
@@ -127,6 +128,7 @@ class Metadata(OnServer):
 
 class Rebuild(Metadata, Renaming):
     changes = ("volume.image",)
+    followed_by = MappingProxyType({"volume": "volume-reimage"})
 
     def transitions(self, kind: ResourceType) -> list[Transition]:
         if kind == "volume":

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Literal, TypeAlias
 
 from webhook import cel
-from webhook.calls.catalog import VARIABLES, made_elsewhere, variables_of
+from webhook.calls.catalog import VARIABLES, service_holding, variables_of
 from webhook.cel import Bindings, Engine, Node
 from webhook.model.facts import PLACE
 from webhook.model.request import OTHER, ResourceType
@@ -17,7 +17,6 @@ from webhook.services.registry import SERVICES
 
 # Whose variables they are: a call's, or those of a `resource` rule's thing after or before it.
 Viewpoint: TypeAlias = Literal["call", "after", "before"]
-_STATES = {"after": "new", "before": "old"}
 
 # If the root is a volume, a boot's `image` has only the volume's own copy of the properties and
 # the virtual size. The server's `image` has Glance's too.
@@ -182,7 +181,8 @@ def is_apart(operation: Operation, resource: ResourceType | None) -> bool:
     That is so of all but the servers and flavors of Nova's calls. There may be none or many, in any
     project, so none of their variables is taken to be the call's own.
     """
-    return SERVICES[operation.service].backs_servers or bool(resource and made_elsewhere(resource))
+    services = operation.service, service_holding(resource) if resource else operation.service
+    return any(SERVICES[each].backs_servers for each in services)
 
 
 def apart_name(path: str, operation: Operation, view: Viewpoint, resource: ResourceType) -> str:
@@ -190,7 +190,7 @@ def apart_name(path: str, operation: Operation, view: Viewpoint, resource: Resou
     if path in ("now", "standard_resource_classes"):
         return path
     differs = resource in operation.variables.creates or changes(operation, path)
-    return f"{_STATES[view] if differs else 'kept'}_{path}"
+    return f"{view if differs else 'kept'}_{path}"
 
 
 def maps_in_body(operation: Operation) -> list[str]:

@@ -48,6 +48,14 @@ cases:
       body: {server: {name: Web One}}
     expect: {allowed: true}
 
+  - name: Extend a volume, in Cinder
+    request:
+      service: cinder
+      method: POST
+      path: /v3/volumes/bbbbbbbb-0000-4000-8000-000000000003/action
+      body: {os-extend: {new_size: 900}}
+    expect: {allowed: true}
+
   - name: Create a flavor as a member
     request:
       flavor: {name: demo.small, ram: 2048, vcpus: 1, disk: 20}

@@ -18,6 +18,7 @@ from webhook.tools.test import as_test
 
 MAX_PROBLEMS = 100  # in one pane; text that is no policy at all can have thousands
 
+_ENVELOPE_KEYS = (b"service", b"method", b"path", b"headers", b"body")
 _FIRST_KEY = re.compile(rb'\s*\{\s*"([\w-]+)"')
 
 
@@ -93,13 +94,13 @@ def _call(text: str, server: str) -> tuple[Call | None, list[Diagnostic]]:
     except ServerRequiredError as error:
         return None, [Diagnostic("request", 1, 1, str(error), "Fill in Server, above the request.")]
     except UserError as error:
-        hint = "Write one Nova payload or envelope, or pick an example."
+        hint = "Write one payload or envelope, or pick an example."
         return None, [Diagnostic("request", 1, 1, str(error), hint)]
 
 
 def _as_sent(raw: bytes, server: str) -> Call | None:
     """Broken JSON as the body of the call that its first key suggests, to get a verdict."""
-    if (key := _FIRST_KEY.match(raw)) and key[1] not in (b"method", b"path", b"headers", b"body"):
+    if (key := _FIRST_KEY.match(raw)) and key[1] not in _ENVELOPE_KEYS:
         with suppress(UserError):
             call = from_payload({key[1].decode(): {}}, server=server)
             return within_limit(call._replace(body=raw), raw)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from webhook.bodies.values import is_uuid
+from webhook.calls.catalog import DEFAULT_SERVICE_NAME, service_holding
 from webhook.model import Json
 from webhook.model.resources import Lookup, Resource
 from webhook.resources.flavor import FLAVOR
@@ -47,6 +48,11 @@ _SERVER_FIELDS = {
     "block_device_mapping": "block_device_mapping",
     "block_device_mapping_v2": "block_device_mapping_v2",
 }
+_VOLUME_FIELDS = {
+    **{key: key for key in ("name", "size", "volume_type", "availability_zone", "metadata")},
+    **{key: key for key in ("snapshot_id", "source_volid")},
+    "imageRef": "image",
+}
 _V2_SOURCES = {"volume_id": "volume", "snapshot_id": "snapshot", "image": "image"}
 _V2_COPIED = (
     "device_name", "device_type", "disk_bus", "boot_index", "volume_size",
@@ -65,11 +71,12 @@ class Planned(NamedTuple):
     path: str
     body: Json
     locations: dict[tuple[str, ...], Location]
+    service: str = DEFAULT_SERVICE_NAME
 
     def locate(self, field: str) -> Location:
         """Where a violation's field, such as `server.block_device_mapping_v2[1]`, was written."""
         steps = re.findall(r"[^.\[\]]+", field)
-        if steps[:1] in (["server"], ["flavor"]):
+        if steps[:1] in (["server"], ["flavor"], ["volume"]):
             del steps[0]
         while steps and tuple(steps) not in self.locations:
             steps.pop()
@@ -99,6 +106,18 @@ def grant_access(flavor: Properties, flavor_id: str, project: Json) -> Planned:
     location = flavor.at("tenants" if flavor.get("tenants") else "is_public")
     body = {"addTenantAccess": {"tenant": project}}
     return Planned(flavor.resource, location, f"{_path(flavor_id)}/action", body, {})
+
+
+def create_volume(
+    volume: Properties, location: Location, default_name: Json, image: Json
+) -> Planned:
+    fields = {key: volume.get(name) for key, name in _VOLUME_FIELDS.items()}
+    fields |= {"name": fields["name"] or default_name, "imageRef": image}
+    body = {"volume": {key: value for key, value in fields.items() if value is not None}}
+    locations = _spots(volume, _VOLUME_FIELDS)
+    return Planned(
+        volume.resource, location, "/volumes", body, locations, service_holding("volume")
+    )
 
 
 def create_server(

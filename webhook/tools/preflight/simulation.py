@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from webhook.calls.catalog import variables_from
+from webhook.calls.catalog import BodyPath, of_backing_service, variables_from
 from webhook.judge import Judge
 from webhook.model import Call, Caller, Json, nearest
 from webhook.model.resources import Lookup, Resource
@@ -17,6 +17,7 @@ from webhook.resources.snapshot import SNAPSHOT
 from webhook.resources.volume import VOLUME, Volume
 from webhook.services.nova.microversions import VERSION_HEADER
 from webhook.services.nova.service import SERVICE as NOVA
+from webhook.services.registry import SERVICES
 from webhook.tools.preflight import calls
 from webhook.tools.preflight.calls import Planned, as_id
 from webhook.tools.preflight.cloud import StackCloud
@@ -28,6 +29,7 @@ from webhook.tools.preflight.values import Location, Unknown, leaves, made_up_id
 from webhook.variables.lookups import GapError, Lookups
 
 _DISK_SIZES = {("flavor", "disk_gb"), ("flavor", "swap_mb"), ("flavor", "ephemeral_gb")}
+_OWN_VOLUME_FIELDS: dict[object, str] = {"name": "name", "size": "size_gb", "metadata": "metadata"}
 Unknowns = dict[FactPath, tuple[str, Location]]  # why each is not known, and where it is written
 
 
@@ -90,19 +92,38 @@ class Simulation:
         if isinstance(given := server.get("name"), Unknown):  # a name made up by Heat is unique
             self._about_earlier_servers["new_server", "name_taken"] = given.why, server.at("name")
 
-    def volume(self, volume: Properties) -> Made:
-        """Add a volume to the simulated cloud, so that servers can use it. Nova is not called."""
-        size, origin = volume.get("size"), self._origin(volume)
+    def volume(self, volume: Properties, location: Location, default_name: Json) -> Made:
+        """Judge a volume if a rule asks for that, and add it to the cloud for servers to use."""
+        image = self._find(volume, IMAGE) if volume.get("image") else None
+        create = calls.create_volume(volume, location, default_name, image)
+        if volume.get("backup_id"):
+            self.other_write(location, volume.resource, "its backup", "volume-backup-restore")
+        elif self.judge.policies.needs(create.service, "volume-create") is not None:
+            self._judge(create, {}, None)
+        size, origin = volume.get("size"), self._origin(volume, image)
         if origin is None or not isinstance(size := size or origin.get("size_gb"), int):
             return Made()
         key = made_up_id(volume.resource)
         self.cloud.own[VOLUME, key] = origin | {"id": key, "size_gb": size}
         return Made(key)
 
-    def other_write(self, location: Location, resource: str, what: str, operation: str) -> None:
-        """Report a call to Nova that preflight does not simulate, if a rule could deny it."""
-        if names := self.judge.policies.enforced_rules(NOVA.name, operation):
-            message = f"Heat also calls Nova for {what}, and {', '.join(names)} would judge that."
+    def other_write(
+        self,
+        location: Location,
+        resource: str,
+        what: str,
+        operation: str,
+        *,
+        on_servers: bool = True,
+    ) -> None:
+        """Report a call that preflight does not simulate, if a rule could deny it."""
+        policies, known = self.judge.policies, of_backing_service(operation)
+        service = SERVICES[known.service] if known else NOVA
+        names = policies.enforced_rules(service.name, operation)
+        names = [name for name in names if on_servers or policies.rule(name).resource != "server"]
+        if names:
+            rules = ", ".join(names)
+            message = f"Heat also calls {service.title} for {what}, and {rules} would judge that."
             self.report.add("not-checked", location, message, "", resource)
 
     def _change_flavor(self, own: _OwnFlavor, call: Planned, more: Unknowns) -> None:
@@ -139,7 +160,7 @@ class Simulation:
             return self.caller.project_id
         return as_id(tenant, f"Keystone knows the id of project {tenant}")
 
-    def _origin(self, volume: Properties) -> Volume | None:
+    def _origin(self, volume: Properties, image: Json) -> Volume | None:
         """The size and image that a new volume takes from what it is made of, if they are known."""
 
         def key(value: Json) -> str:
@@ -147,8 +168,8 @@ class Simulation:
 
         look = Lookups(self.caller, self.cloud, {}).get
         try:
-            if volume.get("image"):
-                return Volume(id="", image=look(IMAGE, key(self._find(volume, IMAGE))))
+            if image:
+                return Volume(id="", image=look(IMAGE, key(image)))
             if volume.get("snapshot_id"):
                 snapshot = look(SNAPSHOT, key(volume.get("snapshot_id")))
                 return look(VOLUME, snapshot.get("volume_id", ""))
@@ -197,12 +218,17 @@ class Simulation:
             if isinstance(leaf, Unknown):
                 location = locations[leaf.why] = call.locate(".".join(map(str, path)))
                 unknowns |= dict.fromkeys(
-                    [*variables_from(path), (*BODY, *path)], (leaf.why, location)
+                    [*variables_from(path), *_of_volumes(path), (*BODY, *path)],
+                    (leaf.why, location),
                 )
                 if leaf.placeholder == made_up_id(leaf.why):
                     self.cloud.withhold(leaf.placeholder, leaf.why)
-        headers = {VERSION_HEADER: f"compute {calls.MICROVERSION}"}
-        sent = Call("POST", f"/v2.1{call.path}", headers, with_placeholders(call.body), self.caller)
+        service, body = SERVICES[call.service], with_placeholders(call.body)
+        sent = Call("POST", f"/{service.prefix}{call.path}", {}, body, self.caller)
+        if service is NOVA:
+            sent = sent._replace(headers={VERSION_HEADER: f"compute {calls.MICROVERSION}"})
+        else:
+            sent = sent._replace(service=service.name)
         decision = self.judge.judge(sent, self.cloud, self.now)
         certain = evaluate_partially(self.judge.policies, decision, unknowns)
 
@@ -255,6 +281,15 @@ class Simulation:
             message = f"Heat would not get this far: a call for {blocked} is denied."
             add("not-checked", call.locate("flavorRef"), message)
         return "not-checked" if doubts or blocked else "allowed"
+
+
+def _of_volumes(place: BodyPath) -> list[FactPath]:
+    """What is not known of the volumes that a call makes, if this place in its body is not."""
+    if place[0] != "volume":
+        is_of_disk = any(path[:2] == ("boot", "disks") for path in variables_from(place))
+        return [("volume",)] if is_of_disk else []
+    field = _OWN_VOLUME_FIELDS.get(place[1])
+    return [("volume", field, *place[2:]) if field else ("volume",)]
 
 
 def _as_booted(of_flavor: Unknowns) -> Unknowns:

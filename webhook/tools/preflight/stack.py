@@ -122,7 +122,8 @@ class Walk:
                         server.at("tags"), resource.name, "its tags", "server-tags"
                     )
             case "OS::Cinder::Volume":
-                return self.simulation.volume(self._check(resource, properties.VOLUME))
+                volume, name = self._check(resource, properties.VOLUME), resource.physical_name
+                return self.simulation.volume(volume, resource.location, self._named(name))
             case "OS::Neutron::Net" | "OS::Neutron::Port" as made if isinstance(
                 resource.given, dict
             ):

@@ -1,7 +1,7 @@
 """Judge what already exists.
 
 A `resource` rule judges each thing as it is. A rule with `operations` judges the calls that would
-create the thing again today.
+create a flavor or a server again today.
 """
 
 from collections.abc import Iterable, Iterator
@@ -15,7 +15,7 @@ from webhook.judge import Judge
 from webhook.model import Caller, Fact, Facts, Gap, Json, Outcome, Verdict, Violation
 from webhook.model.facts import OF_SUBJECT
 from webhook.model.request import ResourceType
-from webhook.model.resources import Kind
+from webhook.model.resources import Kind, Lookup, Resource
 from webhook.policy import PolicySet, decide
 from webhook.policy.compiled_rule import IN_ITS_TEXT
 from webhook.policy.explain import explain_outcome
@@ -24,6 +24,7 @@ from webhook.policy.withholding import withheld
 from webhook.resources.flavor import FLAVOR, Flavor, with_extra_specs
 from webhook.resources.image import IMAGE, NO_IMAGE
 from webhook.resources.root_volume import ROOT_VOLUME
+from webhook.resources.security_group import SECURITY_GROUP
 from webhook.resources.server import SERVER, Server
 from webhook.resources.volume import VOLUME, read_volume
 from webhook.services.registry import DEFAULT_SERVICE, SERVICES
@@ -51,6 +52,7 @@ _ADMIN = Caller(roles=("admin",))
 _FLAVOR_KINDS = {DEFAULT_SERVICE: FLAVOR} | {
     each: each.kinds[FLAVOR] for each in SERVICES.values() if FLAVOR in each.kinds
 }
+_PARTS: dict[ResourceType, Lookup[Resource]] = {"volume": VOLUME, "security-group": SECURITY_GROUP}
 _AFTER_THE_BOOT = ("new_server", "usage")  # taken from the server itself, not from its made-up boot
 _FROM_THE_ROOT = ("image", "boot.disks.image", "boot.disks.size_gb")  # unknown if it is deleted
 
@@ -128,6 +130,15 @@ class Scanner:
             else:
                 outcomes = self._of_call(boot, source)
             yield _scanned("server", server, outcomes)
+
+    def parts(self) -> Iterator[Scanned]:
+        """Volumes and the like. A kind that no `resource` rule is about is left out."""
+        rules = self._judge.policies.rules
+        for resource, kind in _PARTS.items():
+            if any(rule.resource == resource and rule.steps for rule in rules):
+                for fact in self._inventory.all(kind):
+                    reasons = self._as_it_is(DEFAULT_SERVICE, resource, fact["id"])
+                    yield _scanned(resource, fact, reasons)
 
     def _flavors(self) -> Iterator[tuple[Service, Flavor]]:
         for service, kind in _FLAVOR_KINDS.items():
@@ -233,7 +244,7 @@ def _has_failed(outcome: Outcome) -> bool:
 
 def _scanned(
     kind: ResourceType,
-    fact: Flavor | Server,
+    fact: Resource,
     reasons: list[Reason],
     unchecked: tuple[str, ...] = (),
 ) -> Scanned:
@@ -260,7 +271,7 @@ def _scanned(
     return Scanned(
         kind,
         fact["id"],
-        fact.get("name", ""),
+        str(fact.get("name", "")),
         str(fact.get("project_id", "")),
         result,
         tuple(dict.fromkeys(violations)),

@@ -11,7 +11,7 @@ from webhook.calls.catalog import BY_NAME
 from webhook.cel import open_engine
 from webhook.judge import Judge
 from webhook.model import Decision
-from webhook.tools.diff.examples.calls import build
+from webhook.tools.diff.examples.calls import build, can_build
 from webhook.tools.diff.examples.wanted import Wanted, read_model
 from webhook.tools.diff.examples.wishes import Wishes
 from webhook.tools.diff.logic import not_
@@ -34,18 +34,19 @@ class Search:
         """The judge's own set must allow the example, and its shadow set holds the culprit."""
         self._culprit, self._judge, self._now, self._deadline = culprit, judge, now, deadline
         self.obstacles: set[str] = set()  # the rules that denied calls which it tried
+        self._can_build = can_build(BY_NAME[culprit.target], culprit.rule.resource)
         self._engine = open_engine(judge.policies.engine)
 
     def shows(self, wanted: Wanted) -> bool:
         """Whether a call with these values is an example."""
-        return self._is_example(self._trial(wanted))
+        return self._can_build and self._is_example(self._trial(wanted))
 
     def find(
         self, own: Sequence[Guard], every: Sequence[Guard], seconds: float
     ) -> tuple[Wanted, Trial] | None:
         """`every` holds all the guards that must allow it, and `own` those to start with."""
         deadline = min(time.monotonic() + seconds, self._deadline)
-        if time.monotonic() >= deadline:
+        if time.monotonic() >= deadline or not self._can_build:
             return None
         about = self._culprit.target, self._culprit.rule.resource
         question = Question(*about, self._engine, self._now, for_example=True)

@@ -27,7 +27,7 @@ from webhook.resources.server_group import GROUP_MEMBERS, SERVER_GROUP
 from webhook.resources.server_name import SERVER_NAME, NamedServer
 from webhook.resources.usage import FLAVOR_USE, USAGE, USER_USAGE, usage_of
 from webhook.resources.volume import VOLUME
-from webhook.resources.volume_type import VOLUME_TYPE
+from webhook.resources.volume_type import ANY_VOLUME_TYPE, ENCRYPTION, VOLUME_TYPE
 from webhook.services.registry import SERVICES
 from webhook.tools.diff.examples.wanted import present, texts
 
@@ -35,7 +35,11 @@ PROJECT = "0000000000000000000000000000000a"
 _MOST_MEMBERS = 10_000  # of a server group
 
 _FLAVOR_KEYS = {"ram_mb": "ram", "disk_gb": "disk", "ephemeral_gb": "ephemeral", "swap_mb": "swap"}
-_SAME_AS: Mapping[Kind, Kind] = {ANY_IMAGE: IMAGE, SERVER_ATTRIBUTES: SERVER}
+_SAME_AS: Mapping[Kind, Kind] = {
+    ANY_IMAGE: IMAGE,
+    SERVER_ATTRIBUTES: SERVER,
+    ANY_VOLUME_TYPE: VOLUME_TYPE,
+}
 _SIZED_CLASSES = {"VCPU": "vcpus", "MEMORY_MB": "ram_mb"}
 _IMAGE_KEYS = {
     "min_disk_gb": "min_disk",
@@ -142,13 +146,15 @@ class World:
         if name := str(disk.get("volume_type", "")):
             found = {"id": disk.get("volume_type_id") or self.new_id(), "name": name}
             self.add(VOLUME_TYPE, name, found)
+            self.add(ENCRYPTION, found["id"], {"encrypted": disk.get("encrypted", False)})
         return name
 
     def volume(self, disk: Json, image: Json = None) -> str:
         key, kind = self.new_id(), self.volume_type({"volume_type": "standard"} | disk)
         made_from = NO_IMAGE if image is None else self.image(image)
         size = disk.get("size_gb", 10)
-        self.add(VOLUME, key, {"id": key, "size_gb": size, "image": made_from, "volume_type": kind})
+        fact = {"id": key, "size_gb": size, "image": made_from, "volume_type": kind}
+        self.add(VOLUME, key, fact | {"encrypted": disk.get("encrypted", False)})
         return key
 
     def network(self, wanted: Json) -> Network:

@@ -1,0 +1,223 @@
+"""Rules about servers and their parts, on calls to Cinder and Neutron."""
+
+import json
+from dataclasses import dataclass, field
+
+import pytest
+
+from tests.calls.support import call, cinder, server, volume
+from tests.support.policies import DEMO_PROJECT, IMAGE, LAB_PROJECT, document, policy, sample
+from webhook.audit.writer import to_record
+from webhook.calls.catalog import CATALOG, GUARDED_TOGETHER
+from webhook.calls.faults import fault_body
+from webhook.judge import Judge
+from webhook.model import Gap, LoadError
+from webhook.policy import decide, load, load_texts
+from webhook.services.registry import SERVICES
+
+SMALL_DISKS = """
+resource: server
+require: server.disks.all(d, d.size_gb <= 200)
+message: ${server.name} of ${project.name} is too large.
+hint: Shrink ${server.id}.
+field: ${server.name}
+"""
+SMALL_VOLUMES = "resource: volume\nrequire: volume.size_gb <= 200\nmessage: The volume is large."
+DATA, DB_ROOT = volume(2), volume(3)
+OF_THE_LAB = ("secret-name", "secret-id", " lab", LAB_PROJECT)
+
+
+def with_data_volume(key, project_id, name):
+    return {
+        "id": key,
+        "name": name,
+        "tenant_id": project_id,
+        "status": "ACTIVE",
+        "flavor": {"id": "2"},
+        "image": {"id": IMAGE},
+        "OS-EXT-SRV-ATTR:root_device_name": "a",
+        "volume_backed": False,
+        "os-extended-volumes:volumes_attached": [{"id": DATA}],
+    }
+
+
+SHARED = sample().extended({"servers": [with_data_volume("secret-id", LAB_PROJECT, "secret-name")]})
+
+
+@dataclass
+class Counting:
+    """An inventory that notes what it is asked, and in which some kinds of lookup may fail."""
+
+    inventory: object
+    failing: tuple = ()
+    asked: list = field(default_factory=list)
+
+    def identify(self, token):
+        self.asked.append("token")
+        return self.inventory.identify(token)
+
+    def look(self, kind, key, caller):
+        self.asked.append(kind)
+        if kind in self.failing:
+            return Gap("unavailable", 503, f"The {kind} {key} could not be looked up.")
+        return self.inventory.look(kind, key, caller)
+
+
+def rules(*texts, more=""):
+    return load_texts({"p.yaml": policy(*texts) + more})
+
+
+def exception(condition):
+    head = "name: secret-name\nrules: [team]\nreason: For the lab.\nexpires: 2099-01-01\n"
+    return document("Exception", head + condition)
+
+
+def judged(policies, sent, source=None, token="demo-member"):
+    sent = sent._replace(headers={**sent.headers, "x-auth-token": token})
+    decision = Judge(policies).judge(sent, source or sample())
+    apart = decide(policies, decision.request, decision.facts, decision.time, fused=False)
+    assert apart == decision.verdict
+    return decision
+
+
+def extend(key, size):
+    return cinder("POST", f"/v3/volumes/{key}/action", {"os-extend": {"new_size": size}})
+
+
+def boot(*sizes):
+    mappings = [
+        {"source_type": "blank", "destination_type": "volume", "volume_size": size}
+        for size in sizes
+    ]
+    fields = {"name": "vm", "flavorRef": "2", "imageRef": IMAGE}
+    return call("POST", "/v2.1/servers", {"server": fields | {"block_device_mapping_v2": mappings}})
+
+
+def told(decision):
+    """All that reaches the caller."""
+    fault = fault_body(SERVICES["cinder"], decision.verdict, "req")
+    return json.dumps([decision.verdict.to_json("req"), fault])
+
+
+def test_one_call_has_subjects_of_several_kinds():
+    decision = judged(rules(SMALL_DISKS, SMALL_VOLUMES), extend(DB_ROOT, 201))
+    assert [each.rule for each in decision.verdict.violations] == ["team/r1", "team/r2"]
+    assert [(each.kind, each.id, each.project_id) for each in decision.facts.subjects] == [
+        ("server", server(2), DEMO_PROJECT),
+        ("volume", DB_ROOT, DEMO_PROJECT),
+    ]
+
+
+def test_a_rule_judges_only_the_things_of_its_kind():
+    no_volumes = rules("resource: volume\nrequire: project.name != 'demo'", SMALL_DISKS)
+    assert judged(no_volumes, boot()).verdict.allowed
+    decision = judged(no_volumes, boot(1, 2))
+    assert [each.rule for each in decision.verdict.violations] == ["team/r1"]
+    assert [(each.kind, each.id) for each in decision.facts.subjects] == [
+        ("server", ""),
+        ("volume", ""),
+        ("volume", ""),
+    ]
+
+
+def test_a_body_that_changes_nothing_a_rule_reads_costs_no_lookup():
+    policies = rules("resource: volume\nrequire: volume.name != 'a'", SMALL_DISKS)
+    source, path = Counting(sample()), f"/v3/volumes/{DATA}"
+    assert judged(policies, cinder("PUT", path, {"volume": {"description": "a"}}), source)
+    assert source.asked == []
+    assert not judged(policies, cinder("PUT", path, {"volume": {"name": "a"}})).verdict.allowed
+
+
+def test_a_body_that_ends_an_exception_is_judged():
+    policies = rules("resource: volume\nrequire: false", more=exception("when: volume.name != 'a'"))
+    rename = cinder("PUT", f"/v3/volumes/{DATA}", {"volume": {"name": "a"}})
+    assert not judged(policies, rename).verdict.allowed
+
+
+def test_the_shipped_pack_allows_each_call_to_cinder_and_neutron_with_no_lookup():
+    pack, source = load(["builtin"]), Counting(sample())
+    services = GUARDED_TOGETHER[1:]
+    for operation in (each for each in CATALOG if each.service in services):
+        assert pack.needs(operation.service, operation.name) is None
+    for name in services:
+        unknown = call("POST", f"/{SERVICES[name].prefix}/a-new-extension", b"{")
+        assert judged(pack, unknown._replace(service=name), source).verdict.allowed
+    assert judged(pack, extend(DATA, "not a size"), source).verdict.allowed
+    assert source.asked == []
+
+
+def test_an_unreadable_write_is_refused_if_a_rule_guards_it():
+    verdict = judged(rules(SMALL_DISKS), extend(DATA, "not a size")).verdict
+    assert (verdict.status, verdict.violations[0].rule) == (400, "request")
+
+
+def test_a_rule_with_operations_judges_only_its_services():
+    ban = "operations: [any]\nrequire: false"
+    assert judged(rules(ban), extend(DATA, 101)).verdict.allowed
+    assert not judged(rules(f"{ban}\nservices: [cinder]"), extend(DATA, 101)).verdict.allowed
+    with pytest.raises(LoadError, match="volume-extend is a call to cinder, but the rule is for"):
+        rules("operations: [volume-extend]\nrequire: false")
+
+
+def test_an_older_rule_may_call_its_item_volume():
+    older = rules("each: {volume: boot.disks}\nrequire: volume.size_gb < 100")
+    assert [judged(older, boot(size)).verdict.allowed for size in (99, 100)] == [True, False]
+
+
+@pytest.mark.parametrize("mode", ["deny", "warn"])
+def test_the_caller_learns_nothing_of_a_server_of_another_project(mode):
+    policies = rules(f"{SMALL_DISKS}mode: {mode}")
+    decision = judged(policies, extend(DATA, 201), SHARED)
+    (reason,) = decision.verdict.violations + decision.verdict.warnings
+    assert "a server of another project break the rule team/r1" in reason.message
+    assert [word for word in OF_THE_LAB if word in told(decision)] == []
+    (outcome,) = decision.verdict.outcomes
+    assert (outcome.subject, outcome.project_id) == ("secret-id", LAB_PROJECT)
+    record = to_record(decision, policies, "host", dry_run=False)
+    assert "secret-name of lab is too large" in str(outcome.violations)
+    assert "secret-name" in json.dumps(record["facts"])
+
+
+def test_an_admin_is_told_of_every_server():
+    decision = judged(rules(SMALL_DISKS), extend(DATA, 201), SHARED, "demo-admin")
+    assert decision.verdict.violations[0].message == "secret-name of lab is too large."
+
+
+def test_the_callers_own_server_is_named_before_another_is_blamed():
+    both = SHARED.extended({"servers": [with_data_volume("z", DEMO_PROJECT, "mine")]})
+    decision = judged(rules(SMALL_DISKS), extend(DATA, 201), both)
+    assert decision.verdict.violations[0].message == "mine of demo is too large."
+
+
+@pytest.mark.parametrize(("project", "allowed"), [(LAB_PROJECT, True), (DEMO_PROJECT, False)])
+def test_an_exception_is_for_the_servers_own_project_and_is_hidden_with_it(project, allowed):
+    policies = rules(SMALL_DISKS, more=exception(f"projects: [{project}]"))
+    decision = judged(policies, extend(DATA, 201), SHARED)
+    assert decision.verdict.allowed is allowed
+    assert [word for word in OF_THE_LAB if word in told(decision)] == []
+    assert decision.verdict.outcomes[0].hidden_exceptions == ("secret-name",) * allowed
+
+
+@pytest.mark.parametrize("kind", ["servers", "project"])
+def test_a_failed_lookup_names_no_server_of_another_project(kind):
+    policies = rules("resource: server\nrequire: server.disks[1].size_gb < size(project.name)")
+    decision = judged(policies, extend(DATA, 201), Counting(SHARED, (kind,)))
+    assert decision.verdict.status == 503
+    assert [word for word in OF_THE_LAB if word in told(decision)] == []
+
+
+@pytest.mark.parametrize(
+    ("condition", "allowed"),
+    [
+        ("users: [demo]", True),
+        ("when: operation == 'volume-create'", True),
+        ("when: volume.size_gb == 300", True),
+        ("when: operation == 'boot'", False),
+        ("when: request.service == 'nova'", False),
+        ("when: request.path == '/servers'", False),
+    ],
+)
+def test_a_boots_volume_is_exempt_only_if_novas_call_to_create_it_will_be(condition, allowed):
+    policies = rules(SMALL_VOLUMES, more=exception(condition))
+    create = cinder("POST", "/v3/volumes", {"volume": {"size": 300}})
+    assert [judged(policies, each).verdict.allowed for each in (boot(300), create)] == [allowed] * 2
