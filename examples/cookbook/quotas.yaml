@@ -7,8 +7,8 @@ params:
   # A flavor with pinned CPUs asks for PCPU in place of VCPU, so each class needs its own quota.
   resources: {VCPU: 48, PCPU: 16, VGPU: 2}
 rules:
-  # `usage` holds the project's totals as they would be after the call. Nothing is reserved, so two
-  # calls at the same moment can both pass.
+  # `usage` holds the project's totals as they would be after the call. Calls that were allowed
+  # a moment ago count too, so the quota holds when many arrive at once.
   - id: per-flavor
     resource: server
     each: {name: params.flavors}

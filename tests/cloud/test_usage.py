@@ -1,6 +1,8 @@
 """The totals that a worker keeps, beside a full listing from real Nova."""
 
+import json
 from collections import Counter
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -14,6 +16,7 @@ from webhook.resources.census.project import COUNT_SECONDS, SWEEP_SECONDS
 
 DEMO, OTHER = accounts.PROJECT, accounts.PROJECTS["other"]
 SERVER, GROUP = seed_id("d", 1), seed_id("4", 3)
+COOKBOOK = Path(__file__).parents[2] / "examples/cookbook"
 SEEDED = len(seed.SERVERS)
 
 
@@ -217,3 +220,23 @@ async def test_a_server_that_is_already_gone_is_named_to_a_new_worker(cloud, wor
         "status": "DELETED",
         "created_at": shown["created"],
     } in usage["recent"]
+
+
+def test_the_recipes_for_a_user_and_a_group_hold_in_front_of_nova(cloud, serve, tmp_path):
+    config = tmp_path / "config.yaml"
+    params = {"user-quotas": {"servers": 3}, "group-size": {"members": {"soft-anti-affinity": 2}}}
+    head = {"apiVersion": "nova-admission/v2", "kind": "Config"}
+    documents = [head | {"policy": name, "params": given} for name, given in params.items()]
+    config.write_text("\n---\n".join(map(json.dumps, documents)))
+    files = [COOKBOOK / "user-quotas.yaml", COOKBOOK / "group-size.yaml", config]
+    flags = [flag for path in files for flag in ("--policies", path)]
+    proxy = serve("--upstream", cloud.nova_url, "--lookup-timeout", 120, *flags)
+
+    def status(who, count, **hints):
+        server = {"name": "a", "flavorRef": "10", "imageRef": seed_id("a", 1), "networks": "none"}
+        body = {"server": server | {"max_count": count}, "os:scheduler_hints": hints}
+        return cloud.call(who, "POST", "/v2.1/servers", via=proxy, json=body).status
+
+    assert [status("member", count, group=GROUP) for count in (3, 2, 1)] == [403, 202, 403]
+    assert [status("member", count) for count in (2, 1, 1)] == [403, 202, 403]
+    assert status("creator", 1) == 202

@@ -61,6 +61,13 @@ def always(require, **more):
         ("true", {"schema": {"properties": {"server": {"required": ["key_name"]}}}}, "tighter"),
         ("flavor.vcpus <= 8", always("server.flavor.vcpus <= 8"), "tighter"),
         ("true", always("server.metadata.?owner.hasValue()"), "tighter"),
+        (always("usage.user.servers <= 5"), always("usage.user.servers <= 4"), "tighter"),
+        ("usage.user.servers <= 5", "usage.servers <= 5", "tighter"),
+        (
+            "new_server.server_groups.all(g, g.size <= 3)",
+            "new_server.server_groups.all(g, g.size <= 4)",
+            "looser",
+        ),
         # What has no formula is the same on both sides only if it is written the same.
         ("size(boot.name.split('-')) < 3", "size(boot.name.split('-')) <= 2", "same"),
         ("size(boot.name.split('-')) < 3", "size(boot.name.split('.')) < 3", "unknown"),

@@ -88,9 +88,17 @@ def test_a_network_is_found_by_its_name(run, name, result):
     assert outcomes(report) == [result]
 
 
-def test_each_server_counts_toward_the_quota_of_the_next(run):
-    quota = rule("get(usage.flavors, 'm1.large', 0) <= 2")
-    report = run(GROUP % ("web-%index%", "m1.large"), rules=[quota], token="demo-member")
+@pytest.mark.parametrize(
+    "require",
+    [
+        "get(usage.flavors, 'm1.large', 0) <= 2",
+        "get(usage.user.flavors, 'm1.large', 0) <= 2",
+        "server.server_groups.all(group, group.size <= 3)",  # it has a member already
+    ],
+)
+def test_each_server_counts_toward_the_quota_of_the_next(run, require):
+    joining = "m1.large, scheduler_hints: {group: 44444444-0000-4000-8000-000000000001}"
+    report = run(GROUP % ("web-%index%", joining), rules=[rule(require)], token="demo-member")
     assert outcomes(report) == ["allowed", "allowed", "denied"]
 
 

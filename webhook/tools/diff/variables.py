@@ -78,6 +78,7 @@ FACTS = (
     "change.set.all(k, k in new_server.metadata && new_server.metadata[k] == change.set[k])",
     "change.removed.all(k, !(k in new_server.metadata))",
     "size(change.set) == 0 || request.method != 'DELETE'",
+    "usage.user.servers <= usage.servers",
     "get(usage.flavors, flavor.name, 0) >= 1",
     "get(usage.user.flavors, flavor.name, 0) >= 1",
     "size(flavor.extra_specs) == 0 || operation != 'flavor-create'",
@@ -116,7 +117,6 @@ SHAPES = (
             "TOTALS.resources.all(c, TOTALS.resources[c] >= get(flavor.resources, c, 0))",
         )
     ),
-    "usage.user.servers <= usage.servers",
     "server.server_groups.all(group, group.size >= 1)",
     "new_server.server_groups.all(group, group.size >= boot.count)",
     "request.unpinned == (new_server.availability_zone == '') || operation != 'resize'",
