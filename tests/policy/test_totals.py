@@ -77,7 +77,9 @@ def test_a_user_over_a_quota_may_only_come_down():
     assert status(rule, act(WEB, "resize", {"flavorRef": "3"}), user_id="admin") == 400
 
 
-def test_an_earlier_log_replays_as_it_was(cli):
+def test_an_earlier_log_replays_as_it_was(cli, monkeypatch):
+    """One of its messages prints `usage` and the groups whole."""
+    monkeypatch.setattr("webhook.tools.replay.replayer.__version__", "0.4.0")
     replayed = report(cli, "replay", RELEASED_LOG)
     assert (replayed["exit"], replayed["changes"]) == (0, [])
 

@@ -30,6 +30,7 @@ _ADDED_IN_0_2 = (
     *(f"{image}.{name}" for image in ("image", "boot.disks.image") for name in _IMAGE_FIELDS),
 )
 _ADDED_IN_0_4 = (
+    "usage.user",
     "server.server_groups.size",
     "new_server.server_groups.size",
     *(f"{owner}.disks.encrypted" for owner in ("boot", "server", "new_server")),
@@ -77,8 +78,11 @@ def assumed_answers(version: str) -> dict[Kind, Fact | None]:
 
 def unrecorded_variables(version: str) -> tuple[str, ...]:
     """The dotted paths whose values a release left out of the facts that it recorded."""
-    if _is_first(version):
-        return _ADDED_IN_0_2
+    return _ADDED_IN_0_2 if _is_first(version) else newer_variables(version)
+
+
+def newer_variables(version: str) -> tuple[str, ...]:
+    """The dotted paths that a release's rules did not see, even if they read an object whole."""
     return _ADDED_IN_0_4 if _numbers(version) < [0, 4] else ()
 
 

@@ -11,7 +11,7 @@ import orjson
 
 from webhook import __version__
 from webhook.audit.inputs import Damage, LogPlace
-from webhook.audit.older import unrecorded_variables
+from webhook.audit.older import newer_variables, unrecorded_variables
 from webhook.audit.policy_store import MissingSet, PolicyStore
 from webhook.audit.reader import Record
 from webhook.audit.writer import project_of, reading_of, render_outcomes
@@ -32,7 +32,11 @@ from webhook.tools.replay.results import (
     server_of,
     unknowns,
 )
-from webhook.tools.replay.unrecorded import with_nameless_caller, with_older_facts
+from webhook.tools.replay.unrecorded import (
+    with_nameless_caller,
+    with_older_facts,
+    without_variables,
+)
 
 FIRED = ("failed", "errored")
 _NO_VERSION = "The log does not give the call's microversion, and the verdict depends on it."
@@ -90,6 +94,9 @@ class Replayer:
             decision = judge.judge(record.call, record, record.time)
             if self._candidate and (unrecorded := unrecorded_variables(record.version)):
                 decision = with_older_facts(decision, judge.policies, unrecorded)
+            elif not self._candidate and record.version != __version__:
+                newer = newer_variables(record.version)
+                decision = without_variables(decision, judge.policies, newer)
             if filters.rules and not filters.admits_rules(_fired(decision.verdict, record)):
                 return None
             result, rules, note = self._compare(record, decision, judge.policies, packed)

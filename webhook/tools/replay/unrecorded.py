@@ -4,25 +4,29 @@ An absent key usually means that the cloud did not tell, which is a 503. But an 
 have kept fewer keys of a fact, and then a rule that reads a newer variable is undecidable.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from webhook.model import Caller, Decision, Facts, Gap
 from webhook.model.gap import LookupFailed
 from webhook.model.variables import overlaps
 from webhook.policy import PolicySet, decide
-from webhook.policy.withholding import withheld
+from webhook.policy.withholding import withheld, without_path
 
 
 def with_older_facts(decision: Decision, policies: PolicySet, paths: Sequence[str]) -> Decision:
     """The decision on a record whose release did not keep the variables at these dotted paths."""
-    older = partial(_older, paths=paths)
-    subjects = tuple(
-        each._replace(after=each.after.edited(older), before=each.before and older(each.before))
-        for each in decision.facts.subjects
-    )
-    facts = decision.facts.edited(older)._replace(subjects=subjects)
+    facts = _everywhere(decision.facts, partial(_older, paths=paths))
     facts = _nameless(facts) if "caller.user_name" in paths else facts
+    return _decided_on(facts, decision, policies)
+
+
+def without_variables(decision: Decision, policies: PolicySet, paths: Sequence[str]) -> Decision:
+    """The decision as it was before these variables existed.
+
+    It differs only if a rule reads the whole object that has gained one, as `${usage}` does.
+    """
+    facts = _everywhere(decision.facts, partial(_without, paths=paths))
     return _decided_on(facts, decision, policies)
 
 
@@ -42,6 +46,23 @@ def _decided_on(facts: Facts, decision: Decision, policies: PolicySet) -> Decisi
         return decision
     verdict = decide(policies, decision.request, facts, decision.time)
     return decision._replace(facts=facts, verdict=verdict)
+
+
+def _everywhere(facts: Facts, edit: Callable[[Facts], Facts]) -> Facts:
+    subjects = tuple(
+        each._replace(after=each.after.edited(edit), before=each.before and edit(each.before))
+        for each in facts.subjects
+    )
+    return facts.edited(edit)._replace(subjects=subjects)
+
+
+def _without(facts: Facts, paths: Sequence[str]) -> Facts:
+    values = facts.values
+    for path in paths:
+        values = without_path(values, path.split("."))
+    within = tuple(f"{path}." for path in paths)
+    gaps = {at: gap for at, gap in facts.gaps.items() if not f"{at}.".startswith(within)}
+    return facts._replace(values=values, gaps=gaps)
 
 
 def _older(facts: Facts, paths: Sequence[str]) -> Facts:
