@@ -10,6 +10,7 @@ from webhook.calls.routes import route
 from webhook.model import Caller, Facts, Gap, Json, Request, Source
 from webhook.model.facts import OF_KIND, OF_SUBJECT, Choice, Subject
 from webhook.model.gap import NotFound
+from webhook.model.pending import Steps
 from webhook.model.request import OTHER, ResourceType, variable_of
 from webhook.model.variables import Field, overlaps
 from webhook.resources.base.ids import MAX_ID_CHARS, normalized_id
@@ -135,6 +136,7 @@ def _subjects(
                 kind,
                 _id_of(before, variable_of(kind)) if before else "",
                 _id_of(after, "project"),
+                overwrites=_overwrites(after),
             )
             # A thing that the call moves to the caller's project is not the caller's yet.
             owner = _id_of(before, "project") if before and "project" in changes else ""
@@ -148,6 +150,13 @@ def _id_of(view: ResourceView, variable: str) -> str:
         return str(getattr(view, variable)().id())
     except (GapError, FieldUnknown):
         return ""
+
+
+def _overwrites(view: ResourceView) -> Sequence[Steps]:
+    try:
+        return view.overwrites()
+    except GapError:  # the variables that it would name are unavailable too
+        return ()
 
 
 def _is_hidden(subject: Subject, request: Request) -> bool:

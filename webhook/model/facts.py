@@ -1,9 +1,10 @@
 """What is known about a request, and where it comes from."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from webhook.model.gap import Gap
+from webhook.model.pending import PendingCall, Steps
 from webhook.model.request import Caller, Json, ResourceType
 from webhook.model.resources import Fact, Kind
 
@@ -23,6 +24,7 @@ class Facts(NamedTuple):
     answers: Mapping[str, Fact | Gap]  # every lookup that was made, by "kind/key"
     subjects: tuple["Subject", ...] = ()  # what `resource` rules judge, if any reads the call
     choices: tuple["Choice", ...] = ()  # the variables that may take more than one value
+    pending: Sequence[PendingCall] | Gap = ()  # a gap if the reservation store did not answer
 
     @property
     def is_on_no_host(self) -> bool:
@@ -65,6 +67,11 @@ class Subject(NamedTuple):
     id: str = ""  # empty for a new thing, or one that could not be looked up
     project_id: str = ""  # of its owner; empty if that could not be looked up
     is_hidden: bool = False  # the caller may be told nothing about it
+    overwrites: Sequence[Steps] = ()  # what the call sets, whatever it holds by then
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind}/{self.id}"
 
 
 class Source(Protocol):

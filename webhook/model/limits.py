@@ -15,10 +15,16 @@ MAX_EXTRA_SPECS = 256  # keys in a map that one call gives a flavor: rules go ov
 MAX_ITERATIONS = 10_000  # macro steps in one expression: the native engine's own budget
 MAX_VALUES_PER_BOOT = 25_000  # that one rule reads over all of a boot's servers and their hosts
 MAX_COMPARISONS = 4000  # evaluations to show that a call makes a broken rule no worse
+MAX_INTERLEAVINGS = 256  # states of one thing that are judged for the ways pending calls can end
 MAX_SCHEMA_STEPS = 10_000  # keywords that one schema checks, so that no body holds a worker
 MAX_VIOLATIONS_PER_RULE = 20  # one more line says that there are more
 MAX_MESSAGE_CHARS = 2000  # of one rendered message, hint or field
 MAX_VALUE_CHARS = 500  # of one ${...} within it
+
+# Reservations
+LEASE_SECONDS = 120  # far longer than a service takes to show a call
+MAX_LEASE_SECONDS = 240  # a project's servers count as recent for only a little longer
+MAX_RESERVED_BYTES = 2 * 1024 * 1024  # of one project's claims, which each of its calls reads
 
 # Policy files
 MAX_POLICY_FILE_BYTES = 1024 * 1024

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from webhook.model.facts import Facts
+from webhook.model.pending import CONFLICT_RETRY_SECONDS, PENDING
 from webhook.model.request import Json, Request
 
 Mode = Literal["deny", "warn", "audit", "off"]
@@ -61,6 +62,11 @@ class Verdict(NamedTuple):
     exceptions: tuple[ExceptionUse, ...] = ()
     outcomes: tuple[Outcome, ...] = ()  # each rule of the operation that is not off, in order
 
+    @property
+    def is_conflict(self) -> bool:
+        """Whether only pending calls cause this denial, so that a later try may pass."""
+        return bool(self.violations) and self.violations[0].rule == PENDING
+
     def to_json(self, request_id: str) -> dict[str, Json]:
         """The verdict as callers get it. Outcomes are for the log alone."""
         return {
@@ -72,6 +78,7 @@ class Verdict(NamedTuple):
             "exceptions": as_objects(self.exceptions),
             "id": request_id,
             "policy_set": self.policy_set,
+            **({"retry_after": CONFLICT_RETRY_SECONDS} if self.is_conflict else {}),
         }
 
 
@@ -84,3 +91,4 @@ class Decision(NamedTuple):
     facts: Facts
     verdict: Verdict
     shadow: Verdict | None = None  # what the candidate set said
+    is_reserved: bool = False  # it left a reservation in the store

@@ -4,13 +4,21 @@ from datetime import datetime
 
 from webhook.cel import EvaluationError
 from webhook.model import ExceptionUse, Facts, Gap, Json, Request, Verdict, Violation
+from webhook.model.pending import PENDING
 from webhook.model.request import ResourceType
 from webhook.policy import laws
 from webhook.policy.choices import depends_on_choices
 from webhook.policy.compiled_rule import SKIPPED, Finding
+from webhook.policy.pending.conflicts import Conflicts
 from webhook.policy.plan import Plan
 from webhook.policy.policy_set import PolicySet
 from webhook.policy.scope import existing
+
+_IN_THE_WAY = Violation(
+    PENDING,
+    "Other calls are still in progress, and this one could break a rule together with them.",
+    "Try again when they have finished.",
+)
 
 
 def decide(
@@ -23,7 +31,31 @@ def decide(
         return Verdict(False, refusal.status, operation, policies.hash, (_of_request(refusal),))
     if plan is None or request.fault:  # a read, or a body that Nova will refuse
         return Verdict(True, 200, operation, policies.hash)
-    return _verdict(policies, plan, operation, request.body, facts, now, fused=fused)
+    verdict = _verdict(policies, plan, operation, request.body, facts, now, fused=fused)
+    return beside_pending(policies, request, facts, now, verdict) if facts.pending else verdict
+
+
+def beside_pending(
+    policies: PolicySet, request: Request, facts: Facts, now: datetime, alone: Verdict
+) -> Verdict:
+    """The verdict on a call beside `facts.pending`, given its verdict without them."""
+    plan = policies.plans.get((request.service, request.operation))
+    if not (alone.allowed and facts.pending and plan and plan.enforced):
+        return alone
+    if isinstance(pending := facts.pending, Gap):
+        violation = _of_request(pending)
+        return alone._replace(allowed=False, status=pending.status, violations=(violation,))
+    conflicts, outcomes = Conflicts(request, facts, pending, now), list(alone.outcomes)
+    violations: list[Violation] = []
+    for index, rule in plan.enforced:
+        if found := conflicts.with_rule(rule, plan.exemptions[rule.name]):
+            outcomes[index] = found.outcome
+            violations += found.told or found.outcome.violations
+    if not violations:
+        return alone
+    return alone._replace(
+        allowed=False, status=409, violations=(_IN_THE_WAY, *violations), outcomes=tuple(outcomes)
+    )
 
 
 def decide_existing(

@@ -24,7 +24,7 @@ class Plan:
         live = [(at, rule) for at, (rule, _) in enumerate(compiled) if not rule.constant_outcome]
         # The initial outcomes. `decide` copies them, and replaces those of rules that it runs.
         self.outcomes = [rule.constant_outcome or rule.skipped for rule, _ in compiled]
-        self.enforced = any(rule.mode == "deny" for _, rule in live)
+        self.enforced = [(at, rule) for at, rule in live if rule.mode == "deny"]
         # Rules are joined only if they take the same inputs, and they stay in order.
         runs = [list(run) for _, run in groupby(live, lambda each: each[1].resource)]
         groups = (
@@ -34,6 +34,7 @@ class Plan:
         self.exemptions = {rule.name: ExemptionIndex(compiled[at][1]) for at, rule in live}
         self._live = [rule for _, rule in live]
         self.needs = self._needs_of(self._live)
+        self.enforced_needs = self._needs_of([rule for _, rule in self.enforced]) or frozenset()
         self.needs_if = lru_cache(maxsize=64)(self._needs_if)
 
     def _needs_if(

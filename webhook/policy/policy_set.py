@@ -7,6 +7,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
 
@@ -14,8 +15,10 @@ from webhook.calls.catalog import BY_NAME, RESOURCE_VARIABLES, SERVICE_NAMES, op
 from webhook.cel import open_engine
 from webhook.documents import Document
 from webhook.model import Diagnostic, Json, LoadError, Request, did_you_mean
+from webhook.model.facts import OF_KIND
 from webhook.policy.dependencies import Dependencies
 from webhook.policy.exemptions import Exemption
+from webhook.policy.pending.counts import reads_counts
 from webhook.policy.plan import make_plans
 from webhook.policy.policies import Policy, compile_policy
 from webhook.policy.rules import Rule
@@ -80,6 +83,12 @@ class PolicySet:
         if not (plan and plan.needs and operation):
             return plan.needs if plan else None
         return plan.needs_if(operation.variables.creates_in(request), operation.changes_in(request))
+
+    @cached_property
+    def needs_store(self) -> bool:
+        """Whether parallel calls could break an enforced rule, were it not for reservations."""
+        needs = {need for plan in self.plans.values() for need in plan.enforced_needs}
+        return any(need.startswith(OF_KIND) for need in needs) or reads_counts(needs)
 
     def enforced_rules(self, service: str, operation: str) -> list[str]:
         """The names of the rules that can deny an operation."""

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from operator import attrgetter
 
 from webhook.cel import EvaluationError
-from webhook.cel.syntax import constant, operator
+from webhook.cel.syntax import Node, constant, operator, terms_of
 from webhook.model import Facts, Json
 from webhook.model.facts import OF_KIND, OF_SUBJECT, Subject
 from webhook.model.gap import LookupFailed
@@ -57,6 +57,15 @@ class ResourceRule(CompiledRule):
         # A rule that reads no variable asks for the project's id, which fails with the caller.
         reads = (*self.reads, *identifying_fields(self.code.needs)) or ("project.id",)
         return (OF_KIND + self.resource, *(OF_SUBJECT + path for path in reads))
+
+    @cached_property
+    def checks(self) -> list[Node]:
+        """One expression for each term of `require`. The rule holds if they are all true."""
+        skips = operator("!", self._when)
+        terms = [operator("||", skips, term) for term in terms_of(self._require)]
+        if self._each is None:
+            return terms
+        return [Node("macro", "all", (self._each, term), self._item_name) for term in terms]
 
     def guarding(self, paths: tuple[str, ...]) -> "ResourceRule":
         """A copy that judges a change to any of these, which include what its Exceptions read."""

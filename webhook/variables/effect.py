@@ -35,6 +35,14 @@ class Effect(ServerView):
         """Each server that the call may leave, or None if it can leave only this one."""
         return None
 
+    def overwrites(self) -> Iterable[tuple[str, ...]]:
+        """The fields, keys or items that the call sets or removes, whatever they hold by then.
+
+        Deleting a tag that the server lacks changes nothing now. But it will, if a parallel call
+        adds that tag first.
+        """
+        return ()
+
     def places(self) -> Iterable[Place] | None:
         if self._fact.get("status") == "BUILD" and self._has_no_host():
             return self._open_places(Destination())  # Nova is about to choose

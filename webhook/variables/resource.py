@@ -7,6 +7,7 @@ from typing import NamedTuple, NoReturn
 import os_resource_classes
 
 from webhook.model.facts import PLACE
+from webhook.model.pending import Steps
 from webhook.model.request import ResourceType
 from webhook.resources.flavor import FLAVOR
 from webhook.resources.server import SERVER
@@ -47,6 +48,7 @@ class ResourceView(View):
     volume: Callable[[], VolumeView] = unknown
     security_group: Callable[[], View] = unknown
     forks: Sequence[Fork] = ()
+    overwrites: Callable[[], Sequence[Steps]] = tuple  # see Subject.overwrites
 
     def standard_resource_classes(self) -> list[str]:
         return STANDARD_RESOURCE_CLASSES

@@ -137,8 +137,7 @@ class Variables(View):
         per_operation=True,
     )
     def usage(self) -> UsageView:
-        """That project's totals after the call. Nothing is reserved: two calls at once can both
-        pass."""
+        """That project's totals after the call."""
         raise NotImplementedError
 
     @variable()

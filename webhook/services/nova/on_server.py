@@ -33,6 +33,7 @@ class OnServer(WithServer):
     def transitions(self, kind: ResourceType) -> list[Transition]:
         before = self._thing(self._server_before, self._usage_with(list))
         after = self._thing(self.new_server, self._usage_after(self.new_server), *self.forks())
+        after.overwrites = lambda: [("server", *place) for place in self._after().overwrites()]
         return [Transition(after, before)]
 
     def forks(self) -> list[Fork]:

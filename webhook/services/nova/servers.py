@@ -1,6 +1,6 @@
 """Nova's calls that change what a server is: its names, image, metadata and tags."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from types import MappingProxyType
@@ -43,6 +43,9 @@ class Updated(Effect):
     def hostname(self) -> str:
         return str(self._given()["hostname"]) if "hostname" in self._given() else super().hostname()
 
+    def overwrites(self) -> Iterable[tuple[str, ...]]:
+        return [*super().overwrites(), *((key,) for key in _NAMES if key in self._given())]
+
     def _given(self) -> Json:
         # /v2 drops the keys that it does not know, unless it knows none of them.
         knows_one = not self._arguments("server").keys().isdisjoint(_UPDATED_IN_V2)
@@ -78,6 +81,11 @@ class WithNewMetadata(_DeletingKeys):
         after = change.applied_to({} if change.replaces else super().metadata())
         return {k: v for k, v in after.items() if not self._is_deleted(k, change.removed)}
 
+    def overwrites(self) -> Iterable[tuple[str, ...]]:
+        if self._change.replaces:
+            return [("metadata",)]
+        return [("metadata", key) for key in (*self._change.set, *self._change.removed)]
+
 
 class Rebuilt(Updated, WithNewMetadata):
     changes = (*Updated.changes, "metadata", "key_name", "image", "image_id", "disks", "status")
@@ -88,6 +96,10 @@ class Rebuilt(Updated, WithNewMetadata):
         if "key_name" not in given:
             return super().key_name()
         return stored_key_name(given["key_name"] or "", self._lookups)
+
+    def overwrites(self) -> Iterable[tuple[str, ...]]:
+        key = [("key_name",)] if "key_name" in self._given() else []
+        return [*super().overwrites(), *key, ("image_id",), ("image",)]
 
     def status(self) -> str:
         return self._status_after_restart()
@@ -160,6 +172,9 @@ class Retagged(_DeletingKeys):
         if repeats_a_mask(listed):
             raise masked("a tag", "tags")
         return sorted(set(listed))
+
+    def overwrites(self) -> Iterable[tuple[str, ...]]:
+        return [("tags", self._request.item) if self._request.item else ("tags",)]
 
 
 def _rebuild_change(body: Json, _: str) -> Change:

@@ -1,0 +1,70 @@
+"""Find a way for the pending calls to turn out in which a call breaks a rule."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from webhook.model import Facts, Request, Violation
+from webhook.model.facts import OF_SUBJECT, Subject
+from webhook.model.pending import PendingCall
+from webhook.policy import laws
+from webhook.policy.compiled_rule import CompiledRule, Finding
+from webhook.policy.exemption_index import ExemptionIndex
+from webhook.policy.pending.counts import PendingCounts, reads_counts
+from webhook.policy.pending.interleavings import Interleavings, TooManyWays, moves_on
+from webhook.policy.resource_rule import ResourceRule
+
+
+class Conflicts:
+    """A call that the rules allow as things are, and the calls that are pending beside it."""
+
+    def __init__(
+        self, request: Request, facts: Facts, pending: Sequence[PendingCall], now: datetime
+    ) -> None:
+        self._body, self._facts, self._pending, self._now = request.body, facts, pending, now
+        # A count only grows with each pending call, so it is judged with none and with all.
+        counts = PendingCounts(pending)
+        self._counted = counts.added_to(facts, request.target) if counts else None
+
+    def with_rule(self, rule: CompiledRule, exceptions: ExemptionIndex) -> Finding | None:
+        return next(filter(None, self._findings(rule, exceptions)), None)
+
+    def _findings(self, rule: CompiledRule, exceptions: ExemptionIndex) -> Iterator[Finding | None]:
+        every = [self._facts]
+        if self._counted and reads_counts((*rule.needs, *exceptions.needs)):
+            yield self._broken(rule, exceptions, self._counted)
+            every.append(self._counted)
+        if isinstance(rule, ResourceRule):
+            for facts in every:
+                for subject in rule.subjects_in(facts):
+                    yield self._of_changes(rule, exceptions, facts, subject)
+
+    def _of_changes(
+        self, rule: ResourceRule, exceptions: ExemptionIndex, facts: Facts, subject: Subject
+    ) -> Finding | None:
+        def broken_in(cases: Sequence[Subject]) -> Finding | None:
+            return self._broken(rule, exceptions, facts._replace(subjects=tuple(cases)))
+
+        reads = [p.removeprefix(OF_SUBJECT) for p in exceptions.needs if p.startswith(OF_SUBJECT)]
+        ways = Interleavings(rule, reads, subject, moves_on(subject, self._pending))
+        if not ways:
+            return None
+        at_worst = None
+        if (worst := ways.worst_cases()) is not None and not (at_worst := broken_in(worst)):
+            return None
+        # The thing may have broken the rule already, and the worst case may be out of reach.
+        try:
+            return broken_in(list(ways.every_case()))
+        except TooManyWays:
+            return at_worst or _too_many(rule)
+
+    def _broken(
+        self, rule: CompiledRule, exceptions: ExemptionIndex, facts: Facts
+    ) -> Finding | None:
+        found = laws.finding(rule, exceptions, None, self._body, facts, self._now)
+        return found if found.outcome.violations and not found.outcome.exception else None
+
+
+def _too_many(rule: ResourceRule) -> Finding:
+    message = f"Too many of them change what the rule {rule.name} reads for it to be checked."
+    outcome = rule.passed._replace(result="errored", violations=(Violation(rule.name, message),))
+    return Finding(outcome._replace(error=message), rule.status)
