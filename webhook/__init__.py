@@ -1,3 +1,3 @@
 """A policy-as-code admission webhook for OpenStack Nova."""
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"

@@ -3,13 +3,18 @@
 1. Read: work out what the call means to its service.
 2. Gather: look up the facts that the rules read.
 3. Decide: evaluate the rules. This does no I/O, so a replay gives the same verdict.
+4. Reserve: in the service, on a live cloud, decide again beside the calls that are still pending,
+   and leave a reservation if the call is allowed.
 
 The service then records the Decision, which holds the result of each stage, and answers.
 """
 
+import time
 import uuid
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from webhook.calls import DEFAULT_REDACTION, EVERYTHING, Redaction, gather, read
 from webhook.calls.gathering import gather_existing
@@ -25,10 +30,18 @@ from webhook.model import (
     Source,
     Verdict,
 )
+from webhook.model.pending import PendingCall
 from webhook.model.request import ResourceType
 from webhook.policy import PolicySet
-from webhook.policy.decide import decide, decide_existing
+from webhook.policy.decide import beside_pending, decide, decide_existing
+from webhook.policy.pending.counts import with_companions
 from webhook.policy.scope import existing
+from webhook.reservations.attempt import Attempt, Judged
+from webhook.reservations.counts import without_recent_servers
+from webhook.reservations.ledger import ClaimKey
+
+if TYPE_CHECKING:  # only a service on a live cloud needs the database library
+    from webhook.reservations.desk import Desk
 
 _NO_FACTS = Facts(None, {}, {}, {})
 
@@ -53,6 +66,14 @@ class Judge:
         facts = self._gather(call, request, source)
         return self._decide(request, facts, now)
 
+    def judge_beside(
+        self, pending: Sequence[PendingCall] | Gap, call: Call, source: Source, now: datetime
+    ) -> Decision:
+        """The same, beside pending calls that are at hand too, such as those of a record."""
+        request = read(call, self.redaction)
+        facts = self._gather(call, request, source)
+        return self._decide(request, facts._replace(pending=pending) if pending else facts, now)
+
     async def judge_live(self, call: Call, source: LiveSource) -> Decision:
         """Decide on a call, asking a cloud until no answer leads to another question."""
         request = read(call, self.redaction)
@@ -63,6 +84,24 @@ class Judge:
         while await source.fetch():
             facts = self._gather(call, request, source)
         return self._decide(request, facts, None)
+
+    async def judge_and_reserve(
+        self, call: Call, look_up: Callable[[Call], LiveSource], desk: "Desk"
+    ) -> Decision:
+        """Decide on a call that is about to run. `look_up` gives a view with no answers yet."""
+
+        async def attempt(ended: Collection[ClaimKey]) -> Attempt:
+            began = time.monotonic()
+            alone = await self.judge_live(call, look_up(call))
+            return await desk.reserve(Judged(call, alone, self.policies, began, ended))
+
+        decision, ended = await attempt(())
+        if ended:
+            decision, _ = await attempt(ended)
+        request, facts, shadow = decision.request, decision.facts, decision.shadow
+        if self.shadow and shadow:
+            shadow = beside_pending(self.shadow, request, facts, decision.time, shadow)
+        return decision._replace(facts=without_recent_servers(facts), shadow=shadow)
 
     def judge_existing(
         self,
@@ -82,7 +121,9 @@ class Judge:
         needs = self.policies.needs_of(request)
         if self.shadow and (more := self.shadow.needs_of(request)) is not None:
             needs = more.union(needs or ())
-        return EVERYTHING.union(needs or ()) if self.gather_all else needs
+        if self.gather_all:
+            needs = EVERYTHING.union(needs or ())
+        return needs and with_companions(needs)
 
     def _gather(self, call: Call, request: Request, source: Source) -> Facts:
         if request.operation == READ or request.fault or (needs := self._needs(request)) is None:

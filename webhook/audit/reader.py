@@ -1,6 +1,6 @@
 """Parse a record. It holds the verdict, and answers replay's lookups with the logged facts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple, TypeVar
 
@@ -9,6 +9,7 @@ from webhook.audit.format import CALLER, FORMAT
 from webhook.audit.inputs import Damage, LogPlace
 from webhook.audit.lines import check_format
 from webhook.model import Call, Caller, ExceptionUse, Fact, Gap, Json, Verdict, Violation
+from webhook.model.pending import PENDING, PendingCall
 from webhook.model.resources import Kind
 
 _T = TypeVar("_T")
@@ -33,6 +34,7 @@ class Record(NamedTuple):
     shadow: Verdict | None  # what the set of `serve --shadow` said
     host: str
     revision: str
+    pending: Sequence[PendingCall] | Gap = ()
 
     def identify(self, token: str | None) -> Caller | Gap:
         return _NO_CALLER if self.caller is None else self.caller
@@ -61,9 +63,11 @@ def read_record(data: dict[str, Json], place: LogPlace) -> Record | Damage:
 def _record(data: dict[str, Json], place: LogPlace) -> Record:
     call, answers = data["call"], _field(data, "facts", dict)
     caller: Caller | Gap | None = None
+    pending = _field(data, "pending", list) if "pending" in data else ()
     if gaps := data["gaps"]:
         answers = answers | {name: _gap(gap) for name, gap in gaps.items()}
         caller = answers.pop(CALLER, None)
+        pending = answers.pop(PENDING, pending)
     if (who := data["caller"]) is not None:
         caller = _caller(who)
     request_id, project_id, operation, reading, engine, version = _texts(
@@ -99,6 +103,7 @@ def _record(data: dict[str, Json], place: LogPlace) -> Record:
         _verdict(data["shadow"], operation) if data["shadow"] else None,
         host,
         revision,
+        pending,
     )
 
 

@@ -19,6 +19,7 @@ from webhook.model import (
     Verdict,
 )
 from webhook.model.comparison import compare
+from webhook.model.pending import PENDING
 from webhook.model.verdict import as_objects
 from webhook.policy import PolicySet
 from webhook.resources.server import SERVER
@@ -53,6 +54,8 @@ def to_record(
             found[lookup] = answer
     if isinstance(caller, Gap):
         gaps[CALLER] = caller._asdict()
+    if isinstance(pending := facts.pending, Gap):
+        gaps[PENDING], pending = pending._asdict(), ()
     return {
         "event": DECISION,
         "format": FORMAT,
@@ -77,6 +80,7 @@ def to_record(
         },
         "facts": found,
         "gaps": gaps,
+        **({"pending": pending} if pending else {}),
         "reading": reading_of(decision),
         "outcomes": orjson.Fragment(render_outcomes(verdict.outcomes)),
         "shadow": decision.shadow and _shadow(verdict, decision.shadow),

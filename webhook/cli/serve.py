@@ -3,7 +3,8 @@
 import os
 import re
 import signal
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,7 @@ from webhook.audit.chain import read_key
 from webhook.audit.log import DecisionLog
 from webhook.bodies.redaction import Redaction, changed_redaction
 from webhook.cli.serve_flags import serve_flags
+from webhook.documents.text import read_text
 from webhook.facts.inventory.loader_process import load_for_serving
 from webhook.model import UserError
 from webhook.policy import PolicySet, load, policy_files
@@ -35,6 +37,7 @@ from webhook.services.service import Service
 
 if TYPE_CHECKING:
     from webhook.facts.cloud import Cloud
+    from webhook.reservations.desk import Desk
     from webhook.server.proxy import Proxy
 
 # Flags that have no effect without another flag.
@@ -76,6 +79,8 @@ def _check_flags(flags: SimpleNamespace) -> None:
             raise UserError(f"--{flag} needs --{needed}.".replace("_", "-"))
     if flags.inventory and flags.os_cloud:
         raise UserError("Give --inventory or --os-cloud, not both.")
+    if flags.database and flags.database_file:
+        raise UserError("Give --database or --database-file, not both.")
     if flags.accel_redirect and not re.fullmatch(r"[@/][!-~]+", flags.accel_redirect):
         raise UserError("--accel-redirect takes an nginx location, such as @nova.")
     for source in (*flags.policies, *flags.shadow):
@@ -129,6 +134,7 @@ def _service(flags: SimpleNamespace) -> ServiceSetup:
             if part
         ),
         facts=facts,
+        open_desk=_desk(flags, cloud, policies.state.value) if cloud else None,
         proxy=_proxy(flags, cloud, mount_points) if flags.upstream else None,
         mount_points=mount_points,
         newest_version=_newest_version(flags, cloud),
@@ -209,6 +215,19 @@ def _cloud(flags: SimpleNamespace, redaction: Redaction) -> "Cloud":
         max_in_flight=flags.max_in_flight,
         service_token_roles=[role for role in flags.service_token_roles.split(",") if role.strip()],
     )
+
+
+def _desk(
+    flags: SimpleNamespace, cloud: "Cloud", policies: PolicySet
+) -> "Callable[[Callable[[float], None]], Desk]":
+    from webhook.reservations.database import Database
+    from webhook.reservations.desk import Desk
+
+    url = read_text(flags.database_file) if flags.database_file else flags.database
+    database = Database.default(cloud.account.auth["auth_url"]) if url is None else Database.at(url)
+    if policies.needs_store:
+        database.require_folder()
+    return partial(Desk, database, flags.lease, flags.lookup_timeout)
 
 
 def _upstream(flags: SimpleNamespace) -> Service:

@@ -9,6 +9,7 @@ import click
 
 from webhook.audit.log import DEFAULT_MAX_BYTES
 from webhook.cli import options
+from webhook.model.limits import LEASE_SECONDS, MAX_LEASE_SECONDS
 from webhook.server.http.senders import SECRET
 from webhook.server.limits import DEFAULT_LIMITS
 from webhook.services.registry import SERVICES
@@ -67,6 +68,13 @@ _FLAGS: list[Callable[[Any], Any]] = [
     _flag("--cache-entries", "N", "Tokens that a worker caches.", click.IntRange(min=0), 10_000),
     _flag("--gather", None, "`all` also looks up what no rule reads, for a later replay.",
           _choice("needed", "all"), "needed"),
+    _flag("--database", "URL", "The store of reservations, which all replicas must share: "
+          "mysql://USER:PASSWORD@HOST/DATABASE or sqlite:////PATH/FILE.  [default: a SQLite file "
+          "in the temporary folder]"),
+    _flag("--database-file", "FILE", "Read that URL from a file, to keep its password private.",
+          _FILE),
+    _flag("--lease", "SECONDS", "How long an allowed call counts if the cloud never shows it.",
+          click.IntRange(1, MAX_LEASE_SECONDS), LEASE_SECONDS),
     _flag("--host", "HOST", "The address to listen on.", default="127.0.0.1"),
     _flag("--port", "N", "The port; 0 takes a free one.", click.IntRange(0, 65535), 8080),
     _flag("--workers", "N", "Processes that share the port.", click.IntRange(1, 256), 1),

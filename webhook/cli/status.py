@@ -1,4 +1,4 @@
-"""`nova-admission status`: whether several replicas serve the same policy set."""
+"""`nova-admission status`: whether several replicas serve the same policy set and share a store."""
 
 import asyncio
 import ssl
@@ -25,6 +25,8 @@ class Replica(NamedTuple):
     error: str = ""  # why it is not ready
     policy_set: str = ""
     revision: str = ""
+    store: str | None = None  # the id of its reservation store; None if its rules need none
+    store_failing: bool = False
     dry_run: bool = False
     reloading: bool = False  # its workers do not all serve that set yet
 
@@ -63,7 +65,10 @@ def command(
     ca_file: Path | None,
     output: str,
 ) -> None:
-    """Ask replicas which policy set they serve. Exit 1 unless all are ready and agree."""
+    """Ask replicas which policy set they serve. Exit 1 unless all are ready and agree.
+
+    Replicas whose rules need a reservation store must also share one, and be able to use it.
+    """
     urls = [url if "://" in url else f"http://{url}" for url in urls]
     if wrong := [url for url in urls if not http_url(url)]:
         raise UserError(f"{wrong[0]} is not a replica's URL, such as http://ctl1:8080.")
@@ -103,8 +108,9 @@ async def _ask(session: aiohttp.ClientSession, url: str) -> Replica:
         answer = None
     match answer:
         case {"status": "ready", "policy_set": str(policy_set)}:
-            flags = (answer.get(key) is True for key in ("dry_run", "reloading"))
-            return Replica(url, "", policy_set, str(answer.get("revision", "")), *flags)
+            flags = {k: answer.get(k) is True for k in ("dry_run", "reloading", "store_failing")}
+            store = str(answer["store"]) if "store" in answer else None
+            return Replica(url, "", policy_set, str(answer.get("revision", "")), store, **flags)
         case {"serviceUnavailable": {"message": str(message)}}:
             return Replica(url, message)
     return Replica(url, f"Its answer, with status {response.status}, is not nova-admission's.")
@@ -125,10 +131,23 @@ def _problems(
         yield f"Not all serve the revision {revision}."
     if len({replica.dry_run for replica in ready}) > 1:
         yield "Only some are in a dry run."
+    if any(replica.store_failing for replica in ready):
+        yield "Not all can use their reservation store. The event store_failed in a log says why."
+    if len({replica.store for replica in ready if replica.store}) > 1:
+        yield (
+            "They do not share one reservation store, so parallel calls can break their rules. "
+            "Give each the same --database."
+        )
 
 
 def _line(replica: Replica) -> str:
     if replica.error:
         return f"{replica.url}  not ready: {replica.error}"
-    marks = ("dry run" * replica.dry_run, "reloading" * replica.reloading)
+    store = f"store {replica.store[:8]}" if replica.store else ""
+    marks = (
+        store,
+        "store failing" * replica.store_failing,
+        "dry run" * replica.dry_run,
+        "reloading" * replica.reloading,
+    )
     return "  ".join(filter(None, (replica.url, replica.policy_set, replica.revision, *marks)))

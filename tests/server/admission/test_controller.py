@@ -16,6 +16,7 @@ from webhook.policy import load
 from webhook.server.admission.controller import AdmissionController
 from webhook.server.admission.facts import InventoryFacts
 from webhook.server.admission.recorder import DecisionRecorder
+from webhook.server.admission.reserver import Reserver
 from webhook.server.metrics.shared import SharedMetrics
 from webhook.server.reload.watched import Watched
 
@@ -30,7 +31,7 @@ def controller(tmp_path):
     )
     with DecisionLog(tmp_path / "log") as log:
         metrics = SharedMetrics()
-        recorder = DecisionRecorder(service, log, metrics)
+        recorder = DecisionRecorder(service, log, metrics, Reserver(service, metrics))
         yield AdmissionController(service, recorder, metrics)
 
 

@@ -4,7 +4,7 @@ from time import perf_counter
 
 from webhook.audit.log import LogError
 from webhook.judge import new_request_id
-from webhook.model import Call, Verdict, Violation
+from webhook.model import Call, Decision, Verdict, Violation
 from webhook.server.admission.recorder import DecisionRecorder
 from webhook.server.admission.service import ServiceSetup
 from webhook.server.admission.shadow import report_shadow_difference
@@ -36,17 +36,21 @@ class AdmissionController:
     async def admit(self, call: Call) -> AdmissionResponse:
         """Decide on a call. The decision is in the log, and on disk, before this returns."""
         started, judge, service = perf_counter(), self.judge, self._service
+        reserver = self._recorder.reserver
         try:
-            decision = await service.facts.decide(judge, call)
+            decision = await service.facts.decide(judge, call, reserver.desk)
             if (version := unknown_version(call)) and not call.fault:
                 refusal = await version_refusal(version, decision.verdict, service.newest_version)
                 if refusal:  # make it part of the call, so that the record holds it for replay
-                    decision = await service.facts.decide(judge, call._replace(fault=refusal))
+                    await self._withdraw(decision)
+                    call = call._replace(fault=refusal)
+                    decision = await service.facts.decide(judge, call, reserver.desk)
             # A reload may end or begin a dry run during the sync. The answer must match the record.
             verdict = self._after_dry_run(decision.verdict)
             try:
                 await self._recorder.record(decision, judge, dry_run=self.dry_run)
             except LogError:
+                await self._withdraw(decision)
                 message = "The admission service cannot record its decision. Try again later."
                 return self.refuse("log", 503, message, decision.id)
             count_decision(self._metrics, decision.verdict, perf_counter() - started)
@@ -55,6 +59,11 @@ class AdmissionController:
         except Exception as error:
             return self.fail(error)
         return AdmissionResponse(decision.id, verdict, decision)
+
+    async def _withdraw(self, decision: Decision) -> None:
+        """Release the reservation of a call that is refused after all."""
+        if decision.is_reserved and not self.dry_run:
+            await self._recorder.reserver.release(decision.id)
 
     def refuse(
         self, reason: str, status: int, message: str, request_id: str = ""

@@ -11,8 +11,9 @@ from webhook.server.events import events
 from webhook.server.metrics.shared import Key
 from webhook.server.reload.watched import Watched
 
-if TYPE_CHECKING:  # a worker that has no cloud is smaller without this import
+if TYPE_CHECKING:  # a worker that has no cloud is smaller without these imports
     from webhook.facts.cloud import Cloud
+    from webhook.reservations.desk import Desk
 
 
 class FactProvider(Protocol):
@@ -32,7 +33,7 @@ class FactProvider(Protocol):
     def connect(self) -> AbstractAsyncContextManager[object]:
         """Each worker enters this before its first decision."""
 
-    def decide(self, judge: Judge, call: Call) -> Awaitable[Decision]:
+    def decide(self, judge: Judge, call: Call, desk: "Desk | None") -> Awaitable[Decision]:
         """The judge's decision on a call, with these facts."""
 
     def counters(self) -> Mapping[Key, int]:
@@ -63,7 +64,7 @@ class InventoryFacts:
     def connect(self) -> AbstractAsyncContextManager[object]:
         return nullcontext()
 
-    async def decide(self, judge: Judge, call: Call) -> Decision:
+    async def decide(self, judge: Judge, call: Call, desk: "Desk | None") -> Decision:
         return judge.judge(call, self._inventory.state.value)
 
     def counters(self) -> Mapping[Key, int]:
@@ -91,8 +92,9 @@ class CloudFacts:
     def connect(self) -> AbstractAsyncContextManager[object]:
         return self._cloud
 
-    def decide(self, judge: Judge, call: Call) -> Awaitable[Decision]:
-        return judge.judge_live(call, self._cloud.view(call))
+    def decide(self, judge: Judge, call: Call, desk: "Desk | None") -> Awaitable[Decision]:
+        assert desk
+        return judge.judge_and_reserve(call, self._cloud.view, desk)
 
     def counters(self) -> Mapping[Key, int]:
         return {("lookups", *labels): count for labels, count in self._cloud.stats.items()}

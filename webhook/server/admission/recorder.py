@@ -4,6 +4,7 @@ from webhook.audit.log import DecisionLog, LogError
 from webhook.audit.responses import NovaResponse
 from webhook.judge import Judge
 from webhook.model import Decision
+from webhook.server.admission.reserver import Reserver
 from webhook.server.admission.service import ServiceSetup
 from webhook.server.events import events
 from webhook.server.metrics.series import LOG_FAILING
@@ -11,7 +12,10 @@ from webhook.server.metrics.shared import SharedMetrics
 
 
 class DecisionRecorder:
-    def __init__(self, service: ServiceSetup, log: DecisionLog, metrics: SharedMetrics) -> None:
+    def __init__(
+        self, service: ServiceSetup, log: DecisionLog, metrics: SharedMetrics, reserver: Reserver
+    ) -> None:
+        self.reserver = reserver
         self._service = service
         self._log = log
         self._metrics = metrics
@@ -27,8 +31,13 @@ class DecisionRecorder:
             if not self._service.answer_unlogged:
                 raise
 
-    async def record_response(self, response: NovaResponse) -> bool:
-        """Whether it is on disk. Nova has acted by now, so a failure refuses nothing."""
+    async def record_response(self, response: NovaResponse, *, is_reserved: bool = True) -> bool:
+        """Whether it is on disk. Nova has acted by now, so a failure refuses nothing.
+
+        Pass `is_reserved=False` for a call that is known to have no reservation.
+        """
+        if is_reserved:
+            await self.reserver.note(response)
         try:
             await self._log.commit_response(response)
         except LogError as error:

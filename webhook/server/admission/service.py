@@ -17,7 +17,8 @@ from webhook.server.nova.microversions import NewestMicroversion
 from webhook.server.reload.policy_check import PolicyCheck
 from webhook.server.reload.watched import RETRY_SECONDS, Watched
 
-if TYPE_CHECKING:  # a worker that is no proxy is smaller without this import
+if TYPE_CHECKING:  # a worker that needs neither is smaller without these imports
+    from webhook.reservations.desk import Desk
     from webhook.server.proxy import Proxy
 
 
@@ -27,6 +28,8 @@ class ServiceSetup:
     shadow: Watched[PolicySet] | None
     checks: tuple[PolicyCheck, ...]  # one for each of those sets
     facts: FactProvider
+    # Only with a live cloud. It takes a function that is told how long each use of the store took.
+    open_desk: "Callable[[Callable[[float], None]], Desk] | None"
     proxy: "Proxy | None"
     mount_points: MountPoints
     newest_version: NewestMicroversion

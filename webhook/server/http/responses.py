@@ -12,6 +12,7 @@ from webhook.calls.faults import fault_body, plain_fault
 from webhook.calls.routes import Route, route
 from webhook.judge import new_request_id
 from webhook.model import Call, Decision, Json, Verdict, Violation
+from webhook.model.pending import CONFLICT_RETRY_SECONDS
 from webhook.server.limits import MAX_WARNING_BYTES, RETRY_AFTER_SECONDS
 from webhook.server.nova.microversions import version_headers
 from webhook.services.nova.service import SERVICE as NOVA
@@ -35,6 +36,8 @@ class AdmissionResponse(NamedTuple):
 
     def headers(self) -> dict[str, str]:
         headers = {REQUEST_ID: self.id}
+        if self.verdict.is_conflict:
+            headers["Retry-After"] = str(CONFLICT_RETRY_SECONDS)
         if self.verdict.warnings:
             headers[WARNING] = warning_header(self.verdict.warnings)
         return headers

@@ -21,6 +21,8 @@ from webhook.server.metrics.shared import Key, SharedMetrics, total
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 LOG_FAILING = ("log_failing",)
+STORE_FAILING = ("store_failing",)
+DECISION_SECONDS, STORE_SECONDS = "decision_seconds", "store_seconds"
 SERVING = ("serving",)  # not reported: it tells the other workers which policy set this one has
 
 _PREFIX = "nova_admission_"
@@ -30,6 +32,8 @@ _COUNTERS = {
     "shadow_differences": ("Verdicts that the shadow set would change.", ["operation", "change"]),
     "refusals": ("Requests that the service itself refused.", ["reason"]),
     "log_failures": ("Records that could not be written to the log.", []),
+    "reservations": ("What came of calls that asked the reservation store.", ["result"]),
+    "store_failures": ("Uses of the reservation store that failed or took too long.", []),
     "lookups": ("Lookups in the cloud, and answers from its cache.", ["kind", "result"]),
     "proxied": ("Calls passed on to Nova by --upstream.", ["result"]),
     "reloads": ("Reloads, counted in each worker.", ["source", "result"]),
@@ -39,12 +43,16 @@ _GAUGES = {
     "in_flight": ("Requests that wait for their body, a lookup or the proxied Nova.", []),
     "cache_entries": ("Validated tokens that are cached.", []),
     "log_failing": ("Workers that cannot write their decision log.", []),
+    "store_failing": ("Workers whose last use of the reservation store failed.", []),
     "reload_failing": ("Workers that serve an older state than the files hold.", ["source"]),
+}
+_HISTOGRAMS = {
+    DECISION_SECONDS: "Time from a whole request to its logged decision, lookups included.",
+    STORE_SECONDS: "Time that one call spent on the reservation store, waiting included.",
 }
 _REFUSALS = ("internal", "log", "malformed", "overloaded", "slow", "unproven")
 _BOUNDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10)
-_BUCKETS = [("seconds", str(bound)) for bound in (*_BOUNDS, "+Inf")]
-_SECONDS = ("seconds", "sum")
+_BUCKETS = [str(bound) for bound in (*_BOUNDS, "+Inf")]
 
 
 def start_counting(metrics: SharedMetrics) -> None:
@@ -54,6 +62,7 @@ def start_counting(metrics: SharedMetrics) -> None:
     metrics.add(("worker_restarts",), is_replacement)
     # A series that starts at zero shows its first event as an increase, which alerts need.
     metrics.add(("log_failures",), 0)
+    metrics.add(("store_failures",), 0)
     metrics.add(("proxied", "undo_failed"), 0)
     for reason in _REFUSALS:
         metrics.add(("refusals", reason), 0)
@@ -75,11 +84,15 @@ def number_of(policies: PolicySet) -> int:
     return int(policies.hash[:13], 16)  # 52 bits, which a metric's float holds exactly
 
 
+def observe(metrics: SharedMetrics, histogram: str, seconds: float) -> None:
+    metrics.add((histogram, _BUCKETS[bisect_left(_BOUNDS, seconds)]))
+    metrics.add((histogram, "sum"), seconds)
+
+
 def count_decision(metrics: SharedMetrics, verdict: Verdict, seconds: float) -> None:
     word = "allowed" if verdict.allowed else "unavailable" if verdict.status == 503 else "denied"
     metrics.add(("decisions", verdict.operation, word))
-    metrics.add(_BUCKETS[bisect_left(_BOUNDS, seconds)])
-    metrics.add(_SECONDS, seconds)
+    observe(metrics, DECISION_SECONDS, seconds)
     for outcome in verdict.outcomes:
         if outcome.result in ("failed", "errored"):
             result = "exempt" if outcome.exception else outcome.result
@@ -108,7 +121,7 @@ class MetricsReport(Collector):
                     if key[0] == name:
                         family.add_metric(key[1:], number)
                 yield family
-        yield _latency(self._sums)
+        yield from (_histogram(name, self._sums) for name in _HISTOGRAMS)
         yield GaugeMetricFamily(f"{_PREFIX}dry_run", "1 if nothing is enforced.", self._dry_run)
         labels, policies = ["version", "engine", "policy_set", "revision"], self._policies
         info = GaugeMetricFamily(f"{_PREFIX}info", "What is serving.", labels=labels)
@@ -116,11 +129,11 @@ class MetricsReport(Collector):
         yield info
 
 
-def _latency(sums: Mapping[Key, float]) -> Metric:
-    counts = accumulate(sums.get(key, 0) for key in _BUCKETS)
+def _histogram(name: str, sums: Mapping[Key, float]) -> Metric:
+    counts = accumulate(sums.get((name, bucket), 0) for bucket in _BUCKETS)
     return HistogramMetricFamily(
-        f"{_PREFIX}decision_seconds",
-        "Time from a whole request to its logged decision, lookups included.",
-        buckets=[(key[1], count) for key, count in zip(_BUCKETS, counts, strict=True)],
-        sum_value=sums.get(_SECONDS, 0),
+        _PREFIX + name,
+        _HISTOGRAMS[name],
+        buckets=list(zip(_BUCKETS, counts, strict=True)),
+        sum_value=sums.get((name, "sum"), 0),
     )

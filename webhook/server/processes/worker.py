@@ -16,6 +16,7 @@ import uvloop
 from webhook.audit.log import DecisionLog
 from webhook.server.admission.controller import AdmissionController
 from webhook.server.admission.recorder import DecisionRecorder
+from webhook.server.admission.reserver import Reserver
 from webhook.server.admission.service import ServiceSetup
 from webhook.server.events import events, flush_events
 from webhook.server.http.capacity import Capacity
@@ -56,7 +57,8 @@ class _Worker:
         self._service = service
         self._supervisor = supervisor
         self._metrics = metrics = service.worker_metrics[number]
-        self._recorder = DecisionRecorder(service, log, metrics)
+        self._reserver = Reserver(service, metrics)
+        self._recorder = DecisionRecorder(service, log, metrics, self._reserver)
         start_counting(metrics)
         self._capacity = Capacity(service.limits.in_flight)
         controller = AdmissionController(service, self._recorder, metrics)
@@ -64,7 +66,7 @@ class _Worker:
         self._checks = CheckQueue(service.checks if number == 0 else ())
         self._reloader = Reloader(service, controller, self._recorder, self._checks, metrics)
         admission = AdmissionRoutes(service, controller, self._recorder, self._capacity, metrics)
-        self._status = StatusRoutes(service, controller, self._update_metrics)
+        self._status = StatusRoutes(service, controller, self._reserver, self._update_metrics)
         self._router = Router(service, controller, self._capacity, admission, self._status)
         self._stop = asyncio.Event()
         self._counted: Counter[Key] = Counter()
@@ -78,6 +80,7 @@ class _Worker:
         self._recorder.store_policy_sets()
         async with AsyncExitStack() as stack:
             await stack.enter_async_context(service.facts.connect())
+            stack.callback(self._reserver.close)
             if service.proxy:
                 await stack.enter_async_context(service.proxy)
             router = self._router
@@ -88,7 +91,7 @@ class _Worker:
             ready()
             async with asyncio.TaskGroup() as group:
                 jobs = (self._reloader.run(server), self._checks.run(), self._housekeeping(server))
-                tasks = [group.create_task(job) for job in jobs]
+                tasks = [group.create_task(job) for job in (*jobs, self._reserver.watch())]
                 await self._stop.wait()
                 await self._drain(server)
                 for task in tasks:
@@ -132,9 +135,9 @@ class _Worker:
         self._recorder.check_log()
         for part in service.watched:
             metrics.set(("reload_failing", part.name), bool(part.state.errors))
-        for key, value in service.facts.gauges().items():
+        for key, value in {**service.facts.gauges(), **self._reserver.gauges()}.items():
             metrics.set(key, value)
-        counts = Counter(service.facts.counters())
+        counts = Counter({**service.facts.counters(), **self._reserver.counters()})
         if service.proxy:
             counts.update({("proxied", key): n for key, n in service.proxy.stats.items()})
         for key, increase in (counts - self._counted).items():

@@ -1,5 +1,7 @@
 """The handlers that judge: each turns its HTTP request into the call that it stands for."""
 
+from functools import partial
+
 from aiohttp import web
 
 from webhook.audit.responses import response_from_json
@@ -105,9 +107,9 @@ class AdmissionRoutes:
                 return fault_response(BUSY.status, BUSY.message, admission.id, call)
         with self._capacity.relaying(kind):
             headers = admission.headers()
-            return await service.proxy.forward(
-                request, call, admission.decision, headers, self._recorder.record_response
-            )
+            is_reserved = bool(admission.decision and admission.decision.is_reserved)
+            report = partial(self._recorder.record_response, is_reserved=is_reserved)
+            return await service.proxy.forward(request, call, admission.decision, headers, report)
 
     async def response(self, request: web.BaseRequest, _: str) -> web.StreamResponse:
         """Log what the service answered to a call that was admitted."""

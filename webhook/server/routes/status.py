@@ -1,6 +1,8 @@
 """The handlers that report on the service: probes, policies, metrics and the OpenAPI document."""
 
+import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.resources import files
 
 import orjson
@@ -10,10 +12,19 @@ from webhook import __version__
 from webhook.calls.catalog import OPERATIONS
 from webhook.model import READ
 from webhook.server.admission.controller import AdmissionController
+from webhook.server.admission.reserver import Reserver
 from webhook.server.admission.service import ServiceSetup
 from webhook.server.http.responses import fault_response, json_response
-from webhook.server.metrics.series import CONTENT_TYPE, LOG_FAILING, SERVING, MetricsReport
+from webhook.server.metrics.series import (
+    CONTENT_TYPE,
+    LOG_FAILING,
+    SERVING,
+    STORE_FAILING,
+    MetricsReport,
+)
+from webhook.server.metrics.shared import Key
 
+_FIRST_CHECK_SECONDS = 0.5  # how long a probe waits for a new worker to reach the store
 _NOT_FOR_USERS = (
     "The proxy's port is open to the cloud's users, so it shows its policies only to a sender "
     "that authenticates. Start it with --secret-file or --tls-client-ca."
@@ -25,11 +36,13 @@ class StatusRoutes:
         self,
         service: ServiceSetup,
         controller: AdmissionController,
+        reserver: Reserver,
         update_metrics: Callable[[], None],
     ) -> None:
         self.draining = False
         self._service = service
         self._controller = controller
+        self._reserver = reserver
         self._update_metrics = update_metrics
 
     async def health(self, *_: object) -> web.Response:
@@ -53,8 +66,20 @@ class StatusRoutes:
                 "revision": policies.revision,
                 "reloading": len(serving - {None, 0}) > 1,
                 "dry_run": dry_run,
+                **await self._store(workers),
             }
         )
+
+    async def _store(self, workers: list[dict[Key, float]]) -> dict[str, object]:
+        """A failing store leaves the service ready, since most calls do not need it."""
+        desk = self._reserver.desk
+        if not (desk and self._reserver.is_needed):
+            return {}
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_FIRST_CHECK_SECONDS):
+                await self._reserver.checked.wait()
+        is_failing = any(worker.get(STORE_FAILING) for worker in workers)
+        return {"store": desk.store_id, "store_failing": is_failing or not desk.store_id}
 
     async def policies(self, *_: object) -> web.Response:
         if self._service.is_open_to_users:

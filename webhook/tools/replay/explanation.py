@@ -7,6 +7,8 @@ from webhook.audit.reader import Record
 from webhook.audit.writer import dumps
 from webhook.calls.envelope import to_envelope
 from webhook.model import Gap, Json, UserError
+from webhook.model.pending import Edit, PendingCall
+from webhook.model.text import path_text
 from webhook.policy import Explanation, explain
 from webhook.tools.replay.batches import Batch, LogEntry
 from webhook.tools.replay.importers.imported import Imported
@@ -69,6 +71,7 @@ def to_json(replayed: Replayed, entry: LogEntry) -> dict[str, Json]:
         "call": to_envelope(decision.request.call),
         "facts": {k: v for k, v in decision.facts.answers.items() if not isinstance(v, Gap)},
         "gaps": {k: v._asdict() for k, v in decision.facts.answers.items() if isinstance(v, Gap)},
+        "pending": [] if isinstance(pending := decision.facts.pending, Gap) else list(pending),
         "exceptions": [use._asdict() for use in decision.verdict.exceptions],
         "explanations": [explanation.to_json() for explanation in explanations(replayed)],
     }
@@ -91,6 +94,9 @@ def lines(details: Json) -> Iterator[str]:
         yield f"Fact      {name}: {dumps(fact).decode()}"
     for name, gap in details["gaps"].items():
         yield f"Gap       {name}: {gap['message']}"
+    for call in details["pending"]:
+        yield f"Pending   {call['id']} ({call['operation']})"
+        yield from (f"          {line}" for line in _effects(call))
     if recorded:
         dry_run = "; a dry run, so it was let through" if recorded["dry_run"] else ""
         by = f"{recorded['policy_set']} (version {recorded['version']}, {recorded['engine']})"
@@ -108,6 +114,26 @@ def lines(details: Json) -> Iterator[str]:
     for use in details["exceptions"]:
         yield f"          {use['rule']} was lifted by {use['name']}: {use['reason']}"
     yield from (f"          {note}" for note in notes(details))
+
+
+def _effects(call: PendingCall) -> Iterator[str]:
+    for counter, totals in call.get("counts", {}).items():
+        yield f"adds to {counter}: {dumps(totals).decode()}"
+    if names := [each["name"] for each in call.get("names", ())]:
+        yield f"takes the names {dumps(names).decode()}"
+    for change in call.get("changes", ()):
+        for number, edits in enumerate(change["outcomes"]):
+            verb = "or changes" if number else "changes"
+            yield f"{verb} {change['thing']}: {', '.join(map(_edit, edits))}"
+
+
+def _edit(edit: Edit) -> str:
+    place = path_text([step if isinstance(step, str) else "new" for step in edit["place"]])
+    return (
+        f"removes {place}"
+        if edit["value"] is None
+        else f"{place} = {dumps(edit['value']).decode()}"
+    )
 
 
 def _reasons(verdict: Json) -> Iterator[str]:

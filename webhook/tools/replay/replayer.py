@@ -91,7 +91,7 @@ class Replayer:
             judge = self._candidate or self._judge_of(record, packed)
             if isinstance(judge, MissingSet):
                 return Unreplayable(record.place, judge)
-            decision = judge.judge(record.call, record, record.time)
+            decision = judge.judge_beside(record.pending, record.call, record, record.time)
             if self._candidate and (unrecorded := unrecorded_variables(record.version)):
                 decision = with_older_facts(decision, judge.policies, unrecorded)
             elif not self._candidate and record.version != __version__:

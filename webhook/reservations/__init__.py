@@ -1,0 +1,6 @@
+"""Reservations make a rule hold when calls run in parallel. docs/reservations.md tells how.
+
+An allowed call leaves a reservation in a store that all workers and replicas share. It holds the
+call's claims: what it will add to a count, the names that it will take, and what it will change.
+Later calls are judged beside each claim that their own facts do not show yet.
+"""

@@ -1,0 +1,191 @@
+"""Claims on `usage` and on a server group's size, and how to tell that the cloud shows them.
+
+A gateway never sees Nova's answer, so nothing says which server a boot made. Boots are therefore
+matched with the servers that have appeared since, one to one. A boot that finds no match only
+counts twice until its lease ends.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+
+from webhook.model import Caller, Facts, Gap, Json, Request
+from webhook.model.pending import Totals
+from webhook.reservations.reservation import BUSY, CountClaim, Held, project_scope
+from webhook.resources.server import base_names
+from webhook.resources.server_group import SERVER_GROUP
+from webhook.resources.usage import USAGE, USER_USAGE, RecentServer
+
+_Made = dict[int, set[str]]  # by the `id()` of a boot's claim, the servers that it is matched with
+
+
+def counters(facts: Facts) -> dict[str, Json]:
+    """The counts that the call looked up, by the keys of PendingCall.counts."""
+    found = {}
+    for name, answer in facts.answers.items():
+        kind = name.partition("/")[0]
+        if isinstance(answer, Gap):
+            continue
+        fact: Json = answer
+        if kind in (USAGE, USER_USAGE):
+            found[name] = fact
+        elif kind == SERVER_GROUP and "member_ids" in fact:
+            found[f"{kind}/{fact['id']}"] = fact
+    return found
+
+
+def without_recent_servers(facts: Facts) -> Facts:
+    """The facts for the record. No rule reads a project's recent servers, and they can be many."""
+    if not any(name.partition("/")[0] in (USAGE, USER_USAGE) for name in facts.answers):
+        return facts
+    answers: dict[str, Json] = dict(facts.answers)
+    for name, fact in counters(facts).items():
+        if "recent" in fact:
+            answers[name] = {key: fact[key] for key in fact if not key.startswith("recent")}
+    return facts._replace(answers=answers)
+
+
+def scope_of(counter: str) -> str:
+    """A group has a scope of its own, since an admin may boot into another project's group."""
+    kind, key, *_ = counter.split("/")
+    return counter if kind == SERVER_GROUP else project_scope(key)
+
+
+def claims(request: Request, facts: Facts) -> Iterator[CountClaim]:
+    """What an allowed call adds to each count: the most that it can, if it leaves that open."""
+    looked_up = counters(facts)
+    parts = [facts, *(subject.after for subject in facts.subjects)]
+    values = [option.values for part in parts for option in part.with_options()]
+    for counter, fact in looked_up.items():
+        if not (totals := _increase(counter, fact, values)):
+            continue
+        claim = CountClaim(scope=scope_of(counter), counter=counter, totals=totals)
+        if "boot" in facts.values and isinstance(facts.caller, Caller):
+            claim.name, claim.user_id = facts.values["boot"]["name"], facts.caller.user_id
+            seen = _recent_for(counter, looked_up)
+            claim.since = seen.get("recent_since", "")
+            alike = (each["id"] for each in seen.get("recent", ()) if _fits(claim, each))
+            claim.known = sorted({*alike, *fact.get("member_ids", ())})
+        else:
+            claim.server_id, claim.lingers = request.target.lower(), "servers" not in totals
+        yield claim
+
+
+def _increase(counter: str, fact: Json, values: Sequence[Json]) -> Totals:
+    kind = counter.partition("/")[0]
+    if kind == SERVER_GROUP:
+        servers = (each.get(name, {}) for each in values for name in ("server", "new_server"))
+        groups = (group for server in servers for group in server.get("server_groups", ()))
+        sizes = (group.get("size", 0) for group in groups if group.get("id") == fact["id"])
+        added = max(sizes, default=0) - len(fact["member_ids"])
+        return {"servers": added} if added > 0 else {}
+    totals: Json = {}
+    for each in values:
+        usage = each.get("usage", {})
+        usage = usage.get("user", {}) if kind == USER_USAGE else usage
+        if (added := usage.get("servers", 0) - fact["servers"]) > totals.get("servers", 0):
+            totals["servers"] = added
+        for name in ("flavors", "resources"):
+            for key, amount in usage.get(name, {}).items():
+                if (added := amount - fact[name].get(key, 0)) > totals.get(name, {}).get(key, 0):
+                    totals.setdefault(name, {})[key] = added
+    result: Totals = totals
+    return result
+
+
+def outstanding(
+    held: Sequence[Held[CountClaim]], facts: Facts
+) -> Iterator[tuple[Held[CountClaim], Totals]]:
+    """What the facts do not show of each claim. One that they prove to have ended is settled."""
+    looked_up = counters(facts)
+    for counter, fact in looked_up.items():
+        own = [each for each in held if each.claim.counter == counter]
+        boots = [each for each in own if not each.claim.server_id]
+        made = _made(boots, fact, _recent_for(counter, looked_up).get("recent", ()))
+        for each in boots:
+            count = each.claim.totals["servers"]
+            if left := count - len(made[id(each.claim)]):
+                yield each, _part(each.claim.totals, left, count)
+        recent = {server["id"]: server for server in fact.get("recent", ())}
+        for each in own:
+            if server_id := each.claim.server_id:
+                if server_id in fact.get("member_ids", ()) or _has_ended(
+                    each, recent.get(server_id)
+                ):
+                    each.note_result()
+                else:
+                    yield each, each.claim.totals
+
+
+def _has_ended(held: Held[CountClaim], server: RecentServer | None) -> bool:
+    """For a resize, a revert or a restore. A server that is busy is always among the recent."""
+    status, totals = server["status"] if server else "", held.claim.totals
+    if held.reservation.is_expired and status not in BUSY:
+        return True
+    if "servers" in totals:
+        return status not in ("", "DELETED")
+    return status == "DELETED" or bool(server and server["flavor"] in totals.get("flavors", ()))
+
+
+def _recent_for(counter: str, looked_up: dict[str, Json]) -> Json:
+    """The fact whose recent servers go with a counter. A group has none, so it uses `usage`."""
+    if counter.startswith(f"{SERVER_GROUP}/"):
+        return next((fact for key, fact in looked_up.items() if key.startswith(f"{USAGE}/")), {})
+    return looked_up[counter]
+
+
+def _made(boots: Sequence[Held[CountClaim]], fact: Json, recent: Sequence[RecentServer]) -> _Made:
+    by_name = defaultdict(list)
+    for server in recent:
+        for name in base_names(server["name"]):
+            by_name[name].append(server)
+
+    def look_alikes(claim: CountClaim) -> list[str]:
+        return [each["id"] for each in by_name[claim.name] if _fits(claim, each)]
+
+    made = _matched(boots, look_alikes, defaultdict(set))
+    if "member_ids" not in fact:
+        return made
+    # A group does not list a member that was deleted again, but the recent servers do.
+    gone = {server["id"] for server in recent if server["status"] == "DELETED"}
+    deleted: _Made = defaultdict(set, {key: ids & gone for key, ids in made.items()})
+    return _matched(boots, lambda _: fact["member_ids"], deleted)
+
+
+def _matched(
+    boots: Sequence[Held[CountClaim]], candidates: Callable[[CountClaim], list[str]], made: _Made
+) -> _Made:
+    """Give each server to one boot. The boots that are surest, or have least choice, go first."""
+    taken = set[str]().union(*made.values())
+    noted = {each.reservation.server_id for each in boots}
+    for reservation, claim in sorted(
+        boots, key=lambda each: (each.claim.settled, len(each.claim.known)), reverse=True
+    ):
+        own, others = made[id(claim)], {*claim.known, *(noted - {reservation.server_id})}
+        for key in sorted(candidates(claim), key=lambda key: key != reservation.server_id):
+            if len(own) == claim.totals["servers"]:
+                break
+            if key not in taken and key not in others:
+                own.add(key)
+                taken.add(key)
+    return made
+
+
+def _fits(boot: CountClaim, server: RecentServer) -> bool:
+    name, flavors = server["name"], boot.totals.get("flavors")
+    return (
+        boot.name in (base_names(name) if boot.totals["servers"] > 1 else (name,))
+        and server["user_id"] == boot.user_id
+        and (not flavors or server["flavor"] in flavors)
+        and bool(boot.since and server["created_at"])
+        and datetime.fromisoformat(server["created_at"]) >= datetime.fromisoformat(boot.since)
+    )
+
+
+def _part(totals: Totals, servers: int, of: int) -> Totals:
+    """The share of some of a boot's servers."""
+    part = Totals(servers=servers)
+    for name in ("flavors", "resources"):
+        if name in totals:
+            part[name] = {key: amount * servers // of for key, amount in totals[name].items()}
+    return part

@@ -1,0 +1,120 @@
+"""What one call claims, and how much the reservations of other calls still count for it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from itertools import product
+
+from webhook.model import Facts, Request
+from webhook.model.facts import OF_KIND, OF_SUBJECT
+from webhook.model.pending import Edit, PendingCall, PendingName
+from webhook.policy.pending.counts import reads_counts
+from webhook.reservations import changes, counts, names
+from webhook.reservations.reservation import Claim, Claims, Held, Reservation, project_scope
+
+# Tells a claim from all others, across readings of the store: its call, its scope and its position.
+ClaimKey = tuple[str, str, int]
+
+
+def claims_of(request: Request, facts: Facts, needs: frozenset[str]) -> Claims:
+    """What an allowed call must reserve. `needs` holds what the enforced rules read."""
+    claims = Claims()
+    if reads_counts(needs):
+        claims.counts += counts.claims(request, facts)
+        claims.names += names.claims(request, facts)
+    reads = [path.removeprefix(OF_SUBJECT) for path in needs if path.startswith(OF_SUBJECT)]
+    for subject in facts.subjects:
+        if subject.before and subject.id and OF_KIND + subject.kind in needs:
+            claims.changes += changes.claims(subject, reads)
+    return claims
+
+
+def scopes_of(facts: Facts, claims: Claims) -> set[str]:
+    """Where the reservations are that can bear on a call."""
+    return {
+        *(claim.scope for claim in claims),
+        *map(counts.scope_of, counts.counters(facts)),
+        *(project_scope(project_id) for project_id, _ in names.searches(facts)),
+        *(changes.scope_of(subject) for subject in facts.subjects if subject.id),
+    }
+
+
+class Ledger:
+    """Compares reservations with a call's facts, and marks the claims that those settle.
+
+    `ended` holds claims that were settled before the facts were looked up. The facts then show all
+    that came of them, even if it has been undone since.
+    """
+
+    def __init__(
+        self, reservations: Sequence[Reservation], facts: Facts, ended: Collection[ClaimKey]
+    ) -> None:
+        self._keys = {
+            id(claim): (each.id, each.scope, position)
+            for each in reservations
+            for position, claim in enumerate(each.claims)
+        }
+        self._reservations, self._ended = reservations, ended
+        self._calls: dict[str, PendingCall] = {}
+        # Whether a claim counts only because the facts may be older than its end.
+        self.counts_settled = False
+        self._counted = Claims()
+        self._add_counts(facts)
+        self._add_names(facts)
+        self._add_changes(facts)
+
+    @property
+    def pending(self) -> list[PendingCall]:
+        return [self._calls[key] for key in sorted(self._calls)]
+
+    @property
+    def settled(self) -> set[ClaimKey]:
+        every = (claim for each in self._reservations for claim in each.claims)
+        return {self._keys[id(claim)] for claim in every if claim.settled}
+
+    def mark_look_alikes(self, own: Claims) -> None:
+        """Mark the claims, the call's own and others', whose results cannot be told apart."""
+        names.mark_look_alikes(own.names, self._counted.names)
+        changes.mark_look_alikes(own.changes, self._counted.changes)
+
+    def _call_of(self, reservation: Reservation, claim: Claim) -> PendingCall | None:
+        """The pending call to which a claim that the facts do not show belongs, if it counts."""
+        if self._keys[id(claim)] in self._ended:
+            return None
+        self.counts_settled |= claim.settled
+        call = PendingCall(id=reservation.id, operation=reservation.operation)
+        return self._calls.setdefault(reservation.id, call)
+
+    def _add_counts(self, facts: Facts) -> None:
+        held = [Held(r, c) for r in self._reservations for c in r.claims.counts if _lasts(r, c)]
+        for (reservation, claim), totals in counts.outstanding(held, facts):
+            if call := self._call_of(reservation, claim):
+                call.setdefault("counts", {})[claim.counter] = totals
+
+    def _add_names(self, facts: Facts) -> None:
+        held = [Held(r, c) for r in self._reservations for c in r.claims.names if _lasts(r, c)]
+        for reservation, claim in names.outstanding(held, facts):
+            if call := self._call_of(reservation, claim):
+                self._counted.names.append(claim)
+                call.setdefault("names", []).append(
+                    PendingName(
+                        project_id=claim.project_id, server_id=claim.server_id, name=claim.name
+                    )
+                )
+
+    def _add_changes(self, facts: Facts) -> None:
+        """A call's claims on one thing take effect together, so they are joined again."""
+        parts: dict[tuple[str, str], list[list[list[Edit]]]] = defaultdict(list)
+        held = [Held(r, c) for r in self._reservations for c in r.claims.changes if _lasts(r, c)]
+        for reservation, claim in changes.outstanding(held, facts):
+            if self._call_of(reservation, claim):
+                self._counted.changes.append(claim)
+                parts[reservation.id, claim.thing].append(claim.outcomes)
+        for (call_id, thing), every in parts.items():
+            outcomes = [[e for edits in picked for e in edits] for picked in product(*every)]
+            self._calls[call_id].setdefault("changes", []).append(
+                {"thing": thing, "outcomes": outcomes}
+            )
+
+
+def _lasts(reservation: Reservation, claim: Claim) -> bool:
+    return not reservation.is_expired or (claim.lingers and not claim.settled)

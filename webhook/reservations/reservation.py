@@ -1,0 +1,151 @@
+"""What the store holds for one call."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, NamedTuple, TypeVar
+
+import orjson
+
+from webhook.model.pending import Edit, Totals
+from webhook.resources.base.ids import normalized_id
+
+# While a server shows one of these, the call that moves or rebuilds it has not ended.
+BUSY = ("RESIZE", "REVERT_RESIZE", "MIGRATING", "REBUILD")
+
+
+@dataclass(kw_only=True)
+class Claim:
+    scope: str  # the calls that must see it are those that read this scope
+    # Its effect was seen, or the call has ended. It still counts for a call whose facts may be
+    # older than that.
+    settled: bool = False
+    # Whether seeing its result proves that this call has run. It does not if things were like that
+    # already, or if other pending calls could bring about the same.
+    is_evident: bool = True
+    lingers: bool = False  # it outlasts its lease for as long as its server is busy
+
+
+@dataclass(kw_only=True)
+class CountClaim(Claim):
+    counter: str  # see PendingCall.counts
+    totals: Totals
+    server_id: str = ""  # of a server that exists; the other fields tell those of a boot
+    name: str = ""
+    user_id: str = ""
+    since: str = ""  # a server that was made before this time is not the boot's
+    known: list[str] = field(default_factory=list)  # and nor is one of these
+
+
+@dataclass(kw_only=True)
+class NameClaim(Claim):
+    project_id: str
+    name: str
+    server_id: str  # "" for a boot
+    known: list[str]  # the servers that have had the name already
+
+
+@dataclass(kw_only=True)
+class ChangeClaim(Claim):
+    thing: str
+    outcomes: list[list[Edit]]
+    known: list[str]  # the ids that a new item of a list cannot have
+
+
+@dataclass
+class Claims:
+    counts: list[CountClaim] = field(default_factory=list)
+    names: list[NameClaim] = field(default_factory=list)
+    changes: list[ChangeClaim] = field(default_factory=list)
+
+    def __iter__(self) -> Iterator[Claim]:
+        return iter((*self.counts, *self.names, *self.changes))
+
+    def within(self, scope: str) -> "Claims":
+        return Claims(
+            [claim for claim in self.counts if claim.scope == scope],
+            [claim for claim in self.names if claim.scope == scope],
+            [claim for claim in self.changes if claim.scope == scope],
+        )
+
+    def end(self) -> None:
+        """Settle the claims, since the service has answered that the call took effect.
+
+        A new item with no id is left to be matched by sight. Another call's claim may have been
+        matched with it already, and this claim then stands for that call.
+        """
+        for claim in (*self.counts, *self.names):
+            claim.settled = True
+        for change in self.changes:
+            if not any(adds_new_item(edit) for each in change.outcomes for edit in each):
+                change.settled = True
+
+    def to_bytes(self) -> bytes:
+        return orjson.dumps(self)
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> "Claims":
+        data = orjson.loads(stored)
+        return cls(
+            [CountClaim(**each) for each in data["counts"]],
+            [NameClaim(**each) for each in data["names"]],
+            [ChangeClaim(**each) for each in data["changes"]],
+        )
+
+
+@dataclass(eq=False)
+class Reservation:
+    """One call's claims within one scope."""
+
+    id: str  # of the decision that allowed the call
+    scope: str
+    operation: str
+    call_key: str  # equal for the retries of one call; "" if its sender gave no id
+    claims: Claims
+    made_at: float  # in seconds, by the store's clock
+    expires_at: float
+    precedes_facts: bool = False  # it was made before the reader began its lookups
+    is_expired: bool = False
+    server_id: str = ""  # of the new server, if Nova's answer was reported
+
+
+class Snapshot(NamedTuple):
+    """One reading of some scopes."""
+
+    now: float
+    versions: Mapping[str, str | None]  # by scope; None if nothing was written to it lately
+    reservations: list[Reservation]
+    sizes: Mapping[str, int]  # by scope, the bytes of its claims
+
+
+class Update(NamedTuple):
+    added: Sequence[Reservation] = ()
+    changed: Sequence[Reservation] = ()
+    removed: Collection[str] = ()  # the ids of decisions
+
+
+_C = TypeVar("_C", bound=Claim)
+
+
+class Held(NamedTuple, Generic[_C]):
+    """A claim of another call."""
+
+    reservation: Reservation
+    claim: _C
+
+    def note_result(self) -> bool:
+        """Note that the facts show the claim's result. Returns whether the claim is now settled.
+
+        Facts that are older than the claim prove nothing, since they may show an earlier state.
+        """
+        if self.claim.is_evident and self.reservation.precedes_facts:
+            self.claim.settled = True
+        return self.claim.settled
+
+
+def adds_new_item(edit: Edit) -> bool:
+    """Whether it adds an item that has no id yet, such as the port for a new interface."""
+    return isinstance(edit["place"][-1], int) and edit["value"] is not None
+
+
+def project_scope(project_id: str) -> str:
+    return f"project/{normalized_id(project_id)}"
