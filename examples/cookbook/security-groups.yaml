@@ -5,7 +5,7 @@ description: No server is in a banned security group.
 params:
   banned: [wide-open]
 rules:
-  # Neutron can change a port's groups, or rename a group, without asking Nova. `scan` finds that.
+  # Where Neutron is guarded, this also judges a change of a port's groups, and a group's new name.
   - id: not-banned
     resource: server
     each: {group: server.security_groups}

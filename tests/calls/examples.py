@@ -1,7 +1,7 @@
 """Calls that change a server or make one, on the sample cloud. Together they change every field
 that their operation says it can change."""
 
-from tests.calls.support import SAMPLE, action, call, cinder, image, server, volume
+from tests.calls.support import SAMPLE, action, call, cinder, image, neutron, server, volume
 from webhook.resources.flavor import LOCAL_DISKS_SPEC
 
 DEMO = "d3e0a1c25b7f4e089c6d2f41a8b7c950"
@@ -153,6 +153,8 @@ EXAMPLES = [
     on(WEB, "DELETE", f"/os-interface/{port(1)}"),
     act(WEB, "addSecurityGroup", {"name": group(3)}),
     act(WEB, "removeSecurityGroup", {"name": "web"}),
+    act(DB, "addFloatingIp", {"address": "203.0.113.11", "fixed_address": "10.0.0.12"}, "2.43"),
+    act(WEB, "removeFloatingIp", {"address": "203.0.113.10"}, "2.43"),
     act(WEB, "lock"),
     act(LAB, "unlock"),
     act(WEB, "os-resetState", {"state": "error"}),
@@ -172,6 +174,10 @@ EXAMPLES = [
 ]
 
 OF_OTHER_SERVICES = [
+    neutron(
+        "PUT", f"ports/{port(1)}", {"port": {"allowed_address_pairs": [{"ip_address": "::1"}]}}
+    ),
+    neutron("DELETE", f"security-groups/{group(2)}"),
     cinder("POST", f"/v3/volumes/{volume(3)}/action", {"os-extend": {"new_size": 30}}),
 ]
 

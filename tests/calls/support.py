@@ -52,6 +52,10 @@ def cinder(method, path, body=None, version=None):
     return call(method, path, body, **headers)._replace(service="cinder")
 
 
+def neutron(method, path, body=None):
+    return call(method, f"/v2.0/{path}", body)._replace(service="neutron")
+
+
 def boot(*mappings, path="/v2.1/servers", **fields):
     if mappings:
         fields["block_device_mapping_v2"] = list(mappings)

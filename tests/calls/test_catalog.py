@@ -57,7 +57,11 @@ def test_an_operation_changes_exactly_the_fields_that_it_declares():
             changed[read(sent).operation] |= differing
     changed["restore"].add("name_taken")  # only `resource` rules see it as free before
     changed["restore"].add("server_groups.size")  # this example's server is in no group
-    declared = {each.name: set(each.effect.changes) for each in CATALOG if each.effect.changes}
+    declared = {
+        each.name: {"ports" if path.startswith("ports.") else path for path in each.effect.changes}
+        for each in CATALOG
+        if each.effect.changes
+    }
     assert changed == declared
 
 
@@ -81,7 +85,7 @@ def test_a_view_has_no_public_method_but_declared_variables():
         if view is not ResourceView:
             public = {name for name, value in vars(view).items() if callable(value)}
             public = {name for name in public if not name.startswith("_")}
-            others = {"transitions", "forks", "body", "places", "outcomes", "numbered"}
+            others = {"transitions", "forks", "body", "places", "outcomes", "numbered", "edits"}
             assert public - others <= struct_of(view).fields.keys(), view
 
 

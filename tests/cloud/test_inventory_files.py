@@ -12,7 +12,7 @@ from tests.cloud.rig import accounts
 from tests.cloud.rig.processes import CACHE, clean_environment, installed
 from tests.cloud.rig.seed import IMAGES, SERVERS, VOLUME_TYPES, ZONES, seed_id
 from tests.facts.cloud.asking import ask_all
-from tests.facts.inventory.printed import check_form
+from tests.facts.inventory.printed import SEARCHED, check_form
 from webhook.facts.cloud import Account, Cloud
 from webhook.facts.inventory import load_inventory
 from webhook.facts.inventory.sections import LISTS
@@ -80,7 +80,7 @@ async def test_each_form_says_what_the_cloud_says(cloud, live, printed, tmp_path
     questions = [(LISTS[name].kind, key) for name, ids in RECORDED.items() for key in ids]
     _, answers = await ask_all(live, cloud.token("admin"), questions)
     truth = dict(zip(questions, answers, strict=True))
-    assert {path.parent.name for path in printed} == LISTS.keys()
+    assert {path.parent.name for path in printed} == LISTS.keys() - SEARCHED
     for path in printed:
         check_form(path, lambda kind, key: truth[kind, key], tmp_path)
 

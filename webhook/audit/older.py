@@ -35,6 +35,11 @@ _ADDED_IN_0_4 = (
     "new_server.server_groups.size",
     *(f"{owner}.disks.encrypted" for owner in ("boot", "server", "new_server")),
     "volume",
+    *(
+        f"{owner}.ports.{name}"
+        for owner in ("server", "new_server")
+        for name in ("port_security", "allowed_address_pairs", "floating_ips")
+    ),
 )
 
 

@@ -17,7 +17,11 @@ from webhook.policy.values_read import Locals, State, frozen
 _IDENTITY = {
     "server.disks": ("id", "role"),
     "server.networks": ("id",),
+    "server.ports": ("id",),
+    "server.ports.security_groups": ("id",),
+    "server.ports.security_groups.rules": ("id",),
     "server.server_groups": ("id",),
+    "security_group.rules": ("id",),
 }
 
 

@@ -1,6 +1,6 @@
 """Which variables an expression reads, and so which must be gathered for it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from webhook.calls.catalog import VARIABLES
 from webhook.cel import Node
@@ -24,17 +24,28 @@ def needs_of(node: Node) -> tuple[str, ...]:
     inputs = {part.name: part for part in node.walk() if part.kind == "input"}
     inputs.pop("now", None)
     reads = list(_item_reads(node, (), is_opaque=True))
-    needs = []
+    needs: list[str] = []
     for path, part in inputs.items():
         if path.removeprefix(OF_SUBJECT).partition(".")[0] not in VARIABLES:
             continue
-        item = part.type.item if isinstance(part.type, ListOf) else None
-        fields = [names for struct, names in reads if struct is item]
-        if not isinstance(item, Struct) or () in fields:
-            needs.append(path)
-        else:  # if no field is read, "[]" asks for the items without any of their fields
-            needs += [".".join((path, *names)) for names in fields or [("[]",)]]
+        needs += _read_below(path, part.type, reads)
     return tuple(dict.fromkeys(needs))
+
+
+def _read_below(
+    path: str, kind: object, reads: Sequence[tuple[Struct, tuple[str, ...]]]
+) -> Iterator[str]:
+    """The path of a variable, or if it is a list of objects, those of the fields that are read."""
+    item = kind.item if isinstance(kind, ListOf) else None
+    fields = [names for struct, names in reads if struct is item]
+    if not isinstance(item, Struct) or () in fields:
+        yield path
+    elif not fields:
+        yield f"{path}.[]"  # this asks for the items without any of their fields
+    else:
+        for names in fields:
+            field = item.fields.get(names[0]) if len(names) == 1 else None
+            yield from _read_below(".".join((path, *names)), field and field.type, reads)
 
 
 def _item_reads(

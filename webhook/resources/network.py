@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Required, TypedDict
 
 from webhook.bodies.redaction import DEFAULT_REDACTION, Redaction
@@ -14,7 +15,13 @@ from webhook.resources.base.export import Export, exporter
 from webhook.resources.base.forms import Converted, Sources, cells, listed, renamed, same_keys
 from webhook.resources.base.index import Index, no_list, not_given
 from webhook.resources.base.live import ApiResource, Query, as_caller, live
-from webhook.resources.base.neutron import export_neutron_list
+from webhook.resources.base.neutron import (
+    Found,
+    entries_for,
+    export_neutron_list,
+    found,
+    live_search,
+)
 from webhook.resources.base.stored import Loading, Table, owner_of, stored
 from webhook.resources.rbac_policy import Sharing, is_owned_or_shared, shared_with
 
@@ -25,6 +32,7 @@ class Network(TypedDict, total=False):
     external: bool
     port_security_enabled: bool
     admin_state_up: bool
+    project_id: str  # only in the answer to a search
 
 
 class Networks(TypedDict):
@@ -36,6 +44,7 @@ class Networks(TypedDict):
 NETWORK = Lookup[Network]("network", "network", "networks")
 # By the project's id.
 PROJECT_NETWORKS = Lookup[Networks]("project-networks", "project's networks", "networks")
+NETWORKS = Lookup[Found[Network]]("networks", "networks", "networks")  # searched by id
 
 EXTERNAL = "router:external"
 
@@ -53,21 +62,29 @@ def read_network(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Networ
 
 # In a live cloud
 
-_API = ApiResource(
+_USUAL = {"port_security_enabled": True}  # in a Neutron without the extension that shows it
+NETWORK_API = ApiResource(
     "network",
     "networks",
     "network",
-    read_network,
+    lambda data, redaction: read_network(_USUAL | data, redaction),
     required=("name",),
     kept=(
         *("id", "name", "project_id", "shared", "subnets", EXTERNAL),
         *("port_security_enabled", "admin_state_up"),
     ),
 )
-_FETCH = live(NETWORK, _API, early=True)(as_caller)
+_FETCH = live(NETWORK, NETWORK_API, early=True)(as_caller)
+_SEARCH = live_search(
+    NETWORKS,
+    replace(
+        NETWORK_API,
+        read=lambda data, how: NETWORK_API.read(data, how) | {"project_id": owner_of(data)},
+    ),
+)
 
 
-@live(PROJECT_NETWORKS, _API, "The networks of project {}")
+@live(PROJECT_NETWORKS, NETWORK_API, "The networks of project {}")
 async def _fetch_of_project(query: Query[Network]) -> Networks:
     own, shared = await asyncio.gather(
         query.list_as_caller({"tenant_id": query.key, "shared": "False"}),
@@ -78,7 +95,7 @@ async def _fetch_of_project(query: Query[Network]) -> Networks:
 
 @exporter(order=71)
 async def _export(export: Export) -> None:
-    await export_neutron_list(export, NETWORK, _API)
+    await export_neutron_list(export, NETWORK, NETWORK_API, usual=_USUAL)
 
 
 # In an inventory
@@ -133,7 +150,7 @@ def _lets_see(index: Index, entry: Entry[Network, Sharing], caller: Caller) -> b
     return is_owned_or_shared(index, entry, caller) or bool(entry.fact.get("external"))
 
 
-_NETWORKS = Table(
+NETWORK_TABLE = Table(
     key="networks",
     kind=NETWORK,
     order=9,
@@ -146,6 +163,14 @@ _NETWORKS = Table(
     lets_see=_lets_see,
     is_optional=True,
 )
+
+
+@stored(NETWORKS)
+def _stored_search(index: Index, key: str, _: Caller) -> Found[Network] | Gap:
+    if not index.has_list(NETWORK):
+        return no_list(NETWORK)
+    entries = entries_for(index, NETWORK, key, {})
+    return found(entry.fact | {"project_id": entry.owner} for entry in entries)
 
 
 @stored(PROJECT_NETWORKS)

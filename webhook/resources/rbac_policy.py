@@ -1,15 +1,53 @@
-"""Neutron's RBAC policies, which share a network or a security group with single projects."""
+"""Neutron's RBAC policies, which share a network or a security group with single projects.
 
-from typing import NamedTuple
+A network is also external for as long as it has a policy with the action `access_as_external`.
+"""
 
-from webhook.model import Caller, Json
-from webhook.model.resources import Resource
+from typing import Any, NamedTuple, TypedDict
+
+from webhook.model import Caller, Gap, Json
+from webhook.model.resources import Lookup, Resource
 from webhook.resources.base import fields
 from webhook.resources.base.cloud import NotInCatalogError
 from webhook.resources.base.entries import Entry
 from webhook.resources.base.export import Export, exporter, sorted_rows
-from webhook.resources.base.index import Index
-from webhook.resources.base.stored import SideList, is_owner
+from webhook.resources.base.index import Index, not_given
+from webhook.resources.base.live import ApiResource
+from webhook.resources.base.neutron import Found, live_search
+from webhook.resources.base.stored import SideList, is_owner, owner_of, stored
+
+
+class RbacPolicy(TypedDict):
+    id: str
+    project_id: str
+    object_id: str
+    action: str
+
+
+# Searched by id or object_id.
+RBAC_POLICIES = Lookup[Found[RbacPolicy]]("rbac-policies", "RBAC policies", "networks")
+
+AS_EXTERNAL = "access_as_external"
+
+_API = ApiResource(
+    "network",
+    "rbac-policies",
+    "rbac_policy",
+    lambda data, _: RbacPolicy(
+        id=fields.identifier(data),
+        project_id=owner_of(data),
+        object_id=fields.identifier(data, "object_id"),
+        action=fields.text(data, "action"),
+    ),
+    required=("action",),
+    kept=("id", "project_id", "object_id", "action"),
+)
+_SEARCH = live_search(RBAC_POLICIES, _API)
+
+
+@stored(RBAC_POLICIES)
+def _stored(index: Index, key: str, _: Caller) -> Gap:
+    return not_given("the ids of RBAC policies")
 
 
 @exporter(order=73)
@@ -51,19 +89,19 @@ _POLICIES = SideList(
 
 
 class Sharing(NamedTuple):
-    """The details of an inventory's network or security group."""
+    """The details of an inventory's network. Those of a security group have this field too."""
 
     is_shared: bool  # with every project
 
 
-def shared_with(index: Index, entry: Entry[Resource, Sharing]) -> frozenset[str]:
+def shared_with(index: Index, entry: Entry[Resource, Any]) -> frozenset[str]:
     """The projects that it is shared with. "*" stands for all."""
     if entry.details.is_shared:
         return frozenset("*")
     return (_POLICIES.of(index) or {}).get(entry.fact["id"], frozenset())
 
 
-def is_owned_or_shared(index: Index, entry: Entry[Resource, Sharing], caller: Caller) -> bool:
+def is_owned_or_shared(index: Index, entry: Entry[Resource, Any], caller: Caller) -> bool:
     return is_owner(index, entry, caller) or not shared_with(index, entry).isdisjoint(
         ("*", caller.project_id)
     )

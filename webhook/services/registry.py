@@ -6,7 +6,7 @@ from importlib import import_module
 from webhook.model import UserError
 from webhook.services.service import Service
 
-FOLDERS = ("nova", "mogan", "cinder")
+FOLDERS = ("nova", "mogan", "cinder", "neutron")
 
 _DESCRIPTORS = (import_module(f"{__package__}.{each}.service").SERVICE for each in FOLDERS)
 SERVICES: Mapping[str, Service] = {service.name: service for service in _DESCRIPTORS}

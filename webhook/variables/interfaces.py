@@ -6,14 +6,20 @@ from functools import partial
 from webhook.bodies.values import is_uuid
 from webhook.model.gap import NotFound
 from webhook.resources.network import PROJECT_NETWORKS, Network
-from webhook.resources.port import PORT
-from webhook.resources.security_group import SECURITY_GROUP, SecurityGroup
+from webhook.resources.port import Port
+from webhook.resources.security_group import DEFAULT_NAME, SECURITY_GROUP, SecurityGroup
 from webhook.variables.lookups import GapError, Lookups, known, together
+from webhook.variables.port import with_subports
 
-DEFAULT_GROUP: SecurityGroup = {"id": "", "name": "default"}
+DEFAULT_GROUP: SecurityGroup = {"id": "", "name": DEFAULT_NAME}
 
 # What Neutron makes for `networks: auto` when the project has no network.
-_AUTO_ALLOCATED: Network = {"id": "", "name": "auto_allocated_network", "external": False}
+_AUTO_ALLOCATED: Network = {
+    "id": "",
+    "name": "auto_allocated_network",
+    "external": False,
+    "port_security_enabled": True,
+}
 
 
 def networks_if_unnamed(project_id: str, lookups: Lookups, *, auto: bool = False) -> list[Network]:
@@ -30,12 +36,27 @@ def default_groups(networks: Sequence[Network]) -> list[SecurityGroup]:
     return [DEFAULT_GROUP] if is_secured else []
 
 
-def port_network(port_id: str, field: str, lookups: Lookups) -> Network:
-    return known(lookups.get(PORT, port_id, field).get("network"))
+def new_port(project_id: str, network: Network, groups: Sequence[SecurityGroup] = ()) -> Port:
+    """The port that Neutron makes when it is given only a network, and perhaps groups."""
+    port: Port = {
+        "id": "",
+        "project_id": project_id,
+        "network": network,
+        "security_groups": list(groups) or default_groups([network]),
+        "allowed_address_pairs": [],
+        "floating_ips": [],
+    }
+    if "port_security_enabled" in network:
+        port["port_security_enabled"] = network["port_security_enabled"]
+    return port
 
 
-def port_groups(port_id: str, field: str, lookups: Lookups) -> list[SecurityGroup]:
-    return known(lookups.get(PORT, port_id, field).get("security_groups"))
+def networks_of(ports: Sequence[Port]) -> list[Network]:
+    return [known(port.get("network")) for port in with_subports(ports)]
+
+
+def groups_of(ports: Sequence[Port]) -> list[SecurityGroup]:
+    return [group for port in with_subports(ports) for group in known(port.get("security_groups"))]
 
 
 def named_groups(keys: Sequence[str], field: str, lookups: Lookups) -> list[SecurityGroup]:
@@ -44,7 +65,7 @@ def named_groups(keys: Sequence[str], field: str, lookups: Lookups) -> list[Secu
 
 
 def _named_group(key: str, field: str, lookups: Lookups) -> SecurityGroup:
-    if key == DEFAULT_GROUP["name"]:
+    if key == DEFAULT_NAME:
         return DEFAULT_GROUP
     try:
         # A name is looked up too, since Neutron's database may match it in any letter case.

@@ -10,13 +10,17 @@ from webhook.model.facts import PLACE
 from webhook.model.pending import Steps
 from webhook.model.request import ResourceType
 from webhook.resources.flavor import FLAVOR
+from webhook.resources.security_group import SecurityGroup
 from webhook.resources.server import SERVER
 from webhook.resources.volume import VOLUME
 from webhook.variables.declare import View
 from webhook.variables.flavor import FlavorView
 from webhook.variables.lookups import FieldUnknown, Lookups
+from webhook.variables.networking.finding import A_GROUP
+from webhook.variables.networking.surroundings import Surroundings
 from webhook.variables.placement import Place, one_per_zone
 from webhook.variables.project import ProjectView
+from webhook.variables.security_group import SecurityGroupView
 from webhook.variables.server import ServerView
 from webhook.variables.usage import UsageView
 from webhook.variables.volume import VolumeView
@@ -46,7 +50,7 @@ class ResourceView(View):
     usage: Callable[[], UsageView] = unknown
     flavor: Callable[[], FlavorView] = unknown
     volume: Callable[[], VolumeView] = unknown
-    security_group: Callable[[], View] = unknown
+    security_group: Callable[[], SecurityGroupView] = unknown
     forks: Sequence[Fork] = ()
     overwrites: Callable[[], Sequence[Steps]] = tuple  # see Subject.overwrites
 
@@ -84,6 +88,16 @@ def server_view(server: Callable[[], ServerView], lookups: Lookups) -> ResourceV
     )
 
 
+def group_view(
+    group: Callable[[], SecurityGroup], surroundings: Surroundings, lookups: Lookups
+) -> ResourceView:
+    """A security group, with its project."""
+    return ResourceView(
+        lambda: ProjectView(group().get("project_id", ""), lookups),
+        security_group=lambda: SecurityGroupView(group(), "", surroundings),
+    )
+
+
 def _existing_server(key: str, lookups: Lookups) -> ResourceView:
     return server_view(lambda: ServerView(lookups.get(SERVER, key), lookups), lookups)
 
@@ -100,10 +114,15 @@ def _existing_volume(key: str, lookups: Lookups) -> ResourceView:
     return ResourceView(lambda: ProjectView(volume().project_id(), lookups), volume=volume)
 
 
+def _existing_group(key: str, lookups: Lookups) -> ResourceView:
+    return group_view(lambda: A_GROUP.one(lookups, key), Surroundings(lookups), lookups)
+
+
 _EXISTING: dict[ResourceType, Callable[[str, Lookups], ResourceView]] = {
     "server": _existing_server,
     "flavor": _existing_flavor,
     "volume": _existing_volume,
+    "security-group": _existing_group,
 }
 
 

@@ -20,7 +20,7 @@ from webhook.resources.security_group import SECURITY_GROUP, SecurityGroup
 from webhook.resources.server import SERVER_ATTRIBUTES, Server
 from webhook.resources.server_group import SERVER_GROUP, ServerGroup
 from webhook.resources.server_name import SERVER_NAME
-from webhook.variables import server_disks
+from webhook.variables import interfaces, server_disks
 from webhook.variables.boot_disks import DISK_IDS, DISK_LOOKUPS, DISK_PLACES
 from webhook.variables.declare import View, variable
 from webhook.variables.disk import DiskView, with_flavor_disks
@@ -28,7 +28,9 @@ from webhook.variables.flavor import FlavorCopyView, ServerFlavorView
 from webhook.variables.image import ImageView
 from webhook.variables.lookups import FieldUnknown, GapError, Lookups, known
 from webhook.variables.network import NetworkView
+from webhook.variables.networking.surroundings import Surroundings
 from webhook.variables.placement import Place
+from webhook.variables.port import PortView, with_subports
 from webhook.variables.server_group import ServerGroupView
 
 _STATUSES = (
@@ -42,6 +44,7 @@ _DISK_LOOKUPS = (*DISK_LOOKUPS, ROOT_VOLUME, ANY_IMAGE)
 _DISK_IDS = (*DISK_IDS, "rebuild.imageRef", "volumeAttachment.volumeId")
 _PORT_LOOKUPS = (SERVER_PORTS, PORT, NETWORK, PROJECT_NETWORKS)
 _PORT_PLACES = ("server.networks", "interfaceAttachment.net_id", "interfaceAttachment.port_id")
+_GROUP_PLACES = (*_PORT_PLACES, "server.security_groups.*.name", "*SecurityGroup.name")
 _NAME_PLACES = ("server.name", "server.min_count", "server.max_count", "rebuild.name")
 _PLACEMENT_LOOKUPS = (*_DETAIL, HOST, HOSTS, RESIZE_ORIGIN)
 PLACEMENT_PLACES = (
@@ -169,20 +172,23 @@ class ServerView(View):
         devices = [*with_flavor_disks([root], self._flavor(), ""), *self._data_devices(root)]
         return [self._disk(device) for device in devices]
 
-    @variable(lookups=_PORT_LOOKUPS, body=_PORT_PLACES, changed_by="Neutron")
+    @variable(lookups=(*_PORT_LOOKUPS, SECURITY_GROUP), body=_GROUP_PLACES)
+    def ports(self) -> list[PortView]:
+        """Its ports. The parent port of a trunk is followed by its subports."""
+        ports = with_subports(self._ports())
+        surroundings = self._surroundings(ports)
+        return [PortView(port, surroundings) for port in ports]
+
+    @variable(lookups=_PORT_LOOKUPS, body=_PORT_PLACES)
     def networks(self) -> list[NetworkView]:
         """The networks that it has a port on, each once."""
         unique = {each["id"] or each.get("name"): each for each in self._networks()}
         return [NetworkView(each) for each in sorted(unique.values(), key=lambda each: each["id"])]
 
-    @variable(
-        lookups=(*_PORT_LOOKUPS, SECURITY_GROUP),
-        body=(*_PORT_PLACES, "server.security_groups.*.name", "*SecurityGroup.name"),
-        changed_by="Neutron",
-    )
+    @variable(lookups=(*_PORT_LOOKUPS, SECURITY_GROUP), body=_GROUP_PLACES)
     def security_groups(self) -> list[str]:
         """The names of the security groups on any of its ports, sorted."""
-        return sorted({group["name"] for group in self._security_groups()})
+        return sorted({known(group.get("name")) for group in self._security_groups()})
 
     @variable(lookups=(*_DETAIL, SERVER_GROUP), body=("*:scheduler_hints.group",))
     def server_groups(self) -> list[ServerGroupView]:
@@ -252,11 +258,14 @@ class ServerView(View):
             raise FieldUnknown  # Nova may not have made them yet
         return self._lookups.of_existing().get(SERVER_PORTS, self.id())["ports"]
 
+    def _surroundings(self, ports: list[Port]) -> Surroundings:
+        return Surroundings(self._lookups, ports)
+
     def _networks(self) -> list[Network]:
-        return [known(port.get("network")) for port in self._ports()]
+        return interfaces.networks_of(self._ports())
 
     def _security_groups(self) -> list[SecurityGroup]:
-        return [group for port in self._ports() for group in known(port.get("security_groups"))]
+        return interfaces.groups_of(self._ports())
 
     def _server_group_ids(self) -> list[str]:
         return known(self._with("server_group_ids").get("server_group_ids"))

@@ -7,7 +7,9 @@ from typing import ClassVar
 from webhook.model import Request
 from webhook.model.request import ResourceType
 from webhook.resources.flavor import FLAVOR
+from webhook.resources.neutron_access import NEUTRON_ACCESS
 from webhook.resources.resize_origin import RESIZE_ORIGIN
+from webhook.resources.security_group import SECURITY_GROUPS
 from webhook.resources.server import SERVER
 from webhook.resources.usage import USAGE
 from webhook.resources.volume import VOLUME
@@ -20,9 +22,11 @@ from webhook.variables.effect import Effect
 from webhook.variables.flavor import FlavorCopyView, FlavorView
 from webhook.variables.image import ImageView
 from webhook.variables.lookups import Lookups
+from webhook.variables.port import AddressPairView
 from webhook.variables.project import ProjectView
 from webhook.variables.request import RequestView
 from webhook.variables.resource import STANDARD_RESOURCE_CLASSES, Fork, Transition
+from webhook.variables.security_group import SecurityGroupView
 from webhook.variables.server import ServerView
 from webhook.variables.usage import UsageView
 from webhook.variables.volume import VolumeView
@@ -123,6 +127,16 @@ class Variables(View):
     @variable(lookups=(VOLUME,), stored=True, per_operation=True)
     def old_volume(self) -> VolumeView:
         """The volume before the call."""
+        raise NotImplementedError
+
+    @variable(lookups=(SECURITY_GROUPS, NEUTRON_ACCESS), per_operation=True)
+    def security_group(self) -> SecurityGroupView:
+        """The security group that a call to Neutron deletes, or as it would be after an update."""
+        raise NotImplementedError
+
+    @variable(per_operation=True)
+    def address_pairs(self) -> list[AddressPairView]:
+        """The allowed address pairs that a call to Neutron gives ports, on a server or not."""
         raise NotImplementedError
 
     @variable(lookups=(SERVER,))

@@ -22,7 +22,19 @@ _TOO_MANY = Gap(
 def touched_servers(
     ids: Iterable[str], before: Lookups, after: Lookups, view: type[ServerView] = ServerView
 ) -> list[Transition]:
-    """Each of these servers, in whatever project, as it is and as `after` would show it.
+    """Each of these servers, in whatever project, as it is and as `after` would show it."""
+
+    def seen(server: Server, lookups: Lookups) -> ResourceView:
+        shown = view(server, lookups)
+        return server_view(lambda: shown, lookups)
+
+    servers = existing_servers(ids, before)
+    before, after = with_any_volume(before), with_any_volume(after)
+    return [Transition(seen(each, after), seen(each, before)) for each in servers]
+
+
+def existing_servers(ids: Iterable[str], lookups: Lookups) -> list[Server]:
+    """The servers with these ids, in whatever project.
 
     An id that is no server's is left out. So is a server that is being deleted, since Nova then
     takes its ports and volumes away one by one.
@@ -30,11 +42,4 @@ def touched_servers(
     wanted = set(filter(None, ids))
     if len(wanted) > MAX_TOUCHED_SERVERS:
         raise GapError(_TOO_MANY)
-    servers = before.get(SEVERAL_SERVERS, key_of(wanted))["servers"] if wanted else []
-
-    def seen(server: Server, lookups: Lookups) -> ResourceView:
-        shown = view(server, lookups)
-        return server_view(lambda: shown, lookups)
-
-    before, after = with_any_volume(before), with_any_volume(after)
-    return [Transition(seen(each, after), seen(each, before)) for each in servers]
+    return lookups.get(SEVERAL_SERVERS, key_of(wanted))["servers"] if wanted else []

@@ -1,4 +1,4 @@
-"""Serve real Neutron on SQLite: ML2 and routers, with no agents and no data plane."""
+"""Serve real Neutron on SQLite: ML2, routers and trunks, with no agents and no data plane."""
 
 # ruff: noqa: E402
 
@@ -17,6 +17,7 @@ import webob
 from neutron import server
 from neutron.common import config
 from neutron.plugins.ml2.managers import MechanismManager
+from neutron.services.trunk.drivers.base import DriverBase
 from neutron_lib.db import api as db
 from neutron_lib.plugins import directory
 from neutron_lib.plugins.ml2.api import MechanismDriver
@@ -27,14 +28,21 @@ from .api_service import ApiService
 from .control import Checkpoint
 from .launch import Launch
 
-QUOTAS = ("network", "subnet", "port", "router", "security_group", "security_group_rule")
+QUOTAS = (
+    *("network", "subnet", "port", "router", "floatingip"),
+    *("security_group", "security_group_rule"),
+)
+
+
+class TakesEveryTrunk(DriverBase):
+    is_loaded = True
 
 
 class BindsEveryPort(MechanismDriver):
     connectivity = "l2"
 
     def initialize(self):
-        pass
+        self.trunks = TakesEveryTrunk("rig", ["ovs"], ["vlan"], can_trunk_bound_port=True)
 
     def bind_port(self, context):
         segment = context.segments_to_bind[0]["id"]
@@ -53,7 +61,7 @@ def load_app(service):
             "host": "network1",
             "api_paste_config": service.write_paste("neutron", "extensions neutronapiapp_v2_0"),
             "core_plugin": "ml2",
-            "service_plugins": "router",  # `networks: auto` makes a router
+            "service_plugins": "router,trunk,port_forwarding",
             "router_auto_schedule": False,
             "network_auto_schedule": False,
             "dhcp_agent_notification": False,
@@ -93,7 +101,7 @@ def add(app, token, resources):
             with mock.patch.object(plugin, f"create_{kind}", choosing_id(store, kind, item)):
                 response = request.get_response(app)
             if response.status_int != 201:
-                raise RuntimeError(f"seeding failed at {kind} {item['name']}: {response.text}")
+                raise RuntimeError(f"seeding failed at {kind} {item}: {response.text}")
 
 
 def choosing_id(store, kind, item):

@@ -198,6 +198,15 @@ ZONES = {"east": "compute1", "west": "compute2"}  # after Cloud.reset(zones=True
 # port, and `networks: auto` makes a network with a router to "gateway".
 _GATEWAY = network(5, "gateway", PROJECTS["service"], external=True, is_default=True)
 NEUTRON_BASE = {
+    # A real cloud gets these from a migration of its database, which the rig does not run.
+    "default_security_group_rule": [
+        {"ethertype": ethertype, "used_in_default_sg": True, **rule}
+        for ethertype in ("IPv4", "IPv6")
+        for rule in (
+            {"direction": "egress", "used_in_non_default_sg": True},
+            {"direction": "ingress", "used_in_non_default_sg": False, "remote_group_id": "PARENT"},
+        )
+    ],
     "network": [_GATEWAY],
     "subnet": subnets_of([_GATEWAY]),
     "subnetpool": [{"name": "auto", "prefixes": ["10.128.0.0/12"], "default_prefixlen": 22,

@@ -115,6 +115,7 @@ class StandIn:
             "os-services": [{"host": "compute1", "status": "enabled", "zone": "nova"}],
             "os-aggregates": [],
             "rbac-policies": [],
+            "extensions": [],
             "os-migrations": [],
             "users": [{"id": "user-of-demo"}],
             "os-keypairs": [{"keypair": {"name": "old", "public_key": "ssh-ed25519 AAAA"}}],

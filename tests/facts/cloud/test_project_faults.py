@@ -113,7 +113,8 @@ async def test_a_neutron_that_hangs_holds_up_nothing_else(stand_in):
 
 async def test_what_neutron_hides_of_a_port_is_unknown(cloud, stand_in):
     stand_in.things["security-groups"] = stand_in.things["networks"] = []
-    unknown = {"id": "p1", "network": {"id": "n1"}}
+    unknown = {"id": "p1", "network": {"id": "n1"}, "project_id": "", "device_id": SERVER}
+    unknown |= {"port_security_enabled": True, "allowed_address_pairs": []}
     assert await ask(cloud, "member", "port", "p1") == unknown
     del stand_in.things["ports"][0]["security_groups"]
     assert await ask(cloud, "member", "port", "p1") == unknown

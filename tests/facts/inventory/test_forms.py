@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.facts.inventory.printed import ADMIN, NEED_THEIR_KEY, check_form, under_its_key
+from tests.facts.inventory.printed import ADMIN, NEED_THEIR_KEY, SEARCHED, check_form, under_its_key
 from webhook.facts.inventory import Inventory, load_inventory
 from webhook.facts.inventory.sections import LISTS
 from webhook.model import Caller, LoadError, UserError
@@ -70,7 +70,7 @@ def test_ansibles_server_with_no_image_is_volume_backed(image):
 
 
 def test_every_kind_is_recorded():
-    assert {path.parent.name for path in FORMS} == LISTS.keys()
+    assert {path.parent.name for path in FORMS} == LISTS.keys() - SEARCHED
 
 
 def test_flavor_show_gives_the_access_list():

@@ -57,7 +57,7 @@ def ports_of(shown, inventory=NEUTRON):
         ("port", "lent", [OWNER, GUEST, ADMIN]),  # it is on the owner's network
         ("security-group", "g1", [OWNER, ADMIN]),
         ("security-group", "g3", [OWNER, GUEST, ADMIN]),
-        ("security-group", "common", [OWNER]),  # a name counts only in one's own project
+        ("security-group", "common", [OWNER, GUEST, ADMIN]),  # it is shared
     ],
 )
 def test_who_sees_what(kind, key, seen_by):
@@ -121,7 +121,12 @@ def test_a_port_has_its_network_and_groups_as_far_as_they_are_listed():
     lent = NEUTRON.look("port", "lent", GUEST)
     assert lent["network"] == NEUTRON.look("network", "shared", GUEST)
     assert lent["security_groups"] == [{"id": "g2", "name": "web"}]
-    assert NEUTRON.look("port", "stray", GUEST) == {"id": "stray", "network": {"id": "unlisted"}}
+    assert NEUTRON.look("port", "stray", GUEST) == {
+        "id": "stray",
+        "project_id": "",
+        "device_id": "",
+        "network": {"id": "unlisted"},
+    }
 
 
 def test_listed_ports_win_over_what_a_server_shows():
@@ -140,7 +145,8 @@ def test_ports_follow_from_a_servers_addresses_and_groups(shown):
     groups = [{"id": "", "name": "lost"}, {"id": "g1", "name": "web"}]
     networks = [NEUTRON.look("network", "private", OWNER), {"id": "", "name": "gone"}]
     assert ports_of(shown) == [
-        {"id": "", "network": each, "security_groups": groups} for each in networks
+        {"id": "", "project_id": "owner", "network": each, "security_groups": groups}
+        for each in networks
     ]
 
 

@@ -8,8 +8,9 @@ from webhook.bodies.values import boolean
 from webhook.model.collation import may_be_same
 from webhook.resources.mappings import Device
 from webhook.resources.network import NETWORK, Network
-from webhook.resources.port import Port
+from webhook.resources.port import PORT, Port
 from webhook.resources.security_group import SecurityGroup
+from webhook.services.nova.network_proxy import MovingAddress, WithAddress
 from webhook.services.nova.on_server import on_server
 from webhook.services.operation import Endpoint
 from webhook.variables import interfaces
@@ -66,35 +67,28 @@ class WithSwappedVolume(_NamingVolume):
 
 
 class WithInterface(Effect):
-    changes = ("networks", "security_groups")
+    changes = ("ports", "networks", "security_groups")
     body = shapes.object_of(
         {"interfaceAttachment": shapes.object_of({"net_id": TEXT, "port_id": TEXT})}
     )
 
-    def _networks(self) -> list[Network]:
-        old, new = both(super()._networks, self._new_networks)
-        return old + new
+    def _ports(self) -> list[Port]:
+        old, new = both(super()._ports, self._new_ports)
+        return old + [port for port in new if not (port["id"] and port in old)]
 
-    def _security_groups(self) -> list[SecurityGroup]:
-        old, new = both(super()._security_groups, self._new_groups)
-        return old + new
-
-    def _new_networks(self) -> list[Network]:
+    def _new_ports(self) -> list[Port]:
         asked = self._arguments("interfaceAttachment")
         if port_id := asked.get("port_id"):
-            return [interfaces.port_network(port_id, "interfaceAttachment.port_id", self._lookups)]
+            return [self._lookups.get(PORT, port_id, "interfaceAttachment.port_id")]
         if network_id := asked.get("net_id"):
-            return [self._lookups.get(NETWORK, network_id, "interfaceAttachment.net_id")]
-        return interfaces.networks_if_unnamed(self.project_id(), self._lookups)
-
-    def _new_groups(self) -> list[SecurityGroup]:
-        if port_id := self._arguments("interfaceAttachment").get("port_id"):
-            return interfaces.port_groups(port_id, "interfaceAttachment.port_id", self._lookups)
-        return interfaces.default_groups(self._new_networks())
+            networks = [self._lookups.get(NETWORK, network_id, "interfaceAttachment.net_id")]
+        else:
+            networks = interfaces.networks_if_unnamed(self.project_id(), self._lookups)
+        return [interfaces.new_port(self._fact.get("project_id", ""), each) for each in networks]
 
 
 class WithoutInterface(Effect):
-    changes = ("networks", "security_groups")
+    changes = WithInterface.changes
 
     def _ports(self) -> list[Port]:
         ports = super()._ports()
@@ -103,27 +97,49 @@ class WithoutInterface(Effect):
         return [port for port in ports if not may_be_same(port["id"], self._request.item)]
 
 
-class WithSecurityGroup(Effect):
-    changes = ("security_groups",)
+class _NamingGroup(Effect):
+    """Nova changes each of the server's own ports, but no subport."""
+
+    changes = ("ports.security_groups", "security_groups")
     body = shapes.object_of({}, others=shapes.under("name", TEXT))
 
-    def _security_groups(self) -> list[SecurityGroup]:
-        old, named = both(super()._security_groups, self._named)
-        return [*old, named]
+    def _ports(self) -> list[Port]:
+        ports, named = both(super()._ports, self._named)
+        return [
+            port | {"security_groups": self._groups_after(port["security_groups"], named)}
+            if "security_groups" in port
+            else port
+            for port in ports
+        ]
+
+    def _networks(self) -> list[Network]:
+        return interfaces.networks_of(super()._ports())  # without a lookup of the group
 
     def _named(self) -> SecurityGroup:
         field = f"{self._request.action}.name"
         return interfaces.named_groups([self._arguments()["name"]], field, self._lookups)[0]
 
+    def _groups_after(self, old: list[SecurityGroup], named: SecurityGroup) -> list[SecurityGroup]:
+        raise NotImplementedError
 
-class WithoutSecurityGroup(WithSecurityGroup):
+
+class WithSecurityGroup(_NamingGroup):
+    def _groups_after(self, old: list[SecurityGroup], named: SecurityGroup) -> list[SecurityGroup]:
+        return old if any(_is_same_group(each, named) for each in old) else [*old, named]
+
     def _security_groups(self) -> list[SecurityGroup]:
-        *old, named = super()._security_groups()
-        return [group for group in old if not _is_same_group(group, named)]
+        """The group counts even on a server that has no port, for which Nova refuses the call."""
+        return [*super()._security_groups(), self._named()]
+
+
+class WithoutSecurityGroup(_NamingGroup):
+    def _groups_after(self, old: list[SecurityGroup], named: SecurityGroup) -> list[SecurityGroup]:
+        return [each for each in old if not _is_same_group(each, named)]
 
 
 def _is_same_group(one: SecurityGroup, other: SecurityGroup) -> bool:
-    return one["id"] == other["id"] if one["id"] and other["id"] else one["name"] == other["name"]
+    key = "id" if one["id"] and other["id"] else "name"
+    return one.get(key) == other.get(key)
 
 
 _VOLUMES, _INTERFACES = "servers/*/os-volume_attachments", "servers/*/os-interface"
@@ -140,6 +156,11 @@ OPERATIONS = (
     on_server("security-group-remove", "removeSecurityGroup", effect=WithoutSecurityGroup),
     on_server("share-attach", Endpoint("POST", "servers/*/shares")),
     on_server("share-detach", Endpoint("DELETE", "servers/*/shares/*")),
-    on_server("server-address", "addFixedIp", "removeFixedIp", "addFloatingIp", "removeFloatingIp"),
+    on_server(
+        "server-address",
+        *("addFixedIp", "removeFixedIp", "addFloatingIp", "removeFloatingIp"),
+        effect=WithAddress,
+        variables=MovingAddress,
+    ),
     on_server("network-reset", "resetNetwork", "injectNetworkInfo"),
 )

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable
 from copy import copy
 from functools import partial
-from itertools import chain
 from typing import Literal, TypeVar
 
 from webhook.bodies import shapes
@@ -14,6 +13,7 @@ from webhook.model.masks import is_masked, repeats_a_mask
 from webhook.resources.flavor import Flavor
 from webhook.resources.mappings import Device
 from webhook.resources.network import NETWORK, Network
+from webhook.resources.port import PORT, Port
 from webhook.resources.security_group import SecurityGroup
 from webhook.resources.server import Server
 from webhook.resources.server_group import SERVER_GROUP
@@ -155,16 +155,27 @@ class Booted(ServerView):
     def _disk(self, device: Device) -> ServerDiskView:
         return ServerDiskView(device, self._flavor, self._lookups)
 
+    def _ports(self) -> list[Port]:
+        """A port that exists keeps its own groups. Those in the request go on the new ports."""
+        new, old = both(self._new_ports, self._named_ports)
+        return old + new
+
+    def _new_ports(self) -> list[Port]:
+        networks, groups = both(self._networks_of_new_ports, self._named_groups)
+        return [interfaces.new_port(self.project_id(), each, groups) for each in networks]
+
+    # These two need fewer lookups than the whole ports do.
+
     def _networks(self) -> list[Network]:
-        get = partial(interfaces.port_network, lookups=self._lookups)
-        new, old = both(self._networks_of_new_ports, partial(self._each, "port", get))
-        return new + old
+        new, old = both(self._networks_of_new_ports, self._named_ports)
+        return new + interfaces.networks_of(old)
 
     def _security_groups(self) -> list[SecurityGroup]:
-        """A port that exists keeps its own groups. Those in the request go on the new ports."""
-        get = partial(interfaces.port_groups, lookups=self._lookups)
-        new, old = both(self._groups_of_new_ports, partial(self._each, "port", get))
-        return [*new, *chain.from_iterable(old)]
+        new, old = both(self._groups_of_new_ports, self._named_ports)
+        return new + interfaces.groups_of(old)
+
+    def _named_ports(self) -> list[Port]:
+        return self._each("port", lambda key, at: self._lookups.get(PORT, key, at))
 
     def _networks_of_new_ports(self) -> list[Network]:
         asked = self._asked.get("networks")
@@ -173,13 +184,17 @@ class Booted(ServerView):
         return interfaces.networks_if_unnamed(self.project_id(), self._lookups, auto=bool(asked))
 
     def _groups_of_new_ports(self) -> list[SecurityGroup]:
+        return self._named_groups() or interfaces.default_groups(self._networks_of_new_ports())
+
+    def _named_groups(self) -> list[SecurityGroup]:
+        """Nova takes `default` alone as if no group were named."""
         asked = self._asked.get("networks")
         if asked and asked != "auto" and not self._each("uuid", lambda key, _: key):
             return []
         groups = self._asked.get("security_groups", ())
         names = sorted({group["name"] for group in groups if group.get("name")})
         if names in ([], ["default"]):
-            return interfaces.default_groups(self._networks_of_new_ports())
+            return []
         return interfaces.named_groups(names, "server.security_groups", self._lookups)
 
     def _each(self, key: Literal["port", "uuid"], get: Callable[[str, str], _T]) -> list[_T]:

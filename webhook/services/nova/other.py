@@ -1,7 +1,9 @@
 """Nova's writes that are about neither a server nor a flavor."""
 
 from webhook.model.request import OTHER
+from webhook.services.nova.network_proxy import NetworkProxy
 from webhook.services.operation import ANY_WRITE, Endpoint, Operation
+from webhook.variables.top import Variables
 
 HOST_POWER = ("reboot", "shutdown", "startup")  # the only GETs that change something
 
@@ -40,7 +42,11 @@ OPERATIONS = (
     Operation("keypair-create", (Endpoint("POST", "os-keypairs"),)),
     Operation("keypair-delete", (Endpoint("DELETE", "os-keypairs/*"),)),
     *(
-        Operation(name, tuple(Endpoint(ANY_WRITE, f"{each}/**") for each in collections))
+        Operation(
+            name,
+            tuple(Endpoint(ANY_WRITE, f"{each}/**") for each in collections),
+            NetworkProxy if name == "network-proxy" else Variables,
+        )
         for name, collections in _WHOLE_COLLECTIONS.items()
     ),
 )

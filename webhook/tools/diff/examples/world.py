@@ -15,13 +15,15 @@ from webhook.resources.flavor import (
     sized_flavor,
     with_extra_specs,
 )
+from webhook.resources.floating_ip import FLOATING_IPS
 from webhook.resources.host import HOSTS, ComputeHost
 from webhook.resources.image import ANY_IMAGE, IMAGE, NO_IMAGE, Image, read_image
 from webhook.resources.network import NETWORK, Network
 from webhook.resources.port import PORT, SERVER_PORTS, Port
 from webhook.resources.project import PROJECT as PROJECT_KIND
 from webhook.resources.root_volume import ROOT_VOLUME
-from webhook.resources.security_group import SECURITY_GROUP, SecurityGroup
+from webhook.resources.security_group import RULES, SECURITY_GROUP, SECURITY_GROUPS, SecurityGroup
+from webhook.resources.security_group_rule import DEFAULT_RULES
 from webhook.resources.server import SERVER, SERVER_ATTRIBUTES, Server
 from webhook.resources.server_group import GROUP_MEMBERS, SERVER_GROUP
 from webhook.resources.server_name import SERVER_NAME, NamedServer
@@ -79,6 +81,10 @@ class World:
             SERVER_NAME: {"servers": []},
             USAGE: usage_of([]),
             USER_USAGE: usage_of([]),
+            **{
+                each: {"items": []}
+                for each in (FLOATING_IPS, SECURITY_GROUPS, RULES, DEFAULT_RULES)
+            },
         }
         fact: Fact | None = self._masked(self.facts.get((same, key), empty.get(kind)))
         return fact
@@ -160,6 +166,7 @@ class World:
     def network(self, wanted: Json) -> Network:
         given: Json = {"name": "example", "external": False} | (wanted or {})
         network = Network(id=self.new_id(wanted), name=given["name"], external=given["external"])
+        network["port_security_enabled"] = True
         self.add(NETWORK, network["id"], network)
         return network
 
@@ -177,6 +184,9 @@ class World:
                 id=self.new_id(),
                 network=self.network(each),
                 security_groups=[] if index else groups,
+                project_id=PROJECT,
+                port_security_enabled=True,
+                allowed_address_pairs=[],
             )
             for index, each in enumerate(server.get("networks") or [{}] * bool(groups))
         ]

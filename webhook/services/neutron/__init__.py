@@ -1,0 +1,1 @@
+"""Neutron, the networking API. Its calls change servers' ports, and security groups."""

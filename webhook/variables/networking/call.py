@@ -1,0 +1,27 @@
+"""The variables of a call that changes things in Neutron."""
+
+from webhook.model import Gap
+from webhook.model.request import ResourceType
+from webhook.variables.lookups import FieldUnknown, GapError
+from webhook.variables.networking.edits import Edits
+from webhook.variables.networking.subjects import transitions_of
+from webhook.variables.resource import Transition
+from webhook.variables.top import Variables
+
+_UNKNOWN = Gap(
+    "unavailable",
+    503,
+    "What this call changes is not known: the inventory or the API leaves out a field for it.",
+)
+
+
+class ChangingNetworking(Variables):
+    def edits(self) -> Edits:
+        """What the call changes."""
+        raise NotImplementedError
+
+    def transitions(self, kind: ResourceType) -> list[Transition]:
+        try:
+            return transitions_of(self.edits(), kind, self._lookups)
+        except FieldUnknown:
+            raise GapError(_UNKNOWN) from None
