@@ -33,6 +33,11 @@ rules:
     operations: [boot]
     require: boot.name.startsWith('prod-')
     message: The name ${boot.name} must start with prod-.
+  - id: short
+    mode: audit
+    operations: [boot]
+    require: size(boot.name) <= 11
+    when: boot.name.endsWith('0')
 """
 
 
@@ -67,7 +72,7 @@ def milliseconds(page: Page, script: str) -> float:
 
 
 def typing(words: str) -> str:
-    return f"search.value = '{words}'; search.dispatchEvent(new Event('input'))"
+    return f"q.value = '{words}'; q.dispatchEvent(new Event('input'))"
 
 
 def main(count: int) -> int:
@@ -84,8 +89,12 @@ def main(count: int) -> int:
             "a result": "document.querySelector('.figure').click()",
             "a word that all hold": typing("server"),
             "the last name": typing(f"boot server-{count - 1}"),
+            "an exact name": typing('"server-1"'),
             "no words": typing(""),
+            "a rule": "document.querySelector('#by-rule .name').click()",
+            "the last week": "document.querySelector('#last-week').click()",
             "a project": "document.querySelector('#by-project .name').click()",
+            "nothing": "document.querySelector('#clear').click()",
         }
         slowest = 0.0
         for name, action in actions.items():

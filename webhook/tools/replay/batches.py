@@ -5,7 +5,7 @@ policy sets that a log on standard output holds.
 """
 
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -20,6 +20,7 @@ from webhook.tools.replay.importers.imported import Imported
 from webhook.tools.replay.importers.nova_api import NovaApiLog
 
 LogEntry: TypeAlias = Record | Imported | Damage | None  # None is a line of another program
+Importer: TypeAlias = NovaApiLog | ClientLog
 
 _SET_MARKS = (b'"snapshot":"', b'\\"snapshot\\":', b'"snapshot": "')
 _UNREADABLE = {
@@ -68,15 +69,7 @@ def to_batches(files: Iterable[Iterable[Block]], sets: dict[str, str] | None) ->
         for block in blocks:
             if sets is not None:
                 _collect_sets(block, sets)
-            hides_marks = collector.is_waiting or BYTES_MARK.search(block.data)
-            active = [
-                importer
-                for importer in importers
-                if hides_marks
-                or importer.is_waiting
-                or any(mark in block.data for mark in importer.MARKS)
-            ]
-            if active:
+            if active := _interested(block, importers, collector):
                 block = _without_imported(block, active, collector)
             imported = tuple(found for importer in importers for found in importer.take())
             used = {
@@ -87,9 +80,21 @@ def to_batches(files: Iterable[Iterable[Block]], sets: dict[str, str] | None) ->
             yield Batch(Block(LogPlace("", 0), b""), rest, {})
 
 
-def _without_imported(
-    block: Block, importers: list[NovaApiLog | ClientLog], collector: Collector
-) -> Block:
+def _interested(
+    block: Block, importers: Sequence[Importer], collector: Collector
+) -> list[Importer]:
+    """The importers that may find something in a block. In a decision log, that is none."""
+    data = block.data
+    if data.startswith(RECORD_START) and data.count(b"\n" + RECORD_START) == data.count(
+        b"\n", 0, -1
+    ):
+        return []
+    if collector.is_waiting or BYTES_MARK.search(data):
+        return list(importers)
+    return [each for each in importers if each.is_waiting or any(m in data for m in each.MARKS)]
+
+
+def _without_imported(block: Block, importers: list[Importer], collector: Collector) -> Block:
     """Blank out each line that an importer takes, so that the others keep their numbers."""
     lines = block.data.split(b"\n")
     for place, _ in block.lines():

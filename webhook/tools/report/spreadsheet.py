@@ -32,10 +32,13 @@ def outcome_cells(reasons: Sequence[Reason]) -> dict[str, str]:
 
 
 def cell(value: object) -> str:
-    if value is None or value == "":
-        return ""
-    text = _CONTROL.sub(" ", str(value))
-    return _FORMULA.sub(r"\1'", text)[:_MAX_CELL_CHARS]
+    text = "" if value is None else str(value)
+    # The two tests spare most cells the patterns, which are slow.
+    if not text.isprintable():
+        text = _CONTROL.sub(" ", text)
+    if text and (";" in text or not text[0].isalnum()):
+        text = _FORMULA.sub(r"\1'", text)
+    return text[:_MAX_CELL_CHARS]
 
 
 class Sheet:

@@ -55,6 +55,7 @@ byId("last-week").onclick = () => {
   changeView({ from: dayText(last - 6 * DAY), to: dayText(last) });
 };
 byId("clear").onclick = () => changeView(Object.fromEntries(FILTERS.map((name) => [name, null])));
+byId("to-list").onclick = () => byId("list").scrollIntoView();
 byId("save").onclick = saveCsv;
 for (const button of byId("pages").querySelectorAll("button")) {
   button.onclick = () => {

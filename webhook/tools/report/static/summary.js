@@ -17,6 +17,7 @@ function drawCards({ byResult, whole }) {
     ...results.flatMap((result, n) => (resultsInReport.has(n) ? card("result", result, byResult[n]) : [])));
   byId("outcomes").replaceChildren(
     ...measures.flatMap((measure, n) => (bitsInReport & (1 << n) ? card("outcome", measure, whole[n]) : [])));
+  byId("speaker").textContent = view.get("rule") ?? "a rule";
   byId("outcomes").parentNode.hidden = !bitsInReport;
 }
 
