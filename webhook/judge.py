@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING
 
 from webhook.calls import DEFAULT_REDACTION, EVERYTHING, Redaction, gather, read
 from webhook.calls.gathering import gather_existing
+from webhook.calls.workload import beside_others
 from webhook.model import (
     READ,
     Call,
@@ -82,8 +83,8 @@ class Judge:
             # The token is not checked yet. This shows the source what it will be asked for.
             self._gather(call._replace(caller=Caller()), request, source)
         while await source.fetch():
-            facts = self._gather(call, request, source)
-        return self._decide(request, facts, None)
+            facts = await beside_others(facts, self._gather, call, request, source)
+        return await beside_others(facts, self._decide, request, facts, None)
 
     async def judge_and_reserve(
         self, call: Call, look_up: Callable[[Call], LiveSource], desk: "Desk"

@@ -53,3 +53,5 @@ class PendingCall(TypedDict):
     counts: NotRequired[dict[str, Totals]]
     names: NotRequired[list[PendingName]]
     changes: NotRequired[list[PendingChange]]
+    # The key of a server for which the call that is being judged is only a step of this one.
+    carried_out_on: NotRequired[str]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -64,3 +64,7 @@ def walk(fields: Mapping[str, Field], prefix: str = "") -> Iterator[tuple[str, F
 def overlaps(path: str, other: str) -> bool:
     """Whether one dotted path is the other, or lies within it."""
     return f"{path}.".startswith(f"{other}.") or other.startswith(f"{path}.")
+
+
+def any_overlap(paths: Iterable[str], others: Sequence[str]) -> bool:
+    return any(overlaps(path, other) for path in paths for other in others)

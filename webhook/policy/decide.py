@@ -40,6 +40,11 @@ def beside_pending(
 ) -> Verdict:
     """The verdict on a call beside `facts.pending`, given its verdict without them."""
     plan = policies.plans.get((request.service, request.operation))
+    calls = () if isinstance(facts.pending, Gap) else facts.pending
+    if plan and (promised := {call.get("carried_out_on") for call in calls} - {None}):
+        # These servers were judged with the call to Nova, of which this call is one step.
+        facts = facts._replace(subjects=tuple(s for s in facts.subjects if s.key not in promised))
+        alone = _verdict(policies, plan, request.operation, request.body, facts, now, fused=True)
     if not (alone.allowed and facts.pending and plan and plan.enforced):
         return alone
     if isinstance(pending := facts.pending, Gap):

@@ -12,7 +12,7 @@ from webhook.model import Facts, Json
 from webhook.model.facts import OF_KIND, OF_SUBJECT, Subject
 from webhook.model.gap import LookupFailed
 from webhook.model.request import ResourceType
-from webhook.model.variables import overlaps
+from webhook.model.variables import any_overlap, overlaps
 from webhook.model.verdict import Mode
 from webhook.policy.compiled_expression import CompiledExpression, gap_among
 from webhook.policy.compiled_rule import (
@@ -26,6 +26,8 @@ from webhook.policy.compiled_rule import (
 from webhook.policy.items import identifying_fields
 from webhook.policy.scope import Scope, Target
 from webhook.policy.worsening import Worsening
+
+_any_overlap = lru_cache(maxsize=4096)(any_overlap)  # it is asked once for each thing of a call
 
 
 class ResourceRule(CompiledRule):
@@ -147,8 +149,3 @@ class ResourceRule(CompiledRule):
     @cached_property
     def _worsening(self) -> Worsening:
         return Worsening(self._each, self._item_name, self._when, self._require, self._engine)
-
-
-@lru_cache(maxsize=4096)
-def _any_overlap(paths: tuple[str, ...], others: tuple[str, ...]) -> bool:
-    return any(overlaps(path, other) for path in paths for other in others)

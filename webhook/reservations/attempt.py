@@ -49,6 +49,7 @@ class Judged(NamedTuple):
         others = [each for each in snapshot.reservations if each.id not in earlier_tries]
         stored = [each.claims.to_bytes() for each in others]
         ledger = Ledger(others, self.decision.facts, self.ended)
+        claims = ledger.find_promise(self.decision, claims)
         decision = self.beside(ledger.pending)
         if reserves := decision.verdict.allowed and not self.call.dry_run:
             ledger.mark_look_alikes(claims)

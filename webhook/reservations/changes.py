@@ -101,7 +101,10 @@ def outstanding(held: Sequence[Held[ChangeClaim]], facts: Facts) -> Iterator[Hel
         _name_new_items([claim for _, claim in own], tree)
         to_come, done = [], []
         for each in own:
-            if each.reservation.is_expired and _status(facts, subject.id) not in BUSY:
+            if (
+                each.reservation.is_expired
+                and server_in(facts, subject.id).get("status") not in BUSY
+            ):
                 each.claim.settled = True
             elif _is_shown(each.claim.outcomes, tree) and each.note_result():
                 done.append(each)
@@ -113,15 +116,16 @@ def outstanding(held: Sequence[Held[ChangeClaim]], facts: Facts) -> Iterator[Hel
         yield from (a for a in done if any(any(_pairs_of_edits(a.claim, b)) for b in settled))
 
 
-def _status(facts: Facts, server_id: str) -> str:
+def server_in(facts: Facts, server_id: str) -> Json:
+    """The server as it was looked up, or an empty object."""
     for lookup, answer in facts.answers.items():
         kind = lookup.partition("/")[0]
         fact: Json = answer
         if kind in (SERVER, SEVERAL_SERVERS) and isinstance(fact, dict):
             for server in fact.get("servers", [fact]):
                 if server["id"] == server_id:
-                    return str(server["status"])
-    return ""
+                    return server
+    return {}
 
 
 def _is_shown(outcomes: Sequence[Sequence[Edit]], tree: Tree) -> bool:

@@ -12,10 +12,12 @@ from weakref import WeakValueDictionary
 
 import structlog
 
+from webhook.calls.workload import beside_others
 from webhook.model import Gap
 from webhook.reservations.attempt import Attempt, Judged
 from webhook.reservations.database import CONNECTIONS, Database
 from webhook.reservations.ledger import claims_of, scopes_of
+from webhook.reservations.promises import possible_step
 from webhook.reservations.reservation import Claims
 from webhook.reservations.store import Store, StoreError
 
@@ -59,14 +61,15 @@ class Desk:
     async def reserve(self, judged: Judged) -> Attempt:
         """Judge a call again beside the pending ones, and reserve for it if it is still allowed.
 
-        A call that is denied already, or changes nothing that a rule reads, needs no store.
+        A call that changes nothing that a rule reads needs no store. Nor does one that is denied
+        already, unless it may be Nova's next step in a call that was allowed.
         """
         decision = judged.decision
         request = decision.request
         plan = judged.policies.plans.get((request.service, request.operation))
-        if not (decision.verdict.allowed and plan):
+        if not (plan and (decision.verdict.allowed or possible_step(request, decision.facts))):
             return Attempt(decision)
-        claims = claims_of(request, decision.facts, plan.enforced_needs)
+        claims = await beside_others(decision.facts, claims_of, decision, plan.enforced_needs)
         if not any(claims):
             return Attempt(decision)
         attempt = await self._in_time(self._in_turn, judged, claims)
@@ -92,7 +95,9 @@ class Desk:
                 await stack.enter_async_context(self._turns.setdefault(scope, asyncio.Lock()))
             while True:
                 snapshot = await self._run(self._store.read, scopes, judged.facts_began)
-                attempt, update = judged.against(snapshot, claims, self._lease)
+                attempt, update = await beside_others(
+                    judged.decision.facts, judged.against, snapshot, claims, self._lease
+                )
                 if not any(update) or await self._run(self._store.write, snapshot, update):
                     self.stats["made"] += attempt.decision.is_reserved
                     self.stats["conflict"] += attempt.decision.verdict.is_conflict

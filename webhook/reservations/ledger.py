@@ -2,22 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import product
 
-from webhook.model import Facts, Request
+from webhook.model import Decision, Facts
 from webhook.model.facts import OF_KIND, OF_SUBJECT
 from webhook.model.pending import Edit, PendingCall, PendingName
 from webhook.policy.pending.counts import reads_counts
-from webhook.reservations import changes, counts, names
+from webhook.reservations import changes, counts, names, promises
 from webhook.reservations.reservation import Claim, Claims, Held, Reservation, project_scope
 
 # Tells a claim from all others, across readings of the store: its call, its scope and its position.
 ClaimKey = tuple[str, str, int]
 
 
-def claims_of(request: Request, facts: Facts, needs: frozenset[str]) -> Claims:
+def claims_of(decision: Decision, needs: frozenset[str]) -> Claims:
     """What an allowed call must reserve. `needs` holds what the enforced rules read."""
-    claims = Claims()
+    request, facts, claims = decision.request, decision.facts, Claims()
     if reads_counts(needs):
         claims.counts += counts.claims(request, facts)
         claims.names += names.claims(request, facts)
@@ -25,6 +26,10 @@ def claims_of(request: Request, facts: Facts, needs: frozenset[str]) -> Claims:
     for subject in facts.subjects:
         if subject.before and subject.id and OF_KIND + subject.kind in needs:
             claims.changes += changes.claims(subject, reads)
+    if OF_KIND + "server" in needs:
+        claims.promises += promises.claims(
+            request, facts, is_exempt=bool(decision.verdict.exceptions)
+        )
     return claims
 
 
@@ -70,6 +75,20 @@ class Ledger:
     def settled(self) -> set[ClaimKey]:
         every = (claim for each in self._reservations for claim in each.claims)
         return {self._keys[id(claim)] for claim in every if claim.settled}
+
+    def find_promise(self, decision: Decision, own: Claims) -> Claims:
+        """Note the pending call of which this one is a step. Returns what is left to claim."""
+        if not (subject := promises.possible_step(decision.request, decision.facts)):
+            return own
+        held = (Held(r, c) for r in self._reservations for c in r.claims.promises if _lasts(r, c))
+        for reservation, claim in held:
+            is_kept = promises.is_kept_by(claim, subject, decision.facts)
+            if is_kept and (call := self._call_of(reservation, claim)):
+                call["carried_out_on"] = subject.key
+                others = [each for each in own.changes if each.thing != subject.key]
+                # A call on a server that exists has claimed the change already, and a boot has not.
+                return replace(own, changes=others) if claim.server_id else own
+        return own
 
     def mark_look_alikes(self, own: Claims) -> None:
         """Mark the claims, the call's own and others', whose results cannot be told apart."""

@@ -6,6 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import orjson
 
+from webhook.model import Json
 from webhook.model.pending import Edit, Totals
 from webhook.resources.base.ids import normalized_id
 
@@ -51,20 +52,32 @@ class ChangeClaim(Claim):
     known: list[str]  # the ids that a new item of a list cannot have
 
 
+@dataclass(kw_only=True)
+class PromiseClaim(Claim):
+    server_id: str  # "" for a boot, whose servers are known by the next two
+    name: str
+    user_id: str
+    before: Json  # the fields of `server` that rules read
+    after: Json  # all the variables that they read
+    left_open: list[str]  # the dotted paths of those that Nova chooses
+
+
 @dataclass
 class Claims:
     counts: list[CountClaim] = field(default_factory=list)
     names: list[NameClaim] = field(default_factory=list)
     changes: list[ChangeClaim] = field(default_factory=list)
+    promises: list[PromiseClaim] = field(default_factory=list)
 
     def __iter__(self) -> Iterator[Claim]:
-        return iter((*self.counts, *self.names, *self.changes))
+        return iter((*self.counts, *self.names, *self.changes, *self.promises))
 
     def within(self, scope: str) -> "Claims":
         return Claims(
             [claim for claim in self.counts if claim.scope == scope],
             [claim for claim in self.names if claim.scope == scope],
             [claim for claim in self.changes if claim.scope == scope],
+            [claim for claim in self.promises if claim.scope == scope],
         )
 
     def end(self) -> None:
@@ -89,6 +102,7 @@ class Claims:
             [CountClaim(**each) for each in data["counts"]],
             [NameClaim(**each) for each in data["names"]],
             [ChangeClaim(**each) for each in data["changes"]],
+            [PromiseClaim(**each) for each in data["promises"]],
         )
 
 
