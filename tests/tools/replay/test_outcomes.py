@@ -7,12 +7,15 @@ from datetime import UTC, datetime
 
 import pytest
 
+from tests.calls.examples import volume
+from tests.calls.support import cinder
 from tests.support.logs import (
     HUGE,
     LARGE,
     START,
     boot,
     decision,
+    inventory,
     policies,
     policy,
     policy_folder,
@@ -21,6 +24,7 @@ from tests.support.logs import (
 )
 from webhook.audit.log import DecisionLog
 from webhook.judge import Judge
+from webhook.resources.volume import VOLUME
 from webhook.tools.report import timeline
 
 PREFIX = "  - {id: prefix, operations: [boot], require: \"boot.name.startsWith('ok')\"%s}\n"
@@ -107,6 +111,35 @@ def test_a_dry_run_a_shadow_set_and_errors_have_their_own_counts(cli, tmp_path):
         "request": {"denied": 1, "shadow_denied": 1},
     }
     assert report(cli, "replay", tmp_path, "--rule", "size/prefix")["records"] == 3
+
+
+def test_a_denial_for_pending_calls_counts_for_its_rule(cli, tmp_path):
+    rule = "  - {id: quota, operations: [boot], require: usage.servers <= 1}"
+    judge = Judge(policies(policy(8, rule)))
+    pending = [{"id": "req-1", "operation": "boot", "counts": {"usage/web": {"servers": 1}}}]
+    with DecisionLog(tmp_path) as log:
+        log.write(judge.judge_beside(pending, boot(), inventory(), START), judge.policies)
+    assert by(report(cli, "replay", tmp_path), "rule", "rule") == {
+        "size/quota": {"denied": 1},
+        "pending": {"denied": 1},
+    }
+    assert "only together with pending calls" in cli("replay", tmp_path, "--format", "html").stdout
+
+
+def test_calls_to_another_service_have_their_names_and_their_own_counts(cli, tmp_path):
+    rule = "  - {id: disk, resource: volume, mode: audit, require: volume.size_gb <= 25}"
+    caller = inventory().identify("demo-member")
+    calls = [
+        cinder("POST", "/v3/volumes", {"volume": {"name": "scratch", "size": 30}}),
+        cinder("POST", f"/v3/volumes/{volume(3)}/action", {"os-extend": {"new_size": 300}}),
+        boot(),
+    ]
+    calls = [call._replace(caller=caller) for call in calls]
+    write_log(tmp_path, calls, Judge(policies(policy(8, rule))))
+    summary = report(cli, "replay", tmp_path)
+    assert by(summary, "service", "service") == {"cinder": {"audited": 2}, "nova": {}}
+    extended = inventory().look(VOLUME, volume(3), caller)["name"]
+    assert [row["name"] for row in summary["requests"]] == ["scratch", extended, "vm"]
 
 
 def test_a_filtered_report_names_its_filters_its_source_and_its_time(cli, tmp_path):

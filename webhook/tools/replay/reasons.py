@@ -10,6 +10,8 @@ from webhook.tools.replay.replayer import FIRED
 from webhook.tools.replay.results import NO_DIFFERENCE, Replayed, ReplayResult
 from webhook.tools.report.outcomes import FAILURES, REQUEST, Effect, Reason, RuleOutcome, reason_for
 
+_BESIDE_PENDING = "; only together with pending calls, which these values leave out"
+
 
 def reasons_of(replayed: Replayed) -> list[Reason]:
     """What each rule says now, then the rules that no longer fail, then the shadow set's."""
@@ -34,6 +36,8 @@ def explained(replayed: Replayed, reasons: Iterable[Reason]) -> Iterator[Reason]
         outcome = outcomes.get(reason.outcome.rule)
         if outcome and reason.outcome.effect in (*FAILURES, "exempt"):
             told = explain_outcome(policies, outcome, target, request.body, facts, time)
+            if decision.verdict.is_conflict and outcome.mode == "deny" and not outcome.exception:
+                told = told._replace(why=told.why + _BESIDE_PENDING)
             yield reason.explained(told)
         else:
             yield reason
@@ -58,7 +62,7 @@ def _now(replayed: Replayed, causes: tuple[str, ...]) -> list[Reason]:
         if outcome.result in FIRED
     ]
     if verdict.violations and not is_undecidable:
-        # A denial may also have a reason that is no rule's, such as a malformed body.
+        # A denial may have a reason that is no rule's, such as a malformed body or pending calls.
         told = {reason.outcome.rule for reason in found}
         effect: Effect = "would_deny" if replayed.dry_run else "denied"
         others = (each for each in verdict.violations if each.rule not in told)
