@@ -25,7 +25,7 @@ PARAMS = {
     "change-freeze": {"starts": "2020-01-01T00:00:00Z", "ends": "2020-01-02T00:00:00Z"},
     "external-networks": {"networks": [seed_id("f", 2)]},
     "quotas": {"flavors": {"diskless.large": 1}, "resources": {"VCPU": MAX_VCPUS}},
-    "volumes": {"encrypted_types": ["fast"]},
+    "volumes": {"allowed_types": ["fast"]},
     "windows-licences": {"zones": ["west"]},
 }
 # The seed's images are all too old for image-age, so these are uploaded for each test.
@@ -143,6 +143,7 @@ def proxy(shared_cloud, tmp_path_factory):
     config = tmp_path_factory.mktemp("cookbook") / "config.yaml"
     head = {"apiVersion": "nova-admission/v2", "kind": "Config"}
     documents = [head | {"policy": name, "params": params} for name, params in PARAMS.items()]
+    documents.append(head | {"policy": "encrypted-volumes", "mode": "off"})  # no seeded volume is
     config.write_text("\n---\n".join(map(json.dumps, documents)))
     flags = ["--upstream", shared_cloud.nova_url, "--lookup-timeout", 120]
     with serving(shared_cloud, *flags, "--policies", COOKBOOK, "--policies", config) as server:

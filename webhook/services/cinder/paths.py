@@ -27,8 +27,10 @@ def read_address(head: Head, collections: Collection[str]) -> Address:
     plain = address(head, parts, headers_for(microversion) if microversion else {})
     # A web server may run a HEAD as a GET, as mod_wsgi does.
     acts = head.method in ("GET", "HEAD") and _names_a_qos_write(parts)
+    # Anything before the prefix may be a mount point, which would hide the route behind it.
+    is_at_the_root = bool(prefix) and not any(map(_ANY_VERSION.fullmatch, parts[:1]))
     # Some of Cinder's routes keep a final line break as part of an id, and others drop it.
-    is_clear = _is_at_the_root(prefix, parts, collections) and "\n" not in unquote(head.sent_path)
+    is_clear = is_at_the_root and "\n" not in unquote(head.sent_path)
     return plain._replace(
         is_write=plain.is_write or acts,
         is_clear=plain.is_clear and is_clear,
@@ -55,17 +57,6 @@ def _split(segments: Sequence[str], collections: Collection[str]) -> tuple[str, 
     if is_project and parts[0] not in collections:
         del parts[0]
     return prefix, parts
-
-
-def _is_at_the_root(prefix: str, parts: Sequence[str], collections: Collection[str]) -> bool:
-    """False if the path may start with a mount point, which would hide the route behind it.
-
-    A path needs no prefix if a media type names the version, as in `application/json;version=3`.
-    """
-    if prefix:
-        return not (parts and _ANY_VERSION.fullmatch(parts[0]))
-    is_known = bool(parts) and parts[0] in collections
-    return is_known and not any(map(_ANY_VERSION.fullmatch, parts[:-1]))
 
 
 def _names_a_qos_write(parts: Sequence[str]) -> bool:
