@@ -15,7 +15,7 @@ from webhook.facts.inventory import load_inventory
 KINDS_BY_LIST = {
     "flavors": ["flavor", "flavor-id", "flavor-use"],
     "images": ["image", "any-image"],
-    "volumes": ["volume", "any-volume", "volume-attachments"],
+    "volumes": ["volume", "any-volume", "shown-volume", "volume-attachments"],
     "volume_types": ["volume-type", "any-volume-type", "volume-type-encryption", "volumes-of-type"],
     "snapshots": ["snapshot"],
     "servers": ["server", "server-attributes", "root-volume", "server-ports", "resize-origin"],
@@ -30,9 +30,11 @@ NOT_EXPORTED = {"backup", "volume-transfer", "group-volumes", "group-snapshots"}
 
 
 def comparable(kind, fact):
-    """An inventory knows more in two ways: the id of a server's flavor, and its host for all."""
+    """An inventory knows more: a server's flavor id and host, and that a volume has no image."""
     if not isinstance(fact, dict):
         return fact
+    if kind == "shown-volume" and not fact.get("image", {}).get("present"):
+        fact = {key: value for key, value in fact.items() if not key.startswith("image")}
     if "flavor" in fact:
         fact = fact | {"flavor": fact["flavor"] | {"id": ""}}
     live_only = ("recent", "recent_since", "deleted")  # they are for matching pending calls

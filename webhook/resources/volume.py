@@ -45,7 +45,10 @@ class Volume(TypedDict, total=False):
 
 VOLUME = Lookup[Volume]("volume", "volume", "volumes")
 ANY_VOLUME = Lookup[Volume]("any-volume", "volume", "volumes")  # whether or not the caller sees it
+# As VOLUME, in one request. It lacks `image` unless the caller is shown some image metadata.
+SHOWN_VOLUME = Lookup[Volume]("shown-volume", "volume", "volumes")
 
+_OF_THE_IMAGE = ("image", "image_keys")
 _IMAGE_METADATA = "volume_image_metadata"
 # Cinder shows its own notes on a volume under these keys, in place of any that a user has set.
 _CINDERS_KEYS = ("readonly", "attached_mode")
@@ -112,21 +115,34 @@ VOLUME_API = ApiResource(
 )
 
 
+async def _as_shown(query: Query[Volume]) -> Json:
+    volume = await query.show_as_caller()
+    # Cinder's policy may hide the owner, but shows a volume only to that project and to admins.
+    if volume and not owner_of(volume) and "admin" not in query.caller.roles:
+        volume["project_id"] = query.caller.project_id
+    return volume
+
+
 @live(VOLUME, VOLUME_API)
 async def _fetch(query: Query[Volume]) -> Volume | None:
-    volume = await query.show_as_caller()
+    volume = await _as_shown(query)
     if volume is None:
         return None
-    # Cinder's policy may hide the owner, but shows a volume only to that project and to admins.
-    if not owner_of(volume) and "admin" not in query.caller.roles:
-        volume["project_id"] = query.caller.project_id
     if _IMAGE_METADATA not in volume:  # it has none, or Cinder's policy hides it
         whole = await query.services.try_hidden("volume-image", query.show_as_service())
         if whole is None:
-            return without(query.read(volume), ["image", "image_keys"])
+            return without(query.read(volume), _OF_THE_IMAGE)
         if isinstance(metadata := whole.get(_IMAGE_METADATA), dict):
             volume[_IMAGE_METADATA] = without_disk_properties(metadata)
     return query.read(volume)
+
+
+@live(SHOWN_VOLUME, VOLUME_API)
+async def _fetch_shown(query: Query[Volume]) -> Volume | None:
+    volume = await _as_shown(query)
+    if volume is None:
+        return None
+    return without(query.read(volume), () if _IMAGE_METADATA in volume else _OF_THE_IMAGE)
 
 
 _FETCH_ANY = live(ANY_VOLUME, VOLUME_API)(in_any_project)
@@ -222,4 +238,5 @@ VOLUMES = Table(
     full_form="`openstack volume show` or GET /volumes/detail",
     searched_by=(folded_id, of_type),
 )
+_STORED_SHOWN = stored(SHOWN_VOLUME)(VOLUMES.look)
 _STORED_ANY = stored(ANY_VOLUME)(VOLUMES.look_in_any_project)

@@ -12,7 +12,7 @@ from webhook.resources.base.live import Query, live
 from webhook.resources.base.stored import stored
 from webhook.resources.server import SERVER, Server
 from webhook.resources.server.entries import project_and_status, with_volume
-from webhook.resources.server.lists import servers_of
+from webhook.resources.server.lists import Page, ServerLists
 from webhook.resources.server.live import SERVER_API
 from webhook.resources.volume import VOLUME, VOLUME_API, Volume, of_type
 from webhook.resources.volume_type import VOLUME_TYPE
@@ -62,7 +62,9 @@ async def _fetch_attachments(query: Query[Volume]) -> Attachments:
 
 @live(UNPLUGGED, SERVER_API, "The shelved and failed servers of project {}")
 async def _fetch_unplugged(query: Query[Server]) -> Unplugged:
-    return _unplugged(await servers_of(query, query.key, status=_UNPLUGGED_STATUSES))
+    pages: list[Page] = []
+    await ServerLists(query, query.key).each_page({"status": _UNPLUGGED_STATUSES}, pages.append)
+    return _unplugged(each.server for page in pages for each in page.own)
 
 
 @live(TYPE_VOLUMES, VOLUME_API, "The volumes of type {}")

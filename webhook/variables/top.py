@@ -12,7 +12,7 @@ from webhook.resources.resize_origin import RESIZE_ORIGIN
 from webhook.resources.security_group import SECURITY_GROUPS
 from webhook.resources.server import SERVER
 from webhook.resources.usage import USAGE
-from webhook.resources.volume import VOLUME
+from webhook.resources.volume import SHOWN_VOLUME
 from webhook.variables.boot import BootView
 from webhook.variables.boot_disks import DISK_IDS, DISK_LOOKUPS, DISK_PLACES
 from webhook.variables.caller import CallerView
@@ -119,12 +119,12 @@ class Variables(View):
         """The server after the call. A rule must hold for each server that a boot makes."""
         raise NotImplementedError
 
-    @variable(lookups=(VOLUME,), per_operation=True)
+    @variable(lookups=(SHOWN_VOLUME,), per_operation=True)
     def volume(self) -> VolumeView:
         """The volume that a call to Cinder deletes, or as it would be after any other call."""
         raise NotImplementedError
 
-    @variable(lookups=(VOLUME,), stored=True, per_operation=True)
+    @variable(lookups=(SHOWN_VOLUME,), stored=True, per_operation=True)
     def old_volume(self) -> VolumeView:
         """The volume before the call."""
         raise NotImplementedError

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from webhook.resources.image import ANY_IMAGE, IMAGE, Image
-from webhook.resources.volume import Volume
+from webhook.resources.volume import ANY_VOLUME, Volume
 from webhook.resources.volume_type import (
     ANY_VOLUME_TYPE,
     DEFAULT_VOLUME_TYPE,
@@ -75,10 +75,10 @@ class VolumeView(View):
         """The snapshot that it was made from. Empty if there is none."""
         return known(self._fact.get("snapshot_id"))
 
-    @variable(lookups=(IMAGE, ANY_IMAGE))
+    @variable(lookups=(IMAGE, ANY_IMAGE, ANY_VOLUME))
     def image(self) -> ImageView:
         """The image that its image metadata describes."""
-        image = known(self._fact.get("image"))
+        image = known(with_image(self._fact, self._lookups).get("image"))
         if not image["present"]:
             return ImageView(image)
         return ServerVolumeImageView(image, self._lookups.of_existing(), "")
@@ -103,6 +103,11 @@ class ReimagedVolume(VolumeView):
 
     def image(self) -> ImageView:
         return ImageView(self._image())
+
+
+def with_image(fact: Volume, lookups: Lookups) -> Volume:
+    """A description that should have the image. Cinder's policy may hide it from the caller."""
+    return fact if "image" in fact else lookups.of_existing().get(ANY_VOLUME, fact["id"])
 
 
 def type_named(name: str, lookups: Lookups) -> VolumeType:

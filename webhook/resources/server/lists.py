@@ -118,9 +118,7 @@ class ServerLists:
         return Page(own, [each.server["id"] for each in listed], has_more)
 
 
-async def servers_of(
-    query: Query[Server], project_id: str, **filters: str | Sequence[str]
-) -> list[Server]:
+async def servers_of(query: Query[Server], project_id: str, **filters: str) -> list[Server]:
     """In order of id, with the fields of microversion 2.47. It fails while a cell is down."""
     if not project_id:  # a token with no project
         return []

@@ -7,7 +7,7 @@ from webhook.bodies.shapes import TEXT
 from webhook.model import Request
 from webhook.model.request import ResourceType
 from webhook.resources.backup import BACKUP
-from webhook.resources.volume import VOLUME, Volume
+from webhook.resources.volume import SHOWN_VOLUME, Volume
 from webhook.services.cinder.on_volume import OnVolume, changing
 from webhook.services.cinder.restored import RestoredVolume, VolumeFromBackup
 from webhook.services.operation import Endpoint, Operation
@@ -51,7 +51,7 @@ class Restore(OnVolume):
         return str(self._request.body["restore"]["volume_id"])
 
     def _fact(self) -> Volume:
-        return self._lookups.get(VOLUME, self._volume_id(), "restore.volume_id")
+        return self._lookups.get(SHOWN_VOLUME, self._volume_id(), "restore.volume_id")
 
 
 def _is_to_a_new_volume(request: Request) -> bool:

@@ -15,7 +15,7 @@ from webhook.resources.backup import BACKUP
 from webhook.resources.image import IMAGE, Image
 from webhook.resources.image_name import IMAGE_NAME
 from webhook.resources.snapshot import SNAPSHOT
-from webhook.resources.volume import VOLUME
+from webhook.resources.volume import SHOWN_VOLUME
 from webhook.resources.volume_group import GROUP_SNAPSHOTS, GROUP_VOLUMES
 from webhook.services.cinder.restored import VolumeFromBackup
 from webhook.services.operation import Endpoint, Operation
@@ -62,7 +62,8 @@ class Create(_Making):
         order.size_gb = amount(given.get("size"))
         order.is_in_group = any(given.get(key) is not None for key in _GROUP_KEYS)
         if given.get("source_volid") is not None:
-            order.source_volume = partial(get, VOLUME, given["source_volid"], "volume.source_volid")
+            source = given["source_volid"], "volume.source_volid"
+            order.source_volume = partial(get, SHOWN_VOLUME, *source)
         snapshot_id, place = given.get("snapshot_id"), "volume.snapshot_id"
         key = "image_id" if "image_id" in given else "imageRef"
         if given.get(key) is not None:

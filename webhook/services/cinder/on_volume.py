@@ -9,9 +9,8 @@ from webhook.bodies import shapes
 from webhook.bodies.shapes import Shape
 from webhook.model import Json
 from webhook.model.request import ResourceType
-from webhook.resources.volume import VOLUME, Volume
-from webhook.resources.volume_use import ATTACHMENTS
-from webhook.services.cinder.servers import Changed, servers_with
+from webhook.resources.volume import SHOWN_VOLUME, Volume
+from webhook.services.cinder.servers import Changed, listed_with, servers_with
 from webhook.services.operation import Endpoint
 from webhook.variables.lookups import GapError
 from webhook.variables.request import RequestView
@@ -66,9 +65,10 @@ class OnVolume(Variables):
         try:
             fact = self._fact()
         except GapError as error:
-            if error.gap.status >= 500:  # it may be on its way, so save the next round trip
+            if error.gap.status >= 500:  # it may be on its way, so ask for its servers meanwhile
                 with suppress(GapError):
-                    self._lookups.get(ATTACHMENTS, self._volume_id())
+                    owner = self._lookups.caller().project_id
+                    listed_with([{"id": self._volume_id(), "project_id": owner}], self._lookups)
             raise
         return servers_with([Changed(fact, self._as_a_disk())], self._lookups)
 
@@ -80,7 +80,7 @@ class OnVolume(Variables):
         return self._request.target
 
     def _fact(self) -> Volume:
-        return self._lookups.get(VOLUME, self._volume_id())
+        return self._lookups.get(SHOWN_VOLUME, self._volume_id())
 
     @property
     def _arguments(self) -> Json:

@@ -31,7 +31,7 @@ class Changed(NamedTuple):
 
 def servers_with(changed: Sequence[Changed], lookups: Lookups) -> list[Transition]:
     """Each server that Nova lists with one of these volumes, in whatever project."""
-    servers = _listing([each.fact for each in changed], lookups)
+    servers = listed_with([each.fact for each in changed], lookups)
     before = {each.fact["id"]: VolumeView(each.fact, lookups) for each in changed}
     after = {each.fact["id"]: each.after for each in changed}
     if None in after.values():
@@ -45,7 +45,7 @@ def servers_with(changed: Sequence[Changed], lookups: Lookups) -> list[Transitio
     return [Transition(seen(each, after), seen(each, {**before})) for each in servers]
 
 
-def _listing(volumes: Sequence[Volume], lookups: Lookups) -> list[Server]:
+def listed_with(volumes: Sequence[Volume], lookups: Lookups) -> list[Server]:
     """Cinder's attachments say where to look, and Nova says which servers have the volumes."""
     ids = {volume["id"] for volume in volumes}
 

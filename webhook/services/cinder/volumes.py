@@ -10,7 +10,6 @@ from webhook.bodies.redaction import NO_REDACTION
 from webhook.bodies.shapes import AMOUNT, TEXT, TEXT_MAP
 from webhook.model import Json, Request
 from webhook.model.collation import fold
-from webhook.model.resources import without
 from webhook.resources.image import IMAGE
 from webhook.resources.volume import image_metadata, users_metadata, with_image_metadata
 from webhook.resources.volume_type import ANY_VOLUME_TYPE, VolumeType
@@ -19,9 +18,9 @@ from webhook.services.cinder.on_volume import OnVolume, action, changing
 from webhook.services.metadata import metadata_endpoints
 from webhook.services.operation import Endpoint, Operation
 from webhook.variables.change import Change, ChangeView
-from webhook.variables.lookups import GapError
+from webhook.variables.lookups import GapError, known
 from webhook.variables.new_volume import only_one, open_zones
-from webhook.variables.volume import ReimagedVolume, VolumeView, is_encrypting
+from webhook.variables.volume import ReimagedVolume, VolumeView, is_encrypting, with_image
 
 
 class Extend(OnVolume):
@@ -79,10 +78,8 @@ class EditImageMetadata(OnVolume):
     changes = changing("image")
 
     def volume(self) -> VolumeView:
-        fact, given = self._fact(), self._arguments
-        if "image" not in fact or "image_keys" not in fact:
-            return VolumeView(without(fact, ["image"]), self._lookups)
-        metadata = image_metadata(fact["image"], fact["image_keys"])
+        fact, given = with_image(self._fact(), self._lookups), self._arguments
+        metadata = image_metadata(known(fact.get("image")), known(fact.get("image_keys")))
         if self._request.action == "os-set_image_metadata":
             metadata |= given["metadata"]
         else:
