@@ -62,8 +62,11 @@ async def _fetch_attachments(query: Query[Volume]) -> Attachments:
 
 @live(UNPLUGGED, SERVER_API, "The shelved and failed servers of project {}")
 async def _fetch_unplugged(query: Query[Server]) -> Unplugged:
+    """Most projects have none, and a list of ids shows that sooner than one with details."""
+    lists, filters = ServerLists(query, query.key), {"status": _UNPLUGGED_STATUSES}
     pages: list[Page] = []
-    await ServerLists(query, query.key).each_page({"status": _UNPLUGGED_STATUSES}, pages.append)
+    if any(await lists.ids(filters)):
+        await lists.each_page(filters, pages.append)
     return _unplugged(each.server for page in pages for each in page.own)
 
 
