@@ -71,6 +71,7 @@ bench: .venv/installed-dev
 bench-all: bench
 	$(BIN)/python -m benchmarks.quota
 	$(BIN)/python -m benchmarks.growth
+	$(BIN)/python -m benchmarks.volumes
 	$(BIN)/python -m benchmarks.large
 	$(BIN)/python -m benchmarks.memory
 	$(BIN)/python -m benchmarks.replay

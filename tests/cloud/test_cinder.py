@@ -22,8 +22,11 @@ from tests.cloud.volumes import (
     subjects_of,
 )
 from tests.facts.cloud.asking import ask
+from tests.support.policies import policy
 from webhook.calls import catalog
+from webhook.judge import Judge
 from webhook.model.variables import overlaps
+from webhook.policy import load_texts
 
 PROJECT = accounts.PROJECT
 FAST, BULK = seed.VOLUME_TYPES
@@ -125,6 +128,27 @@ def test_cinder_refuses_the_spellings_that_we_take_for_no_change(cloud):
     ]
     assert [write for write in writes if write.send(cloud).status < 400] == []
     assert real_volumes(cloud) == before
+
+
+async def test_what_does_not_exist_gets_cinders_own_status(cloud, live):
+    none = seed_id("b", 99)
+    rule = "size([volume.encrypted, volume.size_gb > 0, volume.image.present]) > 0"
+    judge = Judge(load_texts({"team.yaml": policy(f"resource: volume\nrequire: {rule}")}))
+    writes = [
+        *(create(**{key: none}) for key in ("snapshot_id", "source_volid")),
+        *(create(size=1, volume_type=name) for name in (none, "none")),
+        *(create(size=1, volume_type="luks", imageRef=name) for name in (none, "none")),
+        create(volume_type="luks", backup_id=none),
+        action(none, "os-extend", {"new_size": 9}),
+        action(DATA, "os-retype", {"new_type": "none"}),
+        action(DATA, "os-reimage", {"image_id": none}, version="3.68"),
+        Write("POST", "/v3/groups/action", {"create-from-src": {"source_group_id": none}}, "3.14"),
+        Write("PUT", "/v3/volumes/", {"volume": {"name": "a"}}),
+    ]
+    ours = []
+    for call in (write.call(cloud) for write in writes):
+        ours.append((await judge.judge_live(call, live.view(call))).verdict.status)
+    assert ours == [write.send(cloud).status for write in writes]
 
 
 async def test_a_volumes_type_name_and_metadata(cloud, live):

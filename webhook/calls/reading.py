@@ -31,8 +31,9 @@ def read(call: Call, redaction: Redaction = DEFAULT_REDACTION) -> Request:
         shown = f"{place.method} {place.address.call.path}"[:MAX_VALUE_CHARS]
         api = place.service.title if takes_any else "the compute API"
         message = f"{shown} is not a call that {api} is known to take."
-        # A path that ends in a slash has an empty id, for which clients expect Nova's 404.
-        status = 404 if place.method == "DELETE" and place.path.endswith("/") else 400
+        # A path that ends in a slash has an empty id, for which clients expect a 404.
+        lacks_id = place.path.endswith("/") and (takes_any or place.method == "DELETE")
+        status = 404 if lacks_id else 400
         operation, error = OTHER, Gap("refused", status, message)
         if isinstance(call.fault, RequestRefused):  # a logged call keeps the answer that it got
             error = call.fault

@@ -37,7 +37,7 @@ class Order:
     snapshot: Callable[[], Snapshot] | None = None
     image: Callable[[], Image] | None = None
     is_in_group: bool = False  # it then gets the group's zone, whichever it names
-    place: str = ""  # of the order in the body
+    place: str = ""  # of a boot's mapping. Nova answers 400 to an unknown id there, and Cinder 404.
 
 
 class NewVolume(VolumeView):
@@ -100,7 +100,7 @@ class NewVolume(VolumeView):
     def _type(self) -> VolumeType:
         order, lookups = self._order(), self._lookups
         if order.volume_type:
-            return lookups.get(ANY_VOLUME_TYPE, order.volume_type, f"{order.place}.volume_type")
+            return lookups.get(ANY_VOLUME_TYPE, order.volume_type, order.place)
         if origin := self._origin():  # a retype also changes the type of the volume's snapshots
             return type_named(known(origin.get("volume_type")), lookups)
         if order.image and (key := type_asked_by(order.image, lookups)):

@@ -7,7 +7,6 @@ from webhook.bodies.shapes import TEXT
 from webhook.model import Request
 from webhook.model.request import ResourceType
 from webhook.resources.backup import BACKUP
-from webhook.resources.volume import SHOWN_VOLUME, Volume
 from webhook.services.cinder.on_volume import OnVolume, changing
 from webhook.services.cinder.restored import RestoredVolume, VolumeFromBackup
 from webhook.services.operation import Endpoint, Operation
@@ -34,7 +33,7 @@ class Restore(OnVolume):
         backup = partial(self._lookups.get, BACKUP, self._request.target)
         if not _is_to_a_new_volume(self._request):
             return RestoredVolume(self._fact(), self._lookups, backup)
-        order = Order(self._request.body["restore"].get("name") or "", place="restore")
+        order = Order(self._request.body["restore"].get("name") or "")
         return VolumeFromBackup(lambda: order, self._lookups, backup)
 
     def old_volume(self) -> VolumeView:
@@ -49,9 +48,6 @@ class Restore(OnVolume):
 
     def _volume_id(self) -> str:
         return str(self._request.body["restore"]["volume_id"])
-
-    def _fact(self) -> Volume:
-        return self._lookups.get(SHOWN_VOLUME, self._volume_id(), "restore.volume_id")
 
 
 def _is_to_a_new_volume(request: Request) -> bool:

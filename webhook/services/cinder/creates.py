@@ -52,7 +52,7 @@ class Create(_Making):
     def volume(self) -> VolumeView:
         # Before microversion 3.53, Cinder acts on this key and on group_id at any microversion.
         if backup_id := self._request.body["volume"].get("backup_id"):
-            backup = partial(self._lookups.get, BACKUP, backup_id, "volume.backup_id")
+            backup = partial(self._lookups.get, BACKUP, backup_id)
             return VolumeFromBackup(self._order, self._lookups, backup)
         return NewVolume(self._order, self._lookups)
 
@@ -62,19 +62,18 @@ class Create(_Making):
         order.size_gb = amount(given.get("size"))
         order.is_in_group = any(given.get(key) is not None for key in _GROUP_KEYS)
         if given.get("source_volid") is not None:
-            source = given["source_volid"], "volume.source_volid"
-            order.source_volume = partial(get, SHOWN_VOLUME, *source)
-        snapshot_id, place = given.get("snapshot_id"), "volume.snapshot_id"
+            order.source_volume = partial(get, SHOWN_VOLUME, given["source_volid"])
+        snapshot_id = given.get("snapshot_id")
         key = "image_id" if "image_id" in given else "imageRef"
         if given.get(key) is not None:
             image = partial(self._image, given[key], f"volume.{key}")
             is_read = self._request.microversion >= _SNAPSHOT_IMAGES
             if is_read and (of_image := _root_snapshot_id(image())) is not None:
-                snapshot_id, place = of_image, f"volume.{key}"
+                snapshot_id = of_image
             else:
                 order.image = image
         if snapshot_id is not None:
-            order.snapshot = partial(get, SNAPSHOT, snapshot_id, place)
+            order.snapshot = partial(get, SNAPSHOT, snapshot_id)
         return order
 
     def _image(self, reference: str, place: str) -> Image:
@@ -99,7 +98,6 @@ def _plain_order(given: Json) -> Order:
         volume_type=given.get("volume_type") or "",
         zone=given.get("availability_zone") or "",
         metadata=given.get("metadata") or {},
-        place="volume",
     )
 
 
@@ -139,11 +137,11 @@ class CopyGroup(_Making):
         given, get = self._request.body[key], self._lookups.get
         of_snapshots, of_volumes = _COPIED[key]
         if snapshot_id := given.get(of_snapshots):
-            found = get(GROUP_SNAPSHOTS, snapshot_id, f"{key}.{of_snapshots}")["snapshots"]
-            orders = [Order(snapshot=each.copy, place=key) for each in found]
+            found = get(GROUP_SNAPSHOTS, snapshot_id)["snapshots"]
+            orders = [Order(snapshot=each.copy) for each in found]
         else:
-            held = get(GROUP_VOLUMES, given.get(of_volumes) or "", f"{key}.{of_volumes}")["volumes"]
-            orders = [Order(source_volume=each.copy, place=key) for each in held]
+            held = get(GROUP_VOLUMES, given.get(of_volumes) or "")["volumes"]
+            orders = [Order(source_volume=each.copy) for each in held]
         return [partial(NewVolume, partial(replace, each), self._lookups) for each in orders]
 
 

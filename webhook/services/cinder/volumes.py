@@ -58,7 +58,7 @@ class Retype(OnVolume):
 
     def volume(self) -> VolumeView:
         key = self._arguments["new_type"]
-        new_type = partial(self._lookups.get, ANY_VOLUME_TYPE, key, "os-retype.new_type")
+        new_type = partial(self._lookups.get, ANY_VOLUME_TYPE, key)
         try:
             return _Retyped(self._fact(), self._lookups, new_type)
         except GapError as error:
@@ -70,7 +70,7 @@ class Reimage(OnVolume):
 
     def volume(self) -> VolumeView:
         key = self._arguments["image_id"]
-        image = partial(self._lookups.get, IMAGE, key, "os-reimage.image_id")
+        image = partial(self._lookups.get, IMAGE, key)
         return ReimagedVolume(self._fact(), self._lookups, image)
 
 
