@@ -85,16 +85,17 @@ async def test_a_listing_that_failed_half_way_is_finished_and_not_believed(cloud
     assert await count(cloud) == 450
 
 
-async def test_an_update_that_hangs_holds_up_no_later_one(stand_in, add):
+async def test_an_update_that_takes_too_long_gives_way_to_a_sweep(stand_in, add):
     add(age=3600)
     async with Cloud(stand_in.account, timeout=60) as cloud:
         await count(cloud)
         stand_in.on(CHANGES, hang)
         cloud._access.services.timeout = 0.2
         assert is_outage(await count(cloud))
-        del stand_in.faults[0]
+        await until(lambda: not cloud._access.services._tasks)
+        add()
         cloud._access.services.timeout = 10
-        assert await count(cloud) == 1
+        assert await count(cloud) == 2
 
 
 async def test_what_changed_while_a_cell_was_down_is_read_afterwards(cloud, stand_in, add):

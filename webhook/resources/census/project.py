@@ -62,7 +62,7 @@ class Census:
     def __init__(self, services: CloudClient) -> None:
         self._services = services
         self._register = Register()
-        self._is_whole = False  # every server has been listed once
+        self._is_whole = False  # an update is enough, since every server has been listed
         # By Nova's clock: when the last update and the last sweep in the background began.
         self._updated = self._swept = 0.0
         self._deletions_since = 0.0  # the register has all deleted servers made since then
@@ -130,6 +130,7 @@ class Census:
                     return await self._list_changes(lists)
                 is_done = await self._list_changes_and_count(lists)
         except TimeoutError:
+            self._is_whole = False  # the next update would have even more to list, so sweep instead
             raise CloudError("Nova did not answer in time", "a list of servers") from None
         if is_done:
             self._count_due = self._services.clock() + COUNT_SECONDS
