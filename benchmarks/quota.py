@@ -19,12 +19,12 @@ from benchmarks.live import milliseconds
 from tests.cloud.rig.admission import serving
 from tests.cloud.rig.cloud import DATABASES, Cloud, running_cloud
 from tests.cloud.rig.seed import SERVERS, seed_id
-from webhook.resources.census.project import COUNT_SECONDS, OVERLAP_SECONDS
+from webhook.resources.census.project import CHECK_SECONDS, OVERLAP_SECONDS
 
 SMALL = 10
 ROUNDS, SLOW_ROUNDS = 21, 5
 MADE_WITHIN_SECONDS = 120  # every server is that new, which is the hardest case
-LATER, BOOT = "A later verdict", "Nova's own boot"
+LATER, BOOT = "A later verdict, one after another", "Nova's own boot"
 BODY = {
     "server": {"name": "vm", "flavorRef": "10", "imageRef": seed_id("a", 1), "networks": "none"}
 }
@@ -68,7 +68,7 @@ def measure(cloud: Cloud, folder: Path, servers: int) -> dict[str, float]:
         time.sleep(OVERLAP_SECONDS)
         times[LATER] = median(ROUNDS, verdict)
         times["A verdict after a pause"] = median(
-            SLOW_ROUNDS, verdict, partial(time.sleep, COUNT_SECONDS)
+            SLOW_ROUNDS, verdict, partial(time.sleep, CHECK_SECONDS)
         )
         times["A verdict after another boot"] = median(
             SLOW_ROUNDS, verdict, lambda: (boot(), cloud.settle())

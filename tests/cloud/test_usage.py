@@ -12,7 +12,7 @@ from tests.cloud.rig import accounts, seed
 from tests.cloud.rig.seed import seed_id
 from tests.facts.cloud.asking import ask, ask_all, until
 from webhook.facts.cloud import Cloud
-from webhook.resources.census.project import COUNT_SECONDS, SWEEP_SECONDS
+from webhook.resources.census.project import CHECK_SECONDS, SWEEP_SECONDS
 
 DEMO, OTHER = accounts.PROJECT, accounts.PROJECTS["other"]
 SERVER, GROUP = seed_id("d", 1), seed_id("4", 3)
@@ -93,7 +93,7 @@ async def follows_random_changes(cloud, worker, steps):
         if step % 6 == 5:
             delete(cloud, listed(cloud)[0]["id"])
             cloud.archive()
-            worker.time += COUNT_SECONDS
+            worker.time += CHECK_SECONDS
         servers = listed(cloud)
         user = random.choice(servers)["user_id"]
         assert comparable(await worker.totals()) == totals_of(servers)
@@ -117,7 +117,7 @@ async def test_a_project_is_listed_once_and_then_only_its_changes(cloud, worker)
     cloud.set_page_size(5)
     assert (await worker.totals())["servers"] == SEEDED + 12
     cloud.received("compute")
-    worker.time += COUNT_SECONDS  # Nova's own count agrees, so no list of all ids is needed
+    worker.time += CHECK_SECONDS  # Nova's own count agrees, so no list of all ids is needed
     assert (await worker.totals())["servers"] == SEEDED + 12
     asked = [each.target for each in cloud.received("compute") if "/servers" in each.target]
     assert [("changes-since" in each, "status=BUILD" in each) for each in asked] == [
@@ -145,7 +145,7 @@ async def test_an_account_that_may_do_less_counts_the_same_or_nothing(cloud, wor
     cloud.set_page_size(4)
     assert (await worker.totals()).keys() == {"servers", "flavors"}
     cloud.set_policy(dict.fromkeys(refused, "!"))
-    worker.time += COUNT_SECONDS
+    worker.time += CHECK_SECONDS
     usage = await worker.totals()
     assert (usage["servers"], usage["resources"]["VCPU"]) == (SEEDED, SEEDED)
 
@@ -192,7 +192,7 @@ async def test_a_change_by_a_host_whose_clock_is_behind_is_found(cloud, worker):
     boot(cloud)
     await worker.look()
     cloud.stamp_server(boot(cloud), 86400)  # in a busy one, by Nova's own count
-    worker.time += COUNT_SECONDS
+    worker.time += CHECK_SECONDS
     assert (await worker.totals())["servers"] == SEEDED + 2
 
     act(cloud, SERVER, {"resize": {"flavorRef": "11"}})

@@ -1,6 +1,7 @@
 """The servers that a worker keeps, under parallel lookups and faults. See also tests/cloud."""
 
 import asyncio
+import threading
 import time
 from email.utils import formatdate
 
@@ -13,11 +14,11 @@ from tests.facts.cloud.stand_in import hang, reply
 from tests.facts.cloud.test_faults import is_outage
 from webhook.facts.cloud import Cloud
 from webhook.resources.census import worker
-from webhook.resources.census.project import COUNT_SECONDS, REREAD_SECONDS
+from webhook.resources.census.project import CHECK_SECONDS, REREAD_SECONDS
 from webhook.resources.server.lists import timestamp
 
 WHOLE_LIST = "/servers/detail(?!.*changes-since)"
-CHANGES = "/servers/detail.*SOFT_DELETED"
+CHANGES = "/servers.*SOFT_DELETED"
 
 
 @pytest.fixture
@@ -51,10 +52,16 @@ async def test_parallel_lookups_share_one_listing(cloud, stand_in, add):
 
 async def test_a_lookup_never_takes_an_answer_that_was_asked_for_before_it(cloud, stand_in, add):
     await count(cloud)
-    released = stand_in.hold("/os-services")
+    released = threading.Event()
+
+    async def answer_late(request):
+        del stand_in.faults[0]
+        await until(released.is_set)
+        return web.json_response({"servers": []})
+
+    stand_in.on(CHANGES, answer_late)
     first = asyncio.create_task(count(cloud))
     await until(lambda: stand_in.count(CHANGES))
-    await asyncio.sleep(0.05)
     add()
     second = asyncio.create_task(count(cloud))
     await asyncio.sleep(0.05)
@@ -98,13 +105,20 @@ async def test_an_update_that_takes_too_long_gives_way_to_a_sweep(stand_in, add)
         assert await count(cloud) == 2
 
 
-async def test_what_changed_while_a_cell_was_down_is_read_afterwards(cloud, stand_in, add):
-    await count(cloud)
-    stand_in.things["os-services"].append({"host": "far", "status": "UNKNOWN"})
-    assert "cells is down" in (await count(cloud)).message
-    stand_in.things["os-services"].pop()
-    add(age=60)
-    assert await count(cloud) == 1
+async def test_what_changed_while_a_cell_was_down_is_read_afterwards(stand_in, add):
+    add()
+    now, servers = [0], stand_in.things["servers"]
+    async with Cloud(stand_in.account, clock=lambda: now[0]) as cloud:
+        await count(cloud)
+        stand_in.things["os-services"].append({"host": "far", "status": "UNKNOWN"})
+        hidden = servers.pop()
+        assert await count(cloud) == 1  # until the next check, its servers just do not change
+        now[0] += CHECK_SECONDS
+        assert "cells is down" in (await count(cloud)).message
+        stand_in.things["os-services"].pop()
+        servers.append(hidden)
+        add(age=1)
+        assert await count(cloud) == 2
 
 
 async def test_a_cell_that_fails_to_answer_once_loses_no_server(stand_in, add):
@@ -118,7 +132,7 @@ async def test_a_cell_that_fails_to_answer_once_loses_no_server(stand_in, add):
         await count(cloud)
         stand_in.on("/limits", reply(403))
         stand_in.on("/servers[?].*ACTIVE", empty_once)
-        now[0] += COUNT_SECONDS
+        now[0] += CHECK_SECONDS
         assert await count(cloud) == 3
     assert not answers
 
@@ -135,7 +149,7 @@ async def test_a_delete_beside_the_count_causes_no_sweep(stand_in, add):
         await count(cloud)
         stand_in.things["servers"][0] |= {"status": "DELETED", "updated": timestamp(time.time())}
         stand_in.on("/limits", count_from_before)
-        now[0] += COUNT_SECONDS
+        now[0] += CHECK_SECONDS
         assert await count(cloud) == 2
     assert (stand_in.count("/limits"), stand_in.count("/servers[?].*ACTIVE")) == (2, 0)
 

@@ -55,7 +55,10 @@ def resized(stand_in):
 
 @pytest.mark.usefixtures("resized")
 @pytest.mark.parametrize(("kind", "key", "where"), CALLS)
-async def test_a_broken_answer_to_any_call_is_an_outage(cloud, stand_in, kind, key, where):
+async def test_a_broken_answer_to_any_call_is_an_outage(
+    cloud, stand_in, monkeypatch, kind, key, where
+):
+    monkeypatch.setattr("webhook.resources.census.project.CHECK_SECONDS", 0)
     sound = await ask(cloud, "member", kind, key)
     assert isinstance(sound, dict)
     for fault in FAULTS:

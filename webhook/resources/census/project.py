@@ -8,6 +8,7 @@ row, and would miss these:
 - A time has whole seconds, is taken before its transaction commits, and comes from the clock of
   whichever host wrote it. So each update reaches back to before the last one.
 - A deleted row may be archived before we look. So Nova's own count is compared with ours.
+- A cell that is down is left out. So updates count as done only once the cells are checked.
 
 A *sweep* lists every id, which depends on no clock, and gets the details of those that are new.
 docs/cloud.md says what that adds up to for an operator.
@@ -15,7 +16,7 @@ docs/cloud.md says what that adds up to for an operator.
 
 import asyncio
 import time
-from collections.abc import Collection, Coroutine, Iterable
+from collections.abc import Awaitable, Collection, Coroutine, Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -39,7 +40,7 @@ OVERLAP_SECONDS = 3  # an update reaches back at least this far, and reads those
 SWEEP_OVERLAP_SECONDS = 120  # likewise for a sweep that no lookup waits for
 SWEEP_SECONDS = 60  # between such sweeps, while the project has lookups and changes
 REREAD_SECONDS = 3600  # between sweeps that read every server again, whatever its time says
-COUNT_SECONDS = 1  # between comparisons with Nova's own count, so that a burst makes few
+CHECK_SECONDS = 1  # between checks of Nova's count and cells, so that a burst makes few
 PARALLEL_REQUESTS = 4  # for details
 
 _BUILDING: QueryFilters = {"status": "BUILD"}
@@ -63,10 +64,10 @@ class Census:
         self._services = services
         self._register = Register()
         self._is_whole = False  # an update is enough, since every server has been listed
-        # By Nova's clock: when the last update and the last sweep in the background began.
+        # By Nova's clock: when the last checked update and the last sweep in the background began.
         self._updated = self._swept = 0.0
         self._deletions_since = 0.0  # the register has all deleted servers made since then
-        self._count_due = self._sweep_due = self._reread_due = 0.0  # by the worker's clock
+        self._check_due = self._sweep_due = self._reread_due = 0.0  # by the worker's clock
         self._lock = asyncio.Lock()
         self._next: asyncio.Task[Snapshot] | None = None
         self._sweeping: asyncio.Task[None] | None = None
@@ -86,9 +87,12 @@ class Census:
     async def _in_turn(self, lists: ServerLists) -> Snapshot:
         async with self._lock:
             self._next = None
-            began = time.monotonic()
-            await _together(self._refresh(lists, began), require_every_cell(self._services))
-            self._is_whole, self._updated = True, _as_nova_had_it(lists, began)
+            is_in_burst = self._is_whole and self._services.clock() < self._check_due
+            if not (is_in_burst and await self._update(self._list_any_changes(lists))):
+                began = time.monotonic()
+                await _together(self._refresh(lists, began), require_every_cell(self._services))
+                self._is_whole, self._updated = True, _as_nova_had_it(lists, began)
+                self._check_due = self._services.clock() + CHECK_SECONDS
             now = lists.now()
             self._register.forget_deleted(now - RECENT_SECONDS)
             self._sweep_if_due(lists)
@@ -99,10 +103,9 @@ class Census:
         if not self._updated:
             is_done = await self._list_first(lists, began)
         else:
-            is_done = self._is_whole and await self._update(lists)
+            is_done = self._is_whole and await self._update(self._list_changes_and_count(lists))
         if not is_done:
             await self._sweep(lists, self._since())
-            self._count_due = self._services.clock() + COUNT_SECONDS
 
     def _since(self) -> float:
         """Reaching back as far as the last known change is free, as it lists nothing twice."""
@@ -116,25 +119,20 @@ class Census:
         self._updated = self._swept = _as_nova_had_it(lists, began)
         # No update needs the servers that were deleted long ago.
         self._register.last_change = max(self._register.last_change, self._updated - RECENT_SECONDS)
-        self._count_due = self._services.clock() + COUNT_SECONDS
         self._sweep_due = self._services.clock() + SWEEP_SECONDS
         self._reread_due = self._services.clock() + REREAD_SECONDS
         return not page.has_more
 
-    async def _update(self, lists: ServerLists) -> bool:
+    async def _update(self, work: Awaitable[bool]) -> bool:
         """False if it takes a sweep: too much has changed, or Nova's own count differs."""
         try:
             # Lookups queue behind it, so it may not wait for Nova as long as a sweep may.
             async with asyncio.timeout(self._services.timeout):
-                if self._services.clock() < self._count_due:
-                    return await self._list_changes(lists)
-                is_done = await self._list_changes_and_count(lists)
+                self._is_whole = await work
         except TimeoutError:
-            self._is_whole = False  # the next update would have even more to list, so sweep instead
+            self._is_whole = False  # the next update would have even more to list
             raise CloudError("Nova did not answer in time", "a list of servers") from None
-        if is_done:
-            self._count_due = self._services.clock() + COUNT_SECONDS
-        return is_done
+        return self._is_whole
 
     async def _list_changes_and_count(self, lists: ServerLists) -> bool:
         """Nova's count may lack those being built, as it does until they have a cell."""
@@ -153,16 +151,22 @@ class Census:
         ever = built | building | built_now | register.ids(building=True)
         return len(built & built_now) <= count <= len(ever)
 
-    async def _list_changes(self, lists: ServerLists) -> bool:
+    async def _list_any_changes(self, lists: ServerLists) -> bool:
+        """Where no change is expected, a list of ids is the cheaper way to learn that."""
+        return await self._list_changes(lists, is_quiet=self._register.last_change < self._since())
+
+    async def _list_changes(self, lists: ServerLists, *, is_quiet: bool = False) -> bool:
         # In this order, a server whose build ends meanwhile is in at least one of the two lists.
-        since = self._since()
+        changed = {"status": (*_BUILT, *GONE), **changes_since(self._since())}
         building = await _building(lists)
-        turn = self._register.next_turn()
-        page = await lists.first_page({"status": (*_BUILT, *GONE), **changes_since(since)})
-        self._register.put(page.own, turn)
-        if not page.has_more:
-            await self._follow_builds(lists, building)
-        return not page.has_more
+        if not is_quiet or any(await lists.ids(changed)):
+            turn = self._register.next_turn()
+            page = await lists.first_page(changed)
+            self._register.put(page.own, turn)
+            if page.has_more:
+                return False
+        await self._follow_builds(lists, building)
+        return True
 
     async def _sweep(self, lists: ServerLists, since: float) -> None:
         register = self._register
