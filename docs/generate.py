@@ -44,11 +44,12 @@ the value of `operation` in rules, verdicts, logs and metrics. A write that no o
 is called `other`. Reads are never judged.
 
 In the column "Calls", `*` stands for an id or a key. A word in brackets, such as `[resize]`, is an
-action: a POST to the server's or flavor's `/action`, with that word as the key of its body. A path
+action: a POST to the thing's `/action`, with that word as the key of its body. A path
 with no method stands for every write to it or below it.
 
-The column "Changes" lists the fields of a server or flavor that the call can change. A
-[rule about a resource](resource-rules.md) judges the call if it reads one of them.
+The column "Changes" lists what the call can make, and the fields that it can change. A
+[rule about a resource](resource-rules.md) judges the call if it is about a thing that the call
+makes, or reads one of those fields.
 """
 
 UNLISTED = {
@@ -150,10 +151,17 @@ def call_text(endpoint: Endpoint) -> str:
 def operation_row(operation: Operation) -> str:
     name = f"`{operation.name}`"
     calls = ", ".join(map(call_text, operation.endpoints))
-    changes = ", ".join(path.rpartition(".")[2] for path in operation.changes)
+    # A server's and a flavor's own fields go by their short names in the calls of their service.
+    short = () if SERVICES[operation.service].backs_servers else ("server", "flavor")
+    fields = (
+        path.partition(".")[2] if "." in path and path.startswith(short) else path
+        for path in operation.changes
+    )
+    made = (f"a new {kind.replace('-', ' ')}" for kind in operation.variables.creates)
+    changes = ", ".join((*made, *fields))
     if operation.name in UNLISTED:
         calls = UNLISTED[operation.name]
-    return f"| {name} | {calls} | {'all' if operation.variables.creates else changes} |"
+    return f"| {name} | {calls} | {changes} |"
 
 
 def operations_page() -> str:

@@ -14,6 +14,7 @@ from webhook.judge import Judge
 from webhook.model import Gap, LoadError
 from webhook.policy import decide, load, load_texts
 from webhook.services.registry import SERVICES
+from webhook.variables import touched
 
 SMALL_DISKS = """
 resource: server
@@ -221,3 +222,31 @@ def test_a_boots_volume_is_exempt_only_if_novas_call_to_create_it_will_be(condit
     policies = rules(SMALL_VOLUMES, more=exception(condition))
     create = cinder("POST", "/v3/volumes", {"volume": {"size": 300}})
     assert [judged(policies, each).verdict.allowed for each in (boot(300), create)] == [allowed] * 2
+
+
+def test_a_call_that_touches_too_many_servers_is_refused(monkeypatch):
+    monkeypatch.setattr(touched, "MAX_TOUCHED_SERVERS", 0)
+    verdict = judged(rules(SMALL_DISKS), extend(DATA, 101), SHARED).verdict
+    assert verdict.status == 400
+    assert "too many to check" in verdict.violations[0].message
+
+
+def neutron(method, path, body=None):
+    return call(method, f"/v2.0/{path}", body)._replace(service="neutron")
+
+
+def test_a_ports_description_costs_no_lookup_whatever_the_rules_read():
+    everything = "resource: server\nrequire: server != server"
+    source = Counting(sample())
+    sent = neutron("PUT", "ports/p", {"port": {"description": "a"}})
+    assert judged(rules(everything), sent, source).verdict.allowed
+    assert source.asked == []
+
+
+def test_a_bulk_call_makes_many_subjects():
+    policies = rules("resource: security-group\nrequire: security_group.name != 'b'")
+    sent = neutron("POST", "security-groups", {"security_groups": [{"name": "a"}, {"name": "b"}]})
+    decision = judged(policies, sent)
+    assert not decision.verdict.allowed
+    subjects = [(each.kind, each.id, each.project_id) for each in decision.facts.subjects]
+    assert subjects == [("security-group", "", DEMO_PROJECT)] * 2

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from webhook.services.registry import DEFAULT_SERVICE, SERVICES
+from webhook.calls.catalog import GUARDED_TOGETHER
+from webhook.services.registry import SERVICES
 
 ROOT = Path(__file__).parents[2]
 SECRETS = '''"""A service that keeps secrets."""
@@ -65,8 +66,9 @@ def test_the_product_works_with_nova_alone(copy, tmp_path):
     assert "16 flavors and 6 servers" in done.stdout, done.stderr
 
 
-@pytest.mark.parametrize("name", SERVICES.keys() - {DEFAULT_SERVICE.name})
+@pytest.mark.parametrize("name", sorted(SERVICES.keys() - set(GUARDED_TOGETHER)))
 def test_only_its_folder_and_the_registry_name_a_service(name):
+    """Those that hold a server's parts are left out, since lookups and variables name them."""
     package = ROOT / "webhook"
     naming = {path for path in package.rglob("*.py") if name in path.read_text().lower()}
     outside = {path for path in naming if path.parent != package / "services" / name}

@@ -7,9 +7,6 @@ from webhook.model.limits import MAX_TOUCHED_SERVERS
 from webhook.resources.server import Server
 from webhook.resources.server.several import SEVERAL_SERVERS, key_of
 from webhook.variables.lookups import GapError, Lookups
-from webhook.variables.resource import ResourceView, Transition, server_view
-from webhook.variables.server import ServerView
-from webhook.variables.server_disks import with_any_volume
 
 _TOO_MANY = Gap(
     "refused",
@@ -17,20 +14,6 @@ _TOO_MANY = Gap(
     f"This call would affect more than {MAX_TOUCHED_SERVERS} servers, which is too many to check. "
     "Make the change in smaller parts, or ask an operator.",
 )
-
-
-def touched_servers(
-    ids: Iterable[str], before: Lookups, after: Lookups, view: type[ServerView] = ServerView
-) -> list[Transition]:
-    """Each of these servers, in whatever project, as it is and as `after` would show it."""
-
-    def seen(server: Server, lookups: Lookups) -> ResourceView:
-        shown = view(server, lookups)
-        return server_view(lambda: shown, lookups)
-
-    servers = existing_servers(ids, before)
-    before, after = with_any_volume(before), with_any_volume(after)
-    return [Transition(seen(each, after), seen(each, before)) for each in servers]
 
 
 def existing_servers(ids: Iterable[str], lookups: Lookups) -> list[Server]:

@@ -9,6 +9,11 @@ def volume(require):
     return {"resource": "volume", "require": require}
 
 
+def closed(port):
+    is_open = f"r.tcp && r.public && r.port_min <= {port} && {port} <= r.port_max"
+    return {"resource": "security-group", "require": f"!security_group.rules.exists(r, {is_open})"}
+
+
 def on(operation, service, require):
     return {"operations": [operation], "services": [service], "require": require}
 
@@ -20,6 +25,7 @@ def on(operation, service, require):
         ([volume("volume.size_gb <= 100")], [volume("volume.size_gb <= 50")], "tighter"),
         ([volume("volume.encrypted")], [volume("true")], "looser"),
         (["true"], [on("volume-extend", "cinder", "volume.size_gb <= 9")], "tighter"),
+        (["true"], [closed(22)], "tighter"),
         # A boot need not make a volume, so a ban on volumes implies nothing about boots.
         ([volume("false")], [volume("false"), "flavor.vcpus < 4"], "tighter"),
         ([volume("false")], [volume("false"), always("server.name != 'a'")], "tighter"),

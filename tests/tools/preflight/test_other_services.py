@@ -2,6 +2,9 @@
 
 import pytest
 
+from webhook.calls.catalog import OPERATIONS
+from webhook.tools.preflight.kinds import OTHER_WRITERS
+
 SMALL = "id: small, resource: volume, require: volume.size_gb <= 50"
 ENCRYPTED = "id: encrypted, resource: volume, require: volume.encrypted"
 UNKNOWN = "{get_file: x}"
@@ -45,3 +48,55 @@ def test_a_volume_rule_judges_a_stack(run, text, rule, result):
 
 def test_a_volume_that_no_rule_judges_is_no_call_of_the_report(run):
     assert run(volume("size: 51")).steps == []
+
+
+CLOSED = "id: closed, resource: security-group, require: size(security_group.rules) < 9"
+INSIDE = "id: inside, resource: server, require: 'server.ports.all(p, p.floating_ips == [])'"
+
+
+@pytest.mark.parametrize(
+    ("kind", "properties", "rule", "result"),
+    [
+        ("SecurityGroup", "name: g", CLOSED, "not-checked"),
+        ("SecurityGroup", "name: g", INSIDE, "allowed"),
+        ("FloatingIP", "floating_network: public", INSIDE, "allowed"),
+        ("FloatingIP", "floating_network: public, port_id: p", INSIDE, "not-checked"),
+        ("Port", "network: private", INSIDE, "allowed"),
+        ("Port", "network: private, device_id: s", INSIDE, "not-checked"),
+    ],
+)
+def test_a_call_to_neutron_that_a_rule_would_judge_is_not_checked(
+    run, kind, properties, rule, result
+):
+    text = f"\nresources:\n  it: {{type: 'OS::Neutron::{kind}', properties: {{{properties}}}}}\n"
+    assert run(text, rules=[rule]).result == result
+
+
+@pytest.mark.parametrize(
+    ("properties", "require"),
+    [
+        ("", "p.port_security"),
+        (", port_security_enabled: false", "p.port_security"),
+        (", allowed_address_pairs: [{ip_address: 0.0.0.0/0}]", "p.allowed_address_pairs == []"),
+        (", value_specs: {port_security_enabled: false}", "p.port_security"),
+    ],
+)
+def test_a_stacks_own_port_is_never_wrongly_allowed(run, properties, require):
+    text = f"""
+    resources:
+      port: {{type: 'OS::Neutron::Port', properties: {{network: private{properties}}}}}
+      web:
+        type: OS::Nova::Server
+        properties:
+          name: web
+          flavor: m1.small
+          image: ubuntu-24.04
+          networks: [port: {{get_resource: port}}]
+    """
+    rule = f"id: r, resource: server, require: 'server.ports.all(p, {require})'"
+    expected = ("denied", "not-checked") if properties else ("allowed", "not-checked")
+    assert run(text, rules=[rule]).result in expected
+
+
+def test_each_call_that_is_not_simulated_has_the_name_of_an_operation():
+    assert {name for names in OTHER_WRITERS.values() for name in names.split()} <= set(OPERATIONS)

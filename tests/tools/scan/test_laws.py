@@ -48,3 +48,10 @@ def test_volumes_are_scanned_only_if_a_rule_is_about_them(cli, tmp_path):
     found = volumes("resource: volume\nrequire: volume.encrypted || project.name == 'lab'")
     assert {name for name in found if found[name] == "allowed"} == {"data", "lab-data"}
     assert found["db-1-root"] == "denied"
+
+
+def test_security_groups_are_scanned(cli, tmp_path):
+    rule = "resource: security-group\nrequire: security_group.rules.all(r, r.port_min != 443)"
+    scanned = report(cli, "scan", "--policies", policy_folder(tmp_path, policy(rule)))
+    denied = [(e["kind"], e["name"]) for e in scanned["resources"] if e["result"] != "allowed"]
+    assert denied == [("security-group", "web")]

@@ -22,7 +22,7 @@ _RANDOM_ID = re.compile(r"[\w-]{16,128}", re.ASCII)
 
 class ForwardRoute(NamedTuple):
     path: str
-    service: str  # "" on /v1/forward, where the call's path tells Nova's calls from Mogan's
+    service: str  # "" on /v1/forward, where the call's path tells whose it is
     has_id: bool
 
     @property

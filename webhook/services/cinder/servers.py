@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from webhook.resources.mappings import Device
 from webhook.resources.server import Server
-from webhook.resources.server.several import SEVERAL_SERVERS, key_of
 from webhook.resources.volume import Volume
 from webhook.resources.volume_use import ATTACHMENTS, UNPLUGGED
 from webhook.variables.disk import DiskView
@@ -16,6 +15,7 @@ from webhook.variables.lookups import Lookups, both, together
 from webhook.variables.resource import ResourceView, Transition, server_view
 from webhook.variables.server import ServerView
 from webhook.variables.server_disks import ServerDiskView, with_any_volume
+from webhook.variables.touched import existing_servers
 from webhook.variables.volume import VolumeView
 
 # Nova deletes the volumes of such a server by itself, and must not be stopped.
@@ -51,7 +51,7 @@ def listed_with(volumes: Sequence[Volume], lookups: Lookups) -> list[Server]:
 
     def attached() -> list[Server]:
         found = together([partial(lookups.get, ATTACHMENTS, key) for key in sorted(ids)])
-        return _servers({key for each in found for key in each["server_ids"]}, lookups)
+        return existing_servers({key for each in found for key in each["server_ids"]}, lookups)
 
     def unplugged() -> set[str]:
         projects = sorted({owner for volume in volumes if (owner := volume.get("project_id"))})
@@ -60,16 +60,12 @@ def listed_with(volumes: Sequence[Volume], lookups: Lookups) -> list[Server]:
         return {server_id for server_id, held in pairs if not ids.isdisjoint(held)}
 
     servers, others = both(attached, unplugged)
-    servers += _servers(others - {each["id"] for each in servers}, lookups)
+    servers = [*servers, *existing_servers(others - {each["id"] for each in servers}, lookups)]
     return [
         server
         for server in servers
         if not ids.isdisjoint(server.get("volume_ids", ids)) and not _will_never_run(server)
     ]
-
-
-def _servers(ids: set[str], lookups: Lookups) -> list[Server]:
-    return list(lookups.get(SEVERAL_SERVERS, key_of(ids))["servers"]) if ids else []
 
 
 def _will_never_run(server: Server) -> bool:

@@ -11,12 +11,13 @@ from webhook.calls.catalog import BY_NAME, CATALOG
 from webhook.cel import open_engine
 from webhook.judge import Judge
 from webhook.model import Decision
-from webhook.model.variables import overlaps
+from webhook.model.variables import any_overlap
 from webhook.policy import Explanation, PolicySet, explain
 from webhook.policy.scope import Target
 from webhook.tools.diff.examples.search import Search, Wanted
 from webhook.tools.diff.logic import not_
 from webhook.tools.diff.question import Guard, Question
+from webhook.tools.diff.variables import is_apart
 from webhook.tools.diff.watchdog import in_child
 
 Direction: TypeAlias = Literal["newly_denied", "newly_allowed"]
@@ -176,10 +177,10 @@ class _Comparison:
         operation = BY_NAME[culprit.target]
         reads = {path for guard in (culprit, *allowing) for path in guard.reads}
         # Most calls on a server have the same variables, and change none.
-        is_plain = not operation.changes and not any(
-            overlaps(path, own) for path in reads for own in ("request.method", "request.action")
-        )
-        kind = operation.variables if is_plain else operation
+        reads_route = any_overlap(reads, ("request.method", "request.action"))
+        kind: object = operation if operation.changes or reads_route else operation.variables
+        if is_apart(operation, None) and not reads_route:  # this is all that the solver knows of it
+            kind = operation.changes, operation.variables.creates
         meanings = frozenset(guard.meaning for guard in allowing)
         key = operation.service, kind, culprit.meaning, meanings, seconds
         if key not in self._proofs:

@@ -56,6 +56,21 @@ cases:
       body: {os-extend: {new_size: 900}}
     expect: {allowed: true}
 
+  - name: Open a security group to the internet, in Neutron
+    request:
+      service: neutron
+      method: POST
+      path: /v2.0/security-group-rules
+      body:
+        security_group_rule:
+          security_group_id: 33333333-0000-4000-8000-000000000002
+          direction: ingress
+          protocol: tcp
+          port_range_min: 22
+          port_range_max: 22
+          remote_ip_prefix: 0.0.0.0/0
+    expect: {allowed: true}
+
   - name: Create a flavor as a member
     request:
       flavor: {name: demo.small, ram: 2048, vcpus: 1, disk: 20}

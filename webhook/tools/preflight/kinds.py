@@ -1,6 +1,6 @@
-"""Which resource types, among those that preflight does not follow, may call Nova."""
+"""Which resource types, among those that preflight does not follow, make calls that are judged."""
 
-from webhook.model import nearest
+from webhook.model import Json, nearest
 
 _BOOT_SERVERS = (
     "AWS::AutoScaling::AutoScalingGroup", "AWS::CloudFormation::Stack", "AWS::EC2::Instance",
@@ -9,7 +9,7 @@ _BOOT_SERVERS = (
     "OS::Senlin::Cluster", "OS::Senlin::Node", "OS::Trove::Cluster", "OS::Trove::Instance",
 )  # fmt: skip
 
-# Types for which Heat makes a call that preflight does not work out, and that call's operation.
+# Types for which Heat makes calls that preflight does not work out, and their operations.
 OTHER_WRITERS = {
     "AWS::EC2::VolumeAttachment": "volume-attach",
     "OS::Cinder::VolumeAttachment": "volume-attach",
@@ -19,6 +19,48 @@ OTHER_WRITERS = {
     "OS::Nova::KeyPair": "keypair-create",
     "OS::Nova::Quota": "quota-update",
     "OS::Nova::ServerGroup": "server-group-create",
+    "AWS::EC2::EIP": "floating-ip-create",
+    "AWS::EC2::EIPAssociation": "floating-ip-update",
+    "AWS::EC2::NetworkInterface": "port-create",
+    "AWS::EC2::SecurityGroup": "security-group-create security-group-rule-create",
+    "AWS::EC2::Volume": "volume-create",
+    "OS::Cinder::EncryptedVolumeType": "volume-type-manage",
+    "OS::Cinder::QoSAssociation": "volume-qos-manage",
+    "OS::Cinder::QoSSpecs": "volume-qos-manage",
+    "OS::Cinder::Quota": "volume-quota-update",
+    "OS::Cinder::VolumeType": "volume-type-manage",
+    "OS::Neutron::AddressScope": "subnet-pool-manage",
+    "OS::Neutron::ExtraRoute": "router-update",
+    "OS::Neutron::ExtraRouteSet": "router-route-manage",
+    "OS::Neutron::FloatingIP": "floating-ip-create",
+    "OS::Neutron::FloatingIPAssociation": "floating-ip-update",
+    "OS::Neutron::FloatingIPPortForward": "port-forwarding-create",
+    "OS::Neutron::MeteringLabel": "metering-manage",
+    "OS::Neutron::MeteringRule": "metering-manage",
+    "OS::Neutron::Net": "network-create",
+    "OS::Neutron::Port": "port-create",
+    "OS::Neutron::ProviderNet": "network-create",
+    "OS::Neutron::QoSPolicy": "qos-manage",
+    "OS::Neutron::Quota": "network-quota-update",
+    "OS::Neutron::RBACPolicy": "rbac-policy-create",
+    "OS::Neutron::Router": "router-create",
+    "OS::Neutron::RouterInterface": "router-interface-add",
+    "OS::Neutron::SecurityGroup": "security-group-create security-group-rule-create",
+    "OS::Neutron::SecurityGroupRule": "security-group-rule-create",
+    "OS::Neutron::Segment": "segment-manage",
+    "OS::Neutron::Subnet": "subnet-create",
+    "OS::Neutron::SubnetPool": "subnet-pool-manage",
+    "OS::Neutron::Trunk": "trunk-create",
+}
+# The call for one of these types reaches a server only if the resource has one of these properties.
+# A new group reaches none: the boot that uses it is reported instead.
+_REACHES_SERVERS_BY = {
+    "AWS::EC2::NetworkInterface": (),
+    "AWS::EC2::SecurityGroup": (),
+    "OS::Neutron::FloatingIP": ("port_id", "value_specs"),
+    "OS::Neutron::Port": ("device_id", "value_specs"),
+    "OS::Neutron::RouterInterface": ("port", "port_id"),
+    "OS::Neutron::SecurityGroup": (),
 }
 
 _OTHER_SERVICES = (
@@ -38,6 +80,12 @@ _FOLLOWED = (
     "OS::Nova::Server", "OS::Nova::Flavor", "OS::Heat::ResourceGroup", "OS::Heat::ResourceChain",
     "OS::Heat::AutoScalingGroup",
 )  # fmt: skip
+
+
+def may_reach_servers(kind: str, given: Json) -> bool:
+    """`given` holds the resource's properties, or is Unknown."""
+    keys = _REACHES_SERVERS_BY.get(kind)
+    return keys is None or any(not isinstance(given, dict) or given.get(key) for key in keys)
 
 
 def why_unchecked(kind: str) -> tuple[str, str] | None:

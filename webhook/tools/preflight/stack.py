@@ -127,6 +127,7 @@ class Walk:
             case "OS::Neutron::Net" | "OS::Neutron::Port" as made if isinstance(
                 resource.given, dict
             ):
+                self._report_calls(resource, made)
                 make = neutron.network if made == "OS::Neutron::Net" else neutron.port
                 cloud, caller = self.simulation.cloud, self.simulation.caller
                 return make(resource.name, resource.given, cloud, caller)
@@ -146,11 +147,16 @@ class Walk:
             return Made(attributes={"value": converted(given.get("value"), given.get("type"))})
         if problem := kinds.why_unchecked(kind):
             self._add("not-checked", resource, *problem)
-        elif kind in kinds.OTHER_WRITERS:
-            self.simulation.other_write(
-                resource.location, resource.name, kind, kinds.OTHER_WRITERS[kind]
-            )
+        else:
+            self._report_calls(resource, kind)
         return Made(given.get("name") if kind == "OS::Nova::KeyPair" else None)
+
+    def _report_calls(self, resource: _Resource, kind: str) -> None:
+        on_servers = kinds.may_reach_servers(kind, resource.given)
+        for operation in kinds.OTHER_WRITERS.get(kind, "").split():
+            self.simulation.other_write(
+                resource.location, resource.name, kind, operation, on_servers=on_servers
+            )
 
     def _nested(self, resource: _Resource, path: Path) -> Made:
         if self._count > MAX_RESOURCES:

@@ -9,7 +9,7 @@ from webhook.services.nova.boot import SERVER_KEYS
 from webhook.services.nova.microversions import LATEST_MICROVERSION
 from webhook.services.operation import ANY_ACTION, ANY_WRITE, Endpoint, Operation
 from webhook.services.registry import SERVICES
-from webhook.tools.diff.examples import boots, flavors, servers, volumes
+from webhook.tools.diff.examples import boots, flavors, groups, servers, volumes
 from webhook.tools.diff.examples.draft import Draft
 from webhook.tools.diff.examples.wanted import ABSENT, Wanted, texts
 from webhook.tools.diff.examples.world import PROJECT, World
@@ -27,6 +27,8 @@ _DRAFTERS: dict[str, Callable[[Draft], None]] = {
     "volume-extend": volumes.extend,
     "volume-retype": volumes.retype,
     "volume-update": volumes.update,
+    "security-group-create": groups.create,
+    "security-group-rule-create": groups.add_rules,
 }
 
 
