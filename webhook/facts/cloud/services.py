@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 log = structlog.get_logger()
 
-# 2.47 is the first to show a server's flavor. At 2.96 a list takes Nova nearly twice as long.
+# 2.47 is the first to show a server's flavor. Later ones make Nova load more for each server.
 LIST_VERSIONS = ("2.47", "2.1")
 LIST_PATIENCE = 4  # a page of servers may take this many times as long as a lookup
 
