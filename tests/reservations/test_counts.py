@@ -110,6 +110,13 @@ async def test_the_server_that_nova_named_is_not_taken_for_another_boot(world):
     assert await world.statuses(boot()) == [409]
 
 
+async def test_a_deleted_server_is_not_taken_for_a_member_if_another_boot_may_have_made_it(world):
+    world.enforce("server.server_groups.all(g, g.size <= 1)")
+    assert await world.statuses(boot(), boot(group=True)) == [200, 200]
+    world.add(status="DELETED")
+    assert await world.statuses(boot("b", group=True)) == [409]
+
+
 async def test_a_user_is_not_held_back_by_the_boots_of_another(world):
     world.enforce("usage.user.servers <= 1")
     assert await world.statuses(boot(), boot(user="other"), boot()) == [200, 200, 409]

@@ -62,9 +62,8 @@ def claims(request: Request, facts: Facts) -> Iterator[CountClaim]:
         claim = CountClaim(scope=scope_of(counter), counter=counter, totals=totals)
         if "boot" in facts.values and isinstance(facts.caller, Caller):
             claim.name, claim.user_id = facts.values["boot"]["name"], facts.caller.user_id
-            seen = _recent_for(counter, looked_up)
-            claim.since = seen.get("recent_since", "")
-            alike = (each["id"] for each in seen.get("recent", ()) if _fits(claim, each))
+            claim.since = fact.get("recent_since", "")
+            alike = (each["id"] for each in fact.get("recent", ()) if _fits(claim, each))
             claim.known = sorted({*alike, *fact.get("member_ids", ())})
         else:
             claim.server_id, claim.lingers = request.target.lower(), "servers" not in totals
@@ -101,16 +100,20 @@ def outstanding(
     for counter, fact in looked_up.items():
         own = [each for each in held if each.claim.counter == counter]
         boots = [each for each in own if not each.claim.server_id]
-        made = _made(boots, fact, _recent_for(counter, looked_up).get("recent", ()))
+        recent = _recent_for(counter, looked_up).get("recent", ())
+        if "member_ids" in fact:
+            made = _members(boots, fact["member_ids"], recent, held)
+        else:
+            made = _servers(boots, recent)
         for each in boots:
             count = each.claim.totals["servers"]
             if left := count - len(made[id(each.claim)]):
                 yield each, _part(each.claim.totals, left, count)
-        recent = {server["id"]: server for server in fact.get("recent", ())}
+        by_id = {server["id"]: server for server in fact.get("recent", ())}
         for each in own:
             if server_id := each.claim.server_id:
                 if server_id in fact.get("member_ids", ()) or _has_ended(
-                    each, recent.get(server_id)
+                    each, by_id.get(server_id)
                 ):
                     each.note_result()
                 else:
@@ -134,7 +137,7 @@ def _recent_for(counter: str, looked_up: dict[str, Json]) -> Json:
     return looked_up[counter]
 
 
-def _made(boots: Sequence[Held[CountClaim]], fact: Json, recent: Sequence[RecentServer]) -> _Made:
+def _servers(boots: Sequence[Held[CountClaim]], recent: Sequence[RecentServer]) -> _Made:
     by_name = defaultdict(list)
     for server in recent:
         for name in base_names(server["name"]):
@@ -143,13 +146,27 @@ def _made(boots: Sequence[Held[CountClaim]], fact: Json, recent: Sequence[Recent
     def look_alikes(claim: CountClaim) -> list[str]:
         return [each["id"] for each in by_name[claim.name] if _fits(claim, each)]
 
-    made = _matched(boots, look_alikes, defaultdict(set))
-    if "member_ids" not in fact:
-        return made
-    # A group does not list a member that was deleted again, but the recent servers do.
+    return _matched(boots, look_alikes, defaultdict(set))
+
+
+def _members(
+    boots: Sequence[Held[CountClaim]],
+    members: list[str],
+    recent: Sequence[RecentServer],
+    held: Sequence[Held[CountClaim]],
+) -> _Made:
+    """A group does not list a member that was deleted again, but the recent servers do.
+
+    They do not show its group, though. So it is taken for a boot's only if every boot of that name,
+    into whatever group, has found its servers.
+    """
+    every = [h for h in held if h.claim.counter.startswith(f"{USAGE}/") and not h.claim.server_id]
+    found = _servers(every, recent)
+    in_doubt = {c.name for _, c in every if len(found[id(c)]) < c.totals["servers"]}
     gone = {server["id"] for server in recent if server["status"] == "DELETED"}
-    deleted: _Made = defaultdict(set, {key: ids & gone for key, ids in made.items()})
-    return _matched(boots, lambda _: fact["member_ids"], deleted)
+    deleted = {r.id: found[id(c)] & gone for r, c in every if c.name not in in_doubt}
+    made: _Made = {id(claim): deleted.get(reservation.id, set()) for reservation, claim in boots}
+    return _matched(boots, lambda _: members, made)
 
 
 def _matched(

@@ -28,6 +28,7 @@ def controller(tmp_path):
         facts=InventoryFacts(Watched("inventory", list, sample)),
         dry_run=Watched("dry_run", list, bool),
         answer_unlogged=False,
+        open_desk=None,
     )
     with DecisionLog(tmp_path / "log") as log:
         metrics = SharedMetrics()
