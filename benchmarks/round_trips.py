@@ -82,6 +82,8 @@ class SlowCloud:
         things["servers"][0] |= {"OS-EXT-SRV-ATTR:host": "compute1"}
         things["volumes"].append({"id": "data", "size": 10, "status": "in-use"})
         things["servers"][0] |= {"pinned_availability_zone": None, "metadata": {}, "tags": []}
+        things["servers"][0] |= {"user_id": "user-of-demo"}
+        things |= {"security-group-rules": [], "floatingips": []}
         page_servers(stand_in)
         devices = [{"volumeId": VOLUME, "device": "/dev/vda"}, {"volumeId": "data"}]
         stand_in.on("GET .*/os-volume_attachments", reply(json={"volumeAttachments": devices}))
