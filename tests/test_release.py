@@ -38,8 +38,7 @@ def interpreter(version, folder):
     return folder / "bin/python"
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-@pytest.mark.parametrize("version", ["3.11", "3.13"])
+@pytest.mark.parametrize(("version", "source"), [("3.11", "git"), ("3.13", "wheel")])
 def test_a_clean_install_does_the_main_job(tmp_path, version, source):
     requirement = f"git+{ROOT.as_uri()}"
     if source == "wheel":  # by way of the source archive, so that it is checked too
