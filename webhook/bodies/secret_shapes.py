@@ -2,6 +2,9 @@
 
 Callers choose the text, so every pattern must run in linear time. Each one starts only at the
 start of a word or at a fixed prefix, and its loops are possessive, so they never backtrack.
+
+A loop over a group is written `(?>(?:...)*)`, never with a `+` after it. Python before 3.11.5, such
+as Debian 12's, matches the shorter form wrongly, and would leave a secret in view.
 """
 
 import re
@@ -11,8 +14,8 @@ URL_PASSWORD = re.compile(
     :// [^:/?\#\[\s"]*+ :  # the user, who may be empty
     (?! [0-9]++ [/?\#] )  # not a host and its port
     (?P<secret>
-        (?: (?!://) [^@\s"] )*+  # people paste / ? and # without escaping them
-        (?: @ [^@/?\#\s"]*+ (?=@) )*+  # and @ too
+        (?> (?: (?!://) [^@\s"] )* )  # people paste / ? and # without escaping them
+        (?> (?: @ [^@/?\#\s"]*+ (?=@) )* )  # and @ too
     )
     (?=@)
     """,
@@ -30,7 +33,7 @@ PASSWORD_HASH = re.compile(
 PRIVATE_KEY = re.compile(
     r"""
     -----BEGIN [A-Z0-9 ]{1,32} PRIVATE\ KEY (?:\ BLOCK)? -----
-    (?P<secret> (?: [^-]++ | -(?!----END) )++ )
+    (?P<secret> (?> (?: [^-]++ | -(?!----END) )+ ) )
     """,
     re.VERBOSE,
 )
@@ -67,7 +70,7 @@ TOKEN = re.compile(
 # match ends where the value starts. Whether the name is a secret's is the redaction list's choice.
 SETTING = re.compile(
     r"""
-    (?<![\w.-]) (?=[\w.-]) (?P<option> -- )?+ (?P<key> [\w.-]++ )
+    (?<![\w.-]) (?=[\w.-]) (?> (?P<option> -- )? ) (?P<key> [\w.-]++ )
     (?: (?P<equals> [ \t]*+ = [ \t]*+ )
       | ["'] [ \t]*+ : [ \t]*+ (?=["'])
       | : [ \t]++ (?= ["'] | [^\s,;:]{1,256}+ [ \t]*+ (?: [,;\r\n] | \Z ) )  # not a sentence
@@ -76,13 +79,17 @@ SETTING = re.compile(
     re.VERBOSE,
 )
 _QUOTED_VALUE = re.compile(
-    r""" " ( (?: [^"\\] | \\. | "" )*+ ) | ' ( (?: [^'] | '' )*+ ) | \{ ( (?: [^}] | \}\} )*+ ) """,
+    r"""
+      " ( (?> (?: [^"\\]++ | \\. | "" )* ) )
+    | ' ( (?> (?: [^']++ | '' )* ) )
+    | \{ ( (?> (?: [^}]++ | \}\} )* ) )
+    """,
     re.VERBOSE | re.DOTALL,
 )
 _URL_VALUE = re.compile(r'([^&;#\s"]*+)')
 _WORD_VALUE = re.compile(r"(\S*+)")
 # A connection string's value may hold spaces. It ends at a semicolon or at the next setting.
-_PLAIN_VALUE = re.compile(r"([^;\s]*+(?:[ \t]++(?![\w.-]++=)[^;\s]++)*+)")
+_PLAIN_VALUE = re.compile(r"([^;\s]*+(?>(?:[ \t]++(?![\w.-]++=)[^;\s]++)*))")
 
 
 def value_of(setting: re.Match[str]) -> tuple[int, int]:
