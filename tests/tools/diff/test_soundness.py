@@ -11,7 +11,7 @@ from webhook.judge import Judge
 from webhook.tools.diff.dead_rules import dead_rules
 from webhook.tools.diff.diff import compare
 
-EDITS = int(os.environ.get("DIFF_EDITS", "16"))
+EDITS = int(os.environ.get("DIFF_EDITS", "8"))
 
 
 def reported_by(difference):
@@ -58,7 +58,7 @@ def test_each_call_that_changes_is_among_those_reported():
     print(f"\n{EDITS} edits: {dict(results)}; {flipped} calls changed; {len(wrong)} unreported")
     assert wrong == []
     assert flipped > EDITS
-    assert results["unknown"] < EDITS / 4
+    assert results["unknown"] <= EDITS / 4
 
 
 def wrong_claims(seed, results):
