@@ -12,8 +12,9 @@ The service then records the Decision, which holds the result of each stage, and
 import time
 import uuid
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from webhook.calls import DEFAULT_REDACTION, EVERYTHING, Redaction, gather, read
@@ -35,11 +36,11 @@ from webhook.model.pending import PendingCall
 from webhook.model.request import ResourceType
 from webhook.policy import PolicySet
 from webhook.policy.decide import beside_pending, decide, decide_existing
-from webhook.policy.pending.counts import with_companions
 from webhook.policy.scope import existing
 from webhook.reservations.attempt import Attempt, Judged
 from webhook.reservations.counts import without_recent_servers
 from webhook.reservations.ledger import ClaimKey
+from webhook.reservations.needs import with_companions
 
 if TYPE_CHECKING:  # only a service on a live cloud needs the database library
     from webhook.reservations.desk import Desk
@@ -60,6 +61,7 @@ class Judge:
     shadow: PolicySet | None = None
     redaction: Redaction = DEFAULT_REDACTION
     gather_all: bool = False  # also look up what no rule reads, for a later replay
+    _reserves: bool = False  # also gather what reservations need
 
     def judge(self, call: Call, source: Source, now: datetime | None = None) -> Decision:
         """Decide on a call, with facts that are at hand."""
@@ -72,7 +74,7 @@ class Judge:
     ) -> Decision:
         """The same, beside pending calls that are at hand too, such as those of a record."""
         request = read(call, self.redaction)
-        facts = self._gather(call, request, source)
+        facts = (self._reserving if pending else self)._gather(call, request, source)
         return self._decide(request, facts._replace(pending=pending) if pending else facts, now)
 
     async def judge_live(self, call: Call, source: LiveSource) -> Decision:
@@ -93,7 +95,7 @@ class Judge:
 
         async def attempt(ended: Collection[ClaimKey]) -> Attempt:
             began = time.monotonic()
-            alone = await self.judge_live(call, look_up(call))
+            alone = await self._reserving.judge_live(call, look_up(call))
             return await desk.reserve(Judged(call, alone, self.policies, began, ended))
 
         decision, ended = await attempt(())
@@ -118,13 +120,17 @@ class Judge:
         facts = gather_existing(service, resource, key, caller, needs, source)
         return decide_existing(self.policies, service, resource, facts, now), facts
 
+    @cached_property
+    def _reserving(self) -> "Judge":
+        return replace(self, _reserves=True)
+
     def _needs(self, request: Request) -> frozenset[str] | None:
         needs = self.policies.needs_of(request)
         if self.shadow and (more := self.shadow.needs_of(request)) is not None:
             needs = more.union(needs or ())
         if self.gather_all:
             needs = EVERYTHING.union(needs or ())
-        return needs and with_companions(needs)
+        return with_companions(needs) if needs and self._reserves else needs
 
     def _gather(self, call: Call, request: Request, source: Source) -> Facts:
         if request.operation == READ or request.fault or (needs := self._needs(request)) is None:

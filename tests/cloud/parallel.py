@@ -2,11 +2,13 @@
 
 import contextlib
 import random
+import re
+import shutil
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.cloud.rig.admission import serving
-from tests.cloud.rig.gateways import SECRET, running_gateway
+from tests.cloud.rig.gateways import EXAMPLES, SECRET, running_gateway
 from tests.cloud.rig.seed import seed_id
 
 WHO = "other"  # whose project has no server at first
@@ -57,8 +59,15 @@ def replicas(cloud, folder, databases=(None, None), policy=POLICY, workers=2):
 
 
 def gateway(name, cloud, webhooks, folder):
-    (folder / name).mkdir()
-    return running_gateway(name, cloud, [each.port for each in webhooks], folder / name)
+    """The example of that name. HAProxy waits as long for a verdict as the replicas may take."""
+    examples = shutil.copytree(EXAMPLES, folder / name / "examples")
+    for file, pattern, longer in (
+        ("haproxy.cfg", r"timeout server 10s", "timeout server 100s"),
+        ("haproxy.lua", r"TIMEOUT_MS = \d+", "TIMEOUT_MS = 100000"),
+    ):
+        (examples / file).write_text(re.sub(pattern, longer, (examples / file).read_text()))
+    ports = [each.port for each in webhooks]
+    return running_gateway(name, cloud, ports, folder / name, examples=examples)
 
 
 def boot(name, flavor="12", **hints):

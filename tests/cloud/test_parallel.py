@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -49,7 +50,7 @@ def test_bursts_never_break_a_rule(store, cloud, mariadb, tmp_path, cli):
         project = Project(cloud, url)
         answers = project.burst([boot(f"vm-{number}") for number in range(50)])
         statuses = Counter(answer.status for answer in answers)
-        assert statuses[202] == len(project.servers()) == parallel.SERVERS
+        assert statuses[202] == len(project.servers()) == parallel.SERVERS, statuses
         assert statuses[400] + statuses[409] == 40
 
         seen = project.mixed_bursts(seed=1, rounds=3)
@@ -112,7 +113,7 @@ def test_a_database_that_fails_refuses_only_guarded_calls(cloud, mariadb, tmp_pa
     (tmp_path / "policy.yaml").write_text(rule("usage.servers <= 100"))
     (tmp_path / "url").write_text(mariadb.new_database("faults") + "\n")
     flags = ["--policies", tmp_path / "policy.yaml", "--database-file", tmp_path / "url"]
-    (process,) = query(mariadb.socket, "SELECT LOAD_FILE(@@pid_file)")
+    ((pid_file,),) = query(mariadb.socket, "SELECT @@pid_file")
 
     @contextlib.contextmanager
     def while_set(setting, undoing):
@@ -122,7 +123,7 @@ def test_a_database_that_fails_refuses_only_guarded_calls(cloud, mariadb, tmp_pa
 
     @contextlib.contextmanager
     def frozen():
-        pid = int(process[0].removesuffix("\\n"))
+        pid = int(Path(pid_file).read_text())
         os.kill(pid, signal.SIGSTOP)
         try:
             yield

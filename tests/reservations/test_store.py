@@ -10,6 +10,7 @@ import pytest
 from tests.reservations.world import boot
 from webhook.model import UserError
 from webhook.reservations.database import Database
+from webhook.reservations.reservation import Scopes
 from webhook.reservations.store import Store, StoreError
 
 
@@ -23,7 +24,7 @@ def test_a_store_of_a_later_format_is_refused_and_left_alone(tmp_path):
     with closing(sqlite3.connect(tmp_path / "x")) as raw, raw:
         raw.execute("UPDATE nova_admission_store SET format = 2")
     with opened(tmp_path / "x") as store, pytest.raises(StoreError, match="has format 2"):
-        store.read(["a"], time.monotonic())
+        store.read(Scopes(frozenset("a")), time.monotonic())
 
 
 async def test_what_has_expired_is_deleted(world, tmp_path):

@@ -8,9 +8,9 @@ from typing import TypeAlias
 from webhook.calls import catalog
 from webhook.calls.routes import route
 from webhook.model import Caller, Facts, Gap, Json, Request, Source
-from webhook.model.facts import OF_KIND, OF_SUBJECT, Choice, Subject
+from webhook.model.facts import OF_KIND, OF_SUBJECT, Choice, Part, Subject
 from webhook.model.gap import NotFound
-from webhook.model.pending import Steps
+from webhook.model.pending import OF_PARTS, PARTS, PartKind, Steps
 from webhook.model.request import OTHER, ResourceType, variable_of
 from webhook.model.variables import Field, overlaps
 from webhook.resources.base.ids import MAX_ID_CHARS, normalized_id
@@ -25,6 +25,8 @@ from webhook.variables.top import Variables
 
 EVERYTHING = frozenset(catalog.VARIABLES)
 
+# No call changes a part's id, and the others tell how one server uses a volume.
+_OF_NO_PART = ("id", "role", "source", "destination", "origin", "field", "delete_on_termination")
 _NO_CHANGE = Change("")
 _UNNAMED = Operation(OTHER, ())
 
@@ -52,11 +54,13 @@ def gather(request: Request, caller: Caller | Gap, needs: frozenset[str], source
         tuple(_subjects(operation, request, variables, reads, caller, lookups)) if reads else ()
     )
     choices = _choices(variables.forks(), new_reads, caller, lookups) if new_reads else ()
+    parts: tuple[Part, ...] = ()
+    if OF_PARTS in needs and "server" in reads:
+        parts = tuple(_parts(variables, reads["server"], operation.changes_in(request)))
     if gaps:
         _blame_unknown_server(request, gaps, lookups)
-    return Facts(
-        caller, values, gaps, lookups.answers, subjects, tuple(map(_of_new_server, choices))
-    )
+    choices = tuple(map(_of_new_server, choices))
+    return Facts(caller, values, gaps, lookups.answers, subjects, choices, parts=parts)
 
 
 def gather_existing(
@@ -143,6 +147,34 @@ def _subjects(
             seen = subject._replace(project_id=owner) if owner else subject
             is_hidden = reaches_others and _is_hidden(seen, request)
             yield subject._replace(is_hidden=True) if is_hidden else subject
+
+
+def _parts(variables: Variables, reads: frozenset[str], changes: tuple[str, ...]) -> Iterator[Part]:
+    try:
+        transitions = variables.parts()
+    except (GapError, FieldUnknown):  # the call's servers cannot be found either, so it is refused
+        return
+    for kind, after, before, overwrites in transitions:
+        if plan := _plan_of_part(kind, reads, changes):
+            fields = tuple(name for name, _, _ in plan)
+            old, new = _evaluate(before, plan, {}), _evaluate(after, plan, {})
+            part_id = _evaluate(before, (("id", "id", None),), {}).get("id", "")
+            named = [name for name in overwrites if f"{PARTS[kind][0]}.{name}" in changes]
+            yield Part(kind, part_id, old, new, fields, named, changes)
+
+
+@lru_cache(maxsize=256)
+def _plan_of_part(kind: PartKind, reads: frozenset[str], changes: tuple[str, ...]) -> _Plan:
+    """The fields of a part that rules read of a server, and that the call can change."""
+    first = PARTS[kind][0]
+    changed = _within(changes, reads)
+    wanted = (
+        first + path.removeprefix(at) for at in PARTS[kind] for path in _within((at,), changed)
+    )
+    plan = _plan(catalog.SUBJECT_VARIABLES, frozenset(wanted))
+    for step in first.split("."):
+        plan = next((inner or () for name, _, inner in plan if name == step), ())
+    return tuple(each for each in plan if each[0] not in _OF_NO_PART)
 
 
 def _id_of(view: ResourceView, variable: str) -> str:

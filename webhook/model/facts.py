@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from webhook.model.gap import Gap
-from webhook.model.pending import PendingCall, Steps
+from webhook.model.pending import PartKind, PendingCall, Steps
 from webhook.model.request import Caller, Json, ResourceType
 from webhook.model.resources import Fact, Kind
 
@@ -25,6 +25,7 @@ class Facts(NamedTuple):
     subjects: tuple["Subject", ...] = ()  # what `resource` rules judge, if any reads the call
     choices: tuple["Choice", ...] = ()  # the variables that may take more than one value
     pending: Sequence[PendingCall] | Gap = ()  # a gap if the reservation store did not answer
+    parts: tuple["Part", ...] = ()  # gathered only for a call that may reserve
 
     @property
     def is_on_no_host(self) -> bool:
@@ -68,6 +69,25 @@ class Subject(NamedTuple):
     project_id: str = ""  # of its owner; empty if that could not be looked up
     is_hidden: bool = False  # the caller may be told nothing about it
     overwrites: Sequence[Steps] = ()  # what the call sets, whatever it holds by then
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind}/{self.id}"
+
+
+class Part(NamedTuple):
+    """A volume, port, group or network that a call changes, as a server would show it.
+
+    No server may have it yet. But a parallel call may be about to give it to one.
+    """
+
+    kind: PartKind
+    id: str
+    before: Json
+    after: Json  # a field that could not be worked out is left out
+    fields: tuple[str, ...]  # those that the call can change
+    overwrites: Sequence[str] = ()  # those that it sets, whatever they hold by then
+    changes: tuple[str, ...] = ()  # as for the call's subjects
 
     @property
     def key(self) -> str:

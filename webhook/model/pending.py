@@ -3,8 +3,8 @@
 They are facts like any other, so a record holds them as they are declared here.
 """
 
-from collections.abc import Sequence
-from typing import NotRequired, TypeAlias, TypedDict
+from collections.abc import Mapping, Sequence
+from typing import Literal, NotRequired, TypeAlias, TypedDict
 
 from webhook.model.request import Json
 
@@ -17,15 +17,28 @@ CONFLICT_RETRY_SECONDS = 2  # most calls show within a second or two
 Steps: TypeAlias = Sequence[str | int]
 
 
+# The things that a server holds and that another service can change, each with where rules see it.
+PartKind: TypeAlias = Literal["disk", "port", "group", "network"]
+PARTS: Mapping[PartKind, tuple[str, ...]] = {
+    "disk": ("server.disks",),
+    "port": ("server.ports",),
+    "group": ("server.ports.security_groups",),
+    "network": ("server.networks", "server.ports.network"),
+}
+PART = "part"  # the first step of an edit to one
+OF_PARTS = "parts"  # as a need, it asks for the parts that a call changes
+
+
 class Edit(TypedDict):
     place: Steps
     value: Json  # None removes what is there
+    only_with: NotRequired[Steps]  # it has no effect unless there is something at this place
 
 
 class PendingChange(TypedDict):
     """What a call does to one thing that exists, in the variables that rules read."""
 
-    thing: str  # such as "server/ID"
+    thing: str  # such as "server/ID", or "group/ID" for a part
     outcomes: list[list[Edit]]  # several if the call leaves something open, such as the host
 
 
@@ -43,6 +56,20 @@ class PendingName(TypedDict):
     name: str
 
 
+class OpenChoice(TypedDict):
+    paths: list[str]
+    options: list[Json]  # the values of the variables at those paths
+
+
+class Holder(TypedDict):
+    """A server that a call gives a part, as it will be once it has it."""
+
+    server_id: str  # "" for a boot
+    project_id: str
+    values: Json
+    choices: list[OpenChoice]
+
+
 class PendingCall(TypedDict):
     """What a call has yet to do, as far as it bears on the call that is being judged."""
 
@@ -53,5 +80,6 @@ class PendingCall(TypedDict):
     counts: NotRequired[dict[str, Totals]]
     names: NotRequired[list[PendingName]]
     changes: NotRequired[list[PendingChange]]
+    holders: NotRequired[list[Holder]]
     # The key of a server for which the call that is being judged is only a step of this one.
     carried_out_on: NotRequired[str]

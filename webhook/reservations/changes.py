@@ -1,12 +1,13 @@
 """Claims on the fields of a thing that exists, and how to tell that the cloud shows them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, product
 
 from webhook.model import Facts, Json
-from webhook.model.facts import Subject
-from webhook.model.pending import Edit
+from webhook.model.facts import Part, Subject
+from webhook.model.pending import PART, PARTS, Edit, Steps
 from webhook.policy.pending.counts import COUNTED
 from webhook.policy.pending.edits import (
     UNKNOWN,
@@ -17,6 +18,7 @@ from webhook.policy.pending.edits import (
     tree_of,
     value_in,
 )
+from webhook.policy.pending.parts import edits_of, places_in
 from webhook.policy.withholding import only, without_path
 from webhook.reservations.reservation import BUSY, ChangeClaim, Held, adds_new_item, project_scope
 from webhook.resources.server import SERVER
@@ -29,32 +31,51 @@ def scope_of(subject: Subject) -> str:
     return project_scope(subject.project_id) if subject.kind == "server" else subject.key
 
 
-def claims(subject: Subject, reads: Sequence[str]) -> Iterator[ChangeClaim]:
-    """What an allowed call does to the variables at `reads`.
-
-    A later call may look up only some of them, so each variable has a claim that settles by
-    itself. What the call leaves open has one more.
-    """
+def claims(subject: Subject, reads: Sequence[str], parts: Sequence[Part]) -> Iterator[ChangeClaim]:
+    """What an allowed call does to the variables at `reads`, apart from what it does to `parts`."""
     assert subject.before
     before, after = (_without_counts(each, reads) for each in (subject.before, subject.after))
     outcomes = outcomes_of(subject._replace(before=before, after=after), reads)
-    certain = [edit for edit in outcomes[0] if all(edit in other for other in outcomes)]
+    tree = tree_of(before)
+    if parts:
+        places = places_in(tree)
+        inside = {place for part in parts for place in places.get(part.key, ())}
+        outcomes = [[e for e in each if not _lies_in(e, inside)] for each in outcomes]
+    lingers = not _SLOW_TO_CHANGE.isdisjoint(subject.changes)
+    for claim in _claims(subject.key, scope_of(subject), outcomes, tree):
+        yield replace(claim, lingers=lingers and subject.kind == "server")
+
+
+def claims_on(part: Part) -> Iterator[ChangeClaim]:
+    return _claims(part.key, part.key, [edits_of(part)], as_tree({PART: part.before}))
+
+
+def _lies_in(edit: Edit, places: Collection[Steps]) -> bool:
+    return any(tuple(edit["place"][:length]) in places for length in range(len(edit["place"])))
+
+
+def _claims(
+    thing: str, scope: str, outcomes: list[list[Edit]], tree: Tree
+) -> Iterator[ChangeClaim]:
+    """A later call may look up only some variables, so each has a claim that settles by itself.
+
+    What the call leaves open has one more.
+    """
+    certain = [edit for edit in outcomes[0] if all(edit in other for other in outcomes[1:])]
     by_variable: dict[object, list[Edit]] = defaultdict(list)
     for edit in certain:
         by_variable[tuple(edit["place"][:2])].append(edit)
     every = [[edits] for edits in by_variable.values()]
     if any(uncertain := [[e for e in outcome if e not in certain] for outcome in outcomes]):
         every.append(uncertain)
-    tree = tree_of(before)
     for each in every:
         new_items = (edit for outcome in each for edit in outcome if adds_new_item(edit))
         yield ChangeClaim(
-            scope=scope_of(subject),
-            thing=subject.key,
+            scope=scope,
+            thing=thing,
             outcomes=each,
             known=sorted({key for edit in new_items for key in _ids_beside(edit, tree)}),
             is_evident=not _is_shown(each, tree),
-            lingers=not _SLOW_TO_CHANGE.isdisjoint(subject.changes),
         )
 
 
@@ -89,21 +110,27 @@ def _could_help(one: Edit, other: Edit) -> bool:
     return len(one["place"]) != len(other["place"]) or one["value"] == other["value"]
 
 
-def outstanding(held: Sequence[Held[ChangeClaim]], facts: Facts) -> Iterator[Held[ChangeClaim]]:
-    """The claims on the call's things that may yet change what the facts show."""
+def outstanding(
+    held: Sequence[Held[ChangeClaim]], facts: Facts, unseen: Collection[str]
+) -> Iterator[Held[ChangeClaim]]:
+    """The claims on the call's things that may yet change what the facts show.
+
+    `unseen` names more things that bear on the call, but that it has not looked up.
+    """
     by_thing = defaultdict(list)
     for each in held:
         by_thing[each.claim.thing].append(each)
-    for subject in facts.subjects:
-        if not (subject.before and (own := by_thing.get(subject.key))):
+    trees = _as_they_are(facts, by_thing.keys())
+    for thing, own in by_thing.items():
+        if (tree := trees.get(thing)) is None:
+            yield from own if thing in unseen else ()
             continue
-        tree = tree_of(subject.before)
         _name_new_items([claim for _, claim in own], tree)
         to_come, done = [], []
         for each in own:
             if (
                 each.reservation.is_expired
-                and server_in(facts, subject.id).get("status") not in BUSY
+                and server_in(facts, thing.partition("/")[2]).get("status") not in BUSY
             ):
                 each.claim.settled = True
             elif _is_shown(each.claim.outcomes, tree) and each.note_result():
@@ -114,6 +141,21 @@ def outstanding(held: Sequence[Held[ChangeClaim]], facts: Facts) -> Iterator[Hel
         # The facts may be older than both, and the one that is done may have come last.
         settled = [claim for _, claim in to_come if claim.settled]
         yield from (a for a in done if any(any(_pairs_of_edits(a.claim, b)) for b in settled))
+
+
+def _as_they_are(facts: Facts, wanted: Collection[str]) -> dict[str, Tree]:
+    """By key, those of the wanted things and parts that the call has looked up."""
+    trees = {s.key: tree_of(s.before) for s in facts.subjects if s.before and s.key in wanted}
+    if any(key.partition("/")[0] in PARTS for key in wanted):
+        # A part that the call brings to a server is, after the call, still as it was looked up.
+        for subject in facts.subjects:
+            for state in map(tree_of, filter(None, (subject.before, subject.after))):
+                for key, places in places_in(state).items():
+                    trees.setdefault(key, {PART: value_in(state, places[0])})
+        for part in facts.parts:
+            seen = trees.get(part.key, {}).get(PART, {})
+            trees[part.key] = {PART: seen | as_tree(part.before)}
+    return trees
 
 
 def server_in(facts: Facts, server_id: str) -> Json:
@@ -138,7 +180,9 @@ def _holds(edit: Edit, tree: Tree) -> bool:
         return False
     if isinstance(value_in(tree, edit["place"][:-1]), Items):  # its fields may have changed since
         return (there is None) == (edit["value"] is None)
-    return bool(there == as_tree(edit["value"]))
+    if isinstance(value := as_tree(edit["value"]), Items) and isinstance(there, Items):
+        return value.keys() == there.keys()
+    return bool(there == value)
 
 
 def _ids_beside(edit: Edit, tree: Tree) -> list[str]:
@@ -156,21 +200,19 @@ def _name_new_items(claims: Sequence[ChangeClaim], tree: Tree) -> None:
         parent = list(edit["place"][:-1])
         for key in _ids_beside(edit, tree):
             is_free = key not in taken and key not in claim.known
-            if is_free and looks_like(as_tree(edit["value"]), value_in(tree, [*parent, key])):
+            if is_free and _looks_like(as_tree(edit["value"]), value_in(tree, [*parent, key])):
                 edit["place"] = [*parent, key]
                 taken.add(key)
                 break
 
 
-def looks_like(predicted: Tree, real: Tree) -> bool:
+def _looks_like(predicted: Tree, real: Tree, *, is_id: bool = True) -> bool:
     """Whether two agree in the fields that both have, apart from the ids that were not known."""
     if isinstance(predicted, Items) and isinstance(real, Items):
         return len(predicted) == len(real) and all(
-            any(looks_like(item, other) for other in real.values()) for item in predicted.values()
+            any(_looks_like(item, other) for other in real.values()) for item in predicted.values()
         )
     if isinstance(predicted, dict) and isinstance(real, dict):
-        known = (
-            key for key in predicted.keys() & real.keys() if predicted[key] != "" or key != "id"
-        )
-        return all(looks_like(predicted[key], real[key]) for key in known)
-    return bool(predicted == real)
+        both = predicted.keys() & real.keys()
+        return all(_looks_like(predicted[key], real[key], is_id=key == "id") for key in both)
+    return bool(predicted == real) or (is_id and predicted == "")

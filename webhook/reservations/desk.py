@@ -16,7 +16,7 @@ from webhook.calls.workload import beside_others
 from webhook.model import Gap
 from webhook.reservations.attempt import Attempt, Judged
 from webhook.reservations.database import CONNECTIONS, Database
-from webhook.reservations.ledger import claims_of, scopes_of
+from webhook.reservations.ledger import claims_of, scopes_of, with_linked
 from webhook.reservations.promises import possible_step
 from webhook.reservations.reservation import Claims
 from webhook.reservations.store import Store, StoreError
@@ -89,14 +89,18 @@ class Desk:
         self.store_id = await self._in_time(self._run, self._store.check) or self.store_id
 
     async def _in_turn(self, judged: Judged, claims: Claims) -> Attempt:
-        scopes = scopes_of(judged.decision.facts, claims)
+        facts = judged.decision.facts
+        scopes = await beside_others(facts, scopes_of, facts, claims)
         async with AsyncExitStack() as stack:
-            for scope in sorted(scopes):
+            for scope in sorted(scopes.guarded):
                 await stack.enter_async_context(self._turns.setdefault(scope, asyncio.Lock()))
             while True:
                 snapshot = await self._run(self._store.read, scopes, judged.facts_began)
+                if (linked := with_linked(scopes, snapshot.reservations, facts)) != scopes:
+                    scopes = linked
+                    continue
                 attempt, update = await beside_others(
-                    judged.decision.facts, judged.against, snapshot, claims, self._lease
+                    facts, judged.against, snapshot, claims, self._lease
                 )
                 if not any(update) or await self._run(self._store.write, snapshot, update):
                     self.stats["made"] += attempt.decision.is_reserved

@@ -8,9 +8,13 @@ from itertools import product
 from webhook.model import Decision, Facts
 from webhook.model.facts import OF_KIND, OF_SUBJECT
 from webhook.model.pending import Edit, PendingCall, PendingName
+from webhook.model.variables import any_overlap
 from webhook.policy.pending.counts import reads_counts
-from webhook.reservations import changes, counts, names, promises
-from webhook.reservations.reservation import Claim, Claims, Held, Reservation, project_scope
+from webhook.policy.pending.edits import as_tree
+from webhook.policy.pending.parts import places_in
+from webhook.reservations import changes, counts, holders, names, promises
+from webhook.reservations.needs import with_companions
+from webhook.reservations.reservation import Claim, Claims, Held, Reservation, Scopes, project_scope
 
 # Tells a claim from all others, across readings of the store: its call, its scope and its position.
 ClaimKey = tuple[str, str, int]
@@ -22,10 +26,19 @@ def claims_of(decision: Decision, needs: frozenset[str]) -> Claims:
     if reads_counts(needs):
         claims.counts += counts.claims(request, facts)
         claims.names += names.claims(request, facts)
-    reads = [path.removeprefix(OF_SUBJECT) for path in needs if path.startswith(OF_SUBJECT)]
+    reads, wider = _of_subjects(needs), _of_subjects(with_companions(needs))
+    parts = facts.parts if OF_KIND + "server" in needs else ()
+    for part in parts:
+        if any_overlap(part.changes, reads):
+            claims.changes += changes.claims_on(part)
     for subject in facts.subjects:
-        if subject.before and subject.id and OF_KIND + subject.kind in needs:
-            claims.changes += changes.claims(subject, reads)
+        if OF_KIND + subject.kind not in needs:
+            continue
+        if subject.before and subject.id:
+            claims.changes += changes.claims(subject, wider, parts)
+        held, links = holders.claims(request, subject, reads)
+        claims.holders += held
+        claims.links += links
     if OF_KIND + "server" in needs:
         claims.promises += promises.claims(
             request, facts, is_exempt=bool(decision.verdict.exceptions)
@@ -33,14 +46,35 @@ def claims_of(decision: Decision, needs: frozenset[str]) -> Claims:
     return claims
 
 
-def scopes_of(facts: Facts, claims: Claims) -> set[str]:
+def _of_subjects(needs: frozenset[str]) -> list[str]:
+    return [path.removeprefix(OF_SUBJECT) for path in needs if path.startswith(OF_SUBJECT)]
+
+
+def scopes_of(facts: Facts, claims: Claims) -> Scopes:
     """Where the reservations are that can bear on a call."""
-    return {
+    guarded = {
         *(claim.scope for claim in claims),
         *map(counts.scope_of, counts.counters(facts)),
         *(project_scope(project_id) for project_id, _ in names.searches(facts)),
         *(changes.scope_of(subject) for subject in facts.subjects if subject.id),
     }
+    states = (each for subject in facts.subjects for each in (subject.before, subject.after))
+    held = places_in(*(as_tree(each.values) for each in states if each))
+    return Scopes(frozenset(guarded), frozenset(held))
+
+
+def with_linked(scopes: Scopes, reservations: Sequence[Reservation], facts: Facts) -> Scopes:
+    """Add the scopes that these reservations lead to: a part's new servers, and their parts."""
+    changed, servers = {part.key for part in facts.parts}, {each.id for each in facts.subjects}
+    links = (c.leads_to for r in reservations for c in r.claims.links if c.scope in changed)
+    parts = (
+        key
+        for each in reservations
+        for claim in each.claims.holders
+        if claim.holder["server_id"] in servers - {""} or not changed.isdisjoint(claim.parts)
+        for key in claim.parts
+    )
+    return Scopes(scopes.guarded.union(links), scopes.watched.union(parts))
 
 
 class Ledger:
@@ -65,7 +99,7 @@ class Ledger:
         self._counted = Claims()
         self._add_counts(facts)
         self._add_names(facts)
-        self._add_changes(facts)
+        self._add_changes(facts, self._add_holders(facts))
 
     @property
     def pending(self) -> list[PendingCall]:
@@ -120,11 +154,22 @@ class Ledger:
                     )
                 )
 
-    def _add_changes(self, facts: Facts) -> None:
+    def _add_holders(self, facts: Facts) -> set[str]:
+        """Returns the keys of the things that bear on the call only through pending calls."""
+        held = [Held(r, c) for r in self._reservations for c in r.claims.holders if _lasts(r, c)]
+        servers = {each.id for each in facts.subjects if each.id}
+        unseen = {key for _, c in held if c.holder["server_id"] in servers for key in c.parts}
+        for reservation, claim in holders.outstanding(held, facts):
+            if call := self._call_of(reservation, claim):
+                call.setdefault("holders", []).append(claim.holder)
+                unseen.update(claim.parts, [f"server/{claim.holder['server_id']}"])
+        return unseen
+
+    def _add_changes(self, facts: Facts, unseen: Collection[str]) -> None:
         """A call's claims on one thing take effect together, so they are joined again."""
         parts: dict[tuple[str, str], list[list[list[Edit]]]] = defaultdict(list)
         held = [Held(r, c) for r in self._reservations for c in r.claims.changes if _lasts(r, c)]
-        for reservation, claim in changes.outstanding(held, facts):
+        for reservation, claim in changes.outstanding(held, facts, unseen):
             if self._call_of(reservation, claim):
                 self._counted.changes.append(claim)
                 parts[reservation.id, claim.thing].append(claim.outcomes)

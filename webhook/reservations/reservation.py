@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Generic, NamedTuple, TypeVar
 
 import orjson
 
 from webhook.model import Json
-from webhook.model.pending import Edit, Totals
+from webhook.model.pending import Edit, Holder, Totals
 from webhook.resources.base.ids import normalized_id
 
 # While a server shows one of these, the call that moves or rebuilds it has not ended.
@@ -62,23 +63,38 @@ class PromiseClaim(Claim):
     left_open: list[str]  # the dotted paths of those that Nova chooses
 
 
+@dataclass(kw_only=True)
+class HolderClaim(Claim):
+    """The call gives a server parts that other calls can change."""
+
+    holder: Holder
+    parts: list[str]  # the keys of all that it will have
+    name: str = ""  # with the next two, what tells the servers of a boot
+    user_id: str = ""
+    servers: int = 1
+
+
+@dataclass(kw_only=True)
+class LinkClaim(Claim):
+    """It lies in the scope of a part, and leads to the scope that has the HolderClaim."""
+
+    leads_to: str
+
+
 @dataclass
 class Claims:
     counts: list[CountClaim] = field(default_factory=list)
     names: list[NameClaim] = field(default_factory=list)
     changes: list[ChangeClaim] = field(default_factory=list)
     promises: list[PromiseClaim] = field(default_factory=list)
+    holders: list[HolderClaim] = field(default_factory=list)
+    links: list[LinkClaim] = field(default_factory=list)
 
     def __iter__(self) -> Iterator[Claim]:
-        return iter((*self.counts, *self.names, *self.changes, *self.promises))
+        return chain.from_iterable(vars(self).values())
 
     def within(self, scope: str) -> "Claims":
-        return Claims(
-            [claim for claim in self.counts if claim.scope == scope],
-            [claim for claim in self.names if claim.scope == scope],
-            [claim for claim in self.changes if claim.scope == scope],
-            [claim for claim in self.promises if claim.scope == scope],
-        )
+        return Claims(*([c for c in each if c.scope == scope] for each in vars(self).values()))
 
     def end(self) -> None:
         """Settle the claims, since the service has answered that the call took effect.
@@ -88,6 +104,8 @@ class Claims:
         """
         for claim in (*self.counts, *self.names):
             claim.settled = True
+        for holder in self.holders:
+            holder.settled |= bool(holder.holder["server_id"])  # a boot's parts come later
         for change in self.changes:
             if not any(adds_new_item(edit) for each in change.outcomes for edit in each):
                 change.settled = True
@@ -103,6 +121,8 @@ class Claims:
             [NameClaim(**each) for each in data["names"]],
             [ChangeClaim(**each) for each in data["changes"]],
             [PromiseClaim(**each) for each in data["promises"]],
+            [HolderClaim(**each) for each in data["holders"]],
+            [LinkClaim(**each) for each in data["links"]],
         )
 
 
@@ -122,11 +142,20 @@ class Reservation:
     server_id: str = ""  # of the new server, if Nova's answer was reported
 
 
+class Scopes(NamedTuple):
+    """What a call reads of the store."""
+
+    guarded: frozenset[str]  # its write fails if another call has written to one of these since
+    # Those of the parts that its servers hold. A call that changes one also writes to the scopes of
+    # the servers, so these need no guard of their own.
+    watched: frozenset[str] = frozenset()
+
+
 class Snapshot(NamedTuple):
     """One reading of some scopes."""
 
     now: float
-    versions: Mapping[str, str | None]  # by scope; None if nothing was written to it lately
+    versions: Mapping[str, str | None]  # by guarded scope; None if nothing was written to it lately
     reservations: list[Reservation]
     sizes: Mapping[str, int]  # by scope, the bytes of its claims
 

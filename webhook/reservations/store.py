@@ -13,7 +13,7 @@ import hashlib
 import threading
 import time
 import uuid
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from sqlalchemy import (
@@ -35,7 +35,7 @@ from sqlalchemy.exc import DBAPIError, IntegrityError, SQLAlchemyError
 from sqlalchemy.schema import CreateIndex, CreateTable
 
 from webhook.reservations.database import Database
-from webhook.reservations.reservation import Claims, Reservation, Snapshot, Update
+from webhook.reservations.reservation import Claims, Reservation, Scopes, Snapshot, Update
 
 FORMAT = 1  # of the tables and of the claims in them
 
@@ -113,18 +113,19 @@ class Store:
                 connection.execute(table.delete().where(table.c.kept_until < self._now))
         return store_id
 
-    def read(self, scopes: Collection[str], facts_began: float) -> Snapshot:
+    def read(self, scopes: Scopes, facts_began: float) -> Snapshot:
         """`facts_began` is the `time.monotonic()` at which the reader began its lookups."""
-        keys = {_key(scope): scope for scope in scopes}
+        keys = {_key(scope): scope for scope in scopes.guarded | scopes.watched}
+        guarded = _SCOPES.c.scope.in_([*map(_key, scopes.guarded)])
         with self._transaction() as connection:
             # The versions come first. A write between the queries then only makes ours fail.
-            found = connection.execute(select(_SCOPES).where(_SCOPES.c.scope.in_(keys))).all()
+            found = connection.execute(select(_SCOPES).where(guarded)).all()
             now = connection.execute(select(self._now)).scalar_one()
             facts_at = now - (time.monotonic() - facts_began)
             table = _RESERVATIONS.c
             wanted = select(_RESERVATIONS).where(table.scope.in_(keys), table.kept_until >= now)
             rows = connection.execute(wanted.order_by(table.expires_at, table.id)).all()
-        reservations, sizes = [], dict.fromkeys(scopes, 0)
+        reservations, sizes = [], dict.fromkeys(keys.values(), 0)
         for row in rows:
             claims, scope = Claims.from_bytes(row.claims), keys[row.scope]
             if row.has_ended:
@@ -137,7 +138,7 @@ class Store:
                     row.server_id,
                 )
             )  # fmt: skip
-        versions = dict.fromkeys(scopes) | {keys[row.scope]: row.version for row in found}
+        versions = dict.fromkeys(scopes.guarded) | {keys[row.scope]: row.version for row in found}
         return Snapshot(now, versions, reservations, sizes)
 
     def write(self, snapshot: Snapshot, update: Update) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple, NoReturn
 import os_resource_classes
 
 from webhook.model.facts import PLACE
-from webhook.model.pending import Steps
+from webhook.model.pending import PartKind, Steps
 from webhook.model.request import ResourceType
 from webhook.resources.flavor import FLAVOR
 from webhook.resources.security_group import SecurityGroup
@@ -63,6 +63,15 @@ class Transition(NamedTuple):
 
     after: ResourceView
     before: ResourceView | None = None
+
+
+class PartTransition(NamedTuple):
+    """A thing that exists, and that a server may hold. It is gathered as a Part."""
+
+    kind: PartKind
+    after: View
+    before: View
+    overwrites: Sequence[str] = ()  # the fields that are set whole, if the call names them
 
 
 def placement(server: Callable[[], ServerView]) -> Fork:

@@ -25,7 +25,7 @@ from webhook.variables.lookups import Lookups
 from webhook.variables.port import AddressPairView
 from webhook.variables.project import ProjectView
 from webhook.variables.request import RequestView
-from webhook.variables.resource import STANDARD_RESOURCE_CLASSES, Fork, Transition
+from webhook.variables.resource import STANDARD_RESOURCE_CLASSES, Fork, PartTransition, Transition
 from webhook.variables.security_group import SecurityGroupView
 from webhook.variables.server import ServerView
 from webhook.variables.usage import UsageView
@@ -58,6 +58,10 @@ class Variables(View):
 
         It is asked only for a kind that `creates` or `changes` names.
         """
+        return []
+
+    def parts(self) -> list[PartTransition]:
+        """The volumes, ports, groups and networks that it changes, even if no server has them."""
         return []
 
     def forks(self) -> list[Fork]:

@@ -10,7 +10,13 @@ from webhook.policy import laws
 from webhook.policy.compiled_rule import CompiledRule, Finding
 from webhook.policy.exemption_index import ExemptionIndex
 from webhook.policy.pending.counts import PendingCounts, reads_counts
-from webhook.policy.pending.interleavings import Interleavings, TooManyWays, moves_on
+from webhook.policy.pending.interleavings import (
+    Interleavings,
+    TooManyWays,
+    moves_by_thing,
+    moves_on,
+)
+from webhook.policy.pending.parts import as_subject
 from webhook.policy.resource_rule import ResourceRule
 
 
@@ -20,7 +26,11 @@ class Conflicts:
     def __init__(
         self, request: Request, facts: Facts, pending: Sequence[PendingCall], now: datetime
     ) -> None:
-        self._body, self._facts, self._pending, self._now = request.body, facts, pending, now
+        holders = [as_subject(each, facts) for call in pending for each in call.get("holders", ())]
+        self._of_holders = facts._replace(subjects=tuple(holders))
+        facts = facts._replace(subjects=(*facts.subjects, *holders))
+        self._body, self._facts, self._now = request.body, facts, now
+        self._moves = moves_by_thing(pending)
         # A count only grows with each pending call, so it is judged with none and with all.
         counts = PendingCounts(pending)
         self._counted = counts.added_to(facts, request.target) if counts else None
@@ -34,6 +44,7 @@ class Conflicts:
             yield self._broken(rule, exceptions, self._counted)
             every.append(self._counted)
         if isinstance(rule, ResourceRule):
+            yield self._broken(rule, exceptions, self._of_holders)
             for facts in every:
                 for subject in rule.subjects_in(facts):
                     yield self._of_changes(rule, exceptions, facts, subject)
@@ -45,7 +56,7 @@ class Conflicts:
             return self._broken(rule, exceptions, facts._replace(subjects=tuple(cases)))
 
         reads = [p.removeprefix(OF_SUBJECT) for p in exceptions.needs if p.startswith(OF_SUBJECT)]
-        ways = Interleavings(rule, reads, subject, moves_on(subject, self._pending))
+        ways = Interleavings(rule, reads, subject, moves_on(subject, self._moves))
         if not ways:
             return None
         at_worst = None

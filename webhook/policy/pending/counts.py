@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 
 from webhook.bodies.values import MAX_INT
 from webhook.model import Facts, Json
@@ -13,17 +12,6 @@ from webhook.model.variables import overlaps
 # These describe other servers too, so what a call does to them is reserved as a count or a name.
 COUNTED = ("usage", "server.name_taken", "server.server_groups.size")
 
-# To reserve its share of a variable, and to recognise the server later, a call must gather more.
-_COMPANIONS = {
-    "usage": ("boot.name", "usage.servers"),
-    "usage.resources": ("usage.flavors",),
-    "usage.user": ("usage.user.servers",),
-    "usage.user.resources": ("usage.user.flavors",),
-    "server.name_taken": ("server.name",),
-    # The project's usage tells of a member that was booted and deleted again.
-    "server.server_groups.size": ("server.server_groups.id", "boot.name", "usage.servers"),
-}
-
 
 def reads_counts(needs: Iterable[str]) -> bool:
     return any(overlaps(of_thing(need), path) for need in needs for path in COUNTED)
@@ -32,22 +20,6 @@ def reads_counts(needs: Iterable[str]) -> bool:
 def of_thing(need: str) -> str:
     """A need by the name that a `resource` rule has for it."""
     return need.removeprefix(OF_SUBJECT).removeprefix("new_")
-
-
-@lru_cache(maxsize=256)
-def with_companions(needs: frozenset[str]) -> frozenset[str]:
-    def beside(need: str, path: str) -> str:
-        if not path.startswith("server."):
-            return path
-        return need.removesuffix(of_thing(need)) + path
-
-    return needs.union(
-        beside(need, path)
-        for need in needs
-        for read, paths in _COMPANIONS.items()
-        if overlaps(of_thing(need), read)
-        for path in paths
-    )
 
 
 class PendingCounts:

@@ -40,7 +40,7 @@ def as_tree(value: Json) -> Tree:
 
 def _key(item: Json) -> str | None:
     if isinstance(item, str):
-        return item
+        return item or None  # such as an address that Neutron has yet to choose
     if isinstance(item, dict) and "id" in item:
         return item["id"] or item.get("role") or None  # a local disk has only a role
     return orjson.dumps(item, option=orjson.OPT_SORT_KEYS).decode()
@@ -110,7 +110,8 @@ def value_in(tree: Tree, place: Steps) -> Tree:
 def applied(edits: Iterable[Edit], tree: Tree) -> Tree:
     """A copy of the tree with these edits. One whose parent is not there has no effect."""
     for edit in edits:
-        tree = _with(tree, edit["place"], as_tree(edit["value"]))
+        if "only_with" not in edit or value_in(tree, edit["only_with"]) not in (None, UNKNOWN):
+            tree = _with(tree, edit["place"], as_tree(edit["value"]))
     return tree
 
 

@@ -1,13 +1,15 @@
 """The states that a thing can reach when a call runs beside pending calls that change it too."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from webhook.calls.catalog import VARIABLES
 from webhook.cel import Node
+from webhook.model import Facts
 from webhook.model.facts import Subject
 from webhook.model.limits import MAX_INTERLEAVINGS
-from webhook.model.pending import Edit, PendingCall, Steps
+from webhook.model.pending import PARTS, Edit, PendingCall, Steps
 from webhook.model.variables import ListOf, MapOf, overlaps
 from webhook.policy.pending.edits import (
     ON_NO_HOST,
@@ -20,6 +22,7 @@ from webhook.policy.pending.edits import (
     tree_of,
     value_in,
 )
+from webhook.policy.pending.parts import on_server, places_in
 from webhook.policy.pending.trends import Target
 from webhook.policy.resource_rule import ResourceRule
 
@@ -30,15 +33,27 @@ class TooManyWays(Exception):
     """The pending calls can turn out in more ways than can be judged."""
 
 
-def moves_on(subject: Subject, pending: Iterable[PendingCall]) -> list[Move]:
-    """Each outcome of each pending call that changes this thing."""
-    return [
-        [_of_call(edit, call["id"]) for edit in outcome]
-        for call in pending
-        for change in call.get("changes", ())
-        if change["thing"] == subject.key
-        for outcome in change["outcomes"]
-    ]
+def moves_on(subject: Subject, changes: Mapping[str, Sequence[Move]]) -> list[Move]:
+    """Each outcome of each pending call that changes this thing, or a part that it holds."""
+    direct = list(changes.get(subject.key, ()))
+    if not any(thing.partition("/")[0] in PARTS for thing in changes):
+        return direct
+    # A part may come with this call or with a pending one, and may go with either.
+    trees = [tree_of(each) for each in (subject.before, subject.after) if each]
+    additions = (edit for move in direct for edit in move if edit["value"] is not None)
+    widest = applied(additions, trees[-1])
+    places = places_in(*trees, widest)
+    held = ((move, places[key]) for key in places for move in changes.get(key, ()))
+    return [*direct, *(on_server(move, at, widest) for move, at in held)]
+
+
+def moves_by_thing(pending: Iterable[PendingCall]) -> dict[str, list[Move]]:
+    moves: dict[str, list[Move]] = defaultdict(list)
+    for call in pending:
+        for change in call.get("changes", ()):
+            for outcome in change["outcomes"]:
+                moves[change["thing"]].append([_of_call(edit, call["id"]) for edit in outcome])
+    return dict(moves)
 
 
 def _of_call(edit: Edit, call_id: str) -> Edit:
@@ -78,20 +93,24 @@ class Interleavings:
             for check in self._rule.checks:
                 if (hurting := _hurting(check, edits, after)) is None:
                     return None
-                case = applied(sorted(hurting, key=lambda edit: len(edit["place"])), after)
-                cases[fingerprint(case)] = facts_of(case, self._subject.after)
+                case = applied(sorted(hurting, key=_after_what_it_needs), after)
+                cases[fingerprint(case)] = self._as_after(case)
         return [self._subject._replace(after=case, before=None) for case in cases.values()]
 
     def every_case(self) -> Iterator[Subject]:
         """The thing without this call and with it, after any of the pending calls in any order."""
         subject = self._subject
-        assert subject.before
         earlier = self._reachable([(self._before,)])
         pairs = [(before, applied(own, before)) for (before,) in earlier for own in self._own]
         for before, after in self._reachable(pairs):
-            yield subject._replace(
-                before=facts_of(before, subject.before), after=facts_of(after, subject.after)
-            )
+            was = subject.before and facts_of(before, subject.before)
+            yield subject._replace(before=was, after=self._as_after(after))
+
+    def _as_after(self, tree: Tree) -> Facts:
+        """A new thing keeps its choices. Those of one that exists are among the call's outcomes."""
+        after = self._subject.after
+        facts = facts_of(tree, after)
+        return facts if self._subject.before else facts._replace(choices=after.choices)
 
     def _reachable(self, starts: list[tuple[Tree, ...]]) -> list[tuple[Tree, ...]]:
         found = {fingerprint(*trees): trees for trees in starts}
@@ -108,11 +127,13 @@ class Interleavings:
 
     @cached_property
     def _before(self) -> Tree:
-        assert self._subject.before
-        return tree_of(self._subject.before)
+        """For a new thing, which has nothing before it, this is the thing as the call makes it."""
+        return tree_of(self._subject.before or self._subject.after)
 
     @cached_property
     def _own(self) -> list[list[Edit]]:
+        if not self._subject.before:
+            return [[]]
         return outcomes_of(self._subject, (*self._rule.reads, *self._exceptions_read))
 
     def _is_read(self, edit: Edit) -> bool:
@@ -126,6 +147,10 @@ class Interleavings:
     def _is_read_by_exception(self, edit: Edit) -> bool:
         path = ".".join(map(str, edit["place"][:2]))
         return any(overlaps(path, read) for read in self._exceptions_read)
+
+
+def _after_what_it_needs(edit: Edit) -> tuple[bool, int]:
+    return "only_with" in edit, len(edit["place"])
 
 
 def _hurting(check: Node, edits: Sequence[Edit], tree: Tree) -> list[Edit] | None:

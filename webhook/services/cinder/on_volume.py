@@ -14,7 +14,7 @@ from webhook.services.cinder.servers import Changed, listed_with, servers_with
 from webhook.services.operation import Endpoint
 from webhook.variables.lookups import GapError
 from webhook.variables.request import RequestView
-from webhook.variables.resource import Transition
+from webhook.variables.resource import PartTransition, Transition
 from webhook.variables.top import Variables
 from webhook.variables.volume import VolumeView
 from webhook.variables.volume_subject import volume_subject
@@ -71,6 +71,10 @@ class OnVolume(Variables):
                     listed_with([{"id": self._volume_id(), "project_id": owner}], self._lookups)
             raise
         return servers_with([Changed(fact, self._as_a_disk())], self._lookups)
+
+    def parts(self) -> list[PartTransition]:
+        after = self._as_a_disk()
+        return [PartTransition("disk", after, self.old_volume())] if after else []
 
     def _as_a_disk(self) -> VolumeView | None:
         """What its servers are left with."""

@@ -121,6 +121,9 @@ def _effects(call: PendingCall) -> Iterator[str]:
         yield f"adds to {counter}: {dumps(totals).decode()}"
     if names := [each["name"] for each in call.get("names", ())]:
         yield f"takes the names {dumps(names).decode()}"
+    for holder in call.get("holders", ()):
+        server = f"server/{holder['server_id']}" if holder["server_id"] else "a new server"
+        yield f"gives {server} what this call changes: {dumps(holder['values']).decode()}"
     for change in call.get("changes", ()):
         for number, edits in enumerate(change["outcomes"]):
             verb = "or changes" if number else "changes"

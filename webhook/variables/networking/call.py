@@ -4,8 +4,8 @@ from webhook.model import Gap
 from webhook.model.request import ResourceType
 from webhook.variables.lookups import FieldUnknown, GapError
 from webhook.variables.networking.edits import Edits
-from webhook.variables.networking.subjects import transitions_of
-from webhook.variables.resource import Transition
+from webhook.variables.networking.subjects import parts_of, transitions_of
+from webhook.variables.resource import PartTransition, Transition
 from webhook.variables.top import Variables
 
 _UNKNOWN = Gap(
@@ -25,3 +25,6 @@ class ChangingNetworking(Variables):
             return transitions_of(self.edits(), kind, self._lookups)
         except FieldUnknown:
             raise GapError(_UNKNOWN) from None
+
+    def parts(self) -> list[PartTransition]:
+        return parts_of(self.edits(), self._lookups)

@@ -15,11 +15,19 @@ from webhook.resources.security_group import DEFAULT_NAME, RULES, SECURITY_GROUP
 from webhook.resources.server import Server
 from webhook.resources.trunk import TRUNKS
 from webhook.variables.lookups import Lookups, both, together
-from webhook.variables.networking.edits import Edit, Edits, applied, both_states
+from webhook.variables.network import NetworkView
+from webhook.variables.networking.edits import Edits, applied, both_states
 from webhook.variables.networking.finding import search
 from webhook.variables.networking.surroundings import Surroundings
 from webhook.variables.port import PortView
-from webhook.variables.resource import ResourceView, Transition, group_view, server_view
+from webhook.variables.resource import (
+    PartTransition,
+    ResourceView,
+    Transition,
+    group_view,
+    server_view,
+)
+from webhook.variables.security_group import SecurityGroupView
 from webhook.variables.server import ServerView
 from webhook.variables.server_disks import with_any_volume
 from webhook.variables.touched import existing_servers
@@ -33,19 +41,28 @@ def transitions_of(edits: Edits, kind: ResourceType, lookups: Lookups) -> list[T
     return _server_transitions(edits, lookups) if kind == "server" else []
 
 
-def port_transitions(
-    edits: Edits, lookups: Lookups
-) -> list[tuple[PortView | None, PortView | None]]:
-    """Each port that the call names, as it is and as it would be, even if it is on no server.
-
-    Those are the ports that it makes, changes or deletes, and those of a floating IP.
-    """
-    pairs = [*edits.ports, *(Edit(each, each) for each in _of_floating_ips(edits, lookups))]
-    before = Surroundings(lookups, [port for pair in pairs for port in pair if port])
+def parts_of(edits: Edits, lookups: Lookups) -> list[PartTransition]:
+    """The ports, groups and networks that exist and that the edits change, on a server or not."""
+    ports = [(old, new) for old, new in edits.ports if old and new]
+    ports += [(each, each) for each in _of_floating_ips(edits, lookups)]
+    group_ids = _touched_groups(edits, lookups)
+    before = Surroundings(lookups, [port for pair in ports for port in pair], group_ids=group_ids)
     after = before.after(edits)
+
+    def of_port(old: Port, new: Port) -> PartTransition:
+        # An update replaces each list that it names, so it undoes what a parallel call adds to it.
+        lists = () if old is new else ("security_groups", "allowed_address_pairs")
+        return PartTransition("port", PortView(new, after), PortView(old, before), lists)
+
+    def of_group(group: SecurityGroup) -> PartTransition:
+        views = (SecurityGroupView(group, "", each) for each in (after, before))
+        return PartTransition("group", next(views), next(views))
+
+    networks = ((old, new) for old, new in edits.networks if old and new)
     return [
-        (PortView(old, before) if old else None, PortView(new, after) if new else None)
-        for old, new in pairs
+        *(of_port(old, new) for old, new in ports),
+        *map(of_group, search(lookups, SECURITY_GROUPS, "id", group_ids)),
+        *(PartTransition("network", NetworkView(new), NetworkView(old)) for old, new in networks),
     ]
 
 

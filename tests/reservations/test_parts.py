@@ -1,0 +1,175 @@
+"""One call gives a server a volume, port, group or network while another changes that part."""
+
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.calls.examples import DEMO
+from tests.calls.support import SAMPLE, call, cinder, image
+from tests.reservations import test_promises
+from tests.reservations.test_promises import GROUP, VM, A, Live, neutron
+
+PORT, VOLUME, OTHER, OUTSIDE, OWN_PORT = (
+    f"77777777-0000-4000-8000-00000000000{n}" for n in range(5)
+)
+CLOSED = "server.ports.all(p, p.security_groups.all(g, g.rules.all(r, r.port_min != 22)))"
+CLOSED_IF_PCI = {"when": "'pci' in server.tags", "require": CLOSED}
+
+
+class Cloud(test_promises.Cloud):
+    """The server has one port, with no group. A second port and a volume are on no server."""
+
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.make_server("ACTIVE", "old")
+        self.server |= {"tags": [], "image": {"id": image(2)}}
+        self.server["os-extended-volumes:volumes_attached"] = []
+        self.servers = [self.server]
+        self.ports = [port(OWN_PORT, VM), port(PORT, "")]
+
+    def _view(self, _):
+        ours = {"tenant_id": DEMO, "port_security_enabled": True}
+        volume = {"id": VOLUME, "size": 10, "volume_type": "luks", "bootable": "true"}
+        volume |= {"os-vol-tenant-attr:tenant_id": DEMO, "status": "available"}
+        facts = {
+            "networks": [
+                {"id": A, "name": "a", "router:external": False, **ours},
+                {"id": OUTSIDE, "name": "outside", "router:external": True, **ours},
+            ],
+            "security_groups": [
+                {"id": key, "name": name, "tenant_id": DEMO, "security_group_rules": []}
+                for key, name in ((GROUP, "g"), (OTHER, "other"))
+            ],
+            "volumes": [volume | {"volume_image_metadata": {"image_id": image(2), "os": "linux"}}],
+            "servers": self.servers,
+            "ports": self.ports,
+        }
+        return Live(SAMPLE.extended(json.loads(json.dumps(facts))))
+
+
+def port(key, server, *groups):
+    fields = {"id": key, "tenant_id": DEMO, "network_id": A, "device_id": server}
+    return fields | {"security_groups": groups, "port_security_enabled": True} | _NO_PAIRS
+
+
+_NO_PAIRS = {"allowed_address_pairs": []}
+
+
+@pytest.fixture
+def cloud(tmp_path):
+    made = Cloud(tmp_path)
+    yield made
+    made.desk.close()
+
+
+def boot(**fields):
+    asked = {"name": "vm", "flavorRef": "2", "imageRef": image(2), "networks": [{"uuid": A}]}
+    asked |= {"security_groups": [{"name": GROUP}], **fields}
+    return call("POST", "/v2.1/servers", {"server": asked}, "2.67")
+
+
+def on_server(method, path, body=None):
+    return call(method, f"/v2.1/servers/{VM}/{path}", body, "2.67")
+
+
+def open_port(number, group=GROUP):
+    rule = {"security_group_id": group, "direction": "ingress", "protocol": "tcp"}
+    rule |= {"port_range_min": number, "port_range_max": number}
+    return neutron("POST", "security-group-rules", {"security_group_rule": rule})
+
+
+def on_volume(action):
+    return cinder("POST", f"/v3/volumes/{VOLUME}/action", action)
+
+
+ROOT = {"uuid": VOLUME, "source_type": "volume", "destination_type": "volume", "boot_index": 0}
+FROM_VOLUME = boot(imageRef="", block_device_mapping_v2=[ROOT])
+ATTACH_VOLUME = on_server(
+    "POST", "os-volume_attachments", {"volumeAttachment": {"volumeId": VOLUME}}
+)
+ATTACH_PORT = on_server("POST", "os-interface", {"interfaceAttachment": {"port_id": PORT}})
+ADD_GROUP = on_server("POST", "action", {"addSecurityGroup": {"name": GROUP}})
+PUT_GROUP = neutron("PUT", f"ports/{OWN_PORT}", {"port": {"security_groups": [GROUP]}})
+FLOAT = neutron(
+    "POST", "floatingips", {"floatingip": {"floating_network_id": OUTSIDE, "port_id": PORT}}
+)
+EXTEND = on_volume({"os-extend": {"new_size": 900}})
+SMALL = "server.disks.all(d, d.size_gb <= 500)"
+
+
+@pytest.mark.parametrize(
+    ("rule", "gives", "changes"),
+    [
+        (CLOSED, boot(), open_port(22)),
+        (CLOSED, ADD_GROUP, open_port(22)),
+        (CLOSED, PUT_GROUP, open_port(22)),
+        (SMALL, ATTACH_VOLUME, EXTEND),
+        (SMALL, FROM_VOLUME, EXTEND),
+        (
+            "get(server.image.properties, 'os', '') != 'windows'",
+            FROM_VOLUME,
+            on_volume({"os-set_image_metadata": {"metadata": {"os": "windows"}}}),
+        ),
+        ("server.ports.all(p, size(p.floating_ips) == 0)", ATTACH_PORT, FLOAT),
+        (
+            "server.ports.all(p, p.port_security)",
+            boot(networks=[{"port": PORT}]),
+            neutron("PUT", f"ports/{PORT}", {"port": {"port_security_enabled": False}}),
+        ),
+        (
+            "!('other' in server.security_groups)",
+            ATTACH_PORT,
+            neutron("PUT", f"ports/{PORT}", {"port": {"security_groups": [OTHER]}}),
+        ),
+        (
+            "!('banned' in server.security_groups)",
+            boot(),
+            neutron("PUT", f"security-groups/{GROUP}", {"security_group": {"name": "banned"}}),
+        ),
+        (
+            {"when": "server.name == 'vm'", "require": "server.networks.all(n, n.name != 'b')"},
+            boot(),
+            neutron("PUT", f"networks/{A}", {"network": {"name": "b"}}),
+        ),
+    ],
+)
+@pytest.mark.parametrize("order", [1, -1])
+def test_neither_call_gets_past_the_other(cloud, rule, gives, changes, order):
+    cloud.enforce(rule)
+    assert [cloud.status(each) for each in [gives, changes][::order]] == [200, 409]
+
+
+def test_boots_and_new_rules_that_fit_together_all_pass(cloud):
+    cloud.enforce(CLOSED)
+    calls = [each for number in range(80, 92) for each in (boot(), open_port(number))]
+    assert {cloud.status(each) for each in calls} == {200}
+
+
+def test_a_pending_server_counts_only_for_its_own_parts_and_under_its_own_conditions(cloud):
+    cloud.enforce(CLOSED_IF_PCI)
+    calls = boot(), open_port(22), boot(tags=["pci"], security_groups=[{"name": OTHER}])
+    assert [cloud.status(each) for each in (*calls, open_port(22, OTHER))] == [200, 200, 200, 409]
+
+
+@pytest.mark.parametrize("order", ["abc", "acb", "bac", "bca", "cab", "cba"])
+def test_nor_do_three_calls_that_break_a_rule_only_all_together(cloud, order):
+    cloud.enforce(CLOSED_IF_PCI)
+    calls = {"a": ADD_GROUP, "b": open_port(22), "c": on_server("PUT", "tags/pci")}
+    assert [cloud.status(calls[key]) for key in order] == [200, 200, 409]
+
+
+def test_a_change_to_a_group_counts_for_the_servers_that_have_it(cloud):
+    cloud.enforce(CLOSED_IF_PCI)
+    cloud.ports = [port(OWN_PORT, VM, GROUP)]
+    assert [cloud.status(open_port(22)), cloud.status(on_server("PUT", "tags/pci"))] == [200, 409]
+
+
+@pytest.mark.parametrize(("is_new", "status"), [(True, 200), (False, 409)])
+def test_once_a_boots_server_has_the_part_it_is_judged_as_it_is(cloud, is_new, status):
+    cloud.enforce(CLOSED_IF_PCI)
+    assert cloud.status(boot(tags=["pci"])) == 200
+    created = datetime.now(UTC).isoformat() if is_new else "2020-01-01T00:00:00Z"
+    cloud.server |= {"name": "vm", "created": created}
+    cloud.ports = [port(OWN_PORT, VM, GROUP)]
+    assert cloud.status(open_port(22)) == status

@@ -1,0 +1,118 @@
+"""Claims of a call that gives a server a volume, port, group or network.
+
+Until the cloud shows that, a call that changes the part does not find the server. So the claim
+keeps the server as it will be, and such a call is judged on that too.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from webhook.bodies.values import amount
+from webhook.model import Caller, Facts, Json, Request
+from webhook.model.facts import Subject
+from webhook.model.pending import PARTS, Holder, OpenChoice
+from webhook.model.variables import any_overlap
+from webhook.policy.pending.edits import as_tree
+from webhook.policy.pending.parts import places_in
+from webhook.reservations.changes import scope_of, server_in
+from webhook.reservations.reservation import Held, HolderClaim, LinkClaim
+from webhook.resources.server import base_names
+
+# What another service can change of each kind of part. Without a rule on it, nothing is claimed.
+_CAN_CHANGE = {
+    "disk": (
+        "server.image",
+        *(f"server.disks.{n}" for n in ("size_gb", "volume_type", "volume_type_id")),
+        *(f"server.disks.{n}" for n in ("encrypted", "image")),
+    ),
+    "port": (
+        "server.security_groups",
+        *(f"server.ports.{n}" for n in ("port_security", "allowed_address_pairs")),
+        *(f"server.ports.{n}" for n in ("floating_ips", "security_groups")),
+    ),
+    "group": (
+        "server.security_groups",
+        *(f"server.ports.security_groups.{n}" for n in ("name", "rules")),
+    ),
+    "network": tuple(f"{at}.{n}" for at in PARTS["network"] for n in ("name", "external")),
+}
+_CLOCK_SECONDS = 60  # by which Nova's clock may differ from the store's
+
+
+def parts_of(thing: Facts, reads: Sequence[str]) -> dict[str, Sequence[object]]:
+    """By its key, where a server holds each part whose changes matter to the rules."""
+    kinds = [kind for kind, paths in _CAN_CHANGE.items() if any_overlap(paths, reads)]
+    places = places_in(as_tree(thing.values)) if kinds else {}
+    return {key: places[key] for key in places if key.partition("/")[0] in kinds}
+
+
+def claims(
+    request: Request, subject: Subject, reads: Sequence[str]
+) -> tuple[list[HolderClaim], list[LinkClaim]]:
+    after = parts_of(subject.after, reads)
+    before = parts_of(subject.before, reads) if subject.before and after else {}
+    if not (new := [key for key in after if any(p not in before.get(key, ()) for p in after[key])]):
+        return [], []
+    choices = [
+        OpenChoice(paths=list(each.paths), options=[option.values for option in each.options])
+        for each in subject.after.choices
+        if not each.is_per_server
+    ]
+    holder = Holder(
+        server_id=subject.id,
+        project_id=subject.project_id,
+        values=subject.after.values,
+        choices=choices,
+    )
+    claim = HolderClaim(scope=scope_of(subject), holder=holder, parts=sorted(after))
+    if not subject.before and isinstance(caller := subject.after.caller, Caller):
+        asked = request.body["server"]
+        claim.name, claim.user_id = asked.get("name", "").strip(), caller.user_id
+        claim.servers = amount(asked.get("max_count", asked.get("min_count", 1))) or 1
+    return [claim], [LinkClaim(scope=key, leads_to=claim.scope) for key in new]
+
+
+def outstanding(held: Sequence[Held[HolderClaim]], facts: Facts) -> Iterator[Held[HolderClaim]]:
+    """Those that will hold a part which the call changes, unless it finds them by itself."""
+    changed = {part.key for part in facts.parts}
+    held = [each for each in held if not changed.isdisjoint(each.claim.parts)]
+    if not held:
+        return
+    places = {
+        each.id: places_in(as_tree(each.before.values))
+        for each in facts.subjects
+        if each.kind == "server" and each.before
+    }
+    named = {each.claim.holder["server_id"] for each in held}
+    booted = Counter[tuple[str, str]]()
+    for _, claim in held:
+        booted[claim.name, claim.user_id] += claim.servers
+    for each in held:
+        claim = each.claim
+        wanted = places_in(as_tree(claim.holder["values"]))
+        keys = changed.intersection(claim.parts)
+        found = [
+            server_id
+            for server_id, has in places.items()
+            if all(len(has.get(key, ())) >= len(wanted[key]) for key in keys)
+        ]
+        if server_id := claim.holder["server_id"]:
+            is_found = server_id in found
+        else:  # of several boots with one name, there is no telling whose a server is
+            made = [k for k in found if k not in named and _may_be_of(each, server_in(facts, k))]
+            is_found = len(made) >= booted[claim.name, claim.user_id]
+        if not is_found:
+            yield each
+        elif keys == set(claim.parts):
+            each.note_result()
+
+
+def _may_be_of(boot: Held[HolderClaim], server: Json) -> bool:
+    return (
+        boot.claim.name in base_names(server["name"])
+        and server.get("user_id") == boot.claim.user_id
+        and bool(server.get("created_at"))
+        and datetime.fromisoformat(server["created_at"]).timestamp()
+        >= boot.reservation.made_at - _CLOCK_SECONDS
+    )
