@@ -167,7 +167,10 @@ def _parts(variables: Variables, reads: frozenset[str], changes: tuple[str, ...]
 def _plan_of_part(kind: PartKind, reads: frozenset[str], changes: tuple[str, ...]) -> _Plan:
     """The fields of a part that rules read of a server, and that the call can change."""
     first = PARTS[kind][0]
-    changed = _within(changes, reads)
+    # A server's image is that of its root disk.
+    changed = frozenset(
+        path.replace("server.image", "server.disks.image") for path in _within(changes, reads)
+    )
     wanted = (
         first + path.removeprefix(at) for at in PARTS[kind] for path in _within((at,), changed)
     )

@@ -84,6 +84,11 @@ def usage_of(servers: Iterable[tuple[Flavor | None, int]]) -> Usage:
 _UNDER_WAY = ("BUILD", "RESIZE", "REVERT_RESIZE", "VERIFY_RESIZE", "MIGRATING")
 
 
+# A server that is older than this cannot be one that a boot is about to make, even if the clocks of
+# Nova's hosts differ. It is less than a lease, so the boot that made a newer one is still reserved.
+_NEW_SECONDS = 60
+
+
 @live(USAGE, SERVER_API, "The usage of project {}")
 async def _fetch(query: Query[Server]) -> Usage:
     return await _live_usage(query, query.key, None)
@@ -102,7 +107,7 @@ async def _live_usage(query: Query[Server], project_id: str, user_id: str | None
     own = servers if user_id is None else [each for each in servers if each.user_id == user_id]
     sizes = Counter(each.size for each in own if each.status != DELETED)
     usage = usage_of((size.as_flavor(), count) for size, count in sizes.items())
-    usage["recent_since"] = timestamp(math.ceil(recent_since))
+    usage["recent_since"] = timestamp(math.ceil(max(recent_since, now - _NEW_SECONDS)))
     usage["recent"] = [
         RecentServer(
             id=each.id,

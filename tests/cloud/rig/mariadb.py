@@ -23,8 +23,11 @@ OPTIONS = (
 
 
 @contextlib.contextmanager
-def running_mariadb(log):
-    """Gives the path of the socket. The database user `root` needs no password there."""
+def running_mariadb(log, *more):
+    """Gives the path of the socket. The database user `root` needs no password there.
+
+    `more` holds further options for the server.
+    """
     with tempfile.TemporaryDirectory(prefix="mariadb-") as folder:  # only we can enter it
         path = Path(folder, "socket")
         options = ["--no-defaults", f"--datadir={folder}/data", f"--user={getpass.getuser()}"]
@@ -34,7 +37,7 @@ def running_mariadb(log):
         with log.open("ab") as output:
             subprocess.run(install, stdout=output, stderr=output, check=True)
         serve = [installed("/usr/sbin/mariadbd"), *options, f"--socket={path}", "--skip-networking"]
-        with Process(serve, log) as server:
+        with Process([*serve, *more], log) as server:
             server.wait_until(lambda: _greets(path))
             yield path
 
