@@ -138,6 +138,7 @@ def fragment_of(view):
 @pytest.mark.parametrize("examples", [1000, 5])
 def test_every_number_follows_random_filters(show, page, varied, examples):  # noqa: F811
     """With few examples, most requests are counted but not listed."""
+    page.set_viewport_size({"width": 400, "height": 100})  # painting would take most of the time
     summary, logged = show("replay", varied, "--examples", examples), records(varied)
     whole, fields = oracle.expected(logged, {}), ("project", "user", "operation")
     assert len([place for place in whole if place[0] == "outcome"]) == 8
@@ -147,10 +148,11 @@ def test_every_number_follows_random_filters(show, page, varied, examples):  # n
     chance, sizes = random.Random(examples), set()
     for view in [{}, *(random_view(chance, logged, with_search=examples > 5) for _ in range(40))]:
         page.evaluate("fragment => { location.hash = fragment }", fragment_of(view))
-        assert numbers_on(page) == oracle.expected(logged, view), view
+        numbers = oracle.expected(logged, view)
+        assert numbers_on(page) == numbers, view
         unused = page.locator("#unused code").all_text_contents()
         assert set(unused) == oracle.expected_unused(logged, view), view
-        sizes.add(oracle.expected(logged, view)["shown",])
+        sizes.add(numbers["shown",])
     assert len(sizes) > 15
 
 

@@ -3,7 +3,7 @@
 // order that page.py gives. Strings only ever become text nodes. Keep the files ASCII: the page is.
 
 const byId = (id) => document.getElementById(id);
-const number = (count) => count.toLocaleString("en-US");
+const number = new Intl.NumberFormat("en-US").format;
 const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 function el(tag, properties, ...children) {
