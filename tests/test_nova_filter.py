@@ -311,6 +311,7 @@ def test_tls_checks_the_webhook_and_shows_a_client_certificate(tmp_path):
         ({"url": "127.0.0.1:8080"}, "url must be"),
         ({"url": "http://127.0.0.1:eighty"}, "eighty"),
         ({"timout": "3"}, "unknown option timout"),
+        ({"service": "glance"}, "service must be one of nova, cinder, neutron"),
         ({"timeout": "soon"}, "timeout must be"),
         ({"timeout": "0"}, "timeout must be"),
         ({"timeout": "inf"}, "timeout must be"),
@@ -335,3 +336,55 @@ def test_the_next_url_is_asked_when_one_gives_no_verdict(webhook, first_says):
         first.answer = answer(400, DENIAL)
         assert call(app).status == 400
     assert len(webhook.asked) == 1
+
+
+def test_every_replica_is_sent_the_same_id_which_no_client_can_choose(webhook):
+    with listening() as first:
+        first.answer = b""
+        app = build(url=f"{first.url} {webhook.url}")
+        for _ in range(2):
+            call(app, HTTP_X_ADMISSION_CALL_ID="the-clients-own-choice")
+    ids = [[one.headers["X-Admission-Call-ID"] for one in each.asked] for each in (first, webhook)]
+    assert ids[0] == ids[1]
+    assert len(set(ids[0])) == 2
+
+
+def test_a_refusal_is_reported_before_the_client_has_it_though_the_judge_has_gone(webhook):
+    webhook.answer = answer(204, b"")
+
+    def nova(environ, start_response):
+        judge.answer = b""
+        start_response("409 Conflict", [])
+        return []
+
+    def start_response(status, headers):
+        reports.extend(json.loads(asked.body) for asked in webhook.asked)
+
+    reports = []
+    with listening() as judge:
+        judge.answer = answer(200, b'{"allowed": true, "id": "req-7"}')
+        app = nova_filter.filter_factory({}, url=f"{judge.url} {webhook.url}")(nova)
+        call(lambda environ, _: app(environ, start_response))
+    assert reports == [{"id": "req-7", "status": 409, "location": ""}]
+
+
+@pytest.mark.parametrize(
+    ("service", "key"), [("cinder", "serviceUnavailable"), ("neutron", "NeutronError")]
+)
+def test_in_another_service_it_names_that_one_and_fails_in_its_shape(webhook, service, key):
+    app = build(url=webhook.url, service=service)
+    inside = {f"{service}.context": context(), "nova.context": None}
+    assert call(app, **inside).status == 202
+    assert webhook.asked[0].path == f"/v1/{service}/with-id/forward"
+    webhook.answer = b""
+    outage = call(app, **inside)
+    assert "not available" in json.loads(outage.body)[key]["message"]
+    assert "X-OpenStack-Nova-API-Version" not in outage.headers
+
+
+@pytest.mark.parametrize(("service", "user"), [("nova", "ann"), ("cinder", None)])
+def test_in_cinder_it_must_be_named_so_and_come_after_the_caller(webhook, caplog, service, user):
+    inside = {"cinder.context": context(user_id=user), "nova.context": None}
+    assert_refused_for_an_outage(call(build(url=webhook.url, service=service), **inside))
+    assert f"finds no caller of {service}" in caplog.text
+    assert webhook.asked == []

@@ -58,6 +58,7 @@ _CALL_HEADERS = {
     "Content-Encoding": "HTTP_CONTENT_ENCODING",
     "Content-Type": "CONTENT_TYPE",
     _VERSION: "HTTP_OPENSTACK_API_VERSION",
+    "X-Admission-Proof": "HTTP_X_ADMISSION_PROOF",
     "X-Auth-Token": "HTTP_X_AUTH_TOKEN",
     _LEGACY_VERSION: "HTTP_X_OPENSTACK_NOVA_API_VERSION",
     "X-Service-Token": "HTTP_X_SERVICE_TOKEN",

@@ -1,15 +1,18 @@
-"""Prove that nova-admission guards every compute endpoint. Exit with 1 if it does not.
+"""Prove that nova-admission guards every endpoint of a service. Exit with 1 if it does not.
 
 Run this with the Python of an environment that has nova-admission[openstack]:
 
-    python prove_enforcement.py --os-cloud admission
+    python prove_enforcement.py --os-cloud admission --service nova --service cinder
 
-It tries each compute endpoint of the catalog, or else the URLs that you name.
-It creates nothing: the boots that it sends are incomplete, so Nova would refuse them too.
+It tries each endpoint that the catalog has for those services, or else the URLs that you name.
+It creates nothing: the calls that it sends are incomplete, so the service would refuse them too.
 """
 
 import re
 import sys
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import click
 import openstack.config
@@ -26,9 +29,11 @@ EMPTY_BOOT: dict[str, object] = {"server": {}}
 UNKNOWN_FLAVOR: dict[str, object] = {"server": {"name": "proof", "flavorRef": "no-such-flavor"}}
 
 
-def call(session: Session, url: str, body: dict[str, object] | None = None) -> Response:
+def call(
+    session: Session, url: str, body: dict[str, object] | None = None, **more: str
+) -> Response:
     method = "GET" if body is None else "POST"
-    headers = {"Connection": "close"}  # so that a load balancer chooses anew
+    headers = {"Connection": "close", **more}  # so that a load balancer chooses anew
     return session.request(url, method, json=body, headers=headers, raise_exc=False, redirect=False)
 
 
@@ -36,7 +41,7 @@ def describe(answer: Response) -> str:
     return f"{answer.status_code} {' '.join(answer.text.split())[:200]}"
 
 
-def problem(session: Session, endpoint: str) -> str | None:
+def nova_problem(session: Session, endpoint: str) -> str | None:
     """Why this endpoint is not known to be guarded, or None."""
     root = re.sub(r"/v2(\.1)?(/.*)?$", "", endpoint.rstrip("/"))
     answer = call(session, f"{root}/v2.1/flavors")
@@ -56,17 +61,72 @@ def problem(session: Session, endpoint: str) -> str | None:
     return None
 
 
-def first_problem(session: Session, endpoint: str) -> str | None:
+def create_problem(
+    title: str, version: str, collection: str, operation: str, session: Session, endpoint: str
+) -> str | None:
+    """The same for Cinder and Neutron, where the policies need not refuse any call."""
+    # A Cinder endpoint may end in a project's id, which the path then needs.
+    root = endpoint.rstrip("/")
+    url = (
+        f"{root}/{collection}" if f"/{version}/" in f"{root}/" else f"{root}/{version}/{collection}"
+    )
+    answer = call(session, f"{url}?limit=1")
+    if answer.status_code != 200 or f'"{collection}"' not in answer.text:
+        return f"A read did not reach {title}: {describe(answer)}"
+    answer = call(session, url, {}, **{"X-Admission-Proof": "refuse"})
+    if answer.status_code != 400 or "X-Admission-Proof" not in answer.text:
+        return (
+            f"nova-admission did not refuse a call that asked for it. It is not in front of "
+            f"{title} there, or it is in a dry run. The answer was: {describe(answer)}"
+        )
+    if f"{title}'s {operation}" not in answer.text:
+        return (
+            f"nova-admission did not read the call as {title}'s {operation}. Check the service's "
+            f"name in the gateway or proxy, and --mount-point. The answer was: {describe(answer)}"
+        )
+    return None
+
+
+class Service(NamedTuple):
+    catalog_types: tuple[str, ...]
+    problem: Callable[[Session, str], str | None]
+
+
+SERVICES = {
+    "nova": Service(("compute",), nova_problem),
+    "cinder": Service(
+        ("block-storage", "volumev3", "block-store", "volume"),
+        partial(create_problem, "Cinder", "v3", "volumes", "volume-create"),
+    ),
+    "neutron": Service(
+        ("network",),
+        partial(create_problem, "Neutron", "v2.0", "networks", "network-create"),
+    ),
+}
+
+
+def first_problem(service: Service, session: Session, endpoint: str) -> str | None:
     try:
-        return next(filter(None, (problem(session, endpoint) for _ in range(ROUNDS))), None)
+        return next(filter(None, (service.problem(session, endpoint) for _ in range(ROUNDS))), None)
     except ClientException as error:
         return str(error)
 
 
 @click.command(help=__doc__)
 @click.option("--os-cloud", required=True, envvar="OS_CLOUD", help="A cloud of clouds.yaml.")
+@click.option(
+    "--service",
+    "names",
+    type=click.Choice(list(SERVICES)),
+    multiple=True,
+    default=["nova"],
+    show_default=True,
+    help="A service that must be guarded. Give it once for each.",
+)
 @click.argument("urls", nargs=-1, metavar="[URL]...")
-def main(os_cloud: str, urls: tuple[str, ...]) -> None:
+def main(os_cloud: str, names: tuple[str, ...], urls: tuple[str, ...]) -> None:
+    if urls and len(set(names)) > 1:
+        raise click.UsageError("With URLs, give only the one --service that they belong to.")
     try:
         cloud = openstack.config.get_cloud_region(cloud=os_cloud, api_timeout=60)
         session = cloud.get_session()
@@ -74,11 +134,20 @@ def main(os_cloud: str, urls: tuple[str, ...]) -> None:
     except (ClientException, ConfigException) as error:
         raise click.ClickException(f"Could not log in to {os_cloud}: {error}") from None
     region = cloud.get_region_name() or None
-    listed = catalog.get_urls("compute", interface=None, region_name=region) if catalog else ()
-    endpoints = {url for url in urls or listed if url}
-    if not endpoints:
-        raise click.ClickException("The catalog has no compute endpoint in this region.")
-    problems = {url: first_problem(session, url) for url in sorted(endpoints)}
+    problems: dict[str, str | None] = {}
+    for name in names:
+        service = SERVICES[name]
+        # A catalog may list one service under several of its types, and clients use any of them.
+        listed = (
+            url
+            for kind in (service.catalog_types if catalog else ())
+            for url in catalog.get_urls(kind, interface=None, region_name=region)
+        )
+        endpoints = {url for url in urls or listed if url}
+        if not endpoints:
+            kind = service.catalog_types[0]
+            raise click.ClickException(f"The catalog has no {kind} endpoint in this region.")
+        problems |= {url: first_problem(service, session, url) for url in sorted(endpoints)}
     for url, text in problems.items():
         click.echo(f"NOT PROVEN  {url}: {text}" if text else f"enforcing   {url}")
     sys.exit(1 if any(problems.values()) else 0)

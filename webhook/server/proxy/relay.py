@@ -102,15 +102,17 @@ class Proxy:
         decision: Decision | None,
         headers: Mapping[str, str],
         on_response: Callable[[NovaResponse], Awaitable[object]],
+        on_unsent: Callable[[], Awaitable[object]],
     ) -> web.StreamResponse:
         """`call` has as much of the body as was read; `headers` are added to the answer.
 
         `on_response` gets the service's answer to a write, before the client gets any.
+        `on_unsent` is called in its place for a write that surely never reached the service.
         """
         # A dry run lets a call through even when no decision could be made or logged.
         meaning = decision.request if decision else read(call)
         request_id = headers.get(REQUEST_ID, "")
-        outcome = Outcome("" if meaning.operation == READ else request_id, on_response)
+        outcome = Outcome("" if meaning.operation == READ else request_id, on_response, on_unsent)
         try:
             exchange = self._prepare(request, call, meaning, headers, outcome)
             if (meaning.service, meaning.operation) == (NOVA.name, "flavor-create"):

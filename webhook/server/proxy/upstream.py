@@ -92,6 +92,8 @@ class Upstream:
             encoded=True,
         )
         repeatable = call.is_read and isinstance(call.body, bytes)
+        if call.outcome:
+            call.outcome.may_be_sent = True
         try:
             async with asyncio.timeout(self._timeout):
                 answer = await (self._reads if repeatable else self._writes).request(
@@ -104,7 +106,10 @@ class Upstream:
                     middlewares=() if repeatable else (_only_once,),
                 )
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise UpstreamError(error) from None
+            failure = UpstreamError(error)
+            if call.outcome:
+                call.outcome.may_be_sent = failure.was_sent
+            raise failure from None
         if call.outcome:
             call.outcome.answered(answer.status, answer.headers)
         return answer
@@ -142,5 +147,7 @@ async def _only_once(
     """
     try:
         return await send(request)
+    except aiohttp.ClientConnectorError:
+        raise  # nothing was sent, and aiohttp does not try again
     except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
         raise UpstreamError(error) from None

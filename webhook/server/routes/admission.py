@@ -17,6 +17,7 @@ from webhook.server.http.capacity import BUSY, Capacity, kind_of
 from webhook.server.http.responses import AdmissionResponse, fault_response
 from webhook.server.metrics.shared import SharedMetrics
 from webhook.server.routes.forwarding import ForwardRoute
+from webhook.server.routes.proof import with_proof
 from webhook.services.service import Service
 
 RESIZE = "/v1/resize/"
@@ -97,19 +98,26 @@ class AdmissionRoutes:
         admission = await self._controller.admit(call)
         if not admission.verdict.allowed:
             return admission.as_status(call)
-        kind = kind_of(admission.decision.request if admission.decision else read(call))
+        decision = admission.decision
+        is_reserved = bool(decision and decision.is_reserved)
+
+        async def release() -> None:
+            if is_reserved:
+                await self._recorder.reserver.release(admission.id)
+
+        kind = kind_of(decision.request if decision else read(call))
         if not self._controller.dry_run:
             # A read is allowed even when its body was refused, but only a whole call is relayed.
             if call.fault and (not request.content.at_eof() or request.content.exception()):
                 return fault_response(call.fault.status, call.fault.message, admission.id, call)
             if not self._capacity.can_relay(kind):
                 self._metrics.add(("refusals", "overloaded"))
+                await release()
                 return fault_response(BUSY.status, BUSY.message, admission.id, call)
         with self._capacity.relaying(kind):
             headers = admission.headers()
-            is_reserved = bool(admission.decision and admission.decision.is_reserved)
             report = partial(self._recorder.record_response, is_reserved=is_reserved)
-            return await service.proxy.forward(request, call, admission.decision, headers, report)
+            return await service.proxy.forward(request, call, decision, headers, report, release)
 
     async def response(self, request: web.BaseRequest, _: str) -> web.StreamResponse:
         """Log what the service answered to a call that was admitted."""
@@ -140,7 +148,8 @@ class AdmissionRoutes:
             self._metrics.add(("refusals", _REFUSAL_REASONS[gap.status]))
         headers = headers_of(request)
         fault = gap or header_problem(headers)
-        return Call(method, path, headers, body, fault=fault, service=service, id=call_id)
+        call = Call(method, path, headers, body, fault=fault, service=service, id=call_id)
+        return with_proof(call)
 
     async def _receive_json(self, request: web.BaseRequest, path: str) -> Call:
         call = self._with_identity(await self._receive(request, "POST", path))
