@@ -1,6 +1,7 @@
 # shellcheck shell=bash
-# Runs nova-admission as a proxy in front of Nova, and points the catalog at it. The paste filter
-# would starve here: DevStack's Nova may have only two workers, and lookups need a free one.
+# Runs nova-admission as a proxy in front of Nova, and of Cinder and Neutron if asked, and points the
+# catalog at it. The paste filter would starve here: an API may have only two workers, and lookups
+# need a free one.
 
 function check_python_for_nova_admission {
     local python=${NOVA_ADMISSION_PYTHON:-$PYTHON}
@@ -18,7 +19,7 @@ function install_nova_admission {
 }
 
 function start_nova_admission {
-    local nova=$1 proxy=$2
+    local name=$1 service=$2 upstream=$3 proxy=$4
     local program=$NOVA_ADMISSION_DATA/venv/bin/nova-admission
     local policies=" --policies ${NOVA_ADMISSION_POLICIES//:/ --policies }"
     local tls="" trust=()
@@ -27,43 +28,68 @@ function start_nova_admission {
         trust=(--ca-file "$SSL_BUNDLE_FILE")
     fi
 
-    (umask 077 && openssl rand -hex 32 >"$NOVA_ADMISSION_DATA/secret")
+    # Each proxy has a log of its own, but all share one store of reservations.
     # Tempest refuses keys that it does not know, hence opt-in.
-    run_process nova-admission "$program serve $policies --os-cloud devstack-admin \
-        --upstream $nova --local-disks-key opt-in --log $NOVA_ADMISSION_DATA/log \
-        --host $(ipv6_unquote "$SERVICE_LISTEN_ADDRESS") --port $NOVA_ADMISSION_PORT $tls \
+    run_process "$name" "$program serve $policies --os-cloud devstack-admin \
+        --upstream $upstream --upstream-service $service --local-disks-key opt-in \
+        --log $NOVA_ADMISSION_DATA/log${name#nova-admission} \
+        --database sqlite:///$NOVA_ADMISSION_DATA/reservations.sqlite \
+        --host $(ipv6_unquote "$SERVICE_LISTEN_ADDRESS") --port ${proxy##*:} $tls \
         --secret-file $NOVA_ADMISSION_DATA/secret $NOVA_ADMISSION_FLAGS"
     "$program" status "$proxy" "${trust[@]}" --wait "$SERVICE_TIMEOUT" ||
-        die $LINENO "nova-admission did not start. See: journalctl -u devstack@nova-admission"
+        die $LINENO "$name did not start. See: journalctl -u devstack@$name"
 }
 
 function point_catalog_at_nova_admission {
-    local nova=$1 proxy=$2 id url
+    local upstream=$1 proxy=$2 id url
     openstack --os-cloud devstack-system-admin endpoint list -f value -c ID -c URL |
         while read -r id url; do
-            if [[ $url == "$nova"/* ]]; then
+            if [[ $url/ == "$upstream"/* ]]; then
                 openstack --os-cloud devstack-system-admin endpoint set "$id" \
-                    --url "$proxy${url#"$nova"}"
+                    --url "$proxy${url#"$upstream"}"
             fi
         done
 }
 
 function prove_nova_admission {
+    local service=$1
     if [[ " $NOVA_ADMISSION_FLAGS " == *" --dry-run "* ]]; then
         echo "nova-admission is in a dry run, so it enforces nothing."
         return
     fi
     "$NOVA_ADMISSION_DATA/venv/bin/python" \
-        "${GITDIR[nova-admission]}/examples/deploy/prove_enforcement.py" --os-cloud devstack-admin ||
-        die $LINENO "nova-admission does not guard every compute endpoint. See the lines above."
+        "${GITDIR[nova-admission]}/examples/deploy/prove_enforcement.py" \
+        --os-cloud devstack-admin --service "$service" ||
+        die $LINENO "nova-admission does not guard every endpoint of $service. See the lines above."
+}
+
+function guard_with_nova_admission {
+    local name=$1 service=$2 upstream=$3 port=$4
+    local proxy="${upstream%%:*}://$SERVICE_HOST:$port"
+    start_nova_admission "$name" "$service" "$upstream" "$proxy"
+    point_catalog_at_nova_admission "$upstream" "$proxy"
+    prove_nova_admission "$service"
 }
 
 function put_nova_admission_in_front {
-    local nova="$NOVA_SERVICE_PROTOCOL://$NOVA_SERVICE_HOST/compute"
-    local proxy="$NOVA_SERVICE_PROTOCOL://$SERVICE_HOST:$NOVA_ADMISSION_PORT"
-    start_nova_admission "$nova" "$proxy"
-    point_catalog_at_nova_admission "$nova" "$proxy"
-    prove_nova_admission
+    (umask 077 && openssl rand -hex 32 >"$NOVA_ADMISSION_DATA/secret")
+    guard_with_nova_admission nova-admission nova \
+        "$NOVA_SERVICE_PROTOCOL://$NOVA_SERVICE_HOST/compute" "$NOVA_ADMISSION_PORT"
+    if is_service_enabled nova-admission-cinder; then
+        guard_with_nova_admission nova-admission-cinder cinder \
+            "$CINDER_SERVICE_PROTOCOL://$CINDER_SERVICE_HOST/volume" "$NOVA_ADMISSION_CINDER_PORT"
+    fi
+    if is_service_enabled nova-admission-neutron; then
+        guard_with_nova_admission nova-admission-neutron neutron \
+            "$Q_PROTOCOL://$Q_HOST/$NEUTRON_ENDPOINT_SERVICE_NAME" "$NOVA_ADMISSION_NEUTRON_PORT"
+    fi
+}
+
+function stop_nova_admission {
+    local name
+    for name in nova-admission nova-admission-cinder nova-admission-neutron; do
+        stop_process "$name"
+    done
 }
 
 if is_service_enabled nova-admission; then
@@ -71,7 +97,7 @@ if is_service_enabled nova-admission; then
         "stack pre-install") check_python_for_nova_admission ;;
         "stack install") install_nova_admission ;;
         "stack extra") put_nova_admission_in_front ;;
-        "unstack "*) stop_process nova-admission ;;
+        "unstack "*) stop_nova_admission ;;
         "clean "*) rm -rf "$NOVA_ADMISSION_DATA" ;;
     esac
 fi

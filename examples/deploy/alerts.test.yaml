@@ -13,6 +13,11 @@ tests:
       - {series: 'nova_admission_reload_failing{instance="a", source="policies"}', values: 1 1 0x28}
       - {series: 'nova_admission_info{instance="a", policy_set="x"}', values: 1x30}
       - {series: 'nova_admission_info{instance="b", policy_set="x"}', values: 1x30}
+      # One failure, after which the store worked again.
+      - {series: 'nova_admission_store_failures_total{instance="a"}', values: 0x17 1x13}
+      - {series: 'nova_admission_store_failing{instance="a"}', values: 0x17 1 0x12}
+      - {series: 'nova_admission_store_seconds_bucket{instance="a", le="0.1"}', values: 0+10x30}
+      - {series: 'nova_admission_store_seconds_bucket{instance="a", le="+Inf"}', values: 0+10x30}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 20m, exp_samples: []}
 
@@ -32,6 +37,12 @@ tests:
       - {series: 'nova_admission_decision_seconds_bucket{instance="a", le="+Inf"}', values: 0+10x30}
       - {series: 'nova_admission_worker_restarts_total{instance="a"}', values: 0x15 1x15}
       - {series: 'nova_admission_proxied_total{instance="a", result="undo_failed"}', values: 0x15 1x15}
+      # The store of a is down. That of b fails often, though never at a scrape.
+      - {series: 'nova_admission_store_failures_total{instance="b"}', values: 0+5x30}
+      - {series: 'nova_admission_store_failing{instance="a"}', values: 2x30}
+      - {series: 'nova_admission_store_seconds_bucket{instance="a", le="0.5"}', values: 0+9x30}
+      - {series: 'nova_admission_store_seconds_bucket{instance="a", le="1"}', values: 0+10x30}
+      - {series: 'nova_admission_store_seconds_bucket{instance="a", le="+Inf"}', values: 0+10x30}
       - {series: 'nova_admission_dry_run{instance="a"}', values: 1x30}
     promql_expr_test:
       - expr: count by (alertname, alertstate) (ALERTS)
@@ -39,6 +50,8 @@ tests:
         exp_samples:
           - {labels: '{alertname="NovaAdmissionDown", alertstate="firing"}', value: 1}
           - {labels: '{alertname="NovaAdmissionLogFailing", alertstate="firing"}', value: 1}
+          - {labels: '{alertname="NovaAdmissionStoreFailing", alertstate="firing"}', value: 2}
+          - {labels: '{alertname="NovaAdmissionStoreSlow", alertstate="firing"}', value: 1}
           - {labels: '{alertname="NovaAdmissionUnavailable", alertstate="firing"}', value: 1}
           - {labels: '{alertname="NovaAdmissionRefusing", alertstate="firing"}', value: 1}
           - {labels: '{alertname="NovaAdmissionReloadFailing", alertstate="firing"}', value: 1}

@@ -8,13 +8,27 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: No replica answers, so the gateway refuses calls to Nova.
+          summary: No replica answers, so the gateway refuses every call.
 
       - alert: NovaAdmissionLogFailing
         expr: increase(nova_admission_log_failures_total[5m]) > 0 or nova_admission_log_failing > 0
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} cannot write its decision log."
+
+      - alert: NovaAdmissionStoreFailing
+        expr: nova_admission_store_failing > 0 or increase(nova_admission_store_failures_total[5m]) > 10
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot use its store, so calls that need a reservation get 503."
+
+      - alert: NovaAdmissionStoreSlow
+        expr: histogram_quantile(0.99, rate(nova_admission_store_seconds_bucket[5m])) > 0.5
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} waits over half a second for its store in 1% of its uses."
 
       - alert: NovaAdmissionUnavailable
         expr: |

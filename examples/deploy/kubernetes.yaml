@@ -1,8 +1,11 @@
 # Two replicas behind a Service, for Kubernetes 1.21 or later. Build the image from the
-# Containerfile, name it below, and make the Secret that holds the two credentials:
+# Containerfile, name it below, and make the Secret that holds the three credentials. The replicas
+# share their reservations in MariaDB, so name a MariaDB host that the pods can reach:
 #
-#   openssl rand -hex 32 > gateway-secret
-#   kubectl create secret generic nova-admission --from-file=clouds.yaml --from-file=gateway-secret
+#   (umask 077; openssl rand -hex 32 > gateway-secret)
+#   ./make-database.sh mariadb.example.com database | mariadb -h mariadb.example.com -u root -p
+#   kubectl create secret generic nova-admission \
+#       --from-file=clouds.yaml --from-file=gateway-secret --from-file=database
 #   kubectl apply -f kubernetes.yaml
 #
 # This starts the webhook, but nothing asks it yet. Point a gateway at the Service, as in
@@ -58,6 +61,7 @@ spec:
             - {name: NOVA_ADMISSION_HOST, value: 0.0.0.0}
             - {name: NOVA_ADMISSION_POLICIES, value: "builtin:/etc/nova-admission/policies"}
             - {name: NOVA_ADMISSION_SECRET_FILE, value: /etc/nova-admission/secrets/gateway-secret}
+            - {name: NOVA_ADMISSION_DATABASE_FILE, value: /etc/nova-admission/secrets/database}
             - {name: NOVA_ADMISSION_OS_CLOUD, value: admission}
             - {name: OS_CLIENT_CONFIG_FILE, value: /etc/nova-admission/secrets/clouds.yaml}
           ports:

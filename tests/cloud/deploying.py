@@ -15,10 +15,10 @@ from tests.cloud.rig.processes import Process, clean_environment, free_port
 ROOT = Path(__file__).parents[2]
 
 
-def prove(cloud, *urls, **env):
+def prove(cloud, *arguments, **env):
     """Run prove_enforcement.py from stdin, as the recipes for Kubernetes do."""
     return subprocess.run(
-        [sys.executable, "-", "--os-cloud", "service", *urls],
+        [sys.executable, "-", "--os-cloud", "service", *arguments],
         input=(ROOT / "examples/deploy/prove_enforcement.py").read_text(),
         env=clean_environment(**cloud.env | env),
         capture_output=True,
@@ -46,8 +46,8 @@ class Certificates:
 
 
 @contextlib.contextmanager
-def nginx_in_front(upstream, folder, prefix="", certificates=None):
-    """Yield the URL of a plain reverse proxy, which serves `upstream` under `prefix`."""
+def nginx_in_front(upstreams, folder, certificates=None):
+    """Yield the URL of a plain reverse proxy. `upstreams` has the URL for each of its prefixes."""
     port, scheme, tls = free_port(), "http", ";"
     if certificates:
         scheme = "https"
@@ -56,14 +56,13 @@ def nginx_in_front(upstream, folder, prefix="", certificates=None):
             f"ssl_certificate_key {certificates.server};"
         )
     (folder / "main.conf").write_text(NGINX_MAIN)
+    locations = (f"location {path}/ {{ proxy_pass {url}/; }}" for path, url in upstreams.items())
     (folder / "nginx.conf").write_text(f"""
         server {{
             listen 127.0.0.1:{port} {tls}
-            location {prefix}/ {{
-                proxy_pass {upstream}/;
-                proxy_set_header Host $http_host;
-                proxy_set_header X-Forwarded-Proto $scheme;
-            }}
+            proxy_set_header Host $http_host;
+            proxy_set_header X-Forwarded-Proto $scheme;
+            {" ".join(locations)}
         }}
     """)
     command = [program("nginx"), "-p", folder, "-c", folder / "main.conf", "-e", "stderr"]
@@ -73,8 +72,8 @@ def nginx_in_front(upstream, folder, prefix="", certificates=None):
 
 
 @contextlib.contextmanager
-def compute_endpoints(cloud):
-    """Yield a function that gives an interface's compute endpoint a URL, and undo all changes."""
+def catalog_endpoints(cloud, service_type="compute"):
+    """Yield a function that gives an interface's endpoint a URL, and undo all changes."""
 
     def identity(method, target, **body):
         answer = cloud.call_service("admin", "identity", method, f"/v3{target}", **body)
@@ -84,7 +83,7 @@ def compute_endpoints(cloud):
     def point(interface, url):
         identity("PATCH", f"/endpoints/{before[interface]['id']}", json={"endpoint": {"url": url}})
 
-    (service,) = identity("GET", "/services?type=compute")["services"]
+    (service,) = identity("GET", f"/services?type={service_type}")["services"]
     endpoints = identity("GET", f"/endpoints?service_id={service['id']}")["endpoints"]
     before = {endpoint["interface"]: endpoint for endpoint in endpoints}
     try:

@@ -41,9 +41,9 @@ class Site:
     def link(self, host):
         return self.folder / host / "policies"
 
-    def start(self, host, *flags):
+    def start(self, host, *flags, env=None):
         policies = ("--policies", "builtin", "--policies", self.link(host))
-        self.servers[host] = self._stack.enter_context(serve(*policies, *flags))
+        self.servers[host] = self._stack.enter_context(serve(*policies, *flags, env=env))
 
     def deploy(self, text, **variables):
         (self.source / "size.yaml").write_text(text)
@@ -101,3 +101,13 @@ def test_if_one_does_not_take_it_all_roll_back(site):
     assert [event["revision"] for event in site.servers["ctl1"].events("reloaded")] == ["v2", ""]
     assert site.revisions() == [""] * 3
     assert [site.link(host).readlink().name for host in HOSTS] == ["first"] * 3
+
+
+def test_rules_that_need_one_store_do_not_stay_on_hosts_that_have_their_own(site, shared_cloud):
+    for host in HOSTS[:2]:
+        site.start(host, "--os-cloud", "service", env=shared_cloud.env)
+    del site.servers["ctl3"]
+    names = (PLAYBOOK.parents[1] / "cookbook/unique-names.yaml").read_text()
+    run = site.deploy(names, nova_admission_revision="v2", nova_admission_checks=[])
+    assert "The rules of v2 need one store of reservations" in run.stdout
+    assert [site.link(host).readlink().name for host in site.servers] == ["first"] * 2

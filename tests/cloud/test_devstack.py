@@ -1,22 +1,23 @@
-"""The DevStack plugin's phases, with real Keystone and Nova, and stand-ins for DevStack itself."""
+"""The DevStack plugin's phases, with the real services, and stand-ins for DevStack itself."""
 
 import contextlib
+import re
 import subprocess
 import sys
 
 import pytest
 
-from tests.cloud.deploying import ROOT, Certificates, compute_endpoints, nginx_in_front
+from tests.cloud.deploying import ROOT, Certificates, catalog_endpoints, nginx_in_front
 from tests.cloud.rig.processes import CACHE, clean_environment, free_port
 
-# The few functions of DevStack that the plugin calls. The service ends with this script.
+# The few functions of DevStack that the plugin calls. The proxies end with this script.
 DEVSTACK = """
 set -o errexit
 function die { shift; echo "$*"; exit 1; }
-function is_service_enabled { true; }
-function enable_service { true; }
+function is_service_enabled { [[ " $ENABLED " == *" $1 "* ]]; }
+function enable_service { ENABLED+=" $*"; }
 function ipv6_unquote { echo "$1"; }
-function run_process { $2 >"$DATA_DIR/service.log" 2>&1 & trap "kill $!; wait" EXIT; }
+function run_process { $2 >"$DATA_DIR/$1.log" 2>&1 & PIDS+=" $!"; trap "kill $PIDS; wait" EXIT; }
 declare -A GITDIR=([nova-admission]=$SOURCE)
 source "$SOURCE/devstack/settings"
 source "$SOURCE/devstack/plugin.sh" stack "$1"
@@ -62,7 +63,7 @@ def test_the_setting_installs_it_beside_an_old_python(old_python, tmp_path):
 
 @pytest.fixture
 def stack_extra(cloud, tmp_path):
-    """stack_extra(scheme, ...) runs the last phase. As in DevStack, Nova is under /compute."""
+    """stack_extra(scheme, ...) runs the last phase. As in DevStack, each API has a prefix."""
     (tmp_path / "nova-admission").mkdir()
     (tmp_path / "nova-admission/venv").symlink_to(sys.prefix)
     certificates = Certificates(tmp_path)
@@ -70,11 +71,20 @@ def stack_extra(cloud, tmp_path):
 
     def run(scheme, listed=("public", "internal"), **variables):
         tls = certificates if scheme == "https" else None
-        web_server = stack.enter_context(nginx_in_front(cloud.nova_url, tmp_path, "/compute", tls))
-        point = stack.enter_context(compute_endpoints(cloud))
+        apis = {"/compute": "compute", "/volume": "block-storage", "/networking": "network"}
+        upstreams = {prefix: cloud.backend_urls[kind] for prefix, kind in apis.items()}
+        web_server = stack.enter_context(nginx_in_front(upstreams, tmp_path, tls))
+        point = stack.enter_context(catalog_endpoints(cloud))
         for interface in listed:
             point(interface, f"{web_server}/compute/v2.1")
-        port = free_port()
+        if "ENABLED" in variables:
+            for prefix in ("/volume/v3", "/networking"):
+                point = stack.enter_context(
+                    catalog_endpoints(cloud, apis[prefix.removesuffix("/v3")])
+                )
+                for interface in listed:
+                    point(interface, web_server + prefix)
+        port, host = free_port(), web_server.partition("://")[2]
         result = run_phase(
             "extra",
             tmp_path,
@@ -82,7 +92,12 @@ def stack_extra(cloud, tmp_path):
             HOME=tmp_path,
             OS_CLIENT_CONFIG_FILE=certificates.clouds_yaml(cloud, **admins),
             NOVA_SERVICE_PROTOCOL=scheme,
-            NOVA_SERVICE_HOST=web_server.partition("://")[2],
+            NOVA_SERVICE_HOST=host,
+            CINDER_SERVICE_PROTOCOL=scheme,
+            CINDER_SERVICE_HOST=host,
+            Q_PROTOCOL=scheme,
+            Q_HOST=host,
+            NEUTRON_ENDPOINT_SERVICE_NAME="networking",
             SERVICE_HOST="127.0.0.1",
             SERVICE_LISTEN_ADDRESS="127.0.0.1",
             SERVICE_TIMEOUT=90,
@@ -97,11 +112,27 @@ def stack_extra(cloud, tmp_path):
         yield run
 
 
-@pytest.mark.parametrize("scheme", ["http", "https"])
-def test_the_stack_ends_with_a_proof_and_keeps_novas_scheme(stack_extra, scheme):
-    result, proxy = stack_extra(scheme)
+def test_the_stack_ends_with_a_proof_and_keeps_novas_scheme(stack_extra):
+    result, proxy = stack_extra("https")
     assert result.returncode == 0, result.stdout
     assert result.stdout.endswith(f"enforcing   {proxy}\n")
+
+
+def test_cinder_and_neutron_get_proxies_that_share_novas_store(stack_extra, tmp_path):
+    cinder, neutron = free_port(), free_port()
+    result, nova = stack_extra(
+        "http",
+        ENABLED="nova-admission-cinder nova-admission-neutron",
+        NOVA_ADMISSION_POLICIES=ROOT / "examples/cookbook/unique-names.yaml",
+        NOVA_ADMISSION_CINDER_PORT=cinder,
+        NOVA_ADMISSION_NEUTRON_PORT=neutron,
+    )
+    assert result.returncode == 0, result.stdout
+    proven = re.findall("enforcing +(.*)", result.stdout)
+    assert proven == [nova, f"http://127.0.0.1:{cinder}/v3", f"http://127.0.0.1:{neutron}"]
+    stores = re.findall(r"  store (\w+)", result.stdout)
+    assert stores == stores[:1] * 3
+    assert (tmp_path / "nova-admission/reservations.sqlite").exists()
 
 
 def test_an_endpoint_that_the_plugin_did_not_move_fails_the_stack(stack_extra, cloud):

@@ -9,7 +9,7 @@ import contextlib
 import re
 import shutil
 
-from tests.cloud.deploying import ROOT, compute_endpoints
+from tests.cloud.deploying import ROOT, catalog_endpoints
 from tests.cloud.rig.gateways import SECRET, running_gateway
 from tests.cloud.rig.processes import CACHE, clean_environment, installed
 from tests.cloud.rig.seed import SERVERS
@@ -19,8 +19,11 @@ from tests.test_docs import BLOCK, Reader
 
 def unit_variables(etc, logs):
     unit = (ROOT / "examples/deploy/nova-admission.service").read_text()
-    unit = unit.replace("/etc/nova-admission", str(etc)).replace("%L", str(logs))
+    unit = unit.replace("/etc/nova-admission", str(etc)).replace("%L/%N", f"{logs}/nova-admission")
+    unit = unit.replace("/var/lib/nova-admission", str(logs))
     credentials = dict(re.findall(r"(?m)^LoadCredential=(.+?):(.+)", unit))
+    for name, fallback in re.findall(r"(?m)^SetCredential=(.+?):(.+)", unit):
+        (etc / name).write_text(fallback)  # the page makes no such file
     unit = re.sub(r"=%d/(.+)", lambda match: f"={credentials[match[1]]}", unit)
     return dict(re.findall(r"(?m)^Environment=(\w+)=(.+)", unit))
 
@@ -39,7 +42,7 @@ def test_the_page_leads_from_nothing_to_enforcing(cloud, tmp_path):
     }
     with contextlib.ExitStack() as stack:
         stack.callback(cloud.openstack, "admin", "user", "delete", "admission")
-        stack.enter_context(compute_endpoints(cloud))
+        stack.enter_context(catalog_endpoints(cloud))
         reader = Reader(tmp_path, stack)
         path = f"{programs}:{reader.environment['PATH']}"
         reader.environment = clean_environment(PATH=path, HOME=tmp_path, **cloud.env)
@@ -60,4 +63,5 @@ def test_the_page_leads_from_nothing_to_enforcing(cloud, tmp_path):
                 reader.follow(language.replace("shellsession", "console"), text)
 
         assert service.metric("decisions_total", operation="boot", verdict="allowed") == 1
+    assert (logs / "reservations.sqlite").exists()
     assert cloud.truth().keys() == SERVERS.keys()

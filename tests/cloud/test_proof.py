@@ -3,7 +3,7 @@
 import configparser
 import json
 
-from tests.cloud.deploying import compute_endpoints, prove
+from tests.cloud.deploying import catalog_endpoints, prove
 from tests.cloud.rig.admission import serving
 from tests.cloud.rig.gateways import SECRET, running_gateway
 from tests.cloud.rig.seed import SERVERS
@@ -25,7 +25,7 @@ def assert_not_proven(proof, words):
 
 def test_every_endpoint_of_the_catalog_must_be_guarded(cloud, serve):
     proxy = serve("--upstream", cloud.nova_url)
-    with compute_endpoints(cloud) as point:
+    with catalog_endpoints(cloud) as point:
         point("public", f"{proxy}/v2.1")
         proof = prove(cloud)
         assert_not_proven(proof, f"{cloud.nova_url}/v2.1: nova-admission did not refuse")

@@ -33,6 +33,7 @@ def pod(tmp_path_factory):
     (container,) = deployment["spec"]["template"]["spec"]["containers"]
     files = {f"policies/{name}": text for name, text in config["data"].items()}
     files |= {"secrets/gateway-secret": "sesame", "secrets/inventory.json": inventory()}
+    files["secrets/database"] = f"sqlite:///{folder}/reservations.sqlite"
     for name, text in files.items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(text)

@@ -22,6 +22,7 @@ pod:
           - {name: NOVA_ADMISSION_UPSTREAM, value: "http://127.0.0.1:28774"}
           - {name: NOVA_ADMISSION_POLICIES, value: "builtin:/etc/nova-admission/policies"}
           - {name: NOVA_ADMISSION_SECRET_FILE, value: /etc/nova-admission/secrets/secret}
+          - {name: NOVA_ADMISSION_DATABASE_FILE, value: /etc/nova-admission/secrets/database}
           - {name: NOVA_ADMISSION_OS_CLOUD, value: admission}
           - {name: OS_CLIENT_CONFIG_FILE, value: /etc/nova-admission/secrets/clouds.yaml}
         readinessProbe:
@@ -38,6 +39,7 @@ pod:
           requests: {cpu: 250m, memory: 128Mi}
           limits: {memory: 384Mi}
         securityContext:
+          runAsGroup: 0  # the Secret's files belong to this group, and others cannot read them
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true
           capabilities: {drop: [ALL]}
@@ -61,7 +63,7 @@ pod:
       - name: admission-policies
         configMap: {name: nova-admission-policies}
       - name: admission-secrets
-        secret: {secretName: nova-admission}
+        secret: {secretName: nova-admission, defaultMode: 288}  # 0440
       - name: nginx-tls-certs
         secret: {secretName: nova-tls-api}
       - name: nginx-tls-conf

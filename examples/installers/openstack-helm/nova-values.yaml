@@ -8,8 +8,12 @@
 # whole, so if your values have `extraContainers` or `extraVolumes` for nova_osapi, repeat them here.
 # Then, with VERSION set to the version of your chart:
 #
-#   openssl rand -hex 32 > secret
-#   kubectl -n openstack create secret generic nova-admission --from-file=clouds.yaml --from-file=secret
+#   (umask 077; openssl rand -hex 32 > secret)
+#   examples/deploy/make-database.sh mariadb.openstack.svc.cluster.local database |
+#       kubectl -n openstack exec -i mariadb-server-0 -c mariadb -- \
+#           mariadb --defaults-file=/etc/mysql/admin_user.cnf
+#   kubectl -n openstack create secret generic nova-admission \
+#       --from-file=clouds.yaml --from-file=secret --from-file=database
 #   kubectl -n openstack create configmap nova-admission-policies --from-file=policies/
 #   helm show values openstack-helm/nova --version "$VERSION" | grep extraContainers &&
 #       helm upgrade nova openstack-helm/nova --version "$VERSION" -n openstack --wait \
@@ -33,6 +37,7 @@ pod:
           - {name: NOVA_ADMISSION_UPSTREAM, value: "http://127.0.0.1:28774"}
           - {name: NOVA_ADMISSION_POLICIES, value: "builtin:/etc/nova-admission/policies"}
           - {name: NOVA_ADMISSION_SECRET_FILE, value: /etc/nova-admission/secrets/secret}
+          - {name: NOVA_ADMISSION_DATABASE_FILE, value: /etc/nova-admission/secrets/database}
           - {name: NOVA_ADMISSION_OS_CLOUD, value: admission}
           - {name: OS_CLIENT_CONFIG_FILE, value: /etc/nova-admission/secrets/clouds.yaml}
         readinessProbe:
@@ -49,6 +54,7 @@ pod:
           requests: {cpu: 250m, memory: 128Mi}
           limits: {memory: 384Mi}
         securityContext:
+          runAsGroup: 0  # the Secret's files belong to this group, and others cannot read them
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true
           capabilities: {drop: [ALL]}
@@ -60,4 +66,4 @@ pod:
       - name: admission-policies
         configMap: {name: nova-admission-policies}
       - name: admission-secrets
-        secret: {secretName: nova-admission}
+        secret: {secretName: nova-admission, defaultMode: 288}  # 0440

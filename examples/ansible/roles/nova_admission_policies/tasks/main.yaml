@@ -24,10 +24,14 @@
     _behind: >-
       {{ ansible_play_hosts_all | zip(ansible_play_hosts_all | map('extract', hostvars)
            | map(attribute='_arrival.rc', default=1)) | selectattr('1') | map('first') }}
+    # `status` names a replica's store of reservations if its rules need one.
+    _stores: >-
+      {{ ansible_play_hosts_all | map('extract', hostvars) | map(attribute='_arrival.stdout', default='')
+           | map('regex_search', '(?<=  store )[0-9a-f]{8}') | select | unique }}
 
 - name: Roll back
   ansible.builtin.import_tasks: roll_back.yaml
-  when: _behind | length > 0
+  when: _behind | length > 0 or _stores | length > 1
 
 - name: Find the folders of earlier runs
   ansible.builtin.find:

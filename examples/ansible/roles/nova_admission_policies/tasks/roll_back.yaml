@@ -16,6 +16,8 @@
 - name: Report
   ansible.builtin.fail:
     msg: >-
-      {{ _revision }} did not arrive on {{ _behind | join(', ') }}, so it was rolled back.
+      {% if _behind %}{{ _revision }} did not arrive on {{ _behind | join(', ') }}, so it was rolled back.
+      {% else %}The rules of {{ _revision }} need one store of reservations, but each host has its own,
+      so it was rolled back. Run store.yaml first.{% endif %}
       This host said: {{ _arrival.stdout }} {{ _arrival.stderr }}
       It now says: {{ _return.stdout }} {{ _return.stderr }}
