@@ -71,6 +71,7 @@ bench: .venv/installed-dev
 bench-all: bench
 	$(BIN)/python -m benchmarks.quota
 	$(BIN)/python -m benchmarks.parallel
+	$(BIN)/python -m benchmarks.ports
 	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.volumes
 	$(BIN)/python -m benchmarks.large

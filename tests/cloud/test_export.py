@@ -12,6 +12,12 @@ from webhook.facts.cloud import api, read_cloud
 from webhook.facts.cloud.view import LIVE
 from webhook.facts.inventory import load_inventory
 
+# test_neutron.py compares these, on a cloud that has something for each to find.
+SEARCHES = {
+    *("ports", "networks", "security-groups", "security-group-rules", "default-rules", "trunks"),
+    *("address-groups", "floating-ips", "neutron-access"),
+    "rbac-policies",  # which no inventory answers
+}
 KINDS_BY_LIST = {
     "flavors": ["flavor", "flavor-id", "flavor-use"],
     "images": ["image", "any-image"],
@@ -110,7 +116,7 @@ async def test_an_inventory_gives_every_kind_of_fact_as_the_cloud_does(networked
                 ("server-name", f"{project}/a"),
                 ("user-usage", f"{project}/{user.user_id}"),
             ]
-            assert {kind for kind, _ in questions} == LIVE.keys() - NOT_EXPORTED
+            assert {kind for kind, _ in questions} == LIVE.keys() - SEARCHES - NOT_EXPORTED
             caller, answers = await ask_all(live, cloud.token(who), questions)
             for (kind, key), answer in zip(questions, answers, strict=True):
                 kept = inventory.look(kind, key, caller)

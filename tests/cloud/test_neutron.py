@@ -72,10 +72,10 @@ class Comparison:
         self.needs = frozenset([OF_KIND + "server", *(OF_SUBJECT + path for path in READS)])
         self.known = {}
 
-    async def look(self):
+    async def look(self, servers):
         sent = call("GET", "/", x_auth_token=self.cloud.token("admin"))
         view = self.live.view(sent)
-        for key in self.servers:
+        for key in servers:
             (subject,) = await self._subjects(
                 view,
                 sent,
@@ -101,7 +101,7 @@ class Comparison:
             reply = self.cloud.call(who, method, target, json=body, version="2.35")
             self.cloud.settle()
         assert reply.status < 300, (method, path, reply.body)
-        await self.look()
+        await self.look({self.servers[0], *(each.id for each in subjects)})
         assert self.known != before, (method, path)
         old = json.dumps(before)
         assert _comparable(self.known, old) == _comparable(foreseen, old), (method, path, body)
@@ -133,7 +133,7 @@ async def comparing(networked_cloud):
 
         async def start(*servers):
             comparison = Comparison(networked_cloud, live, servers)
-            await comparison.look()
+            await comparison.look(servers)
             return comparison
 
         yield start
@@ -166,7 +166,7 @@ async def test_ports_and_trunks_change_as_foreseen(networked_cloud, comparing):
         "PUT", f"networks/{PUBLIC}", {"network": {"name": "x", "router:external": "n"}}, who="admin"
     )
     external = {"object_type": "network", "object_id": PRIVATE, "action": "access_as_external"}
-    made = await step("POST", "rbac_policies", {"rbac_policy": external | {"target_tenant": "p"}})
+    made = await step("POST", "rbac_policies", {"rbac_policy": external | {"target_tenant": "*"}})
     await step("DELETE", f"rbac-policies/{made['rbac_policy']['id']}")
 
 
@@ -179,10 +179,10 @@ async def test_groups_change_as_foreseen_on_every_projects_servers(networked_clo
     }
     make(cloud, "rbac-policies", **sharing, target_tenant=PROJECTS["other"])
     theirs = boot(
-        cloud, "other", networks=[{"uuid": SHARED}], security_groups=[{"name": "wide-open"}]
+        cloud, "other", networks=[{"uuid": SHARED}], security_groups=[{"name": WIDE_OPEN}]
     )
     step = (await comparing(theirs)).step
-    addresses = make(cloud, "address-groups", addresses=["10.0.0.1", "fd00::/8"])["id"]
+    addresses = make(cloud, "address-groups", addresses=["10.0.0.1/32", "fd00::/8"])["id"]
     rule = {"security_group_id": WIDE_OPEN, "direction": "ingress"}
     spellings = [
         {"protocol": "06", "port_range_min": "22", "port_range_max": 22.5},
@@ -232,7 +232,7 @@ async def test_floating_ips_and_novas_calls_change_as_foreseen(networked_cloud, 
 
     ssh = {"protocol": "tcp", "internal_port": 22, "external_port": 2222}
     made = await step(
-        "POST", f"{path}/port-forwardings", {"port_forwarding": ssh | forwarding(first)}
+        "POST", f"{path}/port_forwardings", {"port_forwarding": ssh | forwarding(first)}
     )
     path = f"{path}/port_forwardings/{made['port_forwarding']['id']}"
     await step("PUT", path, {"port_forwarding": forwarding(second)})
@@ -278,7 +278,6 @@ def test_the_real_client_is_refused_and_novas_builds_are_not(networked_cloud, se
     flags = [flag for each in files for flag in ("--policies", each)]
     upstream = ("--upstream", cloud.backend_urls["network"], "--upstream-service", "neutron")
     cloud.put_in_front("network", serve(*flags, *upstream, "--lookup-timeout", 60))
-    cloud.send_no_service_token()
     own = seed_id("2", 1)
     server = boot(cloud, name="cards", tags=["pci"], networks=[{"uuid": SHARED}, {"port": own}])
     assert nova(cloud, "member", "GET", f"/servers/{server}")["server"]["status"] == "ACTIVE"

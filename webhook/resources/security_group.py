@@ -93,26 +93,23 @@ _SEARCH_RULES = live_search(RULES, _RULES_API)
 
 @live(SECURITY_GROUP, GROUP_API)
 async def _fetch(query: Query[SecurityGroup]) -> SecurityGroup | None:
-    """By id among all that the caller may see, or else by name: its own first, then shared ones."""
+    """By id among all that the caller may see, or else by name in the caller's project."""
     key, project_id = query.key, query.caller.project_id
 
     def is_own(group: Json) -> bool:
         return not project_id or owner_of(group) in ("", project_id)
 
-    async def where(field: str) -> list[Json]:
-        return await query.list_as_caller({field: key, "fields": GROUP_API.kept})
+    async def where(**filters: str) -> list[Json]:
+        return await query.list_as_caller({**filters, "fields": GROUP_API.kept})
 
     if len(key) > MAX_ID_CHARS:  # which is also the longest name
         return None
-    groups = await where("id") if UUID.match(key) else []
+    groups = await where(id=key) if UUID.match(key) else []
     if not any(each.get("id") == key and is_own(each) for each in groups):
-        named = await where("name")
-        own = list(filter(is_own, named))
-        if groups and own:  # a boot takes the name, and addSecurityGroup the id
+        named = await where(name=key, **({"tenant_id": project_id} if project_id else {}))
+        if groups and named:  # a boot would take the name, and addSecurityGroup the id
             raise CloudError("it is the id of one group and the name of another")
-        named = own or [each for each in named if each.get("shared")]
-        # The database may ignore letter case, but a boot takes only the exact name.
-        groups = groups or [each for each in named if each.get("name") == key] or named
+        groups = groups or named
     return next(iter(query.read_all(groups)), None)
 
 
@@ -202,16 +199,13 @@ GROUP_TABLE = Table(
 
 @stored(SECURITY_GROUP)
 def _stored(index: Index, name_or_id: str, caller: Caller) -> SecurityGroup | Gap | None:
-    """As Nova resolves one: by id, or else by name, the caller's own before a shared one."""
+    """As Nova resolves one: by id, or else by name within the caller's project."""
     if entry := GROUP_TABLE.find(index, name_or_id, caller):
         return entry.fact
     if group := named_group(index, name_or_id, caller.project_id):
         return group
     if name_or_id == DEFAULT_NAME:
         return {"id": "", "name": DEFAULT_NAME}
-    for entry in index.named(SECURITY_GROUP, name_or_id):
-        if is_owned_or_shared(index, entry, caller):
-            return entry.fact
     return None if index.has_list(SECURITY_GROUP) else no_list(SECURITY_GROUP)
 
 

@@ -57,7 +57,7 @@ def ports_of(shown, inventory=NEUTRON):
         ("port", "lent", [OWNER, GUEST, ADMIN]),  # it is on the owner's network
         ("security-group", "g1", [OWNER, ADMIN]),
         ("security-group", "g3", [OWNER, GUEST, ADMIN]),
-        ("security-group", "common", [OWNER, GUEST, ADMIN]),  # it is shared
+        ("security-group", "common", [OWNER]),  # a name counts only in one's own project
     ],
 )
 def test_who_sees_what(kind, key, seen_by):
