@@ -119,6 +119,7 @@ def test_a_project_without_a_default_group_gets_the_default_rules():
     ((default,),) = (each["security_groups"] for each in booted.after.values["server"]["ports"])
     rules = [(each["direction"], each["remote_cidr"]) for each in default["rules"]]
     assert (default["id"], default["name"]) == ("", "default")
+    assert {(each["id"], each["remote_group_id"]) for each in default["rules"]} == {("", "")}
     assert rules == [("egress", "0.0.0.0/0"), ("ingress", "")]
 
 
@@ -235,7 +236,7 @@ class Counting:
         (neutron("POST", "ports", {"port": {"network_id": network(2)}}), set()),
         (neutron("PUT", f"networks/{network(2)}", {"network": {"name": "x"}}), set()),
         (new_rule(group(1)), set()),
-        (update(port(1), security_groups=[]), {"ports", "trunks", "servers", "security-groups"}),
+        (update(port(1), security_groups=[]), {"ports", "servers", "security-groups"}),
     ],
 )
 def test_only_what_a_rule_reads_is_looked_up(sent, kinds):

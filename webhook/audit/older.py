@@ -35,11 +35,8 @@ _ADDED_IN_0_4 = (
     "new_server.server_groups.size",
     *(f"{owner}.disks.encrypted" for owner in ("boot", "server", "new_server")),
     "volume",
-    *(
-        f"{owner}.ports.{name}"
-        for owner in ("server", "new_server")
-        for name in ("port_security", "allowed_address_pairs", "floating_ips")
-    ),
+    "server.ports",
+    "new_server.ports",
 )
 
 

@@ -108,11 +108,14 @@ class _PortUpdate(_WritingPorts):
 
     def edits(self) -> Edits:
         asked = self._request.body["port"]
-        old = A_PORT.one(self._lookups, self._request.target)
         keys = asked.get("security_groups") or ()
+        old, listed = both(
+            partial(A_PORT.one, self._lookups, self._request.target),
+            partial(A_GROUP.listed, self._lookups, keys),
+        )
         # A port may keep a group that the caller cannot see.
         kept = [each for each in old.get("security_groups", ()) if each["id"] in keys]
-        added = A_GROUP.each(self._lookups, sorted(set(keys) - set(group_ids_of(old))))
+        added = A_GROUP.each(self._lookups, sorted(set(keys) - set(group_ids_of(old))), listed)
         new = _with(old, asked, [*kept, *added])
         if self._would_hide(old, new) and not (BINDING_HOST in asked and not asked[BINDING_HOST]):
             raise steps.refused(

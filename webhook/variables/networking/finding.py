@@ -46,11 +46,17 @@ class Named(NamedTuple, Generic[ResourceT]):
                 return each
         raise self._not_found(key)
 
-    def each(self, lookups: Lookups, keys: Iterable[str]) -> list[ResourceT]:
-        """Several by id, in one search."""
+    def listed(self, lookups: Lookups, keys: Iterable[str]) -> list[ResourceT]:
+        """Those with these ids that exist, whether or not the caller may see them."""
+        return search(lookups, self.kind, "id", filter(_could_exist, keys))
+
+    def each(
+        self, lookups: Lookups, keys: Iterable[str], listed: list[ResourceT] | None = None
+    ) -> list[ResourceT]:
+        """Several by id, in one search. Pass `listed` if that has been made already."""
         wanted = list(keys)
-        listed = search(lookups, self.kind, "id", filter(_could_exist, wanted))
-        by_id = {each["id"]: each for each in listed}
+        found = self.listed(lookups, wanted) if listed is None else listed
+        by_id = {each["id"]: each for each in found}
 
         def step(key: str) -> Callable[[], ResourceT]:
             # The database may take another spelling of an id, which only it can tell.

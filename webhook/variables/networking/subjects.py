@@ -77,7 +77,7 @@ def server_id_of(port: Port) -> str:
 
 def servers_with(ports: Sequence[Port], lookups: Lookups) -> set[str]:
     """The ids of what may be servers that have these ports, directly or as subports."""
-    made = [port for port in ports if port["id"]]
+    made = [port for port in ports if port["id"] and not _is_plugged_by_nova(port)]
     trunk_ids = (p.get("device_id", "") for p in made if p.get("device_owner") == SUBPORT)
     of_projects, named = both(
         lambda: search(lookups, TRUNKS, "project_id", (port["project_id"] for port in made)),
@@ -90,6 +90,11 @@ def servers_with(ports: Sequence[Port], lookups: Lookups) -> set[str]:
         if not ids.isdisjoint(each["subport_ids"])
     )
     return set(map(server_id_of, [*ports, *search(lookups, PORTS, "id", parent_ids)])) - {""}
+
+
+def _is_plugged_by_nova(port: Port) -> bool:
+    """Such a port is no subport: when Neutron plugs a subport in, it gives it another owner."""
+    return port.get("is_bound", False) and port.get("device_owner", "").startswith("compute:")
 
 
 class _State(NamedTuple):

@@ -148,10 +148,14 @@ class Surroundings:
         flag = "used_in_default_sg" if is_default else "used_in_non_default_sg"
         defaults = search(self._lookups, DEFAULT_RULES, flag, ["True"])
         return [
-            rule | {"remote_group_id": ""} if rule["remote_group_id"] == OWN_GROUP else rule
-            for rule in applied(self._edits.default_rules, defaults)
-            if rule.get(flag)
+            _copied(each) for each in applied(self._edits.default_rules, defaults) if each.get(flag)
         ]
+
+
+def _copied(default_rule: Rule) -> Rule:
+    """The copy is a new rule, in a group that has no id yet."""
+    remote = default_rule["remote_group_id"]
+    return default_rule | {"id": "", "remote_group_id": "" if remote == OWN_GROUP else remote}
 
 
 def _leads_to(floating_ip: FloatingIp, port_id: str) -> bool:
