@@ -126,7 +126,7 @@ async def test_a_servers_ports_come_with_their_networks_and_groups(cloud, look, 
         ("public", True, []),
     ]
     assert [await look(who, "port", nic["port"]) for nic in nics] == ports
-    monkeypatch.setattr("webhook.resources.port.IDS_AT_ONCE", 1)
+    monkeypatch.setattr("webhook.resources.base.neutron.IDS_AT_ONCE", 1)
     for spelling in (server.upper(), server.replace("-", "")):
         assert await look(who, "server-ports", spelling) == {"ports": ports}
     assert await look(who, "server-ports", SERVER) == {"ports": []}

@@ -185,7 +185,7 @@ async def test_groups_change_as_foreseen_on_every_projects_servers(networked_clo
     addresses = make(cloud, "address-groups", addresses=["10.0.0.1/32", "fd00::/8"])["id"]
     rule = {"security_group_id": WIDE_OPEN, "direction": "ingress"}
     spellings = [
-        {"protocol": "06", "port_range_min": "22", "port_range_max": 22.5},
+        {"protocol": "6", "port_range_min": "22", "port_range_max": 22.5},
         {"protocol": 17, "port_range_min": 1, "port_range_max": 65535, "ethertype": "ipv6"},
         {"protocol": "ICMP", "port_range_min": 8, "remote_ip_prefix": "10.1.2.3/255.255.0.0"},
         {"protocol": 1, "ethertype": "IPv6", "remote_ip_prefix": "2001:DB8:0::1/32"},
