@@ -46,7 +46,7 @@ def compare(
 
 
 def on_a_port(cloud: Any, webhook: Any) -> float:
-    changes = {
+    changes: dict[str, list[Any]] = {
         "A port's groups change": [{"security_groups": [WEB] * (n % 2)} for n in range(ROUNDS)],
         "A port is renamed": [{"name": f"port-{n}"} for n in range(ROUNDS)],
     }

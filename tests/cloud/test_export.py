@@ -41,6 +41,8 @@ def comparable(kind, fact):
         return fact
     if kind == "shown-volume" and not fact.get("image", {}).get("present"):
         fact = {key: value for key, value in fact.items() if not key.startswith("image")}
+    if kind == "servers":
+        return [comparable("server-attributes", each) for each in fact["servers"]]
     if "flavor" in fact:
         fact = fact | {"flavor": fact["flavor"] | {"id": ""}}
     live_only = ("recent", "recent_since", "deleted")  # they are for matching pending calls
@@ -96,6 +98,7 @@ async def test_an_inventory_gives_every_kind_of_fact_as_the_cloud_does(networked
         ),
         *(("host", host) for host in [*seed.ZONES.values(), "none"]),
         ("hosts", "all"),
+        ("servers", ",".join(sorted([*seed.SERVERS, "none"]))),
         ("volume-zones", "all"),
         *(("any-volume-type", name) for name in ("fast", "FAST ", "none")),
         *(("image-name", name) for name in ("small", "none")),

@@ -166,7 +166,9 @@ async def test_ports_and_trunks_change_as_foreseen(networked_cloud, comparing):
         "PUT", f"networks/{PUBLIC}", {"network": {"name": "x", "router:external": "n"}}, who="admin"
     )
     external = {"object_type": "network", "object_id": PRIVATE, "action": "access_as_external"}
-    made = await step("POST", "rbac_policies", {"rbac_policy": external | {"target_tenant": "*"}})
+    made = await step(
+        "POST", "rbac_policies", {"rbac_policy": external | {"target_tenant": PROJECTS["other"]}}
+    )
     await step("DELETE", f"rbac-policies/{made['rbac_policy']['id']}")
 
 

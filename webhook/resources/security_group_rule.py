@@ -74,9 +74,9 @@ def read_rule(data: Json, _: Redaction = DEFAULT_REDACTION) -> Rule:
     """A rule as Neutron shows it, or as a request gives it. Raises InvalidResource."""
     if not isinstance(data, dict):
         raise InvalidResource("must be an object")
-    if (direction := data.get("direction")) not in ("ingress", "egress"):
+    if (direction := fields.keyword(data, "direction")) not in ("ingress", "egress"):
         raise InvalidResource("must be ingress or egress", "direction")
-    ethertype = (fields.text(data, "ethertype") or "IPv4").upper().replace("V", "v")
+    ethertype = (fields.keyword(data, "ethertype") or "ipv4").replace("ip", "IP")
     if ethertype not in _EVERYWHERE:
         raise InvalidResource("must be IPv4 or IPv6", "ethertype")
     protocol = _protocol(data, ethertype)
@@ -124,7 +124,7 @@ def _port(data: Json, key: str) -> int | None:
     """Neutron takes whatever Python's `int` does, so 22.9 is 22 and true is 1."""
     try:
         return None if data.get(key) is None else int(data[key])
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InvalidResource("must be a whole number", key) from None
 
 

@@ -1,9 +1,11 @@
 """An inventory in place of Neutron."""
 
+import json
+
 import pytest
 
 from tests.calls.support import SAMPLE, server
-from webhook.facts.inventory import Inventory
+from webhook.facts.inventory import Inventory, load_inventory
 from webhook.model import Caller, Gap
 
 OWNER, GUEST = Caller("u", "owner"), Caller("u", "guest")
@@ -188,3 +190,46 @@ def test_a_network_that_is_shared_with_one_project(key):
     assert seen == [True, True, False]
     usable = inventory.look("project-networks", "guest", GUEST)["networks"]
     assert [network["id"] for network in usable] == ["guests", "private", "shared"]
+
+
+@pytest.mark.parametrize(
+    ("written", "problem"),
+    [
+        ({"direction": "in"}, "direction must be ingress or egress"),
+        ({"protocol": "tcp", "port_range_min": float("inf")}, "port_range_min must be a whole"),
+    ],
+)
+def test_a_rule_that_cannot_be_read_leaves_its_groups_rules_unknown(tmp_path, written, problem):
+    rules = [{"direction": "Ingress"}, {"direction": "ingress"} | written]
+    path = tmp_path / "groups.json"
+    path.write_text(json.dumps({"security_groups": [{"id": "g", "security_group_rules": rules}]}))
+    inventory = load_inventory([path])
+    assert [problem in each.message for each in inventory.warnings] == [True]
+    assert inventory.look("security-group-rules", "security_group_id=g", OWNER).status == 503
+
+
+def test_the_rules_and_pairs_that_an_old_client_prints_as_text():
+    rules = (
+        "direction='egress', ethertype='IPv6', id='a'\ndirection='ingress', id='b', protocol='6'"
+    )
+    inventory = Inventory().extended(
+        {
+            "security_groups": [{"id": "g", "name": "web", "rules": rules}],
+            "ports": [
+                {"id": "p", "allowed_address_pairs": "ip_address='10.0.0.0/8', mac_address=''"}
+            ],
+        }
+    )
+    found = inventory.look("security-group-rules", "security_group_id=g", OWNER)["items"]
+    assert [(each["protocol"], each["remote_cidr"]) for each in found] == [
+        ("any", "::/0"),
+        ("tcp", "0.0.0.0/0"),
+    ]
+    assert inventory.look("port", "p", OWNER)["allowed_address_pairs"] == ["10.0.0.0/8"]
+
+
+def test_a_short_listing_does_not_tell_whether_a_free_address_forwards():
+    row = {"ID": "f", "Floating IP Address": "203.0.113.5", "Port": None}
+    rows = [row, row | {"Router": None}, row | {"Router": "r"}, row | {"Port": "p"}]
+    found = (Inventory().extended([each]).look("floating-ips", "id=f", OWNER) for each in rows)
+    assert [each["items"][0].get("forwardings") for each in found] == [None, [], None, []]
