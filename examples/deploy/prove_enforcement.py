@@ -140,7 +140,8 @@ def main(os_cloud: str, names: tuple[str, ...], urls: tuple[str, ...]) -> None:
         # A catalog may list one service under several of its types, and clients use any of them.
         listed = (
             url
-            for kind in (service.catalog_types if catalog else ())
+            for kind in service.catalog_types
+            if catalog
             for url in catalog.get_urls(kind, interface=None, region_name=region)
         )
         endpoints = {url for url in urls or listed if url}

@@ -1,8 +1,11 @@
 """A gateway under test, with a view of what the webhook and Nova each got."""
 
+import socketserver
+import threading
 from contextlib import ExitStack, contextmanager
 
 from tests.cloud.rig.seed import SERVERS
+from tests.cloud.rig.wire import read_request
 from tests.support.serving import wait_for
 
 BEARING_HEADERS = ("content-type", "openstack-api-version", "x-auth-token", "x-storage-token")
@@ -60,3 +63,27 @@ def as_nova_call(request):
         method=request.method if target else request.headers["x-forwarded-method"],
         target=target or request.headers["x-forwarded-uri"],
     )
+
+
+@contextmanager
+def replica_that_hangs_up(take=lambda request: request):
+    """Yield a port, and a list that gets what `take` returns for each call to it.
+
+    The replica is ready, but closes the connection on each call. A real one does that to a call
+    that arrives just as it stops, before any health check has seen the stop. That moment is too
+    short for a test to aim at.
+    """
+
+    class Handler(socketserver.StreamRequestHandler):
+        def handle(self):
+            while (request := read_request(self.rfile)) and request.target == "/readyz":
+                self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
+            if request:
+                dropped.append(take(request))
+
+    dropped = []
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server.server_address[1], dropped
+        server.shutdown()

@@ -1,24 +1,21 @@
 """One suite for each file in examples/gateways: a real gateway, the real webhook, real Nova."""
 
-import contextlib
 import gzip
 import json
 import socket
-import socketserver
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
 
-from tests.cloud.door import Door
+from tests.cloud.door import Door, replica_that_hangs_up
 from tests.cloud.rig.accounts import PROJECT, PROJECTS
 from tests.cloud.rig.admission import serving
 from tests.cloud.rig.gateways import SECRET, running_gateway
 from tests.cloud.rig.seed import seed_id
 from tests.cloud.rig.tap import Tap
-from tests.cloud.rig.wire import read_request, send
+from tests.cloud.rig.wire import send
 from webhook.server.limits import MAX_HEAD_BYTES
 
 PROGRAMS = ["nginx", "haproxy", "traefik", "caddy"]
@@ -333,29 +330,6 @@ def test_it_survives_the_loss_of_either_webhook(door, lost):
     assert len(door.new_servers()) == 2
     # Health checks run each second. Until one sees this webhook again, the other must not be lost.
     time.sleep(2)
-
-
-@contextlib.contextmanager
-def replica_that_hangs_up():
-    """It is ready, but closes the connection on each call, which it adds to the yielded list.
-
-    A real replica does that to a call that arrives just as it stops, before any health check has
-    seen the stop. That moment is too short for a test to aim at.
-    """
-
-    class Handler(socketserver.StreamRequestHandler):
-        def handle(self):
-            while (request := read_request(self.rfile)) and request.target == "/readyz":
-                self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
-            if request:
-                dropped.append(request)
-
-    dropped = []
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
-        server.daemon_threads = True
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server.server_address[1], dropped
-        server.shutdown()
 
 
 @pytest.mark.parametrize("gateway", DOORS)

@@ -1,17 +1,17 @@
 """Reservations behind each gateway, the paste filter and the proxy, with two replicas."""
 
 import contextlib
-import socketserver
-import threading
 import uuid
+from functools import partial
 
 import pytest
 
 from tests.cloud.deploying import ROOT
+from tests.cloud.door import replica_that_hangs_up
 from tests.cloud.rig.admission import serving
 from tests.cloud.rig.gateways import EXAMPLES, SECRET, running_gateway
 from tests.cloud.rig.seed import SERVERS, seed_id
-from tests.cloud.rig.wire import read_request, send
+from tests.cloud.rig.wire import send
 
 WITH_AN_ID = ["nginx", "haproxy", "caddy", "envoy-model", "paste-filter"]
 EARLIER_EXAMPLES = ROOT / "tests/data/release-0.3.0/gateways"
@@ -37,29 +37,11 @@ def replicas(shared_cloud, tmp_path_factory):
         yield [stack.enter_context(serving(shared_cloud, *flags, env=env)) for _ in range(2)]
 
 
-@contextlib.contextmanager
-def losing_answers(replica):
-    """Yield the port of a replica that judges each write, and dies before it answers."""
-
-    class Handler(socketserver.StreamRequestHandler):
-        def handle(self):
-            while request := read_request(self.rfile):
-                framing = ("content-length", "transfer-encoding")
-                headers = {k: v for k, v in request.headers.items() if k not in framing}
-                answer = send(
-                    replica.url, request.method, request.target, headers=headers, body=request.body
-                )
-                if request.body:
-                    lost.append(answer.status)
-                    return
-                self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
-
-    lost = []
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
-        server.daemon_threads = True
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server.server_address[1], lost
-        server.shutdown()
+def judged_by(replica, request):
+    """The status that this replica gives a request that was meant for another."""
+    framing = ("content-length", "transfer-encoding")
+    headers = {name: value for name, value in request.headers.items() if name not in framing}
+    return send(replica.url, *request[:2], headers=headers, body=request.body).status
 
 
 def new_boot():
@@ -88,9 +70,10 @@ def test_a_call_that_both_replicas_judge_counts_once_if_it_has_an_id(
     gateway, cloud, replicas, tmp_path
 ):
     with (
-        losing_answers(replicas[0]) as (port, lost),
+        replica_that_hangs_up(partial(judged_by, replicas[0])) as (port, lost),
         running_gateway(gateway, cloud, [port, replicas[1].port], tmp_path) as url,
     ):
+        lost.clear()  # of the reads that waited for the gateway
         for _ in range(8):  # until the gateway has picked the failing replica first
             answer = post(cloud, url, refused_by_nova(new_boot()))
             if lost:
