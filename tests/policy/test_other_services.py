@@ -12,7 +12,7 @@ from webhook.calls.catalog import CATALOG, GUARDED_TOGETHER
 from webhook.calls.faults import fault_body
 from webhook.judge import Judge
 from webhook.model import Gap, LoadError
-from webhook.policy import decide, load, load_texts
+from webhook.policy import decide, explain, load, load_texts
 from webhook.services.registry import SERVICES
 from webhook.variables import touched
 
@@ -129,6 +129,13 @@ def test_a_body_that_changes_nothing_a_rule_reads_costs_no_lookup():
     assert not judged(policies, cinder("PUT", path, {"volume": {"name": "a"}})).verdict.allowed
 
 
+def test_a_rule_with_nothing_to_judge_says_so():
+    policies = rules(SMALL_VOLUMES)
+    decision = judged(policies, boot())
+    (said,) = explain(policies, decision.request, decision.facts, decision.time)
+    assert (said.result, said.why.partition(",")[0]) == ("skipped", "the call makes no volume")
+
+
 def test_a_body_that_ends_an_exception_is_judged():
     policies = rules("resource: volume\nrequire: false", more=exception("when: volume.name != 'a'"))
     rename = cinder("PUT", f"/v3/volumes/{DATA}", {"volume": {"name": "a"}})
@@ -229,6 +236,8 @@ def test_a_call_that_touches_too_many_servers_is_refused(monkeypatch):
     verdict = judged(rules(SMALL_DISKS), extend(DATA, 101), SHARED).verdict
     assert verdict.status == 400
     assert "too many to check" in verdict.violations[0].message
+    for_admins = rules(SMALL_DISKS, more=exception("when: \"'admin' in caller.roles\""))
+    assert judged(for_admins, extend(DATA, 101), SHARED, "demo-admin").verdict.allowed
 
 
 def neutron(method, path, body=None):

@@ -55,6 +55,9 @@ def explain_outcome(
     """Explain one outcome of a verdict that was reached on this body and these facts."""
     rule = policies.rule(outcome.rule)
     if (exceptions := policies.plans[target].exemptions.get(rule.name)) is not None:
+        if rule.resource and not rule.steps[target].subjects_in(facts):
+            why = f"the call makes no {rule.resource}, and changes nothing that it reads of one"
+            return Explanation(rule.name, rule.mode, outcome.result, why, {})
         # Use the facts of the case that gave the rule its outcome, such as one server of a boot.
         facts = laws.finding(rule.steps[target], exceptions, None, body, facts, now).facts or facts
     return _explain(rule, outcome, target, facts, now)
