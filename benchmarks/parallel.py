@@ -9,6 +9,8 @@ a rule is broken.
 
 import argparse
 import contextlib
+import getpass
+import os
 import sys
 import tempfile
 from collections import Counter
@@ -27,7 +29,9 @@ BOOTS = 50
 
 @contextlib.contextmanager
 def galera(folder: Path) -> Iterator[list[Path]]:
-    """The sockets of three nodes. All start empty, so none needs a copy of another's data."""
+    """The sockets of three nodes."""
+    # A new node gets its data from an rsync daemon, which cannot write as root.
+    user = "nobody" if os.geteuid() == 0 else getpass.getuser()
     ports = [free_port() for _ in range(3)]
     with contextlib.ExitStack() as stack:
         sockets = []
@@ -39,9 +43,11 @@ def galera(folder: Path) -> Iterator[list[Path]]:
                 f"--wsrep-provider={installed('/usr/lib/galera/libgalera_smm.so')}",
                 f"--wsrep-provider-options={provider};ist.recv_addr=127.0.0.1:{free_port()}",
                 f"--wsrep-cluster-address=gcomm://{peers}",
-                *(f"--wsrep-node-address=127.0.0.1:{port}", "--wsrep-sst-method=skip"),
+                f"--wsrep-node-address=127.0.0.1:{port}",
+                f"--wsrep-sst-receive-address=127.0.0.1:{free_port()}",
             )
-            sockets.append(stack.enter_context(running_mariadb(folder / f"{port}.log", *options)))
+            node = running_mariadb(folder / f"{port}.log", *options, user=user)
+            sockets.append(stack.enter_context(node))
         for socket in sockets:
             wait_for(lambda: _is_in_cluster(socket), "Galera")  # noqa: B023
         yield sockets

@@ -13,8 +13,9 @@ import hashlib
 import threading
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import TypeVar
 
 from sqlalchemy import (
     Boolean,
@@ -22,12 +23,12 @@ from sqlalchemy import (
     Connection,
     Double,
     Engine,
-    Executable,
     Integer,
     LargeBinary,
     MetaData,
     String,
     Table,
+    inspect,
     literal_column,
     select,
 )
@@ -37,12 +38,15 @@ from sqlalchemy.schema import CreateIndex, CreateTable
 from webhook.reservations.database import Database
 from webhook.reservations.reservation import Claims, Reservation, Scopes, Snapshot, Update
 
+_T = TypeVar("_T")
+
 FORMAT = 1  # of the tables and of the claims in them
 
 _LINGER_SECONDS = 7 * 86400  # how long a claim is kept that no later call has seen the end of
 _SCOPE_SECONDS = 3600  # how long a scope's version is kept; far longer than any call takes
 _RACES = ((1020,), (1213,))  # MariaDB's errors for a row that has changed, and for a deadlock
-_TRIES = 3  # of a statement that needs no version
+_TRIES = 10  # of a transaction that needs no version
+_PAUSE_SECONDS = 0.01  # before the second try; each later pause is longer
 
 _SECONDS = Double[float]()  # since 1970, with a fraction
 _SQLITE_NOW = "(julianday('now') - 2440587.5) * 86400"
@@ -105,9 +109,8 @@ class Store:
 
     def check(self) -> str:
         """Prove that it can be written, and delete what has expired. Returns the store's id."""
-        with self._transaction() as connection:
-            store_id = _identify(connection)
-        with suppress(_LostRace), self._transaction() as connection:
+        store_id = self._until_done(_identify)
+        with suppress(_LostRace), self._transaction() as connection:  # another worker is doing it
             connection.execute(_STORE.update().values(checked_at=self._now))
             for table in (_RESERVATIONS, _SCOPES):
                 connection.execute(table.delete().where(table.c.kept_until < self._now))
@@ -115,16 +118,18 @@ class Store:
 
     def read(self, scopes: Scopes, facts_began: float) -> Snapshot:
         """`facts_began` is the `time.monotonic()` at which the reader began its lookups."""
+        return self._until_done(lambda connection: self._read(connection, scopes, facts_began))
+
+    def _read(self, connection: Connection, scopes: Scopes, facts_began: float) -> Snapshot:
         keys = {_key(scope): scope for scope in scopes.guarded | scopes.watched}
         guarded = _SCOPES.c.scope.in_([*map(_key, scopes.guarded)])
-        with self._transaction() as connection:
-            # The versions come first. A write between the queries then only makes ours fail.
-            found = connection.execute(select(_SCOPES).where(guarded)).all()
-            now = connection.execute(select(self._now)).scalar_one()
-            facts_at = now - (time.monotonic() - facts_began)
-            table = _RESERVATIONS.c
-            wanted = select(_RESERVATIONS).where(table.scope.in_(keys), table.kept_until >= now)
-            rows = connection.execute(wanted.order_by(table.expires_at, table.id)).all()
+        # The versions come first. A write between the queries then only makes ours fail.
+        found = connection.execute(select(_SCOPES).where(guarded)).all()
+        now = connection.execute(select(self._now)).scalar_one()
+        facts_at = now - (time.monotonic() - facts_began)
+        table = _RESERVATIONS.c
+        wanted = select(_RESERVATIONS).where(table.scope.in_(keys), table.kept_until >= now)
+        rows = connection.execute(wanted.order_by(table.expires_at, table.id)).all()
         reservations, sizes = [], dict.fromkeys(keys.values(), 0)
         for row in rows:
             claims, scope = Claims.from_bytes(row.claims), keys[row.scope]
@@ -162,20 +167,22 @@ class Store:
 
     def release(self, decision_id: str) -> bool:
         """Delete a call's reservation. Returns whether it had one."""
-        return self._until_done(_RESERVATIONS.delete().where(_RESERVATIONS.c.id == decision_id))
+        delete = _RESERVATIONS.delete().where(_RESERVATIONS.c.id == decision_id)
+        return self._until_done(lambda connection: connection.execute(delete).rowcount > 0)
 
     def end(self, decision_id: str, server_id: str) -> None:
         """Note that a call has taken effect, and which server it made."""
         row = _RESERVATIONS.update().where(_RESERVATIONS.c.id == decision_id)
-        self._until_done(row.values(has_ended=True, server_id=server_id))
+        update = row.values(has_ended=True, server_id=server_id)
+        self._until_done(lambda connection: connection.execute(update))
 
-    def _until_done(self, statement: Executable) -> bool:
-        for _ in range(_TRIES):
-            with suppress(_LostRace):
-                with self._transaction() as connection:
-                    count = connection.execute(statement).rowcount
-                return count > 0
-        raise StoreError(f"{self._database}: the row kept changing")
+    def _until_done(self, work: Callable[[Connection], _T]) -> _T:
+        """Galera may abort any transaction, even one that only reads, for another node's sake."""
+        for tries in range(_TRIES):
+            time.sleep(tries * _PAUSE_SECONDS)
+            with suppress(_LostRace), self._transaction() as connection:
+                return work(connection)
+        raise StoreError(f"{self._database}: it aborted {_TRIES} transactions in a row")
 
     @contextmanager
     def _transaction(self) -> Iterator[Connection]:
@@ -199,22 +206,34 @@ class Store:
 
 
 def _create_tables(engine: Engine) -> None:
-    """Replicas that start together may all do this at once."""
-    with engine.begin() as connection:
-        connection.execute(CreateTable(_STORE, if_not_exists=True))
-    with suppress(IntegrityError), engine.begin() as connection:
-        first = {"id": 1, "format": FORMAT, "uuid": str(uuid.uuid4()), "checked_at": 0}
-        connection.execute(_STORE.insert(), first)
-    with engine.begin() as connection:
-        _identify(connection)
-        for table in (_SCOPES, _RESERVATIONS):
+    """Replicas that start together may all do this at once.
+
+    Galera holds up every node for a CREATE, even one that does nothing, so look first.
+    """
+    there = inspect(engine).get_table_names()
+
+    def create(table: Table) -> None:
+        with engine.begin() as connection:
             connection.execute(CreateTable(table, if_not_exists=True))
             for index in table.indexes:
                 connection.execute(CreateIndex(index, if_not_exists=True))
 
+    if _STORE.name not in there:
+        create(_STORE)
+    with engine.begin() as connection:
+        _identify(connection)
+    for table in (_SCOPES, _RESERVATIONS):
+        if table.name not in there:
+            create(table)
+
 
 def _identify(connection: Connection) -> str:
-    row = connection.execute(select(_STORE.c.format, _STORE.c.uuid)).one()
+    """The store's id, which the first to ask makes up."""
+    query = select(_STORE.c.format, _STORE.c.uuid)
+    if not (row := connection.execute(query).first()):
+        first = {"id": 1, "format": FORMAT, "uuid": str(uuid.uuid4()), "checked_at": 0}
+        connection.execute(_STORE.insert(), first)
+        row = connection.execute(query).one()
     if row.format != FORMAT:
         raise StoreError(
             f"The reservation store has format {row.format}, and this release reads format "

@@ -2,6 +2,7 @@
 
 import contextlib
 import getpass
+import shutil
 import socket
 import subprocess
 import tempfile
@@ -23,14 +24,15 @@ OPTIONS = (
 
 
 @contextlib.contextmanager
-def running_mariadb(log, *more):
+def running_mariadb(log, *more, user=None):
     """Gives the path of the socket. The database user `root` needs no password there.
 
-    `more` holds further options for the server.
+    `more` holds further options for the server, which runs as `user` or else as we do.
     """
     with tempfile.TemporaryDirectory(prefix="mariadb-") as folder:  # only we can enter it
+        shutil.chown(folder, user := user or getpass.getuser())
         path = Path(folder, "socket")
-        options = ["--no-defaults", f"--datadir={folder}/data", f"--user={getpass.getuser()}"]
+        options = ["--no-defaults", f"--datadir={folder}/data", f"--user={user}"]
         options += [f"--tmpdir={folder}", *OPTIONS]
         install = [installed("/usr/bin/mariadb-install-db"), *options]
         install += ["--auth-root-authentication-method=normal", "--skip-test-db"]

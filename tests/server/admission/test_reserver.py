@@ -121,4 +121,4 @@ def test_a_store_that_cannot_be_written_refuses_only_guarded_calls(lab, tmp_path
         server.stop()
         (tmp_path / "log.jsonl").write_bytes(server.process.stdout.read())
         server.process.stdout.close()
-    assert report(cli, "replay", tmp_path / "log.jsonl")["results"]["different"] == 0
+    assert report(cli, "replay", tmp_path / "log.jsonl")["exit"] == 0
