@@ -55,7 +55,7 @@ def test_bursts_never_break_a_rule(store, cloud, mariadb, tmp_path, cli):
 
         seen = project.mixed_bursts(seed=1, rounds=3)
         done = {kind for kind, status in seen if status < 300}
-        assert done > {"attach", "untag", "delete", "resize"}  # and a boot or a rename for each name
+        assert done > {"attach", "untag", "delete", "resize"}  # and a boot or a rename
         assert max(status for _, status in seen) < 500
         assert all(webhook.metric("reservations_total", result="made") for webhook in webhooks)
         assert cli("status", *(webhook.url for webhook in webhooks)).exit_code == 0
