@@ -24,7 +24,7 @@ from webhook.model import Gap
 from webhook.model.facts import OF_KIND, OF_SUBJECT
 from webhook.policy.loader import load_texts
 from webhook.variables.lookups import Lookups
-from webhook.variables.networking.subjects import port_transitions
+from webhook.variables.networking.subjects import parts_of
 
 FLOATING, SPARE = (f"66666666-0000-4000-8000-00000000000{number}" for number in (1, 2))
 USUAL = {"project_id": DEMO, "network_id": network(2), "port_security_enabled": True}
@@ -215,7 +215,7 @@ def test_a_port_on_no_server_still_has_two_states():
     operation = catalog.BY_NAME["neutron", request.operation]
     lookups = Lookups(SAMPLE.identify(None), SAMPLE, {})
     edits = operation.variables(request, None, lookups, operation.effect).edits()
-    ((before, after),) = port_transitions(edits, lookups)
+    ((_, after, before, *_),) = parts_of(edits, lookups)
     assert (before.id(), before.floating_ips(), after.floating_ips()) == (port(7), [], [""])
 
 
