@@ -259,3 +259,39 @@ def test_a_bulk_call_makes_many_subjects():
     assert not decision.verdict.allowed
     subjects = [(each.kind, each.id, each.project_id) for each in decision.facts.subjects]
     assert subjects == [("security-group", "", DEMO_PROJECT)] * 2
+
+
+WEB_GROUP = "33333333-0000-4000-8000-000000000002"
+LAB_PORT = {"id": "p", "project_id": LAB_PROJECT, "network_id": "n", "security_groups": [WEB_GROUP]}
+NO_TELNET = "server.ports.all(p, p.security_groups.all(g, g.rules.all(r, r.port_min != 23)))"
+TELNET = {"security_group_id": WEB_GROUP, "direction": "ingress", "protocol": "tcp"}
+TELNET |= {"port_range_min": 23, "port_range_max": 23}
+PROXIED = {"parent_group_id": WEB_GROUP, "ip_protocol": "tcp", "from_port": 23, "to_port": 23}
+
+
+@pytest.mark.parametrize(
+    ("sent", "require"),
+    [
+        (neutron("POST", "security-group-rules", {"security_group_rule": TELNET}), NO_TELNET),
+        (
+            call("POST", "/v2.1/os-security-group-rules", {"security_group_rule": PROXIED}),
+            NO_TELNET,
+        ),
+        (call("DELETE", "/v2.1/os-server-groups/g"), "size(server.server_groups) > 0"),
+    ],
+)
+def test_each_call_that_reaches_another_project_hides_its_server(sent, require):
+    key = server(9)
+    shared = sample().extended(
+        {
+            "servers": [with_data_volume(key, LAB_PROJECT, "secret-name")],
+            "ports": [LAB_PORT | {"device_id": key}],
+            "server_groups": [
+                {"id": "g", "name": "g", "project_id": DEMO_PROJECT, "members": [key]}
+            ],
+        }
+    )
+    rule = f"resource: server\nwhen: project.name == 'lab'\nrequire: {require}\n"
+    decision = judged(rules(rule + "message: ${server.name} ${server.id}"), sent, shared)
+    assert "a server of another project" in decision.verdict.violations[0].message
+    assert [word for word in (*OF_THE_LAB, key) if word in told(decision)] == []

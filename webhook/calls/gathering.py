@@ -121,7 +121,7 @@ def _subjects(
     lookups: Lookups,
 ) -> Iterator[Subject]:
     changes = operation.changes_in(request)
-    reaches_others = SERVICES[request.service].backs_servers
+    reaches_others = variables.reaches_others or SERVICES[request.service].backs_servers
     for kind, paths in reads.items():
         try:
             transitions = variables.transitions(kind)
@@ -199,6 +199,8 @@ def _is_hidden(subject: Subject, request: Request) -> bool:
     facts = subject.after
     if not isinstance(facts.caller, Caller) or "admin" in facts.caller.roles:
         return False
+    if isinstance(facts.answers.get(f"{SERVER}/{subject.id}"), dict):
+        return False  # Nova showed it to the caller
     if subject.project_id:
         return normalized_id(subject.project_id) != normalized_id(facts.caller.project_id)
     gaps = facts.gaps.values()

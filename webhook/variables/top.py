@@ -35,6 +35,8 @@ from webhook.variables.volume import VolumeView
 class Variables(View):
     creates: ClassVar[tuple[ResourceType, ...]] = ()  # the kinds of resource that the call can make
     changes: ClassVar[tuple[str, ...]] = ()  # dotted paths, beside those of the operation's Effect
+    # A call to Nova that can change things which it does not name, and the caller may not see.
+    reaches_others: ClassVar[bool] = False
     # For a kind of resource that another service holds, the operation that Nova then asks it for.
     followed_by: ClassVar[Mapping[ResourceType, str]] = {}
 

@@ -47,6 +47,7 @@ def _route(request: Request) -> tuple[str, str]:
 
 class NetworkProxy(ChangingNetworking):
     creates = ("security-group",)
+    reaches_others = True
     changes = (*steps.NAMES_OF_GROUPS, *steps.RULES_OF_GROUPS, *steps.FLOATING_IPS_OF_PORTS)
 
     @classmethod
@@ -150,6 +151,8 @@ class WithAddress(Effect):
 
 class MovingAddress(OnServer):
     """The server that had the floating IP loses it."""
+
+    reaches_others = True
 
     def transitions(self, kind: ResourceType) -> list[Transition]:
         own = super().transitions(kind)

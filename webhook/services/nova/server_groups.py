@@ -18,6 +18,7 @@ class _FormerMember(ServerView):
 
 class DeleteGroup(Variables):
     changes = ("server.server_groups",)
+    reaches_others = True
 
     def transitions(self, kind: ResourceType) -> list[Transition]:
         members = self._lookups.get(GROUP_MEMBERS, self._group_id())["server_ids"]

@@ -178,9 +178,11 @@ def canonical(path: str, operation: Operation, view: Viewpoint, *, for_example: 
 def is_apart(operation: Operation, resource: ResourceType | None) -> bool:
     """Whether a call's things of this kind are known by nothing but what it says that it changes.
 
-    That is so of all but the servers and flavors of Nova's calls. There may be none or many, in any
-    project, so none of their variables is taken to be the call's own.
+    That is so of all but the server or flavor that a call to Nova names. There may be none or
+    many, in any project, so none of their variables is taken to be the call's own.
     """
+    if resource and operation.variables.reaches_others and operation.name != "server-group-delete":
+        return True  # a group's members have a model of their own
     services = operation.service, service_holding(resource) if resource else operation.service
     return any(SERVICES[each].backs_servers for each in services)
 
