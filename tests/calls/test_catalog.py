@@ -85,7 +85,16 @@ def test_a_view_has_no_public_method_but_declared_variables():
         if view is not ResourceView:
             public = {name for name, value in vars(view).items() if callable(value)}
             public = {name for name in public if not name.startswith("_")}
-            others = {"transitions", "forks", "body", "places", "outcomes", "numbered", "edits"}
+            others = {
+                "transitions",
+                "forks",
+                "body",
+                "places",
+                "outcomes",
+                "numbered",
+                "overwrites",
+                "edits",
+            }
             assert public - others <= struct_of(view).fields.keys(), view
 
 

@@ -13,6 +13,7 @@ from webhook.calls.faults import fault_body
 from webhook.judge import Judge
 from webhook.model import Gap, LoadError
 from webhook.policy import decide, explain, load, load_texts
+from webhook.resources.volume import SHOWN_VOLUME
 from webhook.services.registry import SERVICES
 from webhook.variables import touched
 
@@ -295,3 +296,9 @@ def test_each_call_that_reaches_another_project_hides_its_server(sent, require):
     decision = judged(rules(rule + "message: ${server.name} ${server.id}"), sent, shared)
     assert "a server of another project" in decision.verdict.violations[0].message
     assert [word for word in (*OF_THE_LAB, key) if word in told(decision)] == []
+
+
+def test_a_volumes_project_is_unavailable_while_the_volume_is():
+    policies = rules("resource: volume\nrequire: volume.encrypted || 'plain' in project.tags")
+    retype = cinder("POST", f"/v3/volumes/{DATA}/action", {"os-retype": {"new_type": "standard"}})
+    assert judged(policies, retype, Counting(sample(), (SHOWN_VOLUME,))).verdict.status == 503

@@ -293,7 +293,9 @@ def _evaluate(view: View, plan: _Plan, gaps: dict[str, Gap]) -> dict[str, Json]:
         except GapError as error:
             gaps.setdefault(path, error.gap)
             for likely in error.likely:
-                _evaluate(likely, children or (), {})
+                # The error may come from another object, such as the volume whose project this is.
+                if all(hasattr(likely, field) for field, _, _ in children or ()):
+                    _evaluate(likely, children or (), {})
         except FieldUnknown as error:
             gaps.setdefault(path, _gap_of(error, path))
     return values

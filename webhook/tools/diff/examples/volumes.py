@@ -2,7 +2,7 @@
 
 from webhook.model import Json
 from webhook.resources.image import NO_IMAGE
-from webhook.resources.volume import VOLUME
+from webhook.resources.volume import SHOWN_VOLUME
 from webhook.resources.volume_type import ENCRYPTION, VOLUME_TYPE
 from webhook.resources.volume_zone import VOLUME_ZONES
 from webhook.tools.diff.examples.draft import Draft
@@ -39,7 +39,7 @@ def _after(draft: Draft) -> Json:
 def _existing(draft: Draft) -> Json:
     wanted = draft.want("kept_volume") | draft.want("old_volume") | draft.want("before_volume")
     volume = _described(draft, wanted)
-    draft.world.add(VOLUME, volume["id"], volume)
+    draft.world.add(SHOWN_VOLUME, volume["id"], volume)
     draft.ids.append(volume["id"])
     return volume
 
