@@ -94,6 +94,7 @@ def test_a_view_has_no_public_method_but_declared_variables():
                 "numbered",
                 "overwrites",
                 "edits",
+                "parts",
             }
             assert public - others <= struct_of(view).fields.keys(), view
 
