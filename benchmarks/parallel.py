@@ -34,7 +34,7 @@ def galera(folder: Path) -> Iterator[list[Path]]:
     user = "nobody" if os.geteuid() == 0 else getpass.getuser()
     ports = [free_port() for _ in range(3)]
     with contextlib.ExitStack() as stack:
-        sockets = []
+        sockets: list[Path] = []
         for port in ports:
             peers = f"127.0.0.1:{ports[0]}" if sockets else ""
             provider = f"gmcast.listen_addr=tcp://127.0.0.1:{port};gcache.size=16M"

@@ -10,6 +10,7 @@ MAX_DISKS = 128  # mappings in one boot; each may cost a lookup
 MAX_JUDGED_SERVERS = 500  # of one boot, when a rule must be evaluated on each one's name
 MAX_TOUCHED_SERVERS = 1000  # that one call to a group or network is judged on
 MAX_EXTRA_SPECS = 256  # keys in a map that one call gives a flavor: rules go over each
+MAX_LISTING_SECONDS = 30  # of one request's lookups, while pages of a long list keep arriving
 
 # Evaluation
 MAX_ITERATIONS = 10_000  # macro steps in one expression: the native engine's own budget

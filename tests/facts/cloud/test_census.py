@@ -3,6 +3,7 @@
 import asyncio
 import threading
 import time
+from contextlib import nullcontext
 from email.utils import formatdate
 
 import pytest
@@ -13,6 +14,7 @@ from tests.facts.cloud.server_lists import page_servers
 from tests.facts.cloud.stand_in import hang, reply
 from tests.facts.cloud.test_faults import is_outage
 from webhook.facts.cloud import Cloud
+from webhook.facts.cloud.deadline import Deadline
 from webhook.resources.census import worker
 from webhook.resources.census.project import CHECK_SECONDS, REREAD_SECONDS
 from webhook.resources.server.lists import timestamp
@@ -68,6 +70,28 @@ async def test_a_lookup_never_takes_an_answer_that_was_asked_for_before_it(cloud
     released.set()
     await first
     assert await second == 1
+
+
+async def test_each_page_of_a_first_listing_gives_the_call_more_time(cloud, add, monkeypatch):
+    extended = []
+    monkeypatch.setattr(Deadline, "extend", extended.append)
+    add(450, age=3600)
+    assert await count(cloud) == 450
+    assert len(extended) >= 3
+    extended.clear()
+    assert await count(cloud) == 450
+    assert not extended
+
+
+@pytest.mark.parametrize(("limit", "times_out"), [(3600, False), (0, True)])
+async def test_a_deadline_is_extended_only_up_to_its_limit(monkeypatch, limit, times_out):
+    monkeypatch.setattr("webhook.facts.cloud.deadline.MAX_LISTING_SECONDS", limit)
+    deadline = Deadline(0)
+    with pytest.raises(TimeoutError) if times_out else nullcontext():
+        async with deadline.enforced():
+            deadline._seconds = 60
+            deadline.extend()
+            await asyncio.sleep(0.01)
 
 
 async def test_a_listing_goes_on_after_its_lookup_has_timed_out(stand_in, add):

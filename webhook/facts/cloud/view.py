@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 from webhook.calls import Redaction
 from webhook.calls.declarations import declared
 from webhook.facts.cloud.api import is_token
+from webhook.facts.cloud.deadline import Deadline
 from webhook.facts.cloud.identity import Identity
 from webhook.facts.cloud.outcomes import Tally
 from webhook.facts.cloud.services import Services
@@ -61,7 +62,7 @@ class CloudView:
         self._running: dict[tuple[Kind, str], asyncio.Task[Fact | Gap | None]] = {}
         # Lookups that began before the token was known to be good.
         self._early: dict[tuple[Kind, str], asyncio.Task[Fact | None]] = {}
-        self._deadline: float | None = None
+        self._deadline = Deadline(cloud.services.timeout)
 
     def identify(self, token: str | None) -> Caller | Gap:
         identity = self._known_identity()
@@ -171,17 +172,18 @@ class CloudView:
     async def _ask(self, kind: Kind, key: str, identity: Identity) -> Fact | None:
         live, cloud = LIVE[kind], self._cloud
         asker = self._token, identity.caller, identity.needs_service_token
-        return await live.fetch(Query(live.resource, key, *asker, cloud.services, cloud.redaction))
+        query = Query(
+            live.resource, key, *asker, cloud.services, cloud.redaction, self._deadline.extend
+        )
+        return await live.fetch(query)
 
     async def _in_time(self, kind: Kind | None, key: str, lookup: Awaitable[T]) -> T | Gap:
         """Await a lookup, or the check of the token if `kind` is None, until the deadline."""
         services, tally = self._cloud.services, self._cloud.tally
-        if self._deadline is None:
-            self._deadline = asyncio.get_running_loop().time() + services.timeout
         service, failure = (LIVE[kind].resource.service, LIVE[kind].failure) if kind else _TOKEN
         waiting = self._cloud.waiters.waiting(services.apis[service].name, self)
         try:
-            async with asyncio.timeout_at(self._deadline), waiting:
+            async with self._deadline.enforced(), waiting:
                 return await lookup
         except TimeoutError:
             reason = f"there was no answer within {services.timeout:g} s"

@@ -86,6 +86,8 @@ class Query(Generic[_Shown]):
     needs_service_token: bool
     services: CloudClient
     redaction: Redaction
+    # Call it for each page of a list that may be long, so that the request goes on waiting.
+    on_page: Callable[[], None] = lambda: None
 
     @property
     def api(self) -> ServiceClient:

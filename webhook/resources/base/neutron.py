@@ -72,7 +72,14 @@ async def list_where(
     wanted = sorted(set(values))
     parts = (wanted[start : start + IDS_AT_ONCE] for start in range(0, len(wanted), IDS_AT_ONCE))
     filters = ({field: part, "fields": resource.kept} for part in parts)
-    lists = await asyncio.gather(*(_listing(query, resource, each, extension) for each in filters))
+
+    async def page(of: QueryFilters) -> list[Json] | None:
+        listed = await _listing(query, resource, of, extension)
+        if len(wanted) > IDS_AT_ONCE or len(listed or ()) > IDS_AT_ONCE:
+            query.on_page()
+        return listed
+
+    lists = await asyncio.gather(*map(page, filters))
     return None if None in lists else [item for each in lists for item in each or ()]
 
 

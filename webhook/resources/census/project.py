@@ -16,7 +16,7 @@ docs/cloud.md says what that adds up to for an operator.
 
 import asyncio
 import time
-from collections.abc import Awaitable, Collection, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -68,6 +68,7 @@ class Census:
         self._updated = self._swept = 0.0
         self._deletions_since = 0.0  # the register has all deleted servers made since then
         self._check_due = self._sweep_due = self._reread_due = 0.0  # by the worker's clock
+        self._waiting: list[Callable[[], None]] = []  # told of each page of a listing
         self._lock = asyncio.Lock()
         self._next: asyncio.Task[Snapshot] | None = None
         self._sweeping: asyncio.Task[None] | None = None
@@ -75,14 +76,18 @@ class Census:
     def __len__(self) -> int:
         return len(self._register.servers)
 
-    async def snapshot(self, lists: ServerLists) -> Snapshot:
+    async def snapshot(self, lists: ServerLists, on_page: Callable[[], None]) -> Snapshot:
         """It holds all that Nova had done by the time of this call.
 
         So callers share only a refresh that has not begun. It goes on if they stop waiting.
         """
         if self._next is None:
             self._next = self._services.spawn(self._in_turn(lists))
-        return await asyncio.shield(self._next)
+        self._waiting.append(on_page)
+        try:
+            return await asyncio.shield(self._next)
+        finally:
+            self._waiting.remove(on_page)
 
     async def _in_turn(self, lists: ServerLists) -> Snapshot:
         async with self._lock:
@@ -115,7 +120,7 @@ class Census:
         """Whether one page held the whole project."""
         turn = self._register.next_turn()
         page, _ = await _together(lists.first_page({}), self._list_deleted(lists))
-        self._register.put(page.own, turn)
+        self._put(turn, page)
         self._updated = self._swept = _as_nova_had_it(lists, began)
         # No update needs the servers that were deleted long ago.
         self._register.last_change = max(self._register.last_change, self._updated - RECENT_SECONDS)
@@ -233,6 +238,9 @@ class Census:
 
     def _put(self, turn: int, page: Page) -> None:
         self._register.put(page.own, turn)
+        if not self._is_whole:
+            for on_page in self._waiting:
+                on_page()
 
     def _sweep_if_due(self, lists: ServerLists) -> None:
         now, since = self._services.clock(), self._swept - SWEEP_OVERLAP_SECONDS

@@ -12,7 +12,7 @@ MAX_SERVERS = 50_000  # in all; the project that was asked about last is kept wh
 
 async def snapshot_of(query: Query[Server], project_id: str) -> Snapshot:
     census = query.services.kept(_Censuses).of(project_id)
-    return await census.snapshot(ServerLists(query, project_id))
+    return await census.snapshot(ServerLists(query, project_id), query.on_page)
 
 
 class _Censuses:

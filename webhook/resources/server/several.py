@@ -57,6 +57,7 @@ async def _fetch(query: Query[Server]) -> SeveralServers:
         async def read(headers: Headers) -> None:
             few = _AT_ONCE  # so few are cheaper to ask for one by one
             async for page in query.api.pages(url, headers, "servers"):
+                query.on_page()
                 wanted = [each for each in page if each.get("id") in left]
                 query.api.require(wanted, SERVER_API.required)
                 for each in wanted:
@@ -74,6 +75,8 @@ async def _fetch(query: Query[Server]) -> SeveralServers:
         servers = list(filter(None, await asyncio.gather(*shows)))
         for each in servers:
             keep(each)
+        if left:
+            query.on_page()
         owners = [each["tenant_id"] for each in servers]
         common = {each for each in owners if owners.count(each) > 1} - listed
         if len(left) > _AT_ONCE:
