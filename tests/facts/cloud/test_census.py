@@ -74,7 +74,7 @@ async def test_a_lookup_never_takes_an_answer_that_was_asked_for_before_it(cloud
 
 async def test_each_page_of_a_first_listing_gives_the_call_more_time(cloud, add, monkeypatch):
     extended = []
-    monkeypatch.setattr(Deadline, "extend", extended.append)
+    monkeypatch.setattr(Deadline, "extend", lambda self: extended.append(self))
     add(450, age=3600)
     assert await count(cloud) == 450
     assert len(extended) >= 3
