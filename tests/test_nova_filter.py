@@ -176,6 +176,13 @@ def test_it_never_skips_a_call_that_the_webhook_takes_for_a_write():
     assert skipped == 2 * 4 * 4 * 2
 
 
+@pytest.mark.parametrize("action", ["associate", "disassociate", "disassociate_all"])
+def test_nor_does_it_skip_a_get_that_changes_cinders_qos_specs(action):
+    path = f"/qos-specs/x/{action}"
+    assert read(Call("GET", f"/v3{path}", {}, service="cinder")).operation != READ
+    assert not nova_filter._only_reads({"REQUEST_METHOD": "GET", "PATH_INFO": path})
+
+
 @pytest.mark.parametrize(
     ("environ", "version"),
     [

@@ -51,7 +51,8 @@ _FAULT_HEADERS = (
     _REQUEST_ID, _COMPUTE_REQUEST_ID, _WARNING, _VERSION, _LEGACY_VERSION,
     "Vary", "Retry-After", "WWW-Authenticate",
 )  # fmt: skip
-_HOST_POWER = re.compile("os-hosts/.*(reboot|shutdown|startup)", re.DOTALL)
+# Nova and Cinder each have a few GETs that change something.
+_ACTING_GETS = re.compile("os-hosts/.*(reboot|shutdown|startup)|qos-specs/.*associate", re.DOTALL)
 # Only these headers of the client are sent to the webhook, so a client cannot claim an identity.
 _CALL_HEADERS = {
     "Accept": "HTTP_ACCEPT",
@@ -282,7 +283,7 @@ def _only_reads(environ: WSGIEnvironment) -> bool:
     return (
         environ["REQUEST_METHOD"] in ("GET", "HEAD")
         and "_method" not in unquote(environ.get("QUERY_STRING", ""))  # the method override
-        and not _HOST_POWER.search(environ.get("PATH_INFO", ""))  # GETs that act on a host
+        and not _ACTING_GETS.search(environ.get("PATH_INFO", ""))
     )
 
 
