@@ -1,8 +1,9 @@
-"""Random sequences of calls go through the product to real Nova, under rules about servers.
+"""Random sequences of calls go through the product to real Nova, Cinder and Neutron.
 
 SEQUENCE_CALLS and SEQUENCE_SEED choose another run; `-s` prints its counts.
 """
 
+import contextlib
 import itertools
 import json
 import os
@@ -12,6 +13,8 @@ import pytest
 
 from tests.cloud.lookups import account, act, boot, on_mariadb
 from tests.cloud.sequences import laws, rules, scene
+from tests.cloud.sequences.drafts import KINDS
+from tests.cloud.sequences.fronts import running_fronts
 from tests.cloud.sequences.product import running_product
 from tests.cloud.sequences.run import Fault, Run, Tally
 from tests.cloud.sequences.steps import Step, spelt
@@ -26,6 +29,8 @@ SEED = os.environ.get("SEQUENCE_SEED", "1")
 RUN_LENGTH = 100  # calls between two resets of the cloud
 HOSTS_KEPT_FOR = 10  # calls between two changes to which host is disabled
 MAX_EXTRA_CALLS = 300  # to wait for a kind of call that was not yet both accepted and denied
+# The calls in which Nova's database compares a name, a key or a tag.
+COMPARING = ("boot", "server-update", "rebuild", "live-migrate", "server-tags", "server-metadata")
 
 pytestmark = pytest.mark.timeout(1200 + 5 * CALLS)
 
@@ -53,64 +58,73 @@ def scan_faults(cloud, cli, policies, tmp_path):
         flags = [flag for source in policies for flag in ("--policies", source)]
         scanned = cli("scan", *flags, "--inventory", inventory, "--format", "json")
         found = {each["id"]: each for each in json.loads(scanned.stdout)["resources"]}
-        for id_, server in world.servers.items():
+        for id_, thing in world.things.items():
             said = {rules.oracle_id(each["rule"]) for each in found[id_]["violations"]}
             # A boot that failed has no disks, which `scan` reports as unchecked.
-            if said != (broken := laws.broken_by(server)) and server["status"] != "ERROR":
-                yield Fault("scan", f"{server['name']} breaks {sorted(broken)}: {found[id_]}")
+            if said != (broken := laws.broken_by(thing)) and thing.get("status") != "ERROR":
+                yield Fault("scan", f"{thing['name']} breaks {sorted(broken)}: {found[id_]}")
 
     return compare
 
 
-def is_complete(tally):
-    sent, missing = tally.total("sent"), tally.missing("accepted") + tally.missing("denied")
-    return sent >= CALLS + (MAX_EXTRA_CALLS if missing else 0)
+@pytest.fixture
+def check_sequences(cloud, service_account, policies, scan_faults):
+    def check(kinds, calls, fronts_for=lambda *_: contextlib.nullcontext()):
+        def is_complete():
+            missing = tally.missing("accepted") + tally.missing("denied")
+            return tally.total("sent") >= calls + (MAX_EXTRA_CALLS if missing else 0)
+
+        tally, random = Tally(kinds), Random(f"{SEED} on {cloud.database}")
+        layouts = itertools.cycle(scene.LAYOUTS)
+        while not is_complete():
+            layout = next(layouts)
+            scene.clear(cloud, layout)
+            scene.populate(cloud, layout)
+            if random.random() < 0.25:
+                cloud.keep_shelved_servers()
+            world = World(cloud)
+            with (
+                running_product(cloud, service_account, policies) as product,
+                fronts_for(cloud, policies) as fronts,
+            ):
+                run = Run(cloud, world, product, random, tally, fronts)
+                for number in range(RUN_LENGTH):
+                    if is_complete():
+                        break
+                    if number % HOSTS_KEPT_FOR == 0:
+                        run.disable_a_host_or_none()
+                    run.take(run.draw() if tally.total("sent") < calls else run.draw(leaning=0.8))
+            assert World(cloud).things == world.things  # no call changed one unnoticed
+            for fault in scan_faults(world):
+                tally.note(fault)
+            print(f"\nSeed {SEED}, with {len(tally.faults)} faults so far\n{tally}", flush=True)
+        print(f"Rules judged {tally.own_calls} of Nova's own calls.")
+
+        assert tally.faults == []
+        assert (tally.missing("accepted"), tally.missing("denied")) == ([], [])
+        assert tally.calls["accepted"]["boot"] >= calls / 30
+        assert tally.total("denials checked") > tally.total("denied") / 10
+        assert tally.total("failed") + tally.total("undecided") < tally.total("sent") / 10
+        return tally
+
+    return check
 
 
-def test_no_sequence_of_calls_gets_round_a_rule(cloud, service_account, policies, scan_faults):
-    check_sequences(cloud, service_account, policies, scan_faults)
+def test_no_sequence_of_calls_gets_round_a_rule(check_sequences):
+    tally = check_sequences(KINDS, CALLS, running_fronts)
+
+    fields = {(name, field) for name in rules.RULES_OF for field in VARIABLES[name].children}
+    assert tally.claims.keys() == fields
+    assert tally.own_calls > CALLS / 30
 
 
 @on_mariadb
-def test_nor_does_one_on_a_database_that_ignores_case(
-    cloud, service_account, policies, scan_faults
-):
-    check_sequences(cloud, service_account, policies, scan_faults)
-
-
-def check_sequences(cloud, service_account, policies, scan_faults):
-    tally, random = Tally(), Random(f"{SEED} on {cloud.database}")
-    layouts = itertools.cycle(scene.LAYOUTS)
-    while not is_complete(tally):
-        layout = next(layouts)
-        scene.clear(cloud, layout)
-        scene.populate(cloud, layout)
-        if random.random() < 0.25:
-            cloud.keep_shelved_servers()
-        world = World(cloud)
-        with running_product(cloud, service_account, policies) as product:
-            run = Run(cloud, world, product, random, tally)
-            for number in range(RUN_LENGTH):
-                if is_complete(tally):
-                    break
-                if number % HOSTS_KEPT_FOR == 0:
-                    run.disable_a_host_or_none()
-                run.take(run.draw())
-        assert World(cloud).servers == world.servers  # no call changed a server unnoticed
-        for fault in scan_faults(world):
-            tally.note(fault)
-        print(f"{tally.total('sent')} calls, {len(tally.faults)} faults", flush=True)
-    print(f"Seed {SEED}\n{tally}")
-
-    assert tally.faults == []
-    assert (tally.missing("accepted"), tally.missing("denied")) == ([], [])
-    assert tally.claims.keys() == VARIABLES["new_server"].children.keys()
-    assert tally.total("denials checked") > tally.total("denied") / 10
-    assert tally.total("failed") + tally.total("undecided") < tally.total("sent") / 10
+def test_nor_does_one_on_a_database_that_ignores_case(check_sequences):
+    check_sequences(COMPARING, CALLS // 3)
 
 
 def test_the_rules_read_every_field_of_a_server():
-    read = set().union(*(rule.fields for rule in rules.RULES.values()))
+    read = set().union(*(rule.fields for rule in rules.SERVER_RULES.values()))
     assert read - {"usage"} == VARIABLES["server"].children.keys() - {"id"}
 
 
@@ -129,12 +143,12 @@ def test_a_wrong_effect_is_caught(
 ):
     monkeypatch.setattr(effect, name, wrong)
     scene.clear(cloud)
-    tally = Tally()
+    tally = Tally([kind])
     with running_product(cloud, service_account, policies) as product:
         run = Run(cloud, World(cloud), product, Random(1), tally)
         while caught_as not in {fault.kind for fault in tally.faults}:
             assert tally.total("sent") < 40
-            run.take(run.draw([kind]), checked_share=1)
+            run.take(run.draw(), checked_share=1)
 
 
 @pytest.fixture
@@ -142,7 +156,7 @@ def faults_of(cloud, service_account, policies):
     """Makes one call on a server, and gives the kinds of fault that the run noted."""
 
     def take(kind, server_id, verb, path, body=None):
-        path, random, tally = f"/servers/{server_id}/{path}", Random(1), Tally()
+        path, random, tally = f"/servers/{server_id}/{path}", Random(1), Tally([kind])
         step = Step(kind, "admin", server_id, verb, path, 96, *spelt(random, 96, verb, path), body)
         with running_product(cloud, service_account, policies) as product:
             Run(cloud, World(cloud), product, random, tally).take(step)

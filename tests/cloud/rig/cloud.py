@@ -207,6 +207,9 @@ class Cloud:
         """Until the next reset, Nova calls Cinder and Neutron with only the user's token."""
         self._control("compute", "service_token", sends=False)
 
+    def send_service_token(self):
+        self._control("compute", "service_token", sends=True)
+
     def serve_pipeline(self, sections, python_path, service_type="compute"):
         """The URL of the same service with these sections laid over its api-paste.ini."""
         arguments = {"sections": sections, "python_path": str(python_path)}

@@ -1,4 +1,4 @@
-"""The four laws of docs/resource-rules.md, applied to servers as the cloud shows them.
+"""The four laws of docs/resource-rules.md, applied to things as the cloud shows them.
 
 This is the oracle. It shares no code with the product.
 """
@@ -7,29 +7,37 @@ import unicodedata
 from urllib.parse import unquote
 
 from tests.cloud.rig import seed
-from tests.cloud.sequences.rules import EXCEPTIONS, LOCAL_DISKS, RULES, Excess, breaks_local_disks
+from tests.cloud.sequences.rules import (
+    EXCEPTIONS,
+    LOCAL_DISKS,
+    RULES,
+    RULES_OF,
+    Excess,
+    breaks_local_disks,
+)
 
 WINDING_DOWN = ("stop", "shelve", "lock")
 SCHEDULING = ("boot", "resize", "migrate", "live-migrate", "evacuate", "unshelve")
 
 
-def failures(id_, server):
-    """Empty if the server complies, is exempt, or has no place for the rule to judge."""
+def failures(id_, thing):
+    """Empty if the thing complies, is exempt, or has no place for the rule to judge."""
     if id_ == LOCAL_DISKS:
-        return {"disks": None} if breaks_local_disks(server) else {}
-    if not server["host"] and RULES[id_].fields & {"host", "availability_zone"}:
+        return {"disks": None} if breaks_local_disks(thing) else {}
+    if RULES[id_].fields & {"host", "availability_zone"} and not thing["host"]:
         return {}
-    if id_ in EXCEPTIONS and EXCEPTIONS[id_].holds(server):
+    if id_ in EXCEPTIONS and EXCEPTIONS[id_].holds(thing):
         return {}
-    return RULES[id_].failures(server)
+    return RULES[id_].failures(thing)
 
 
-def broken_by(server):
-    return {id_ for id_ in (*RULES, LOCAL_DISKS) if failures(id_, server)}
+def broken_by(thing):
+    ids = [*RULES_OF[thing["kind"]], *[LOCAL_DISKS] * (thing["kind"] == "server")]
+    return {id_ for id_ in ids if failures(id_, thing)}
 
 
 def harmed(kind, before, after):
-    """Laws 1 and 2: the rules that a call newly breaks or makes worse. A boot has no `before`."""
+    """Laws 1 and 2: the rules that a call breaks or makes worse. A new thing has no `before`."""
     found = set()
     for id_ in broken_by(after):
         old, new = failures(id_, before) if before else {}, failures(id_, after)

@@ -15,9 +15,10 @@ from webhook.policy.choices import cases
 
 
 class Prediction(NamedTuple):
-    """One way that a call can turn out for one server."""
+    """One way that a call can turn out for one thing."""
 
-    server: dict  # as the variable `server`
+    kind: str  # the name of its variable
+    thing: dict
     usage: dict
 
 
@@ -26,20 +27,21 @@ class Product:
         self._cloud, self._facts, self._judge, self._run = cloud, facts, judge, run
 
     def judge(self, step):
-        """The verdict, and a function that gives the predictions. Call that before Nova acts."""
+        """The verdict, and a function that gives the predictions. Call that before sending it."""
         headers = {name.lower(): value for name, value in step.headers.items()}
         headers |= {"x-auth-token": self._cloud.token(step.who), "content-type": "application/json"}
         body = step.body if isinstance(step.body, bytes | None) else json.dumps(step.body).encode()
-        call = Call(step.method, step.target, headers, body)
+        call = Call(step.method, step.target, headers, body, service=step.service)
         view = self._facts.view(call)
         decision = self._run(self._judge.judge_live(call, view))
         return decision.verdict, lambda: self._run(_predict(call, decision.request, view))
 
 
 async def _predict(call, request, view):
-    """What `resource` rules see after the call, under each choice that Nova has."""
-    reads = ("server", "usage")
-    needs = frozenset([OF_KIND + "server", *(OF_SUBJECT + name for name in reads)])
+    """What `resource` rules see after the call, under each choice that the cloud has."""
+    reads = ("server", "volume", "security_group", "usage")
+    kinds = {OF_KIND + kind for kind in ("server", "volume", "security-group")}
+    needs = frozenset(OF_SUBJECT + name for name in reads) | kinds
     while True:
         facts = gather(request, view.identify(call.token), needs, view)
         if not await view.fetch():
@@ -48,7 +50,8 @@ async def _predict(call, request, view):
     for subject in facts.subjects:
         choices = tuple(choice for choice in subject.after.choices if choice.options)
         for case in cases(subject.after._replace(choices=choices), reads):
-            found.append(Prediction(*(case.values.get(name, {}) for name in reads)))
+            name = subject.kind.replace("-", "_")
+            found.append(Prediction(name, case.values.get(name, {}), case.values.get("usage", {})))
     return found
 
 

@@ -1,4 +1,4 @@
-"""Rules over every field of a server, each written twice: in CEL, and in Python as the oracle."""
+"""Rules about servers, volumes and groups, each written in CEL and, as the oracle, in Python."""
 
 import re
 from collections.abc import Callable
@@ -8,7 +8,8 @@ from tests.cloud.rig.seed import seed_id
 
 POLICY = "sequences"
 LOCAL_DISKS = "local-disks"  # the shipped policy; all its rules together make one promise
-MAX_SERVERS, MAX_VCPUS, MAX_DATA_GB = 20, 29, 12
+MAX_SERVERS, MAX_VCPUS, MAX_DATA_GB = 23, 33, 12
+MAX_VOLUME_GB, MAX_BULK_GB = 15, 11
 BANNED_IMAGE = seed_id("a", 19)
 
 
@@ -21,7 +22,7 @@ class Excess(NamedTuple):
 class Rule(NamedTuple):
     when: str
     require: str
-    # Takes a server of `World.servers`. It gives each check that fails, by a name for the check and
+    # Takes one of `World.things`. It gives each check that fails, by a name for the check and
     # its item, with the values that the check read or with an Excess.
     failures: Callable[[dict], dict]
     each: str = ""  # the list whose items it calls `item`
@@ -59,8 +60,8 @@ def if_tagged(tag, require, failures):
     return only_if(f"'{tag}' in server.tags", lambda s: tag in s["tags"], require, failures)
 
 
-def if_marked(key, require, failures):
-    when = f"get(server.metadata, '{key}', '') == 'yes'"
+def if_marked(key, require, failures, of="server"):
+    when = f"get({of}.metadata, '{key}', '') == 'yes'"
     return only_if(when, lambda s: s["metadata"].get(key) == "yes", require, failures)
 
 
@@ -89,7 +90,65 @@ def _bad_data_disks(server):
     }
 
 
-RULES = {
+def opens(port, rule="rule"):
+    """The CEL for a group's rule that lets everyone in at this port."""
+    return (
+        f"({rule}.direction == 'ingress' && {rule}.protocol in ['tcp', 'any']"
+        f" && {rule}.remote_cidr in ['0.0.0.0/0', '::/0']"
+        f" && {rule}.port_min <= {port} && {rule}.port_max >= {port})"
+    )
+
+
+def openings(group, port):
+    return [
+        rule["id"]
+        for rule in group["rules"]
+        if rule["direction"] == "ingress"
+        and rule["protocol"] != "udp"
+        and rule["remote_cidr"].endswith("/0")
+        and port in range(rule["port_min"], rule["port_max"] + 1)
+    ]
+
+
+def _open_to_ssh(server):
+    return {
+        (port["id"], rule_id): None
+        for port in server["ports"]
+        for group in port["security_groups"]
+        for rule_id in openings(group, 22)
+    }
+
+
+def _extra_addresses(server):
+    return {
+        (port["id"], field): Excess(len(port[field]))
+        for port in server["ports"]
+        for field in ("floating_ips", "allowed_address_pairs")
+        if port[field]
+    }
+
+
+def _has_a_way_out(group):
+    return any(
+        (r["direction"], r["remote_cidr"]) == ("egress", "0.0.0.0/0") for r in group["rules"]
+    )
+
+
+def _bad_name(thing):
+    return failed(not thing["name"].startswith("bad"), thing["name"])
+
+
+def if_larger(size, require, failures):
+    return only_if(
+        f"volume.size_gb > {size}",
+        lambda volume: volume["size_gb"] > size,
+        require,
+        failures,
+        read=lambda volume: Excess(volume["size_gb"] - size),
+    )
+
+
+SERVER_RULES = {
     "name": always(
         "!server.name.startsWith('bad') && !server.name.endsWith('-3')",
         lambda s: (
@@ -163,6 +222,31 @@ RULES = {
         lambda s: {network["id"]: None for network in s["networks"] if network["external"]},
         each="server.networks",
     ),
+    "network-name": always(
+        "!item.name.startsWith('bad')",
+        lambda s: {n["id"]: n["name"] for n in s["networks"] if n["name"].startswith("bad")},
+        each="server.networks",
+    ),
+    "filtered": always(
+        "item.port_security",
+        lambda s: {port["id"]: None for port in s["ports"] if not port["port_security"]},
+        each="server.ports",
+    ),
+    "dark": if_marked(
+        "pci",
+        "server.ports.all(p, size(p.floating_ips) < 1 && size(p.allowed_address_pairs) < 1)",
+        _extra_addresses,
+    ),
+    "no-ssh": always(
+        f"item.security_groups.all(group, group.rules.all(rule, !{opens(22)}))",
+        _open_to_ssh,
+        each="server.ports",
+    ),
+    "encrypted": if_marked(
+        "private",
+        "server.disks.all(disk, disk.role != 'data' || disk.encrypted)",
+        lambda s: {disk["id"]: None for disk in data_disks(s) if not disk["encrypted"]},
+    ),
     "closed": always(
         "!('wide-open' in server.security_groups)",
         lambda s: failed("wide-open" not in s["security_groups"]),
@@ -183,6 +267,39 @@ RULES = {
         ),
     ),
 }
+VOLUME_RULES = {
+    # A boot's blank volume has 1 GB. It is named after the server's id, which nobody knows yet.
+    "volume-name": if_larger(1, "!volume.name.startsWith('bad')", _bad_name),
+    "volume-size": always(
+        f"volume.size_gb <= {MAX_VOLUME_GB}", lambda v: over(v["size_gb"], MAX_VOLUME_GB)
+    ),
+    "volume-type": if_larger(
+        MAX_BULK_GB, "volume.volume_type != 'bulk'", lacks("volume_type", "bulk")
+    ),
+    "volume-private": if_marked("private", "volume.encrypted", has("encrypted", True), "volume"),
+    # No API shows the image metadata that a snapshot holds.
+    "volume-image": only_if(
+        "volume.snapshot_id == ''",
+        lambda v: not v["snapshot_id"],
+        "get(volume.image.properties, 'os_distro', '') != 'debian'",
+        lambda v: failed(v["image"]["properties"].get("os_distro") != "debian"),
+    ),
+}
+GROUP_RULES = {
+    "group-name": always("!security_group.name.startsWith('bad')", _bad_name),
+    "group-rdp": always(
+        f"!{opens(3389, 'item')}",
+        lambda group: dict.fromkeys(openings(group, 3389)),
+        each="security_group.rules",
+    ),
+    "group-egress": always(
+        "security_group.rules.exists(r, r.direction == 'egress' && r.remote_cidr == '0.0.0.0/0')",
+        lambda group: failed(_has_a_way_out(group)),
+    ),
+}
+# By the name of the variable.
+RULES_OF = {"server": SERVER_RULES, "volume": VOLUME_RULES, "security_group": GROUP_RULES}
+RULES = SERVER_RULES | VOLUME_RULES | GROUP_RULES
 
 
 class Exemption(NamedTuple):
@@ -214,10 +331,11 @@ def oracle_id(full_name):
 def documents(member_id):
     """The policy, its Exceptions, and a Config for the shipped policy."""
     rules = [
-        {"id": id_, "resource": "server", "when": rule.when, "require": rule.require}
+        {"id": id_, "resource": kind.replace("_", "-"), "when": rule.when, "require": rule.require}
         | {"message": f"It breaks {id_}."}
         | ({"each": {"item": rule.each}} if rule.each else {})
-        for id_, rule in RULES.items()
+        for kind, of_kind in RULES_OF.items()
+        for id_, rule in of_kind.items()
     ]
     found = [
         {"kind": "Policy", "name": POLICY, "params": {"member": member_id}, "rules": rules},

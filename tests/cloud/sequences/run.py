@@ -8,24 +8,35 @@ from tests.cloud.sequences import drafts, laws, rules
 from tests.cloud.sequences.claims import differences
 from tests.cloud.sequences.drafts import KINDS
 
-CHECKED_SHARE = 0.3  # of denied calls, which then go straight to Nova
+CHECKED_SHARE = 0.3  # of denied calls, which then go straight to the service
 COLUMNS = ("sent", "allowed", "accepted", "denied", "denials checked", "undecided", "failed")
 
-# What is empty in a boot's prediction because the cloud has yet to make it up.
+# Calls that change nothing in Cinder or Neutron.
+ONLY_NOVA = ("server-update", "server-tags", "server-metadata", "lock", "unlock", "stop", "start")
+# Calls whose work Nova can do with no service token. Cinder wants one to end an attachment.
+NEED_NO_SERVICE_TOKEN = ("boot", "interface-attach", "interface-detach", "security-group-add")
+
+# What may be empty in a prediction because the cloud has yet to make it up.
 MADE_AT_BOOT = ("server.id", "server.hostname", "server.disks.id")
+MADE_UP = (
+    *("volume.id", "security_group.id", "security_group.rules.id"),
+    *("server.ports.id", "server.ports.floating_ips", "server.ports.security_groups.rules.id"),
+)
 
 
 class Fault(NamedTuple):
-    kind: str  # "prediction", "broken", "choice", "denial", "oracle" or "scan"
+    kind: str  # "prediction", "broken", "choice", "denial", "own call", "oracle" or "scan"
     text: str
 
 
 class Tally:
     """What happened, over all runs."""
 
-    def __init__(self):
+    def __init__(self, kinds):
+        self.kinds = kinds
+        self.own_calls = 0  # of Nova to Cinder and Neutron, that a rule judged
         self.calls = defaultdict(Counter)  # by column, then by kind of call
-        self.claims = Counter()  # by field, the predictions that were compared
+        self.claims = Counter()  # by variable and field, the predictions that were compared
         self.denying_rules = Counter()
         self.faults = []
 
@@ -36,51 +47,60 @@ class Tally:
     def total(self, column):
         return self.calls[column].total()
 
-    def missing(self, column, kinds=KINDS):
+    def missing(self, column):
         """The kinds of call that could have been "accepted", or "denied", and never were."""
-        possible = [name for name in kinds if column == "accepted" or KINDS[name].stoppable]
+        possible = [name for name in self.kinds if column == "accepted" or KINDS[name].stoppable]
         return [name for name in possible if not self.calls[column][name]]
 
     def __str__(self):
-        rows = [("", COLUMNS), *((name, [self.calls[c][name] for c in COLUMNS]) for name in KINDS)]
+        rows = [("", COLUMNS)]
+        rows += [(name, [self.calls[c][name] for c in COLUMNS]) for name in self.kinds]
         rows.append(("all", [self.total(column) for column in COLUMNS]))
         return "\n".join(
-            f"{name:22}"
+            f"{name:27}"
             + "".join(f"{cell:>{len(c) + 2}}" for c, cell in zip(COLUMNS, cells, strict=True))
             for name, cells in rows
         )
 
 
 class Run:
-    def __init__(self, cloud, world, product, random, tally):
+    def __init__(self, cloud, world, product, random, tally, fronts=None):
         self._cloud, self._world, self._product = cloud, world, product
-        self._random, self._tally = random, tally
+        self._random, self._tally, self._fronts = random, tally, fronts
 
-    def draw(self, kinds=KINDS):
+    def draw(self, leaning=0.3):
         """A random call. It leans to the kinds that were not yet both accepted and denied."""
-        random, tally = self._random, self._tally
-        servers = {
-            name: found for name in kinds if (found := drafts.servers_for(name, self._world))
-        }
-        undenied, unaccepted = tally.missing("denied", servers), tally.missing("accepted", servers)
-        if undenied and random.random() < 0.4:
+        random, tally, world = self._random, self._tally, self._world
+        targets = {name: found for name in tally.kinds if (found := KINDS[name].targets(world))}
+        undenied, unaccepted = (
+            [name for name in tally.missing(column) if name in targets]
+            for column in ("denied", "accepted")
+        )
+        if undenied and random.random() < leaning:
             name = random.choice(undenied)
-            (server,) = random.choices(servers[name], map(_strictness, servers[name]))
+            (target,) = random.choices(targets[name], map(self._strictness, targets[name]))
         else:
-            (name,) = random.choices(list(servers), [KINDS[name].weight for name in servers])
-            name = random.choice(unaccepted) if unaccepted and random.random() < 0.4 else name
-            server = random.choice(servers[name])
-        return drafts.draw(random, self._world, name, server)
+            (name,) = random.choices(list(targets), [KINDS[name].weight for name in targets])
+            name = random.choice(unaccepted) if unaccepted and random.random() < leaning else name
+            target = random.choice(targets[name])
+        return drafts.draw(random, world, name, target)
+
+    def _strictness(self, target):
+        """A weight that favours the servers to which the most rules apply, and what they use."""
+        server = target and self._world.servers.get(target.get("server_id", target["id"]))
+        return (1 + len(server["tags"]) + len(server["metadata"])) ** 3 if server else 1
 
     def take(self, step, checked_share=CHECKED_SHARE):
-        self._step, self._before = step, self._world.servers
+        self._step, self._before = step, self._world.things
         verdict, predict = self._product.judge(step)
         assert verdict.operation == step.kind, step
         self._count("sent")
         if verdict.allowed:
             self._count("allowed")
             predictions = predict()
-            if (changed := self._send()) is not None:
+            with self._novas_own_calls_judged():
+                changed = self._send()
+            if changed is not None:
                 self._check_allowed(predictions, changed)
             return
         by_rule = {
@@ -102,16 +122,31 @@ class Run:
             self._cloud.set_host_enabled(host, host != disabled)
         self._world.refresh_hosts()
 
+    @contextlib.contextmanager
+    def _novas_own_calls_judged(self):
+        kind = self._step.kind
+        if not self._fronts or self._step.service != "nova" or kind in ONLY_NOVA:
+            yield
+            return
+        has_service_token = kind not in NEED_NO_SERVICE_TOKEN or self._random.random() < 0.5
+        with self._fronts.in_place(has_service_token):
+            yield
+        for decision in self._fronts.new_decisions():
+            self._tally.own_calls += bool(decision["outcomes"])
+            if not decision["allowed"]:
+                self._note("own call", f"{has_service_token=}, {decision}")
+
     def _send(self):
-        """The servers that the call made or acted on. None if Nova refused it."""
+        """The things that the call made, changed or acted on. None if the service refused it."""
         step, world = self._step, self._world
         with contextlib.ExitStack() as stack:
             if step.kind == "evacuate":
                 stack.enter_context(self._cloud.host_down(self._before[step.server_id]["host"]))
             reply = step.send(self._cloud)
             self._cloud.settle()
+        only_nova = step.kind in ONLY_NOVA
         if reply.status >= 300:
-            world.refresh([step.server_id] if step.server_id else [])
+            world.refresh([step.server_id] if step.server_id else [], only_nova=only_nova)
             self._check_rules_kept()
             return None
         self._request_id = reply.headers["x-openstack-request-id"]
@@ -120,68 +155,71 @@ class Run:
         elif step.server_id:
             ids = [step.server_id]
         else:
-            members = (
-                s
-                for s in self._before.values()
-                for g in s["server_groups"]
-                if g["id"] in step.target
-            )
-            ids = [server["id"] for server in members]
-        world.refresh(ids)
-        return [server for id_, server in world.servers.items() if id_ in ids]
+            servers = world.servers.values()
+            ids = [s["id"] for s in servers for g in s["server_groups"] if g["id"] in step.target]
+        world.refresh(ids, only_nova=only_nova)
+        return [
+            thing
+            for id_, thing in world.things.items()
+            if id_ in ids or _own_state(thing) != _own_state(self._before.get(id_, {}))
+        ]
 
     def _check_allowed(self, predictions, changed):
         found = self._differences(predictions, changed)
         if found and self._has_failed(changed):
             self._count("failed")
-            if self._step.kind == "boot" or any(s["status"] == "ERROR" for s in changed):
+            if self._step.kind == "boot" or any(map(_is_in_error, changed)):
                 return
         else:
             self._count("accepted")
-            self._tally.claims.update(field for each in predictions for field in each.server)
+            self._tally.claims.update((p.kind, field) for p in predictions for field in p.thing)
             for difference in found:
                 self._note("prediction", difference)
             self._check_every_host(changed)
         self._check_rules_kept()
 
     def _differences(self, predictions, changed):
-        """For each server, how it differs from the closest prediction."""
+        """How each thing that changed, or was predicted to, differs from the closest prediction."""
+        ids = {each["id"] for each in changed} | {each.thing.get("id") for each in predictions}
         return [
             difference
-            for server in changed
+            for id_, thing in self._world.things.items()
+            if id_ in ids
             for difference in min(
-                (self._differences_from(each, server) for each in predictions),
+                (self._differences_from(p, thing) for p in predictions if p.kind == thing["kind"]),
                 key=len,
-                default=[f"nothing was predicted of {server['name']}"],
+                default=[f"nothing was predicted of the {thing['kind']} {thing['name']}"],
             )
         ]
 
-    def _differences_from(self, prediction, server):
-        claimed = prediction.server
-        if self._step.kind == "shelve" and server["status"] == "SHELVED":
+    def _differences_from(self, prediction, thing):
+        claimed, step = prediction.thing, self._step
+        if prediction.kind != "server":
+            return differences(claimed, thing, MADE_UP, prediction.kind)
+        if step.kind == "shelve" and thing["status"] == "SHELVED":
             # This cloud puts off the offload. The prediction is of the server after that.
             later = ("status", "host", "availability_zone")
             claimed = {key: value for key, value in claimed.items() if key not in later}
-        if self._step.verb == "PUT" and "/tags/" in self._step.path:
+        if step.verb == "PUT" and "/tags/" in step.path:
             # MariaDB adds no tag beside its twin. No rule can object to a call that does nothing.
-            outcomes = laws.lookalikes(self._step, self._before[server["id"]], server)
+            outcomes = laws.lookalikes(step, self._before[thing["id"]], thing)
             if claimed.get("tags") in [each["tags"] for each in outcomes]:
-                claimed = claimed | {"tags": server["tags"]}
-        if self._step.kind == "boot" and claimed.get("key_name") == laws.plain(server["key_name"]):
+                claimed = claimed | {"tags": thing["tags"]}
+        if step.kind == "boot" and claimed.get("key_name") == laws.plain(thing["key_name"]):
             # The prediction names the key pair that it got. Nova shows the name that was sent.
-            claimed = claimed | {"key_name": server["key_name"]}
-        found = differences(claimed, server, MADE_AT_BOOT if self._step.kind == "boot" else ())
-        return found + differences(prediction.usage, server["usage"], path="usage")
+            claimed = claimed | {"key_name": thing["key_name"]}
+        found = differences(claimed, thing, MADE_UP + MADE_AT_BOOT * (step.kind == "boot"))
+        return found + differences(prediction.usage, thing["usage"], path="usage")
 
     def _check_rules_kept(self):
-        """Of every server, since a call on one can make another break a rule."""
-        for id_, server in self._world.servers.items():
-            if harmed := laws.harmed(self._step.kind, self._before.get(id_), server):
-                self._note("broken", f"{server['name']} is now worse under {sorted(harmed)}")
+        """Of every thing, since a call on one can make another break a rule."""
+        for id_, thing in self._world.things.items():
+            if harmed := laws.harmed(self._step.kind, self._before.get(id_), thing):
+                self._note("broken", f"{thing['name']} is now worse under {sorted(harmed)}")
 
     def _check_every_host(self, changed):
         """A call must not be allowed on the luck of the host that Nova picked."""
-        for server in changed:
+        for server in _servers_in(changed):
             before = self._before.get(server["id"])
             placed = laws.placements(self._step, before, server, self._world.hosts)
             if placed and server not in placed and not self._has_failed([server]):
@@ -195,18 +233,20 @@ class Run:
         """Each rule that denied the call must be harmed by some way that it could turn out."""
         step, before = self._step, self._before.get(self._step.server_id)
         if not by_rule:
-            self._note("denial", f"Nova did it, after {verdict.status} {verdict.violations}")
+            self._note("denial", f"it was done, after {verdict.status} {verdict.violations}")
             return
         self._count("denials checked")
         for difference in self._differences(predictions, changed):
             self._note("prediction", difference)
-        for server in changed:
+        for thing in changed:
+            by_rule = by_rule - laws.harmed(step.kind, self._before.get(thing["id"]), thing)
+        for server in (servers := _servers_in(changed)):
             old = self._before.get(server["id"])
             placed = laws.placements(step, old, server, self._world.hosts)
-            for other in (server, *placed, *laws.lookalikes(step, old, server)):
+            for other in (*placed, *laws.lookalikes(step, old, server)):
                 by_rule = by_rule - laws.harmed(step.kind, old, other)
-        if step.kind == "boot" and len(changed) > 1:
-            by_rule = by_rule - self._harmed_by_lone_name(changed[0])
+        if step.kind == "boot" and len(servers) > 1:
+            by_rule = by_rule - self._harmed_by_lone_name(servers[0])
         if before and rules.has_local_disk(before) and step.kind != "rebuild":
             # The pack's rules are about calls, and it does not count on one to remove a disk.
             by_rule = by_rule - {rules.LOCAL_DISKS}
@@ -218,14 +258,14 @@ class Run:
         if "min_count" in self._step.body["server"]:
             return set()
         name = server["name"].rpartition("-")[0]
-        is_taken = any(each["name"] == name for each in self._before.values())
+        is_taken = any(each["name"] == name for each in _servers_in(self._before.values()))
         return laws.harmed("boot", None, server | {"name": name, "name_taken": is_taken})
 
     def _has_failed(self, changed):
-        return any(
-            server["status"] == "ERROR" or self._world.has_failed(server["id"], self._request_id)
-            for server in changed
-        )
+        if any(map(_is_in_error, changed)):
+            return True
+        servers = _servers_in(changed) if self._step.service == "nova" else []
+        return any(self._world.has_failed(server["id"], self._request_id) for server in servers)
 
     def _count(self, column):
         self._tally.calls[column][self._step.kind] += 1
@@ -239,6 +279,15 @@ class Run:
         self._tally.note(Fault(kind, text))
 
 
-def _strictness(server):
-    """A weight that favours the servers to which the most rules apply."""
-    return (1 + len(server["tags"]) + len(server["metadata"])) ** 3 if server else 1
+def _servers_in(things):
+    return [thing for thing in things if thing["kind"] == "server"]
+
+
+def _is_in_error(thing):
+    return thing.get("status", "").lower().startswith("error")
+
+
+def _own_state(thing):
+    """Without what a call on another server changes, and what no rule reads of a volume."""
+    others = ("usage", "name_taken", "server_groups", "status", "server_id")
+    return {key: value for key, value in thing.items() if key not in others}

@@ -17,8 +17,23 @@ def clear(cloud, layout=LAYOUTS[0]):
             assert cloud.call(who, "POST", "/v2.1/os-keypairs", json=key_pair).status == 201
 
 
+def _add_floating_ip(cloud):
+    """Add a floating IP, and the router that it needs to reach the private network."""
+
+    def neutron(method, path, body):
+        reply = cloud.call_service("member", "network", method, f"/v2.0{path}", json=body)
+        assert reply.status < 300, reply.body
+        return reply.json
+
+    router = {"external_gateway_info": {"network_id": seed_id("f", 5)}}
+    id_ = neutron("POST", "/routers", {"router": router})["router"]["id"]
+    neutron("PUT", f"/routers/{id_}/add_router_interface", {"subnet_id": seed_id("1", 1)})
+    neutron("POST", "/floatingips", {"floatingip": {"floating_network_id": seed_id("f", 5)}})
+
+
 def populate(cloud, layout):
     """Add servers in the states that random calls seldom reach, where a rule stops the next one."""
+    _add_floating_ip(cloud)
     zone, mark = ("east", "gold") if "east" in layout else ("nova", "classic")
     # The pin to "nova" binds nothing, so the other host is disabled while these boot.
     cloud.set_host_enabled("compute2", False)
@@ -29,7 +44,7 @@ def populate(cloud, layout):
         networks=[{"uuid": seed_id("f", 1)}],
         security_groups=[{"name": "web"}],
         tags=["backup", "always-on", "pet", "scratch"],
-        metadata=OWNED | dict.fromkeys(("OWNER", mark, "stateful", "web", "spread"), "yes"),
+        metadata=OWNED | dict.fromkeys(("OWNER", mark, "stateful", "web", "spread", "pci"), "yes"),
         hints={"group": seed_id("4", 2)},
     )
     volume = {"volumeAttachment": {"volumeId": seed_id("b", 2)}}
@@ -37,7 +52,7 @@ def populate(cloud, layout):
 
     marked = OWNED | {mark: "yes"}
     act(cloud, boot(cloud, name=mark, availability_zone=zone, metadata=marked), {"shelve": None})
-    boot(cloud, name="unpinned", metadata=marked | {"no-west": "yes"})
+    boot(cloud, name="unpinned", metadata=marked | {"no-west": "yes", "private": "yes"})
     cloud.set_host_enabled("compute2", True)
 
     boot(cloud, name="lab", flavorRef="12", tags=["sandbox"])  # exempt from two rules

@@ -9,6 +9,8 @@ V2 = 0  # in place of a microversion: /v2, which acts as 2.1 and drops the keys 
 # By kind of call, the microversion from which Nova reads a `host` in the body.
 HOST_SINCE = {"boot": 74, "migrate": 56, "unshelve": 91, "live-migrate": V2, "evacuate": V2}
 
+SERVICE_TYPES = {"cinder": "block-storage", "neutron": "network"}
+
 
 class Step(NamedTuple):
     kind: str
@@ -21,6 +23,7 @@ class Step(NamedTuple):
     target: str
     headers: dict
     body: object
+    service: str = "nova"
 
     @property
     def names_host(self):
@@ -32,7 +35,11 @@ class Step(NamedTuple):
         return bool(is_read and asked.get("host")) or ":" in (asked.get("availability_zone") or "")
 
     def send(self, cloud):
-        """Straight to Nova."""
+        """Straight to the service."""
+        if self.service != "nova":
+            how = {"headers": self.headers, "json": self.body}
+            service_type = SERVICE_TYPES[self.service]
+            return cloud.call_service(self.who, service_type, self.method, self.target, **how)
         how = {"version": None, "headers": self.headers, "json": self.body}
         return cloud.call(self.who, self.method, self.target, **how)
 
@@ -55,3 +62,17 @@ def spelt(random, version, method, path):
         [{"OpenStack-API-Version": f"compute {number}"}, {"X-OpenStack-Nova-API-Version": number}]
     )
     return method, prefix + path, headers
+
+
+def _for_cinder(random, method, path):
+    prefix = random.choice(["/v3", f"/v3/{PROJECT}"])
+    suffix = ".json" if random.random() < 0.15 and "/metadata" not in path else ""
+    version = random.choice(["3.68", "3.70", "latest"])  # a reimage needs 3.68
+    return method, prefix + path + suffix, {"OpenStack-API-Version": f"volume {version}"}
+
+
+def _for_neutron(random, method, path):
+    return method, f"/v2.0{path}" + random.choice(["", "", "", ".json"]), {}
+
+
+SPELLERS = {"cinder": _for_cinder, "neutron": _for_neutron}

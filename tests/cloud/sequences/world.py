@@ -1,7 +1,7 @@
-"""What the cloud shows to an admin, in the shape of the variable `server`.
+"""What the cloud shows to an admin, in the shapes of the variables of `resource` rules.
 
 It shares no code with the product, and where there are two ways to learn something it takes the
-other one: networks come from Nova's `addresses`, and flavors from the seed.
+other one: it lists all of the project's ports and volumes, and takes flavors from the seed.
 """
 
 import math
@@ -9,7 +9,8 @@ from collections import Counter
 from datetime import datetime
 from typing import NamedTuple
 
-from tests.cloud.rig import accounts, seed
+from tests.cloud.rig import seed
+from tests.cloud.sequences.neutron_world import read_neutron
 
 GLANCE_FIELDS = {
     *("id", "name", "status", "visibility", "owner", "tags", "protected", "os_hidden"),
@@ -25,10 +26,7 @@ NO_IMAGE = {
     "tags": [],
     "properties": {},
 }
-NETWORKS = {
-    one["name"]: {"id": one["id"], "name": one["name"], "external": one["router:external"]}
-    for one in seed.NETWORKS
-}
+SYSTEM_METADATA = ("readonly", "attached_mode")
 
 
 class Host(NamedTuple):
@@ -38,11 +36,11 @@ class Host(NamedTuple):
 
 
 class World:
-    """The project's servers, oldest first, as they were when `refresh` last read each."""
+    """The project's things, by id and in a fixed order, as they were when `refresh` read them."""
 
     def __init__(self, cloud, ids=()):
         """With `ids` it reads only those servers, and `usage` and `name_taken` miss the others."""
-        self._cloud, self._shown = cloud, {}
+        self._cloud, self._shown, self._attachments = cloud, {}, {}
         self._images = {one["id"]: one for one in self._get("image", "/v2/images")["images"]}
         types = self._get("block-storage", "/v3/types")["volume_types"]
         self._type_ids = {one["name"]: one["id"] for one in types}
@@ -56,27 +54,40 @@ class World:
         return next(id_ for id_, each in self._users.items() if each == name)
 
     @property
-    def servers(self):
-        """By id. Each has the variable's fields, and `usage`, `creator`, `pin` and `volume_ids`."""
-        names = Counter(server["name"] for server in self._shown.values())
-        flavors = [server["flavor"] for server in self._shown.values()]
-        usage = {
-            "servers": len(flavors),
-            "flavors": Counter(flavor["name"] for flavor in flavors),
-            "resources": sum((Counter(flavor["resources"]) for flavor in flavors), Counter()),
-        }
-        return {
-            id_: server | {"name_taken": names[server["name"]] > 1, "usage": usage}
-            for id_, server in self._shown.items()
-        }
+    def things(self):
+        """All that rules judge. Each has its `kind`, which is the name of its variable."""
+        return self.servers | self.volumes | self.groups
 
-    def refresh(self, ids):
+    def refresh(self, ids=(), *, only_nova=False):
+        """Read these servers again, and all that Cinder and Neutron hold."""
         for id_ in ids:
             reply = self._cloud.call("admin", "GET", f"/v2.1/servers/{id_}", version="2.96")
             if reply.status == 404:
                 del self._shown[id_]
-            else:
-                self._shown[id_] = self._server(reply.json["server"])
+                continue
+            self._shown[id_], self._attachments[id_] = reply.json["server"], []
+            if self._shown[id_]["os-extended-volumes:volumes_attached"]:
+                listed = self._nova(f"/servers/{id_}/os-volume_attachments")
+                self._attachments[id_] = listed["volumeAttachments"]
+        if not only_nova:
+            listed = self._get("block-storage", "/v3/volumes/detail?sort=created_at:asc")
+            self.volumes = {one["id"]: self._volume(one) for one in listed["volumes"]}
+            self.ports, self.groups, self.floating_ip_ids = read_neutron(self._get)
+        self.servers = self._servers()
+
+    def _servers(self):
+        """Each has the variable's fields, and `usage`, `creator`, `pin` and `volume_ids`."""
+        servers = {id_: self._server(shown) for id_, shown in self._shown.items()}
+        names = Counter(server["name"] for server in servers.values())
+        usage = {
+            user: _usage(servers.values())
+            | {"user": _usage(each for each in servers.values() if each["user_id"] == user)}
+            for user in {server["user_id"] for server in servers.values()}
+        }
+        return {
+            id_: each | {"name_taken": names[each["name"]] > 1, "usage": usage[each["user_id"]]}
+            for id_, each in servers.items()
+        }
 
     def refresh_hosts(self):
         aggregates = self._nova("/os-aggregates")["aggregates"]
@@ -100,14 +111,10 @@ class World:
 
     def port_ids(self, server_id):
         """Those of a server, or with "" the free ones."""
-        ports = self._get("network", f"/v2.0/ports?project_id={accounts.PROJECT}")["ports"]
-        ports.sort(key=lambda port: (port["name"], port["network_id"]))
-        return [port["id"] for port in ports if port["device_id"] == server_id]
+        return [id_ for id_, port in self.ports.items() if port["server_id"] == server_id]
 
     def free_volume_ids(self):
-        volumes = self._cloud.volumes()
-        ids = [one["id"] for one in seed.VOLUMES]
-        return [id_ for id_ in ids if volumes.get(id_, {}).get("status") == "available"]
+        return [id_ for id_, volume in self.volumes.items() if volume["status"] == "available"]
 
     def _server(self, shown):
         flavor, image_id = _flavor(shown["flavor"]), (shown["image"] or {"id": ""})["id"]
@@ -115,9 +122,11 @@ class World:
         disks = [*self._local_disks(flavor, image_id, volumes), *volumes.values()]
         (root,) = [disk for disk in disks if disk["role"] == "root"] or [None]
         host = shown["OS-EXT-SRV-ATTR:host"] or ""
+        ports = [self.ports[id_] for id_ in self.port_ids(shown["id"])]
         pin = shown["pinned_availability_zone"] or ""
         return {
             **{key: shown[key] for key in ("id", "name", "user_id", "status", "locked")},
+            "kind": "server",
             "hostname": shown["OS-EXT-SRV-ATTR:hostname"],
             "project_id": shown["tenant_id"],
             "host": host,
@@ -132,36 +141,53 @@ class World:
             "image_id": image_id,
             "image": root["image"] if root else NO_IMAGE,  # a failed boot may have no root
             "disks": disks,
-            "networks": [NETWORKS[name] for name in shown["addresses"]],
-            "security_groups": sorted({one["name"] for one in shown.get("security_groups", ())}),
-            "server_groups": [_server_group(id_) for id_ in shown["server_groups"]],
+            "ports": ports,
+            "networks": list({port["network"]["id"]: port["network"] for port in ports}.values()),
+            "security_groups": sorted({g["name"] for p in ports for g in p["security_groups"]}),
+            "server_groups": [self._server_group(id_) for id_ in shown["server_groups"]],
             "creator": self._users[shown["user_id"]],
             "volume_ids": [id_ for id_, disk in volumes.items() if disk["role"] == "data"],
         }
 
+    def _server_group(self, id_):
+        group = seed.SERVER_GROUPS[id_]
+        size = sum(id_ in shown["server_groups"] for shown in self._shown.values())
+        return {"id": id_, "name": group["name"], "policy": group["policies"][0], "size": size}
+
     def _volumes(self, shown):
-        if not shown["os-extended-volumes:volumes_attached"]:
-            return {}
-        attached = self._nova(f"/servers/{shown['id']}/os-volume_attachments")["volumeAttachments"]
         root_name = shown["OS-EXT-SRV-ATTR:root_device_name"]
         return {
-            one["volumeId"]: self._volume(one, "root" if one["device"] == root_name else "data")
-            for one in sorted(attached, key=lambda one: one["device"] or "")
+            one["volumeId"]: self._disk(one, "root" if one["device"] == root_name else "data")
+            for one in sorted(self._attachments[shown["id"]], key=lambda one: one["device"] or "")
         }
 
-    def _volume(self, attachment, role):
-        volume = self._get("block-storage", f"/v3/volumes/{attachment['volumeId']}")["volume"]
+    def _disk(self, attachment, role):
+        volume = self.volumes[attachment["volumeId"]]
+        return _local_disk(role, volume["size_gb"], volume["image"]) | {
+            **{key: volume[key] for key in ("id", "volume_type", "volume_type_id", "encrypted")},
+            "source": "volume",
+            "destination": "volume",
+            "delete_on_termination": attachment["delete_on_termination"],
+        }
+
+    def _volume(self, shown):
         image = NO_IMAGE
-        if copied := volume.get("volume_image_metadata"):
+        if copied := shown.get("volume_image_metadata"):
             image = self._image(copied["image_id"])
             image["properties"] |= _properties(copied)
-        return _local_disk(role, volume["size"], image) | {
-            "source": "volume",
-            "id": volume["id"],
-            "destination": "volume",
-            "volume_type": volume["volume_type"],
-            "volume_type_id": self._type_ids[volume["volume_type"]],
-            "delete_on_termination": attachment["delete_on_termination"],
+        metadata = shown["metadata"]
+        return {
+            **{key: shown[key] for key in ("id", "volume_type", "encrypted", "availability_zone")},
+            "kind": "volume",
+            "name": shown["name"] or "",
+            "project_id": shown["os-vol-tenant-attr:tenant_id"],
+            "size_gb": shown["size"],
+            "volume_type_id": self._type_ids[shown["volume_type"]],
+            "metadata": {key: metadata[key] for key in metadata if key not in SYSTEM_METADATA},
+            "snapshot_id": shown["snapshot_id"] or "",
+            "image": image,
+            "status": shown["status"],
+            "server_id": next((one["server_id"] for one in shown["attachments"]), ""),
         }
 
     def _local_disks(self, flavor, image_id, volumes):
@@ -195,7 +221,8 @@ class World:
         return reply.json
 
     def _get(self, service_type, target):
-        reply = self._cloud.call_service("admin", service_type, "GET", target)
+        url = self._cloud.backend_urls[service_type]
+        reply = self._cloud.call_service("admin", service_type, "GET", target, via=url)
         assert reply.status == 200, reply.body
         return reply.json
 
@@ -214,6 +241,7 @@ def _local_disk(role, size_gb, image=NO_IMAGE):
         "id": "",
         "volume_type": "",
         "volume_type_id": "",
+        "encrypted": False,
         "delete_on_termination": True,
         "image": image,
     }
@@ -240,6 +268,10 @@ def _flavor(copy):
     }
 
 
-def _server_group(id_):
-    group = seed.SERVER_GROUPS[id_]
-    return {"id": id_, "name": group["name"], "policy": group["policies"][0]}
+def _usage(servers):
+    flavors = [server["flavor"] for server in servers]
+    return {
+        "servers": len(flavors),
+        "flavors": Counter(flavor["name"] for flavor in flavors),
+        "resources": sum((Counter(flavor["resources"]) for flavor in flavors), Counter()),
+    }
