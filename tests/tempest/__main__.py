@@ -1,78 +1,38 @@
-"""Run Tempest's compute API tests straight at Nova and through the proxy, and compare the runs.
+"""Run Tempest's API tests through the proxies, and compare them with a recorded direct run.
 
-`python -m tests.tempest REGEX` runs only the tests whose ids match. The logs and results of
-each run are left in build/tempest.
+What the services answer directly depends only on their pinned versions and on the rig, so it is
+kept in direct.json. The logs and results of a run are left in build/tempest.
 """
 
+import argparse
 import contextlib
 import json
+import os
+import re
 import shutil
 import signal
 import string
-import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter
 from pathlib import Path
 
-from tests.cloud.lookups import account
 from tests.cloud.rig import accounts
-from tests.cloud.rig.admission import serving
 from tests.cloud.rig.cloud import running_cloud
 from tests.cloud.rig.processes import CACHE, Process, installed
 from tests.cloud.rig.seed import seed_id
 
-from .comparison import compare
+from .comparison import differences
+from .proxies import judged_by_rules, start_proxies
 
 HERE = Path(__file__).parent
+DIRECT = HERE / "direct.json"
 OUTPUT = HERE.parents[1] / "build/tempest"
-# If a whole direct run has fewer, the cloud or Tempest is set up wrongly.
-FEWEST_PASSES = 430
-RUN_SECONDS = 1800  # it only turns a hang into a failure
+RUN_SECONDS = 7200  # it only turns a hang into a failure
 
 
-def with_placement(cloud, folder):
-    """The environment for an account that can reach Placement, which the catalog lacks.
-
-    Every real cloud has it. The pack needs it to tell a revert's old flavor from a marked one.
-    """
-    config = json.loads(cloud.clouds_yaml.read_text())
-    url = account(cloud, placement=True).overrides["placement"]
-    config["clouds"]["service"]["placement_endpoint_override"] = url
-    (folder / "clouds.yaml").write_text(json.dumps(config))
-    return {"OS_CLIENT_CONFIG_FILE": str(folder / "clouds.yaml")}
-
-
-def put_proxy_in_catalog(cloud, stack, folder):
-    """Start the proxy as Nova's public endpoint, and give its URL."""
-    flags = ("--upstream", cloud.nova_url, "--local-disks-key", "opt-in", "--lookup-timeout", 60)
-    env = with_placement(cloud, folder)
-    proxy = stack.enter_context(serving(cloud, *flags, "--log", folder / "decisions", env=env))
-    listed = cloud.call_service("operator", "identity", "GET", "/v3/endpoints?interface=public")
-    (nova,) = [one for one in listed.json["endpoints"] if one["url"] == f"{cloud.nova_url}/v2.1"]
-    change = {"endpoint": {"url": f"{proxy.url}/v2.1"}}
-    path = f"/v3/endpoints/{nova['id']}"
-    assert cloud.call_service("operator", "identity", "PATCH", path, json=change).status == 200
-    return proxy.url
-
-
-def start_tempest(urls, folder, pattern):
-    """Tempest can connect only to `urls`, so the run through the proxy cannot go round it."""
-    config = string.Template((HERE / "tempest.conf").read_text()).substitute(
-        folder=folder,
-        keystone=urls["identity"],
-        password=accounts.PASSWORD,
-        image=seed_id("a", 1),
-        other_image=seed_id("a", 6),
-    )
-    (folder / "tempest.conf").write_text(config)
-    python = installed(CACHE / "real-tempest/bin/python")
-    return Process(
-        [python, HERE / "runner.py", folder / "results.json", pattern, json.dumps(urls)],
-        folder / "runner.log",
-        env={"TEMPEST_CONFIG_DIR": folder, "TEMPEST_CONFIG": "tempest.conf"},
-        cwd=folder,
-    )
+def listed_in(name):
+    return re.findall(r"^[\w.]+", (HERE / name).read_text(), re.MULTILINE)
 
 
 def start_cloud(stack):
@@ -84,36 +44,84 @@ def start_cloud(stack):
     return cloud
 
 
-def results_of(tempest, folder):
-    """The results of a run, or None if it was cut short."""
-    with contextlib.suppress(subprocess.TimeoutExpired):
-        if tempest.popen.wait(RUN_SECONDS) == 0:
-            return json.loads((folder / "results.json").read_text())
-    return None
+def run_tempest(urls, folder, pattern):
+    """The results by test. Tempest can connect only to `urls`, so it cannot go round a proxy."""
+    config = string.Template((HERE / "tempest.conf").read_text()).substitute(
+        folder=folder,
+        keystone=urls["identity"],
+        password=accounts.PASSWORD,
+        image=seed_id("a", 1),
+        other_image=seed_id("a", 6),
+        public_network=seed_id("f", 5),
+    )
+    (folder / "tempest.conf").write_text(config)
+    job = {"modules": listed_in("modules.txt"), "pattern": pattern, "urls": urls}
+    (folder / "job.json").write_text(json.dumps(job))
+    with Process(
+        [installed(CACHE / "real-tempest/bin/python"), HERE / "runner.py"],
+        folder / "runner.log",
+        env={"TEMPEST_CONFIG_DIR": folder, "TEMPEST_CONFIG": "tempest.conf"},
+        cwd=folder,
+    ) as tempest:
+        if tempest.popen.wait(RUN_SECONDS):
+            sys.exit(f"Tempest was cut short. See {tempest.log}.")
+    results = json.loads((folder / "results.json").read_text())
+    counts = Counter(result["outcome"] for result in results.values())
+    print(", ".join(f"{counts[each]} {each}" for each in ("passed", "failed", "skipped")))
+    return results
 
 
-def run_both_ways(pattern):
-    """Each way has a fresh cloud, with the seed's marked flavors, and they run at the same time."""
-    shutil.rmtree(OUTPUT, ignore_errors=True)
-    folders = OUTPUT / "direct", OUTPUT / "proxied"
-    for folder in folders:
-        folder.mkdir(parents=True)
+def record(stack, folder, pattern):
+    results = run_tempest(start_cloud(stack).urls, folder, pattern)
+    direct = json.loads(DIRECT.read_text())
+    direct = {test: answers for test, answers in direct.items() if not re.search(pattern, test)}
+    direct |= {
+        test: each["answers"] for test, each in results.items() if each["outcome"] == "passed"
+    }
+    lines = (f"{json.dumps(test)}: {json.dumps(direct[test])}" for test in sorted(direct))
+    DIRECT.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def check(stack, folder, pattern):
+    """What is wrong with the run through the proxies."""
+    left_out = () if pattern or os.environ.get("TEMPEST_ALL") else tuple(listed_in("long.txt"))
+    direct = {
+        test: answers
+        for test, answers in json.loads(DIRECT.read_text()).items()
+        if re.search(pattern, test) and not test.startswith(left_out)
+    }
+    if not direct:
+        return [f"No test in {DIRECT} matches {pattern}."]
+    cloud = start_cloud(stack)
+    proxies = start_proxies(cloud, stack, folder)
+    urls = cloud.urls | {"compute": proxies["nova"].url}
+    results = run_tempest(urls, folder, f"^({'|'.join(map(re.escape, direct))})$")
+    problems = [
+        f"{name} failed:\n  {result['why']}"
+        for name, result in results.items()
+        if name.startswith("setUpClass")
+    ] + differences(direct, results)
+    for name, proxy in proxies.items():
+        print(f"The rules judged {(count := judged_by_rules(proxy))} calls to {name}.")
+        if not count and not pattern:
+            problems.append(f"No call to {name} was judged by a rule.")
+    return problems
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.tempest")
+    parser.add_argument("pattern", nargs="?", default="", help="a regular expression of test ids")
+    parser.add_argument("--record", action="store_true", help="run directly, for direct.json")
+    arguments = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the cloud is stopped
+    folder = OUTPUT / ("direct" if arguments.record else "proxied")
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
     with contextlib.ExitStack() as stack:
-        with ThreadPoolExecutor() as pool:
-            plain, guarded = pool.map(start_cloud, [stack, stack])
-        proxy_url = put_proxy_in_catalog(guarded, stack, folders[1])
-        ways = zip([plain.urls, guarded.urls | {"compute": proxy_url}], folders, strict=True)
-        runs = [(stack.enter_context(start_tempest(*way, pattern)), way[1]) for way in ways]
-        return [results_of(*run) for run in runs]
-
-
-def main(pattern=""):
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the clouds are stopped
-    direct, proxied = run_both_ways(pattern)
-    report = compare(direct, proxied, fewest_passes=1 if pattern else FEWEST_PASSES)
-    print(*report.notes, *report.problems, f"The logs are in {OUTPUT}.", sep="\n")
-    return 1 if report.problems else 0
+        problems = (record if arguments.record else check)(stack, folder, arguments.pattern) or []
+    print(*problems, f"The logs are in {folder}.", sep="\n")
+    return 1 if problems else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(main())

@@ -1,8 +1,9 @@
-"""Run Tempest's tests under its own interpreter: runner.py RESULTS_FILE REGEX URLS_AS_JSON.
+"""Run Tempest's tests under its own interpreter, as job.json in the working folder says.
 
-The results hold each test's outcome, and how the compute API answered it.
+It writes results.json there, with each test's outcome and how the API under test answered it.
 """
 
+import gc
 import json
 import re
 import sys
@@ -11,7 +12,8 @@ import unittest
 from pathlib import Path
 from urllib.parse import urlsplit
 
-MODULES = Path(__file__).with_name("modules.txt")
+# By package of tempest.api, the type of the service that it tests.
+SERVICE_TYPES = {"compute": "compute", "volume": "block-storage", "network": "network"}
 
 
 def connect_only_to(urls):
@@ -28,7 +30,7 @@ def connect_only_to(urls):
 
 
 def fault_name(body):
-    """The one key of Nova's error body, such as badRequest."""
+    """The one key of an error's body, such as badRequest."""
     try:
         (name,) = json.loads(body)
     except (ValueError, TypeError):
@@ -36,10 +38,15 @@ def fault_name(body):
     return name
 
 
+def name_of(test):
+    return test.id().partition("[")[0].removeprefix("tempest.api.")  # its tags follow
+
+
 class Results(unittest.TestResult):
     def __init__(self):
         super().__init__()
         self.by_test = {}
+        self.service_type = "compute"
         self._answers = []
 
     def note_answer(self, method, status, body):
@@ -49,6 +56,7 @@ class Results(unittest.TestResult):
             self._answers.append(f"{method} {status}")
 
     def startTest(self, test):
+        self.service_type = SERVICE_TYPES[name_of(test).partition(".")[0]]
         self._answers = []
 
     def addSuccess(self, test):
@@ -63,19 +71,19 @@ class Results(unittest.TestResult):
     addFailure = addError
 
     def _add(self, test, outcome, why=""):
-        name = test.id().partition("[")[0]  # its tags follow
+        name = name_of(test)
         self.by_test[name] = {"outcome": outcome, "why": why, "answers": list(self._answers)}
         print(time.strftime("%X"), outcome, name, flush=True)
 
 
-def watch_answers(compute_url, results):
+def watch_answers(urls, results):
     from tempest.lib.common.rest_client import RestClient
 
     send = RestClient.raw_request
 
     def watching(client, url, method, *args, **kwargs):
         response, body = send(client, url, method, *args, **kwargs)
-        if urlsplit(url).netloc == urlsplit(compute_url).netloc:
+        if urlsplit(url).netloc == urlsplit(urls[results.service_type]).netloc:
             results.note_answer(method, response.status, body)
         return response, body
 
@@ -83,11 +91,16 @@ def watch_answers(compute_url, results):
 
 
 def allow_short_polls():
-    """Tempest takes only whole seconds between two looks at a server, an image or a volume."""
+    """Tempest takes only whole seconds between two looks at something that it waits for."""
     from oslo_config import types
     from tempest import config
 
-    for option in (*config.ComputeGroup, *config.ImageGroup, *config.VolumeGroup):
+    for option in (
+        *config.ComputeGroup,
+        *config.ImageGroup,
+        *config.VolumeGroup,
+        *config.NetworkGroup,
+    ):
         if option.name == "build_interval":
             option.type = types.Float()
 
@@ -115,19 +128,18 @@ def tests_in(suite):
         yield from tests_in(item) if isinstance(item, unittest.TestSuite) else [item]
 
 
-def main(results_file, pattern, urls):
+def main(modules, pattern, urls):
     connect_only_to(urls.values())
     allow_short_polls()
     share_accounts()
     results = Results()
-    watch_answers(urls["compute"], results)
-    names = re.findall(r"^[\w.]+", MODULES.read_text(), re.MULTILINE)
-    suite = unittest.defaultTestLoader.loadTestsFromNames(f"tempest.api.compute.{n}" for n in names)
-    chosen = [test for test in tests_in(suite) if re.search(pattern, test.id())]
+    watch_answers(urls, results)
+    suite = unittest.defaultTestLoader.loadTestsFromNames(f"tempest.api.{n}" for n in modules)
+    chosen = [test for test in tests_in(suite) if re.search(pattern, name_of(test))]
+    gc.freeze()  # or each full collection walks all of Tempest's modules
     unittest.TestSuite(chosen).run(results)
-    Path(results_file).write_text(json.dumps(results.by_test, indent=1))
+    Path("results.json").write_text(json.dumps(results.by_test, indent=1))
 
 
 if __name__ == "__main__":
-    (results_file, pattern, urls), sys.argv[1:] = sys.argv[1:], []  # or Tempest would parse them
-    main(results_file, pattern, json.loads(urls))
+    main(**json.loads(Path("job.json").read_text()))
