@@ -45,6 +45,9 @@ async def test_what_has_expired_is_deleted(world, tmp_path):
     [
         ("postgresql://u:s3cret@db/x", "must be SQLite or MariaDB"),
         ("mysql://u:s3c@ret@db/x", "more than one @"),
+        ("mysql://u:p@s3c/r?et@db/x", "more than one @"),
+        ("mysql://u@db/x?s3cret=1", "may have only these options"),
+        ("sqlite:////tmp/x?timeout=s3c", "takes no options"),
         ("mysql://u:s3cret/x", "cannot be read"),
         ("mysql://u:s3cret@db", "names no file or database"),
         ("sqlite://", "names no file or database"),
@@ -56,6 +59,17 @@ def test_a_wrong_url_is_refused_without_being_shown(url, message):
     with pytest.raises(UserError, match=message) as refused:
         Database.at(url).require_folder()
     assert "s3c" not in str(refused.value)
+
+
+@pytest.mark.parametrize(
+    ("password", "options"),
+    [("s3c€ret", ""), ("s3cret", "&charset=latin9&plugin=dbcounter"), ("s3cret", "&ssl_ca=/no")],
+)
+def test_a_url_that_does_not_connect_is_an_outage_and_no_crash(tmp_path, password, options):
+    database = Database.at(f"mysql://u:{password}@localhost/x?unix_socket={tmp_path}/no{options}")
+    with pytest.raises(StoreError, match="No such file") as failed:
+        Store(database, timeout=1).check()
+    assert "s3c" not in str(failed.value)
 
 
 def test_the_default_store_is_never_in_a_folder_that_others_can_write(tmp_path, monkeypatch):

@@ -18,6 +18,13 @@ from webhook.model import UserError
 CONNECTIONS = 4  # of one worker
 _RECYCLE_SECONDS = 60  # shorter than the idle timeout of a load balancer before the database
 _MARIADB = ("mysql", "mariadb", "mysql+pymysql", "mariadb+pymysql")
+# What a MariaDB URL may have after its `?`. With any other, the driver would fail as it connects.
+_OPTIONS = (
+    *("unix_socket", "read_default_file", "read_default_group", "ssl_ca", "ssl_cert", "ssl_key"),
+    *("ssl_check_hostname", "ssl_verify_cert", "ssl_verify_identity"),
+)
+# These are usual in OpenStack's own URLs, and mean nothing for a store of bytes and ASCII.
+_IGNORED_OPTIONS = ("charset", "binary_prefix", "plugin")
 _FORMS = (
     "Write sqlite:////PATH/FILE or mysql://USER:PASSWORD@HOST/DATABASE. "
     "In a password, write @ as %40 and % as %25."
@@ -37,11 +44,20 @@ class Database:
             raise UserError(f"The database's URL cannot be read. {_FORMS}") from None
         if url.drivername not in ("sqlite", *_MARIADB):
             raise UserError(f"The database must be SQLite or MariaDB. {_FORMS}")
-        if url.drivername != "sqlite" and "@" in f"{url.host}{url.database}":
+        if url.drivername != "sqlite" and text.count("@") > 1:
             raise UserError(f"The database's URL has more than one @. {_FORMS}")
         if url.database in (None, "", ":memory:") or (url.drivername == "sqlite" and url.host):
             raise UserError(f"The database's URL names no file or database. {_FORMS}")
-        return cls(url if url.drivername == "sqlite" else url.set(drivername="mysql+pymysql"))
+        if url.drivername == "sqlite":
+            if url.query:
+                raise UserError(f"The URL of a SQLite file takes no options. {_FORMS}")
+            return cls(url)
+        url = url.difference_update_query(_IGNORED_OPTIONS)
+        if not all(key in _OPTIONS and isinstance(url.query[key], str) for key in url.query):
+            raise UserError(
+                f"The database's URL may have only these options, each once: {', '.join(_OPTIONS)}."
+            )
+        return cls(url.set(drivername="mysql+pymysql"))
 
     @classmethod
     def default(cls, cloud: str) -> "Database":
@@ -76,9 +92,11 @@ class Database:
         """Nothing connects yet. Raises OSError if the default file has no safe place."""
         url = self.url.set(database=str(self._path())) if self.is_sqlite else self.url
         waits = dict.fromkeys(("connect_timeout", "read_timeout", "write_timeout"), ceil(timeout))
+        # The driver would write a password in Latin-1, and MariaDB's own clients write UTF-8.
+        login = {"password": url.password.encode()} if url.password else {}
         engine = sqlalchemy.create_engine(
             url,
-            connect_args={"timeout": timeout} if self.is_sqlite else waits,
+            connect_args={"timeout": timeout} if self.is_sqlite else {**waits, **login},
             pool_size=CONNECTIONS,
             pool_recycle=_RECYCLE_SECONDS,
             pool_pre_ping=not self.is_sqlite,
