@@ -11,7 +11,7 @@ The service then records the Decision, which holds the result of each stage, and
 
 import time
 import uuid
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -39,7 +39,7 @@ from webhook.policy.decide import beside_pending, decide, decide_existing
 from webhook.policy.scope import existing
 from webhook.reservations.attempt import Attempt, Judged
 from webhook.reservations.counts import without_recent_servers
-from webhook.reservations.ledger import ClaimKey
+from webhook.reservations.hindsight import Hindsight, look_back
 from webhook.reservations.needs import with_companions
 
 if TYPE_CHECKING:  # only a service on a live cloud needs the database library
@@ -93,14 +93,15 @@ class Judge:
     ) -> Decision:
         """Decide on a call that is about to run. `look_up` gives a view with no answers yet."""
 
-        async def attempt(ended: Collection[ClaimKey]) -> Attempt:
+        async def attempt(hindsight: Hindsight | None) -> Attempt:
             began = time.monotonic()
             alone = await self._reserving.judge_live(call, look_up(call))
-            return await desk.reserve(Judged(call, alone, self.policies, began, ended))
+            return await desk.reserve(Judged(call, alone, self.policies, began, hindsight))
 
-        decision, ended = await attempt(())
-        if ended:
-            decision, _ = await attempt(ended)
+        decision, doubts = await attempt(None)
+        if doubts:
+            hindsight = await look_back(doubts, look_up(call), decision.facts.caller)
+            decision, _ = await attempt(hindsight)
         request, facts, shadow = decision.request, decision.facts, decision.shadow
         if self.shadow and shadow:
             shadow = beside_pending(self.shadow, request, facts, decision.time, shadow)

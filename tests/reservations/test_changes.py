@@ -3,6 +3,7 @@
 import pytest
 
 from tests.reservations.world import act, attach, boot, sent
+from webhook.reservations import attempt
 
 TAGGED = "server.tags.exists(tag, tag.startsWith('env:'))"
 FIFTY_GB = "sum(server.disks.filter(d, d.destination == 'volume').map(d, d.size_gb)) <= 50"
@@ -167,3 +168,34 @@ async def test_a_call_that_no_parallel_call_can_affect_does_not_touch_the_store(
     calls = boot(server={"tags": ["env:a"]}), put("a"), tag("DELETE", "env:a")
     assert await world.statuses(*calls) == [200, 200, 400]
     assert not list(tmp_path.iterdir())
+
+
+async def test_a_change_that_is_made_and_undone_twice_is_over(world):
+    world.enforce(BIG_NEEDS_TAG)
+    server = world.add("s", tags=["big"])
+    for _ in range(2):
+        assert await world.statuses(tag("DELETE", "big")) == [200]
+        server["tags"] = []
+        assert await world.statuses(tag("PUT", "big")) == [200]
+        server["tags"] = ["big"]
+    assert await world.statuses(act({"resize": {"flavorRef": 4}})) == [200]
+
+
+async def test_a_move_that_nova_has_answered_counts_until_it_shows(world):
+    world.enforce(PCI_IN_EAST)
+    world.add("s")
+    await world.desk.end((await world.decide(act({"evacuate": {"host": "w1"}}))).id, "")
+    assert await world.statuses(tag("PUT", "pci")) == [409]
+
+
+async def test_old_moves_of_servers_that_are_left_alone_do_not_fill_the_store(world, monkeypatch):
+    monkeypatch.setattr(attempt, "MAX_RESERVED_BYTES", 4000)
+    monkeypatch.setattr(attempt, "_MAX_EXPIRED_BYTES", 1000)
+    world.enforce(PCI_IN_EAST)
+    slow = world.add("s")
+    assert await world.statuses(act({"os-migrateLive": {"host": "w1"}})) == [200]
+    slow["status"] = "MIGRATING"
+    for _ in range(12):
+        assert await world.statuses(act({"migrate": None}, world.add()["id"])) == [200]
+        world.pass_time(200)
+    assert await world.statuses(tag("PUT", "pci")) == [409]

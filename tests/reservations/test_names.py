@@ -66,3 +66,10 @@ async def test_an_old_clash_does_not_excuse_a_new_one(world):
     assert await world.statuses(boot("s", user="boss"), boot("a"), rename("s", "a")) == [
         200, 200, 409,
     ]  # fmt: skip
+
+
+async def test_a_name_that_is_taken_and_given_up_twice_is_free(world):
+    for name in "abab":
+        assert await world.statuses(rename("s", name)) == [200]
+        world.servers["s"]["name"] = name
+    assert await world.statuses(boot("a")) == [200]

@@ -9,10 +9,12 @@ from tests.calls.examples import DEMO
 from tests.calls.support import SAMPLE, call, cinder, image
 from tests.reservations import test_promises
 from tests.reservations.test_promises import GROUP, VM, A, Live, neutron
+from tests.reservations.world import pass_time
 
 PORT, VOLUME, OTHER, OUTSIDE, OWN_PORT = (
     f"77777777-0000-4000-8000-00000000000{n}" for n in range(5)
 )
+ATTACHED = "os-extended-volumes:volumes_attached"
 CLOSED = "server.ports.all(p, p.security_groups.all(g, g.rules.all(r, r.port_min != 22)))"
 CLOSED_IF_PCI = {"when": "'pci' in server.tags", "require": CLOSED}
 
@@ -24,14 +26,21 @@ class Cloud(test_promises.Cloud):
         super().__init__(folder)
         self.make_server("ACTIVE", "old")
         self.server |= {"tags": [], "image": {"id": image(2)}}
-        self.server["os-extended-volumes:volumes_attached"] = []
+        self.server[ATTACHED] = []
         self.servers = [self.server]
         self.ports = [port(OWN_PORT, VM), port(PORT, "")]
+        self.recent, self.attachments, self.volume_status = [], [], "available"
+
+    def attach(self):
+        self.server[ATTACHED] = [{"id": VOLUME, "delete_on_termination": False}]
+        self.server["OS-EXT-SRV-ATTR:root_device_name"] = "/dev/vda"
+        self.attachments = [{"server_id": VM, "device": "/dev/vdb"}]
 
     def _view(self, _):
         ours = {"tenant_id": DEMO, "port_security_enabled": True}
         volume = {"id": VOLUME, "size": 10, "volume_type": "luks", "bootable": "true"}
-        volume |= {"os-vol-tenant-attr:tenant_id": DEMO, "status": "available"}
+        volume |= {"os-vol-tenant-attr:tenant_id": DEMO, "status": self.volume_status}
+        volume["attachments"] = self.attachments
         facts = {
             "networks": [
                 {"id": A, "name": "a", "router:external": False, **ours},
@@ -45,7 +54,7 @@ class Cloud(test_promises.Cloud):
             "servers": self.servers,
             "ports": self.ports,
         }
-        return Live(SAMPLE.extended(json.loads(json.dumps(facts))))
+        return Live(SAMPLE.extended(json.loads(json.dumps(facts))), self.recent)
 
 
 def port(key, server, *groups):
@@ -90,6 +99,7 @@ ATTACH_VOLUME = on_server(
 )
 ATTACH_PORT = on_server("POST", "os-interface", {"interfaceAttachment": {"port_id": PORT}})
 ADD_GROUP = on_server("POST", "action", {"addSecurityGroup": {"name": GROUP}})
+REMOVE_GROUP = on_server("POST", "action", {"removeSecurityGroup": {"name": GROUP}})
 PUT_GROUP = neutron("PUT", f"ports/{OWN_PORT}", {"port": {"security_groups": [GROUP]}})
 FLOAT = neutron(
     "POST", "floatingips", {"floatingip": {"floating_network_id": OUTSIDE, "port_id": PORT}}
@@ -173,3 +183,63 @@ def test_once_a_boots_server_has_the_part_it_is_judged_as_it_is(cloud, is_new, s
     cloud.server |= {"name": "vm", "created": created}
     cloud.ports = [port(OWN_PORT, VM, GROUP)]
     assert cloud.status(open_port(22)) == status
+
+
+def test_a_volume_may_grow_as_soon_as_it_is_detached_again(cloud):
+    cloud.enforce(SMALL)
+    assert cloud.status(ATTACH_VOLUME) == 200
+    cloud.attach()
+    assert cloud.status(on_server("DELETE", f"os-volume_attachments/{VOLUME}")) == 200
+    cloud.server[ATTACHED] = cloud.attachments = []
+    assert cloud.status(EXTEND) == 200
+
+
+def test_a_group_may_open_as_soon_as_it_is_removed_again(cloud):
+    cloud.enforce(CLOSED)
+    assert cloud.status(ADD_GROUP) == 200
+    cloud.ports = [port(OWN_PORT, VM, GROUP)]
+    assert cloud.status(REMOVE_GROUP) == 200
+    cloud.ports = [port(OWN_PORT, VM)]
+    assert cloud.status(open_port(22)) == 200
+
+
+@pytest.mark.parametrize(
+    ("gives", "shown", "status"),
+    [
+        ([ATTACH_VOLUME], {"id": VM}, 200),
+        ([ATTACH_VOLUME], {}, 409),
+        ([FROM_VOLUME], {}, 200),
+        ([FROM_VOLUME], {"status": "ERROR"}, 200),
+        ([FROM_VOLUME], {"status": "BUILD"}, 409),
+        ([FROM_VOLUME], {"name": "another"}, 409),
+        ([FROM_VOLUME], {"user_id": "another"}, 409),
+        ([FROM_VOLUME], {"created_at": "2020-01-01T00:00:00Z"}, 409),
+        ([FROM_VOLUME, FROM_VOLUME], {}, 409),
+    ],
+)
+def test_a_part_is_free_as_soon_as_its_server_is_deleted(cloud, gives, shown, status):
+    cloud.enforce(SMALL)
+    assert {cloud.status(each) for each in gives} == {200}
+    made = {"id": "new", "name": "vm", "user_id": "demo", "status": "DELETED", "flavor": ""}
+    cloud.recent = [made | {"created_at": datetime.now(UTC).isoformat()} | shown]
+    assert cloud.status(EXTEND) == status
+
+
+def test_a_promise_that_was_kept_does_not_excuse_a_later_call(cloud):
+    cloud.enforce({"when": "'pci' in server.tags", "require": "!('g' in server.security_groups)"})
+    assert cloud.status(ADD_GROUP) == 200
+    cloud.ports = [port(OWN_PORT, VM, GROUP)]
+    assert cloud.status(REMOVE_GROUP) == 200
+    cloud.ports = [port(OWN_PORT, VM)]
+    assert [cloud.status(on_server("PUT", "tags/pci")), cloud.status(PUT_GROUP)] == [200, 409]
+
+
+@pytest.mark.parametrize(("state", "status"), [("retyping", 409), ("in-use", 200)])
+def test_a_retype_counts_for_as_long_as_its_volume_shows_it(cloud, tmp_path, state, status):
+    luks = "server.disks.all(d, d.id == '' || d.volume_type == 'luks')"
+    cloud.enforce({"when": "'pci' in server.tags", "require": luks})
+    cloud.attach()
+    assert cloud.status(on_volume({"os-retype": {"new_type": "__DEFAULT__"}})) == 200
+    cloud.volume_status = state
+    pass_time(tmp_path / "store.sqlite", 3600)
+    assert cloud.status(on_server("PUT", "tags/pci")) == status

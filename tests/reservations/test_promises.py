@@ -78,8 +78,13 @@ class Cloud:
 
 
 class Live:
-    def __init__(self, inventory):
-        self.identify, self.look = inventory.identify, inventory.look
+    def __init__(self, inventory, recent=()):
+        self.identify, self._inventory, self._recent = inventory.identify, inventory, recent
+
+    def look(self, kind, key, caller):
+        if kind == "usage":
+            return {"servers": 0, "recent": self._recent}
+        return self._inventory.look(kind, key, caller)
 
     async def fetch(self):
         return False

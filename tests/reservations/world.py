@@ -94,12 +94,16 @@ class World:
         return [(await self.decide(call)).verdict.status for call in calls]
 
     def pass_time(self, seconds):
-        with closing(sqlite3.connect(self._file)) as store, store:
-            store.execute(
-                "UPDATE nova_admission_reservations "
-                "SET expires_at = expires_at - :by, kept_until = kept_until - :by",
-                {"by": seconds},
-            )
+        pass_time(self._file, seconds)
+
+
+def pass_time(file, seconds):
+    with closing(sqlite3.connect(file)) as store, store:
+        store.execute(
+            "UPDATE nova_admission_reservations "
+            "SET expires_at = expires_at - :by, kept_until = kept_until - :by",
+            {"by": seconds},
+        )
 
 
 class View:

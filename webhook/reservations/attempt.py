@@ -1,7 +1,7 @@
 """Judge a call against one reading of the store, and say what to write back. This does no I/O."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from webhook.model import Call, Decision, Gap
@@ -9,10 +9,12 @@ from webhook.model.limits import MAX_RESERVED_BYTES
 from webhook.model.pending import PendingCall
 from webhook.policy import PolicySet
 from webhook.policy.decide import beside_pending
-from webhook.reservations.ledger import ClaimKey, Ledger
-from webhook.reservations.reservation import Claims, Reservation, Snapshot, Update
+from webhook.reservations.hindsight import Doubts, Hindsight
+from webhook.reservations.ledger import Ledger
+from webhook.reservations.reservation import Claims, Reservation, Snapshot, Update, project_scope
 
 _GRACE_SECONDS = 30  # longer than any call's lookups take
+_MAX_EXPIRED_BYTES = MAX_RESERVED_BYTES // 16  # of a project, before they are cleared away
 
 _TOO_MANY = Gap(
     "unavailable", 503, "Too many calls like this one were made just now. Try again in a minute."
@@ -21,9 +23,7 @@ _TOO_MANY = Gap(
 
 class Attempt(NamedTuple):
     decision: Decision
-    # If any, the call is in conflict with claims that have ended. Its facts may be older than
-    # that, so look them up again and leave these out.
-    ended: Collection[ClaimKey] = ()
+    doubts: Doubts | None = None  # if given, nothing is reserved and the call needs a second look
 
 
 class Judged(NamedTuple):
@@ -33,7 +33,7 @@ class Judged(NamedTuple):
     decision: Decision
     policies: PolicySet
     facts_began: float  # the `time.monotonic()` before its first lookup
-    ended: Collection[ClaimKey] = ()  # from an earlier Attempt
+    hindsight: Hindsight | None = None  # given in a second look, which is the last
 
     def beside(self, pending: Sequence[PendingCall] | Gap) -> Decision:
         alone = self.decision
@@ -42,31 +42,59 @@ class Judged(NamedTuple):
         return alone._replace(facts=facts, verdict=verdict)
 
     def against(self, snapshot: Snapshot, claims: Claims, lease: int) -> tuple[Attempt, Update]:
-        if any(snapshot.sizes[claim.scope] > MAX_RESERVED_BYTES for claim in claims):
-            return Attempt(self.beside(_TOO_MANY)), Update()
         key, now = _call_key(self.call), snapshot.now
         earlier_tries = {each.id for each in snapshot.reservations if key and each.call_key == key}
         others = [each for each in snapshot.reservations if each.id not in earlier_tries]
         stored = [each.claims.to_bytes() for each in others]
-        ledger = Ledger(others, self.decision.facts, self.ended)
+        ledger = Ledger(others, self.decision.facts, self.hindsight)
         claims = ledger.find_promise(self.decision, claims)
-        decision = self.beside(ledger.pending)
-        if reserves := decision.verdict.allowed and not self.call.dry_run:
-            ledger.mark_look_alikes(claims)
+        is_full = any(_size(others, scope) > MAX_RESERVED_BYTES for scope in claims.scopes)
+        decision = self.beside(_TOO_MANY if is_full else ledger.pending)
+        doubts = None if self.hindsight else _doubts(decision, claims, ledger, others)
+        if reserves := decision.verdict.allowed and not (doubts or self.call.dry_run):
+            for one, other in ledger.look_alikes(claims):
+                one.is_evident = other.is_evident = False
         changed = [r for r, old in zip(others, stored, strict=True) if r.claims.to_bytes() != old]
         for each in changed:
-            if any(claim.lingers and claim.settled for claim in each.claims):
-                # It may have ended only just now, and other calls may have older facts.
-                each.expires_at = max(each.expires_at, now + _GRACE_SECONDS)
+            _keep_for_older_facts(each, now)
         if not reserves:
-            may_pass = decision.verdict.is_conflict and ledger.counts_settled
-            return Attempt(decision, ledger.settled if may_pass else ()), Update(changed=changed)
+            return Attempt(decision, doubts), Update(changed=changed)
         operation = decision.request.operation
         added = [
             Reservation(decision.id, scope, operation, key, claims.within(scope), now, now + lease)
-            for scope in sorted({claim.scope for claim in claims})
+            for scope in sorted(claims.scopes)
         ]
         return Attempt(decision._replace(is_reserved=True)), Update(added, changed, earlier_tries)
+
+
+def _size(reservations: Sequence[Reservation], scope: str) -> int:
+    return sum(each.size for each in reservations if each.scope == scope)
+
+
+def _doubts(
+    decision: Decision, own: Claims, ledger: Ledger, others: Sequence[Reservation]
+) -> Doubts | None:
+    """The reasons for a second look, if claims that may have ended do any harm."""
+    # A claim that outlasts its lease waits for a later call on its server, which may never come.
+    expired = [each for each in others if each.is_expired]
+    owners = {each.project_id for each in decision.facts.subjects if each.kind == "server"}
+    projects = {key for key in owners if _size(expired, project_scope(key)) > _MAX_EXPIRED_BYTES}
+    if decision.verdict.is_conflict:
+        holders = (holder for call in ledger.pending for holder in call.get("holders", ()))
+        projects.update(holder["project_id"] for holder in holders)
+        is_harmed = ledger.counts_settled
+    else:  # a call with a look-alike would count for its whole lease
+        is_harmed = any(other.settled for _, other in ledger.look_alikes(own))
+    return Doubts(ledger.settled, projects) if projects or is_harmed else None
+
+
+def _keep_for_older_facts(reservation: Reservation, now: float) -> None:
+    """A slow call may have ended only just now, and other calls may have older facts."""
+    if not any(claim.lingers and claim.settled for claim in reservation.claims):
+        return
+    reservation.expires_at = max(reservation.expires_at, now + _GRACE_SECONDS)
+    for claim in reservation.claims:  # those that had ended with the lease must not come back
+        claim.settled |= reservation.is_expired and not claim.lingers
 
 
 def _call_key(call: Call) -> str:

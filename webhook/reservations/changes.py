@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import chain, product
 
 from webhook.model import Facts, Json
@@ -23,8 +22,15 @@ from webhook.policy.withholding import only, without_path
 from webhook.reservations.reservation import BUSY, ChangeClaim, Held, adds_new_item, project_scope
 from webhook.resources.server import SERVER
 from webhook.resources.server.several import SEVERAL_SERVERS
+from webhook.resources.volume import ANY_VOLUME, SHOWN_VOLUME, VOLUME
 
-_SLOW_TO_CHANGE = {"server.host", "server.image"}  # moving or rebuilding can take hours
+# By kind of thing. Moving, rebuilding, retyping or reimaging one can take hours.
+_OF_A_VOLUME = {"volume.volume_type", "volume.image"}
+_SLOW_TO_CHANGE = {
+    "server": {"server.host", "server.image"},
+    "volume": _OF_A_VOLUME,
+    "disk": _OF_A_VOLUME,
+}
 
 
 def scope_of(subject: Subject) -> str:
@@ -41,13 +47,12 @@ def claims(subject: Subject, reads: Sequence[str], parts: Sequence[Part]) -> Ite
         places = places_in(tree)
         inside = {place for part in parts for place in places.get(part.key, ())}
         outcomes = [[e for e in each if not _lies_in(e, inside)] for each in outcomes]
-    lingers = not _SLOW_TO_CHANGE.isdisjoint(subject.changes)
-    for claim in _claims(subject.key, scope_of(subject), outcomes, tree):
-        yield replace(claim, lingers=lingers and subject.kind == "server")
+    return _claims(subject, scope_of(subject), outcomes, tree)
 
 
 def claims_on(part: Part) -> Iterator[ChangeClaim]:
-    return _claims(part.key, part.key, [edits_of(part)], as_tree({PART: part.before}))
+    """What an allowed call does to a part, whichever servers come to hold it."""
+    return _claims(part, part.key, [edits_of(part)], as_tree({PART: part.before}))
 
 
 def _lies_in(edit: Edit, places: Collection[Steps]) -> bool:
@@ -55,7 +60,7 @@ def _lies_in(edit: Edit, places: Collection[Steps]) -> bool:
 
 
 def _claims(
-    thing: str, scope: str, outcomes: list[list[Edit]], tree: Tree
+    thing: Subject | Part, scope: str, outcomes: list[list[Edit]], tree: Tree
 ) -> Iterator[ChangeClaim]:
     """A later call may look up only some variables, so each has a claim that settles by itself.
 
@@ -72,10 +77,11 @@ def _claims(
         new_items = (edit for outcome in each for edit in outcome if adds_new_item(edit))
         yield ChangeClaim(
             scope=scope,
-            thing=thing,
+            thing=thing.key,
             outcomes=each,
             known=sorted({key for edit in new_items for key in _ids_beside(edit, tree)}),
             is_evident=not _is_shown(each, tree),
+            lingers=any(path in thing.changes for path in _SLOW_TO_CHANGE.get(thing.kind, ())),
         )
 
 
@@ -89,11 +95,13 @@ def _without_counts(thing: Facts, reads: Sequence[str]) -> Facts:
     return thing.edited(edit)
 
 
-def mark_look_alikes(own: Iterable[ChangeClaim], others: Sequence[ChangeClaim]) -> None:
-    for claim in own:
-        for other in others:
-            if any(_could_help(one, two) for one, two in _pairs_of_edits(claim, other)):
-                claim.is_evident = other.is_evident = False
+def look_alikes(
+    own: Iterable[ChangeClaim], others: Iterable[ChangeClaim]
+) -> Iterator[tuple[ChangeClaim, ChangeClaim]]:
+    """The pairs of which either could make the other seem to have happened."""
+    for claim, other in product(own, others):
+        if any(_could_help(one, two) for one, two in _pairs_of_edits(claim, other)):
+            yield claim, other
 
 
 def _pairs_of_edits(one: ChangeClaim, other: ChangeClaim) -> Iterator[tuple[Edit, Edit]]:
@@ -128,10 +136,7 @@ def outstanding(
         _name_new_items([claim for _, claim in own], tree)
         to_come, done = [], []
         for each in own:
-            if (
-                each.reservation.is_expired
-                and server_in(facts, thing.partition("/")[2]).get("status") not in BUSY
-            ):
+            if each.reservation.is_expired and not _is_busy(thing, facts):
                 each.claim.settled = True
             elif _is_shown(each.claim.outcomes, tree) and each.note_result():
                 done.append(each)
@@ -141,6 +146,20 @@ def outstanding(
         # The facts may be older than both, and the one that is done may have come last.
         settled = [claim for _, claim in to_come if claim.settled]
         yield from (a for a in done if any(any(_pairs_of_edits(a.claim, b)) for b in settled))
+
+
+def _is_busy(thing: str, facts: Facts) -> bool:
+    kind, _, key = thing.partition("/")
+    if kind == "server":
+        return server_in(facts, key).get("status") in BUSY
+    volumes: Iterator[Json] = (
+        answer
+        for lookup, answer in facts.answers.items()
+        if lookup.partition("/")[0] in (VOLUME, ANY_VOLUME, SHOWN_VOLUME)
+    )
+    return any(
+        isinstance(each, dict) and each["id"] == key and "is_busy" in each for each in volumes
+    )
 
 
 def _as_they_are(facts: Facts, wanted: Collection[str]) -> dict[str, Tree]:

@@ -5,7 +5,7 @@ keeps the server as it will be, and such a call is judged on that too.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 
 from webhook.bodies.values import amount
@@ -65,7 +65,7 @@ def claims(
         values=subject.after.values,
         choices=choices,
     )
-    claim = HolderClaim(scope=scope_of(subject), holder=holder, parts=sorted(after))
+    claim = HolderClaim(scope=scope_of(subject), holder=holder, parts=sorted(after), new_parts=new)
     if not subject.before and isinstance(caller := subject.after.caller, Caller):
         asked = request.body["server"]
         claim.name, claim.user_id = asked.get("name", "").strip(), caller.user_id
@@ -74,38 +74,40 @@ def claims(
 
 
 def outstanding(held: Sequence[Held[HolderClaim]], facts: Facts) -> Iterator[Held[HolderClaim]]:
-    """Those that will hold a part which the call changes, unless it finds them by itself."""
+    """Those that will hold a part which the call changes, unless it finds them by itself.
+
+    One whose server is seen with its new parts is settled, since this call may take them away.
+    """
     changed = {part.key for part in facts.parts}
-    held = [each for each in held if not changed.isdisjoint(each.claim.parts)]
-    if not held:
-        return
     places = {
         each.id: places_in(as_tree(each.before.values))
-        for each in facts.subjects
+        for each in (facts.subjects if held else ())
         if each.kind == "server" and each.before
     }
     named = {each.claim.holder["server_id"] for each in held}
     booted = Counter[tuple[str, str]]()
     for _, claim in held:
-        booted[claim.name, claim.user_id] += claim.servers
-    for each in held:
-        claim = each.claim
-        wanted = places_in(as_tree(claim.holder["values"]))
-        keys = changed.intersection(claim.parts)
+        if not changed.isdisjoint(claim.parts):
+            booted[claim.name, claim.user_id] += claim.servers
+
+    def is_found(each: Held[HolderClaim], keys: Collection[str]) -> bool:
+        claim, wanted = each.claim, places_in(as_tree(each.claim.holder["values"]))
         found = [
             server_id
             for server_id, has in places.items()
             if all(len(has.get(key, ())) >= len(wanted[key]) for key in keys)
         ]
         if server_id := claim.holder["server_id"]:
-            is_found = server_id in found
-        else:  # of several boots with one name, there is no telling whose a server is
-            made = [k for k in found if k not in named and _may_be_of(each, server_in(facts, k))]
-            is_found = len(made) >= booted[claim.name, claim.user_id]
-        if not is_found:
-            yield each
-        elif keys == set(claim.parts):
+            return server_id in found
+        # Of several boots with one name, there is no telling whose a server is.
+        made = [k for k in found if k not in named and _may_be_of(each, server_in(facts, k))]
+        return len(made) >= booted[claim.name, claim.user_id]
+
+    for each in held:
+        if each.claim.holder["server_id"] in places and is_found(each, each.claim.new_parts):
             each.note_result()
+        if (keys := changed.intersection(each.claim.parts)) and not is_found(each, keys):
+            yield each
 
 
 def _may_be_of(boot: Held[HolderClaim], server: Json) -> bool:

@@ -1,7 +1,7 @@
 """What one call claims, and how much the reservations of other calls still count for it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
@@ -13,11 +13,17 @@ from webhook.policy.pending.counts import reads_counts
 from webhook.policy.pending.edits import as_tree
 from webhook.policy.pending.parts import places_in
 from webhook.reservations import changes, counts, holders, names, promises
+from webhook.reservations.hindsight import Hindsight
 from webhook.reservations.needs import with_companions
-from webhook.reservations.reservation import Claim, Claims, Held, Reservation, Scopes, project_scope
-
-# Tells a claim from all others, across readings of the store: its call, its scope and its position.
-ClaimKey = tuple[str, str, int]
+from webhook.reservations.reservation import (
+    Claim,
+    ClaimKey,
+    Claims,
+    Held,
+    Reservation,
+    Scopes,
+    project_scope,
+)
 
 
 def claims_of(decision: Decision, needs: frozenset[str]) -> Claims:
@@ -53,7 +59,7 @@ def _of_subjects(needs: frozenset[str]) -> list[str]:
 def scopes_of(facts: Facts, claims: Claims) -> Scopes:
     """Where the reservations are that can bear on a call."""
     guarded = {
-        *(claim.scope for claim in claims),
+        *claims.scopes,
         *map(counts.scope_of, counts.counters(facts)),
         *(project_scope(project_id) for project_id, _ in names.searches(facts)),
         *(changes.scope_of(subject) for subject in facts.subjects if subject.id),
@@ -78,21 +84,21 @@ def with_linked(scopes: Scopes, reservations: Sequence[Reservation], facts: Fact
 
 
 class Ledger:
-    """Compares reservations with a call's facts, and marks the claims that those settle.
-
-    `ended` holds claims that were settled before the facts were looked up. The facts then show all
-    that came of them, even if it has been undone since.
-    """
+    """Compares reservations with a call's facts, and marks the claims that those settle."""
 
     def __init__(
-        self, reservations: Sequence[Reservation], facts: Facts, ended: Collection[ClaimKey]
+        self, reservations: Sequence[Reservation], facts: Facts, hindsight: Hindsight | None
     ) -> None:
         self._keys = {
             id(claim): (each.id, each.scope, position)
             for each in reservations
             for position, claim in enumerate(each.claims)
         }
-        self._reservations, self._ended = reservations, ended
+        self._reservations = reservations
+        self._ended = set(hindsight.settled if hindsight else ())  # before the facts' lookups
+        for claim in hindsight.ended(reservations) if hindsight else ():
+            claim.settled = True
+            self._ended.add(self._keys[id(claim)])
         self._calls: dict[str, PendingCall] = {}
         # Whether a claim counts only because the facts may be older than its end.
         self.counts_settled = False
@@ -114,7 +120,7 @@ class Ledger:
         """Note the pending call of which this one is a step. Returns what is left to claim."""
         if not (subject := promises.possible_step(decision.request, decision.facts)):
             return own
-        held = (Held(r, c) for r in self._reservations for c in r.claims.promises if _lasts(r, c))
+        held = (Held(r, c) for r in self._reservations for c in promises.still_open(r))
         for reservation, claim in held:
             is_kept = promises.is_kept_by(claim, subject, decision.facts)
             if is_kept and (call := self._call_of(reservation, claim)):
@@ -124,10 +130,10 @@ class Ledger:
                 return replace(own, changes=others) if claim.server_id else own
         return own
 
-    def mark_look_alikes(self, own: Claims) -> None:
-        """Mark the claims, the call's own and others', whose results cannot be told apart."""
-        names.mark_look_alikes(own.names, self._counted.names)
-        changes.mark_look_alikes(own.changes, self._counted.changes)
+    def look_alikes(self, own: Claims) -> Iterator[tuple[Claim, Claim]]:
+        """Pairs of the call's own claim and another's whose results cannot be told apart."""
+        yield from names.look_alikes(own.names, self._counted.names)
+        yield from changes.look_alikes(own.changes, self._counted.changes)
 
     def _call_of(self, reservation: Reservation, claim: Claim) -> PendingCall | None:
         """The pending call to which a claim that the facts do not show belongs, if it counts."""

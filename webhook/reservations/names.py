@@ -42,12 +42,14 @@ def claims(request: Request, facts: Facts) -> Iterator[NameClaim]:
                 )
 
 
-def mark_look_alikes(own: Sequence[NameClaim], others: Sequence[NameClaim]) -> None:
+def look_alikes(
+    own: Sequence[NameClaim], others: Sequence[NameClaim]
+) -> Iterator[tuple[NameClaim, NameClaim]]:
     """If two calls give one name, seeing it does not tell which of them has run."""
-    given = [{(claim.project_id, claim.name) for claim in claims} for claims in (own, others)]
-    for claim in (*own, *others):
-        if all((claim.project_id, claim.name) in names for names in given):
-            claim.is_evident = False
+    by_name = {(claim.project_id, claim.name): claim for claim in own}
+    for other in others:
+        if claim := by_name.get((other.project_id, other.name)):
+            yield claim, other
 
 
 def outstanding(held: Sequence[Held[NameClaim]], facts: Facts) -> Iterator[Held[NameClaim]]:

@@ -22,12 +22,13 @@ from webhook.model.variables import Field, any_overlap
 from webhook.policy.pending.counts import COUNTED
 from webhook.policy.withholding import without_path
 from webhook.reservations.changes import scope_of, server_in
-from webhook.reservations.reservation import PromiseClaim
+from webhook.reservations.reservation import PromiseClaim, Reservation
 from webhook.resources.server import base_names
 from webhook.services.registry import SERVICES
 
 _BUILT_IN_STEPS = ("ports", "networks", "security_groups")  # Nova changes one port at a time
 _SET_ELSEWHERE = (*_BUILT_IN_STEPS, "image")  # Cinder reimages a root volume
+_SHOWN_LAST = ("ports", "networks", "image")  # a group's name shows after the first port has it
 _OF_DISKS = ("disks", "image", "volume_backed")  # Nova makes volumes while it makes ports
 # By a server's status, the fields that are not yet what the call to Nova will leave.
 _UNSETTLED = {"BUILD": ("status", *_OF_DISKS), "REBUILD": ("status",)}
@@ -61,6 +62,15 @@ def _has_later_steps(subject: Subject, *, is_exempt: bool) -> bool:
         is_at_risk = is_exempt or not server.keys().isdisjoint(_OF_DISKS)
         return any(len(server.get(name, ())) > (0 if is_at_risk else 1) for name in _BUILT_IN_STEPS)
     return any_overlap((f"server.{n}" for n in _SET_ELSEWHERE if n in server), subject.changes)
+
+
+def still_open(reservation: Reservation) -> list[PromiseClaim]:
+    """Its promises, unless the call is seen to be carried out. A later call then stands alone."""
+    done = (claim for claim in reservation.claims.changes if claim.settled)
+    places = {tuple(edit["place"][:2]) for c in done for each in c.outcomes for edit in each}
+    if reservation.is_expired or any(("server", name) in places for name in _SHOWN_LAST):
+        return []
+    return [claim for claim in reservation.claims.promises if not claim.settled]
 
 
 def possible_step(request: Request, facts: Facts) -> Subject | None:

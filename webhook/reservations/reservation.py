@@ -14,9 +14,14 @@ from webhook.resources.base.ids import normalized_id
 # While a server shows one of these, the call that moves or rebuilds it has not ended.
 BUSY = ("RESIZE", "REVERT_RESIZE", "MIGRATING", "REBUILD")
 
+# Tells a claim from all others, across readings of the store: its call, its scope and its position.
+ClaimKey = tuple[str, str, int]
+
 
 @dataclass(kw_only=True)
 class Claim:
+    """One thing that an allowed call will do, and that later calls must reckon with."""
+
     scope: str  # the calls that must see it are those that read this scope
     # Its effect was seen, or the call has ended. It still counts for a call whose facts may be
     # older than that.
@@ -24,11 +29,13 @@ class Claim:
     # Whether seeing its result proves that this call has run. It does not if things were like that
     # already, or if other pending calls could bring about the same.
     is_evident: bool = True
-    lingers: bool = False  # it outlasts its lease for as long as its server is busy
+    lingers: bool = False  # it outlasts its lease for as long as its server or volume is busy
 
 
 @dataclass(kw_only=True)
 class CountClaim(Claim):
+    """The call adds to `usage`, or to the size of a server group."""
+
     counter: str  # see PendingCall.counts
     totals: Totals
     server_id: str = ""  # of a server that exists; the other fields tell those of a boot
@@ -40,6 +47,8 @@ class CountClaim(Claim):
 
 @dataclass(kw_only=True)
 class NameClaim(Claim):
+    """The call gives a server a name."""
+
     project_id: str
     name: str
     server_id: str  # "" for a boot
@@ -48,6 +57,8 @@ class NameClaim(Claim):
 
 @dataclass(kw_only=True)
 class ChangeClaim(Claim):
+    """The call edits a thing that exists. The first two fields are those of PendingChange."""
+
     thing: str
     outcomes: list[list[Edit]]
     known: list[str]  # the ids that a new item of a list cannot have
@@ -55,6 +66,8 @@ class ChangeClaim(Claim):
 
 @dataclass(kw_only=True)
 class PromiseClaim(Claim):
+    """Nova will call Cinder or Neutron to make a server as this call was judged to leave it."""
+
     server_id: str  # "" for a boot, whose servers are known by the next two
     name: str
     user_id: str
@@ -69,6 +82,7 @@ class HolderClaim(Claim):
 
     holder: Holder
     parts: list[str]  # the keys of all that it will have
+    new_parts: list[str]  # those of them that the call gives it
     name: str = ""  # with the next two, what tells the servers of a boot
     user_id: str = ""
     servers: int = 1
@@ -83,6 +97,8 @@ class LinkClaim(Claim):
 
 @dataclass
 class Claims:
+    """The claims of one call, by kind. Each kind has a module that makes and recognises it."""
+
     counts: list[CountClaim] = field(default_factory=list)
     names: list[NameClaim] = field(default_factory=list)
     changes: list[ChangeClaim] = field(default_factory=list)
@@ -93,6 +109,10 @@ class Claims:
     def __iter__(self) -> Iterator[Claim]:
         return chain.from_iterable(vars(self).values())
 
+    @property
+    def scopes(self) -> set[str]:
+        return {claim.scope for claim in self}
+
     def within(self, scope: str) -> "Claims":
         return Claims(*([c for c in each if c.scope == scope] for each in vars(self).values()))
 
@@ -100,15 +120,17 @@ class Claims:
         """Settle the claims, since the service has answered that the call took effect.
 
         A new item with no id is left to be matched by sight. Another call's claim may have been
-        matched with it already, and this claim then stands for that call.
+        matched with it already, and this claim then stands for that call. So is a move or rebuild,
+        which Nova answers before it has begun.
         """
         for claim in (*self.counts, *self.names):
             claim.settled = True
         for holder in self.holders:
             holder.settled |= bool(holder.holder["server_id"])  # a boot's parts come later
         for change in self.changes:
-            if not any(adds_new_item(edit) for each in change.outcomes for edit in each):
-                change.settled = True
+            is_slow = change.lingers and change.thing.startswith("server/")
+            edits = chain.from_iterable(change.outcomes)
+            change.settled |= not (is_slow or any(map(adds_new_item, edits)))
 
     def to_bytes(self) -> bytes:
         return orjson.dumps(self)
@@ -139,6 +161,7 @@ class Reservation:
     expires_at: float
     precedes_facts: bool = False  # it was made before the reader began its lookups
     is_expired: bool = False
+    size: int = 0  # the bytes of its claims, as they were read
     server_id: str = ""  # of the new server, if Nova's answer was reported
 
 
@@ -157,10 +180,11 @@ class Snapshot(NamedTuple):
     now: float
     versions: Mapping[str, str | None]  # by guarded scope; None if nothing was written to it lately
     reservations: list[Reservation]
-    sizes: Mapping[str, int]  # by scope, the bytes of its claims
 
 
 class Update(NamedTuple):
+    """What a call writes to the store."""
+
     added: Sequence[Reservation] = ()
     changed: Sequence[Reservation] = ()
     removed: Collection[str] = ()  # the ids of decisions

@@ -130,21 +130,20 @@ class Store:
         table = _RESERVATIONS.c
         wanted = select(_RESERVATIONS).where(table.scope.in_(keys), table.kept_until >= now)
         rows = connection.execute(wanted.order_by(table.expires_at, table.id)).all()
-        reservations, sizes = [], dict.fromkeys(keys.values(), 0)
+        reservations = []
         for row in rows:
             claims, scope = Claims.from_bytes(row.claims), keys[row.scope]
             if row.has_ended:
                 claims.end()
-            sizes[scope] += len(row.claims)
             reservations.append(
                 Reservation(
                     row.id, scope, row.operation, row.call_key, claims,
                     row.made_at, row.expires_at, row.made_at < facts_at, row.expires_at < now,
-                    row.server_id,
+                    len(row.claims), row.server_id,
                 )
             )  # fmt: skip
         versions = dict.fromkeys(scopes.guarded) | {keys[row.scope]: row.version for row in found}
-        return Snapshot(now, versions, reservations, sizes)
+        return Snapshot(now, versions, reservations)
 
     def write(self, snapshot: Snapshot, update: Update) -> bool:
         """False, with nothing written, if any of the snapshot's scopes has been written since."""
@@ -189,7 +188,7 @@ class Store:
         try:
             with self._opened().begin() as connection:
                 yield connection
-        except (SQLAlchemyError, OSError) as error:
+        except (SQLAlchemyError, OSError, ValueError) as error:  # the last, for a URL's option
             cause = error.orig if isinstance(error, DBAPIError) else error
             if isinstance(error, IntegrityError) or (cause and cause.args[:1] in _RACES):
                 raise _LostRace from None

@@ -81,7 +81,7 @@ def usage_of(servers: Iterable[tuple[Flavor | None, int]]) -> Usage:
 
 # In a live cloud
 
-_UNDER_WAY = ("BUILD", "RESIZE", "REVERT_RESIZE", "VERIFY_RESIZE", "MIGRATING")
+_UNDER_WAY = ("BUILD", "RESIZE", "REVERT_RESIZE", "VERIFY_RESIZE", "MIGRATING", "REBUILD")
 
 
 # A server that is older than this cannot be one that a boot is about to make, even if the clocks of

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from functools import partial
-from typing import NamedTuple, Required, TypedDict
+from typing import Literal, NamedTuple, Required, TypedDict
 
 from webhook.bodies.redaction import DEFAULT_REDACTION, Redaction
 from webhook.model import Json
@@ -41,6 +41,7 @@ class Volume(TypedDict, total=False):
     availability_zone: str
     metadata: dict[str, str]
     snapshot_id: str  # "" unless it was made from a snapshot
+    is_busy: Literal[True]  # given only while Cinder is retyping it, or writing an image to it
 
 
 VOLUME = Lookup[Volume]("volume", "volume", "volumes")
@@ -49,6 +50,7 @@ ANY_VOLUME = Lookup[Volume]("any-volume", "volume", "volumes")  # whether or not
 SHOWN_VOLUME = Lookup[Volume]("shown-volume", "volume", "volumes")
 
 _OF_THE_IMAGE = ("image", "image_keys")
+_BUSY = ("retyping", "maintenance", "downloading", "restoring-backup")
 _IMAGE_METADATA = "volume_image_metadata"
 # Cinder shows its own notes on a volume under these keys, in place of any that a user has set.
 _CINDERS_KEYS = ("readonly", "attached_mode")
@@ -71,6 +73,8 @@ def read_volume(data: Json, redaction: Redaction = DEFAULT_REDACTION) -> Volume:
     fact.update(fields.given(data, _FIELDS))
     if owner := owner_of(data):
         fact["project_id"] = owner
+    if data.get("status") in _BUSY:
+        fact["is_busy"] = True
     if "metadata" in data:
         shown = fields.strings(fields.mapping(data, "metadata"), redaction)
         fact["metadata"] = users_metadata(shown)
