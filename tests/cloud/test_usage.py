@@ -215,6 +215,7 @@ async def test_a_server_that_is_already_gone_is_named_to_a_new_worker(cloud, wor
     assert {
         "id": server,
         "name": "brief-1",
+        "hostname": "brief-1",
         "user_id": shown["user_id"],
         "flavor": "local.small",
         "status": "DELETED",

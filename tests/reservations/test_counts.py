@@ -197,3 +197,29 @@ async def test_a_rule_that_is_not_enforced_reserves_nothing(world, mode):
     world.enforce({"require": "usage.servers <= 1", "mode": mode})
     assert await world.statuses(boot(), boot()) == [200, 200]
     assert not world.desk.stats
+
+
+async def test_a_boot_counts_for_facts_that_are_older_than_the_end_of_its_lease(world):
+    world.enforce("usage.servers <= 1")
+    slow = await world.begin(boot("b"))
+    await asyncio.sleep(0.01)
+    assert await world.statuses(boot()) == [200]
+    world.add()
+    world.pass_time(120)
+    assert (await slow()).verdict.status == 409
+
+
+async def test_a_boot_counts_once_after_its_server_is_renamed(world):
+    world.enforce(TWO)
+    assert await world.statuses(boot("My web")) == [200]
+    world.add(name="other", hostname="my-web")
+    assert await world.statuses(boot("b")) == [200]
+
+
+async def test_a_boot_counts_once_after_its_server_is_resized(world):
+    world.enforce(f"{TWO} && {EIGHT_VCPUS}")
+    assert await world.statuses(boot()) == [200]
+    server = world.add("s")
+    assert await world.statuses(resize("3")) == [200]
+    server["flavor"] = "3"
+    assert await world.statuses(boot("b")) == [200]

@@ -3,6 +3,7 @@
 Each call looks its facts up, is judged some time later, and later still takes effect or fails.
 """
 
+import copy
 import os
 import random
 from collections import Counter
@@ -186,3 +187,24 @@ async def test_no_schedule_breaks_a_rule(world, scene, seed, steps):
     world.enforce(rule)
     statuses = await run(world, random.Random(seed * 100 + scene), holds, draw, steps)
     assert statuses[200] > 1
+
+
+@pytest.mark.parametrize("scene", range(len(SCENES)))
+async def test_calls_in_sequence_behind_a_gateway_never_conflict(world, scene):
+    """Calls that change nothing are left out, since nothing can show that they have ended."""
+    rule, _, draw = SCENES[scene]
+    world.enforce(rule)
+    world.add("s", name="s", tags=["a", "b"], metadata={"a": "x", "b": "x"})
+    rng, story = random.Random(scene), []
+    for _ in range(20):
+        call, effect = draw(rng, world)
+        before = copy.deepcopy(world.servers)
+        effect()
+        after, world.servers = world.servers, before
+        if after == before:
+            continue
+        (status,) = await world.statuses(call)
+        story.append(f"{status} {call.method} {call.path} {call.body}")
+        assert status != 409, "\n".join(story)
+        if status == 200:
+            world.servers = after

@@ -34,7 +34,7 @@ async def test_what_has_expired_is_deleted(world, tmp_path):
 
     world.enforce("usage.servers <= 9")
     await world.statuses(boot(), boot())
-    world.pass_time(121)
+    world.pass_time(421)
     await world.statuses(boot())
     await world.desk.check()
     assert rows() == 1

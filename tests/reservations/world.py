@@ -62,6 +62,7 @@ class World:
         usual = {"name": "vm", "user": "demo", "flavor": "1", "status": "ACTIVE", "host": "e1"}
         empty = {"tags": [], "metadata": {}, "volumes": [], "group": False}
         self.servers[key] = {"id": key, "created_at": created_at} | usual | empty | fields
+        self.servers[key].setdefault("hostname", self.servers[key]["name"])
         return self.servers[key]
 
     async def begin(self, call):
@@ -183,7 +184,7 @@ def _shown(server):
 
 
 def _recent(server):
-    fields = {key: server[key] for key in ("id", "name", "status", "created_at")}
+    fields = {key: server[key] for key in ("id", "name", "hostname", "status", "created_at")}
     return fields | {"user_id": server["user"], "flavor": FLAVORS[server["flavor"]][0]}
 
 

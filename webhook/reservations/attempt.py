@@ -13,7 +13,6 @@ from webhook.reservations.hindsight import Doubts, Hindsight
 from webhook.reservations.ledger import Ledger
 from webhook.reservations.reservation import Claims, Reservation, Snapshot, Update, project_scope
 
-_GRACE_SECONDS = 30  # longer than any call's lookups take
 _MAX_EXPIRED_BYTES = MAX_RESERVED_BYTES // 16  # of a project, before they are cleared away
 
 _TOO_MANY = Gap(
@@ -56,7 +55,9 @@ class Judged(NamedTuple):
                 one.is_evident = other.is_evident = False
         changed = [r for r, old in zip(others, stored, strict=True) if r.claims.to_bytes() != old]
         for each in changed:
-            _keep_for_older_facts(each, now)
+            if any(claim.lingers and claim.settled for claim in each.claims):
+                # It may have ended only just now, and other calls may have older facts.
+                each.expires_at = max(each.expires_at, now)
         if not reserves:
             return Attempt(decision, doubts), Update(changed=changed)
         operation = decision.request.operation
@@ -86,15 +87,6 @@ def _doubts(
     else:  # a call with a look-alike would count for its whole lease
         is_harmed = any(other.settled for _, other in ledger.look_alikes(own))
     return Doubts(ledger.settled, projects) if projects or is_harmed else None
-
-
-def _keep_for_older_facts(reservation: Reservation, now: float) -> None:
-    """A slow call may have ended only just now, and other calls may have older facts."""
-    if not any(claim.lingers and claim.settled for claim in reservation.claims):
-        return
-    reservation.expires_at = max(reservation.expires_at, now + _GRACE_SECONDS)
-    for claim in reservation.claims:  # those that had ended with the lease must not come back
-        claim.settled |= reservation.is_expired and not claim.lingers
 
 
 def _call_key(call: Call) -> str:

@@ -11,8 +11,9 @@ from datetime import datetime
 
 from webhook.model import Caller, Facts, Gap, Json, Request
 from webhook.model.pending import Totals
+from webhook.reservations.changes import server_in
 from webhook.reservations.reservation import BUSY, CountClaim, Held, project_scope
-from webhook.resources.server import base_names
+from webhook.resources.server import base_names, hostname_from
 from webhook.resources.server_group import SERVER_GROUP
 from webhook.resources.usage import USAGE, USER_USAGE, RecentServer
 
@@ -62,6 +63,7 @@ def claims(request: Request, facts: Facts) -> Iterator[CountClaim]:
         claim = CountClaim(scope=scope_of(counter), counter=counter, totals=totals)
         if "boot" in facts.values and isinstance(facts.caller, Caller):
             claim.name, claim.user_id = facts.values["boot"]["name"], facts.caller.user_id
+            claim.hostname = request.body["server"].get("hostname") or hostname_from(claim.name)
             claim.since = fact.get("recent_since", "")
             alike = (each["id"] for each in fact.get("recent", ()) if _fits(claim, each))
             claim.known = sorted({*alike, *fact.get("member_ids", ())})
@@ -106,8 +108,11 @@ def outstanding(
         else:
             made = _servers(boots, recent)
         for each in boots:
-            count = each.claim.totals["servers"]
-            if left := count - len(made[id(each.claim)]):
+            count, own_servers = each.claim.totals["servers"], made[id(each.claim)]
+            # A call on one of them may resize it, and it would then not be recognised again.
+            in_call = (key for key in own_servers if server_in(facts, key))
+            each.claim.made = sorted({*each.claim.made, *in_call})
+            if left := count - len(own_servers):
                 yield each, _part(each.claim.totals, left, count)
         by_id = {server["id"]: server for server in fact.get("recent", ())}
         for each in own:
@@ -138,13 +143,18 @@ def _recent_for(counter: str, looked_up: dict[str, Json]) -> Json:
 
 
 def _servers(boots: Sequence[Held[CountClaim]], recent: Sequence[RecentServer]) -> _Made:
-    by_name = defaultdict(list)
+    by_name, by_hostname, ids = defaultdict(list), defaultdict(list), {s["id"] for s in recent}
     for server in recent:
         for name in base_names(server["name"]):
             by_name[name].append(server)
+        for name in base_names(server["hostname"]):
+            by_hostname[name].append(server)
 
     def look_alikes(claim: CountClaim) -> list[str]:
-        return [each["id"] for each in by_name[claim.name] if _fits(claim, each)]
+        """The likeliest come first. A server may have been given the name of another."""
+        named = (*by_hostname[claim.hostname], *by_name[claim.name])
+        alike = (each["id"] for each in named if _fits(claim, each))
+        return [*(key for key in claim.made if key in ids), *alike]
 
     return _matched(boots, look_alikes, defaultdict(set))
 
@@ -174,11 +184,12 @@ def _matched(
 ) -> _Made:
     """Give each server to one boot. The boots that are surest, or have least choice, go first."""
     taken = set[str]().union(*made.values())
-    noted = {each.reservation.server_id for each in boots}
+    noted = {key for r, claim in boots for key in (r.server_id, *claim.made)}
     for reservation, claim in sorted(
         boots, key=lambda each: (each.claim.settled, len(each.claim.known)), reverse=True
     ):
-        own, others = made[id(claim)], {*claim.known, *(noted - {reservation.server_id})}
+        own = made[id(claim)]
+        others = {*claim.known, *(noted - {reservation.server_id, *claim.made})}
         for key in sorted(candidates(claim), key=lambda key: key != reservation.server_id):
             if len(own) == claim.totals["servers"]:
                 break
@@ -189,9 +200,12 @@ def _matched(
 
 
 def _fits(boot: CountClaim, server: RecentServer) -> bool:
-    name, flavors = server["name"], boot.totals.get("flavors")
+    def is_named(asked: str, shown: str) -> bool:
+        return bool(shown) and asked in (base_names(shown) if is_several else (shown,))
+
+    flavors, is_several = boot.totals.get("flavors"), boot.totals["servers"] > 1
     return (
-        boot.name in (base_names(name) if boot.totals["servers"] > 1 else (name,))
+        (is_named(boot.name, server["name"]) or is_named(boot.hostname, server["hostname"]))
         and server["user_id"] == boot.user_id
         and (not flavors or server["flavor"] in flavors)
         and bool(boot.since and server["created_at"])

@@ -51,11 +51,11 @@ class Hindsight(NamedTuple):
                 yield from (c for c in claims.changes if c.thing.partition("/")[2] not in busy)
 
 
-async def look_back(doubts: Doubts, source: LiveSource, caller: Caller | Gap) -> Hindsight:
+async def look_back(doubts: Doubts, source: LiveSource, caller: Caller | Gap | None) -> Hindsight:
     """A project that cannot be looked up is left out, so its claims go on counting."""
 
     def usages() -> dict[str, Json]:
-        if isinstance(caller, Gap):
+        if not isinstance(caller, Caller):
             return {}
         return {project_scope(key): source.look(USAGE, key, caller) for key in doubts.project_ids}
 

@@ -68,9 +68,8 @@ def still_open(reservation: Reservation) -> list[PromiseClaim]:
     """Its promises, unless the call is seen to be carried out. A later call then stands alone."""
     done = (claim for claim in reservation.claims.changes if claim.settled)
     places = {tuple(edit["place"][:2]) for c in done for each in c.outcomes for edit in each}
-    if reservation.is_expired or any(("server", name) in places for name in _SHOWN_LAST):
-        return []
-    return [claim for claim in reservation.claims.promises if not claim.settled]
+    is_over = reservation.is_expired or any(("server", name) in places for name in _SHOWN_LAST)
+    return [] if is_over else reservation.claims.promises
 
 
 def possible_step(request: Request, facts: Facts) -> Subject | None:

@@ -40,9 +40,11 @@ class CountClaim(Claim):
     totals: Totals
     server_id: str = ""  # of a server that exists; the other fields tell those of a boot
     name: str = ""
+    hostname: str = ""
     user_id: str = ""
     since: str = ""  # a server that was made before this time is not the boot's
     known: list[str] = field(default_factory=list)  # and nor is one of these
+    made: list[str] = field(default_factory=list)  # its servers that may have been resized since
 
 
 @dataclass(kw_only=True)
@@ -160,7 +162,7 @@ class Reservation:
     made_at: float  # in seconds, by the store's clock
     expires_at: float
     precedes_facts: bool = False  # it was made before the reader began its lookups
-    is_expired: bool = False
+    is_expired: bool = False  # its lease ended before that
     size: int = 0  # the bytes of its claims, as they were read
     server_id: str = ""  # of the new server, if Nova's answer was reported
 

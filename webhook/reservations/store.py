@@ -43,6 +43,7 @@ _T = TypeVar("_T")
 FORMAT = 1  # of the tables and of the claims in them
 
 _LINGER_SECONDS = 7 * 86400  # how long a claim is kept that no later call has seen the end of
+_SPARE_SECONDS = 300  # a row is kept this much longer, for calls whose lookups began before its end
 _SCOPE_SECONDS = 3600  # how long a scope's version is kept; far longer than any call takes
 _RACES = ((1020,), (1213,))  # MariaDB's errors for a row that has changed, and for a deadlock
 _TRIES = 10  # of a transaction that needs no version
@@ -112,8 +113,9 @@ class Store:
         store_id = self._until_done(_identify)
         with suppress(_LostRace), self._transaction() as connection:  # another worker is doing it
             connection.execute(_STORE.update().values(checked_at=self._now))
+            ended = self._now - _SPARE_SECONDS
             for table in (_RESERVATIONS, _SCOPES):
-                connection.execute(table.delete().where(table.c.kept_until < self._now))
+                connection.execute(table.delete().where(table.c.kept_until < ended))
         return store_id
 
     def read(self, scopes: Scopes, facts_began: float) -> Snapshot:
@@ -128,7 +130,7 @@ class Store:
         now = connection.execute(select(self._now)).scalar_one()
         facts_at = now - (time.monotonic() - facts_began)
         table = _RESERVATIONS.c
-        wanted = select(_RESERVATIONS).where(table.scope.in_(keys), table.kept_until >= now)
+        wanted = select(_RESERVATIONS).where(table.scope.in_(keys), table.kept_until >= facts_at)
         rows = connection.execute(wanted.order_by(table.expires_at, table.id)).all()
         reservations = []
         for row in rows:
@@ -138,7 +140,7 @@ class Store:
             reservations.append(
                 Reservation(
                     row.id, scope, row.operation, row.call_key, claims,
-                    row.made_at, row.expires_at, row.made_at < facts_at, row.expires_at < now,
+                    row.made_at, row.expires_at, row.made_at < facts_at, row.expires_at < facts_at,
                     len(row.claims), row.server_id,
                 )
             )  # fmt: skip

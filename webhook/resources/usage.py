@@ -33,6 +33,7 @@ from webhook.resources.server.live import SERVER_API
 class RecentServer(TypedDict):
     id: str
     name: str
+    hostname: str  # a rename leaves it as the boot made it; "" if Nova does not show it
     user_id: str
     flavor: str  # its name, or "" if Nova does not show it
     status: str  # "DELETED" if it is gone, even if it can be restored; the totals then lack it
@@ -112,6 +113,7 @@ async def _live_usage(query: Query[Server], project_id: str, user_id: str | None
         RecentServer(
             id=each.id,
             name=each.name,
+            hostname=each.hostname,
             user_id=each.user_id,
             flavor=each.size.name or "",
             status=each.status,

@@ -30,6 +30,7 @@ class Size(NamedTuple):
 class Counted(NamedTuple):
     id: str
     name: str
+    hostname: str
     user_id: str
     size: Size
     status: str  # DELETED for a soft-deleted server too
@@ -60,6 +61,7 @@ class Register:
             self.servers[server["id"]] = Counted(
                 server["id"],
                 server["name"],
+                server.get("hostname", ""),
                 sys.intern(server.get("user_id", "")),
                 self._sizes.setdefault(size, size),
                 DELETED if server["status"] in GONE else sys.intern(server["status"]),

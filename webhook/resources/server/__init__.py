@@ -57,6 +57,7 @@ SERVER_FIELDS: fields.FieldTable = {
     "server_group_ids": ("server_groups", fields.texts),
     "power_state": (POWER_STATE, fields.size),
 }
+_MAX_HOSTNAME_CHARS = 63
 _NUMBERED = re.compile(r"(.*)-[0-9]+", re.DOTALL)
 
 
@@ -114,6 +115,12 @@ def _deleted_volumes(data: Json) -> list[str] | None:
 def base_names(name: str) -> tuple[str, ...]:
     """The names that SERVER_NAME finds a server under: web-2 is under web-2 and web."""
     return (name, numbered[1]) if (numbered := _NUMBERED.fullmatch(name)) else (name,)
+
+
+def hostname_from(name: str) -> str:
+    """Empty if nothing of the name is usable. Nova then makes one from the server's id."""
+    latin = name.encode("latin-1", "ignore").decode("latin-1")[:_MAX_HOSTNAME_CHARS]
+    return re.sub(r"[^\w-]", "", re.sub("[ _.]", "-", latin)).lower().strip("-")
 
 
 def device_name(shown: Json) -> str:

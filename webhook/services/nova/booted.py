@@ -1,6 +1,5 @@
 """The server that a boot would make."""
 
-import re
 from collections.abc import Callable, Iterable
 from copy import copy
 from functools import partial
@@ -15,7 +14,7 @@ from webhook.resources.mappings import Device
 from webhook.resources.network import NETWORK, Network
 from webhook.resources.port import PORT, Port
 from webhook.resources.security_group import SecurityGroup
-from webhook.resources.server import Server
+from webhook.resources.server import Server, hostname_from
 from webhook.resources.server_group import SERVER_GROUP
 from webhook.services.nova.key_pairs import stored_key_name
 from webhook.variables import interfaces
@@ -31,7 +30,6 @@ _T = TypeVar("_T")
 
 _HINT_KEYS = ("os:scheduler_hints", "OS-SCH-HNT:scheduler_hints")  # Nova reads the first it finds
 _NEWER_THAN_V2 = ("hostname", "tags", "host", "hypervisor_hostname")
-_MAX_HOSTNAME_CHARS = 63
 
 _PLACE = shapes.under("server", shapes.object_of({"host": TEXT, "hypervisor_hostname": TEXT}))
 _BODY = shapes.object_of(
@@ -75,7 +73,7 @@ class Booted(ServerView):
         fact: Server = {
             "id": "",
             "name": self._stem,
-            "hostname": server.get("hostname") or _hostname_from(self._stem),
+            "hostname": server.get("hostname") or hostname_from(self._stem),
             "project_id": caller.project_id,
             "user_id": caller.user_id,
             "status": "ACTIVE",
@@ -207,9 +205,3 @@ class Booted(ServerView):
                 if key == ("port" if entry.get("port") else "uuid")
             ]
         )
-
-
-def _hostname_from(name: str) -> str:
-    """Empty if nothing of the name is usable. Nova then makes one from the server's id."""
-    latin = name.encode("latin-1", "ignore").decode("latin-1")[:_MAX_HOSTNAME_CHARS]
-    return re.sub(r"[^\w-]", "", re.sub("[ _.]", "-", latin)).lower().strip("-")
