@@ -9,6 +9,7 @@ from webhook.bodies.values import ParseError, clean_text, loads
 from webhook.calls.catalog import PAYLOADS, server_action
 from webhook.model import Call, Caller, Gap, Json, UserError, did_you_mean
 from webhook.model.text import encoding_of
+from webhook.services.operation import Endpoint
 from webhook.services.registry import SERVICES, service_named
 
 _EXAMPLE = '{"method": "POST", "path": "/v2.1/servers", "headers": {...}, "body": {...}}'
@@ -65,7 +66,9 @@ def from_payload(data: Json, *, server: str | None = None) -> Call:
     """The call that a body alone stands for. `server` is the id that an action is sent to."""
     if not isinstance(data, dict):
         raise UserError("A request is a JSON object: a Nova payload, or an envelope.")
-    found = next((each for each in PAYLOADS if _has_keys(data, each.endpoint.payload)), None)
+    fitting = [each for each in PAYLOADS if _is_payload(data, each.endpoint)]
+    on_server = [each for each in fitting if server and "*" in each.endpoint.path]
+    found = next(iter(on_server or fitting), None)
     if not found and not server:
         keys = dict.fromkeys(each.endpoint.payload[0] for each in PAYLOADS)
         raise UserError(
@@ -84,6 +87,11 @@ def from_payload(data: Json, *, server: str | None = None) -> Call:
     headers = service.version_headers(version) if version != 1 else {}
     named = service.name if service.backs_servers else ""
     return Call(endpoint.method, f"/{service.prefix}/{path}", headers, data, service=named)
+
+
+def _is_payload(data: Json, endpoint: Endpoint) -> bool:
+    others = ((endpoint.payload[0], key) for key in endpoint.not_payload)
+    return _has_keys(data, endpoint.payload) and not any(_has_keys(data, keys) for keys in others)
 
 
 def _has_keys(data: Json, keys: tuple[str, ...]) -> bool:

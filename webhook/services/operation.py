@@ -27,6 +27,7 @@ class Endpoint:
     body: Shape | None = None  # a body that does not fit is refused; see also Effect.body
     change: ChangeReader | None = None  # what it does to metadata, extra specs or access
     payload: tuple[str, ...] = ()  # nested keys that mark a bare body as a call to it
+    not_payload: tuple[str, ...] = ()  # keys under the first of those that mark another call
     payload_microversion: Callable[[Json], int] | None = None  # to read a bare body at; else 2.1
 
 

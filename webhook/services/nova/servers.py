@@ -18,6 +18,7 @@ from webhook.resources.image import IMAGE
 from webhook.resources.mappings import Device
 from webhook.services.metadata import metadata_endpoints
 from webhook.services.nova.key_pairs import stored_key_name
+from webhook.services.nova.microversions import LATEST_MICROVERSION
 from webhook.services.nova.on_server import OnServer, WithServer, action, on_server
 from webhook.services.nova.volumes import reimaged_root
 from webhook.services.operation import Endpoint
@@ -188,6 +189,13 @@ _REBUILD = action(
     change=_rebuild_change,
     payload=("rebuild",),
 )
+_UPDATE = Endpoint(
+    "PUT",
+    "servers/*",
+    payload=("server",),
+    not_payload=("flavorRef", "imageRef"),
+    payload_microversion=lambda _: LATEST_MICROVERSION,
+)
 _METADATA = metadata_endpoints("servers", payload=("metadata",))
 _TAGS = (
     Endpoint("PUT", "servers/*/tags", payload=("tags",)),
@@ -199,7 +207,7 @@ _TAGS = (
 OPERATIONS = (
     on_server("rebuild", _REBUILD, effect=Rebuilt, variables=Rebuild),
     on_server("server-metadata", *_METADATA, effect=WithNewMetadata, variables=Metadata),
-    on_server("server-update", Endpoint("PUT", "servers/*"), effect=Updated, variables=Renaming),
+    on_server("server-update", _UPDATE, effect=Updated, variables=Renaming),
     on_server("server-tags", *_TAGS, effect=Retagged),
     on_server(
         "server-delete", Endpoint("DELETE", "servers/*"), "forceDelete", variables=WithServer
