@@ -8,6 +8,7 @@ from webhook.calls import Redaction
 from webhook.calls.envelope import caller_from_json
 from webhook.documents import DocumentPath
 from webhook.facts.inventory.contents import Contents
+from webhook.facts.inventory.misspellings import Misspellings
 from webhook.facts.inventory.sections import (
     ID_KEYS,
     LISTS,
@@ -52,6 +53,7 @@ class InventoryReader:
         self._is_strict = is_strict  # any unknown key of the inventory is an error
         self._warnings: list[InventoryProblem] = []
         self._loading = Loading(redaction, self.contents.sides)
+        self._misspellings = Misspellings(redaction)
         # By list and unknown fields: how many entries lack those fields, and the first of them.
         self._partial_counts: Counter[tuple[str, tuple[str, ...]]] = Counter()
         self._partial_paths: dict[tuple[str, tuple[str, ...]], DocumentPath] = {}
@@ -170,6 +172,9 @@ class InventoryReader:
             problem = _invalid(fault, path)
             self._warnings.append(problem._replace(message=f"{problem.message}, so it is not read"))
         problems = [InventoryProblem((*path, key), *words) for key, *words in loading.mistakes]
+        for key, meant in () if problems else self._misspellings.of(table, item):
+            message = f"{_label(path)} has the unknown key {key!r}, which is not read"
+            self._warnings.append(InventoryProblem((*path, key), message, f"Did you mean {meant}?"))
         if unknown := unknown or entry.unknown:
             entry = entry._replace(fact=without(entry.fact, unknown), unknown=unknown)
             self._partial_counts[name, unknown] += 1

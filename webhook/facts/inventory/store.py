@@ -6,7 +6,7 @@ from dataclasses import replace
 from webhook.bodies.redaction import DEFAULT_REDACTION, Redaction
 from webhook.calls.declarations import declared
 from webhook.facts.inventory.contents import Contents
-from webhook.facts.inventory.reader import InventoryReader
+from webhook.facts.inventory.reader import InventoryProblem, InventoryReader
 from webhook.facts.inventory.sections import TABLE_OF_KIND
 from webhook.model import Caller, Diagnostic, Fact, Gap, Json, UserError
 from webhook.model.resources import Kind, Lookup, ResourceT
@@ -75,17 +75,28 @@ class Inventory:
 
     def extended(self, data: Json) -> "Inventory":
         """A copy with more inventory data, which wins where an id is in both."""
-        reader = InventoryReader(self._redaction, is_strict=True)  # nobody would see a warning
-        errors = [f"{each.message}. {each.hint}".strip() for each in reader.errors(data)]
+        inventory, errors, _ = self.overlaid(data)
+        if errors:
+            raise UserError(" ".join(f"{each.message}. {each.hint}".strip() for each in errors))
+        return inventory
+
+    def overlaid(
+        self, data: Json
+    ) -> tuple["Inventory", list[InventoryProblem], list[InventoryProblem]]:
+        """As `extended`, with the data's errors and warnings. With an error, nothing is added."""
+        reader = InventoryReader(self._redaction, is_strict=True)
+        errors = list(reader.errors(data))
         contents = self._contents.merged(reader.contents)
         if contents.default_token and contents.default_token not in contents.tokens:
-            errors.append(f"{UNKNOWN_DEFAULT_TOKEN}.")
+            errors.append(InventoryProblem(("default_token",), UNKNOWN_DEFAULT_TOKEN))
         if errors:
-            raise UserError(" ".join(errors))
-        return Inventory(
+            return self, errors, []
+        inventory = Inventory(
             contents,
             self._redaction,
             is_sample=self.is_sample,
             warnings=self.warnings,
             below=self._index,
         )
+        given = filter(inventory._index.has_list, TABLE_OF_KIND)
+        return inventory, [], reader.warnings(Contents({kind: {} for kind in given}))
