@@ -4,6 +4,7 @@ POLICY = """\
 apiVersion: nova-admission/v2
 kind: Policy
 name: lab
+silence: {can-be-undone: Only boots matter here.}
 rules:
   - id: small
     operations: [boot]

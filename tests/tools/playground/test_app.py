@@ -44,7 +44,7 @@ async def test_it_starts_from_the_folders_files_and_tests(client, folder):
 @pytest.mark.parametrize("key", ["", "sesam", "sesame!", "sésame"])
 async def test_without_the_key_it_shows_neither_policies_nor_facts(client, key):
     question = {"files": {}, "request": BOOT, "facts": "", "caller": {}}
-    for method, path in (("GET", "/start"), ("POST", "/try")):
+    for method, path in (("GET", "/start"), ("POST", "/try"), ("POST", "/solve")):
         headers = {"X-Playground-Key": key}
         response = await client.request(method, path, json=question, headers=headers)
         assert (response.status, "key" in await response.text()) == (403, True)
@@ -96,6 +96,69 @@ async def test_problems_in_every_pane_come_at_once(ask):
         ("facts", "facts", 1),
     ]
     assert "verdict" not in answer
+
+
+async def test_a_mistake_in_the_facts_is_at_its_line(ask):
+    answer = await ask(facts="flavors:\n  - id: x\n    vcpus: 1\n    ram: much\n---\nimagse: []")
+    assert [(p["line"], p["severity"]) for p in answer["problems"]] == [(4, "error"), (6, "error")]
+    assert "verdict" not in answer
+
+
+@pytest.mark.parametrize(
+    ("section", "written", "meant"),
+    [
+        ("servers", "tennant_id: p", "tenant_id"),
+        ("servers", "stauts: ERROR", "status"),
+        ("servers", "metdata: {a: b}", "metadata"),
+        ("volumes", "volume_typ: fast", "volume_type"),
+        ("networks", "shard: true", "shared"),
+        ("servers", "updated: yesterday", None),
+        ("images", "hostt: a property", None),
+    ],
+)
+async def test_a_misspelt_key_in_the_facts_is_a_warning(ask, section, written, meant):
+    answer = await ask(facts=f"{section}:\n  - id: x\n    size: 1\n    {written}")
+    found = [(p["line"], p["severity"], p["hint"]) for p in answer["problems"]]
+    assert found == ([(4, "warning", f"Did you mean {meant}?")] if meant else [])
+    assert "verdict" in answer
+
+
+async def test_it_lists_what_check_does(ask, client, cli, folder):
+    text = (folder / "lab.yaml").read_text().replace("silence:", "#")
+    files = {"lab.yaml": text + "  - {id: dead, operations: [boot], require: flavor.vcpus >= 0}\n"}
+    (folder / "lab.yaml").write_text(files["lab.yaml"])
+    assert (await ask(files=files))["is_unsolved"]
+    assert await (await client.post("/solve")).json() == {"found": True}
+    listed = {(p["line"], p["code"], p["severity"]) for p in (await ask(files=files))["problems"]}
+    checked = json.loads(cli("check", folder, "--format=json").stdout)["diagnostics"]
+    assert listed == {(p["line"], p["code"], p["severity"]) for p in checked}
+    assert {severity for *_, severity in listed} == {"warning", "note"}
+
+
+def test_the_pack_has_no_problem():
+    inventory = load_inventory([])
+    trials = Trials(inventory, None)
+    files = dict(starting_point("builtin", inventory)["files"])
+    assert trials.answer(files, BOOT, "", Caller())["problems"] == []
+    assert not trials.solve()
+
+
+async def test_a_bare_body_acts_on_the_server_of_that_name_or_id(ask):
+    servers = {"a": ("web", "p"), "b": ("web", "q"), "c": ("web", "q"), "d": ("a", "q")}
+    listed = [{"id": k, "name": name, "tenant_id": of} for k, (name, of) in servers.items()]
+    rename = '{"server": {"name": "db"}}'
+
+    async def on(server, request=rename, project="p"):
+        facts, caller = json.dumps({"servers": listed}), {"project_id": project}
+        return await ask(request=request, server=server, facts=facts, caller=caller)
+
+    for server in ("web", "a"):
+        answer = await on(server)
+        assert answer["verdict"]["operation"] == "server-update"
+        assert '/v2.1/servers/a"' in answer["test"]
+    assert "b or c" in (await on("web", project="q"))["problems"][0]["hint"]
+    assert (await on("web", BOOT, project="q"))["verdict"]["operation"] == "boot"
+    assert (await on(""))["verdict"]["operation"] == "boot"
 
 
 async def test_the_normal_form_stays_while_a_policy_is_broken(ask):

@@ -293,11 +293,97 @@ def test_a_bare_action_takes_its_server_from_a_field(playground):
     playground.says("200 · resize")
 
 
-def test_on_a_phone_the_verdict_stays_in_view(playground):
+def test_nothing_typed_is_lost(playground, folder):
+    playground.open(folder)
+    tab, policy = playground.page, playground.policy.input_value()
+    examples, facts = tab.get_by_label("Example"), tab.get_by_role("textbox", name="Facts")
+    playground.boot("mine", flavor="x")
+    mine = playground.request.input_value()
+    tab.locator("#facts summary").click()
+    facts.fill("flavors: [{id: x, vcpus: 2, ram: 1, disk: 1}]")
+    examples.select_option(label="a big one")
+    whale = playground.request.input_value()
+    playground.request.press("x")
+    for _ in range(3):
+        tab.keyboard.press("Control+z")
+    assert playground.request.input_value() == whale
+    tab.keyboard.press("Control+Shift+z")
+    assert playground.request.input_value() == f"x{whale}"
+    playground.policy.fill(edited := policy.replace("too big", "huge"))
+
+    context = tab.context
+    tab.close()
+    (folder / "lab.yaml").write_text(changed := policy + "# more\n")
+    again = Playground(context.new_page())
+    again.page.goto(playground.url)
+    expect(again.request).to_have_value(f"x{whale}")
+    again.page.get_by_role("button", name="Delete").click()
+    expect(again.request).to_have_value(mine)
+    again.says("mine is huge.")
+    again.page.get_by_role("button", name="Undo").click()
+    expect(again.request).to_have_value(f"x{whale}")
+    expect(again.page.locator("#file")).to_contain_text("changed on disk")
+    again.page.get_by_role("button", name="Revert").click()
+    expect(again.policy).to_have_value(changed)
+    again.page.keyboard.press("Control+z")
+    expect(again.policy).to_have_value(edited)
+
+    other = Playground(context.new_page())
+    other.page.goto(playground.url)
+    other.policy.fill(edited + "# other\n")
+    other.boot("theirs")
+    expect(again.policy).to_have_value(edited + "# other\n")
+    expect(again.page.get_by_label("Example")).to_contain_text("Your request 3")
+    again.boot("ours")
+    other.page.reload()
+    other.says("ours is huge.")
+    other.page.get_by_label("Example").select_option(label="Your request 2")
+    other.says("theirs is huge.")
+
+
+def test_a_request_keeps_its_caller_when_the_tests_change(playground, folder):
+    playground.open(folder)
+    tab, test = playground.page, folder / "tests" / "lab.yaml"
+    tab.get_by_label("Example").select_option(label="a big one")
+    playground.boot("mine")
+    admin = test.read_text().replace("ada", "root").replace("member", "admin")
+    for text in (f"{admin.replace('sizes', 'first')}---\n{test.read_text()}", admin):
+        test.write_text(text)
+        tab.reload()
+        playground.says("mine is too big.")
+        expect(tab.locator("#caller option:checked")).to_have_text("ada in lab (member)")
+
+
+def test_a_full_storage_is_reported_and_a_dead_rule_is_found(playground, folder):
+    playground.open(folder)
     tab = playground.page
-    tab.set_viewport_size({"width": 390, "height": 844})
+    playground.policy.fill(playground.policy.input_value().replace("<= 1", ">= 0"))
+    expect(tab.locator("#policy-problems")).to_contain_text("no request can fail lab/small")
+    playground.says("Allowed")
+    tab.evaluate("""() => {
+        for (let size = 1 << 23; size; size >>= 1) {
+            try { localStorage.setItem(size, "x".repeat(size)); } catch {}
+        }
+    }""")
+    playground.boot("mine")
+    expect(tab.locator("#notice")).to_contain_text("no room to keep this edit")
+
+
+def test_in_a_small_window_the_field_its_problems_and_the_verdict_are_all_in_view(playground):
+    tab = playground.page
     playground.open()
-    for editor in (playground.policy, playground.request):
-        editor.scroll_into_view_if_needed()
-        expect(playground.verdict.locator("li > p").first).to_be_in_viewport(ratio=1)
-    assert tab.evaluate("document.documentElement.scrollWidth") <= 390
+    is_uncovered = """(node) => {
+        const { left, top, bottom } = node.getBoundingClientRect();
+        const region = node.closest(".editor") ?? node;
+        const isOnTop = (y) => region.contains(document.elementFromPoint(left + 60, y));
+        return isOnTop(top + 2) && isOnTop(bottom - 2);
+    }"""
+    for width, height in ((390, 720), (1024, 700)):
+        tab.set_viewport_size({"width": width, "height": height})
+        tab.get_by_label("Example").select_option(label="Resize to a flavor without local disks")
+        tab.locator("#facts summary").click()
+        tab.get_by_role("textbox", name="Facts").fill("#\n" * 9 + "flavors: [{id: x, rams: 1}]")
+        expect(tab.locator("#call-problems")).to_contain_text("facts:10:")
+        for part in ("#facts .lines .error", "#call-problems li", "#verdict li"):
+            assert tab.locator(part).first.evaluate(is_uncovered), (width, part)
+        assert tab.evaluate("document.body.scrollWidth") <= width

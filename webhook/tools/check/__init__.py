@@ -1,6 +1,6 @@
 """What `check` finds in a set that loads: rules that cannot work, and advice."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 
 from webhook.calls import Redaction
@@ -19,9 +19,11 @@ def lint(
     inventory: Inventory,
     redaction: Redaction,
     now: datetime,
+    dead: Mapping[str, str] | None = None,
 ) -> Iterator[Diagnostic]:
+    """`dead` stands in for the answer of `find_dead_rules`, which is the slow part."""
     yield from policies.warnings(now)
-    dead = _dead_rules(policies, now)
+    dead = find_dead_rules(policies, now) if dead is None else dead
     for policy in policies.policies:
         document = policy.document
         yield from _unknown_codes(document)
@@ -48,9 +50,12 @@ def lint(
         yield from (each.diagnostic() for each in findings if each.code not in silenced)
 
 
-def _dead_rules(policies: PolicySet, now: datetime) -> Mapping[str, str]:
+def find_dead_rules(
+    policies: PolicySet, now: datetime, is_shipped: Callable[[str], bool] = in_pack
+) -> Mapping[str, str]:
+    """By a rule's name, "never-fails", "never-passes" or "". `is_shipped` is asked of files."""
     # The pack's own tests make each of its rules pass and fail, with its own params.
-    tuned = (p for p in policies.policies if p.config["params"] or not in_pack(p.document.file))
+    tuned = (p for p in policies.policies if p.config["params"] or not is_shipped(p.document.file))
     # The set's own copy of a rule also guards the calls that can end an Exception to it.
     rules = [policies.rule(r.name) for policy in tuned for r in policy.rules if r.mode != "off"]
     if not (rules and has_solver()):

@@ -51,6 +51,7 @@ def make_app(
     """
     trials = Trials(inventory, engine)
     worker = ThreadPoolExecutor(max_workers=1)  # the CEL parser serves one thread at a time
+    solver = ThreadPoolExecutor(max_workers=1)  # it only waits for a child process
 
     def require_key(request: web.Request) -> None:
         given = request.headers.get(KEY_HEADER, "").encode(errors="surrogateescape")
@@ -88,12 +89,18 @@ def make_app(
                 )
         raise web.HTTPBadRequest(text="Send a JSON object with files, request, facts and caller.")
 
+    async def solve(request: web.Request) -> web.Response:
+        require_key(request)
+        return web.json_response({"found": await asyncio.wrap_future(solver.submit(trials.solve))})
+
     async def stop(_: web.Application) -> None:
-        worker.shutdown(wait=False, cancel_futures=True)
+        for executor in (worker, solver):
+            executor.shutdown(wait=False, cancel_futures=True)
 
     app = web.Application(middlewares=[_guard], client_max_size=MAX_QUESTION_BYTES)
     app.router.add_get("/start", start)
     app.router.add_post("/try", trial)
+    app.router.add_post("/solve", solve)
     for path in _STATIC.iterdir():
         if path.suffix in _TYPES:
             app.router.add_get("/" + path.name.removesuffix("index.html"), _static(path))

@@ -54,6 +54,7 @@ def starting_point(source: str, inventory: Inventory) -> Json:
     facts = "the sample inventory" if inventory.is_sample else "your inventory"
     return {
         "about": f"{'The shipped pack' if source == 'builtin' else source}, with {facts}",
+        "source": source if source == "builtin" else str(Path(source).resolve()),
         "files": list(files.items()),
         "first_file": _FIRST_OF_THE_PACK if _FIRST_OF_THE_PACK in files else min(files, default=""),
         "draft": _DRAFT,

@@ -11,13 +11,18 @@ from webhook.calls import EVERYTHING, gather, read
 from webhook.calls.envelope import NotJsonError, ServerRequiredError, from_payload
 from webhook.facts.inventory import Inventory
 from webhook.judge import Judge
-from webhook.model import Call, Caller, Diagnostic, Json, LoadError, UserError
-from webhook.policy import PolicySet, explain, load_texts
+from webhook.model import Call, Caller, Diagnostic, Gap, Json, LoadError, UserError
+from webhook.policy import explain
+from webhook.resources.server import SERVER
+from webhook.tools.playground.page_set import PageSet
 from webhook.tools.request_text import read_call, within_limit
 from webhook.tools.test import as_test
 
 MAX_PROBLEMS = 100  # in one pane; text that is no policy at all can have thousands
 
+_MAX_NAMED_IDS = 5
+_SEES_ALL = Caller(roles=("admin",))
+_SEVERITIES = ("error", "warning", "note")
 _ENVELOPE_KEYS = (b"service", b"method", b"path", b"headers", b"body")
 _FIRST_KEY = re.compile(rb'\s*\{\s*"([\w-]+)"')
 
@@ -27,32 +32,32 @@ class Trials:
 
     def __init__(self, inventory: Inventory, engine: str | None) -> None:
         self._inventory, self._engine = inventory, engine
-        self._last: tuple[Mapping[str, str], PolicySet | None, list[Diagnostic]] | None = None
+        self._last: PageSet | None = None
 
     def answer(
         self, files: Mapping[str, str], request: str, facts: str, caller: Caller, server: str = ""
     ) -> Json:
         """The problems in each pane, and the decision if none of them is an error."""
         now = datetime.now(UTC).replace(microsecond=0)
-        policies, in_policy = self._policies(files)
-        call, in_request = _call(request, server.strip())
-        if call and not (call.caller or call.token):  # an envelope's own caller or token wins
-            call = call._replace(caller=caller)
+        if self._last is None or self._last.files != files:
+            self._last = PageSet(files, self._inventory, self._engine)
+        policies, is_unsolved = self._last.policies, self._last.is_unsolved
         inventory, in_facts = self._facts(facts)
+        call, in_request = _call_on(request, server.strip(), caller, inventory)
         problems = [
-            *_problems("policy", policies.warnings(now) if policies else in_policy),
+            *_problems("policy", self._last.diagnostics(now)),
             *_problems("request", in_request),
             *_problems("facts", in_facts),
         ]
-        if call is None or in_facts:
-            return {"problems": problems}
+        answer = {"problems": problems, "is_unsolved": is_unsolved}
+        if call is None or any(each.severity == "error" for each in in_facts):
+            return answer
         if policies is None:  # still show the input, which helps to fix a misspelt field
-            return {"problems": problems, "normal_form": _normal_form(call, inventory)}
+            return answer | {"normal_form": _normal_form(call, inventory)}
         decision = Judge(policies, gather_all=True).judge(call, inventory, now)
         explanations = explain(policies, decision.request, decision.facts, now)
         operation = decision.request.operation
-        return {
-            "problems": problems,
+        return answer | {
             "verdict": decision.verdict.to_json(decision.id),
             "explanation": [explanation.to_json() for explanation in explanations],
             "places": {r.name: {"file": r.file, "line": r.line} for r in policies.rules},
@@ -62,25 +67,49 @@ class Trials:
             ),
         }
 
-    def _policies(self, files: Mapping[str, str]) -> tuple[PolicySet | None, list[Diagnostic]]:
-        if self._last is None or self._last[0] != files:
-            # The page cannot remove a file, so emptying one does.
-            written = {name: text for name, text in files.items() if text.strip()}
-            try:
-                self._last = files, load_texts(written or files, self._engine), []
-            except LoadError as error:
-                self._last = files, None, list(error.diagnostics)
-        return self._last[1:]
+    def solve(self) -> bool:
+        """Look for dead rules in the last set. If there are any, later answers list them."""
+        return self._last is not None and self._last.solve(datetime.now(UTC))
 
     def _facts(self, text: str) -> tuple[Inventory, list[Diagnostic]]:
         inventory = self._inventory
-        found, faults = documents.parse(text, "facts")
+        found, diagnostics = documents.parse(text, "facts")
         for document in found:
-            try:
-                inventory = inventory.extended(document.data)
-            except UserError as error:
-                faults.append(document.diagnostic("", (), str(error)))
-        return inventory, faults
+            inventory, errors, warnings = inventory.overlaid(document.data)
+            diagnostics += [document.diagnostic("", *each, key=True) for each in errors]
+            diagnostics += [
+                document.diagnostic("", *each, key=True, severity="warning") for each in warnings
+            ]
+        return inventory, diagnostics
+
+
+def _call_on(
+    text: str, server: str, caller: Caller, inventory: Inventory
+) -> tuple[Call | None, list[Diagnostic]]:
+    """The call with its caller. `server` is an id, or a name that the inventory has."""
+    call, problems = _call(text, server)
+    if call is None:
+        return None, problems
+    if not (call.caller or call.token):  # an envelope's own caller or token wins
+        call = call._replace(caller=caller)
+    ids = _ids_named(server, call.caller or inventory.identify(call.token), inventory)
+    named = _call(text, ids[0])[0] if ids else None
+    if named is None or named.path == call.path:  # no such name, or the call is not on a server
+        return call, problems
+    if len(ids) > 1:
+        hint = f"Put an id in Server, such as {' or '.join(ids[:_MAX_NAMED_IDS])}."
+        return None, [Diagnostic("request", 1, 1, f"{len(ids)} servers are named {server}.", hint)]
+    return call._replace(path=named.path), problems
+
+
+def _ids_named(name: str, caller: Caller | Gap, inventory: Inventory) -> list[str]:
+    """An id wins over a name, and a server of the caller's project over those of others."""
+    if not name or inventory.look(SERVER, name, _SEES_ALL):
+        return []
+    servers = inventory.named(SERVER, name, _SEES_ALL)
+    project = caller.project_id if isinstance(caller, Caller) else ""
+    own = [each for each in servers if each.get("project_id") == project]
+    return sorted(each["id"] for each in own or servers)
 
 
 def _call(text: str, server: str) -> tuple[Call | None, list[Diagnostic]]:
@@ -108,7 +137,8 @@ def _as_sent(raw: bytes, server: str) -> Call | None:
 
 
 def _problems(pane: str, diagnostics: Iterable[Diagnostic]) -> list[Json]:
-    return [{"pane": pane, **each._asdict()} for each in sorted(diagnostics)[:MAX_PROBLEMS]]
+    ordered = sorted(diagnostics, key=lambda each: (_SEVERITIES.index(each.severity), each))
+    return [{"pane": pane, **each._asdict()} for each in ordered[:MAX_PROBLEMS]]
 
 
 def _normal_form(call: Call, inventory: Inventory) -> str:

@@ -8,6 +8,9 @@ export function el(tag, properties, ...children) {
   return node;
 }
 
+/** Say something in the footer, until the next edit. */
+export const notify = (...children) => byId("notice").replaceChildren(...children);
+
 const TOKEN = new RegExp(
   [
     /(?<comment>(?<=^|\s)#.*)/,

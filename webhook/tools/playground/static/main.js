@@ -1,23 +1,24 @@
-// Hold what the user has typed, and ask the server about it after each edit.
+// Ask the server about what the user has typed, after each edit.
 
-import { byId, el } from "./dom.js";
-import { Editor } from "./editor.js";
+import { byId, el, notify } from "./dom.js";
 import { Files } from "./files.js";
+import { Requests } from "./requests.js";
 import { showDecision, showNoVerdict, showProblems } from "./result.js";
+import { Shelf } from "./shelf.js";
 
 const PAUSE_MS = 150;
 const GONE = "The playground does not answer. Start it again, and paste its new address into this tab: your text is kept.";
+const UNKEPT = "The browser has no room to keep this edit, or its storage is off. Copy the text before you close the tab.";
 
-const OWN = "own"; // the value of the example that the user typed
-const files = new Files(edited);
-const request = new Editor(byId("request-editor"), "Request", "", typed);
-const facts = new Editor(byId("facts-editor"), "Facts", "", typed, "flavors: [...]");
+let files;
+let requests;
 let start;
 let answer = { problems: [] };
 let edits = 0;
 let asking = false;
 let timer;
-let own; // the request that the user typed last, shaped like an example
+let solving = false;
+let shownAt = 0; // the number of edits when the page last scrolled to the user's work
 let visited = -1; // the problem that F8 last went to
 
 // The key is in the fragment, so pasting the address of a restarted playground reloads nothing.
@@ -27,26 +28,9 @@ function edited() {
   edits++;
   byId("result").ariaBusy = "true";
   byId("copy").disabled = true;
-  byId("notice").textContent = "";
+  notify();
   clearTimeout(timer);
   timer = setTimeout(ask, PAUSE_MS);
-}
-
-/** Keep the request, so that it outlasts a look at an example, and a reload. */
-function typed() {
-  own = { request: request.text, facts: facts.text, server: byId("server").value, caller: byId("caller").value };
-  offerOwn();
-  try {
-    sessionStorage.setItem(OWN, JSON.stringify(own));
-  } catch {
-    sessionStorage.removeItem(OWN); // too large: better none than an older one
-  }
-  edited();
-}
-
-function offerOwn() {
-  if (byId("example").options[0]?.value !== OWN) byId("example").prepend(new Option("Your request", OWN));
-  byId("example").value = OWN;
 }
 
 /** One question at a time, and an answer is shown only if nothing was typed since it was asked. */
@@ -54,22 +38,26 @@ async function ask() {
   if (asking) return;
   asking = true;
   const asked = edits;
-  const reply = await post({
-    files: files.texts(),
-    request: request.text,
-    facts: facts.text,
-    server: byId("server").value,
-    caller: start.callers[byId("caller").value].caller,
-  });
+  const reply = await post("try", { files: files.texts(), ...requests.question() });
   asking = false;
   if (asked === edits) show(reply);
   else ask();
 }
 
-async function post(question) {
+/** The search for rules that can never fail, or never pass, is slow, so no verdict waits for it. */
+async function solve() {
+  if (solving) return;
+  solving = true;
+  const before = answer;
+  const { found, error } = await post("solve", {});
+  solving = false;
+  if (found || (answer !== before && !error)) ask();
+}
+
+async function post(path, question) {
   try {
     const headers = { "Content-Type": "application/json", ...keyHeader() };
-    const response = await fetch("try", { method: "POST", headers, body: JSON.stringify(question) });
+    const response = await fetch(path, { method: "POST", headers, body: JSON.stringify(question) });
     return response.ok ? await response.json() : { problems: [], error: await response.text() };
   } catch {
     return { problems: [], error: GONE };
@@ -83,13 +71,25 @@ function show(reply) {
   const inCall = answer.problems.filter(({ pane }) => pane !== "policy");
   showProblems(byId("policy-problems"), inPolicy, goTo);
   showProblems(byId("call-problems"), inCall, goTo);
-  for (const editor of [request, facts, ...files.editors.values()]) {
+  for (const editor of editors()) {
     editor.mark(answer.problems.filter((problem) => editorOf(problem) === editor));
   }
   if (answer.verdict) showDecision(answer, ruleLink);
   else showNoVerdict(answer.error ?? "Fix the problems listed under the editors.", answer.normal_form);
   byId("copy").disabled = !answer.test;
   byId("result").ariaBusy = "false";
+  showWork();
+  if (answer.is_unsolved) solve();
+}
+
+/** Bring the field that is being typed in into view, together with the problems below it. */
+function showWork() {
+  if (!document.activeElement.matches("textarea, input") || shownAt === edits) return;
+  shownAt = edits;
+  document.activeElement.closest(".pane").scrollIntoView({ block: "nearest" });
+  const editor = editors().find((each) => each.hasFocus);
+  if (editor) editor.showCaret();
+  else document.activeElement.scrollIntoView({ block: "nearest" });
 }
 
 function ruleLink(name, label) {
@@ -99,30 +99,22 @@ function ruleLink(name, label) {
   return el("button", { type: "button", className: "link", onclick }, label ?? name);
 }
 
-const editorOf = ({ pane, file }) => ({ request, facts })[pane] ?? files.editors.get(file);
+const editors = () => [requests.request, requests.facts, ...files.editors.values()];
+const editorOf = ({ pane, file }) => (pane === "policy" ? files.editors.get(file) : requests[pane]);
 
 function goTo(place) {
   if (place.pane === "policy" && files.editors.has(place.file)) files.open(place.file);
   if (place.pane === "facts") byId("facts").open = true;
   editorOf(place)?.goTo(place.line, place.column);
+  editorOf(place)?.node.closest(".pane").scrollIntoView({ block: "nearest" });
 }
 
 function newFile() {
   let number = 1;
   while (files.editors.has(`draft-${number}.yaml`)) number++;
   const file = `draft-${number}.yaml`;
-  files.add(file, start.draft.replace("name: draft", `name: draft-${number}`), { isNew: true });
+  files.add(file, start.draft.replace("name: draft", `name: draft-${number}`));
   goTo({ pane: "policy", file, line: 1, column: 1 });
-  edited();
-}
-
-function pickExample() {
-  const example = byId("example").value === OWN ? own : start.examples[byId("example").value];
-  request.text = example.request;
-  facts.text = example.facts;
-  byId("facts").open = Boolean(example.facts);
-  byId("server").value = example.server ?? "";
-  byId("caller").value = example.caller in start.callers ? example.caller : 0;
   edited();
 }
 
@@ -132,10 +124,10 @@ async function copyTest() {
     await navigator.clipboard.writeText(answer.test);
     const unsaved = files.editedNames().join(", ");
     const first = unsaved && ` It rests on your edits, so copy or download these too: ${unsaved}.`;
-    byId("notice").textContent = `Copied.${first} Save it beside the policies, and run nova-admission test.`;
+    notify(`Copied.${first} Save it beside the policies, and run nova-admission test.`);
   } catch {
     getSelection().selectAllChildren(byId("test"));
-    byId("notice").textContent = "The browser refused the clipboard. The Test is selected: copy it.";
+    notify("The browser refused the clipboard. The Test is selected: copy it.");
   }
 }
 
@@ -156,9 +148,6 @@ function setDark(dark) {
 
 function listen() {
   byId("add").onclick = newFile;
-  byId("example").onchange = pickExample;
-  byId("caller").onchange = () => (byId("example").value === OWN ? typed() : edited());
-  byId("server").oninput = typed;
   byId("copy").onclick = copyTest;
   byId("theme").onclick = () => setDark(byId("theme").ariaPressed !== "true");
   tabs.forEach((tab, index) => {
@@ -174,9 +163,6 @@ function listen() {
     visited = (visited + 1) % answer.problems.length;
     goTo(answer.problems[visited]);
   });
-  addEventListener("beforeunload", (event) => {
-    if (files.editedNames().length) event.preventDefault();
-  });
 }
 
 async function begin() {
@@ -184,20 +170,13 @@ async function begin() {
   if (!response.ok) return showNoVerdict(await response.text());
   start = await response.json();
   byId("about").textContent = start.about;
-  for (const [name, text] of start.files) files.add(name, text);
-  byId("servers").append(...start.servers.map(([id, name]) => new Option(name, id)));
-  byId("caller").append(...start.callers.map(({ label }, index) => new Option(label, index)));
-  let group;
-  start.examples.forEach(({ group: label, name }, index) => {
-    if (group?.label !== label) group = byId("example").appendChild(el("optgroup", { label }));
-    group.append(new Option(name, index));
-  });
-  own = JSON.parse(sessionStorage.getItem(OWN));
-  if (own) offerOwn();
-  if (start.files.length) files.open(start.first_file);
+  const shelf = (kind) => new Shelf(start.source, kind, () => notify(UNKEPT));
+  files = new Files(start.files, shelf("files"), edited);
+  requests = new Requests(start, shelf("requests"), edited);
+  byId("call").inert = false;
+  if (files.editors.size) files.open(files.editedNames()[0] ?? (start.first_file || byId("file").value));
   else newFile();
   listen();
-  pickExample();
 }
 
 setDark(matchMedia("(prefers-color-scheme: dark)").matches);

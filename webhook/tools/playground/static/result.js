@@ -13,6 +13,7 @@ export function showProblems(list, diagnostics, goTo) {
       "button",
       { type: "button", className: problem.severity, onclick: () => goTo(problem) },
       el("code", {}, `${problem.file}:${problem.line}:${problem.column}`),
+      problem.severity !== "error" && el("strong", {}, ` ${problem.severity}:`),
       ` ${problem.message}`,
       problem.hint && el("span", { className: "hint" }, problem.hint),
     );
