@@ -95,6 +95,7 @@ def test_a_view_has_no_public_method_but_declared_variables():
                 "overwrites",
                 "edits",
                 "parts",
+                "unseen_parts",
             }
             assert public - others <= struct_of(view).fields.keys(), view
 

@@ -11,8 +11,8 @@ from tests.reservations import test_promises
 from tests.reservations.test_promises import GROUP, VM, A, Live, neutron
 from tests.reservations.world import pass_time
 
-PORT, VOLUME, OTHER, OUTSIDE, OWN_PORT = (
-    f"77777777-0000-4000-8000-00000000000{n}" for n in range(5)
+PORT, VOLUME, OTHER, OUTSIDE, OWN_PORT, OFFICES = (
+    f"77777777-0000-4000-8000-00000000000{n}" for n in range(6)
 )
 ATTACHED = "os-extended-volumes:volumes_attached"
 CLOSED = "server.ports.all(p, p.security_groups.all(g, g.rules.all(r, r.port_min != 22)))"
@@ -30,6 +30,7 @@ class Cloud(test_promises.Cloud):
         self.servers = [self.server]
         self.ports = [port(OWN_PORT, VM), port(PORT, "")]
         self.recent, self.attachments, self.volume_status = [], [], "available"
+        self.addresses = ["10.0.0.0/8"]
 
     def attach(self):
         self.server[ATTACHED] = [{"id": VOLUME, "delete_on_termination": False}]
@@ -42,13 +43,14 @@ class Cloud(test_promises.Cloud):
         volume |= {"os-vol-tenant-attr:tenant_id": DEMO, "status": self.volume_status}
         volume["attachments"] = self.attachments
         facts = {
+            "address_groups": [{"id": OFFICES, "tenant_id": DEMO, "addresses": self.addresses}],
             "networks": [
                 {"id": A, "name": "a", "router:external": False, **ours},
                 {"id": OUTSIDE, "name": "outside", "router:external": True, **ours},
             ],
             "security_groups": [
-                {"id": key, "name": name, "tenant_id": DEMO, "security_group_rules": []}
-                for key, name in ((GROUP, "g"), (OTHER, "other"))
+                {"id": key, "name": name, "tenant_id": DEMO, "security_group_rules": rules}
+                for key, name, rules in ((GROUP, "g", self.group_rules), (OTHER, "other", []))
             ],
             "volumes": [volume | {"volume_image_metadata": {"image_id": image(2), "os": "linux"}}],
             "servers": self.servers,
@@ -243,3 +245,37 @@ def test_a_retype_counts_for_as_long_as_its_volume_shows_it(cloud, tmp_path, sta
     cloud.volume_status = state
     pass_time(tmp_path / "store.sqlite", 3600)
     assert cloud.status(on_server("PUT", "tags/pci")) == status
+
+
+PRIVATE = "rules.all(r, !r.public)"
+FROM_OFFICES = {"security_group_id": GROUP, "direction": "ingress"}
+FROM_OFFICES["remote_address_group_id"] = OFFICES
+NAME_OFFICES = neutron("POST", "security-group-rules", {"security_group_rule": FROM_OFFICES})
+
+
+def add_address(cidr):
+    return neutron("PUT", f"address-groups/{OFFICES}/add_addresses", {"addresses": [cidr]})
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        f"server.ports.all(p, p.security_groups.all(g, g.{PRIVATE}))",
+        {"resource": "security-group", "require": f"security_group.{PRIVATE}"},
+    ],
+)
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_address_group_is_not_opened_while_a_rule_is_made_with_it(cloud, rule, order):
+    cloud.enforce(rule)
+    cloud.ports = [port(OWN_PORT, VM, GROUP)]
+    calls = [NAME_OFFICES, add_address("0.0.0.0/0")][::order]
+    assert [cloud.status(each) for each in calls] == [200, 409]
+
+
+def test_an_address_group_and_its_rules_may_be_made_in_sequence(cloud):
+    cloud.enforce({"resource": "security-group", "require": f"security_group.{PRIVATE}"})
+    assert cloud.status(add_address("192.168.0.0/16")) == 200
+    cloud.addresses.append("192.168.0.0/16")
+    assert cloud.status(NAME_OFFICES) == 200
+    cloud.group_rules = [FROM_OFFICES | {"id": "r"}]
+    assert [cloud.status(add_address(f"172.16.{n}.0/24")) for n in range(2)] == [200, 200]

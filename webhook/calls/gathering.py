@@ -1,6 +1,7 @@
 """From a request to the values of the variables that rules read."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from typing import TypeAlias
@@ -57,6 +58,9 @@ def gather(request: Request, caller: Caller | Gap, needs: frozenset[str], source
     parts: tuple[Part, ...] = ()
     if OF_PARTS in needs and "server" in reads:
         parts = tuple(_parts(variables, reads["server"], operation.changes_in(request)))
+    if OF_PARTS in needs and reads:
+        with suppress(GapError, FieldUnknown):  # as in `_parts`
+            parts += tuple(variables.unseen_parts())
     if gaps:
         _blame_unknown_server(request, gaps, lookups)
     choices = tuple(map(_of_new_server, choices))

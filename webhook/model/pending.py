@@ -18,12 +18,13 @@ Steps: TypeAlias = Sequence[str | int]
 
 
 # The things that a server holds and that another service can change, each with where rules see it.
-PartKind: TypeAlias = Literal["disk", "port", "group", "network"]
+PartKind: TypeAlias = Literal["disk", "port", "group", "network", "addresses"]
 PARTS: Mapping[PartKind, tuple[str, ...]] = {
     "disk": ("server.disks",),
     "port": ("server.ports",),
     "group": ("server.ports.security_groups",),
     "network": ("server.networks", "server.ports.network"),
+    "addresses": (),  # an address group, whose ranges show only as rules of other groups
 }
 PART = "part"  # the first step of an edit to one
 OF_PARTS = "parts"  # as a need, it asks for the parts that a call changes

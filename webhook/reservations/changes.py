@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, product
 
-from webhook.model import Facts, Json
+from webhook.model import Facts
 from webhook.model.facts import Part, Subject
 from webhook.model.pending import PART, PARTS, Edit, Steps
 from webhook.policy.pending.counts import COUNTED
@@ -19,10 +19,8 @@ from webhook.policy.pending.edits import (
 )
 from webhook.policy.pending.parts import edits_of, places_in
 from webhook.policy.withholding import only, without_path
-from webhook.reservations.reservation import BUSY, ChangeClaim, Held, adds_new_item, project_scope
-from webhook.resources.server import SERVER
-from webhook.resources.server.several import SEVERAL_SERVERS
-from webhook.resources.volume import ANY_VOLUME, SHOWN_VOLUME, VOLUME
+from webhook.reservations.reservation import ChangeClaim, Held, adds_new_item, project_scope
+from webhook.reservations.seen import is_busy
 
 # By kind of thing. Moving, rebuilding, retyping or reimaging one can take hours.
 _OF_A_VOLUME = {"volume.volume_type", "volume.image"}
@@ -136,7 +134,7 @@ def outstanding(
         _name_new_items([claim for _, claim in own], tree)
         to_come, done = [], []
         for each in own:
-            if each.reservation.is_expired and not _is_busy(thing, facts):
+            if each.reservation.is_expired and not is_busy(facts, thing):
                 each.claim.settled = True
             elif _is_shown(each.claim.outcomes, tree) and each.note_result():
                 done.append(each)
@@ -146,20 +144,6 @@ def outstanding(
         # The facts may be older than both, and the one that is done may have come last.
         settled = [claim for _, claim in to_come if claim.settled]
         yield from (a for a in done if any(any(_pairs_of_edits(a.claim, b)) for b in settled))
-
-
-def _is_busy(thing: str, facts: Facts) -> bool:
-    kind, _, key = thing.partition("/")
-    if kind == "server":
-        return server_in(facts, key).get("status") in BUSY
-    volumes: Iterator[Json] = (
-        answer
-        for lookup, answer in facts.answers.items()
-        if lookup.partition("/")[0] in (VOLUME, ANY_VOLUME, SHOWN_VOLUME)
-    )
-    return any(
-        isinstance(each, dict) and each["id"] == key and "is_busy" in each for each in volumes
-    )
 
 
 def _as_they_are(facts: Facts, wanted: Collection[str]) -> dict[str, Tree]:
@@ -175,18 +159,6 @@ def _as_they_are(facts: Facts, wanted: Collection[str]) -> dict[str, Tree]:
             seen = trees.get(part.key, {}).get(PART, {})
             trees[part.key] = {PART: seen | as_tree(part.before)}
     return trees
-
-
-def server_in(facts: Facts, server_id: str) -> Json:
-    """The server as it was looked up, or an empty object."""
-    for lookup, answer in facts.answers.items():
-        kind = lookup.partition("/")[0]
-        fact: Json = answer
-        if kind in (SERVER, SEVERAL_SERVERS) and isinstance(fact, dict):
-            for server in fact.get("servers", [fact]):
-                if server["id"] == server_id:
-                    return server
-    return {}
 
 
 def _is_shown(outcomes: Sequence[Sequence[Edit]], tree: Tree) -> bool:

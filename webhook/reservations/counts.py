@@ -11,8 +11,8 @@ from datetime import datetime
 
 from webhook.model import Caller, Facts, Gap, Json, Request
 from webhook.model.pending import Totals
-from webhook.reservations.changes import server_in
 from webhook.reservations.reservation import BUSY, CountClaim, Held, project_scope
+from webhook.reservations.seen import server_in
 from webhook.resources.server import base_names, hostname_from
 from webhook.resources.server_group import SERVER_GROUP
 from webhook.resources.usage import USAGE, USER_USAGE, RecentServer

@@ -15,8 +15,9 @@ from webhook.model.pending import PARTS, Holder, OpenChoice
 from webhook.model.variables import any_overlap
 from webhook.policy.pending.edits import as_tree
 from webhook.policy.pending.parts import places_in
-from webhook.reservations.changes import scope_of, server_in
+from webhook.reservations.changes import scope_of
 from webhook.reservations.reservation import Held, HolderClaim, LinkClaim
+from webhook.reservations.seen import server_in
 from webhook.resources.server import base_names
 
 # What another service can change of each kind of part. Without a rule on it, nothing is claimed.

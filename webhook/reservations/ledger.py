@@ -7,7 +7,7 @@ from itertools import product
 
 from webhook.model import Decision, Facts
 from webhook.model.facts import OF_KIND, OF_SUBJECT
-from webhook.model.pending import Edit, PendingCall, PendingName
+from webhook.model.pending import PARTS, Edit, PendingCall, PendingName
 from webhook.model.variables import any_overlap
 from webhook.policy.pending.counts import reads_counts
 from webhook.policy.pending.edits import as_tree
@@ -33,7 +33,7 @@ def claims_of(decision: Decision, needs: frozenset[str]) -> Claims:
         claims.counts += counts.claims(request, facts)
         claims.names += names.claims(request, facts)
     reads, wider = _of_subjects(needs), _of_subjects(with_companions(needs))
-    parts = facts.parts if OF_KIND + "server" in needs else ()
+    parts = [each for each in facts.parts if OF_KIND + "server" in needs or not PARTS[each.kind]]
     for part in parts:
         if any_overlap(part.changes, reads):
             claims.changes += changes.claims_on(part)

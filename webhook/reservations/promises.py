@@ -21,8 +21,9 @@ from webhook.model.facts import Subject
 from webhook.model.variables import Field, any_overlap
 from webhook.policy.pending.counts import COUNTED
 from webhook.policy.withholding import without_path
-from webhook.reservations.changes import scope_of, server_in
+from webhook.reservations.changes import scope_of
 from webhook.reservations.reservation import PromiseClaim, Reservation
+from webhook.reservations.seen import server_in
 from webhook.resources.server import base_names
 from webhook.services.registry import SERVICES
 

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import ClassVar
 
 from webhook.model import Request
+from webhook.model.facts import Part
 from webhook.model.request import ResourceType
 from webhook.resources.flavor import FLAVOR
 from webhook.resources.neutron_access import NEUTRON_ACCESS
@@ -64,6 +65,10 @@ class Variables(View):
 
     def parts(self) -> list[PartTransition]:
         """The volumes, ports, groups and networks that it changes, even if no server has them."""
+        return []
+
+    def unseen_parts(self) -> list[Part]:
+        """The parts that it changes or relies on, and that no variable shows."""
         return []
 
     def forks(self) -> list[Fork]:

@@ -6,6 +6,7 @@ from datetime import datetime
 from webhook.model import Facts, Request, Violation
 from webhook.model.facts import OF_SUBJECT, Subject
 from webhook.model.pending import PendingCall
+from webhook.model.variables import any_overlap
 from webhook.policy import laws
 from webhook.policy.compiled_rule import CompiledRule, Finding
 from webhook.policy.exemption_index import ExemptionIndex
@@ -16,7 +17,7 @@ from webhook.policy.pending.interleavings import (
     moves_by_thing,
     moves_on,
 )
-from webhook.policy.pending.parts import as_subject
+from webhook.policy.pending.parts import as_subject, crosses
 from webhook.policy.resource_rule import ResourceRule
 
 
@@ -31,6 +32,7 @@ class Conflicts:
         facts = facts._replace(subjects=(*facts.subjects, *holders))
         self._body, self._facts, self._now = request.body, facts, now
         self._moves = moves_by_thing(pending)
+        self._crossed = [p for p in facts.parts if crosses(p, self._moves.get(p.key, ()))]
         # A count only grows with each pending call, so it is judged with none and with all.
         counts = PendingCounts(pending)
         self._counted = counts.added_to(facts, request.target) if counts else None
@@ -44,6 +46,8 @@ class Conflicts:
             yield self._broken(rule, exceptions, self._counted)
             every.append(self._counted)
         if isinstance(rule, ResourceRule):
+            if any(any_overlap(part.changes, rule.reads) for part in self._crossed):
+                yield _unchecked(rule, "One names an address group that another changes")
             yield self._broken(rule, exceptions, self._of_holders)
             for facts in every:
                 for subject in rule.subjects_in(facts):
@@ -66,7 +70,7 @@ class Conflicts:
         try:
             return broken_in(list(ways.every_case()))
         except TooManyWays:
-            return at_worst or _too_many(rule)
+            return at_worst or _unchecked(rule, "Too many of them change what it reads")
 
     def _broken(
         self, rule: CompiledRule, exceptions: ExemptionIndex, facts: Facts
@@ -75,7 +79,7 @@ class Conflicts:
         return found if found.outcome.violations and not found.outcome.exception else None
 
 
-def _too_many(rule: ResourceRule) -> Finding:
-    message = f"Too many of them change what the rule {rule.name} reads for it to be checked."
+def _unchecked(rule: ResourceRule, why: str) -> Finding:
+    message = f"{why}, so the rule {rule.name} cannot be checked."
     outcome = rule.passed._replace(result="errored", violations=(Violation(rule.name, message),))
     return Finding(outcome._replace(error=message), rule.status)

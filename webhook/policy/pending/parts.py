@@ -6,7 +6,8 @@ wherever a server's variables hold it.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 
 from webhook.model import Caller, Facts
 from webhook.model.facts import Choice, Part, Subject
@@ -54,6 +55,17 @@ def edits_of(part: Part) -> list[Edit]:
     edits = [Edit(place=(PART, name), value=part.after.get(name)) for name in whole]
     before, after = (as_tree({PART: each}) for each in (part.before, part.after))
     return [*edits, *differences(applied(edits, before), after)]
+
+
+def crosses(part: Part, pending: Iterable[Sequence[Edit]]) -> bool:
+    """Whether one call changes an address group's ranges while another makes a rule with it."""
+
+    def fields(edits: Iterable[Edit]) -> set[str | int]:
+        return {e["place"][1] for e in edits if e["value"] is not None or e["place"][1] == "ranges"}
+
+    if part.kind != "addresses":
+        return False
+    return any(a != b for a in fields(edits_of(part)) for b in fields(chain(*pending)))
 
 
 def on_server(edits: Sequence[Edit], places: Sequence[Steps], tree: Tree) -> list[Edit]:

@@ -1,8 +1,10 @@
 """The variables of a call that changes things in Neutron."""
 
 from webhook.model import Gap
+from webhook.model.facts import Part
 from webhook.model.request import ResourceType
 from webhook.variables.lookups import FieldUnknown, GapError
+from webhook.variables.networking.address_groups import address_groups_of
 from webhook.variables.networking.edits import Edits
 from webhook.variables.networking.subjects import parts_of, transitions_of
 from webhook.variables.resource import PartTransition, Transition
@@ -28,3 +30,6 @@ class ChangingNetworking(Variables):
 
     def parts(self) -> list[PartTransition]:
         return parts_of(self.edits(), self._lookups)
+
+    def unseen_parts(self) -> list[Part]:
+        return address_groups_of(self.edits(), self._lookups)
