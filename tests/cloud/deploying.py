@@ -15,6 +15,16 @@ from tests.cloud.rig.processes import Process, clean_environment, free_port
 ROOT = Path(__file__).parents[2]
 
 
+def doctor(cloud, *arguments, **env):
+    command = [sys.executable, "-m", "webhook", "doctor", "--os-cloud", "service"]
+    return subprocess.run(
+        [*command, "--lookup-timeout=120", *arguments],
+        env=clean_environment(**cloud.env | env),
+        capture_output=True,
+        text=True,
+    )
+
+
 def prove(cloud, *arguments, **env):
     """Run prove_enforcement.py from stdin, as the recipes for Kubernetes do."""
     return subprocess.run(

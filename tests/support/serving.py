@@ -22,6 +22,8 @@ from typing import NamedTuple
 from prometheus_client.parser import text_string_to_metric_families
 
 PATIENCE = 90  # seconds; generous, since the machine may be loaded
+# Tests count the requests that reach a cloud. One that wants the checks gives --doctor-interval.
+_NO_CHECKUP = {"NOVA_ADMISSION_DOCTOR_INTERVAL": "0"}
 
 
 def wait_for(condition, what="the condition"):
@@ -141,7 +143,7 @@ def serve(*flags, env=None, program=(sys.executable, "-m", "webhook"), **popen):
             process = subprocess.Popen(
                 [*program, "serve", "--port", "0", *flags],
                 # Servers that share a TMPDIR share their reservations.
-                env={**os.environ, "TMPDIR": name, **(env or {})},
+                env={**os.environ, "TMPDIR": name, **_NO_CHECKUP, **(env or {})},
                 process_group=0,
                 **{"stdin": subprocess.DEVNULL, "stdout": stdout, "stderr": stderr, **popen},
             )

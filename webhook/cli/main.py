@@ -16,8 +16,8 @@ from webhook.model import UserError
 
 # Each is the module webhook.cli.NAME, imported only when it is run.
 COMMANDS = (
-    "serve", "status", "eval", "init", "check", "test", "diff", "playground", "preflight",
-    "inventory", "replay", "verify", "scan",
+    "serve", "status", "doctor", "eval", "init", "check", "test", "diff", "playground",
+    "preflight", "inventory", "replay", "verify", "scan",
 )  # fmt: skip
 
 

@@ -14,12 +14,14 @@ import click
 from webhook.audit.chain import read_key
 from webhook.audit.log import DecisionLog
 from webhook.bodies.redaction import Redaction, changed_redaction
+from webhook.cli import deployment
+from webhook.cli.deployment import upstream_service
 from webhook.cli.serve_flags import serve_flags
-from webhook.documents.text import read_text
 from webhook.facts.inventory.loader_process import load_for_serving
 from webhook.model import UserError
 from webhook.policy import PolicySet, load, policy_files
 from webhook.policy.revision import revision_files
+from webhook.server.admission.checkup import Checkup
 from webhook.server.admission.facts import CloudFacts, InventoryFacts
 from webhook.server.admission.service import ServiceSetup
 from webhook.server.events import send_events_to_stderr
@@ -32,8 +34,7 @@ from webhook.server.nova.microversions import NewestMicroversion, assume_latest_
 from webhook.server.processes.run import ListenAddress, run
 from webhook.server.reload.policy_check import PolicyCheck
 from webhook.server.reload.watched import Watched
-from webhook.services.registry import DEFAULT_SERVICE, SERVICES
-from webhook.services.service import Service
+from webhook.services.registry import DEFAULT_SERVICE
 
 if TYPE_CHECKING:
     from webhook.facts.cloud import Cloud
@@ -79,8 +80,7 @@ def _check_flags(flags: SimpleNamespace) -> None:
             raise UserError(f"--{flag} needs --{needed}.".replace("_", "-"))
     if flags.inventory and flags.os_cloud:
         raise UserError("Give --inventory or --os-cloud, not both.")
-    if flags.database and flags.database_file:
-        raise UserError("Give --database or --database-file, not both.")
+    deployment.check_database_flags(flags)
     if flags.accel_redirect and not re.fullmatch(r"[@/][!-~]+", flags.accel_redirect):
         raise UserError("--accel-redirect takes an nginx location, such as @nova.")
     for source in (*flags.policies, *flags.shadow):
@@ -124,7 +124,7 @@ def _service(flags: SimpleNamespace) -> ServiceSetup:
     shadow = _policies("shadow", flags.shadow, flags.engine) if flags.shadow else None
     cloud = _cloud(flags, redaction) if flags.os_cloud else None
     facts = CloudFacts(cloud) if cloud else _inventory(flags.inventory, redaction)
-    mount_points = MountPoints(flags.mount_point, _upstream(flags))
+    mount_points = MountPoints(flags.mount_point, upstream_service(flags))
     return ServiceSetup(
         policies=policies,
         shadow=shadow,
@@ -135,6 +135,7 @@ def _service(flags: SimpleNamespace) -> ServiceSetup:
         ),
         facts=facts,
         open_desk=_desk(flags, cloud, policies.state.value) if cloud else None,
+        checkup=_checkup(flags, cloud, policies, shadow) if cloud else None,
         proxy=_proxy(flags, cloud, mount_points) if flags.upstream else None,
         mount_points=mount_points,
         newest_version=_newest_version(flags, cloud),
@@ -210,34 +211,46 @@ def _cloud(flags: SimpleNamespace, redaction: Redaction) -> "Cloud":
         interface=flags.os_interface,
         timeout=flags.lookup_timeout,
         cache_entries=flags.cache_entries,
-        # The catalog names the proxy itself, and lookups need not pass through it.
-        urls={_upstream(flags).catalog_type: flags.upstream} if flags.upstream else None,
+        urls=deployment.upstream_urls(flags),
         max_in_flight=flags.max_in_flight,
-        service_token_roles=[role for role in flags.service_token_roles.split(",") if role.strip()],
+        service_token_roles=deployment.service_token_roles(flags),
     )
 
 
 def _desk(
     flags: SimpleNamespace, cloud: "Cloud", policies: PolicySet
 ) -> "Callable[[Callable[[float], None]], Desk]":
-    from webhook.reservations.database import Database
     from webhook.reservations.desk import Desk
 
-    url = read_text(flags.database_file) if flags.database_file else flags.database
-    database = Database.default(cloud.account.auth["auth_url"]) if url is None else Database.at(url)
+    database = deployment.database(flags, cloud.account)
     if policies.needs_store:
         database.require_folder()
     return partial(Desk, database, flags.lease, flags.lookup_timeout)
 
 
-def _upstream(flags: SimpleNamespace) -> Service:
-    return SERVICES.get(flags.upstream_service, DEFAULT_SERVICE)
+def _checkup(
+    flags: SimpleNamespace,
+    cloud: "Cloud",
+    policies: Watched[PolicySet],
+    shadow: Watched[PolicySet] | None,
+) -> Checkup | None:
+    if not flags.doctor_interval:
+        return None
+    from webhook.doctor.examination import Deployment, examine
+
+    guarded = [upstream_service(flags).name]
+    return Checkup(
+        lambda live, candidate: examine(Deployment(cloud, live, candidate, guarded)),
+        policies,
+        shadow,
+        flags.doctor_interval,
+    )
 
 
 def _proxy(flags: SimpleNamespace, cloud: "Cloud | None", mount_points: MountPoints) -> "Proxy":
     from webhook.server.proxy import Proxy
 
-    service = _upstream(flags)
+    service = upstream_service(flags)
     return Proxy(
         flags.upstream,
         cloud,
@@ -249,7 +262,7 @@ def _proxy(flags: SimpleNamespace, cloud: "Cloud | None", mount_points: MountPoi
 
 
 def _newest_version(flags: SimpleNamespace, cloud: "Cloud | None") -> NewestMicroversion:
-    nova_url = flags.upstream if _upstream(flags) is DEFAULT_SERVICE else None
+    nova_url = flags.upstream if upstream_service(flags) is DEFAULT_SERVICE else None
     if not (cloud or nova_url):
         return assume_latest_known
     from webhook.server.nova.discovery import VersionDiscovery

@@ -1,4 +1,4 @@
-"""The flags of `serve`. Each can also be set by its NOVA_ADMISSION_* variable."""
+"""The flags of `serve`, some of which `doctor` has too. Each has a NOVA_ADMISSION_* variable."""
 
 import math
 from collections.abc import Callable
@@ -46,18 +46,11 @@ def _choice(*words: str) -> click.Choice[str]:
     return click.Choice(words, case_sensitive=False)
 
 
-_FLAGS: list[Callable[[Any], Any]] = [
+_DEPLOYMENT_FLAGS: list[Callable[[Any], Any]] = [
     options.policies(type=click.Path(), **_variable("--policies")),
     options.engine(**_variable("--engine")),
     _flag("--shadow", "DIR", "Also judge by this candidate set, and log where it differs.",
           click.Path(), multiple=True),
-    _flag("--dry-run", None, "Allow everything, and log what would have been refused.", bool),
-    _flag("--dry-run-file", "FILE", "Be in a dry run for as long as this file exists.",
-          click.Path(path_type=Path)),
-    _flag("--reload-interval", "SECONDS", "How often to look for changed files. With 0, they are "
-          "reloaded only on SIGHUP.",
-          _Seconds(min=0, max=86400), 0.5),
-    options.inventory(**_variable("--inventory")),
     _flag("--os-cloud", "NAME", "A cloud of clouds.yaml to ask, or `envvars` for OS_* variables."),
     _flag("--os-region-name", "NAME", "The cloud's region."),
     _flag("--os-interface", None, "The cloud's endpoints.", _choice("public", "internal", "admin")),
@@ -65,14 +58,28 @@ _FLAGS: list[Callable[[Any], Any]] = [
           "needs one.", default="service"),
     _flag("--lookup-timeout", "SECONDS", "The time allowed for all the lookups of one request.",
           _SECONDS, 5.0),
-    _flag("--cache-entries", "N", "Tokens that a worker caches.", click.IntRange(min=0), 10_000),
-    _flag("--gather", None, "`all` also looks up what no rule reads, for a later replay.",
-          _choice("needed", "all"), "needed"),
     _flag("--database", "URL", "The store of reservations, which all replicas must share: "
           "mysql://USER:PASSWORD@HOST/DATABASE or sqlite:////PATH/FILE.  [default: a SQLite file "
           "in the temporary folder]"),
     _flag("--database-file", "FILE", "Read that URL from a file, to keep its password private.",
           _FILE),
+    _flag("--upstream", "URL", "Be an inline proxy in front of this API."),
+    _flag("--upstream-service", None, "The service that --upstream is.  [default: nova]",
+          _choice(*SERVICES)),
+]  # fmt: skip
+_FLAGS: list[Callable[[Any], Any]] = [
+    _flag("--dry-run", None, "Allow everything, and log what would have been refused.", bool),
+    _flag("--dry-run-file", "FILE", "Be in a dry run for as long as this file exists.",
+          click.Path(path_type=Path)),
+    _flag("--reload-interval", "SECONDS", "How often to look for changed files. With 0, they are "
+          "reloaded only on SIGHUP.",
+          _Seconds(min=0, max=86400), 0.5),
+    options.inventory(**_variable("--inventory")),
+    _flag("--cache-entries", "N", "Tokens that a worker caches.", click.IntRange(min=0), 10_000),
+    _flag("--gather", None, "`all` also looks up what no rule reads, for a later replay.",
+          _choice("needed", "all"), "needed"),
+    _flag("--doctor-interval", "SECONDS", "How often to run `doctor`'s checks. 0 turns them off.",
+          _Seconds(min=0, max=86400), 300.0),
     _flag("--lease", "SECONDS", "How long an allowed call counts if the cloud never shows it.",
           click.IntRange(1, MAX_LEASE_SECONDS), LEASE_SECONDS),
     _flag("--host", "HOST", "The address to listen on.", default="127.0.0.1"),
@@ -81,9 +88,6 @@ _FLAGS: list[Callable[[Any], Any]] = [
     _flag("--mount-point", "[SERVICE=]PATH", "The prefix of a service's paths, such as "
           "/os-compute. Without SERVICE it is the upstream's, or else Nova's.", multiple=True),
     _flag("--www-authenticate-uri", "URL", "The Keystone that a 401 names; else the cloud's."),
-    _flag("--upstream", "URL", "Be an inline proxy in front of this API."),
-    _flag("--upstream-service", None, "The service that --upstream is.  [default: nova]",
-          _choice(*SERVICES)),
     _flag("--upstream-timeout", "SECONDS", "How long it may keep silent.", _SECONDS, 120.0),
     _flag("--local-disks-key", None, "The proxy shows `local_disks` on marked flavors, or only to "
           "clients that send `admission 1.1`.", _choice("marked", "opt-in"), "marked"),
@@ -121,7 +125,16 @@ _FLAGS: list[Callable[[Any], Any]] = [
 ]  # fmt: skip
 
 
+def deployment_flags(function: options.F) -> options.F:
+    """Those that say which rules are served, with which cloud and store."""
+    return _with(_DEPLOYMENT_FLAGS, function)
+
+
 def serve_flags(function: options.F) -> options.F:
-    for flag in reversed(_FLAGS):
+    return _with([*_DEPLOYMENT_FLAGS, *_FLAGS], function)
+
+
+def _with(flags: list[Callable[[Any], Any]], function: options.F) -> options.F:
+    for flag in reversed(flags):
         function = flag(function)
     return function

@@ -1,4 +1,4 @@
-"""`nova-admission status`: whether several replicas serve the same policy set and share a store."""
+"""`nova-admission status`: whether replicas are set up right, and agree on their set and store."""
 
 import asyncio
 import ssl
@@ -12,12 +12,14 @@ import aiohttp
 import click
 
 from webhook.cli import options
+from webhook.doctor.finding import CAUSES
 from webhook.facts.cloud.endpoints import http_url
 from webhook.model import UserError
 from webhook.policy import load
 from webhook.policy.files import existing
 
 _PAUSE_SECONDS = 0.2  # between two rounds of --wait
+_CHECK_SECONDS = 60  # the longest wait for a replica to check its set-up after a start or reload
 
 
 class Replica(NamedTuple):
@@ -29,6 +31,9 @@ class Replica(NamedTuple):
     store_failing: bool = False
     dry_run: bool = False
     reloading: bool = False  # its workers do not all serve that set yet
+    checking: bool = False  # it has yet to check its set-up against that set
+    setup_errors: tuple[str, ...] = ()  # the codes of their causes
+    setup_warnings: tuple[str, ...] = ()
 
 
 @click.command()
@@ -55,6 +60,7 @@ class Replica(NamedTuple):
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="The CA that signed the replicas' certificates.  [default: the system's]",
 )
+@click.option("--ignore-setup", is_flag=True, help="Pass even if they cannot use the cloud.")
 @options.output_format()
 def command(
     urls: Sequence[str],
@@ -63,29 +69,34 @@ def command(
     wait: float,
     timeout: float,
     ca_file: Path | None,
+    ignore_setup: bool,
     output: str,
 ) -> None:
     """Ask replicas which policy set they serve. Exit 1 unless all are ready and agree.
 
     Replicas whose rules need a reservation store must also share one, and be able to use it.
+    Those that ask a live cloud must have found no error in their set-up.
     """
     urls = [url if "://" in url else f"http://{url}" for url in urls]
     if wrong := [url for url in urls if not http_url(url)]:
         raise UserError(f"{wrong[0]} is not a replica's URL, such as http://ctl1:8080.")
     expected = load(existing(list(policies))).hash if policies else None
     tls = ssl.create_default_context(cafile=ca_file)
-    deadline = time.monotonic() + wait
+    start = time.monotonic()
     while True:
         replicas = asyncio.run(_ask_all(urls, tls, timeout))
-        problems = list(_problems(replicas, expected, revision))
-        if not problems or time.monotonic() >= deadline:
+        differences = list(_problems(replicas, expected, revision))
+        problems = differences + ([] if ignore_setup else list(_setup_problems(replicas)))
+        is_checking = not ignore_setup and any(replica.checking for replica in replicas)
+        if not problems or time.monotonic() - start >= max(wait, _CHECK_SECONDS * is_checking):
             break
         time.sleep(_PAUSE_SECONDS)
     if output == "json":
         listed = [replica._asdict() for replica in replicas]
-        options.echo_json({"same": not problems, "problems": problems, "replicas": listed})
+        options.echo_json({"same": not differences, "problems": problems, "replicas": listed})
     else:
-        lines = [*map(_line, replicas), *(problems or ["They serve the same set."])]
+        lines = [line for replica in replicas for line in (_line(replica), *_causes(replica))]
+        lines += problems or ["They serve the same set."]
         click.echo("\n".join(map(options.printable, lines)))
     sys.exit(1 if problems else 0)
 
@@ -108,12 +119,42 @@ async def _ask(session: aiohttp.ClientSession, url: str) -> Replica:
         answer = None
     match answer:
         case {"status": "ready", "policy_set": str(policy_set)}:
-            flags = {k: answer.get(k) is True for k in ("dry_run", "reloading", "store_failing")}
+            failing, dry_run, reloading = (
+                answer.get(key) is True for key in ("store_failing", "dry_run", "reloading")
+            )
             store = str(answer["store"]) if "store" in answer else None
-            return Replica(url, "", policy_set, str(answer.get("revision", "")), store, **flags)
+            revision = str(answer.get("revision", ""))
+            replica = Replica(url, "", policy_set, revision, store, failing, dry_run, reloading)
+            return _with_setup(replica, answer.get("setup"))
         case {"serviceUnavailable": {"message": str(message)}}:
             return Replica(url, message)
     return Replica(url, f"Its answer, with status {response.status}, is not nova-admission's.")
+
+
+def _with_setup(replica: Replica, setup: object) -> Replica:
+    match setup:
+        case {"checked": bool(checked), "errors": list(errors), "warnings": list(warnings)}:
+            return replica._replace(
+                checking=not checked,
+                setup_errors=tuple(map(str, errors)),
+                setup_warnings=tuple(map(str, warnings)),
+            )
+    return replica
+
+
+def _setup_problems(replicas: Sequence[Replica]) -> Iterator[str]:
+    if any(replica.checking for replica in replicas):
+        yield "Not all have finished checking their set-up."
+    if codes := dict.fromkeys(code for replica in replicas for code in replica.setup_errors):
+        yield (
+            f"Not all are set up right: {', '.join(codes)}. For the command that mends it, run "
+            "`nova-admission doctor` there, or see the event setup_problem in the log."
+        )
+
+
+def _causes(replica: Replica) -> Iterator[str]:
+    for level, codes in (("error", replica.setup_errors), ("warning", replica.setup_warnings)):
+        yield from (f"  {level} {code}: {CAUSES.get(code, 'See its log.')}" for code in codes)
 
 
 def _problems(

@@ -56,11 +56,16 @@ class Api:
             headers={"Accept": "application/json", "User-Agent": USER_AGENT},
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=timeout, ceil_threshold=float("inf")),
-            trust_env=bool({"http", "https"} & getproxies().keys()),
+            trust_env=uses_proxy(),
         )
 
     async def close(self) -> None:
         await self._session.close()
+
+    @property
+    def version(self) -> str:
+        """The microversion that the next request asks for first."""
+        return self._usable_versions()[0]
 
     def now(self) -> float:
         """Seconds since 1970 by the service's clock, or by ours if its replies do not tell it."""
@@ -102,6 +107,11 @@ class Api:
         if not isinstance(data, dict):
             raise self.nonsense(f"{asked}: no {wrapper or 'JSON'} object")
         return data
+
+    async def probe(self, url: URL, headers: Headers) -> tuple[int, Json]:
+        """The status and the JSON of the answer, whatever they are."""
+        status, raw = await self._negotiate(url, headers)
+        return status, _parse(raw)
 
     async def page(self, url: URL, headers: Headers) -> tuple[dict[str, Json] | None, URL]:
         """A page of a list and its URL, whose `limit` is lowered until the page fits."""
@@ -149,8 +159,11 @@ class Api:
     async def listing(self, url: URL, headers: Headers, key: str) -> list[Json]:
         return [item async for page in self.pages(url, headers, key) for item in page]
 
+    def _usable_versions(self) -> Sequence[str]:
+        return self._accepted if time.monotonic() < self._accepted_until else self._versions
+
     async def _negotiate(self, url: URL, headers: Headers) -> tuple[int, bytes]:
-        versions = self._accepted if time.monotonic() < self._accepted_until else self._versions
+        versions = self._usable_versions()
         for tried, version in enumerate(versions):
             asked = {
                 "OpenStack-API-Version": f"compute {version}",
@@ -180,6 +193,11 @@ class Api:
         except aiohttp.ClientError as error:
             detail = f"GET {url}: {describe(error)}"
             raise CloudError(f"{self.name} could not be reached", detail) from None
+
+
+def uses_proxy() -> bool:
+    """Whether the environment names an HTTP proxy."""
+    return bool({"http", "https"} & getproxies().keys())
 
 
 def is_token(text: Json) -> bool:

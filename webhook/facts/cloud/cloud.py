@@ -53,7 +53,7 @@ class Cloud:
         self._cache_entries = cache_entries
         self._clock = clock
         self._waiters = Waiters(max_in_flight)
-        self._service_token_roles = frozenset(role.strip().lower() for role in service_token_roles)
+        self.service_token_roles = frozenset(role.strip().lower() for role in service_token_roles)
         self._log_in_early = log_in_early
         self._first_login: asyncio.Task[None] | None = None
 
@@ -89,7 +89,7 @@ class Cloud:
     async def __aenter__(self) -> Self:
         services = Services(self.account, self.timeout, self._clock)
         tokens = Tokens(
-            services, self._tally, self._service_token_roles, self._cache_entries, self._clock
+            services, self._tally, self.service_token_roles, self._cache_entries, self._clock
         )
         self._access = CloudAccess(services, tokens, self._waiters, self._tally, self._redaction)
         if self._log_in_early:
@@ -106,6 +106,10 @@ class Cloud:
     def cached(self) -> int:
         """How many tokens are cached."""
         return len(self._access.tokens)
+
+    @property
+    def services(self) -> Services:
+        return self._access.services
 
     @property
     def login(self) -> Login:

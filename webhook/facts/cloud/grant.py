@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from yarl import URL
 
@@ -17,10 +17,22 @@ _LOGIN_FAILED = "the service account could not log in to Keystone"
 CATALOG_SERVICES = ("compute", "image", "block-storage")
 # Few rules need these, so their endpoints in other regions are no reason to refuse to start.
 _OPTIONAL_SERVICES = ("network", "placement")
+_CINDER_ALIASES = ("volumev3", "block-store", "volume")  # clients accept any of these types
 
 
 class LoginRefusedError(CloudError):
     """Keystone answered the login with a 4xx, as it does for a wrong password."""
+
+    def __init__(self, status: int, detail: str) -> None:
+        super().__init__(_LOGIN_FAILED, detail)
+        self.status = status
+
+
+class Endpoint(NamedTuple):
+    service: str
+    region: str
+    interface: str
+    url: str
 
 
 @dataclass(frozen=True)
@@ -29,12 +41,18 @@ class Grant:
 
     token: str = field(repr=False)
     project_id: str
-    is_admin: bool
+    roles: frozenset[str]  # in lower case
     endpoints: dict[str, URL]
     regions: tuple[str, ...]  # those in the catalog, of the services with no region configured
     made_at: float
     renew_at: float
     expires_at: float
+    user_id: str
+    catalog: tuple[Endpoint, ...]  # all of it, where `endpoints` has those that were chosen
+
+    @property
+    def is_admin(self) -> bool:
+        return "admin" in self.roles
 
     @property
     def region_problem(self) -> str | None:
@@ -59,14 +77,16 @@ def log_in(account: Account, timeout: float, default_region: str | None = None) 
         return Grant(
             access.auth_token,
             access.project_id or "",
-            "admin" in map(str.lower, access.role_names),
+            frozenset(map(str.lower, access.role_names)),
             *_read_catalog(account, access.service_catalog, default_region),
             made_at=now,
             renew_at=now + max(life - RENEW_SECONDS, life / 2),
             expires_at=expires,
+            user_id=access.user_id or "",
+            catalog=_every_endpoint(access.service_catalog),
         )
     except HTTPClientError as error:
-        raise LoginRefusedError(_LOGIN_FAILED, str(error)) from None
+        raise LoginRefusedError(error.http_status, str(error)) from None
     except Exception as error:  # keystoneauth passes on whatever a malformed reply causes
         raise CloudError(_LOGIN_FAILED, str(error)) from None
 
@@ -87,6 +107,20 @@ def _authenticate(account: Account, timeout: float) -> Any:
     )
     with http.session:
         return plugin.get_auth_ref(http)
+
+
+def _every_endpoint(catalog: Any) -> tuple[Endpoint, ...]:
+    return tuple(
+        Endpoint(
+            "block-storage" if service in _CINDER_ALIASES else service,
+            each.region_name or "",
+            each.interface or "",
+            each.catalog_url,
+        )
+        for service, listed in catalog.get_endpoints_data().items()
+        for each in listed
+        if each.catalog_url
+    )
 
 
 def _read_catalog(

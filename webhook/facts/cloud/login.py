@@ -24,6 +24,7 @@ CATALOG_SECONDS = 30  # a catalog that lacks a service is fetched again when it 
 # since each costs Keystone a password hash and can count towards locking the account.
 BACKOFF_AFTER_REFUSAL = (1, 2, 4, 8, 15, 30)
 BACKOFF_AFTER_OUTAGE = (0, 0.25, 0.5, 1, 2)
+RECENT_SECONDS = 1
 RELOGIN_SECONDS = 5  # between logins, while a service refuses even a new token
 
 
@@ -52,6 +53,12 @@ class Login:
         """A token that has not expired. One that soon will is renewed in the background."""
         if self._grant and time.time() < self._grant.expires_at:
             self._renew_if_due(self._grant)
+            return self._grant
+        return await self._new_grant()
+
+    async def recent_grant(self) -> Grant:
+        """One that shows the password, the roles and the catalog as they are now."""
+        if self._grant and time.time() < self._grant.made_at + RECENT_SECONDS:
             return self._grant
         return await self._new_grant()
 

@@ -8,6 +8,7 @@ from webhook.audit.log import DecisionLog
 from webhook.calls import Redaction
 from webhook.judge import Judge
 from webhook.policy import PolicySet
+from webhook.server.admission.checkup import Checkup
 from webhook.server.admission.facts import FactProvider
 from webhook.server.http.mount_point import MountPoints
 from webhook.server.http.senders import SenderAuth
@@ -30,6 +31,7 @@ class ServiceSetup:
     facts: FactProvider
     # Only with a live cloud. It takes a function that is told how long each use of the store took.
     open_desk: "Callable[[Callable[[float], None]], Desk] | None"
+    checkup: Checkup | None  # only with a live cloud
     proxy: "Proxy | None"
     mount_points: MountPoints
     newest_version: NewestMicroversion

@@ -15,6 +15,7 @@ from prometheus_client.registry import Collector
 
 from webhook import __version__
 from webhook.calls.catalog import OPERATIONS
+from webhook.doctor.finding import CAUSES, PROBLEM_LEVELS
 from webhook.model import READ, Verdict
 from webhook.policy import PolicySet
 from webhook.server.metrics.shared import Key, SharedMetrics, total
@@ -24,6 +25,8 @@ LOG_FAILING = ("log_failing",)
 STORE_FAILING = ("store_failing",)
 DECISION_SECONDS, STORE_SECONDS = "decision_seconds", "store_seconds"
 SERVING = ("serving",)  # not reported: it tells the other workers which policy set this one has
+EXAMINED = ("examined",)  # likewise, the set that the set-up was last checked against
+SETUP_PROBLEMS = "setup_problems"
 
 _PREFIX = "nova_admission_"
 _COUNTERS = {
@@ -44,6 +47,7 @@ _GAUGES = {
     "cache_entries": ("Validated tokens that are cached.", []),
     "log_failing": ("Workers that cannot write their decision log.", []),
     "store_failing": ("Workers whose last use of the reservation store failed.", []),
+    SETUP_PROBLEMS: ("What the last check of the set-up found.", ["cause", "level"]),
     "reload_failing": ("Workers that serve an older state than the files hold.", ["source"]),
 }
 _HISTOGRAMS = {
@@ -64,6 +68,9 @@ def start_counting(metrics: SharedMetrics) -> None:
     metrics.add(("log_failures",), 0)
     metrics.add(("store_failures",), 0)
     metrics.add(("proxied", "undo_failed"), 0)
+    for cause in CAUSES:
+        for level in PROBLEM_LEVELS:
+            metrics.add((SETUP_PROBLEMS, cause, level), 0)
     for reason in _REFUSALS:
         metrics.add(("refusals", reason), 0)
     for operation in (*OPERATIONS, READ):
@@ -75,7 +82,7 @@ def forget_gauges(metrics: SharedMetrics) -> None:
     """Take a dead worker's state out of the sums. Its counters stay, since they may never fall."""
     metrics.take_over()
     for key, _ in metrics.items():
-        if key[0] in _GAUGES or key == SERVING:
+        if key[0] in _GAUGES or key in (SERVING, EXAMINED):
             metrics.set(key, 0)
 
 

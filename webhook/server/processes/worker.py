@@ -64,6 +64,7 @@ class _Worker:
         controller = AdmissionController(service, self._recorder, metrics)
         # Every worker reloads the same files, so it is enough that the first one checks them.
         self._checks = CheckQueue(service.checks if number == 0 else ())
+        self._checkup = service.checkup if number == 0 else None
         self._reloader = Reloader(service, controller, self._recorder, self._checks, metrics)
         admission = AdmissionRoutes(service, controller, self._recorder, self._capacity, metrics)
         self._status = StatusRoutes(service, controller, self._reserver, self._update_metrics)
@@ -92,6 +93,8 @@ class _Worker:
             async with asyncio.TaskGroup() as group:
                 jobs = (self._reloader.run(server), self._checks.run(), self._housekeeping(server))
                 tasks = [group.create_task(job) for job in (*jobs, self._reserver.watch())]
+                if self._checkup:
+                    tasks.append(group.create_task(self._checkup.run(self._metrics)))
                 await self._stop.wait()
                 await self._drain(server)
                 for task in tasks:

@@ -11,6 +11,7 @@ from aiohttp import web
 from webhook import __version__
 from webhook.calls.catalog import OPERATIONS
 from webhook.model import READ
+from webhook.server.admission.checkup import setup_report
 from webhook.server.admission.controller import AdmissionController
 from webhook.server.admission.reserver import Reserver
 from webhook.server.admission.service import ServiceSetup
@@ -67,6 +68,8 @@ class StatusRoutes:
                 "reloading": len(serving - {None, 0}) > 1,
                 "dry_run": dry_run,
                 **await self._store(workers),
+                # What is wrong in the cloud is wrong for every replica, so each stays ready.
+                **({"setup": setup_report(workers, policies)} if service.checkup else {}),
             }
         )
 
