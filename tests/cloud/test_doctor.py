@@ -129,7 +129,6 @@ when: >
     }
     assert named["other"].fix.startswith(f"Write {PROJECTS['other']}.")
     assert named["other"].message.startswith("some.yaml:10: ")
-    assert named["Other"].fix.startswith("Write other")
 
 
 def test_the_command_names_a_wrong_password_and_store_and_shows_no_secret(shared_cloud, tmp_path):

@@ -89,7 +89,7 @@ def _rules(policies: PolicySet, *, is_live: bool) -> Iterator[RuleNeeds]:
 
 
 def _as_made_by(rule: Rule, reads: Iterable[Read]) -> frozenset[Read]:
-    """Mogan has lookups of its own, and only a revert asks where a resized server came from."""
+    """A service may have lookups of its own, and only a revert asks where a server came from."""
     own = [SERVICES[name].kinds for name in rule.judged_services]
     unused = () if "resize-revert" in rule.operations else (RESIZE_ORIGIN,)
     return frozenset(
