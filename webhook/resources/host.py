@@ -96,6 +96,26 @@ async def _fetch_all(query: Query[ComputeHost]) -> Hosts:
         return host_list(found, map(aggregate_zone, listed))
 
 
+async def _note_down_cell(export: Export) -> None:
+    """Nova silently leaves the servers of a cell that is down out of a list that has a limit."""
+    if SERVER.collection in export.incomplete:
+        return
+    try:
+        listed = await _compute_services(export.services)
+    except CloudError as error:
+        note = f"A cell may be down, and its servers missing: {error}."
+        export.lacks(note, SERVER.collection)
+        return
+    if any(map(_is_in_down_cell, listed)):
+        export.has_down_cell = True
+        export.lacks("A cell is down, so its servers are missing.", SERVER.collection)
+
+
+# The servers are listed between these two.
+_CELLS_BEFORE = exporter(order=19)(_note_down_cell)
+_CELLS_AFTER = exporter(order=21)(_note_down_cell)
+
+
 @exporter(order=80)
 async def _export(export: Export) -> None:
     aggregates = await export.or_note("aggregates", _aggregates(export.services))
@@ -106,7 +126,7 @@ async def _export(export: Export) -> None:
         listed = await _compute_services(export.services)
         return [_with_zone(each, aggregates or []) for each in listed]
 
-    if (rows := await export.or_note("hosts", with_zones())) is not None:
+    if (rows := await export.or_note("hosts", with_zones(), HOSTS.collection)) is not None:
         export.data[_HOSTS.key] = sorted_rows(rows, "host", "binary", "zone", "status")
 
 

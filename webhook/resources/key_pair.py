@@ -61,7 +61,8 @@ async def _of_user(services: CloudClient, user_id: str) -> list[Json]:
 
 @exporter()
 async def _export(export: Export) -> None:
-    if (rows := await export.or_note("key pairs", _of_every_user(export))) is not None:
+    rows = await export.or_note("key pairs", _of_every_user(export), KEY_PAIR.collection)
+    if rows is not None:
         export.data[_KEY_PAIRS.key] = sorted_rows(rows, "user_id", "name")
 
 

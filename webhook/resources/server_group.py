@@ -23,7 +23,7 @@ from webhook.resources.base.forms import (
 from webhook.resources.base.index import Index, no_list, not_given
 from webhook.resources.base.live import ApiResource, Query, in_any_project, live
 from webhook.resources.base.stored import Loading, Table, owner_of, stored
-from webhook.resources.server import GONE, SERVER, is_in_down_cell
+from webhook.resources.server import GONE, SERVER
 from webhook.resources.server.entries import claimed_group
 
 
@@ -81,7 +81,7 @@ async def _fetch_members(query: Query[ServerGroup]) -> GroupMembers | None:
 @exporter(order=50)
 async def _export(export: Export) -> None:
     """Nova fails to list the groups if a member is in a cell that is down."""
-    if not any(map(is_in_down_cell, export.data["servers"])):
+    if not export.has_down_cell:
         await export.add_unless_refused(SERVER_GROUP, partial(_every_group, export))
 
 

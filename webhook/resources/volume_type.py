@@ -135,7 +135,8 @@ async def _export(export: Export) -> None:
             item["encryption"] = picked(spec, "provider")
 
     types = await export.add_list(VOLUME_TYPE, _API, "types", [_EVERY_TYPE], keep)
-    await export.or_note("encryption specs of volume types", export.for_each(add_encryption, types))
+    request = export.for_each(add_encryption, types)
+    await export.or_note("encryption specs of volume types", request, VOLUME_TYPE.collection)
 
 
 @exporter(order=90)

@@ -6,12 +6,17 @@ from webhook.bodies.redaction import DEFAULT_REDACTION, Redaction
 from webhook.calls.declarations import declared
 from webhook.facts.cloud.account import Account
 from webhook.facts.cloud.services import Services
-from webhook.facts.inventory.reader import API_VERSION
+from webhook.facts.inventory.reader import API_VERSION, INCOMPLETE
 from webhook.model import Json
 from webhook.resources.base.cloud import CloudError
 from webhook.resources.base.export import Export, Exporter
 
 TIMEOUT_SECONDS = 120.0  # for one page
+# The lists of which a service shows a member only a part, often without a word.
+_OF_PROJECTS = (
+    "flavors", "images", "servers", "server_groups", "volumes", "volume_types", "snapshots",
+    "networks", "ports", "security_groups", "floating_ips",
+)  # fmt: skip
 
 
 def read_cloud(
@@ -23,9 +28,8 @@ def read_cloud(
         async with Services(account, timeout) as services:
             export = Export(services, redaction)
             if not (await services.login.grant()).is_admin:
-                export.notes.append(
-                    "The account is no admin, so other projects' things may be missing."
-                )
+                note = "The account is no admin, so other projects' things may be missing."
+                export.lacks(note, *_OF_PROJECTS)
             for each in sorted(declared(Exporter), key=lambda each: each.order):
                 await each.write(export)
             return export
@@ -34,4 +38,5 @@ def read_cloud(
         export = asyncio.run(read())
     except CloudError as error:
         raise account.error(str(error)) from None
-    return {"apiVersion": API_VERSION, **export.data}, export.notes
+    incomplete = {INCOMPLETE: export.incomplete} if export.incomplete else {}
+    return {"apiVersion": API_VERSION, **incomplete, **export.data}, export.notes

@@ -26,9 +26,9 @@ from webhook.resources.base.stored import Grants, Loading, Setting, SideList, Ta
 
 API_VERSION = "nova-admission/v2"
 _API_VERSIONS = (API_VERSION, "nova-admission/v1")  # an inventory is the same in both
+INCOMPLETE = "incomplete"
 
-
-_KEYS = (*SECTIONS, "tokens", "default_token", "apiVersion")
+_KEYS = (*SECTIONS, "tokens", "default_token", INCOMPLETE, "apiVersion")
 # The APIs put these beside a list.
 _PAGE_KEYS = frozenset(
     {
@@ -98,6 +98,11 @@ class InventoryReader:
             elif key not in _KEYS:
                 yield from self._unknown_key(str(key), path)
             elif value is not None:
+                if key in LISTS and isinstance(value, list):
+                    self.contents.lacks_last_page[key] = any(
+                        _has_next_page(link, data.get(link))
+                        for link in (f"{written}_links", "links", "next", "truncated")
+                    )
                 yield from self._section(key, value, path)
 
     def _section(self, key: str, value: Json, path: DocumentPath) -> Iterator[InventoryProblem]:
@@ -116,6 +121,22 @@ class InventoryReader:
                 yield from self._tokens(value, path)
             case None if key == "default_token":
                 self.contents.default_token = str(value)
+            case None if key == INCOMPLETE:
+                yield from self._incomplete(value, path)
+
+    def _incomplete(self, reasons: Json, path: DocumentPath) -> Iterator[InventoryProblem]:
+        if not isinstance(reasons, dict):
+            hint = "Write, for example, {servers: Only one project was listed.}"
+            yield InventoryProblem(path, f"{INCOMPLETE} must map lists to reasons", hint)
+            return
+        for key, reason in reasons.items():
+            if key not in SECTIONS:
+                hint = did_you_mean(str(key), SECTIONS)
+                yield InventoryProblem((*path, key), f"an inventory has no list {key!r}", hint)
+            elif not (isinstance(reason, str) and reason.strip()):
+                yield InventoryProblem((*path, key), f"the reason for {key} must be a sentence")
+            else:
+                self.contents.incomplete[key] = reason
 
     def _unknown_key(self, key: str, path: DocumentPath) -> Iterator[InventoryProblem]:
         """To ignore a misspelt key would change verdicts. Any other is probably a note."""

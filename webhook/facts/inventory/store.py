@@ -46,6 +46,15 @@ class Inventory:
     def tokens(self) -> Mapping[str, Caller]:
         return self._contents.tokens
 
+    def has_list(self, kind: Kind) -> bool:
+        return self._index.has_list(kind)
+
+    def why_incomplete(self, key: str) -> str:
+        """Why the list with this key may lack something, or "" if the files give no reason."""
+        if self._contents.lacks_last_page.get(key):
+            return f"The inventory lacks the last page of its list of {key}."
+        return self._contents.incomplete.get(key, "")
+
     def pack(self) -> None:
         """Compress its long lists. A lookup in one then takes tens of microseconds."""
         for kind, table in TABLE_OF_KIND.items():

@@ -43,9 +43,18 @@ class Export:
     def __init__(self, services: CloudClient, redaction: Redaction) -> None:
         self.data: dict[str, Json] = {}
         self.notes: list[str] = []  # a sentence for each part that could not be seen
+        self.incomplete: dict[str, str] = {}  # by the key of a list: why it may lack something
+        self.has_down_cell = False
         self.services = services
         self.login = services.login
         self._redaction = redaction
+
+    def lacks(self, note: str, *keys: str) -> None:
+        """Say that these lists may lack something. The file keeps the first reason for each."""
+        if note not in self.notes:
+            self.notes.append(note)
+        for key in keys:
+            self.incomplete.setdefault(key, note)
 
     async def add_list(
         self,
@@ -63,7 +72,7 @@ class Export:
         except NotInCatalogError as error:
             if resource.service == "compute":
                 raise
-            self.notes.append(f"There are no {key}: {error}.")
+            self.lacks(f"There are no {key}: {error}.", key)
             return listed
         found: dict[str, Json] = {}
         kept = keep or partial(self.keep, kind, resource)
@@ -75,7 +84,7 @@ class Export:
             except RefusedError as error:
                 if error.status != 403 or "all_tenants" not in query:
                     raise
-                self.notes.append(f"Only the {key} of the account's project are listed.")
+                self.lacks(f"Only the {key} of the account's project are listed.", key)
                 await collect({k: v for k, v in query.items() if k != "all_tenants"}, headers)
 
         for query in queries:
@@ -94,20 +103,20 @@ class Export:
             except RefusedError as error:
                 if error.status != 403:
                     raise
-                self.notes.append(f"{error.service} hides the list of {kind.noun}s.")
+                self.lacks(f"{error.service} hides the list of {kind.noun}s.", kind.collection)
             except TruncatedError as error:
-                self.notes.append(f"There are no {kind.noun}s: {error}.")
+                self.lacks(f"There are no {kind.noun}s: {error}.", kind.collection)
             else:
                 self.data[kind.collection] = [found[key] for key in sorted(found)]
 
         await self.login.ask(attempt)
 
-    async def or_note(self, what: str, request: Awaitable[_T]) -> _T | None:
-        """The result, or else None and a note that says why."""
+    async def or_note(self, what: str, request: Awaitable[_T], *keys: str) -> _T | None:
+        """The result, or else None and a note that says why. The lists `keys` then lack it."""
         try:
             return await request
         except CloudError as error:
-            self.notes.append(f"The {what} are left out: {error}.")
+            self.lacks(f"The {what} are left out: {error}.", *keys)
             return None
 
     async def for_each(

@@ -127,8 +127,7 @@ async def export_neutron_list(
     try:
         root = await export.login.url("network")
     except NotInCatalogError as error:
-        note = f"There are no networks, ports or security groups: {error}."
-        export.notes += [note] * (note not in export.notes)
+        export.lacks(f"There are no networks, ports or security groups: {error}.", kind.collection)
     else:
         await export.add_unless_refused(kind, read)
 

@@ -87,7 +87,7 @@ def mark_hidden_specs(export: Export, noun: str, flavors: list[Json]) -> None:
     for flavor in hidden:
         flavor["extra_specs"] = None
     if hidden:
-        export.notes.append(f"Nova hides the extra specs of {len(hidden)} {noun}.")
+        export.lacks(f"Nova hides the extra specs of {len(hidden)} {noun}.", noun)
 
 
 async def _add_specs(export: Export, flavor: Json, headers: Headers) -> None:

@@ -76,7 +76,7 @@ async def _export(export: Export) -> None:
     queries = [EVERY_PROJECT | SERVER_PAGE]
     servers = await export.add_list(SERVER, SERVER_API, "servers/detail", queries, keep)
     if down := sum(map(is_in_down_cell, servers)):
-        export.notes.append(
-            f"A cell is down, so Nova gave no details of {down} of {len(servers)} servers."
-        )
+        export.has_down_cell = True
+        note = f"A cell is down, so Nova gave no details of {down} of {len(servers)} servers."
+        export.lacks(note, SERVER.collection)
     mark_hidden_specs(export, "servers", [server.get("flavor") or {} for server in servers])
