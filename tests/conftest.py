@@ -43,6 +43,8 @@ def cli():
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_protocol(item):
     with pytest.MonkeyPatch.context() as patch:
+        for name in ("OS_CLOUD", "OS_AUTH_URL"):  # or `scan` would read the developer's own cloud
+            patch.delenv(name, raising=False)
         if _SUITES_WITH_PROGRAMS.isdisjoint(mark.name for mark in item.iter_markers()):
             patch.setenv("PATH", str(Path(sys.executable).parent))
         return (yield)

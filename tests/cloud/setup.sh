@@ -7,6 +7,7 @@
 #   ~/.cache/real-ansible    Ansible and kolla-ansible
 #   ~/.cache/real-tempest    Tempest
 #   ~/.cache/real-gateways   Traefik and Caddy, from conda-forge
+#   ~/.cache/real-prometheus promtool, node_exporter and the Pushgateway, unpacked from Debian
 #   the system               nginx, HAProxy and MariaDB, from Debian
 #
 # $XDG_CACHE_HOME replaces ~/.cache. $PYTHON (default: python3) builds the virtual
@@ -65,13 +66,33 @@ install_debian() {
         "${debian_packages[@]}" >/dev/null
 }
 
+# Unpacked and not installed, since the packages would start three services.
+unpack_prometheus() {
+    local prefix=$cache/real-prometheus package
+    [[ -f $prefix/unpacked ]] && return
+    command -v apt-get >/dev/null || fail "promtool comes from Debian, so this needs apt-get."
+    echo "Unpacking Prometheus in $prefix"
+    mkdir -p "$prefix"
+    cd "$prefix"
+    apt-cache show prometheus >/dev/null 2>&1 || apt-get update --quiet=2
+    apt-get download --quiet=2 prometheus prometheus-node-exporter prometheus-pushgateway
+    for package in *.deb; do dpkg --extract "$package" .; done
+    rm -- *.deb
+    touch unpacked
+}
+
+from_debian() {
+    install_debian
+    unpack_prometheus
+}
+
 installs=()
 in_background() {
     "$@" &
     installs+=($!)
 }
 
-in_background install_debian
+in_background from_debian
 in_background install_conda
 for name in nova keystone storage ansible; do
     in_background install_python "$name" "$here/rig/$name.requirements.txt"

@@ -95,7 +95,8 @@ def _copy_examples(examples, folder, ports, services):
 
 
 def program(name):
-    path = os.pathsep.join([str(CACHE / "real-gateways/bin"), os.environ["PATH"], "/usr/sbin"])
+    ours = [str(CACHE / folder) for folder in ("real-gateways/bin", "real-prometheus/usr/bin")]
+    path = os.pathsep.join([*ours, os.environ["PATH"], "/usr/sbin"])
     return installed(shutil.which(name, path=path) or name)
 
 

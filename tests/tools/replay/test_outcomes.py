@@ -171,10 +171,10 @@ def test_a_scan_counts_a_rule_by_its_own_outcomes_in_every_format(cli, tmp_path)
     warned = sum(bool(each["warnings"]) for each in scanned["resources"])
     assert (scanned["warned"], 0 < warned < scanned["denied"]) == (0, True)
     assert by(scanned, "rule", "rule") == {
-        "size/prefix": {"denied": scanned["denied"]},
-        "size/vcpus": {"warned": warned},
+        "size/prefix": {"denied": scanned["denied"], "not_repeatable": scanned["denied"]},
+        "size/vcpus": {"warned": warned, "not_repeatable": warned},
     }
-    assert f"size/vcpus 0 {warned}" in words(cli(*command).stdout)
+    assert f"size/vcpus {warned} 0 {warned}" in words(cli(*command).stdout)
     assert sum(row["rules_warned"] == "size/vcpus" for row in rows(cli, *command)) == warned
 
 

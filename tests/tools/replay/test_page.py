@@ -22,6 +22,7 @@ from tests.support.logs import (
     write_log,
 )
 from tests.tools.replay import page_oracle as oracle
+from webhook.facts.inventory import SAMPLE
 from webhook.tools.report import timeline
 from webhook.tools.report.spreadsheet import cell
 
@@ -281,6 +282,17 @@ def test_it_says_what_is_left_out_and_still_counts_it(show, page, tmp_path, monk
     expect(page.locator("#shown")).to_have_text("7 of 20 requests")
     page.get_by_role("searchbox").fill("vm")
     expect(page.locator("#left-out")).to_contain_text("7 requests are neither searched nor counted")
+
+
+def test_an_incomplete_scan_says_so_on_its_page_and_in_the_csv_that_it_saves(show, page, tmp_path):  # noqa: F811
+    (tmp_path / "part.yaml").write_text("incomplete: {servers: A <cell> is down.}")
+    show("scan", "--inventory", SAMPLE, "--inventory", tmp_path / "part.yaml")
+    expect(page.locator("h1")).to_contain_text("Incomplete")
+    expect(page.get_by_text("A <cell> is down.")).to_be_visible()
+    with page.expect_download() as download:
+        page.locator("#save").click()
+    first, *_ = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
+    assert (first["result"], first["messages"]) == ("incomplete", "A <cell> is down.")
 
 
 def test_a_scans_counts_are_the_jsons(show, page, tmp_path):  # noqa: F811

@@ -15,7 +15,7 @@ def denied(cli, tmp_path, require, exempt=""):
         head = "name: e\nrules: [team]\nreason: Why.\nexpires: 2099-01-01\n"
         text += document("Exception", f"{head}when: {json.dumps(exempt)}")
     scanned = report(cli, "scan", "--policies", policy_folder(tmp_path, text))
-    return {each["name"] for each in scanned["resources"] if each["result"] != "allowed"}
+    return {e["name"] for e in scanned["resources"] if e["result"] not in ("allowed", "exempt")}
 
 
 @pytest.mark.parametrize(

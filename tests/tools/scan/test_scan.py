@@ -4,6 +4,7 @@ import json
 import pytest
 
 from tests.support.logs import policy, policy_folder, report
+from webhook.facts.inventory import Inventory
 
 MARKED = {"admission:local_disks": "false"}
 
@@ -185,7 +186,8 @@ def test_an_exception_for_a_project_covers_its_servers(cli, tmp_path):
 {apiVersion: nova-admission/v2, kind: Exception, name: e, rules: [p], reason: r,
  expires: 2999-01-01, projects: [d3e0a1c25b7f4e089c6d2f41a8b7c950]}"""
     rule = "resource: server, require: server.name == ''"
-    assert scanned_with(cli, tmp_path, rule, exception) == {"lab-1": "denied"}
+    results = scanned_with(cli, tmp_path, rule, exception)
+    assert (results.pop("lab-1"), set(results.values())) == ("denied", {"exempt"})
 
 
 def test_a_broken_rule_counts_although_its_message_reads_what_is_unknown(cli, inventory, tmp_path):
@@ -195,3 +197,86 @@ def test_a_broken_rule_counts_although_its_message_reads_what_is_unknown(cli, in
     folder = policy_folder(tmp_path, policy(64, rule))
     scanned = report(cli, "scan", "--inventory", inventory, "--policies", folder)
     assert not_allowed(scanned)["fine"] == "denied"
+
+
+@pytest.mark.parametrize(
+    ("require", "expected"),
+    [
+        ("caller.project_name != 'lab'", {"lab-1": "denied"}),
+        ("caller.domain_id == project.domain_id && caller.domain_id != ''", {}),
+        ("boot.name != 'web-1' || caller.user_id == new_server.user_id", {}),
+        ("boot.name != 'web-1' || caller.user_name != 'eve'", {"web-1": "undecidable"}),
+    ],
+)
+def test_the_caller_is_the_servers_owner_or_unknown(cli, tmp_path, require, expected):
+    assert scanned_with(cli, tmp_path, f'operations: [boot], require: "{require}"') == expected
+
+
+def test_an_unknown_project_has_no_name(cli, inventory, tmp_path):
+    rule = "  - {id: r, operations: [boot], require: caller.project_name != 'lab', message: No.}"
+    folder = policy_folder(tmp_path, policy(64, rule))
+    scanned = report(cli, "scan", "--inventory", inventory, "--policies", folder)
+    assert not_allowed(scanned)["fine"] == "undecidable"
+
+
+def test_who_made_a_flavor_is_unknown(cli, tmp_path):
+    rule = "operations: [flavor-create], require: caller.project_name != 'lab'"
+    assert set(scanned_with(cli, tmp_path, rule).values()) == {"undecidable"}
+
+
+def test_an_exception_for_a_users_name_is_not_guessed(cli, tmp_path):
+    exception = """---
+{apiVersion: nova-admission/v2, kind: Exception, name: e, rules: [p], reason: r,
+ expires: 2999-01-01, when: caller.user_name == 'ann'}"""
+    rule = "operations: [boot], require: boot.name != 'web-1'"
+    assert scanned_with(cli, tmp_path, rule, exception) == {"web-1": "undecidable"}
+
+
+@pytest.mark.parametrize(
+    ("require", "expected"),
+    [
+        ("sum(boot.disks.map(d, d.size_gb)) < 20", ["denied", "denied", "undecidable"]),
+        ("boot.disks.all(d, d.role != 'data')", ["denied", "denied", "denied"]),
+        ("boot.disks.all(d, !d.encrypted)", [None, None, "undecidable"]),
+        ("image.id == 'img'", [None, None, None]),
+    ],
+)
+def test_a_boot_has_the_servers_data_volumes(cli, inventory, tmp_path, require, expected):
+    servers = [
+        server("local-root", "plain", volumes=["data"]),
+        server("volume-root", "diskless", "", ["data", "root"]),
+        server("unlisted-volume", "plain", volumes=["gone"]),
+    ]
+    volumes = [each | {"encrypted": False} for each in INVENTORY["volumes"]]
+    inventory.write_text(json.dumps(INVENTORY | {"servers": servers, "volumes": volumes}))
+    rule = f'  - {{id: new, operations: [boot], require: "{require}", message: No.}}'
+    folder = policy_folder(tmp_path, policy(64, rule))
+    results = not_allowed(report(cli, "scan", "--inventory", inventory, "--policies", folder))
+    assert [results.get(each["name"]) for each in servers] == expected
+
+
+def test_a_masked_value_does_not_break_a_rule(cli, inventory, tmp_path):
+    servers = [server("vm", "plain", metadata={"password": "x"})]
+    inventory.write_text(json.dumps(INVENTORY | {"servers": servers}))
+    rule = "  - {id: r, resource: server, require: \"server.metadata['pass' + 'word'] == 'x'\"}"
+    command = ("scan", "--inventory", inventory, "--policies")
+    command += (policy_folder(tmp_path, policy(64, rule)),)
+    assert not_allowed(report(cli, *command)) == {"vm": "undecidable"}
+
+
+def test_servers_of_one_name_share_one_search(cli, inventory, tmp_path, monkeypatch):
+    twins = [server("web", "plain") | {"id": f"s{n}"} for n in range(20)]
+    others = [server("web-1", "plain"), server("db", "plain"), server("db-1", "plain")]
+    inventory.write_text(json.dumps(INVENTORY | {"servers": [*twins, *others]}))
+    searched, look = [], Inventory.look
+
+    def counting(self, kind, key, caller):
+        searched.extend([key] * (kind == "server-name"))
+        return look(self, kind, key, caller)
+
+    monkeypatch.setattr(Inventory, "look", counting)
+    rule = '  - {id: r, resource: server, require: "!server.name_taken"}'
+    folder = policy_folder(tmp_path, policy(64, rule))
+    scanned = report(cli, "scan", "--inventory", inventory, "--policies", folder)
+    assert (scanned["denied"], not_allowed(scanned)) == (20, {"web": "denied"})
+    assert searched.count("web/web") == 1

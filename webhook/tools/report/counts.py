@@ -77,6 +77,14 @@ class Tally(NamedTuple):
 
         return {key: found[key] for key in sorted(found, key=rank)}
 
+    def split(self, name: str) -> dict[str, "Tally"]:
+        """A tally for each value of a field, for counts by two things at once."""
+        position = self.fields.index(name)
+        parts: dict[str, Tally] = defaultdict(lambda: Tally(self.fields, Counter()))
+        for cell, rows in self.cells.items():
+            parts[cell.keys[position]].cells[cell] = rows
+        return dict(parts)
+
     def _parts(self, cell: Cell, name: str) -> Iterator[tuple[str, Outcomes]]:
         outcomes = cell.outcomes
         if name == "rule":

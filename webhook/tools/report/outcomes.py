@@ -25,9 +25,12 @@ FAILURES: tuple[Effect, ...] = ("denied", "would_deny", "warned", "audited")
 FIRED: tuple[Effect, ...] = (*FAILURES, "exempt", "undecidable")  # a rule with none never fired
 
 # What reports count, in their order, with the label of each. An outcome counts under its effect,
-# and also under "changed" and "errored" if they are true of it.
+# and also under "changed" and "errored" if they are true of it. A failure in a scan also counts
+# under "breaks" or "not_repeatable", by the type of its rule.
 MEASURES = {
     "changed": "changed",
+    "breaks": "breaks a rule",
+    "not_repeatable": "could not be made again",
     "denied": "denied",
     "would_deny": "would deny (dry run)",
     "warned": "would deny (warn)",
@@ -39,6 +42,11 @@ MEASURES = {
     "shadow_denied": "would deny (shadow)",
     "shadow_warned": "would warn (shadow)",
 }
+
+RuleType = Literal["resource", "operations"]
+_BY_RULE_TYPE = {"resource": "breaks", "operations": "not_repeatable"}
+# What a scan can find of a thing under one rule, whatever the rule's mode. Exactly one is true.
+FINDINGS = (*_BY_RULE_TYPE.values(), "exempt", "undecidable")
 
 _BY_MODE: dict[str, Effect] = {"deny": "denied", "warn": "warned", "audit": "audited"}
 
@@ -52,10 +60,18 @@ class RuleOutcome(NamedTuple):
     exceptions: tuple[str, ...] = ()  # several if a call's servers are exempt under different ones
     errored: bool = False  # the rule could not be evaluated, which counts as failing it
     changed: bool = False  # it made the replayed answer differ from the logged one
+    rule_type: RuleType | None = None  # only a scan sets it
+
+    @property
+    def finding(self) -> str:
+        """One of FINDINGS, for an outcome of a scan."""
+        is_failure = self.rule_type and self.effect in FAILURES
+        return _BY_RULE_TYPE[str(self.rule_type)] if is_failure else self.effect
 
     @property
     def measures(self) -> tuple[str, ...]:
-        return (self.effect, *("errored",) * self.errored, *("changed",) * self.changed)
+        own = dict.fromkeys((self.effect, self.finding))
+        return (*own, *("errored",) * self.errored, *("changed",) * self.changed)
 
 
 class Reason(NamedTuple):
@@ -75,7 +91,12 @@ class Reason(NamedTuple):
         return self._replace(why=explanation.why, values=tuple(values))
 
     def to_json(self) -> dict[str, Json]:
-        return self.outcome._asdict() | {
+        fields = self.outcome._asdict()
+        if self.outcome.rule_type:
+            fields["finding"] = self.outcome.finding
+        else:
+            del fields["rule_type"]
+        return fields | {
             "exceptions": as_objects(self.uses),
             "violations": as_objects(self.violations),
         }

@@ -111,7 +111,9 @@ class Page:
     # The rules in force. If given, the page lists those that never fire, and the unused Exceptions.
     rules: Iterable[str] | None = None
     remarks: Sequence[str] = ()
+    trouble_heading: str = "Part of the log was not replayed"
     trouble: Sequence[str] = ()
+    first_csv_rows: Sequence[Mapping[str, str]] = ()  # saved with every view; cells by column
 
 
 def render(page: Page) -> str:
@@ -179,6 +181,7 @@ def _data(page: Page) -> Json:
         "idNames": page.ids,
         "factNames": page.facts,
         "csv": spreadsheet.FOR_THE_PAGE,
+        "firstCsvRows": page.first_csv_rows,
         "texts": list(rows.texts),
         "ids": list(rows.ids),
         "details": list(rows.details),

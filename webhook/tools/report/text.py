@@ -39,7 +39,8 @@ def outcome_lines(outcomes: Sequence[Json]) -> Iterator[str]:
     seen: set[str] = set()
     for outcome in outcomes:
         effect = outcome["effect"]
-        rule = outcome["rule"] + ("" if effect == "denied" else f", {MEASURES[effect]}")
+        measures = dict.fromkeys((outcome.get("finding", effect), effect))
+        rule = ", ".join([outcome["rule"], *(MEASURES[m] for m in measures if m != "denied")])
         messages = [each["message"] for each in outcome["violations"] if effect != "undecidable"]
         if not messages:
             yield rule

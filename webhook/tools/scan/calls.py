@@ -27,8 +27,16 @@ _SERVER_VARIABLES = {  # by field of the fact: the variables of a boot that come
     "name": ("boot.name",),
     "metadata": ("boot.metadata",),
     "availability_zone": ("request.availability_zone",),
-    "project_id": ("request.project_id", "caller.project_id"),
+    "project_id": ("request.project_id", "caller.project_id", "project"),
+    "user_id": ("caller.user_id",),
+    "volume_ids": ("boot.disks", "boot.has_mapping"),
+    "deleted_volume_ids": ("boot.disks.delete_on_termination",),
 }
+# Nova does not record who made a flavor.
+_OF_THE_MAKER = (
+    "caller.user_id", "caller.user_name", "caller.project_id", "caller.project_name",
+    "caller.domain_id", "request.project_id", "project",
+)  # fmt: skip
 _ROOT_VARIABLES = ("image", "boot.disks", "boot.volume_backed", "boot.has_mapping")
 
 
@@ -42,18 +50,19 @@ class Recreation(NamedTuple):
 def flavor_calls(flavor: Flavor, service: Service) -> list[Recreation]:
     """The create, and then the call that sets its extra specs, if it has any."""
     if service.dialect:
-        return [Recreation(_post(service, "flavors", service.dialect.flavor(flavor)))]
+        create = _post(service, "flavors", service.dialect.flavor(flavor))
+        return [Recreation(create, _OF_THE_MAKER)]
     body = {_FLAVOR_KEYS[field]: value for field, value in flavor.items() if field in _FLAVOR_KEYS}
     if is_marked_by_key(flavor):
         body["local_disks"] = False
-    unknown = tuple(f"flavor.{field}" for field in _FLAVOR_KEYS if field not in flavor)
+    unknown = (*_OF_THE_MAKER, *(f"flavor.{key}" for key in _FLAVOR_KEYS if key not in flavor))
     if not flavor.keys() >= SIZES.keys():
         unknown += ("flavor.resources", "request.body")
     create = _post(service, "flavors", {"flavor": body})
     calls = [Recreation(create, unknown, {"flavor": dict.fromkeys([*body, "local_disks"])})]
     if specs := flavor.get("extra_specs"):
         path = f"flavors/{quote(flavor['id'], safe='')}/os-extra_specs"
-        calls.append(Recreation(_post(service, path, {"extra_specs": specs})))
+        calls.append(Recreation(_post(service, path, {"extra_specs": specs}), _OF_THE_MAKER))
     return calls
 
 
@@ -62,7 +71,8 @@ def boot_call(server: Server, root_volume: str | None, service: Service) -> Recr
 
     `root_volume` is a volume's id, "" for a local root disk, or None if that is not known.
     """
-    unknown = ["request.body", "boot.networks"]  # no inventory has the original request
+    # No inventory has the original request, or the names of users.
+    unknown = ["request.body", "boot.networks", "caller.user_name"]
     for field, variables in _SERVER_VARIABLES.items():
         unknown += () if field in server else variables
     fields: dict[str, Json] = {
@@ -78,15 +88,31 @@ def boot_call(server: Server, root_volume: str | None, service: Service) -> Recr
         boot = _post(service, "servers", service.dialect.boot(fields, flavor_id, image_id))
         return Recreation(boot, tuple(unknown), known_keys)
     fields["flavorRef"] = flavor_id
+    data_volumes = [key for key in server.get("volume_ids", ()) if key != root_volume]
+    if root_volume == PLACEHOLDER_ID:  # any one of the volumes may be the root
+        data_volumes = [PLACEHOLDER_ID] * (len(data_volumes) - 1)
+        unknown += ("boot.disks.id", "boot.disks.delete_on_termination")
+    mappings = [_mapping(server, key, boot_index=-1) for key in data_volumes]
     if root_volume:
-        root = {"source_type": "volume", "destination_type": "volume", "boot_index": 0}
-        fields["block_device_mapping_v2"] = [root | {"uuid": root_volume}]
+        mappings.insert(0, _mapping(server, root_volume, boot_index=0))
     else:
         fields["imageRef"] = image_id
+    if mappings:
+        fields["block_device_mapping_v2"] = mappings
     if root_volume is None:
         unknown += _ROOT_VARIABLES
     boot = _post(service, "servers", {"server": fields})
     return Recreation(boot, tuple(unknown), known_keys)
+
+
+def _mapping(server: Server, volume_id: str, boot_index: int) -> Json:
+    return {
+        "uuid": volume_id,
+        "source_type": "volume",
+        "destination_type": "volume",
+        "boot_index": boot_index,
+        "delete_on_termination": volume_id in server.get("deleted_volume_ids", ()),
+    }
 
 
 def _post(service: Service, path: str, body: Json) -> Call:

@@ -4,7 +4,7 @@ A `resource` rule judges each thing as it is. A rule with `operations` judges th
 create a flavor or a server again today.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Literal, NamedTuple, cast
 
@@ -12,30 +12,34 @@ from webhook.calls import NO_REDACTION
 from webhook.calls.gathering import as_new_server, gather_existing
 from webhook.facts.inventory import Inventory
 from webhook.judge import Judge
-from webhook.model import Caller, Fact, Facts, Gap, Json, Outcome, Verdict, Violation
+from webhook.model import Caller, Facts, Json, Outcome, Verdict, Violation
 from webhook.model.facts import OF_SUBJECT
 from webhook.model.request import ResourceType
-from webhook.model.resources import Kind, Lookup, Resource
+from webhook.model.resources import Lookup, Resource
 from webhook.policy import PolicySet, decide
 from webhook.policy.compiled_rule import IN_ITS_TEXT
 from webhook.policy.explain import explain_outcome
+from webhook.policy.masked_reads import MaskedValueError
 from webhook.policy.scope import Target, existing
 from webhook.policy.withholding import withheld
 from webhook.resources.flavor import FLAVOR, Flavor, with_extra_specs
-from webhook.resources.image import IMAGE, NO_IMAGE
+from webhook.resources.image import NO_IMAGE
+from webhook.resources.project import PROJECT
 from webhook.resources.root_volume import ROOT_VOLUME
 from webhook.resources.security_group import SECURITY_GROUP
 from webhook.resources.server import SERVER, Server
-from webhook.resources.volume import VOLUME, read_volume
-from webhook.services.registry import DEFAULT_SERVICE, SERVICES
+from webhook.resources.volume import VOLUME
+from webhook.services.registry import DEFAULT_SERVICE
 from webhook.services.service import Service
 from webhook.tools.report.outcomes import (
     REQUEST,
     Reason,
     RuleOutcome,
+    RuleType,
     one_for_each_rule,
     reason_for,
 )
+from webhook.tools.report.words import plural
 from webhook.tools.scan.calls import (
     PLACEHOLDER_ID,
     Recreation,
@@ -43,18 +47,19 @@ from webhook.tools.scan.calls import (
     flavor_calls,
 )
 from webhook.tools.scan.schemas import reads_only
+from webhook.tools.scan.sources import ADMIN, FLAVOR_KINDS, BeforeCreation, Noting, not_held
 from webhook.variables.lookups import GapError, Lookups
 
-Result = Literal["denied", "undecidable", "warned", "allowed"]
+Result = Literal["denied", "undecidable", "warned", "exempt", "allowed"]
 
-# Lookups are made as an admin. Whatever a server uses was visible to its owner at its boot.
-_ADMIN = Caller(roles=("admin",))
-_FLAVOR_KINDS = {DEFAULT_SERVICE: FLAVOR} | {
-    each: each.kinds[FLAVOR] for each in SERVICES.values() if FLAVOR in each.kinds
-}
 _PARTS: dict[ResourceType, Lookup[Resource]] = {"volume": VOLUME, "security-group": SECURITY_GROUP}
+_MADE_BY_CALLS: list[tuple[Lookup[Resource], ResourceType, tuple[str, ...]]] = [
+    (FLAVOR, "flavor", ("flavor-create", "flavor-update")),
+    (SERVER, "server", ("boot",)),
+]
 _AFTER_THE_BOOT = ("new_server", "usage")  # taken from the server itself, not from its made-up boot
-_FROM_THE_ROOT = ("image", "boot.disks.image", "boot.disks.size_gb")  # unknown if it is deleted
+_UNJUDGED = RuleOutcome(REQUEST, "deny", "undecidable", rule_type="operations")
+_HIDDEN_SPECS = Reason(_UNJUDGED, (Violation(REQUEST, "its extra specs are hidden"),))
 
 
 class Scanned(NamedTuple):
@@ -76,54 +81,51 @@ class Scanned(NamedTuple):
         }
 
 
-class _BeforeCreation:
-    """The inventory as it would be if one flavor or server were not yet in it."""
-
-    def __init__(self, inventory: Inventory, caller: Caller, flavor: Flavor | None) -> None:
-        self._inventory, self._caller, self._flavor = inventory, caller, flavor
-        self.lacks_root = False
-
-    def identify(self, token: str | None) -> Caller:
-        return self._caller
-
-    def look(self, kind: Kind, key: str, caller: Caller) -> Fact | Gap | None:
-        if kind.asks_if_taken:
-            return None
-        if kind in _FLAVOR_KINDS.values() and self._flavor:
-            return self._flavor
-        if found := self._inventory.look(kind, key, _ADMIN):
-            return found
-        if kind not in (IMAGE, VOLUME):
-            return _unknown(f"{kind} {key}")
-        # Images are often deleted after use. Whether the root is local is still known.
-        self.lacks_root = True
-        return NO_IMAGE if kind == IMAGE else read_volume({"id": key})
-
-
 class Scanner:
     def __init__(self, policies: PolicySet, inventory: Inventory, now: datetime) -> None:
         self._judge = Judge(policies, redaction=NO_REDACTION)  # the inventory is redacted
         self._inventory, self._now = inventory, now
+        self._source = Noting(inventory)
+
+    def incomplete(self) -> list[str]:
+        """Why the scan may have missed something. Ask after it: only the lists it used count."""
+        inventory, policies = self._inventory, self._judge.policies
+        judged = [kind for _, kind in self._judged_parts()]
+        for kind, resource, operations in _MADE_BY_CALLS:
+            is_called = any(policies.needs(DEFAULT_SERVICE.name, o) is not None for o in operations)
+            judged += [kind] * (is_called or self._has_rule(resource))
+        used = self._source.collections | {kind.collection for kind in judged}
+        reasons = {key: inventory.why_incomplete(key) for key in sorted(used)}
+        for kind in judged:
+            if not (reasons[key := kind.collection] or inventory.has_list(kind)):
+                reasons[key] = f"The inventory has no list of {key}. Write [] if there are none."
+        bare = sum("name" not in server for server in inventory.all(SERVER))
+        if bare and SERVER in judged and not reasons[SERVER.collection]:
+            what = plural(bare, "server")
+            reasons[SERVER.collection] = f"There are no details of {what}, as when a cell is down."
+        return list(dict.fromkeys(filter(None, reasons.values())))
 
     def flavors(self, roles: tuple[str, ...]) -> Iterator[Scanned]:
         caller = Caller(roles=roles)
         for service, flavor in self._flavors():
             # Nova makes a flavor without extra specs, which a second call then sets.
             bare = None if service.dialect else with_extra_specs(flavor, {})
-            source = _BeforeCreation(self._inventory, caller, bare)
+            source = BeforeCreation(self._source, caller, bare)
             outcomes = [o for c in flavor_calls(flavor, service) for o in self._of_call(c, source)]
             outcomes += self._as_it_is(service, "flavor", flavor["id"])
-            unseen = () if "extra_specs" in flavor else ("(its extra specs are hidden)",)
-            yield _scanned("flavor", flavor, outcomes, unseen)
+            outcomes += [] if "extra_specs" in flavor else [_HIDDEN_SPECS]
+            yield _scanned("flavor", flavor, outcomes)
 
     def servers(self, roles: tuple[str, ...]) -> Iterator[Scanned]:
         service_of = {flavor["id"]: service for service, flavor in self._flavors()}
         for server in self._inventory.all(SERVER):
             flavor = server.get("flavor", Flavor(id=""))
-            caller = Caller(project_id=server.get("project_id", ""), roles=roles)
-            source = _BeforeCreation(self._inventory, caller, flavor if "vcpus" in flavor else None)
+            caller, root = self._owner(server, roles), self._root_volume(server)
+            source = BeforeCreation(
+                self._source, caller, flavor if "vcpus" in flavor else None, root
+            )
             service = service_of.get(flavor["id"], DEFAULT_SERVICE)
-            boot = boot_call(server, self._root_volume(server), service)
+            boot = boot_call(server, root, service)
             if service is DEFAULT_SERVICE:  # only its servers have variables
                 outcomes = self._of_call(boot, source, server["id"])
                 outcomes += self._as_it_is(service, "server", server["id"])
@@ -133,15 +135,32 @@ class Scanner:
 
     def parts(self) -> Iterator[Scanned]:
         """Volumes and the like. A kind that no `resource` rule is about is left out."""
-        rules = self._judge.policies.rules
-        for resource, kind in _PARTS.items():
-            if any(rule.resource == resource and rule.steps for rule in rules):
-                for fact in self._inventory.all(kind):
-                    reasons = self._as_it_is(DEFAULT_SERVICE, resource, fact["id"])
-                    yield _scanned(resource, fact, reasons)
+        for resource, kind in self._judged_parts():
+            for fact in self._inventory.all(kind):
+                reasons = self._as_it_is(DEFAULT_SERVICE, resource, fact["id"])
+                yield _scanned(resource, fact, reasons)
+
+    def _judged_parts(self) -> list[tuple[ResourceType, Lookup[Resource]]]:
+        return [(resource, kind) for resource, kind in _PARTS.items() if self._has_rule(resource)]
+
+    def _has_rule(self, resource: ResourceType) -> bool:
+        return any(rule.resource == resource and rule.steps for rule in self._judge.policies.rules)
+
+    def _owner(self, server: Server, roles: tuple[str, ...]) -> Caller:
+        """The caller who would boot it again. A field that is not known is empty."""
+        project_id = server.get("project_id", "")
+        found = self._inventory.look(PROJECT, project_id, ADMIN)
+        project = found if isinstance(found, Mapping) else {}
+        return Caller(
+            user_id=server.get("user_id", ""),
+            project_id=project_id,
+            project_name=str(project.get("name", "")),
+            domain_id=str(project.get("domain_id", "")),
+            roles=roles,
+        )
 
     def _flavors(self) -> Iterator[tuple[Service, Flavor]]:
-        for service, kind in _FLAVOR_KINDS.items():
+        for service, kind in FLAVOR_KINDS.items():
             yield from (
                 (service, flavor) for flavor in cast(Iterable[Flavor], self._inventory.all(kind))
             )
@@ -166,11 +185,11 @@ class Scanner:
             return False
 
     def _lookups(self) -> Lookups:
-        return Lookups(_ADMIN, self._inventory, {})
+        return Lookups(ADMIN, self._inventory, {})
 
     def _as_it_is(self, service: Service, resource: ResourceType, key: str) -> list[Reason]:
         verdict, facts = self._judge.judge_existing(
-            service.name, resource, key, _ADMIN, self._inventory, self._now
+            service.name, resource, key, ADMIN, self._source, self._now
         )
         return list(self._reasons(verdict, existing(service.name, resource), None, facts))
 
@@ -180,26 +199,30 @@ class Scanner:
         for outcome in verdict.outcomes:
             if outcome.result in ("passed", "skipped"):
                 continue
-            reason = reason_for(outcome, verdict.exceptions, is_unknown=_is_unknown(outcome))
-            if reason.outcome.effect != "undecidable":
-                policies = self._judge.policies
+            policies = self._judge.policies
+            rule_type: RuleType = (
+                "resource" if policies.rule(outcome.rule).resource else "operations"
+            )
+            is_unknown = _is_unknown(outcome, rule_type)
+            reason = reason_for(outcome, verdict.exceptions, is_unknown=is_unknown)
+            reason = reason._replace(outcome=reason.outcome._replace(rule_type=rule_type))
+            if not is_unknown:
                 told = explain_outcome(policies, outcome, target, body, facts, self._now)
                 reason = reason.explained(told)
             yield reason
 
     def _of_call(
-        self, recreation: Recreation, source: _BeforeCreation, server_id: str = ""
+        self, recreation: Recreation, source: BeforeCreation, server_id: str = ""
     ) -> list[Reason]:
         policies = self._judge.policies
         decision = self._judge.judge(recreation.call, source, self._now)
         verdict, facts = decision.verdict, decision.facts
         if not verdict.allowed and not verdict.outcomes:
-            return [Reason(RuleOutcome(REQUEST, "deny", "undecidable"), verdict.violations)]
+            return [Reason(_UNJUDGED, verdict.violations)]
         facts = self._with_server(facts, server_id) if server_id else facts
-        unknown = recreation.unknown + (_FROM_THE_ROOT if source.lacks_root else ())
-        if facts is not decision.facts or unknown:
-            facts = withheld(facts, {path: _unknown(path) for path in unknown})
-            verdict = decide(policies, decision.request, facts, self._now)
+        unknown = (*recreation.unknown, *source.unknown)
+        facts = withheld(facts, {path: not_held(path) for path in unknown})
+        verdict = decide(policies, decision.request, facts, self._now)
         outcomes = tuple(
             outcome
             if outcome.result == "skipped" or reads_only(rule.schema, recreation.known_keys)
@@ -218,7 +241,7 @@ class Scanner:
             return facts
         reads = frozenset(OF_SUBJECT + path.removeprefix("new_") for path in after)
         found = gather_existing(
-            DEFAULT_SERVICE.name, "server", server_id, _ADMIN, reads, self._inventory
+            DEFAULT_SERVICE.name, "server", server_id, ADMIN, reads, self._source
         )
         real = as_new_server(found.subjects[0].after)
         values = {name: v for name, v in facts.values.items() if name not in _AFTER_THE_BOOT}
@@ -227,13 +250,16 @@ class Scanner:
         return facts._replace(values=values, gaps=gaps | dict(real.gaps), choices=())
 
 
-def _unknown(what: str) -> Gap:
-    return Gap("unrecorded", 503, f"The inventory does not hold {what}.")
+def _is_unknown(outcome: Outcome, rule_type: RuleType) -> bool:
+    """Whether the rule's result depends on something that the inventory does not hold.
 
-
-def _is_unknown(outcome: Outcome) -> bool:
-    """Whether the rule's result depends on something that the inventory does not hold."""
-    lacks_a_fact = outcome.gap in ("unrecorded", "unavailable")
+    Any other gap, such as a masked value, refuses a call. It does not show that a thing is broken.
+    """
+    if rule_type == "resource":
+        is_masked = any(each.hint == MaskedValueError.hint for each in outcome.violations)
+        lacks_a_fact = bool(outcome.gap) or is_masked
+    else:
+        lacks_a_fact = outcome.gap in ("unrecorded", "unavailable")
     return lacks_a_fact and not (outcome.exception or _has_failed(outcome))
 
 
@@ -242,15 +268,11 @@ def _has_failed(outcome: Outcome) -> bool:
     return outcome.result == "failed" and outcome.error.startswith(IN_ITS_TEXT)
 
 
-def _scanned(
-    kind: ResourceType,
-    fact: Resource,
-    reasons: list[Reason],
-    unchecked: tuple[str, ...] = (),
-) -> Scanned:
+def _scanned(kind: ResourceType, fact: Resource, reasons: list[Reason]) -> Scanned:
+    unchecked: tuple[str, ...] = ()
     violations: tuple[Violation, ...] = ()
     warnings: tuple[Violation, ...] = ()
-    is_sure = not unchecked
+    is_sure = True
     for reason in reasons:
         outcome = reason.outcome
         if outcome.effect == "undecidable":
@@ -268,6 +290,8 @@ def _scanned(
         result = "undecidable"
     elif warnings:
         result = "warned"
+    elif any(reason.outcome.effect == "exempt" for reason in reasons):
+        result = "exempt"
     return Scanned(
         kind,
         fact["id"],

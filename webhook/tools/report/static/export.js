@@ -12,6 +12,7 @@ function csvCell(value) {
 function csvColumns() {
   const outcomesOf = (row) => row[REASONS].map((reason) => outcomes[reason[OUTCOME]]);
   const distinct = (list) => [...new Set(list)].filter(Boolean).join(" ");
+  const exceptionsOf = (row) => [...new Set(outcomesOf(row).flatMap((outcome) => outcome.exceptions.map((n) => data.exceptions[n])))];
   const filters = [data.filters, `${view}`].filter(Boolean).join("&");
 
   function ofField(each, n) {
@@ -28,7 +29,8 @@ function csvColumns() {
     ["name", (row) => texts[row[NAME]]],
     ...fieldTables.flatMap(ofField),
     ...measures.map(({ name }, n) => [`rules_${name}`, rulesUnder(1 << n)]),
-    ["exceptions", (row) => distinct(outcomesOf(row).flatMap((outcome) => outcome.exceptions.map((n) => data.exceptions[n])))],
+    ["exceptions", (row) => exceptionsOf(row).join(" ")],
+    ...(data.command === "scan" ? [["exempt_until", (row) => exceptionsOf(row).map((name) => expiries.get(name)).join(" ")]] : []),
     ["messages", (row) => distinct(row[REASONS].map((reason) => texts[reason[MESSAGE]]))],
     ["note", (row) => distinct(row[NOTES].map((note) => texts[note]))],
     ...data.factNames.map((name, n) => [name, (row) => details[row[FACTS][n]]]),
@@ -39,9 +41,10 @@ function csvColumns() {
 function saveCsv() {
   const columns = csvColumns();
   const header = `${columns.map(([name]) => name)}\n`;
+  const first = data.firstCsvRows.map((row) => `${columns.map(([name]) => csvCell(row[name] ?? ""))}\n`);
   const lines = listedRows.map((row) => `${columns.map(([, cellOf]) => csvCell(cellOf(row)))}\n`);
   // Without the byte order mark, Excel does not open the file as UTF-8.
-  const href = URL.createObjectURL(new Blob(["\ufeff", header, lines.join("")], { type: "text/csv" }));
+  const href = URL.createObjectURL(new Blob(["\ufeff", header, ...first, lines.join("")], { type: "text/csv" }));
   el("a", { href, download: `${data.command}.csv` }).click();
   URL.revokeObjectURL(href);
 }

@@ -13,7 +13,8 @@ const groupsOf = (row) => fieldTables.map((each, n) => [each, each.groups[cells[
 function reasonHeading(reason) {
   const outcome = outcomes[reason[OUTCOME]];
   const rule = data.rules[outcome.rule];
-  const label = outcome.effect.label + (hasMeasure(outcome, "errored") ? ", errored" : "");
+  const also = measures.filter(({ name }) => ["breaks", "not_repeatable", "errored"].includes(name) && hasMeasure(outcome, name));
+  const label = [outcome.effect, ...also].map((measure) => measure.label).join(", ");
   return [choice("rule", rule, { className: "rule" }, rule), " ", el("span", { className: "effect" }, dot(outcome.effect.name), label), " "];
 }
 
