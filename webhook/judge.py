@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING
 
 from webhook.calls import DEFAULT_REDACTION, EVERYTHING, Redaction, gather, read
 from webhook.calls.gathering import gather_existing
+from webhook.calls.user_data import WithUserData
 from webhook.calls.workload import beside_others
 from webhook.model import (
     READ,
@@ -137,7 +138,7 @@ class Judge:
         if request.operation == READ or request.fault or (needs := self._needs(request)) is None:
             return _NO_FACTS
         caller = call.caller if isinstance(call.caller, Caller) else source.identify(call.token)
-        return gather(request, caller, needs, source)
+        return gather(request, caller, needs, WithUserData(source, call))
 
     def _decide(self, request: Request, facts: Facts, now: datetime | None) -> Decision:
         now = now or datetime.now(UTC)

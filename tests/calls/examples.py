@@ -130,7 +130,7 @@ EXAMPLES = [
     ),
     on(WEB, "PUT", body={"server": {"name": "db-1", "hostname": "new"}}),
     act(WEB, "rebuild", REBUILD),
-    act("failed", "rebuild", REBUILD),
+    act("failed", "rebuild", REBUILD | {"user_data": "IyE="}),
     act(DB, "rebuild", REBUILD),
     on(WEB, "POST", "/metadata", {"metadata": {"a": "b"}}),
     on(WEB, "PUT", "/metadata/a", {"meta": {"a": "b"}}),

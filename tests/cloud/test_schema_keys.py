@@ -35,8 +35,8 @@ HARMLESS = {
     },
     "It is handed to the guest, and changes nothing outside it.": {
         *("server.adminPass", "rebuild.adminPass", "rescue.adminPass"),
-        *("server.user_data", "server.personality.*.path", "server.personality.*.contents"),
-        *("rebuild.user_data", "rebuild.personality.*.path", "rebuild.personality.*.contents"),
+        *("server.personality.*.path", "server.personality.*.contents"),
+        *("rebuild.personality.*.path", "rebuild.personality.*.contents"),
         f"{MAPPING}.tag",
     },
     "It picks how the guest gets its metadata. That drive is read-only and in no flavor.": {
@@ -56,13 +56,6 @@ HARMLESS = {
     },
     "It can only make Nova refuse the image.": {
         *("server.trusted_image_certificates", "rebuild.trusted_image_certificates")
-    },
-    "It narrows the scheduler's choice of host, which rules see as left to Nova.": {
-        f"*:scheduler_hints.{name}"
-        for name in (
-            *("same_host", "different_host", "target_cell", "different_cell"),
-            *("build_near_host_ip", "cidr", "query"),
-        )
     },
     "It changes only the reply.": {"server.return_reservation_id"},
 }

@@ -37,6 +37,9 @@ _ADDED_IN_0_4 = (
     "volume",
     "server.ports",
     "new_server.ports",
+    "boot.scheduler_hints",
+    "user_data",
+    "project.ancestors",
 )
 
 

@@ -1,5 +1,6 @@
 """`boot`: the server that a boot asks for."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from webhook.model import Json
@@ -14,6 +15,7 @@ _NIC_KEYS = ("uuid", "port", "fixed_ip")
 class BootView(View):
     _server: Json  # from the body
     _disks: BootDisks
+    _hints: Callable[[], dict[str, list[str]]]
 
     @variable(body=("server.name",))
     def name(self) -> str:
@@ -42,6 +44,11 @@ class BootView(View):
         ]
         # Beside a port, Nova ignores the network's id.
         return [entry | {"uuid": ""} if entry["port"] else entry for entry in entries]
+
+    @variable(body=("*scheduler_hints.**",))
+    def scheduler_hints(self) -> dict[str, list[str]]:
+        """The [hints](reading.md#scheduler-hints), in either spelling. Each value is a list."""
+        return self._hints()
 
     @variable(lookups=DISK_LOOKUPS, body=DISK_PLACES, ids=DISK_IDS)
     def has_mapping(self) -> bool:

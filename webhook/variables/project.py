@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from webhook.model import Gap
 from webhook.model.gap import NotFound
-from webhook.resources.project import PROJECT, Project
+from webhook.model.resources import FactT, Lookup
+from webhook.resources.project import ANCESTORS, PROJECT, Project
 from webhook.variables.declare import View, variable
 from webhook.variables.lookups import GapError, Lookups, known
 
@@ -42,9 +43,17 @@ class ProjectView(View):
         """What `openstack project set --property` gave it."""
         return known(self._fact().get("properties"))
 
+    @variable(lookups=(ANCESTORS,))
+    def ancestors(self) -> list[str]:
+        """The ids of the projects above it, its parent first. The domain is not among them."""
+        return self._look(ANCESTORS)["ids"] if self._id else []
+
     def _fact(self) -> Project:
+        return self._look(PROJECT) if self._id else _NO_PROJECT
+
+    def _look(self, kind: Lookup[FactT]) -> FactT:
         try:
-            return self._lookups.get(PROJECT, self._id) if self._id else _NO_PROJECT
+            return self._lookups.get(kind, self._id)
         except GapError as error:
             if not isinstance(error.gap, NotFound):
                 raise

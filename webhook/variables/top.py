@@ -13,6 +13,7 @@ from webhook.resources.resize_origin import RESIZE_ORIGIN
 from webhook.resources.security_group import SECURITY_GROUPS
 from webhook.resources.server import SERVER
 from webhook.resources.usage import USAGE
+from webhook.resources.user_data import USER_DATA
 from webhook.resources.volume import SHOWN_VOLUME
 from webhook.variables.boot import BootView
 from webhook.variables.boot_disks import DISK_IDS, DISK_LOOKUPS, DISK_PLACES
@@ -30,6 +31,7 @@ from webhook.variables.resource import STANDARD_RESOURCE_CLASSES, Fork, PartTran
 from webhook.variables.security_group import SecurityGroupView
 from webhook.variables.server import ServerView
 from webhook.variables.usage import UsageView
+from webhook.variables.user_data import UserDataView
 from webhook.variables.volume import VolumeView
 
 
@@ -118,6 +120,13 @@ class Variables(View):
     )
     def image(self) -> ImageView:
         """What the root is really made from, or the image of a rebuild or rescue."""
+        raise NotImplementedError
+
+    @variable(
+        lookups=(USER_DATA,), body=("server.user_data", "rebuild.user_data"), per_operation=True
+    )
+    def user_data(self) -> UserDataView:
+        """The user data that the call sends. Its content stays masked."""
         raise NotImplementedError
 
     @variable(lookups=(SERVER,), stored=True, per_operation=True)

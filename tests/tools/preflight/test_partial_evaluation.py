@@ -164,3 +164,26 @@ def test_what_is_unknown_of_a_flavor_stays_so_for_its_servers(run, unknown, requ
 def test_the_pack_passes_no_boot_whose_disks_are_unknown(run, properties):
     report = run(f"\nresources:\n  s: {{type: OS::Nova::Server, properties: {properties}}}")
     assert (report.result, results(report)) == ("not-checked", [("s", "boot", "not-checked")])
+
+
+@pytest.mark.parametrize(
+    ("properties", "require", "result"),
+    [
+        ("user_data_format: RAW, user_data: '#!'", "user_data.format == 'script'", "allowed"),
+        ("user_data_format: RAW, user_data: '#!'", "user_data.size_bytes < 2", "denied"),
+        ("user_data: '#!'", "user_data.format == 'script'", "not-checked"),
+        (
+            "user_data_format: RAW, user_data: {get_file: a}",
+            "user_data.format == ''",
+            "not-checked",
+        ),
+        ("scheduler_hints: {a: b}", "boot.scheduler_hints.a != ['b']", "denied"),
+        ("scheduler_hints: {a: {get_file: a}}", "boot.scheduler_hints.a == ['b']", "not-checked"),
+        ("scheduler_hints: {a: [{get_file: a}]}", "'b' in boot.scheduler_hints.a", "not-checked"),
+        ("scheduler_hints: {get_file: a}", "size(boot.scheduler_hints) == 0", "not-checked"),
+    ],
+)
+def test_user_data_and_hints(run, properties, require, result):
+    server = f"{{flavor: m1.small, image: cirros-0.6, {properties}}}"
+    template = f"\nresources: {{s: {{type: OS::Nova::Server, properties: {server}}}}}\n"
+    assert run(template, rules=[boot_rule(require=require)]).result == result

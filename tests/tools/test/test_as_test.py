@@ -172,3 +172,12 @@ def test_a_callers_name_and_service_role_are_kept(policies):
     decision = Judge(policies).judge(sample_call("boot-allowed.json"), inventory, NOW)
     assert (decision.facts.caller.user_name, decision.facts.caller.is_service) == ("nova", True)
     assert_reproduced(policies, decision)
+
+
+def test_the_size_and_format_of_masked_user_data_are_kept():
+    policies = load([EXAMPLES / "cookbook/user-data.yaml"])
+    call = from_document({"server": {"name": "a", "flavorRef": "2", "user_data": "I2luY2x1ZGUK"}})
+    decision = Judge(policies).judge(call, SAMPLE, NOW)
+    assert "is include" in decision.verdict.violations[0].message
+    assert "I2luY2x1ZGUK" not in as_test("it", decision)
+    assert_reproduced(policies, decision)

@@ -44,6 +44,7 @@ class _MoganBootRequest(RequestView):
 
 class MoganBoot(boot.Boot):
     creates = ("server",)
+    hint_keys = ("scheduler_hints",)
 
     def request(self) -> RequestView:
         return _MoganBootRequest(self._request, self._lookups)

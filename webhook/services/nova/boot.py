@@ -18,7 +18,7 @@ from webhook.services.operation import Endpoint, Operation
 from webhook.variables.boot import BootView
 from webhook.variables.boot_disks import BootDisks
 from webhook.variables.change import Change
-from webhook.variables.effect import Effect
+from webhook.variables.effect import Effect, check_body
 from webhook.variables.flavor import FlavorView
 from webhook.variables.image import ImageView
 from webhook.variables.lookups import GapError, Lookups
@@ -28,8 +28,13 @@ from webhook.variables.resource import Fork, ResourceView, Transition, placement
 from webhook.variables.server import ServerView
 from webhook.variables.top import Variables
 from webhook.variables.usage import Added, UsageView
+from webhook.variables.user_data import UserDataView
 
 _NAME_FIELDS = ("server.name", "server.name_taken", "server.hostname")
+_HINT = shapes.value_that(
+    "a string, a number or a list of those",
+    lambda hint: all(isinstance(each, (str, int, float)) for each in _listed(hint)),
+)
 
 
 class _BootRequest(RequestView):
@@ -44,6 +49,7 @@ class _BootRequest(RequestView):
 class Boot(Variables):
     creates: ClassVar[tuple[ResourceType, ...]] = ("server", "volume")
     followed_by = MappingProxyType({"volume": "volume-create"})
+    hint_keys: ClassVar[tuple[str, ...]] = booted.HINT_KEYS
 
     def __init__(
         self, request: Request, change: Change, lookups: Lookups, effect: type[Effect]
@@ -58,7 +64,10 @@ class Boot(Variables):
         return FlavorView(self._disks.flavor(), self._lookups)
 
     def boot(self) -> BootView:
-        return BootView(self._server, self._disks)
+        return BootView(self._server, self._disks, self._hints)
+
+    def user_data(self) -> UserDataView:
+        return UserDataView("server", self._request.body["server"].get("user_data"), self._lookups)
 
     def image(self) -> ImageView:
         return self._disks.root().image()
@@ -81,6 +90,14 @@ class Boot(Variables):
                 (*_NAME_FIELDS, "server.server_groups", "usage"), self._servers, is_per_server=True
             )
         ]
+
+    def _hints(self) -> dict[str, list[str]]:
+        """As Nova stores them for its scheduler. It fails on a value that it cannot make text."""
+        body = self._request.body
+        if not (key := next((key for key in self.hint_keys if key in body), "")):
+            return {}
+        check_body(shapes.under(key, shapes.object_of({}, others=_HINT)), self._request)
+        return {name: [str(each) for each in _listed(hint)] for name, hint in body[key].items()}
 
     def _servers(self, reads: frozenset[str]) -> list[ResourceView] | None:
         """The servers of one boot differ only in their names.
@@ -133,6 +150,10 @@ class _OneOfTooMany(booted.Booted):
         raise GapError(Gap("invalid", 400, message, "server.max_count"))
 
     hostname = name_taken = name
+
+
+def _listed(hint: Json) -> list[Json]:
+    return hint if isinstance(hint, list) else [hint]
 
 
 def _id_in_reference(reference: Json) -> str:

@@ -28,7 +28,7 @@ from webhook.variables.server_group import ServerGroupView
 
 _T = TypeVar("_T")
 
-_HINT_KEYS = ("os:scheduler_hints", "OS-SCH-HNT:scheduler_hints")  # Nova reads the first it finds
+HINT_KEYS = ("os:scheduler_hints", "OS-SCH-HNT:scheduler_hints")  # Nova reads the first it finds
 _NEWER_THAN_V2 = ("hostname", "tags", "host", "hypervisor_hostname")
 
 _PLACE = shapes.under("server", shapes.object_of({"host": TEXT, "hypervisor_hostname": TEXT}))
@@ -42,7 +42,7 @@ _BODY = shapes.object_of(
                 "security_groups": shapes.list_of(shapes.object_of({"name": TEXT})),
             }
         ),
-        **dict.fromkeys(_HINT_KEYS, shapes.object_of({"group": TEXT})),
+        **dict.fromkeys(HINT_KEYS, shapes.object_of({"group": TEXT})),
     }
 )
 
@@ -125,7 +125,7 @@ class Booted(ServerView):
 
     def server_groups(self) -> list[ServerGroupView]:
         body = self._request.body
-        key = next((key for key in _HINT_KEYS if key in body), "")
+        key = next((key for key in HINT_KEYS if key in body), "")
         if not (group_id := key and body[key].get("group")):
             return []
         group = self._lookups.get(SERVER_GROUP, group_id, f"{key}.group")

@@ -29,6 +29,7 @@ from webhook.variables.lookups import masked
 from webhook.variables.resource import Transition
 from webhook.variables.server import ServerView
 from webhook.variables.server_disks import ServerDiskView
+from webhook.variables.user_data import UserDataView
 
 _UPDATED_IN_V2 = ("name", "accessIPv4", "accessIPv6", "OS-DCF:diskConfig")
 _NAMES = {"name": TEXT, "hostname": TEXT}
@@ -151,6 +152,10 @@ class Rebuild(Metadata, Renaming):
     def image(self) -> ImageView:
         image_id = self._arguments["imageRef"]
         return ImageView(self._lookups.get(IMAGE, image_id, "rebuild.imageRef"))
+
+    def user_data(self) -> UserDataView:
+        masked = None if self._request.legacy else self._arguments.get("user_data")  # /v2 drops it
+        return UserDataView("rebuild", masked, self._lookups)
 
 
 class Retagged(_DeletingKeys):

@@ -21,7 +21,14 @@ _OnNewFlavor: TypeAlias = Literal["lacks specs", "passes", "depends"]
 
 _CREATE = Target(NOVA.name, "flavor-create")
 _SIZES = ((1, 512, 0), (4, 8192, 40), (4096, 2**24, 2**16))  # vCPUs, memory and disk
-_PROJECT = {"id": "p", "name": "p", "domain_id": "default", "tags": [], "properties": {}}
+_PROJECT = {
+    "id": "p",
+    "name": "p",
+    "domain_id": "default",
+    "tags": [],
+    "properties": {},
+    "ancestors": [],
+}
 
 
 def findings(rule: Rule, now: datetime) -> Iterator[LintFinding]:

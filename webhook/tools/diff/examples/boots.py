@@ -7,6 +7,7 @@ from webhook.resources.snapshot import SNAPSHOT
 from webhook.resources.volume import VOLUME
 from webhook.services.registry import SERVICES
 from webhook.tools.diff.examples.draft import Draft
+from webhook.tools.diff.examples.user_data import user_data
 from webhook.tools.diff.examples.wanted import present, texts
 
 
@@ -22,6 +23,7 @@ def boot(draft: Draft) -> None:
         "tags": texts(after.get("tags")),
         "hostname": after.get("hostname"),
         "key_name": after.get("key_name"),
+        **user_data(draft.want("user_data")),
         **_place(draft),
     }
     server = {"name": name} | {key: value for key, value in optional.items() if value}
@@ -31,8 +33,11 @@ def boot(draft: Draft) -> None:
         return
     server |= {"flavorRef": flavor["id"], **_disks(draft), "networks": _networks(draft) or "none"}
     draft.body = {"server": server}
+    hints: Json = {k: texts(v) for k, v in present(asked.get("scheduler_hints"), [None]).items()}
     for group in world.server_groups(after.get("server_groups"), "", count):
-        draft.body["os:scheduler_hints"] = {"group": group}
+        hints["group"] = group
+    if hints:
+        draft.body["os:scheduler_hints"] = hints
 
 
 def _place(draft: Draft) -> Json:

@@ -9,6 +9,7 @@ from webhook.resources.port import SERVER_PORTS
 from webhook.resources.resize_origin import RESIZE_ORIGIN
 from webhook.resources.server import Server
 from webhook.tools.diff.examples.draft import Draft
+from webhook.tools.diff.examples.user_data import user_data
 from webhook.tools.diff.examples.wanted import ABSENT, present, texts
 
 # The status in which Nova takes a call, where that is not ACTIVE.
@@ -108,6 +109,7 @@ def _metadata(draft: Draft, server: Server) -> None:
 
 def _rebuild(draft: Draft, server: Server) -> None:
     draft.act(imageRef=draft.world.image(draft.want("image"))["id"], **_names(draft))
+    draft.act(**user_data(draft.want("user_data")))
     if "key_name" in draft.want("new_server"):
         draft.act(key_name=draft.want("new_server")["key_name"] or None)
     if (metadata := _metadata_after(draft, server)) != server["metadata"]:

@@ -20,6 +20,7 @@ from webhook.resources.host import HOSTS, ComputeHost
 from webhook.resources.image import ANY_IMAGE, IMAGE, NO_IMAGE, Image, read_image
 from webhook.resources.network import NETWORK, Network
 from webhook.resources.port import PORT, SERVER_PORTS, Port
+from webhook.resources.project import ANCESTORS
 from webhook.resources.project import PROJECT as PROJECT_KIND
 from webhook.resources.root_volume import ROOT_VOLUME
 from webhook.resources.security_group import RULES, SECURITY_GROUP, SECURITY_GROUPS, SecurityGroup
@@ -233,6 +234,7 @@ class World:
             "tags": sorted(texts(wanted.get("tags"))),
             "properties": present(wanted.get("properties")),
         }
+        self.add(ANCESTORS, project_id, {"ids": texts(project.pop("ancestors", None))})
         self.add(PROJECT_KIND, project_id, project | parts)
 
     def usage(
