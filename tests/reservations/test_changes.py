@@ -132,6 +132,7 @@ async def test_calls_in_sequence_never_conflict(world):
         server["tags"].append(f"env:{new}")
         assert await world.statuses(tag("DELETE", f"env:{old}")) == [200]
         server["tags"].remove(f"env:{old}")
+    assert world.desk.stats["conflict"] == 0
 
 
 async def test_a_call_with_older_facts_does_not_miss_one_that_has_ended(world):

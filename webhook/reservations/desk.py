@@ -104,7 +104,8 @@ class Desk:
                 )
                 if not any(update) or await self._run(self._store.write, snapshot, update):
                     self.stats["made"] += attempt.decision.is_reserved
-                    self.stats["conflict"] += attempt.decision.verdict.is_conflict
+                    if not attempt.doubts:  # a second look gives the verdict
+                        self.stats["conflict"] += attempt.decision.verdict.is_conflict
                     return attempt
                 self.stats["retried"] += 1
                 await asyncio.sleep(random.uniform(0, _MAX_PAUSE_SECONDS))

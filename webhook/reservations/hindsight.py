@@ -7,7 +7,6 @@ of it, and it need not count.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from datetime import datetime
 from typing import NamedTuple
 
 from webhook.model import Caller, Gap, Json, LiveSource
@@ -20,7 +19,7 @@ from webhook.reservations.reservation import (
     Reservation,
     project_scope,
 )
-from webhook.resources.server import base_names
+from webhook.reservations.seen import may_be_booted
 from webhook.resources.usage import USAGE, RecentServer
 
 # Nova rounds times to a second. If its clock is further behind, a boot counts until its lease ends.
@@ -83,15 +82,6 @@ def _ended_holders(
             yield each.claim
     for (name, user_id), alike in boots.items():
         since = min(each.reservation.made_at for each in alike) - _ROUNDING_SECONDS
-        statuses = [each["status"] for each in servers if _is_made_by(each, name, user_id, since)]
+        statuses = [each["status"] for each in servers if may_be_booted(each, name, user_id, since)]
         if "BUILD" not in statuses and len(statuses) >= sum(each.claim.servers for each in alike):
             yield from (each.claim for each in alike)
-
-
-def _is_made_by(server: RecentServer, name: str, user_id: str, since: float) -> bool:
-    return (
-        name in base_names(server["name"])
-        and server["user_id"] == user_id
-        and bool(server["created_at"])
-        and datetime.fromisoformat(server["created_at"]).timestamp() >= since
-    )

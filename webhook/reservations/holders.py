@@ -6,10 +6,9 @@ keeps the server as it will be, and such a call is judged on that too.
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from datetime import datetime
 
 from webhook.bodies.values import amount
-from webhook.model import Caller, Facts, Json, Request
+from webhook.model import Caller, Facts, Request
 from webhook.model.facts import Subject
 from webhook.model.pending import PARTS, Holder, OpenChoice
 from webhook.model.variables import any_overlap
@@ -17,8 +16,7 @@ from webhook.policy.pending.edits import as_tree
 from webhook.policy.pending.parts import places_in
 from webhook.reservations.changes import scope_of
 from webhook.reservations.reservation import Held, HolderClaim, LinkClaim
-from webhook.reservations.seen import server_in
-from webhook.resources.server import base_names
+from webhook.reservations.seen import may_be_booted, server_in
 
 # What another service can change of each kind of part. Without a rule on it, nothing is claimed.
 _CAN_CHANGE = {
@@ -101,7 +99,8 @@ def outstanding(held: Sequence[Held[HolderClaim]], facts: Facts) -> Iterator[Hel
         if server_id := claim.holder["server_id"]:
             return server_id in found
         # Of several boots with one name, there is no telling whose a server is.
-        made = [k for k in found if k not in named and _may_be_of(each, server_in(facts, k))]
+        boot = claim.name, claim.user_id, each.reservation.made_at - _CLOCK_SECONDS
+        made = [k for k in found if k not in named and may_be_booted(server_in(facts, k), *boot)]
         return len(made) >= booted[claim.name, claim.user_id]
 
     for each in held:
@@ -109,13 +108,3 @@ def outstanding(held: Sequence[Held[HolderClaim]], facts: Facts) -> Iterator[Hel
             each.note_result()
         if (keys := changed.intersection(each.claim.parts)) and not is_found(each, keys):
             yield each
-
-
-def _may_be_of(boot: Held[HolderClaim], server: Json) -> bool:
-    return (
-        boot.claim.name in base_names(server["name"])
-        and server.get("user_id") == boot.claim.user_id
-        and bool(server.get("created_at"))
-        and datetime.fromisoformat(server["created_at"]).timestamp()
-        >= boot.reservation.made_at - _CLOCK_SECONDS
-    )

@@ -1,10 +1,11 @@
 """What a call's lookups have shown of a server or a volume, whether or not a rule reads it."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 from webhook.model import Facts, Json
 from webhook.reservations.reservation import BUSY
-from webhook.resources.server import SERVER
+from webhook.resources.server import SERVER, base_names
 from webhook.resources.server.several import SEVERAL_SERVERS
 from webhook.resources.volume import ANY_VOLUME, SHOWN_VOLUME, VOLUME
 
@@ -23,6 +24,16 @@ def is_busy(facts: Facts, thing: str) -> bool:
         return server_in(facts, key).get("status") in BUSY
     volumes = _answers(facts, VOLUME, ANY_VOLUME, SHOWN_VOLUME)
     return any(each["id"] == key and "is_busy" in each for each in volumes)
+
+
+def may_be_booted(server: Json, name: str, user_id: str, since: float) -> bool:
+    """Whether a boot with this name and user, at this time or later, may have made the server."""
+    return (
+        name in base_names(server["name"])
+        and server.get("user_id") == user_id
+        and bool(server.get("created_at"))
+        and datetime.fromisoformat(server["created_at"]).timestamp() >= since
+    )
 
 
 def _answers(facts: Facts, *kinds: str) -> Iterator[Json]:
