@@ -67,8 +67,9 @@ def from_payload(data: Json, *, server: str | None = None) -> Call:
     if not isinstance(data, dict):
         raise UserError("A request is a JSON object: a Nova payload, or an envelope.")
     fitting = [each for each in PAYLOADS if _is_payload(data, each.endpoint)]
-    on_server = [each for each in fitting if server and "*" in each.endpoint.path]
-    found = next(iter(on_server or fitting), None)
+    closest = [each for each in fitting if each.endpoint.payload == fitting[0].endpoint.payload]
+    on_server = [each for each in closest if server and "*" in each.endpoint.path]
+    found = next(iter(on_server or closest), None)
     if not found and not server:
         keys = dict.fromkeys(each.endpoint.payload[0] for each in PAYLOADS)
         raise UserError(
