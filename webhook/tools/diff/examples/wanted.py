@@ -35,8 +35,7 @@ def read_model(space: Space, read: ModelReader) -> Wanted:
             part = part.children[key]
         is_list = aspect == "size" and isinstance(ref.type, ListOf)
         part.aspects["length" if is_list else aspect, kind] = read(term, kind)
-    wanted: Wanted = _value(root)
-    return wanted
+    return _map(root)
 
 
 def _value(part: _Part) -> Json:
