@@ -53,9 +53,24 @@ def nearest(word: str, names: Iterable[str], *, cutoff: float = 0.6) -> str:
     return by_folded[matches[0]] if matches else ""
 
 
+def meant_name(word: str, names: Iterable[str]) -> str:
+    """The name that `word` is probably a slip for, or "". It is stricter than `nearest`.
+
+    Sharing letters is not enough, as `sort` does with `or`. The two must be nearly the same, or
+    else be alike and have the same start or end. In a very short word, one letter may differ.
+    """
+    known, folded = set(names), word.casefold()
+
+    def is_related(name: str) -> bool:
+        is_short = max(len(name), len(word)) <= 3
+        return is_short or name.casefold()[:3] == folded[:3] or name.casefold()[-4:] == folded[-4:]
+
+    return nearest(word, known, cutoff=0.7) or nearest(word, filter(is_related, known))
+
+
 def did_you_mean(word: str, names: Iterable[str]) -> str:
-    """A hint for an unknown name: the nearest one, else all of them."""
-    known = sorted(names)
-    if match := nearest(word, known):
+    """A hint for an unknown name: one that is close, else all of them."""
+    known = sorted(set(names))
+    if match := meant_name(word, known):
         return f"Did you mean {match}?"
     return f"Use one of: {', '.join(known)}." if known else ""
