@@ -28,7 +28,6 @@ PROTOBUF = r"TestAllTypes|google\.protobuf|cel\.expr\."
 # By reason, a pattern for the expressions that are left out on purpose.
 LEFT_OUT = {
     "names of types": r"optional_type|net\.(IP|CIDR)",
-    "other math functions": r"math\.(?!least|greatest)",
     "NUL in a string": r"\\000|\\[xX]00|\\u0000|\\U00000000",
     "a map whose keys mix int with uint or bool": r"\{0: 1, 0u|\{1: .*true:",
 }

@@ -208,6 +208,60 @@ CASES = {
     "math.least(3, i) + math.greatest(l) + math.greatest(1, 2) + math.least(i)": 203,
     "math.greatest(i, 1.5, 1u)": 1.5,
     "math.least(s, i)": ERROR,
+    "[math.ceil(f / 4.0), math.floor(-f / 4.0), math.round(2.5 * f), math.trunc(-1.5 * f)]": (
+        [1.0, -1.0, 3.0, -1.0]
+    ),
+    "math.round(0.49999999999999994 * f) + math.sqrt(i + 3) + math.sign(-f)": 1.0,
+    "math.ceil(i)": ERROR,
+    "math.abs(-9223372036854775807 - i)": ERROR,
+    "math.isNaN(math.sqrt(-f)) && math.isInf(math.ceil(f / 0.0)) && math.isFinite(f)": True,
+    "[math.bitShiftLeft(i, 63), math.bitShiftRight(-i, 63), math.bitNot(i)]": [-(2**63), 1, -2],
+    "math.bitShiftLeft(i, 9223372036854775807) + math.bitXor(i, 3)": 2,
+    "math.bitShiftRight(i, -1)": ERROR,
+    "math.bitNot(uint(i)) == 18446744073709551614u": True,
+    # Lists
+    "[3, i, 2].sort() + l.reverse().slice(0, 2) + l.slice(200, 200)": [1, 2, 3, 199, 198],
+    "['b', s, 'B'].sort()": ["B", "b", "é😀a"],
+    "[t, false].sort()": [False, True],
+    "[bytes(s), b'a'].sort().map(x, string(x))": ["a", "é😀a"],
+    "[2u, uint(i)].sort()[0] + [uint(i)].sum() + [[1u]].flatten().max() == 3u": True,
+    "[uint(i), 2u, 1u].reverse().slice(1, 3).lastIndexOf(1u) + [b'a'].indexOf(bytes(s))": 0,
+    "[dyn(1u), [b'a']].flatten().map(x, type(x)) == [uint, bytes]": True,
+    "[i, f].sort()": ERROR,
+    "[i, s].sort()": ERROR,
+    "[m].sort()": ERROR,
+    "[f, 0.0 / 0.0].sort()": ERROR,
+    "m.sort()": ERROR,
+    "dyn({}).sortBy(k, k)": ERROR,
+    "dyn('').slice(0, 0)": ERROR,
+    "gone.sort()": ERROR,
+    "['bb', 'c', 'aa', 'a'].sortBy(x, size(x) * i)": ["c", "a", "bb", "aa"],
+    "[[2, 1], [0]].map(x, x.sortBy(x, -x)).sortBy(x, x.min())": [[0], [2, 1]],
+    "cel.bind(x, i, [1, 2].sortBy(y, -y * x))": [2, 1],
+    "[i, f, t, 'a', n, [1], [f], m, m, 'a', n].distinct()": [1, True, "a", None, [1], DATA["m"]],
+    "[i, [2, [3]], [], s].flatten()": [1, 2, [3], "é😀a"],
+    "[i, [2, [3, [4]]]].flatten(2) + [[i]].flatten(0) + [[[5]]].flatten(9)": [1, 2, 3, [4], [1], 5],
+    "[[1]].flatten(-1)": ERROR,
+    "l.slice(2, i)": ERROR,
+    "l.slice(-1, i)": ERROR,
+    "l.slice(0, 201)": ERROR,
+    "[l.indexOf(f), [1, 2, 1].lastIndexOf(i), l.indexOf(s), l.lastIndexOf(n)]": [1, 2, -1, -1],
+    "[m, [2]].indexOf(m.a) + [[1].indexOf(i)].indexOf([1].lastIndexOf(i))": 1,
+    "l.sum() + l.max() + l.min() + [].sum()": 20099,
+    "[0.5].filter(x, x > f).sum() + [i, 0.5].min()": 0.5,
+    "[].min()": ERROR,
+    "[s].max()": "é😀a",
+    "string([duration('1ns'), duration('-2m'), duration(string(i) + 's')].sum())": (
+        "-118.999999999s"
+    ),
+    "[duration('1s')].slice(i, i).sum()": timedelta(0),
+    "[timestamp(i) + duration('1ns'), timestamp(i), timestamp(i)].distinct().sort().map(x, "
+    "string(x))": ["1970-01-01T00:00:01Z", "1970-01-01T00:00:01.000000001Z"],
+    "[10, 9, -20].sortBy(x, duration(string(x * i) + 's'))": [-20, 9, 10],
+    "l.all(x, l.indexOf(x) >= 0)": ERROR,  # over the limit on steps
+    "l.all(x, (l + [s, x]).max() > 0 || x >= 0)": ERROR,
+    "l.all(x, (l + [x]).sum() > 0)": ERROR,
+    "l.map(x, [x, x]).flatten().distinct().sortBy(x, -x).slice(0, 3).reverse().sum()": 594,
 }
 
 
@@ -259,8 +313,21 @@ def test_engines_and_folding_agree(text):
         ("cidr('::/0').containsIP('10.0.0.256')", "not an IP address"),
         ("math.least('a', 1)", "does not take"),
         ("math.lest(1, 2)", "Did you mean math.least?"),
+        ("math.pow(1, 2)", "Use one of: abs, bitAnd,"),
+        ("ceil(f)", "Write math.ceil(x, ...)."),
+        ("math.ceil(3 / 2)", "before you divide"),
+        ("l.srot()", "Did you mean sort?"),
+        ("sort(l)", "Write x.sort(...)."),
+        ("l.word()", "Use one of: all, charAt,"),
+        ("[[1]].sort()", "sortBy"),
+        ("['a'].sum()", "sum does not take (list of string)"),
+        ("['a'].indexOf(1)", "indexOf does not take"),
+        ("[1].sortBy(x, [x])", "cannot sort by"),
+        ("['a'].sort()[0] > 1", "does not apply"),
+        ("[['a']].flatten().max() == 1", "cannot compare"),
     ],
 )
 def test_a_misuse_is_explained(text, said):
     (error,) = check(parse(text), text, dict.fromkeys(DATA, Field("dyn", "")), {})[1]
     assert said in f"{error.message} {error.hint}"
+    assert len(names := error.hint.split(", ")) == len(set(names))

@@ -7,7 +7,7 @@ words, and so that lowering knows a map from a list.
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from webhook.cel import signatures
+from webhook.cel import list_types, signatures
 from webhook.cel.literals import check_literals
 from webhook.cel.syntax import MACROS, PAIR_MACROS, TYPE_NAMES, ExpressionError, Node
 from webhook.cel.types import (
@@ -21,7 +21,7 @@ from webhook.cel.types import (
     map_of,
     type_name,
 )
-from webhook.model import did_you_mean, nearest
+from webhook.model.diagnostics import did_you_mean, meant_name
 from webhook.model.variables import Field, ListOf, MapOf, Struct
 
 _CONVERT = "Convert one side with int(), double() or string(), or change its quotes."
@@ -37,6 +37,7 @@ _OPTIONAL_METHODS = {
     "or": 2,
 }  # with the number of arguments of each, counting the optional itself
 _FUNCTIONS = (*signatures.FUNCTIONS, *_GENERIC_FUNCTIONS)
+_METHODS = (*signatures.METHODS, *list_types.TAKES, *MACROS, *PAIR_MACROS, *_OPTIONAL_METHODS)
 _NAMESPACES = {name.partition(".")[0] for name in _FUNCTIONS if "." in name}
 _INSTEAD = {
     "len": "Write size(x).",
@@ -46,8 +47,9 @@ _INSTEAD = {
     "any": "Did you mean exists?",
     "keys": "Write sorted(map).",
     "str": "Did you mean string?",
-    "min": "Write math.least(a, b).",
-    "max": "Write math.greatest(a, b).",
+    "min": "Write list.min(), or math.least(a, b).",
+    "max": "Write list.max(), or math.greatest(a, b).",
+    "unique": "Did you mean distinct?",
     "True": "Did you mean true?",
     "False": "Did you mean false?",
 }
@@ -113,7 +115,7 @@ class _Checker:
         hint = did_you_mean(node.name, known)
         if owners:
             hint = owners[-1]
-        elif not nearest(node.name, known):
+        elif not meant_name(node.name, known):
             hint = f"If it is text, write '{node.name}'. {hint}"
         self.report(node.at, f"unknown variable {node.name}", _INSTEAD.get(node.name, hint))
         return node
@@ -134,13 +136,21 @@ class _Checker:
             value = over.type.value if isinstance(over.type, MapOf) else "dyn"
             inner = dict(zip(node.value, (item, value), strict=True))
         body = [self.typed(arg, {**local, **inner}) for arg in node.args[1:]]
-        gives_value = node.name == "map" or node.name.startswith(("transform", "opt"))
+        gives_value = node.name in ("map", "sortBy") or node.name.startswith(("transform", "opt"))
         self.conditions(body[:-1] if gives_value else body)
         return replace(node, args=(over, *body), type=self.of_macro(node, over, item, body[-1]))
 
     def of_macro(self, node: Node, over: Node, item: CelType, last: Node) -> CelType:
         match node.name:
             case "filter":
+                return list_of(item)
+            case "sortBy" if isinstance(over.type, MapOf):
+                message = f"sortBy needs a list, not {self.described(over)}"
+                return self.report(node.at, message, "Write sorted(map) for a list of its keys.")
+            case "sortBy" if last.type not in list_types.ORDERED:
+                hint = _hint(last) or "Sort by a number, a string, a boolean or a time."
+                return self.report(last.start, f"cannot sort by {self.described(last)}", hint)
+            case "sortBy":
                 return list_of(item)
             case "map" | "transformList":
                 return list_of(last.type)
@@ -297,16 +307,11 @@ class _Checker:
             return self.optional_method(node)
         if not is_method and node.name in _GENERIC_FUNCTIONS:
             return self.generic(node, kinds)
+        if is_method and node.name in list_types.TAKES and (kind := self.list_method(node, kinds)):
+            return kind
         if node.name not in table:
-            if node.name in (signatures.FUNCTIONS if is_method else signatures.METHODS):
-                hint = f"Write {node.name}(x, ...)." if is_method else f"Write x.{node.name}(...)."
-            else:
-                more = [*MACROS, *PAIR_MACROS, *_OPTIONAL_METHODS]
-                more = more if is_method else ["has", *_GENERIC_FUNCTIONS]
-                hint = did_you_mean(node.name, [*table, *more])
-            return self.report(
-                node.at, f"unknown function {node.name}", _INSTEAD.get(node.name, hint)
-            )
+            hint = _INSTEAD.get(node.name) or _function_hint(node.name, is_method=is_method)
+            return self.report(node.at, f"unknown function {node.name}", hint)
         result = signatures.result_type(table[node.name], kinds)
         if result is None:
             given = ", ".join(map(type_name, kinds))
@@ -314,11 +319,24 @@ class _Checker:
             hint = f"It takes ({') or ('.join(forms)})."
             if node.name == "contains" and item_type(kinds[0]):
                 hint = "Write item in list."
+            elif node.name.startswith("math.") and kinds == ["int"]:
+                hint += " Convert an int with double(), and do so before you divide."
             return self.report(
                 node.at, f"{node.name} does not take ({given})", _hint(*node.args) or hint
             )
         if node.name == "get" and isinstance(kinds[0], MapOf):
             return join([kinds[0].value, kinds[2]])
+        return result
+
+    def list_method(self, node: Node, kinds: list[CelType]) -> CelType | None:
+        """None if it may be the string method of the same name, and cannot be the list's."""
+        result = list_types.result_type(node.name, kinds)
+        if node.name in signatures.METHODS and not isinstance(kinds[0], ListOf):
+            return "dyn" if isinstance(result, ListOf) else result
+        if result is None:
+            given = ", ".join(map(type_name, kinds))
+            hint = _hint(*node.args) or f"It takes {list_types.TAKES[node.name]}."
+            return self.report(node.at, f"{node.name} does not take ({given})", hint)
         return result
 
     def optional_method(self, node: Node) -> CelType:
@@ -347,6 +365,20 @@ class _Checker:
                 return join(numbers)
         given = ", ".join(map(type_name, kinds))
         return self.report(node.at, f"{node.name} does not take ({given})", _hint(*node.args))
+
+
+def _function_hint(name: str, *, is_method: bool) -> str:
+    if name in (_FUNCTIONS if is_method else _METHODS):
+        return f"Write {name}(x, ...)." if is_method else f"Write x.{name}(...)."
+    if qualified := [each for each in _FUNCTIONS if each.partition(".")[2] == name]:
+        return f"Write {qualified[0]}(x, ...)."
+    namespace, dot, bare = name.rpartition(".")
+    if dot:  # a namespace in common does not make two names alike
+        members = [
+            each.partition(".")[2] for each in _FUNCTIONS if each.startswith(namespace + dot)
+        ]
+        return did_you_mean(bare, members).replace("Did you mean ", f"Did you mean {namespace}.")
+    return did_you_mean(name, _METHODS if is_method else ("has", *_FUNCTIONS))
 
 
 def _hint(*nodes: Node) -> str:

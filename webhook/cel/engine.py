@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeAlias
 
+from webhook.cel.lists import as_loops
 from webhook.cel.printer import Printer
 from webhook.cel.syntax import Node
 from webhook.model import Json, UserError
@@ -29,7 +30,7 @@ class Engine:
     def compile(self, node: Node) -> Program:
         """A lowered expression, ready to run."""
         printer = Printer()
-        return self.compile_text(printer.text(node), printer.constants)
+        return self.compile_text(printer.text(as_loops(node)), printer.constants)
 
 
 @cache

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, TypeAlias
 
+from webhook.cel import list_types, lists, signatures
 from webhook.cel.syntax import Node, call, constant, is_type, operator
 from webhook.cel.types import CelType, OptionalOf, item_type, list_of, plain
 from webhook.model.limits import MAX_EXPRESSION_NODES
@@ -33,7 +34,7 @@ def expand(node: Node, bound: _Bound) -> Node:
     args = tuple(expand(arg, bound) for arg in node.args)
     expanded = replace(node, args=args, type=plain(node.type))
     on_optional = bool(args) and isinstance(node.args[0].type, OptionalOf)
-    result = _optional(expanded, on_optional) or _function(expanded, node) or expanded
+    result = _optional(expanded, on_optional) or _function(expanded, node) or _list_method(expanded)
     return result if result is expanded else replace(result, type=expanded.type)
 
 
@@ -60,7 +61,11 @@ def _macro(node: Node, bound: _Bound) -> Node:
     item = item if bound else replace(item, name=node.value)
     inner = {**bound, node.value: item} if bound else bound
     body = (expand(arg, inner) for arg in node.args[1:])
-    return replace(node, args=(over, *body), value=item.name, type=kind)
+    loop = replace(node, args=(over, *body), value=item.name, type=kind)
+    if node.name == "sortBy":
+        keys = replace(loop, name="map", type=list_of(loop.args[1].type))
+        return call("list.sortBy", over, keys, type=kind)
+    return loop
 
 
 def _pairs(node: Node, over: Node, bound: _Bound) -> Node:
@@ -221,6 +226,36 @@ def _function(node: Node, written: Node) -> Node | None:
         case "sum" if node.type == "double":  # so that the sum of an empty list is a double too
             return call("double", node)
     return None
+
+
+def _list_method(node: Node) -> Node:
+    """A method of a list as the call that lists.py knows. Any other node stays as it is."""
+    if node.kind != "method" or node.name not in list_types.TAKES:
+        return node
+    items, kinds = node.args[0], [arg.type for arg in node.args]
+    if not list_types.result_type(node.name, kinds):
+        return node
+    on_list = call(lists.PREFIX + node.name, *node.args, type=node.type)
+    if node.name == "sum":
+        # A macro has counted its items as steps already.
+        is_plain = items.kind == "macro" and node.type != "duration"
+        total = replace(on_list, name="sum") if is_plain else on_list
+        is_converted = node.type in ("double", "uint")  # the sum of no items is an int
+        return call(str(node.type), replace(total, type="dyn")) if is_converted else total
+    if node.name == "flatten" and node.args[1:] and (depth := node.args[1]).kind == "value":
+        return _flattened(items, depth.value) or on_list
+    if items.type == "dyn" and signatures.result_type(signatures.METHODS.get(node.name, ()), kinds):
+        return operator("?:", is_type(items, "list"), on_list, node)
+    return on_list
+
+
+def _flattened(items: Node, depth: int) -> Node | None:
+    """Flatten one level at a time, if the list's type shows how deep it goes."""
+    while depth > 0 and isinstance(inner := _held(items.type), ListOf):
+        items, depth = call("list.flatten", items, type=inner), depth - 1
+    is_known = isinstance(items.type, ListOf) and (depth == 0 or items.type.item != "dyn")
+    # The result's type is a list of `dyn`, and `items` must keep its own.
+    return call("dyn", items) if is_known and depth >= 0 else None
 
 
 def _each_in(macro: str, items: Node, other: Node, written: Node) -> Node:

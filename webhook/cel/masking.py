@@ -8,13 +8,14 @@ error, `&&`, `||`, `all` and `exists` ignore it when their other operands settle
 from collections.abc import Callable
 from dataclasses import replace
 
+from webhook.cel.lists import REARRANGING
 from webhook.cel.syntax import Node, call, constant, is_type, operator
 from webhook.model.masks import MARK
 from webhook.model.variables import ListOf, MapOf, Struct
 
 # These give the mask of their real result: it has the right length, and still holds the mark.
 _KEEPS_MASKS = frozenset({"+", "dyn", "join", "lowerAscii", "string", "trim", "upperAscii"})
-_MOVES_VALUES = frozenset({"?:", "[]", "flattened", "merged"})
+_MOVES_VALUES = frozenset({"?:", "[]", "flattened", "merged"}) | REARRANGING
 _MEASURES = frozenset({"size", "type"})
 _ON_BOOLEANS = frozenset({"!", "&&", "||"})
 _SCALARS_WITHOUT_TEXT = ("bool", "int", "uint", "double", "timestamp", "duration", "null", "type")
@@ -56,6 +57,8 @@ def _with_guard(node: Node, exposed: list[Node]) -> Node:
         return _after("require_unmasked", [key for key in args[::2] if key in exposed], node)
     if node.kind in ("select", "has", "list") or name in _ON_BOOLEANS:
         return node
+    if name in REARRANGING:  # only the keys, the bounds or the depth are looked at
+        return _after("require_unmasked", [arg for arg in args[1:] if arg in exposed], node)
     if name in _MOVES_VALUES:
         return _after("require_unmasked", [args[1]], node) if _has_key(node, exposed) else node
     if name in _KEEPS_MASKS | _MEASURES:

@@ -65,6 +65,8 @@ class _Interpreter:
                 return _decide(node.name == "||", [partial(self.visit, arg) for arg in args])
             case "method", "quote":  # strings.quote(text)
                 args = args[1:]
+            case "method", name if (args[0].kind, args[0].name) == ("name", "math"):
+                return FUNCTIONS[f"math.{name}"](*map(self.visit, args[1:]))
         return FUNCTIONS[node.name](*map(self.visit, args))
 
     def _variable(self, name: str) -> Any:

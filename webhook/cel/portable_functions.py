@@ -9,7 +9,7 @@ from typing import Any
 from celpy import celtypes
 from celpy.evaluation import base_functions
 
-from webhook.cel import portable_strings, portable_time, signatures, standard
+from webhook.cel import portable_math, portable_strings, portable_time, signatures, standard
 from webhook.cel.engine import EvaluationError
 from webhook.cel.portable_time import Duration, Timestamp
 from webhook.cel.types import NUMBERS, CelType, list_of, map_of
@@ -204,6 +204,7 @@ _ON_PLAIN_VALUES: dict[str, Callable[..., Any]] = {
 }
 _MENDED: dict[str, Callable[..., Any]] = {
     **{name: _plainly(function) for name, function in _ON_PLAIN_VALUES.items()},
+    **portable_math.FUNCTIONS,
     "+": _arithmetic("+", operator.add),
     "-": lambda left, *right: _SUBTRACT(left, *right) if right else -left,
     "*": _arithmetic("*", operator.mul),

@@ -87,6 +87,17 @@ FUNCTIONS = {
     **dict.fromkeys(
         ("sets.contains", "sets.equivalent", "sets.intersects"), _read("list list > bool")
     ),
+    **dict.fromkeys(
+        ("math.ceil", "math.floor", "math.round", "math.trunc"), _read("double > double")
+    ),
+    **dict.fromkeys(("math.abs", "math.sign"), _read(*(f"{kind} > {kind}" for kind in NUMBERS))),
+    "math.sqrt": _read("int|uint|double > double"),
+    **dict.fromkeys(("math.isInf", "math.isNaN", "math.isFinite"), _read("double > bool")),
+    **dict.fromkeys(("math.bitAnd", "math.bitOr", "math.bitXor"), _closed("int", "uint")),
+    "math.bitNot": _read("int > int", "uint > uint"),
+    **dict.fromkeys(
+        ("math.bitShiftLeft", "math.bitShiftRight"), _read("int int > int", "uint int > uint")
+    ),
     "ip": _read("string > ip"),
     "cidr": _read("string > cidr"),
     **dict.fromkeys(("isIP", "isCIDR", "ip.isCanonical"), _read("string > bool")),
@@ -118,13 +129,23 @@ METHODS = {
     "prefixLength": _read("cidr > int"),
 }
 
-# Functions that only lowering, indexing and masking write.
+# Functions that only lowering, indexing, masking and lists.py write.
 HELPERS = {
     "search": _TEST,
     "range": _read("int > ints"),
     "merged": _read("list > dyn"),
     "extreme": _read("list bool > int"),
     "flattened": _read("list > list"),
+    "sorted_positions": _read("list bool > ints"),
+    "first_positions": _read("list > ints"),
+    "slice_positions": _read("int int int > ints"),
+    "reversed_positions": _read("int > ints"),
+    "position_of": _read("list list bool > int"),
+    "picked": _read("list list > list"),
+    "cells": _read("list > list"),
+    "flattened_to": _read("list int > list"),
+    "time_ranks": _read("list > ints"),
+    "total_duration": _read("list > string"),
     "table_has": _read("int string > bool"),
     "table_get": _read("int string > dyn"),
     "table_matching": _read("int list > list"),

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from webhook.cel import mask_guards, network, regex, signatures, tables
+from webhook.cel import list_positions, mask_guards, network, regex, signatures, tables
 from webhook.cel.signatures import Signature
 from webhook.cel.types import plain
 from webhook.model import nearest
@@ -76,6 +76,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "extreme": _extreme,
     "base64.encode": lambda data: base64.b64encode(data).decode(),
     "base64.decode": _decoded,
+    **list_positions.FUNCTIONS,
     **mask_guards.FUNCTIONS,
     **network.FUNCTIONS,
     **regex.FUNCTIONS,

@@ -13,7 +13,7 @@ from webhook.model import Json
 
 # Each macro with its numbers of arguments: those that bind one variable, and those that bind two.
 MACROS = {
-    **dict.fromkeys(("all", "exists", "exists_one", "existsOne", "filter"), (2,)),
+    **dict.fromkeys(("all", "exists", "exists_one", "existsOne", "filter", "sortBy"), (2,)),
     **dict.fromkeys(("optMap", "optFlatMap"), (2,)),
     "map": (2, 3),
 }

@@ -64,6 +64,7 @@ def _item_reads(
             yield from _item_reads(argument, (node.name, *names), is_opaque=False)
             continue
         is_passed_on = struct is not None and _item_in(argument.type) is struct
+        is_passed_on &= node.name != "list.distinct"  # it compares whole objects
         is_counted = index == 0 and (node.kind == "macro" or node.name == "size")
         yield from _item_reads(argument, (), is_opaque=not (is_passed_on or is_counted))
 

@@ -19,7 +19,7 @@ from webhook.model.variables import overlaps
 from webhook.policy.choices import value_at
 from webhook.policy.compiled_expression import CompiledExpression, gap_among
 from webhook.policy.compiled_rule import FAILED, SKIPPED, code_of
-from webhook.policy.items import Item, identifying_fields, items_of
+from webhook.policy.items import Item, identifying_fields, items_of, with_repeats
 from webhook.policy.needs import needs_of
 from webhook.policy.values_read import Locals, State, TooCostly
 from webhook.policy.withholding import only
@@ -92,7 +92,9 @@ class Worsening:
             return None
         if any(id(i) in worse and passes is None for i, passes in zip(new, results, strict=True)):
             return None
-        return [FAILED if id(item) in worse else SKIPPED for item in new]
+        return [
+            SKIPPED if worse.isdisjoint(map(id, same)) else FAILED for same in with_repeats(new)
+        ]
 
     def _passes(self, state: State, local: Locals) -> bool | None:
         """Whether the rule passes in one state, or None if it has an error.

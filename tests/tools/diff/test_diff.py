@@ -251,3 +251,17 @@ def test_a_computed_number_may_be_nan():
     assert difference(text(f"{number} <= 5.0"), text(f"5.0 >= {number}")).result == "same"
     either = f"{number} < 5.0 || {number} > 5.0"
     assert difference(text(f"{number} != 5.0"), text(either), 3).result != "same"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("new_server.tags.sort()[0] == 'a'", "new_server.tags.reverse()[0] == 'a'"),
+        ("boot.disks.map(d, d.size_gb).min() < 9", "boot.disks.map(d, d.size_gb).max() < 9"),
+        ("boot.disks.sortBy(d, d.size_gb)[0].size_gb < 9", "boot.disks[0].size_gb < 9"),
+        ("request.body.server.x.indexOf('a') < 0", "!request.body.server.x.contains('a')"),
+        ("math.ceil(double(flavor.vcpus) / 2.0) < 3.0", "flavor.vcpus / 2 < 3"),
+    ],
+)
+def test_a_function_that_is_not_encoded_proves_nothing(old, new):
+    assert difference(text(old), text(new), seconds=2).result != "same"
