@@ -19,7 +19,7 @@ from webhook.resources.image import ANY_IMAGE, IMAGE
 from webhook.resources.key_pair import KEY_PAIR
 from webhook.resources.network import NETWORKS
 from webhook.resources.port import SERVER_PORTS
-from webhook.resources.project import PROJECT
+from webhook.resources.project import ANCESTORS, PROJECT
 from webhook.resources.resize_origin import RESIZE_ORIGIN
 from webhook.resources.root_volume import ROOT_VOLUME
 from webhook.resources.security_group import RULES, SECURITY_GROUPS
@@ -55,7 +55,7 @@ _SEARCHES = (SERVER_PORTS, NETWORKS, SECURITY_GROUPS, RULES, DEFAULT_RULES, ADDR
 
 PERMISSIONS = (
     Permission("identity", ("identity:get_project",), may_get("identity", "projects", NO_SUCH_ID),
-               (PROJECT,), "read other projects"),
+               (PROJECT, ANCESTORS), "read other projects"),
     Permission("compute", ("context_is_admin",), probes.is_admin_to_nova,
                (SERVER_ATTRIBUTES, ROOT_VOLUME, FLAVOR_USE, FLAVOR_NAME, FLAVOR_ID, *_GROUPS),
                "see other projects' servers, groups and private flavors"),
