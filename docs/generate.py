@@ -118,7 +118,8 @@ class VariablesPage:
     def _doc(self, path: str, field: Field, inherited: tuple[str, ...]) -> str:
         sentences = [field.doc]
         if field.values and field.values != OPERATIONS:
-            sentences.append(f"One of {codes(field.values)}.")
+            values = tuple(each or '""' for each in field.values)
+            sentences.append(f"One of {codes(values)}.")
         if field.children and (first := self._first_of(path, field)) != path:
             listed = VARIABLES[first].children if first in VARIABLES else {}
             lacking = tuple(name for name in listed if name not in field.children)

@@ -10,7 +10,7 @@ from tests.support import logs
 from tests.support.policies import policy
 from webhook.calls import DEFAULT_REDACTION, NO_REDACTION
 from webhook.judge import Judge
-from webhook.model.limits import MAX_MIME_HEADER_CHARS, MAX_UNPACKED_BYTES
+from webhook.model.limits import MAX_MIME_HEADER_CHARS, MAX_MIME_LINES, MAX_UNPACKED_BYTES
 from webhook.resources.user_data import read_user_data
 
 SCRIPT = b"#!/bin/sh\necho hunter2\n"
@@ -81,8 +81,9 @@ def test_the_format_is_cloud_inits(data, expected):
     [
         (gzip.compress(SCRIPT.rjust(MAX_UNPACKED_BYTES + 1)), "unpacks to more than"),
         (b"a:\n" * 99 + b"MIME-Version: 1\r" + b"a:\r" * MAX_MIME_HEADER_CHARS, "MIME headers"),
+        (mime("text/plain", b"\n" * (MAX_MIME_LINES + 1), "base64"), "encoded lines"),
     ],
-    ids=["gzip", "headers"],
+    ids=["gzip", "headers", "lines"],
 )
 def test_too_much_work_refuses_only_a_rule_on_the_format(data, why):
     call = logs.boot(user_data=encoded(data))

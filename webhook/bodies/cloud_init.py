@@ -12,7 +12,7 @@ from email.message import Message
 from email.parser import HeaderParser
 from typing import Literal, TypeAlias
 
-from webhook.model.limits import MAX_MIME_HEADER_CHARS, MAX_UNPACKED_BYTES
+from webhook.model.limits import MAX_MIME_HEADER_CHARS, MAX_MIME_LINES, MAX_UNPACKED_BYTES
 
 Format: TypeAlias = Literal[
     "",
@@ -80,12 +80,21 @@ def format_of(data: bytes) -> Format:
         return "unknown"
     if message.get_content_maintype() in ("multipart", "message"):  # each holds other messages
         return "multipart"
-    declared, content = message.get_content_type(), message.get_payload(decode=True)
-    assert isinstance(content, bytes)
+    declared = message.get_content_type()
     if _GZIP_TYPE.fullmatch(declared):
-        unpacked = _unpacked(content)
+        unpacked = _unpacked(content := _content(message))
         return (unpacked is not content and _by_start(unpacked)) or "unknown"
-    return (declared in _LOOSE_TYPES and _by_start(content)) or _BY_TYPE.get(declared, "unknown")
+    found = _by_start(_content(message)) if declared in _LOOSE_TYPES else ""
+    return found or _BY_TYPE.get(declared, "unknown")
+
+
+def _content(message: Message) -> bytes:
+    lines = max(map(str(message.get_payload()).count, "\r\n"))
+    if lines > MAX_MIME_LINES and "content-transfer-encoding" in message:
+        raise TooLargeError(f"is a MIME message of more than {MAX_MIME_LINES} encoded lines")
+    content = message.get_payload(decode=True)
+    assert isinstance(content, bytes)
+    return content
 
 
 def _by_start(data: bytes) -> Format:

@@ -12,6 +12,7 @@ MAX_TOUCHED_SERVERS = 1000  # that one call to a group or network is judged on
 MAX_EXTRA_SPECS = 256  # keys in a map that one call gives a flavor: rules go over each
 MAX_UNPACKED_BYTES = 1024 * 1024  # of gzip user data: over 20 times what Nova takes packed
 MAX_MIME_HEADER_CHARS = 16 * 1024  # at the start of user data; real ones take a few lines
+MAX_MIME_LINES = 20_000  # of user data that is one encoded MIME part: each is decoded by itself
 MAX_LISTING_SECONDS = 30  # of one request's lookups, while pages of a long list keep arriving
 
 # Evaluation
