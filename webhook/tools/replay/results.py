@@ -110,7 +110,9 @@ class Replayed(NamedTuple):
         request, answers = self.decision.request, self.decision.facts.answers
         # The path gives the kind: /security-groups holds a security-group.
         kind = request.path.removeprefix("/").partition("/")[0].removesuffix("s")
-        holders: list[Json] = [answers.get(f"{kind}/{request.target}")]
+        holders: list[Json] = [
+            answers.get(f"{lookup}/{request.target}") for lookup in (kind, f"shown-{kind}")
+        ]
         if isinstance(body := request.body, dict):
             holders += [body.get(kind.replace("-", "_")), body.get("server"), body]
         names = (holder.get("name") for holder in holders if isinstance(holder, dict))
