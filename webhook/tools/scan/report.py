@@ -89,9 +89,11 @@ class ScanReport:
         heading = f"{self.results['denied']:,} of {len(self._found):,} would be denied"
         if unjudged := self.results["undecidable"]:
             heading += f", and {unjudged:,} could not be judged"
+        if self.incomplete:
+            heading = f"Incomplete: {heading if self._found else 'nothing was judged'}"
         shown = page.Page(
             command="scan",
-            heading=f"Incomplete: of those seen, {heading}" if self.incomplete else heading,
+            heading=heading,
             origin=self.origin,
             noun="resource",
             results={result: result for result in RESULTS},
