@@ -55,7 +55,7 @@ spec:
             matchLabels: {app.kubernetes.io/name: nova-admission}
       containers:
         - name: nova-admission
-          image: registry.example.com/nova-admission:0.3.0
+          image: registry.example.com/nova-admission:0.4.0
           args: [serve]
           env:
             - {name: NOVA_ADMISSION_HOST, value: 0.0.0.0}

@@ -29,7 +29,7 @@ pod:
   extraContainers:
     nova_osapi:
       - name: nova-admission
-        image: registry.example.com/nova-admission:0.3.0
+        image: registry.example.com/nova-admission:0.4.0
         args: [serve]
         env:
           - {name: NOVA_ADMISSION_HOST, value: 0.0.0.0}
