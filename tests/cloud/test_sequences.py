@@ -74,7 +74,7 @@ def check_sequences(cloud, service_account, policies, scan_faults):
             missing = tally.missing("accepted") + tally.missing("denied")
             return tally.total("sent") >= calls + (MAX_EXTRA_CALLS if missing else 0)
 
-        tally, random = Tally(kinds), Random(f"{SEED} on {cloud.database}")
+        tally, random = Tally(kinds, boots=calls // 20), Random(f"{SEED} on {cloud.database}")
         layouts = itertools.cycle(scene.LAYOUTS)
         while not is_complete():
             layout = next(layouts)
@@ -102,7 +102,6 @@ def check_sequences(cloud, service_account, policies, scan_faults):
 
         assert tally.faults == []
         assert (tally.missing("accepted"), tally.missing("denied")) == ([], [])
-        assert tally.calls["accepted"]["boot"] >= calls / 30
         assert tally.total("denials checked") > tally.total("denied") / 10
         assert tally.total("failed") + tally.total("undecided") < tally.total("sent") / 10
         return tally

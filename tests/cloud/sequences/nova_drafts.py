@@ -148,7 +148,8 @@ def _place(d):
     if d.who == "admin" and d.chance(0.5):
         forced = {"availability_zone": d.pick(f"{zone}:{host}", f":{host}", f"west:{host}")}
         return d.pick(forced, d.maybe(1, 74, host=host))
-    return d.maybe(0.4, availability_zone=zone)
+    open_zones = [each.zone for each in d.world.hosts.values() if each.enabled]
+    return d.maybe(0.4, availability_zone=d.pick(*open_zones))  # Nova refuses any other
 
 
 def rename(d):

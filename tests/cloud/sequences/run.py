@@ -32,8 +32,9 @@ class Fault(NamedTuple):
 class Tally:
     """What happened, over all runs."""
 
-    def __init__(self, kinds):
+    def __init__(self, kinds, boots=1):
         self.kinds = kinds
+        self._wanted = {("accepted", "boot"): boots}  # of all else, one is enough
         self.own_calls = 0  # of Nova to Cinder and Neutron, that a rule judged
         self.calls = defaultdict(Counter)  # by column, then by kind of call
         self.claims = Counter()  # by variable and field, the predictions that were compared
@@ -48,9 +49,9 @@ class Tally:
         return self.calls[column].total()
 
     def missing(self, column):
-        """The kinds of call that could have been "accepted", or "denied", and never were."""
+        """The kinds of call that could have been "accepted", or "denied", and too seldom were."""
         possible = [name for name in self.kinds if column == "accepted" or KINDS[name].stoppable]
-        return [name for name in possible if not self.calls[column][name]]
+        return [n for n in possible if self.calls[column][n] < self._wanted.get((column, n), 1)]
 
     def __str__(self):
         rows = [("", COLUMNS)]
@@ -158,11 +159,26 @@ class Run:
             servers = world.servers.values()
             ids = [s["id"] for s in servers for g in s["server_groups"] if g["id"] in step.target]
         world.refresh(ids, only_nova=only_nova)
+        if step.kind == "port-delete":
+            self._tell_nova_of_lost_ports()
         return [
             thing
             for id_, thing in world.things.items()
             if id_ in ids or _own_state(thing) != _own_state(self._before.get(id_, {}))
         ]
+
+    def _tell_nova_of_lost_ports(self):
+        """Neutron does this in a real cloud. Without it, Nova goes on showing their addresses."""
+        events = [
+            {"name": "network-vif-deleted", "server_uuid": server["id"], "tag": port["id"]}
+            for server in _servers_in(self._before.values())
+            for port in server["ports"]
+            if port["id"] not in self._world.ports
+        ]
+        if events:
+            path = "/v2.1/os-server-external-events"
+            self._cloud.call("service", "POST", path, json={"events": events})
+            self._cloud.settle()
 
     def _check_allowed(self, predictions, changed):
         found = self._differences(predictions, changed)
