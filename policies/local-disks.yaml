@@ -16,6 +16,11 @@ silence: {can-be-undone: A volume that is attached later is no local disk.}
 params:
   # Treat every flavor with disk 0 as having no local disks, whether it is marked or not.
   zero_disk_is_diskless: false
+  # Turn a boot from an image on such a flavor into a boot from a new volume. This needs the proxy
+  # or the paste filter, since a gateway cannot change a call.
+  boot_from_volume: false
+  # The least size of that volume. It is larger if the image needs more.
+  min_root_volume_gb: 10
   # Let a volume-backed server that has no local disk resize to a flavor without local disks.
   allow_volume_backed_resize: false
   # Let such a flavor's servers be rescued. The hypervisor holds the rescue disk until the unrescue.
@@ -46,6 +51,13 @@ variables:
     sorted([image.min_disk_gb,
             (image.size_bytes + variables.gib - 1) / variables.gib,
             (image.virtual_size_bytes + variables.gib - 1) / variables.gib])[2]
+
+# A default fills in what a boot leaves out. The rules then judge the result.
+defaults:
+  - id: root-on-a-volume
+    when: params.boot_from_volume && variables.diskless
+    root_volume:
+      size_gb: ${sorted([params.min_root_volume_gb, variables.image_gb, 1])[2]}
 
 rules:
   # Booting a server

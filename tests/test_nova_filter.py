@@ -139,7 +139,7 @@ def test_identity_comes_from_novas_context_alone(webhook):
 def test_the_path_is_the_one_that_nova_routes_on(webhook, environ, target):
     call(build(url=f"{webhook.url}/admission/"), REQUEST_METHOD="PUT", **environ)
     (asked,) = webhook.asked
-    assert asked.path == "/admission/v1/nova/with-id/forward"
+    assert asked.path == "/admission/v1/nova/with-patch/forward"
     assert asked.headers["X-Forwarded-Method"] == "PUT"
     assert asked.headers["X-Forwarded-Uri"] == target
 

@@ -2,8 +2,10 @@
 
 1. Read: work out what the call means to its service.
 2. Gather: look up the facts that the rules read.
-3. Decide: evaluate the rules. This does no I/O, so a replay gives the same verdict.
-4. Reserve: in the service, on a live cloud, decide again beside the calls that are still pending,
+3. Fill defaults: for a boot whose sender can patch it, work out what the policies add. The facts
+   that the rules read are then those of the patched call.
+4. Decide: evaluate the rules. This does no I/O, so a replay gives the same verdict.
+5. Reserve: in the service, on a live cloud, decide again beside the calls that are still pending,
    and leave a reservation if the call is allowed.
 
 The service then records the Decision, which holds the result of each stage, and answers.
@@ -15,8 +17,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+from webhook.bodies.patch import patched
 from webhook.calls import DEFAULT_REDACTION, EVERYTHING, Redaction, gather, read
 from webhook.calls.gathering import gather_existing
 from webhook.calls.user_data import WithUserData
@@ -49,6 +52,13 @@ if TYPE_CHECKING:  # only a service on a live cloud needs the database library
 _NO_FACTS = Facts(None, {}, {}, {})
 
 
+class _Case(NamedTuple):
+    """What one policy set's rules judge: the request with that set's defaults, and its facts."""
+
+    request: Request
+    facts: Facts
+
+
 def new_request_id() -> str:
     """An id in the form that OpenStack services give their requests."""
     return f"req-{uuid.uuid4()}"
@@ -67,6 +77,8 @@ class Judge:
     def judge(self, call: Call, source: Source, now: datetime | None = None) -> Decision:
         """Decide on a call, with facts that are at hand."""
         request = read(call, self.redaction)
+        if self._has_defaults_for(request):
+            return self._judge_filled(call, request, source, now or datetime.now(UTC))
         facts = self._gather(call, request, source)
         return self._decide(request, facts, now)
 
@@ -75,12 +87,17 @@ class Judge:
     ) -> Decision:
         """The same, beside pending calls that are at hand too, such as those of a record."""
         request = read(call, self.redaction)
-        facts = (self._reserving if pending else self)._gather(call, request, source)
+        judge = self._reserving if pending else self
+        if self._has_defaults_for(request):
+            return judge._judge_filled(call, request, source, now, pending)
+        facts = judge._gather(call, request, source)
         return self._decide(request, facts._replace(pending=pending) if pending else facts, now)
 
     async def judge_live(self, call: Call, source: LiveSource) -> Decision:
         """Decide on a call, asking a cloud until no answer leads to another question."""
         request = read(call, self.redaction)
+        if self._has_defaults_for(request):
+            return await self._judge_filled_live(call, request, source)
         facts = self._gather(call, request, source)
         if isinstance(facts.caller, Gap):
             # The token is not checked yet. This shows the source what it will be asked for.
@@ -105,7 +122,9 @@ class Judge:
             decision, _ = await attempt(hindsight)
         request, facts, shadow = decision.request, decision.facts, decision.shadow
         if self.shadow and shadow:
-            shadow = beside_pending(self.shadow, request, facts, decision.time, shadow)
+            request, own = decision.shadow_case or (request, facts)
+            own = own._replace(pending=facts.pending)
+            shadow = beside_pending(self.shadow, request, own, decision.time, shadow)
         return decision._replace(facts=without_recent_servers(facts), shadow=shadow)
 
     def judge_existing(
@@ -137,11 +156,66 @@ class Judge:
     def _gather(self, call: Call, request: Request, source: Source) -> Facts:
         if request.operation == READ or request.fault or (needs := self._needs(request)) is None:
             return _NO_FACTS
-        caller = call.caller if isinstance(call.caller, Caller) else source.identify(call.token)
-        return gather(request, caller, needs, WithUserData(source, call))
+        return _facts_of(call, request, needs, source)
+
+    def _has_defaults_for(self, request: Request) -> bool:
+        return request.call.can_patch and any(
+            each and each.filling.live and each.filling.open_in(request)
+            for each in (self.policies, self.shadow)
+        )
+
+    def _fill(
+        self, policies: PolicySet, call: Call, sent: Request, source: Source, now: datetime
+    ) -> _Case:
+        defaults = policies.filling.open_in(sent)
+        as_sent = _facts_of(call, sent, policies.filling.needs(defaults), source)
+        filled = policies.filling.fill(defaults, sent, as_sent, now)
+        request = sent._replace(body=patched(sent.body, filled.patch))
+        # Even if a default still waits for a lookup, so that the rules' lookups share its round.
+        facts = self._gather(call, request, source)
+        answers = {**as_sent.answers, **facts.answers}
+        return _Case(request, facts._replace(caller=as_sent.caller, answers=answers, filled=filled))
+
+    def _fill_each(self, call: Call, sent: Request, source: Source, now: datetime) -> list[_Case]:
+        """The case of the enforced set, and then that of the shadow set if there is one."""
+        return [self._fill(s, call, sent, source, now) for s in (self.policies, self.shadow) if s]
+
+    def _judge_filled(
+        self,
+        call: Call,
+        sent: Request,
+        source: Source,
+        now: datetime,
+        pending: Sequence[PendingCall] | Gap = (),
+    ) -> Decision:
+        cases = self._fill_each(call, sent, source, now)
+        return self._decide_each([_Case(r, f._replace(pending=pending)) for r, f in cases], now)
+
+    async def _judge_filled_live(self, call: Call, sent: Request, source: LiveSource) -> Decision:
+        now = datetime.now(UTC)  # defaults may read it, and the record holds only one time
+        cases = self._fill_each(call, sent, source, now)
+        if isinstance(cases[0].facts.caller, Gap):
+            self._fill_each(call._replace(caller=Caller()), sent, source, now)
+        while await source.fetch():
+            cases = await beside_others(cases[0].facts, self._fill_each, call, sent, source, now)
+        return await beside_others(cases[0].facts, self._decide_each, cases, now)
+
+    def _decide_each(self, cases: list[_Case], now: datetime) -> Decision:
+        (request, facts), other = cases[0], cases[-1]
+        verdict = decide(self.policies, request, facts, now)
+        if not self.shadow:
+            return Decision(new_request_id(), now, request, facts, verdict)
+        shadow = decide(self.shadow, *other, now)
+        facts = facts._replace(answers={**other.facts.answers, **facts.answers})
+        return Decision(new_request_id(), now, request, facts, verdict, shadow, shadow_case=other)
 
     def _decide(self, request: Request, facts: Facts, now: datetime | None) -> Decision:
         now = now or datetime.now(UTC)
         verdict = decide(self.policies, request, facts, now)
         shadow = decide(self.shadow, request, facts, now) if self.shadow else None
         return Decision(new_request_id(), now, request, facts, verdict, shadow)
+
+
+def _facts_of(call: Call, request: Request, needs: frozenset[str], source: Source) -> Facts:
+    caller = call.caller if isinstance(call.caller, Caller) else source.identify(call.token)
+    return gather(request, caller, needs, WithUserData(source, call))

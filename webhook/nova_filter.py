@@ -44,11 +44,12 @@ _OPTIONS = ("service", "url", "timeout", "secret_file", "ca_file", "cert_file", 
 _REQUEST_ID = "X-OpenStack-Request-ID"
 _COMPUTE_REQUEST_ID = "X-Compute-Request-Id"
 _WARNING = "X-Admission-Warning"
+_DEFAULTS = "X-Admission-Defaults"
 _VERSION = "OpenStack-API-Version"
 _LEGACY_VERSION = "X-OpenStack-Nova-API-Version"
 # The headers of the webhook's fault that are passed on to the client.
 _FAULT_HEADERS = (
-    _REQUEST_ID, _COMPUTE_REQUEST_ID, _WARNING, _VERSION, _LEGACY_VERSION,
+    _REQUEST_ID, _COMPUTE_REQUEST_ID, _WARNING, _DEFAULTS, _VERSION, _LEGACY_VERSION,
     "Vary", "Retry-After", "WWW-Authenticate",
 )  # fmt: skip
 # Nova and Cinder each have a few GETs that change something.
@@ -110,7 +111,8 @@ class Webhook:
                 http.client.HTTPConnection, url.hostname, url.port or 80
             )
         self._root = url.path.rstrip("/")
-        self._forward = f"/v1/{service}/with-id/forward"
+        # Only Nova's calls get defaults. Both routes take the call's id.
+        self._forward = f"/v1/{service}/with-{'patch' if service == 'nova' else 'id'}/forward"
         self._secret_file = options.get("secret_file")
         self._secret_header()  # so that a bad file fails at the start, not at a request
 
@@ -180,16 +182,19 @@ class AdmissionFilter:
             start_response(f"{answer.status} {reason}", [*headers.items(), *answer.headers])
             return [] if environ["REQUEST_METHOD"] == "HEAD" else [answer.body]
 
-        warnings = [header for header in answer.headers if header[0] == _WARNING]
-        decision_id = json.loads(answer.body).get("id")
+        notices = [header for header in answer.headers if header[0] in (_WARNING, _DEFAULTS)]
+        verdict = json.loads(answer.body)
+        decision_id = verdict.get("id")
+        if verdict.get("patch"):
+            _give_body(environ, _patched(_take_body(environ), verdict["patch"]))
 
-        def start_with_warnings(status: str, headers: list[tuple[str, str]], *more: Any) -> Any:
+        def start_with_notices(status: str, headers: list[tuple[str, str]], *more: Any) -> Any:
             if webhook and decision_id:
                 location = {name.lower(): value for name, value in headers}.get("location", "")
                 self._report(webhook, decision_id, int(status[:3]), location)
-            return start_response(status, [*headers, *warnings], *more)
+            return start_response(status, [*headers, *notices], *more)
 
-        return self._app(environ, start_with_warnings)
+        return self._app(environ, start_with_notices)
 
     def _report(self, judge: Webhook, decision_id: str, status: int, location: str) -> None:
         """Replicas share their reservations, so another will do if the call's judge has gone."""
@@ -303,10 +308,30 @@ def _take_body(environ: WSGIEnvironment) -> bytes:
         if not more:
             break
         body += more
+    _give_body(environ, body)
+    return body
+
+
+def _give_body(environ: WSGIEnvironment, body: bytes) -> None:
     environ["wsgi.input"] = io.BytesIO(body)
     environ["CONTENT_LENGTH"] = str(len(body))
     environ.pop("HTTP_TRANSFER_ENCODING", None)
-    return body
+
+
+def _patched(body: bytes, patch: Iterable[Mapping[str, Any]]) -> bytes:
+    """Apply the defaults, a JSON Patch of `add` steps. Nova reads all else as it would have."""
+    data = json.loads(body)
+    for step in patch:
+        *keys, last = step["path"].split("/")[1:]
+        owner = data
+        for key in keys:
+            owner = owner[int(key) if isinstance(owner, list) else key]
+        if isinstance(owner, list):
+            owner.append(step["value"])
+        else:
+            owner[last] = step["value"]
+    text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+    return text.encode(errors="backslashreplace")  # a lone surrogate becomes its JSON escape
 
 
 def _call_headers(environ: WSGIEnvironment) -> dict[str, bytes]:

@@ -526,3 +526,44 @@ cases:
     outage: [flavors]
     request: {<<: *remove, path: /v2.1/flavors/marked/os-extra_specs/hw:cpu_policy}
     expect: *silent
+---
+apiVersion: nova-admission/v2
+kind: Test
+name: boot_from_volume
+policies: [local-disks]
+params: {local-disks: {boot_from_volume: true}}
+caller: {project_id: lab, roles: [member]}
+facts:
+  flavors:
+    - {id: local, name: t.local, vcpus: 1, ram: 2048, disk: 20}
+    - {id: diskless, name: t.diskless, vcpus: 1, ram: 2048, disk: 0, local_disks: false}
+  images:
+    - {id: &tiny 11111111-0000-4000-8000-000000000001, name: tiny, size: 1000000}
+    - {id: &large 11111111-0000-4000-8000-000000000002, name: large, size: 21474836481}
+cases:
+  - name: the root volume fits the image
+    request: {server: {name: vm, flavorRef: diskless, imageRef: *large}}
+    expect:
+      allowed: true
+      patch:
+        - op: add
+          path: /server/block_device_mapping_v2
+          value:
+            - &root
+              boot_index: 0
+              source_type: image
+              uuid: *large
+              destination_type: volume
+              volume_size: 21
+              delete_on_termination: true
+  - name: a small image gets the least size
+    request: {server: {name: vm, flavorRef: diskless, imageRef: *tiny}}
+    expect:
+      allowed: true
+      patch:
+        - op: add
+          path: /server/block_device_mapping_v2
+          value: [{<<: *root, uuid: *tiny, volume_size: 10}]
+  - name: a flavor with local disks is left alone
+    request: {server: {name: vm, flavorRef: local, imageRef: *tiny}}
+    expect: {allowed: true, defaults: []}

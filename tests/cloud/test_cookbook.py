@@ -144,6 +144,7 @@ def proxy(shared_cloud, tmp_path_factory):
     head = {"apiVersion": "nova-admission/v2", "kind": "Config"}
     documents = [head | {"policy": name, "params": params} for name, params in PARAMS.items()]
     documents.append(head | {"policy": "encrypted-volumes", "mode": "off"})  # no seeded volume is
+    documents.append(head | {"policy": "boot-defaults", "mode": "off"})  # it would mend the boots
     config.write_text("\n---\n".join(map(json.dumps, documents)))
     flags = ["--upstream", shared_cloud.nova_url, "--lookup-timeout", 120]
     with serving(shared_cloud, *flags, "--policies", COOKBOOK, "--policies", config) as server:

@@ -9,6 +9,7 @@ from webhook.audit.format import CALLER, FORMAT
 from webhook.audit.inputs import Damage, LogPlace
 from webhook.audit.lines import check_format
 from webhook.model import Call, Caller, ExceptionUse, Fact, Gap, Json, Verdict, Violation
+from webhook.model.defaults import DefaultUse
 from webhook.model.pending import PENDING, PendingCall
 from webhook.model.resources import Kind
 
@@ -91,6 +92,7 @@ def _record(data: dict[str, Json], place: LogPlace) -> Record:
             None,
             _gap(call["fault"]) if call["fault"] else None,
             _field(call, "service", str) if "service" in call else "",
+            can_patch="can_patch" in call and _field(call, "can_patch", bool),
         ),
         caller,
         answers,
@@ -122,7 +124,16 @@ def _verdict(data: Json, operation: str) -> Verdict:
         _values(Violation, data["violations"]),
         _values(Violation, data["warnings"]),
         _values(ExceptionUse, data.get("exceptions", [])),
+        patch=tuple(_field(data, "patch", list)) if "patch" in data else (),
+        defaults=tuple(map(_default, data["defaults"])) if "defaults" in data else (),
     )
+
+
+def _default(use: Json) -> DefaultUse:
+    name, mode, gap, error = _texts(
+        [use["name"], use["mode"], use.get("gap", ""), use.get("error", "")]
+    )
+    return DefaultUse(name, mode, tuple(_texts(use.get("fields", []))), gap, error)
 
 
 def _caller(who: Json) -> Caller:

@@ -77,7 +77,9 @@ def to_record(
             "body": call.body,
             "fault": call.fault and call.fault._asdict(),
             **({"service": call.service} if call.service else {}),
+            **({"can_patch": True} if call.can_patch else {}),
         },
+        **(_filled(verdict) if verdict.defaults else {}),
         "facts": found,
         "gaps": gaps,
         **({"pending": pending} if pending else {}),
@@ -122,7 +124,13 @@ def _shadow(verdict: Verdict, shadow: Verdict) -> Json:
         "status": shadow.status,
         "violations": as_objects(shadow.violations),
         "warnings": as_objects(shadow.warnings),
+        **(_filled(shadow) if shadow.defaults else {}),
     }
+
+
+def _filled(verdict: Verdict) -> dict[str, Json]:
+    uses = ({k: v for k, v in use._asdict().items() if v} for use in verdict.defaults)
+    return {"patch": verdict.patch, "defaults": list(uses)}
 
 
 class _Rendered(dict[Outcome, bytes]):

@@ -55,11 +55,16 @@ def from_envelope(data: Json, *, trust_caller: bool = False) -> Call:
         caller = None if data.get("caller") is None else caller_from_json(data["caller"])
         fault = None if data.get("fault") is None else _fault(data["fault"])
     service = "" if data.get("service") is None else service_named(data["service"]).name
-    dry_run = False if data.get("dry_run") is None else data["dry_run"]
-    if type(dry_run) is not bool:
-        raise UserError("An envelope's dry_run must be true or false.")
+    flags = _flag(data, "dry_run"), _flag(data, "can_patch")
     headers, call_id = _headers(data.get("headers")), _call_id(data.get("call_id"))
-    return Call(method, path, headers, _body(data), caller, fault, service, call_id, dry_run)
+    return Call(method, path, headers, _body(data), caller, fault, service, call_id, *flags)
+
+
+def _flag(envelope: Json, key: str) -> bool:
+    given = False if envelope.get(key) is None else envelope[key]
+    if type(given) is not bool:
+        raise UserError(f"An envelope's {key} must be true or false.")
+    return given
 
 
 def from_payload(data: Json, *, server: str | None = None) -> Call:
@@ -87,7 +92,8 @@ def from_payload(data: Json, *, server: str | None = None) -> Call:
     service = SERVICES[operation.service]
     headers = service.version_headers(version) if version != 1 else {}
     named = service.name if service.backs_servers else ""
-    return Call(endpoint.method, f"/{service.prefix}/{path}", headers, data, service=named)
+    call = Call(endpoint.method, f"/{service.prefix}/{path}", headers, data, service=named)
+    return call._replace(can_patch=operation.filler is not None)
 
 
 def _is_payload(data: Json, endpoint: Endpoint) -> bool:
@@ -117,6 +123,7 @@ def to_envelope(call: Call) -> Json:
     if call.fault:
         fields["fault"] = call.fault._asdict()
     optional = {"service": call.service, "call_id": call.id, "dry_run": call.dry_run}
+    optional["can_patch"] = call.can_patch
     return envelope | fields | {key: value for key, value in optional.items() if value}
 
 

@@ -38,7 +38,7 @@ def read(call: Call, redaction: Redaction = DEFAULT_REDACTION) -> Request:
         if isinstance(call.fault, RequestRefused):  # a logged call keeps the answer that it got
             error = call.fault
 
-    sent = place.address.call
+    sent, can_patch = place.address.call, call.can_patch and bool(found and found.operation.filler)
     return Request(
         place.service.name,
         operation,
@@ -48,7 +48,16 @@ def read(call: Call, redaction: Redaction = DEFAULT_REDACTION) -> Request:
         place.address.microversion,
         place.target,
         {} if body is None else body,
-        Call(sent.method, sent.path, sent.headers, body, None, error, call.service),
+        Call(
+            sent.method,
+            sent.path,
+            sent.headers,
+            body,
+            None,
+            error,
+            call.service,
+            can_patch=can_patch,
+        ),
         error,
         place.address.legacy,
         place.item,

@@ -12,6 +12,7 @@ import click
 
 from webhook.cli import deployment, options
 from webhook.cli.serve_flags import deployment_flags
+from webhook.doctor.defaults import check_defaults
 from webhook.doctor.examination import Deployment, examine
 from webhook.doctor.finding import Finding
 from webhook.doctor.proof import PROVABLE
@@ -21,6 +22,7 @@ from webhook.facts.cloud.endpoints import http_url
 from webhook.model import UserError
 from webhook.policy import load
 from webhook.server.events import send_events_to_stderr
+from webhook.services.registry import DEFAULT_SERVICE
 
 _INDENT = " " * 9
 
@@ -64,6 +66,8 @@ def command(**values: Any) -> None:
     send_events_to_stderr()
     findings = asyncio.run(_examine(Deployment(cloud, policies, shadow, guarded), proofs))
     findings.append(check_store(database, policies, flags.lookup_timeout))
+    is_proxy = bool(flags.upstream) and deployment.upstream_service(flags) is DEFAULT_SERVICE
+    findings += check_defaults(policies, is_proxy=is_proxy)
     levels = [finding.level for finding in findings]
     errors, warnings = levels.count("error"), levels.count("warning")
     if flags.output == "json":

@@ -1,5 +1,6 @@
 """`nova-admission eval`: the server's verdict on one request, offline."""
 
+import json
 import sys
 from collections.abc import Sequence
 from datetime import datetime
@@ -25,6 +26,7 @@ from webhook.tools.request_text import read_call
 @click.option("--server", metavar="ID", help="The server that a bare action payload is for.")
 @click.option("--now", type=options.TIME, help="Judge as at this time.  [default: now]")
 @click.option("--explain", "explaining", is_flag=True, help="Show what each rule did, and why.")
+@click.option("--as-sent", is_flag=True, help="Fill in no defaults, as behind a gateway.")
 @options.redaction()
 @options.engine()
 @options.output_format()
@@ -38,6 +40,7 @@ def command(
     server: str | None,
     now: datetime | None,
     explaining: bool,
+    as_sent: bool,
     redact: Sequence[str],
     no_redact: Sequence[str],
     engine: str | None,
@@ -53,6 +56,8 @@ def command(
     call = _read_call(file, server)
     if token is not None:
         call = call._replace(headers={**call.headers, "x-auth-token": token}, caller=None)
+    if as_sent:
+        call = call._replace(can_patch=False)
     decision = judge.judge(call, load_inventory(inventory, redaction), now)
     reasons = (
         explain(judge.policies, decision.request, decision.facts, decision.time)
@@ -96,6 +101,12 @@ def _lines(decision: Decision) -> list[str]:
             lines += [line for found in outcome.violations for line in _violation("audit: ", found)]
         if outcome.error and not outcome.gap:
             lines.append(f"  error: {outcome.rule}: {outcome.error}")
+    for default in verdict.defaults:
+        label = "error" if default.error else "default" if default.is_applied else default.mode
+        if label != "warn" and not default.gap:  # those are told above
+            lines.append(f"  {label}: {default.name}: {default.error or ', '.join(default.fields)}")
+    for step in verdict.patch:
+        lines.append(f"  patch: {step['path']} = {json.dumps(step['value'], ensure_ascii=False)}")
     for use in verdict.exceptions:
         lines.append(f"  exempt: {use.rule}, by {use.name} until {use.expires}: {use.reason}")
     return lines

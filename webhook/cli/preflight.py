@@ -35,6 +35,7 @@ _CONCLUSIONS = {
 @click.option("--parameter", multiple=True, metavar="K=V", help="A parameter; may be repeated.")
 @click.option("--stack-name", metavar="NAME", help="The stack's name, from which Heat makes names.")
 @click.option("--strict", is_flag=True, help="Exit 1 also when something was not checked.")
+@click.option("--defaults", is_flag=True, help="Fill in defaults, as the proxy and the filter do.")
 @options.policies()
 @options.inventory()
 @options.token()
@@ -46,6 +47,7 @@ def command(
     parameter: tuple[str, ...],
     stack_name: str | None,
     strict: bool,
+    defaults: bool,
     policies: tuple[str, ...],
     inventory: tuple[Path, ...],
     token: str | None,
@@ -67,6 +69,7 @@ def command(
         environments=environment,
         parameters=parameters,
         stack_name=stack_name,
+        can_patch=defaults,
     )
     if output == "json":
         options.echo_json(

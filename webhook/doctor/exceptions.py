@@ -11,6 +11,7 @@ from webhook.doctor.finding import Finding
 from webhook.doctor.session import Session
 from webhook.model import Json
 from webhook.policy import PolicySet
+from webhook.policy.defaults.default import BOOT
 from webhook.policy.exemptions import Exemption
 from webhook.resources.base.cloud import CloudError
 from webhook.resources.base.ids import is_addressable
@@ -54,8 +55,10 @@ def mentions_in(policies: PolicySet, now: datetime) -> list[Mention]:
     for exception in policies.exceptions:
         if exception.expires <= now:
             continue
-        rules = (policies.rule(name) for name in sorted(exception.rules))
-        conditions = (exception.condition(t, rule.resource) for rule in rules for t in rule.steps)
+        rules = (rule for rule in policies.rules if rule.name in exception.rules)
+        conditions = [exception.condition(t, rule.resource) for rule in rules for t in rule.steps]
+        if not exception.rules.isdisjoint(policies.filling.exceptions):
+            conditions.append(exception.condition(BOOT, None))
         for condition in {id(each): each for each in conditions}.values():
             for path, text in _comparisons(condition.node):
                 for pattern, kind in _HOLDS:

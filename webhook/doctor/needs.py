@@ -10,6 +10,7 @@ from webhook.model.facts import OF_SUBJECT
 from webhook.model.resources import Kind
 from webhook.model.variables import Field, overlaps
 from webhook.policy import PolicySet, Rule
+from webhook.policy.defaults.default import BOOT
 from webhook.reservations.needs import with_companions
 from webhook.resources.resize_origin import RESIZE_ORIGIN
 from webhook.services.registry import SERVICES
@@ -69,7 +70,7 @@ class Needers(NamedTuple):
 
 
 def needs_of(policies: PolicySet, shadow: PolicySet | None = None) -> Needers:
-    """Every rule that is on, with the enforced ones first."""
+    """Every rule and default that is on, with the enforced ones first."""
     rules = [*_rules(policies, is_live=True), *(_rules(shadow, is_live=False) if shadow else ())]
     return Needers(tuple(sorted(rules, key=lambda rule: not rule.is_enforced)))
 
@@ -86,6 +87,9 @@ def _rules(policies: PolicySet, *, is_live: bool) -> Iterator[RuleNeeds]:
         needs = with_companions(frozenset(paths)) if is_enforced else paths
         reads = _as_made_by(rule, {read for path in needs for read in _reads_at(path)})
         yield RuleNeeds(rule.name, is_enforced, rule.judged_services, reads)
+    for default in policies.filling.live:
+        reads = frozenset(r for path in policies.filling.needs([default]) for r in _reads_at(path))
+        yield RuleNeeds(default.name, is_live and default.mode == "deny", (BOOT.service,), reads)
 
 
 def _as_made_by(rule: Rule, reads: Iterable[Read]) -> frozenset[Read]:

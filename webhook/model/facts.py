@@ -1,12 +1,15 @@
 """What is known about a request, and where it comes from."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from webhook.model.gap import Gap
 from webhook.model.pending import PartKind, PendingCall, Steps
 from webhook.model.request import Caller, Json, ResourceType
 from webhook.model.resources import Fact, Kind
+
+if TYPE_CHECKING:
+    from webhook.model.verdict import Verdict
 
 # In a set of needs, this goes before each dotted path that is read of a Subject, not of the call.
 OF_SUBJECT = "subject."
@@ -26,6 +29,7 @@ class Facts(NamedTuple):
     choices: tuple["Choice", ...] = ()  # the variables that may take more than one value
     pending: Sequence[PendingCall] | Gap = ()  # a gap if the reservation store did not answer
     parts: tuple["Part", ...] = ()  # gathered only for a call that may reserve
+    filled: "Verdict | None" = None  # what the defaults said, before these facts were gathered
 
     @property
     def is_on_no_host(self) -> bool:

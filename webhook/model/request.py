@@ -38,6 +38,7 @@ class Call(NamedTuple):
     service: str = ""  # the API that its sender names; without one, its path tells
     id: str = ""  # made by the sender, and the same in each retry of this call
     dry_run: bool = False  # the sender only asks, and will not pass the call on
+    can_patch: bool = False  # the sender can change the body, so a boot gets defaults
 
     @property
     def token(self) -> str | None:
@@ -47,7 +48,8 @@ class Call(NamedTuple):
 class Request(NamedTuple):
     """What a call means, before any lookup. It holds no secret.
 
-    Reading `call` again gives an equal Request, which is what replay relies on.
+    Reading `call` again gives an equal Request, which is what replay relies on. Defaults are
+    then filled into `body` alone, so `call` stays as it was sent.
     """
 
     service: str

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from webhook.model.defaults import DefaultUse, Patch
 from webhook.model.facts import Facts
 from webhook.model.pending import CONFLICT_RETRY_SECONDS, PENDING
 from webhook.model.request import Json, Request
@@ -61,11 +62,18 @@ class Verdict(NamedTuple):
     warnings: tuple[Violation, ...] = ()
     exceptions: tuple[ExceptionUse, ...] = ()
     outcomes: tuple[Outcome, ...] = ()  # each rule of the operation that is not off, in order
+    patch: Patch = ()  # what the defaults add to the body, which the rules judged with it
+    defaults: tuple[DefaultUse, ...] = ()
 
     @property
     def is_conflict(self) -> bool:
         """Whether only pending calls cause this denial, so that a later try may pass."""
         return bool(self.violations) and self.violations[0].rule == PENDING
+
+    @property
+    def filled(self) -> dict[str, list[str]]:
+        """The fields that the patch fills in, by the name of their default."""
+        return {use.name: list(use.fields) for use in self.defaults if use.is_applied}
 
     def to_json(self, request_id: str) -> dict[str, Json]:
         """The verdict as callers get it. Outcomes are for the log alone."""
@@ -79,6 +87,7 @@ class Verdict(NamedTuple):
             "id": request_id,
             "policy_set": self.policy_set,
             **({"retry_after": CONFLICT_RETRY_SECONDS} if self.is_conflict else {}),
+            **({"patch": list(self.patch), "defaults": self.filled} if self.patch else {}),
         }
 
 
@@ -92,3 +101,4 @@ class Decision(NamedTuple):
     verdict: Verdict
     shadow: Verdict | None = None  # what the candidate set said
     is_reserved: bool = False  # it left a reservation in the store
+    shadow_case: tuple[Request, Facts] | None = None  # if its defaults gave it others to judge

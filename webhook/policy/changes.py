@@ -13,8 +13,23 @@ from webhook.policy.scope import Expression, Target
 def changes(old: PolicySet, new: PolicySet) -> dict[str, list[str]]:
     """The names of what differs, under keys such as `rules_added` and `exceptions_changed`."""
     rules = [{rule.name: _rule_meaning(rule) for rule in each.rules} for each in (old, new)]
+    for meanings, each in zip(rules, (old, new), strict=True):
+        meanings.update((default.name, default.meaning) for default in each.defaults)
     exceptions = [{e.name: _exception_meaning(e) for e in each.exceptions} for each in (old, new)]
     return _compare("rules", *rules) | _compare("exceptions", *exceptions)
+
+
+def changed_defaults(old: PolicySet, new: PolicySet) -> list[str]:
+    """The names of the enforced defaults that differ, in themselves or in their Exceptions."""
+    meanings = [
+        {
+            d.name: (d.meaning, [(e.expires, fingerprint(c.node)) for e, c in exceptions[d.name]])
+            for d in live
+            if d.mode == "deny"
+        }
+        for live, exceptions in ((s.filling.live, s.filling.exceptions) for s in (old, new))
+    ]
+    return sorted(name for names in _compare("defaults", *meanings).values() for name in names)
 
 
 def _compare(

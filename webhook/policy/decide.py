@@ -25,14 +25,28 @@ def decide(
     policies: PolicySet, request: Request, facts: Facts, now: datetime, *, fused: bool = True
 ) -> Verdict:
     """Judge a request. `fused=False` evaluates rules one by one, and gives the same verdict."""
-    operation = request.operation
+    operation, filled = request.operation, facts.filled
+    if filled and not filled.allowed:  # the rules would judge a call that is not complete
+        return filled._replace(policy_set=policies.hash)
     plan = policies.plans.get((request.service, operation))
     if plan and (refusal := _refusal(plan, request, facts)):
         return Verdict(False, refusal.status, operation, policies.hash, (_of_request(refusal),))
     if plan is None or request.fault:  # a read, or a body that Nova will refuse
         return Verdict(True, 200, operation, policies.hash)
     verdict = _verdict(policies, plan, operation, request.body, facts, now, fused=fused)
+    if filled:
+        verdict = _with_defaults(verdict, filled)
     return beside_pending(policies, request, facts, now, verdict) if facts.pending else verdict
+
+
+def _with_defaults(verdict: Verdict, filled: Verdict) -> Verdict:
+    is_told = verdict.status not in (401, 403)
+    return verdict._replace(
+        warnings=filled.warnings + verdict.warnings if is_told else (),
+        exceptions=filled.exceptions + verdict.exceptions,
+        patch=filled.patch,
+        defaults=filled.defaults,
+    )
 
 
 def beside_pending(

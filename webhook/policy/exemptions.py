@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
+from typing import TypeAlias
 
 from webhook.calls.catalog import BY_NAME, of_backing_service, service_holding, subject_path
 from webhook.cel import Engine, EvaluationError, Node
@@ -13,9 +14,12 @@ from webhook.model import Diagnostic, ExceptionUse, did_you_mean
 from webhook.model.facts import OF_SUBJECT
 from webhook.model.request import ResourceType
 from webhook.policy.compiled_expression import CompiledExpression
+from webhook.policy.defaults.default import Default
 from webhook.policy.rules import Rule
 from webhook.policy.scope import Expression, Scope, Shared, Target
 from webhook.policy.spec import Spec
+
+Liftable: TypeAlias = Rule | Default
 
 _SELECTORS = {"projects": "request.project_id", "users": "caller.user_id"}
 _SAME_IN_A_LATER_CALL = (OF_SUBJECT, "caller.", "now.", "standard_resource_classes.")
@@ -55,7 +59,7 @@ class Exemption:
 
 
 def compile_exemption(
-    spec: Spec, rules: Sequence[Rule], engine: Engine, shared: Shared, *, all_rules_known: bool
+    spec: Spec, rules: Sequence[Liftable], engine: Engine, shared: Shared, *, all_rules_known: bool
 ) -> Exemption:
     if not any(spec.states(key) for key in (*_SELECTORS, "when")):
         spec.report(
@@ -126,7 +130,7 @@ def compile_exemption(
     )
 
 
-def _must_apply_to(rule: Rule) -> Sequence[str]:
+def _must_apply_to(rule: Liftable) -> Sequence[str]:
     """The operations that must have each variable that an Exception to this rule reads.
 
     For a `resource` rule, those are the calls to the thing's own service. In a call to another,
@@ -154,7 +158,7 @@ def _about_subject(node: Node, resource: ResourceType) -> Node:
     return replace(node, args=tuple(_about_subject(each, resource) for each in node.args))
 
 
-def _named(spec: Spec, index: int, rules: Sequence[Rule], must_exist: bool) -> list[Rule]:
+def _named(spec: Spec, index: int, rules: Sequence[Liftable], must_exist: bool) -> list[Liftable]:
     name = spec.get("rules", index)
     found = [rule for rule in rules if name in (rule.name, rule.policy, f"{rule.policy}/*")]
     if must_exist and not found:

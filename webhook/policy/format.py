@@ -127,6 +127,40 @@ _RULE = _object(
         "description": "The status of a denial: any 4xx, and 400 by default.",
     },
 )
+_DEFAULT = _object(
+    ["id"],
+    id=_name("The default's full name is POLICY/ID."),
+    description={"type": "string", "description": "What it is for."},
+    mode={
+        **_MODE,
+        "description": "deny fills it in; warn and audit only say so; off does nothing.",
+    },
+    silence=_SILENCE,
+    when=_expression("The default is skipped unless this CEL expression is true."),
+    availability_zone=_text("The zone of a boot that names no zone and no host."),
+    networks={
+        "type": ["array", "string"],
+        "minItems": 1,
+        "items": {**_object(["uuid"], uuid=_text("A network's id.")), "type": ["string", "object"]},
+        "description": "The ids of the networks of a boot that names none, or says auto.",
+    },
+    metadata={
+        "type": "object",
+        "minProperties": 1,
+        "propertyNames": {
+            "pattern": "^[a-zA-Z0-9_:. -]{1,255}$",
+            "description": "Nova takes letters, digits, spaces and any of -_:. in a key.",
+        },
+        "additionalProperties": {"type": "string"},
+        "description": "Each key is added unless the boot has it. ${...} holds a CEL expression.",
+    },
+    root_volume=_object(
+        ["size_gb"],
+        size_gb={"type": ["integer", "string"], "description": "A number of GiB, or ${...}."},
+        volume_type=_text("Its type, from microversion 2.67."),
+    ),
+    volume_type=_text("The type of each new volume that names none, from microversion 2.67."),
+)
 
 SHAPES: dict[str, Json] = {
     "Policy": _document(
@@ -140,6 +174,11 @@ SHAPES: dict[str, Json] = {
         param_schemas=_named({"type": "object"}, "A JSON Schema for the value of a param."),
         variables=_named(_expression("CEL."), "Named expressions, read as variables.NAME."),
         rules={"type": "array", "items": _RULE, "description": "A list of rules."},
+        defaults={
+            "type": "array",
+            "items": _DEFAULT,
+            "description": "What to fill into a boot that leaves it out.",
+        },
     ),
     "Config": _document(
         "Config",
@@ -151,7 +190,7 @@ SHAPES: dict[str, Json] = {
         rules={
             "type": "object",
             "additionalProperties": _object(["mode"], mode=_MODE),
-            "description": "Modes of single rules: {RULE_ID: {mode: warn}}.",
+            "description": "Modes of single rules and defaults: {RULE_ID: {mode: warn}}.",
         },
     ),
     "Exception": _document(
@@ -195,6 +234,10 @@ def editor_schema() -> Json:
         for key in keys:  # empty while every line below it is commented out
             properties[key] = {**properties[key], "type": ["object", "null"]}
         shapes[kind] = {**shapes[kind], "properties": properties}
+    shapes["Policy"] |= {
+        "required": [key for key in shapes["Policy"]["required"] if key != "rules"],
+        "anyOf": [{"required": ["rules"]}, {"required": ["defaults"]}],
+    }
     selectors = dict(shapes["Exception"]["properties"])
     for key in ("projects", "users"):  # or ${shared.NAME}
         selectors[key] = {**selectors[key], "type": ["array", "string"], "pattern": "^\\$\\{"}

@@ -13,7 +13,7 @@ from webhook.documents.yaml import INVALID_YAML
 from webhook.model import Diagnostic, Json, LoadError, UserError, did_you_mean
 from webhook.model.limits import MAX_POLICY_FILE_BYTES
 from webhook.policy import v1
-from webhook.policy.exemptions import compile_exemption
+from webhook.policy.exemptions import Liftable, compile_exemption
 from webhook.policy.files import BUILTIN, PACK, find_files, is_schema_file
 from webhook.policy.format import KINDS
 from webhook.policy.policies import compile_policy
@@ -115,7 +115,8 @@ class _Load:
             )
             for spec in specs
         ]
-        rules = [rule for policy in policies for rule in policy.rules]
+        rules: list[Liftable] = [each for p in policies for each in p.rules]
+        rules += [each for p in policies for each in p.defaults]
         exceptions = [
             compile_exemption(spec, rules, engine, shared, all_rules_known=is_whole)
             for spec in self._by_name("Exception", found["Exception"])

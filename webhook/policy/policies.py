@@ -11,6 +11,7 @@ from webhook.documents.schema import Schema, SchemaProblem
 from webhook.model import Json, did_you_mean
 from webhook.model.variables import ListOf, MapOf
 from webhook.model.verdict import Mode
+from webhook.policy.defaults.default import Default, compile_default
 from webhook.policy.format import MODES
 from webhook.policy.rule_schema import RuleSchema
 from webhook.policy.rules import Rule, compile_rule
@@ -29,6 +30,7 @@ class Policy:
     rules: tuple[Rule, ...]
     document: Document  # with schema files inlined
     config: Json  # all of its Configs, merged into one document
+    defaults: tuple[Default, ...]
 
 
 def compile_policy(
@@ -48,7 +50,7 @@ def compile_policy(
     }
     scope = Scope(spec, engine, defaults, params, shared)
     rules = {
-        index: compile_rule(scope, index, name, _mode(spec, index, config), read_file)
+        index: compile_rule(scope, index, name, _mode(spec, ("rules", index), config), read_file)
         for index, _ in spec.items("rules")
     }
     written = {index: spec.document.data["rules"][index] for index in rules}
@@ -63,29 +65,32 @@ def compile_policy(
         rules=tuple(rules.values()),
         document=replace(spec.document, data={**spec.document.data, "rules": written_out}),
         config=config,
+        defaults=tuple(
+            compile_default(scope, index, name, _mode(spec, ("defaults", index), config))
+            for index, _ in spec.items("defaults")
+        ),
     )
 
 
 def _rule_ids(spec: Spec) -> list[str]:
-    first: dict[str, int] = {}
-    for index, _ in spec.items("rules"):
-        rule_id = spec.get("rules", index, "id")
-        if rule_id is not None and first.setdefault(rule_id, index) != index:
-            hint = f"It is also at {spec.place('rules', first[rule_id], 'id')}: rename one."
-            spec.report(
-                "duplicate-name", ("rules", index, "id"), f"duplicate rule id {rule_id!r}", hint
-            )
+    """The ids of its rules and defaults, which Configs and Exceptions name alike."""
+    first: dict[str, DocumentPath] = {}
+    for path in [(key, at, "id") for key in ("rules", "defaults") for at, _ in spec.items(key)]:
+        rule_id = spec.get(*path)
+        if rule_id is not None and first.setdefault(rule_id, path) != path:
+            hint = f"It is also at {spec.place(*first[rule_id])}: rename one."
+            spec.report("duplicate-name", path, f"duplicate rule id {rule_id!r}", hint)
     return list(first)
 
 
-def _mode(spec: Spec, index: int, config: Json) -> Mode:
-    """A rule's mode, once Configs are applied.
+def _mode(spec: Spec, path: DocumentPath, config: Json) -> Mode:
+    """The mode of a rule or a default, once Configs are applied.
 
     A Config's mode for the whole policy can weaken a mode that the rule sets, but never strengthen
     it.
     """
-    own = spec.get("rules", index, "mode")
-    if tuned := config["rules"].get(spec.get("rules", index, "id")):
+    own = spec.get(*path, "mode")
+    if tuned := config["rules"].get(spec.get(*path, "id")):
         mode = tuned["mode"]
     elif own and "mode" in config:
         mode = max(own, config["mode"], key=MODES.index)

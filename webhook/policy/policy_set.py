@@ -16,6 +16,7 @@ from webhook.cel import open_engine
 from webhook.documents import Document
 from webhook.model import Diagnostic, Json, LoadError, Request, did_you_mean
 from webhook.model.facts import OF_KIND
+from webhook.policy.defaults.filling import Defaults
 from webhook.policy.dependencies import Dependencies
 from webhook.policy.exemptions import Exemption
 from webhook.policy.pending.counts import reads_counts
@@ -58,6 +59,8 @@ class PolicySet:
                 self._exceptions_to[name].append(exception)
         self.rules = tuple(self._guarding(rule) for each in self.policies for rule in each.rules)
         self._rules_by_name = {rule.name: rule for rule in self.rules}
+        self.defaults = tuple(default for each in self.policies for default in each.defaults)
+        self.filling = Defaults(self.defaults, self._exceptions_to)
         content = json.dumps(self.snapshot(), sort_keys=True, separators=(",", ":"))
         self.hash = hashlib.sha256(content.encode()).hexdigest()[:32]
         targets = [Target(each, name) for each in SERVICE_NAMES for name in operations_of(each)]
@@ -146,6 +149,15 @@ class PolicySet:
                             "services": list(rule.judged_services),
                         }
                         for rule in (self.rule(each.name) for each in policy.rules)
+                    ],
+                    "defaults": [
+                        {
+                            "name": default.name,
+                            "description": default.description,
+                            "mode": default.mode if default.is_live else "off",
+                            "fields": [setting.field for setting in default.settings],
+                        }
+                        for default in policy.defaults
                     ],
                 }
                 for policy in self.policies

@@ -133,9 +133,12 @@ def _tidy(data: dict[str, Json], kind: str) -> None:
     ):
         if key in data and data[key] is None:
             del data[key]
-    rules = data.get("rules")
+    if kind == "Policy" and "defaults" in data:
+        data.setdefault("rules", [])
+    rules, defaults = data.get("rules"), data.get("defaults")
     rules = list(rules.values()) if isinstance(rules, dict) else rules
-    for part in (data, *(rules if isinstance(rules, list) else ())):
+    lists = (each for each in (rules, defaults) if isinstance(each, list))
+    for part in (data, *(part for each in lists for part in each)):
         for key in ("mode", "operations", "resource", "services") if isinstance(part, dict) else ():
             if isinstance(words := part.get(key), list):
                 part[key] = [word.lower() if isinstance(word, str) else word for word in words]

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from webhook.bodies.shapes import Shape
 from webhook.model import Json, Request
+from webhook.model.defaults import Filler
 from webhook.variables.change import Change
 from webhook.variables.effect import Effect
 from webhook.variables.top import Variables
@@ -40,6 +41,7 @@ class Operation:
     variables: type[Variables] = Variables  # overrides the variables that this operation has
     effect: type[Effect] = Effect  # what it does to the server in its path
     winds_down: bool = False  # it only quiets a server, so a rule that is broken does not stop it
+    filler: Filler | None = None  # set if defaults can be filled into its body
     service: str = ""  # the catalog fills this in
 
     @property

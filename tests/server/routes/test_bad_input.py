@@ -137,6 +137,7 @@ def test_the_service_answers_as_its_openapi_document_says(server):
         *("/v1/forward", "/v1/forward/{path}", "/v1/boot", "/v1/resize/{server_id}"),
         *("/v1/{service}/forward", "/v1/{service}/forward/{path}"),
         *("/v1/{service}/with-id/forward", "/v1/{service}/with-id/forward/{path}"),
+        "/v1/nova/with-patch/forward",
         *("/v1/flavor-create", "/v1/review", "/v1/response", "/v1/policies"),
         *("/healthz", "/readyz", "/metrics", "/openapi.json"),
     }

@@ -60,7 +60,7 @@ def test_a_proof_is_not_asked_of_a_read(server):
 @pytest.mark.parametrize("route", FORWARD_ROUTES, ids=lambda route: route.path)
 def test_only_a_route_that_says_so_takes_an_id(route):
     taken = route.call_id(make_mocked_request("POST", route.path, AN_ID))
-    assert taken == (AN_ID[CALL_ID] if "/with-id/" in route.path else "")
+    assert taken == (AN_ID[CALL_ID] if "/with-" in route.path else "")
 
 
 @pytest.mark.parametrize(

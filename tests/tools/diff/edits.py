@@ -49,7 +49,7 @@ def edit(seed):
     random = Random(seed)
     while True:
         whole = random.choice(shipped())
-        name = random.choice(whole.policies).name
+        name = random.choice([each for each in whole.policies if each.rules]).name
         params = random.choice(tests_by_policy()[name])[0]  # many rules are off by default
         old = whole.only([name]).with_params({name: params}).snapshot()
         old["documents"] = old["documents"][:2]

@@ -143,6 +143,15 @@ def test_the_clipboard_gets_a_test_that_passes(playground, folder, cli):
     assert cli("test", folder).exit_code == 1
 
 
+def test_it_shows_what_the_defaults_fill_in(playground, folder):
+    head = "apiVersion: nova-admission/v2\nkind: Policy\nname: site\n"
+    (folder / "site.yaml").write_text(head + "defaults: [{id: zone, availability_zone: az1}]")
+    playground.open(folder)
+    playground.boot("web", flavor="1")
+    playground.says("Filled in by site/zone")
+    playground.says('/server/availability_zone = "az1"')
+
+
 def test_hostile_text_stays_text(playground, folder):
     (folder / "lab.yaml").rename(folder / "<img src=x onerror=alert(3)>.yaml")
     test = folder / "tests" / "lab.yaml"

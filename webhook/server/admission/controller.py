@@ -83,7 +83,12 @@ class AdmissionController:
         return self.refuse("internal", 503, INTERNAL_ERROR)
 
     def _after_dry_run(self, verdict: Verdict) -> Verdict:
-        """In a dry run, a denial becomes an allow that carries the reasons as warnings."""
+        """In a dry run, a denial becomes an allow that carries the reasons as warnings.
+
+        No default is filled in either.
+        """
+        if verdict.patch and self.dry_run:
+            verdict = verdict._replace(patch=(), defaults=())
         if verdict.allowed or not self.dry_run:
             return verdict
         warnings = verdict.violations + verdict.warnings

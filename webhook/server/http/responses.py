@@ -22,6 +22,7 @@ from webhook.services.service import Service
 REQUEST_ID = "X-OpenStack-Request-ID"
 COMPUTE_REQUEST_ID = "X-Compute-Request-Id"  # Nova's older name for it, which novaclient reads
 WARNING = "X-Admission-Warning"
+DEFAULTS = "X-Admission-Defaults"
 INTERNAL_ERROR = "The admission service failed on this request."
 
 _UNESCAPED = " " + string.punctuation.replace("%", "").replace("|", "")
@@ -40,11 +41,17 @@ class AdmissionResponse(NamedTuple):
             headers["Retry-After"] = str(CONFLICT_RETRY_SECONDS)
         if self.verdict.warnings:
             headers[WARNING] = warning_header(self.verdict.warnings)
+        if self.verdict.patch:
+            filled = self.verdict.filled.items()
+            headers[DEFAULTS] = _one_line(f"{name}: {', '.join(its)}" for name, its in filled)
         return headers
 
     def as_verdict(self) -> web.Response:
         """200 with the verdict, whichever way it went."""
-        return json_response(self.verdict.to_json(self.id), 200, self.headers())
+        body = self.verdict.to_json(self.id)
+        if self.decision and self.decision.request.call.can_patch:
+            body.setdefault("patch", [])
+        return json_response(body, 200, self.headers())
 
     def as_status(self, to: Call | Service = DEFAULT_SERVICE) -> web.Response:
         """200 for an allow, else a fault. `to` is the call, or its service if none was read."""
@@ -96,11 +103,12 @@ def _repeated_version(place: Route) -> Iterable[tuple[str, str]]:
 
 
 def warning_header(warnings: Iterable[Violation]) -> str:
-    """Warnings as one line of limited length, percent-encoding all but printable ASCII."""
-    line = " | ".join(
-        quote(f"{warning.rule}: {warning.message}", safe=_UNESCAPED, errors="replace")
-        for warning in warnings
-    )
+    return _one_line(f"{warning.rule}: {warning.message}" for warning in warnings)
+
+
+def _one_line(texts: Iterable[str]) -> str:
+    """Texts as one line of limited length, percent-encoding all but printable ASCII."""
+    line = " | ".join(quote(text, safe=_UNESCAPED, errors="replace") for text in texts)
     if len(line) <= MAX_WARNING_BYTES:
         return line.strip()
     line = line[: MAX_WARNING_BYTES - len("...")]

@@ -5,6 +5,7 @@ from functools import partial
 from aiohttp import web
 
 from webhook.audit.responses import response_from_json
+from webhook.bodies.patch import patched_bytes
 from webhook.calls import read
 from webhook.calls.envelope import caller_from_headers, from_envelope, parse_json
 from webhook.model import Call, Gap, UserError
@@ -52,7 +53,7 @@ class AdmissionRoutes:
             refusal = self._controller.refuse("malformed", 400, str(error))
             return self.for_gateway(refusal, route.api)
         call = self._with_identity(
-            await self._receive(request, method, path, route.service, call_id)
+            await self._receive(request, method, path, route.service, call_id, route.can_patch)
         )
         return self.for_gateway(await self._controller.admit(call), call)
 
@@ -94,10 +95,14 @@ class AdmissionRoutes:
     async def proxy(self, request: web.BaseRequest, target: str) -> web.StreamResponse:
         service = self._service
         assert service.proxy
-        call = await self._receive(request, request.method, target, service.proxy.service.name)
+        call = await self._receive(
+            request, request.method, target, service.proxy.service.name, can_patch=True
+        )
         admission = await self._controller.admit(call)
         if not admission.verdict.allowed:
             return admission.as_status(call)
+        if patch := admission.verdict.patch:
+            call = call._replace(body=patched_bytes(call.body, patch))
         decision = admission.decision
         is_reserved = bool(decision and decision.is_reserved)
 
@@ -140,7 +145,13 @@ class AdmissionRoutes:
         return await self._bodies.read(request)
 
     async def _receive(
-        self, request: web.BaseRequest, method: str, path: str, service: str = "", call_id: str = ""
+        self,
+        request: web.BaseRequest,
+        method: str,
+        path: str,
+        service: str = "",
+        call_id: str = "",
+        can_patch: bool = False,
     ) -> Call:
         path = self._service.mount_points.of(service).strip(path)
         body, gap = await self._body(request)
@@ -148,7 +159,16 @@ class AdmissionRoutes:
             self._metrics.add(("refusals", _REFUSAL_REASONS[gap.status]))
         headers = headers_of(request)
         fault = gap or header_problem(headers)
-        call = Call(method, path, headers, body, fault=fault, service=service, id=call_id)
+        call = Call(
+            method,
+            path,
+            headers,
+            body,
+            fault=fault,
+            service=service,
+            id=call_id,
+            can_patch=can_patch,
+        )
         return with_proof(call)
 
     async def _receive_json(self, request: web.BaseRequest, path: str) -> Call:

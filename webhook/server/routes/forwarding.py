@@ -3,6 +3,7 @@
 A gateway passes on any header that its client sends, and the client also chooses the end of the
 path. Only the start of the path is surely the gateway's. So that part names the service, and says
 whether the gateway sets the header with the call's id. On the other routes the header is ignored.
+It also says whether the sender can apply defaults, as the paste filter can and no gateway does.
 """
 
 import re
@@ -24,6 +25,7 @@ class ForwardRoute(NamedTuple):
     path: str
     service: str  # "" on /v1/forward, where the call's path tells whose it is
     has_id: bool
+    can_patch: bool = False
 
     @property
     def api(self) -> Service:
@@ -61,4 +63,10 @@ FORWARD_ROUTES = (
     ForwardRoute("/v1/forward", "", has_id=False),
     *(ForwardRoute(f"/v1/{name}/forward", name, has_id=False) for name in SERVICES),
     *(ForwardRoute(f"/v1/{name}/with-id/forward", name, has_id=True) for name in SERVICES),
+    ForwardRoute(
+        f"/v1/{DEFAULT_SERVICE.name}/with-patch/forward",
+        DEFAULT_SERVICE.name,
+        has_id=True,
+        can_patch=True,
+    ),
 )

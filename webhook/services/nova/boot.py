@@ -13,6 +13,7 @@ from webhook.model import Gap, Json, Request
 from webhook.model.limits import MAX_DISKS, MAX_JUDGED_SERVERS
 from webhook.model.request import ResourceType
 from webhook.services.nova import booted
+from webhook.services.nova.defaults import FILLER
 from webhook.services.nova.volumes import new_volumes
 from webhook.services.operation import Endpoint, Operation
 from webhook.variables.boot import BootView
@@ -237,4 +238,4 @@ def _server(value: Json) -> None:
 
 
 _ENDPOINT = Endpoint("POST", "servers", body=shapes.under("server", _server), payload=("server",))
-OPERATIONS = (Operation("boot", (_ENDPOINT,), Boot),)
+OPERATIONS = (Operation("boot", (_ENDPOINT,), Boot, filler=FILLER),)

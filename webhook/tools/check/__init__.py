@@ -9,7 +9,7 @@ from webhook.facts.inventory import Inventory
 from webhook.model import Diagnostic, did_you_mean
 from webhook.policy import PolicySet, Rule
 from webhook.policy.files import in_pack
-from webhook.tools.check import advice, exceptions, expressions, new_flavors, schemas
+from webhook.tools.check import advice, defaults, exceptions, expressions, new_flavors, schemas
 from webhook.tools.check.finding import CODES, LintFinding
 from webhook.tools.diff import has_solver
 
@@ -42,6 +42,11 @@ def lint(
             # The solver leaves masks out, and a rule that needs a spec already has its reason.
             if {"masked-value", "needs-extra-spec"}.isdisjoint(each.code for each in findings):
                 findings += tuple(_if_dead(rule, dead.get(rule.name, "")))
+            yield from (each.diagnostic() for each in findings if each.code not in silenced)
+        for default in (each for each in policy.defaults if each.is_live):
+            written = document.data["defaults"][default.index]
+            silenced = {*document.data.get("silence", ()), *written.get("silence", ())}
+            findings = tuple(defaults.findings(default, policies, redaction))
             yield from (each.diagnostic() for each in findings if each.code not in silenced)
     for exception in policies.exceptions:
         yield from _unknown_codes(exception.document)
@@ -76,8 +81,11 @@ def _if_dead(rule: Rule, code: str) -> Iterator[LintFinding]:
 
 
 def _unknown_codes(document: Document) -> Iterator[Diagnostic]:
-    rules = document.data["rules"] if document.data["kind"] == "Policy" else ()
-    parts = [((), document.data), *((("rules", index), rule) for index, rule in enumerate(rules))]
+    keys = ("rules", "defaults") if document.data["kind"] == "Policy" else ()
+    inner = (
+        ((key, at), each) for key in keys for at, each in enumerate(document.data.get(key, ()))
+    )
+    parts = [((), document.data), *inner]
     for path, part in parts:
         for code in part.get("silence", {}).keys() - CODES.keys():
             message = f"there is no finding {code} to silence"

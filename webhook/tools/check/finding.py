@@ -20,6 +20,7 @@ CODES: dict[str, Severity] = {
     "needs-extra-spec": "warning",
     "never-fails": "warning",
     "never-passes": "warning",
+    "conflicting-defaults": "warning",
     "unknown-code": "warning",
     "can-be-undone": "note",
     "raw-body": "note",

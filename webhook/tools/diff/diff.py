@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 from webhook.calls import DEFAULT_REDACTION, Redaction
 from webhook.calls.catalog import BY_NAME, CATALOG
@@ -13,6 +13,8 @@ from webhook.judge import Judge
 from webhook.model import Decision
 from webhook.model.variables import any_overlap
 from webhook.policy import Explanation, PolicySet, explain
+from webhook.policy.changes import changed_defaults
+from webhook.policy.defaults.default import BOOT
 from webhook.policy.scope import Target
 from webhook.tools.diff.examples.search import Search, Wanted
 from webhook.tools.diff.logic import not_
@@ -80,6 +82,12 @@ def compare(
         comparison.give_up()
         comparison.add(target)
     changes = [change for comparison in comparisons for change in comparison.changes]
+    # With equal defaults both sets judge the same patched call, so the proofs cover it too.
+    changes += [
+        ChangedCalls(direction, BOOT.service, name, [BOOT.operation])
+        for name in changed_defaults(old, new)
+        for direction in get_args(Direction)
+    ]
     return SetDifference(
         sorted(changes, key=lambda each: (not each.example, each.direction, each.rule))
     )

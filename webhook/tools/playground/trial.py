@@ -13,6 +13,7 @@ from webhook.facts.inventory import Inventory
 from webhook.judge import Judge
 from webhook.model import Call, Caller, Diagnostic, Gap, Json, LoadError, UserError
 from webhook.policy import explain
+from webhook.policy.exemptions import Liftable
 from webhook.resources.server import SERVER
 from webhook.tools.playground.page_set import PageSet
 from webhook.tools.request_text import read_call, within_limit
@@ -57,10 +58,11 @@ class Trials:
         decision = Judge(policies, gather_all=True).judge(call, inventory, now)
         explanations = explain(policies, decision.request, decision.facts, now)
         operation = decision.request.operation
+        named: list[Liftable] = [*policies.rules, *policies.defaults]
         return answer | {
             "verdict": decision.verdict.to_json(decision.id),
             "explanation": [explanation.to_json() for explanation in explanations],
-            "places": {r.name: {"file": r.file, "line": r.line} for r in policies.rules},
+            "places": {each.name: {"file": each.file, "line": each.line} for each in named},
             "normal_form": _normal_form(call, inventory),
             "test": as_test(
                 f"{operation} is {'allowed' if decision.verdict.allowed else 'denied'}", decision

@@ -25,9 +25,11 @@ def preflight(
     environments: Sequence[Path] = (),
     parameters: Mapping[str, str] | None = None,
     stack_name: str | None = None,
+    can_patch: bool = False,
 ) -> StackReport:
     """Judge the calls that Heat would make for the template at `path`.
 
+    With `can_patch`, boots get defaults, as they do through the proxy or the filter.
     Raises UserError if a file cannot be read. The values of hidden parameters are masked in the
     report.
     """
@@ -41,6 +43,6 @@ def preflight(
             raise UserError(f"{path} has no parameter {name!r}. {hint}".strip())
         given[name] = Given(value)
     report = StackReport()
-    simulation = Simulation(judge, StackCloud(inventory), caller, report)
+    simulation = Simulation(judge, StackCloud(inventory), caller, report, can_patch=can_patch)
     Walk(simulation, report, stack_name).run(template, given, environment)
     return report.masked()

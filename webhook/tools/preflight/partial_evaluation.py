@@ -8,6 +8,7 @@ cannot read their unknown parts.
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from webhook.cel import Node
 from webhook.model import Decision, Facts, Gap, Outcome, Violation
 from webhook.policy import PolicySet, decide
 from webhook.policy.dependencies import Dependencies, FactPath
@@ -28,11 +29,15 @@ def evaluate_partially(
     policies: PolicySet, decision: Decision, unknowns: Iterable[FactPath]
 ) -> PartialVerdict:
     verdict, unknowns = decision.verdict, list(unknowns)
+    if doubts := _doubtful_defaults(policies, decision, unknowns):  # so the whole call is unknown
+        return PartialVerdict([], [], doubts, 200)
     if not verdict.outcomes:
-        return PartialVerdict([*verdict.violations], [], {}, verdict.status)
+        return PartialVerdict([*verdict.violations], [*verdict.warnings], {}, verdict.status)
     blanked = decide(policies, decision.request, _without(decision.facts, unknowns), decision.time)
     found: dict[str, dict[tuple[str, str], Violation]] = {"deny": {}, "warn": {}, "audit": {}}
     unchecked = {}
+    if filled := decision.facts.filled:
+        found["warn"] = {(each.message, each.rule): each for each in filled.warnings}
     for outcome, blank in zip(verdict.outcomes, blanked.outcomes, strict=True):
         reads = policies.dependencies(outcome.rule, decision.request, decision.time)
         if doubt := _doubt(reads, outcome, blank, unknowns):
@@ -48,6 +53,26 @@ def evaluate_partially(
         )
     status = policies.denial_status(violations[0].rule) if violations else 200
     return PartialVerdict(violations, [*found["warn"].values()], unchecked, status)
+
+
+def _doubtful_defaults(
+    policies: PolicySet, decision: Decision, unknowns: list[FactPath]
+) -> dict[str, FactPath | str]:
+    """The enforced defaults that may depend on an unknown path, or whose lookup failed."""
+    sent = decision.request._replace(body=decision.request.call.body)
+    doubts: dict[str, FactPath | str] = {}
+    for default in policies.filling.open_in(sent) if decision.facts.filled else ():
+        conditions = (condition for _, condition in policies.filling.exceptions[default.name])
+        nodes = tuple(each.node for each in (*default.compiled.values(), *conditions))
+        reads = Dependencies(Node("list", args=nodes), (), None)
+        if default.mode == "deny" and (
+            path := next(filter(reads.expression_reads, unknowns), None)
+        ):
+            doubts[default.name] = path
+    for use in decision.verdict.defaults:
+        if use.mode == "deny" and use.gap in ("unrecorded", "unavailable"):
+            doubts.setdefault(use.name, use.error)
+    return doubts
 
 
 def _doubt(

@@ -47,6 +47,7 @@ class Simulation:
     caller: Caller
     report: StackReport
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
+    can_patch: bool = False
     _flavors: dict[str, _OwnFlavor] = field(default_factory=dict)  # by id
     _about_earlier_servers: Unknowns = field(default_factory=dict)  # what later boots cannot know
 
@@ -224,7 +225,9 @@ class Simulation:
                 if leaf.placeholder == made_up_id(leaf.why):
                     self.cloud.withhold(leaf.placeholder, leaf.why)
         service, body = SERVICES[call.service], with_placeholders(call.body)
-        sent = Call("POST", f"/{service.prefix}{call.path}", {}, body, self.caller)
+        sent = Call(
+            "POST", f"/{service.prefix}{call.path}", {}, body, self.caller, can_patch=self.can_patch
+        )
         if service is NOVA:
             sent = sent._replace(headers={VERSION_HEADER: f"compute {calls.MICROVERSION}"})
         else:
@@ -311,5 +314,8 @@ def _shown(body: Json, redacted: Json) -> Json:
     if isinstance(body, dict) and isinstance(redacted, dict):
         return {key: _shown(body.get(key), item) for key, item in redacted.items()}
     if isinstance(body, list) and isinstance(redacted, list):
-        return [_shown(*pair) for pair in zip(body, redacted, strict=False)]
+        # A default may have added an item.
+        return [
+            _shown(body[at] if at < len(body) else None, item) for at, item in enumerate(redacted)
+        ]
     return redacted

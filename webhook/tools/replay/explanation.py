@@ -143,3 +143,6 @@ def _reasons(verdict: Json) -> Iterator[str]:
     for label, key in (("", "violations"), ("warning: ", "warnings")):
         for reason in verdict[key]:
             yield f"          {label}{reason['rule']}: {reason['message']}"
+    if "patch" in verdict:
+        names = ", ".join(verdict["defaults"])
+        yield f"          patch by {names}: {dumps(verdict['patch']).decode()}"

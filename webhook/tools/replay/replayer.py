@@ -183,7 +183,7 @@ class Replayer:
             return result, rules, _other_version(record.version) if is_doubtful else ""
         rules = _changed_outcomes(record, after)
         unknown = unknowns(decision, policies)
-        is_same = before == after._replace(outcomes=())
+        is_same = _comparable(before) == _comparable(after)
         if is_same and not rules and not unknown:
             return (
                 ReplayResult.UNCHANGED,
@@ -219,6 +219,12 @@ def _depends_on_version(oldest: Decision, call: Call, judge: Judge, source: Impo
     return change(oldest.verdict, newest.verdict)[0] is not ReplayResult.UNCHANGED
 
 
+def _comparable(verdict: Verdict) -> Verdict:
+    """Outcomes are compared apart, and the words of an engine's errors not at all."""
+    defaults = tuple(use._replace(error="") for use in verdict.defaults)
+    return verdict._replace(outcomes=(), defaults=defaults)
+
+
 def _other_version(version: str) -> str:
     return (
         f"Version {version} wrote this record, and this is {__version__}. "
@@ -245,7 +251,9 @@ def _fired(verdict: Verdict, record: Record | None = None) -> Iterator[str]:
     """The rules that object now, or did then, in the enforced set or the shadow set."""
     yield from (outcome.rule for outcome in verdict.outcomes if outcome.result in FIRED)
     yield from (violation.rule for violation in verdict.violations)
+    yield from (use.name for use in verdict.defaults)
     if record:
+        yield from (use.name for use in record.verdict.defaults)
         yield from (outcome["rule"] for outcome in record.outcomes if outcome["result"] in FIRED)
         yield from (violation.rule for violation in record.verdict.violations)
         if shadow := record.shadow:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from webhook.audit.inputs import LogPlace
 from webhook.audit.reader import Record
 from webhook.model import Caller, Decision, Facts, Json, Request, Verdict, Violation
-from webhook.model.comparison import Change, compare
+from webhook.model.comparison import Change, compare, differing_defaults
 from webhook.model.gap import NotRecorded
 from webhook.model.variables import overlaps
 from webhook.policy import PolicySet
@@ -22,6 +22,7 @@ class ReplayResult(StrEnum):
     NEWLY_DENIED = "newly_denied"
     NEWLY_ALLOWED = "newly_allowed"
     OTHER_REASONS = "other_reasons"
+    OTHER_DEFAULTS = "other_defaults"
     OTHER_WARNINGS = "other_warnings"
     UNDECIDABLE = "undecidable"
     UNCHANGED = "unchanged"
@@ -130,6 +131,7 @@ def _brief(verdict: Verdict | None) -> Json:
         "status": verdict.status,
         "violations": [violation._asdict() for violation in verdict.violations],
         "warnings": [warning._asdict() for warning in verdict.warnings],
+        **({"patch": list(verdict.patch), "defaults": verdict.filled} if verdict.patch else {}),
     }
 
 
@@ -143,6 +145,8 @@ def change(before: Verdict, after: Verdict) -> tuple[ReplayResult, tuple[str, ..
         case "other_reasons":
             changed = {*before.violations} ^ {*after.violations}
             return ReplayResult.OTHER_REASONS, rules_of(changed or after.violations)
+        case "other_defaults":
+            return ReplayResult.OTHER_DEFAULTS, differing_defaults(before, after)
         case "other_warnings":
             return ReplayResult.OTHER_WARNINGS, rules_of({*before.warnings} ^ {*after.warnings})
     return ReplayResult.UNCHANGED, rules_of(after.violations) if after.violations else ()
@@ -155,6 +159,8 @@ def rules_of(violations: Iterable[Violation]) -> tuple[str, ...]:
 def unknowns(decision: Decision, policies: PolicySet) -> tuple[tuple[str, ...], str] | None:
     """The rules that needed an unrecorded fact, and a note on which. None if no rule did."""
     facts, outcomes = decision.facts, decision.verdict.outcomes
+    if lacks := [use for use in decision.verdict.defaults if use.gap == "unrecorded"]:
+        return tuple(use.name for use in lacks), lacks[0].error
     if not (facts.gaps or facts.subjects or facts.choices):
         return None
     lacking = _unrecorded([facts, *(subject.after for subject in facts.subjects)])

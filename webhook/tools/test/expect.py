@@ -1,9 +1,12 @@
 """Compares a verdict with what a test expects."""
 
 from collections.abc import Iterator, Mapping
+from operator import itemgetter
 from typing import NamedTuple
 
 from webhook.model import Json, Verdict
+
+_PATH = itemgetter("path")
 
 
 class Difference(NamedTuple):
@@ -22,11 +25,16 @@ def observed(verdict: Verdict) -> dict[str, Json]:
         "rules": sorted({violation.rule for violation in verdict.violations}),
         "warnings": sorted({warning.rule for warning in verdict.warnings}),
         "audited": sorted(
-            outcome.rule
-            for outcome in verdict.outcomes
-            if outcome.mode == "audit" and outcome.result in ("failed", "errored")
+            [
+                o.rule
+                for o in verdict.outcomes
+                if o.mode == "audit" and o.result in ("failed", "errored")
+            ]
+            + [use.name for use in verdict.defaults if use.mode == "audit"]
         ),
         "exceptions": sorted({use.name for use in verdict.exceptions}),
+        "defaults": sorted(verdict.filled),
+        "patch": list(verdict.patch),
         "fields": sorted({reason.field for reason in reasons if reason.field}),
         "message": [f"{reason.message} {reason.hint}".strip() for reason in reasons],
     }
@@ -39,6 +47,9 @@ def differences(expect: Mapping[str, Json], verdict: Verdict) -> Iterator[Differ
             for text in [expected] if isinstance(expected, str) else expected:
                 if not any(_one_line(text) in _one_line(said) for said in actual[key]):
                     yield Difference(key, text, actual[key])
+        elif key == "patch":
+            if sorted(expected, key=_PATH) != sorted(actual[key], key=_PATH):
+                yield Difference(key, expected, actual[key])
         elif (sorted(expected) if isinstance(expected, list) else expected) != actual[key]:
             yield Difference(key, expected, actual[key])
 
@@ -59,6 +70,9 @@ def accident(expect: Mapping[str, Json], verdict: Verdict) -> str:
     for outcome in verdict.outcomes:
         if outcome.rule in named and outcome.result == "errored":
             return f"{outcome.rule} did not fail: it could not be evaluated"
+    for use in verdict.defaults:
+        if use.name in named and use.error:
+            return f"{use.name} could not be evaluated"
     by_rule = any(
         outcome.mode == "deny" and outcome.result == "failed" and not outcome.exception
         for outcome in verdict.outcomes

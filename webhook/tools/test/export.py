@@ -50,7 +50,9 @@ def as_test(name: str, decision: Decision) -> str:
     )
     seen = observed(decision.verdict)
     test["expect"] = {key: seen[key] for key in ("allowed", "status", "rules", "warnings")}
-    test["expect"] |= _stated({key: seen[key] for key in ("audited", "exceptions")})
+    test["expect"] |= _stated(
+        {key: seen[key] for key in ("audited", "exceptions", "defaults", "patch")}
+    )
     reasons = decision.verdict.violations + decision.verdict.warnings
     test["expect"] |= _stated({"message": [r.message for r in reasons if r.message.strip()]})
 

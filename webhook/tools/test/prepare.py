@@ -88,6 +88,8 @@ class Bench:
                     )
 
         rules = {rule.name for rule in self.policies.rules}
+        defaults = {default.name for default in self.policies.defaults}
+        rules |= defaults
         policies = {policy.name for policy in self.policies.policies}
         exceptions = {exception.name for exception in self.policies.exceptions}
         chosen = case.get("policies", ())
@@ -96,6 +98,7 @@ class Bench:
             ("rules", "rule", rules | {REQUEST_RULE}),
             ("warnings", "rule", rules),
             ("audited", "rule", rules),
+            ("defaults", "default", defaults),
             ("exceptions", "exception", exceptions),
         ):
             place = (*case.place_of("expect"), key)

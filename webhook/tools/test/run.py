@@ -165,6 +165,7 @@ def _findings(verdict: Verdict) -> set[str]:
     """What two engines must agree on. The text of their errors may differ."""
     return {
         f"status {verdict.status}",
+        *(f"{step['path']} = {step['value']}" for step in verdict.patch),
         *(f"{outcome.rule} {outcome.result}" for outcome in verdict.outcomes),
         *(" ".join(found).strip() for outcome in verdict.outcomes for found in outcome.violations),
     }

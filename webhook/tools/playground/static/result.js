@@ -44,6 +44,12 @@ export function showDecision({ verdict, explanation, normal_form, test }, link) 
       ...verdict.violations.map(reason("violation", "")),
       ...verdict.warnings.map(reason("warning", "Warning from ")),
       ...verdict.exceptions.map(reason("exception", "Exempt from ")),
+      ...Object.entries(verdict.defaults ?? {})
+        .map(([rule, fields]) => ({ rule, message: fields.join(", ") }))
+        .map(reason("exception", "Filled in by ")),
+      ...(verdict.patch ?? []).map(({ path, value }) =>
+        el("li", { className: "exception" }, el("p", {}, `${path} = ${JSON.stringify(value)}`)),
+      ),
     ],
   );
   showRules(explanation, link);

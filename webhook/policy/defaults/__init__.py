@@ -1,0 +1,1 @@
+"""Defaults: what a Policy fills into a boot before the rules judge it."""
