@@ -13,6 +13,9 @@ tests:
       - {series: 'nova_admission_reload_failing{instance="a", source="policies"}', values: 1 1 0x28}
       - {series: 'nova_admission_info{instance="a", policy_set="x"}', values: 1x30}
       - {series: 'nova_admission_info{instance="b", policy_set="x"}', values: 1x30}
+      # A service was restarting during one check of the set-up.
+      - {series: 'nova_admission_setup_problems{instance="a", cause="unreachable", level="error"}', values: 0x17 1 0x12}
+      - {series: 'nova_admission_setup_problems{instance="a", cause="unreachable", level="warning"}', values: 0x30}
       # One failure, after which the store worked again.
       - {series: 'nova_admission_store_failures_total{instance="a"}', values: 0x17 1x13}
       - {series: 'nova_admission_store_failing{instance="a"}', values: 0x17 1 0x12}
@@ -37,6 +40,8 @@ tests:
       - {series: 'nova_admission_decision_seconds_bucket{instance="a", le="+Inf"}', values: 0+10x30}
       - {series: 'nova_admission_worker_restarts_total{instance="a"}', values: 0x15 1x15}
       - {series: 'nova_admission_proxied_total{instance="a", result="undo_failed"}', values: 0x15 1x15}
+      - {series: 'nova_admission_setup_problems{instance="a", cause="login-refused", level="error"}', values: 1x30}
+      - {series: 'nova_admission_setup_problems{instance="b", cause="unknown-name", level="warning"}', values: 2x30}
       # The store of a is down. That of b fails often, though never at a scrape.
       - {series: 'nova_admission_store_failures_total{instance="b"}', values: 0+5x30}
       - {series: 'nova_admission_store_failing{instance="a"}', values: 2x30}
@@ -52,6 +57,8 @@ tests:
           - {labels: '{alertname="NovaAdmissionLogFailing", alertstate="firing"}', value: 1}
           - {labels: '{alertname="NovaAdmissionStoreFailing", alertstate="firing"}', value: 2}
           - {labels: '{alertname="NovaAdmissionStoreSlow", alertstate="firing"}', value: 1}
+          - {labels: '{alertname="NovaAdmissionSetupError", alertstate="firing"}', value: 1}
+          - {labels: '{alertname="NovaAdmissionSetupWarning", alertstate="firing"}', value: 1}
           - {labels: '{alertname="NovaAdmissionUnavailable", alertstate="firing"}', value: 1}
           - {labels: '{alertname="NovaAdmissionRefusing", alertstate="firing"}', value: 1}
           - {labels: '{alertname="NovaAdmissionReloadFailing", alertstate="firing"}', value: 1}

@@ -30,6 +30,20 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} waits over half a second for its store in 1% of its uses."
 
+      - alert: NovaAdmissionSetupError
+        expr: nova_admission_setup_problems{level="error"} > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot serve its rules as it is set up: {{ $labels.cause }}."
+
+      - alert: NovaAdmissionSetupWarning
+        expr: nova_admission_setup_problems{level="warning"} > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has a flaw in its set-up: {{ $labels.cause }}."
+
       - alert: NovaAdmissionUnavailable
         expr: |
           sum by (instance) (rate(nova_admission_decisions_total{verdict="unavailable"}[5m]))
