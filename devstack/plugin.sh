@@ -37,7 +37,7 @@ function start_nova_admission {
         --host $(ipv6_unquote "$SERVICE_LISTEN_ADDRESS") --port ${proxy##*:} $tls \
         --secret-file $NOVA_ADMISSION_DATA/secret $NOVA_ADMISSION_FLAGS"
     "$program" status "$proxy" "${trust[@]}" --wait "$SERVICE_TIMEOUT" ||
-        die $LINENO "$name did not start. See: journalctl -u devstack@$name"
+        die $LINENO "$name did not start, or cannot use the cloud. See: journalctl -u devstack@$name"
 }
 
 function point_catalog_at_nova_admission {
@@ -57,9 +57,8 @@ function prove_nova_admission {
         echo "nova-admission is in a dry run, so it enforces nothing."
         return
     fi
-    "$NOVA_ADMISSION_DATA/venv/bin/python" \
-        "${GITDIR[nova-admission]}/examples/deploy/prove_enforcement.py" \
-        --os-cloud devstack-admin --service "$service" ||
+    "$NOVA_ADMISSION_DATA/venv/bin/nova-admission" doctor \
+        --os-cloud devstack-admin --prove "$service" ||
         die $LINENO "nova-admission does not guard every endpoint of $service. See the lines above."
 }
 

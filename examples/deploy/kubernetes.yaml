@@ -11,7 +11,7 @@
 # This starts the webhook, but nothing asks it yet. Point a gateway at the Service, as in
 # docs/gateways.md, and then prove that Nova is guarded:
 #
-#   kubectl exec -i deploy/nova-admission -- python - --os-cloud admission < prove_enforcement.py
+#   kubectl exec deploy/nova-admission -- nova-admission doctor --prove nova
 #
 # An edit to the ConfigMap goes live with no restart. Decisions go to each pod's stdout.
 apiVersion: v1

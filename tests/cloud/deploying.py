@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -26,14 +27,14 @@ def doctor(cloud, *arguments, **env):
 
 
 def prove(cloud, *arguments, **env):
-    """Run prove_enforcement.py from stdin, as the recipes for Kubernetes do."""
-    return subprocess.run(
-        [sys.executable, "-", "--os-cloud", "service", *arguments],
-        input=(ROOT / "examples/deploy/prove_enforcement.py").read_text(),
-        env=clean_environment(**cloud.env | env),
-        capture_output=True,
-        text=True,
-    )
+    """Without --prove in the arguments, it proves Nova."""
+    is_named = any(each.startswith("--prove") for each in arguments)
+    return doctor(cloud, *arguments, *(() if is_named else ["--prove=nova"]), **env)
+
+
+def proven(output):
+    """The URLs that `doctor` says are guarded."""
+    return re.findall(r"proof: (\S+) is guarded, and enforcing", output)
 
 
 class Certificates:

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.cloud.deploying import ROOT, Certificates, catalog_endpoints, nginx_in_front
+from tests.cloud.deploying import ROOT, Certificates, catalog_endpoints, nginx_in_front, proven
 from tests.cloud.rig.processes import CACHE, clean_environment, free_port
 
 # The few functions of DevStack that the plugin calls. The proxies end with this script.
@@ -115,7 +115,7 @@ def stack_extra(cloud, tmp_path):
 def test_the_stack_ends_with_a_proof_and_keeps_novas_scheme(stack_extra):
     result, proxy = stack_extra("https")
     assert result.returncode == 0, result.stdout
-    assert result.stdout.endswith(f"enforcing   {proxy}\n")
+    assert proven(result.stdout) == [proxy]
 
 
 def test_cinder_and_neutron_get_proxies_that_share_novas_store(stack_extra, tmp_path):
@@ -128,8 +128,8 @@ def test_cinder_and_neutron_get_proxies_that_share_novas_store(stack_extra, tmp_
         NOVA_ADMISSION_NEUTRON_PORT=neutron,
     )
     assert result.returncode == 0, result.stdout
-    proven = re.findall("enforcing +(.*)", result.stdout)
-    assert proven == [nova, f"http://127.0.0.1:{cinder}/v3", f"http://127.0.0.1:{neutron}"]
+    others = [f"http://127.0.0.1:{cinder}/v3", f"http://127.0.0.1:{neutron}"]
+    assert proven(result.stdout) == [nova, *others]
     stores = re.findall(r"  store (\w+)", result.stdout)
     assert stores == stores[:1] * 3
     assert (tmp_path / "nova-admission/reservations.sqlite").exists()
@@ -138,7 +138,7 @@ def test_cinder_and_neutron_get_proxies_that_share_novas_store(stack_extra, tmp_
 def test_an_endpoint_that_the_plugin_did_not_move_fails_the_stack(stack_extra, cloud):
     result, _ = stack_extra("http", listed=["public"])
     assert result.returncode == 1
-    assert f"NOT PROVEN  {cloud.nova_url}/v2.1" in result.stdout
+    assert f"ERROR    proof: {cloud.nova_url}/v2.1" in result.stdout
 
 
 def test_a_dry_run_says_that_it_enforces_nothing(stack_extra):

@@ -143,7 +143,7 @@ def test_the_command_names_a_wrong_password_and_store_and_shows_no_secret(shared
         NOVA_ADMISSION_DATABASE=f"mysql://admission:nor-this-one@127.0.0.1:{free_port()}/admission",
     )
     assert result.returncode == 1
-    login, store = json.loads(result.stdout)["findings"]
+    _, login, store = json.loads(result.stdout)["findings"]
     assert (login["code"], store["code"]) == ("login-refused", "store-failing")
     assert login["command"] == "openstack user set --domain default --password-prompt service"
     assert "this-one" not in result.stdout + result.stderr

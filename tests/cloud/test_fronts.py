@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pytest
 
-from tests.cloud.deploying import prove
+from tests.cloud.deploying import prove, proven
 from tests.cloud.rig.admission import serving
 from tests.cloud.rig.gateways import SECRET, guarding_all
 from tests.cloud.rig.seed import seed_id
@@ -148,12 +148,12 @@ def test_the_proxy_changes_only_the_links_of_an_answer(cloud, urls):
 def test_the_proof_passes_only_for_the_service_that_is_guarded(cloud, urls):
     for name in APIS:
         cloud.put_in_front(APIS[name].kind, urls[name])
-        proof = prove(cloud, "--service=cinder", "--service=neutron")
-        assert proof.stdout.startswith("enforcing ")
+        proof = prove(cloud, "--prove=cinder", "--prove=neutron")
+        assert proven(proof.stdout)
         assert ("not in front of Neutron" in proof.stdout) == (name == "cinder")
         assert proof.returncode == (name == "cinder")
 
 
 def test_the_proof_notices_a_proxy_that_was_not_told_its_service(cloud, serve):
-    proof = prove(cloud, "--service=neutron", serve("--upstream", cloud.backend_urls["network"]))
+    proof = prove(cloud, "--prove=neutron", serve("--upstream", cloud.backend_urls["network"]))
     assert "did not read the call as Neutron's" in proof.stdout

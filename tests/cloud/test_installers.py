@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.cloud.deploying import Certificates, nginx_in_front, prove
+from tests.cloud.deploying import Certificates, nginx_in_front, prove, proven
 from tests.cloud.rig.admission import serving
 from tests.cloud.rig.ansible import KOLLA, run_playbook
 from tests.cloud.rig.gateways import SERVICES, program
@@ -114,7 +114,7 @@ def test_kollas_haproxy_sends_both_endpoints_through_the_proxies(cloud, tmp_path
             assert_is_guarded(cloud, url)
         assert prove(cloud, *urls).returncode == 0
         for name, port in (("cinder", "cinder_api_port"), ("neutron", "neutron_server_port")):
-            proof = prove(cloud, f"--service={name}", f"http://127.0.0.4:{others[port]}")
+            proof = prove(cloud, f"--prove={name}", f"http://127.0.0.4:{others[port]}")
             assert proof.returncode == 0, proof.stdout
         assert all(proxy.decisions() for proxy in proxies)
 
@@ -198,4 +198,4 @@ def test_the_helm_sidecar_guards_nova_behind_a_tls_sidecar(cloud, helm_sidecar, 
     certificates = Certificates(tmp_path)
     with nginx_in_front({"": helm_sidecar[0].url}, tmp_path, certificates) as url:
         proof = prove(cloud, url, OS_CLIENT_CONFIG_FILE=certificates.clouds_yaml(cloud))
-    assert proof.stdout == f"enforcing   {url}\n"
+    assert proven(proof.stdout) == [url]

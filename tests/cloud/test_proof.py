@@ -1,12 +1,16 @@
-"""examples/deploy/prove_enforcement.py passes only where Nova really is guarded."""
+"""`doctor --prove` passes only where Nova really is guarded."""
 
 import configparser
 import json
 
-from tests.cloud.deploying import catalog_endpoints, prove
+from click.testing import CliRunner
+
+from tests.cloud.deploying import catalog_endpoints, prove, proven
 from tests.cloud.rig.admission import serving
 from tests.cloud.rig.gateways import SECRET, running_gateway
 from tests.cloud.rig.seed import SERVERS
+from tests.support.policies import policy
+from webhook.cli.main import main
 
 NOTHING_ABOUT_BOOTS = """
 apiVersion: nova-admission/v2
@@ -19,7 +23,7 @@ rules:
 
 def assert_not_proven(proof, words):
     assert proof.returncode == 1
-    assert "NOT PROVEN" in proof.stdout
+    assert "ERROR    proof: " in proof.stdout
     assert words in proof.stdout
 
 
@@ -29,7 +33,7 @@ def test_every_endpoint_of_the_catalog_must_be_guarded(cloud, serve):
         point("public", f"{proxy}/v2.1")
         proof = prove(cloud)
         assert_not_proven(proof, f"{cloud.nova_url}/v2.1: nova-admission did not refuse")
-        assert f"enforcing   {proxy}/v2.1\n" in proof.stdout
+        assert proven(proof.stdout) == [f"{proxy}/v2.1"]
 
         point("internal", f"{proxy}/v2.1/$(project_id)s")
         assert prove(cloud).returncode == 0
@@ -41,8 +45,15 @@ def test_it_needs_no_particular_policy(cloud, serve, tmp_path):
     assert prove(cloud, serve("--upstream", cloud.nova_url, "--policies", tmp_path)).returncode == 0
 
 
+def test_a_rule_may_deny_every_boot_with_another_status(cloud, serve, tmp_path):
+    (tmp_path / "none.yaml").write_text(
+        policy("require: \"'nobody' in caller.roles\"\nstatus: 403")
+    )
+    assert prove(cloud, serve("--upstream", cloud.nova_url, "--policies", tmp_path)).returncode == 0
+
+
 def test_a_dry_run_is_no_proof(cloud, serve):
-    assert_not_proven(prove(cloud, serve("--upstream", cloud.nova_url, "--dry-run")), "dry run")
+    assert_not_proven(prove(cloud, serve("--upstream", cloud.nova_url, "--dry-run")), "[dry-run]")
 
 
 def test_a_webhook_with_no_gateway_is_no_proof(cloud, serve):
@@ -54,9 +65,10 @@ def test_a_wrong_password_of_the_service_is_no_proof(cloud, serve, tmp_path):
     config["clouds"]["service"]["auth"]["password"] = "wrong"
     (tmp_path / "clouds.yaml").write_text(json.dumps(config))
     wrong = {"OS_CLIENT_CONFIG_FILE": str(tmp_path / "clouds.yaml")}
-    proxy = serve("--upstream", cloud.nova_url, env=wrong)
+    proxy = serve("--upstream", cloud.nova_url, "--doctor-interval=300", env=wrong)
     assert_not_proven(prove(cloud, proxy), "Check the service account: 503")
-    assert "Could not log in to service" in prove(cloud, proxy, **wrong).stderr
+    status = CliRunner().invoke(main, ["status", proxy])
+    assert (status.exit_code, "error login-refused" in status.output) == (1, True)
 
 
 def test_one_replica_in_a_dry_run_is_noticed(cloud, tmp_path):

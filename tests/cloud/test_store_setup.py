@@ -9,8 +9,11 @@ from tests.cloud.deploying import ROOT
 from tests.cloud.rig.admission import serving
 from tests.cloud.rig.ansible import run_playbook
 from tests.cloud.rig.mariadb import query, running_mariadb
+from tests.doctor.support import QUOTA, rules
 from tests.support.serving import wait_for
 from webhook import documents
+from webhook.doctor.store import check_store
+from webhook.reservations.database import Database
 
 PASSWORD, ROOT_PASSWORD = "kZ3vQ8mT1xW5", "root's $ecret"
 # Stands in for docker and systemctl. It notes its arguments, and runs what `exec` is given.
@@ -83,3 +86,13 @@ def test_kollas_playbook_makes_it_with_no_password_on_a_command_line(
     (user,) = users.data["mysql_users"]
     assert (user["username"], user["password"]) == ("nova_admission", PASSWORD)
     assert_serve_can_use(tmp_path / "database", mariadb, shared_cloud)
+
+
+def test_doctors_command_makes_a_store_that_was_missing(mariadb):
+    url = f"mysql://late:{PASSWORD}@localhost/late-db?unix_socket={mariadb}"
+    found = check_store(Database.at(url), rules(QUOTA), 60)
+    assert (found.level, "Access denied" in found.message) == ("error", True)
+    assert PASSWORD not in str(found)
+    show = found.command.replace("mariadb -e", "printf %s").replace("PASSWORD", PASSWORD)
+    query(mariadb, subprocess.check_output(show, shell=True, text=True))
+    assert check_store(Database.at(url), rules(QUOTA), 60).level == "ok"

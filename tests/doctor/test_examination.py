@@ -1,12 +1,14 @@
 """Faults that the real test cloud cannot have. tests/cloud/test_doctor.py has the others."""
 
 import dataclasses
+from pathlib import Path
 
 import pytest
 
 from tests.doctor.support import QUOTA, causes, problems, rules
 from tests.facts.cloud.stand_in import PASSWORD, hang_up, reply, running_stand_in, token_data
 from webhook.calls.catalog import VARIABLES
+from webhook.doctor.finding import CAUSES
 from webhook.doctor.microversions import MINIMUMS
 from webhook.doctor.permissions import PERMISSIONS
 from webhook.facts.cloud.grant import CATALOG_SERVICES
@@ -32,6 +34,11 @@ def test_the_tables_name_only_what_variables_declare():
     for permission in PERMISSIONS:
         assert set(permission.fields) <= names
         assert declared.intersection(permission.lookups), permission.purpose
+
+
+def test_the_docs_explain_each_cause():
+    page = (Path(__file__).parents[2] / "docs/doctor.md").read_text()
+    assert [code for code in CAUSES if f"| `{code}` |" not in page] == []
 
 
 async def test_only_what_the_rules_need_is_asked_and_only_with_gets(cloud):

@@ -1,4 +1,4 @@
-"""The check of the reservation store. tests/cloud/test_doctor.py tries MariaDB."""
+"""The check of the reservation store. tests/cloud/test_store_setup.py tries MariaDB."""
 
 from tests.doctor.support import QUOTA, rules
 from webhook.doctor.store import check_store

@@ -64,8 +64,11 @@ def command(**values: Any) -> None:
     )
     guarded = {*proofs, deployment.upstream_service(flags).name}
     send_events_to_stderr()
-    findings = asyncio.run(_examine(Deployment(cloud, policies, shadow, guarded), proofs))
-    findings.append(check_store(database, policies, flags.lookup_timeout))
+    findings = [
+        Finding("rules", "ok", f"The set {policies.hash}, from {', '.join(flags.policies)}."),
+        *asyncio.run(_examine(Deployment(cloud, policies, shadow, guarded), proofs)),
+        check_store(database, policies, flags.lookup_timeout),
+    ]
     is_proxy = bool(flags.upstream) and deployment.upstream_service(flags) is DEFAULT_SERVICE
     findings += check_defaults(policies, is_proxy=is_proxy)
     levels = [finding.level for finding in findings]

@@ -130,14 +130,13 @@ async def check_permissions(
         needers = rules.looking_up(permission.lookups, permission.fields)
         if not (needers and {"compute", permission.service} <= session.working):
             continue
-        level = needers.level(permission.worst)
         try:
             is_granted = await permission.probe(session)
-        except CloudError as error:
+        except CloudError as error:  # the service is up, so this one read may just be slow
             message = f"{' and '.join(permission.rules)} could not be tried: {error}."
             fix = "The service's own log says why it failed. Then run this again:"
             yield Finding(
-                "permissions", level, message, "unreachable", fix, "nova-admission doctor"
+                "permissions", "warning", message, "unreachable", fix, "nova-admission doctor"
             )
             continue
         if is_granted is None:
@@ -145,7 +144,7 @@ async def check_permissions(
         elif is_granted:
             granted += 1
         else:
-            yield _lacking(session, permission, level, needers)
+            yield _lacking(session, permission, needers.level(permission.worst), needers)
     for name, service in SERVICES.items():
         needers = rules.judging(name)
         is_used = any(each.service == service.catalog_type for each in session.grant.catalog)

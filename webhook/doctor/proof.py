@@ -28,7 +28,6 @@ _CREATES = {
 PROVABLE = ("nova", *_CREATES)
 
 _PROOF_HEADER = "X-Admission-Proof"
-_READ_BYTES = 64 * 1024
 
 
 class _Reply(NamedTuple):
@@ -161,7 +160,7 @@ async def _call(
         async with http.request(
             method, url, json=body, headers=headers, allow_redirects=False
         ) as reply:
-            text = (await reply.read())[:_READ_BYTES].decode(errors="replace")
+            text = (await reply.read()).decode(errors="replace")
             return _Reply(reply.status, text, "X-Admission-ID" in reply.headers)
     except (TimeoutError, aiohttp.ClientError) as error:
         fix = "Start what listens there, or mend the endpoint or `cacert`. To see the endpoints:"

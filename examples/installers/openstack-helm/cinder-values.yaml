@@ -7,8 +7,8 @@
 #   helm show values openstack-helm/cinder --version "$VERSION" | grep extraContainers &&
 #       helm upgrade cinder openstack-helm/cinder --version "$VERSION" -n openstack --wait \
 #           -f YOUR-VALUES.yaml -f cinder-values.yaml
-#   kubectl -n openstack exec -i deploy/cinder-api -c nova-admission -- \
-#       python - --os-cloud admission --service cinder < examples/deploy/prove_enforcement.py
+#   kubectl -n openstack exec deploy/cinder-api -c nova-admission -- \
+#       nova-admission doctor --prove cinder
 conf:
   cinder_api_uwsgi:
     uwsgi:

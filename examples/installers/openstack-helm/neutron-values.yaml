@@ -7,8 +7,8 @@
 #   helm show values openstack-helm/neutron --version "$VERSION" | grep extraContainers &&
 #       helm upgrade neutron openstack-helm/neutron --version "$VERSION" -n openstack --wait \
 #           -f YOUR-VALUES.yaml -f neutron-values.yaml
-#   kubectl -n openstack exec -i deploy/neutron-server -c nova-admission -- \
-#       python - --os-cloud admission --service neutron < examples/deploy/prove_enforcement.py
+#   kubectl -n openstack exec deploy/neutron-server -c nova-admission -- \
+#       nova-admission doctor --prove neutron
 conf:
   neutron_api_uwsgi:
     uwsgi:

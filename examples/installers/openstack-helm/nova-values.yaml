@@ -18,8 +18,8 @@
 #   helm show values openstack-helm/nova --version "$VERSION" | grep extraContainers &&
 #       helm upgrade nova openstack-helm/nova --version "$VERSION" -n openstack --wait \
 #           -f YOUR-VALUES.yaml -f nova-values.yaml
-#   kubectl -n openstack exec -i deploy/nova-api-osapi -c nova-admission -- \
-#       python - --os-cloud admission < examples/deploy/prove_enforcement.py
+#   kubectl -n openstack exec deploy/nova-api-osapi -c nova-admission -- \
+#       nova-admission doctor --prove nova
 conf:
   nova_api_uwsgi:
     uwsgi:
