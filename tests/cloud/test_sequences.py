@@ -57,6 +57,7 @@ def scan_faults(cloud, cli, policies, tmp_path):
         inventory.write_text(exported.stdout)
         flags = [flag for source in policies for flag in ("--policies", source)]
         scanned = cli("scan", *flags, "--inventory", inventory, "--format", "json")
+        assert scanned.stdout, (scanned.output, scanned.exception)
         found = {each["id"]: each for each in json.loads(scanned.stdout)["resources"]}
         for id_, thing in world.things.items():
             said = {rules.oracle_id(each["rule"]) for each in found[id_]["violations"]}
