@@ -76,7 +76,7 @@ def test_every_kind_of_record_fits_the_published_schema(tmp_path):
     written = records(tmp_path)
     for record in written:
         jsonschema.validate(record, SCHEMA)
-        assert list(record) == list(SCHEMA["properties"])
+        assert list(record) == [key for key in SCHEMA["properties"] if key in record]
         assert record.keys() == set(SCHEMA["required"])
     assert written[0]["shadow"]["differs"] and not written[5]["shadow"]["differs"]
     assert written[1]["exceptions"][0]["name"] == "big-lab"

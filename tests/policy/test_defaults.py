@@ -2,8 +2,10 @@
 
 import json
 from datetime import UTC, datetime
+from importlib.resources import files
 from textwrap import dedent, indent
 
+import jsonschema
 import pytest
 
 from tests.support.logs import policy_folder, records, report, write_log
@@ -13,8 +15,11 @@ from webhook.bodies.patch import patched_bytes
 from webhook.judge import Judge
 from webhook.model import Call, Caller, LoadError
 from webhook.policy import load_texts
+from webhook.reservations.attempt import Attempt
+from webhook.reservations.hindsight import Doubts
 from webhook.tools.diff.diff import compare
 
+SCHEMA = json.loads(files("webhook.audit").joinpath("decision.schema.json").read_text())
 ADA = Caller("u1", "p1", roles=("member",), user_name="ada")
 NET = "0e7a0000-0000-4000-8000-000000000001"
 OWNER = 'metadata: {owner: "${caller.user_name}"}'
@@ -214,6 +219,35 @@ def test_a_record_holds_the_call_as_sent_and_replays(tmp_path, cli):
     )
     other = policy_folder(tmp_path, written.replace("20", "30"))
     assert report(cli, "replay", tmp_path / "log", "--policies", other)["other_defaults"] == 1
+
+
+def test_replay_counts_the_defaults_that_were_not_filled_in(tmp_path, cli):
+    lift = "name: e\nrules: [team/d1]\nusers: [u1]\nreason: r\nexpires: 2999-01-01"
+    more = document("Exception", lift)
+    judging = Judge(load(ZONE, f"mode: audit\n{OWNER}", more=more), shadow=load(ROOT))
+    write_log(tmp_path / "log", [call(boot())], judging)
+    jsonschema.validate(records(tmp_path / "log")[0], SCHEMA)
+    summary = report(cli, "replay", tmp_path / "log")
+    assert (summary["exceptions_used"], summary["shadow"]["other_defaults"]) == ({"e": 1}, 1)
+    assert {each["rule"] for each in summary["by_rule"]} == {"team/d1", "team/d2"}
+    shown = cli("replay", tmp_path / "log", "--policies", policy_folder(tmp_path, text(ZONE)))
+    assert 'Now filled in: /server/availability_zone = "az1"' in shown.output
+
+
+async def test_a_second_lookup_for_a_reservation_keeps_the_defaults():
+    class AtHand(Outage):
+        async def fetch(self):
+            return False
+
+    class Desk:
+        async def reserve(self, judged):
+            seen.append(judged.decision.request.body)
+            return Attempt(judged.decision, None if judged.hindsight else Doubts((), ()))
+
+    seen, judging = [], Judge(load(OWNER, head=NEEDS_OWNER))
+    decision = await judging.judge_and_reserve(call(boot()), lambda _: AtHand(), Desk())
+    assert seen == [boot(metadata={"owner": "ada"})] * 2
+    assert (decision.verdict.allowed, len(decision.verdict.patch)) == (True, 1)
 
 
 def test_eval_shows_the_patch_and_check_finds_a_conflict(tmp_path, cli):

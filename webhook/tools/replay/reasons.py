@@ -1,9 +1,11 @@
 """The outcomes of the rules on one replayed request, in the model that all reports share."""
 
 from collections.abc import Iterable, Iterator
+from typing import cast
 
 from webhook.audit.reader import Record
-from webhook.model import Verdict, Violation
+from webhook.model import Outcome, Verdict, Violation
+from webhook.model.verdict import Mode, Result
 from webhook.policy.explain import explain_outcome
 from webhook.policy.scope import Target
 from webhook.tools.replay.replayer import FIRED
@@ -15,7 +17,8 @@ _BESIDE_PENDING = "; only together with pending calls, which these values leave 
 
 def reasons_of(replayed: Replayed) -> list[Reason]:
     """What each rule says now, then the rules that no longer fail, then the shadow set's."""
-    causes = () if replayed.result in NO_DIFFERENCE else replayed.rules
+    is_by_rules = replayed.result not in (*NO_DIFFERENCE, ReplayResult.OTHER_DEFAULTS)
+    causes = replayed.rules if is_by_rules else ()
     found = _now(replayed, causes)
     if record := replayed.record:
         # A decision that its own set reproduces has the same outcomes as then.
@@ -58,7 +61,7 @@ def _now(replayed: Replayed, causes: tuple[str, ...]) -> list[Reason]:
             dry_run=replayed.dry_run,
             changed=outcome.rule in causes,
         )
-        for outcome in verdict.outcomes
+        for outcome in (*_of_defaults(verdict), *verdict.outcomes)
         if outcome.result in FIRED
     ]
     if verdict.violations and not is_undecidable:
@@ -68,6 +71,18 @@ def _now(replayed: Replayed, causes: tuple[str, ...]) -> list[Reason]:
         others = (each for each in verdict.violations if each.rule not in told)
         found[:0] = _by_rule(others, "deny", effect, causes)
     return found
+
+
+def _of_defaults(verdict: Verdict) -> Iterator[Outcome]:
+    """The defaults that erred, only warned or audited, or were lifted, as if they were rules."""
+    for use in verdict.defaults:
+        if not use.is_applied:
+            said = tuple(v for v in verdict.violations + verdict.warnings if v.rule == use.name)
+            result: Result = "errored" if use.error else "failed"
+            yield Outcome(use.name, cast(Mode, use.mode), result, said, gap=use.gap)
+    rules = {outcome.rule for outcome in verdict.outcomes}
+    for lifted in (each for each in verdict.exceptions if each.rule not in rules):
+        yield Outcome(lifted.rule, "deny", "failed", exception=lifted.name)
 
 
 def _cleared(record: Record, told: set[str], causes: tuple[str, ...]) -> Iterator[Reason]:

@@ -1,5 +1,6 @@
 """One replayed request in words. A row is what `Replayed.to_json` gives."""
 
+import json
 from collections.abc import Iterator
 
 from webhook.model import Json
@@ -25,6 +26,11 @@ def notes(row: Json, *, shadow_reasons: bool = True) -> Iterator[str]:
     """Sentences on the row's note, Nova's answer and the shadow set's verdict."""
     if row["note"]:
         yield row["note"]
+    if row["result"] == "other_defaults":
+        old, new = (row[side].get("patch", []) for side in ("before", "after"))
+        for label, steps, others in (("No longer", old, new), ("Now", new, old)):
+            for step in (each for each in steps if each not in others):
+                yield f"{label} filled in: {step['path']} = {json.dumps(step['value'])}"
     if row["nova_status"]:
         server = f", for the server {row['server_id']}" if row["server_id"] else ""
         yield f"Nova answered {row['nova_status']}{server}."
