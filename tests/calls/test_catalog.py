@@ -82,7 +82,8 @@ def test_every_variable_is_described_and_has_a_value_in_some_example():
 
 def test_a_view_has_no_public_method_but_declared_variables():
     for view in subclasses(View):
-        if view is not ResourceView:
+        # A dataclass with slots leaves a twin behind until it is collected, so compare names.
+        if view.__name__ != ResourceView.__name__:
             public = {name for name, value in vars(view).items() if callable(value)}
             public = {name for name in public if not name.startswith("_")}
             others = {

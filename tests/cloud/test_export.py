@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from unittest.mock import AsyncMock
 
 from tests.cloud.lookups import account, act, add_key_pair, boot, connect, nova
 from tests.cloud.rig import accounts, seed
@@ -11,6 +12,7 @@ from tests.facts.cloud.asking import ask_all
 from webhook.facts.cloud import api, read_cloud
 from webhook.facts.cloud.view import LIVE
 from webhook.facts.inventory import load_inventory
+from webhook.resources.base import neutron
 
 # test_neutron.py compares these, on a cloud that has something for each to find.
 SEARCHES = {
@@ -131,6 +133,11 @@ async def test_an_inventory_gives_every_kind_of_fact_as_the_cloud_does(networked
 async def test_a_list_that_is_too_long_for_one_reply_comes_in_pages(cloud, monkeypatch):
     whole = await asyncio.to_thread(read_cloud, account(cloud))
     cloud.received()
+    # Neutron's list of its extensions has no pages, and is only too long for this test's limit.
+    listed = cloud.call_service("admin", "network", "GET", "/v2.0/extensions").json["extensions"]
+    monkeypatch.setattr(
+        neutron, "_extensions", AsyncMock(return_value=[e["alias"] for e in listed])
+    )
     monkeypatch.setattr(api, "MAX_REPLY_BYTES", 6000)
     assert await asyncio.to_thread(read_cloud, account(cloud)) == whole
     shrunk = {one.target.partition("?")[0] for one in cloud.received() if "limit=3" in one.target}
