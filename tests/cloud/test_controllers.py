@@ -50,7 +50,8 @@ class Controllers:
     def start(self, host, port=0):
         flags = ["--policies", self.folder / "policies", "--secret-file", self.folder / "secret"]
         flags += ["--log", self.folder / host, "--log-host", host, "--port", port]
-        self.servers[host] = self._stack.enter_context(serving(self._cloud, *flags))
+        env = {"TMPDIR": str(self.folder)}  # the default store is there, and replicas must share it
+        self.servers[host] = self._stack.enter_context(serving(self._cloud, *flags, env=env))
 
     @contextlib.contextmanager
     def load(self, clients=6):

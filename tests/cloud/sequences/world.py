@@ -41,7 +41,8 @@ class World:
     def __init__(self, cloud, ids=()):
         """With `ids` it reads only those servers, and `usage` and `name_taken` miss the others."""
         self._cloud, self._shown, self._attachments = cloud, {}, {}
-        self._images = {one["id"]: one for one in self._get("image", "/v2/images")["images"]}
+        images = self._get("image", "/v2/images?limit=1000")["images"]
+        self._images = {one["id"]: one for one in images}
         types = self._get("block-storage", "/v3/types")["volume_types"]
         self._type_ids = {one["name"]: one["id"] for one in types}
         self._users = {
