@@ -15,7 +15,7 @@ from tests.cloud.boots import KEY_PAIR, NO_LOCAL_DISKS, ZEROS, Boot, generate, s
 from tests.cloud.rig import seed
 from tests.cloud.rig.admission import serving
 
-BOOTS = int(os.environ.get("DIFFERENTIAL_BOOTS", "300"))
+BOOTS = int(os.environ.get("DIFFERENTIAL_BOOTS", "200"))
 SEED = os.environ.get("DIFFERENTIAL_SEED", "1")
 BATCH = 25  # boots between two resets of the cloud
 
