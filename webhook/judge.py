@@ -16,14 +16,14 @@ import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from webhook.bodies.patch import patched
 from webhook.calls import DEFAULT_REDACTION, EVERYTHING, Redaction, gather, read
 from webhook.calls.gathering import gather_existing
 from webhook.calls.user_data import WithUserData
-from webhook.calls.workload import beside_others
+from webhook.calls.workload import beside_others, with_lookups
 from webhook.model import (
     READ,
     Call,
@@ -76,7 +76,16 @@ class Judge:
 
     def judge(self, call: Call, source: Source, now: datetime | None = None) -> Decision:
         """Decide on a call, with facts that are at hand."""
+        return self._judge(call, read(call, self.redaction), source, now)
+
+    async def judge_in_worker(self, call: Call, source: Source) -> Decision:
+        """The same, without holding up the event loop's other calls."""
         request = read(call, self.redaction)
+        return await with_lookups(request, source, partial(self._judge, call, request))
+
+    def _judge(
+        self, call: Call, request: Request, source: Source, now: datetime | None = None
+    ) -> Decision:
         if self._has_defaults_for(request):
             return self._judge_filled(call, request, source, now or datetime.now(UTC))
         facts = self._gather(call, request, source)
@@ -98,13 +107,15 @@ class Judge:
         request = read(call, self.redaction)
         if self._has_defaults_for(request):
             return await self._judge_filled_live(call, request, source)
-        facts = self._gather(call, request, source)
+        gathering = partial(self._gather, call, request)
+        facts = await with_lookups(request, source, gathering)
         if isinstance(facts.caller, Gap):
             # The token is not checked yet. This shows the source what it will be asked for.
-            self._gather(call._replace(caller=Caller()), request, source)
+            unchecked = call._replace(caller=Caller())
+            await with_lookups(request, source, partial(self._gather, unchecked, request))
         while await source.fetch():
-            facts = await beside_others(facts, self._gather, call, request, source)
-        return await beside_others(facts, self._decide, request, facts, None)
+            facts = await with_lookups(request, source, gathering)
+        return await beside_others(request, facts, self._decide, request, facts, None)
 
     async def judge_and_reserve(
         self, call: Call, look_up: Callable[[Call], LiveSource], desk: "Desk"
@@ -124,7 +135,8 @@ class Judge:
         if self.shadow and shadow:
             request, own = decision.shadow_case or (request, facts)
             own = own._replace(pending=facts.pending)
-            shadow = beside_pending(self.shadow, request, own, decision.time, shadow)
+            work = partial(beside_pending, self.shadow, request, own, decision.time, shadow)
+            shadow = await beside_others(request, own, work)
         return decision._replace(facts=without_recent_servers(facts), shadow=shadow)
 
     def judge_existing(
@@ -193,12 +205,14 @@ class Judge:
 
     async def _judge_filled_live(self, call: Call, sent: Request, source: LiveSource) -> Decision:
         now = datetime.now(UTC)  # defaults may read it, and the record holds only one time
-        cases = self._fill_each(call, sent, source, now)
+        filling = partial(self._fill_each, call, sent, now=now)
+        cases = await with_lookups(sent, source, filling)
         if isinstance(cases[0].facts.caller, Gap):
-            self._fill_each(call._replace(caller=Caller()), sent, source, now)
+            unchecked = call._replace(caller=Caller())
+            await with_lookups(sent, source, partial(self._fill_each, unchecked, sent, now=now))
         while await source.fetch():
-            cases = await beside_others(cases[0].facts, self._fill_each, call, sent, source, now)
-        return await beside_others(cases[0].facts, self._decide_each, cases, now)
+            cases = await with_lookups(sent, source, filling)
+        return await beside_others(sent, cases[0].facts, self._decide_each, cases, now)
 
     def _decide_each(self, cases: list[_Case], now: datetime) -> Decision:
         (request, facts), other = cases[0], cases[-1]

@@ -3,6 +3,7 @@
 import socket
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -15,7 +16,8 @@ from webhook.audit.group_commit import GroupCommit
 from webhook.audit.responses import NovaResponse
 from webhook.audit.stream import Stream
 from webhook.audit.writer import to_record
-from webhook.model import READ, Decision, UserError
+from webhook.calls.workload import in_thread
+from webhook.model import READ, Decision, Json, UserError
 from webhook.policy import PolicySet
 
 DEFAULT_MAX_BYTES = 128 * 1024 * 1024  # of one file
@@ -23,6 +25,7 @@ STDOUT = 1
 
 # Container runtimes rotate stdout at about 10 MB, so a stream repeats its policy sets this often.
 _STREAM_SECTION_BYTES = 4 * 1024 * 1024
+_FEW_SUBJECTS = 4  # the record of a call on more is made in a thread, as it sums up all of them
 
 
 class LogError(UserError):
@@ -122,7 +125,9 @@ class DecisionLog:
     ) -> None:
         """Write the record and return once it is on disk, or raise LogError."""
         if decision.request.operation != READ:  # a read has no record, so it waits for none
-            self.write(decision, policies, shadow, dry_run=dry_run)
+            render = partial(to_record, decision, policies, self._host, dry_run=dry_run)
+            is_large = len(decision.facts.subjects) > _FEW_SUBJECTS
+            self._append(await in_thread(render) if is_large else render(), policies, shadow)
             await self._wait_for_sync(self._decisions)
             self._failed = False
 
@@ -141,13 +146,15 @@ class DecisionLog:
         dry_run: bool = False,
     ) -> None:
         """Return once the record is with the OS. A LogError leaves the chain unchanged."""
-        if decision.request.operation == READ:
-            return
+        if decision.request.operation != READ:
+            record = to_record(decision, policies, self._host, dry_run=dry_run)
+            self._append(record, policies, shadow)
+
+    def _append(self, record: Json, policies: PolicySet, shadow: PolicySet | None) -> None:
         self._in_use = policies, shadow
         self._keep_in_use()
-        record = to_record(decision, policies, self._host, dry_run=dry_run)
         try:
-            self._decisions.append(record, decision.time.date())
+            self._decisions.append(record, record["time"].date())
         except OSError as error:
             raise self._error(error) from error
 

@@ -113,7 +113,15 @@ def reading_of(decision: Decision) -> str:
     """A checksum of the variables, by which replay tells an edited call from an edited verdict."""
     subjects = (subject.after.values for subject in decision.facts.subjects)
     form = decision.request.operation, decision.facts.values, *subjects
-    return f"{zlib.crc32(dumps(form, orjson.OPT_SORT_KEYS)):08x}"
+    checksum = 0
+    try:
+        # It is that of one JSON list. Each item is written by itself, since orjson keeps the GIL.
+        for number, item in enumerate(form):
+            checksum = zlib.crc32(b"," if number else b"[", checksum)
+            checksum = zlib.crc32(orjson.dumps(item, option=orjson.OPT_SORT_KEYS), checksum)
+    except TypeError:
+        return f"{zlib.crc32(dumps(form, orjson.OPT_SORT_KEYS)):08x}"
+    return f"{zlib.crc32(b']', checksum):08x}"
 
 
 def _shadow(verdict: Verdict, shadow: Verdict) -> Json:

@@ -12,13 +12,13 @@ from weakref import WeakValueDictionary
 
 import structlog
 
-from webhook.calls.workload import beside_others
+from webhook.calls.workload import beside_others, in_thread
 from webhook.model import Gap
 from webhook.reservations.attempt import Attempt, Judged
 from webhook.reservations.database import CONNECTIONS, Database
 from webhook.reservations.ledger import claims_of, scopes_of, with_linked
 from webhook.reservations.promises import possible_step
-from webhook.reservations.reservation import Claims
+from webhook.reservations.reservation import Claims, Scopes
 from webhook.reservations.store import Store, StoreError
 
 _T = TypeVar("_T")
@@ -65,14 +65,15 @@ class Desk:
         already, unless it may be Nova's next step in a call that was allowed.
         """
         decision = judged.decision
-        request = decision.request
+        request, facts = decision.request, decision.facts
         plan = judged.policies.plans.get((request.service, request.operation))
-        if not (plan and (decision.verdict.allowed or possible_step(request, decision.facts))):
+        if not (plan and (decision.verdict.allowed or possible_step(request, facts))):
             return Attempt(decision)
-        claims = await beside_others(decision.facts, claims_of, decision, plan.enforced_needs)
+        claims = await beside_others(request, facts, claims_of, decision, plan.enforced_needs)
         if not any(claims):
             return Attempt(decision)
-        attempt = await self._in_time(self._in_turn, judged, claims)
+        scopes = await beside_others(request, facts, scopes_of, facts, claims)
+        attempt = await self._in_time(self._in_turn, judged, claims, scopes)
         return attempt or Attempt(judged.beside(_STORE_FAILED))
 
     async def release(self, decision_id: str) -> None:
@@ -88,9 +89,8 @@ class Desk:
         """Test the store, and delete the reservations that have expired."""
         self.store_id = await self._in_time(self._run, self._store.check) or self.store_id
 
-    async def _in_turn(self, judged: Judged, claims: Claims) -> Attempt:
+    async def _in_turn(self, judged: Judged, claims: Claims, scopes: Scopes) -> Attempt:
         facts = judged.decision.facts
-        scopes = await beside_others(facts, scopes_of, facts, claims)
         async with AsyncExitStack() as stack:
             for scope in sorted(scopes.guarded):
                 await stack.enter_async_context(self._turns.setdefault(scope, asyncio.Lock()))
@@ -99,9 +99,7 @@ class Desk:
                 if (linked := with_linked(scopes, snapshot.reservations, facts)) != scopes:
                     scopes = linked
                     continue
-                attempt, update = await beside_others(
-                    facts, judged.against, snapshot, claims, self._lease
-                )
+                attempt, update = await in_thread(judged.against, snapshot, claims, self._lease)
                 if not any(update) or await self._run(self._store.write, snapshot, update):
                     self.stats["made"] += attempt.decision.is_reserved
                     if not attempt.doubts:  # a second look gives the verdict

@@ -71,13 +71,14 @@ def scopes_of(facts: Facts, claims: Claims) -> Scopes:
 
 def with_linked(scopes: Scopes, reservations: Sequence[Reservation], facts: Facts) -> Scopes:
     """Add the scopes that these reservations lead to: a part's new servers, and their parts."""
-    changed, servers = {part.key for part in facts.parts}, {each.id for each in facts.subjects}
+    changed = {part.key for part in facts.parts}
+    servers = {each.id for each in facts.subjects if each.id}
     links = (c.leads_to for r in reservations for c in r.claims.links if c.scope in changed)
     parts = (
         key
         for each in reservations
         for claim in each.claims.holders
-        if claim.holder["server_id"] in servers - {""} or not changed.isdisjoint(claim.parts)
+        if claim.holder["server_id"] in servers or not changed.isdisjoint(claim.parts)
         for key in claim.parts
     )
     return Scopes(scopes.guarded.union(links), scopes.watched.union(parts))

@@ -64,8 +64,8 @@ class InventoryFacts:
     def connect(self) -> AbstractAsyncContextManager[object]:
         return nullcontext()
 
-    async def decide(self, judge: Judge, call: Call, desk: "Desk | None") -> Decision:
-        return judge.judge(call, self._inventory.state.value)
+    def decide(self, judge: Judge, call: Call, desk: "Desk | None") -> Awaitable[Decision]:
+        return judge.judge_in_worker(call, self._inventory.state.value)
 
     def counters(self) -> Mapping[Key, int]:
         return {}
