@@ -55,6 +55,6 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="nova-admission")
 def main() -> None:
-    """Judge OpenStack Nova requests by policy files."""
+    """Judge calls to OpenStack Nova, Cinder and Neutron by policy files."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # users' text must print in any locale
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -54,7 +54,7 @@ def command(
     engine: str | None,
     output: str,
 ) -> None:
-    """Say which of a Heat template's calls to Nova would be denied."""
+    """Say which of a Heat template's calls would be denied."""
     parameters = _parameters(parameter)
     judge, facts = Judge(policy.load(policies, engine)), load_inventory(inventory)
     caller = facts.identify(token)
