@@ -33,6 +33,7 @@ from webhook.server.metrics.shared import SharedMetrics
 from webhook.server.nova.microversions import NewestMicroversion, assume_latest_known
 from webhook.server.processes.run import ListenAddress, run
 from webhook.server.reload.policy_check import PolicyCheck
+from webhook.server.reload.shared import SharedWatched
 from webhook.server.reload.watched import Watched
 from webhook.services.registry import DEFAULT_SERVICE
 
@@ -123,13 +124,15 @@ def _service(flags: SimpleNamespace) -> ServiceSetup:
     policies = _policies("policies", flags.policies, flags.engine)
     shadow = _policies("shadow", flags.shadow, flags.engine) if flags.shadow else None
     cloud = _cloud(flags, redaction) if flags.os_cloud else None
-    facts = CloudFacts(cloud) if cloud else _inventory(flags.inventory, redaction)
+    facts = CloudFacts(cloud) if cloud else _inventory(flags.inventory, redaction, flags.workers)
     mount_points = MountPoints(flags.mount_point, upstream_service(flags))
     return ServiceSetup(
         policies=policies,
         shadow=shadow,
         checks=tuple(
-            PolicyCheck(part, facts.inventory, redaction, _check_arguments(sources, flags))
+            PolicyCheck(
+                part, facts.inventory, flags.inventory, redaction, _check_arguments(sources, flags)
+            )
             for part, sources in ((policies, flags.policies), (shadow, flags.shadow))
             if part
         ),
@@ -181,7 +184,6 @@ def _policies(name: str, sources: Sequence[str], engine: str | None) -> Watched[
 def _check_arguments(sources: Sequence[str], flags: SimpleNamespace) -> list[str]:
     values = {
         "policies": sources,
-        "inventory": flags.inventory,
         "redact": flags.redact,
         "no-redact": flags.no_redact,
         "engine": [flags.engine] if flags.engine else [],
@@ -196,8 +198,9 @@ def _dry_run(always: bool, switch: Path | None) -> Watched[bool]:
     return Watched("dry_run", lambda: files, lambda: always or any(map(os.path.exists, files)))
 
 
-def _inventory(paths: Sequence[Path], redaction: Redaction) -> InventoryFacts:
-    inventory = Watched("inventory", lambda: paths, lambda: load_for_serving(paths, redaction))
+def _inventory(paths: Sequence[Path], redaction: Redaction, workers: int) -> InventoryFacts:
+    watch = SharedWatched if workers > 1 else Watched
+    inventory = watch("inventory", lambda: paths, lambda: load_for_serving(paths, redaction))
     return InventoryFacts(inventory)
 
 

@@ -1,8 +1,9 @@
 """Several workers on one socket: start them, pass signals on, and replace any that dies.
 
 Workers are forked, so they share what was loaded. The supervisor reloads the files too, so a
-replacement starts from the last good set even while the files are broken or gone. It runs no
-thread and no event loop, which keeps forking safe.
+replacement starts from the last good set even while the files are broken or gone. It alone
+reloads the inventory, and the workers take that from it. It runs no thread and no event loop,
+which keeps forking safe.
 """
 
 import gc
@@ -56,10 +57,11 @@ class Supervisor:
             wait([worker.sentinel for worker in self._workers.values()], _TICK_SECONDS)
             if hangup := signal.SIGHUP in self._signals:
                 self._signals.discard(signal.SIGHUP)
-                self._signal_workers(signal.SIGHUP)
             if hangup or monotonic() - looked >= self._service.seconds_between_refreshes():
                 self._service.refresh(force=hangup)
                 looked = monotonic()
+            if hangup:  # only now, so that a worker takes the inventory along with its other files
+                self._signal_workers(signal.SIGHUP)
 
     def _replace_dead_workers(self) -> None:
         for number, started in self._started.items():

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from subprocess import DEVNULL, PIPE
 from typing import NamedTuple
 
@@ -27,8 +28,9 @@ class PolicyCheck(NamedTuple):
 
     policies: Watched[PolicySet]
     inventory: Callable[[], Inventory]
+    inventory_files: Sequence[Path]
     redaction: Redaction
-    arguments: Sequence[str]  # that give `check` the same files and settings
+    arguments: Sequence[str]  # that give `check` the same policy files and settings
 
     def report_at_start(self) -> None:
         """Check in this process. It blocks and forks, so call it before the port is opened."""
@@ -41,8 +43,10 @@ class PolicyCheck(NamedTuple):
     async def report_after_reload(self) -> None:
         """Check in a new process, since the solver can take seconds and requests must go on."""
         policies = self.policies.state.value
+        # A large inventory is costly to parse, and only the warnings about Exceptions need it.
+        facts = [f"--inventory={path}" for path in self.inventory_files if policies.exceptions]
         try:
-            result = orjson.loads(await _output_of([*_CHECK, *self.arguments]))
+            result = orjson.loads(await _output_of([*_CHECK, *self.arguments, *facts]))
         except OSError as error:
             problem = f"`check` could not be started: {error.strerror}."
         except orjson.JSONDecodeError:
