@@ -170,7 +170,7 @@ def _scan(flags: SimpleNamespace, origin: Origin) -> ScanReport:
         inventory = _read_cloud(flags, redaction)
     else:
         inventory = options.load_inventory(flags.inventory, redaction)
-    scanner = Scanner(policies, inventory, origin.time)
+    scanner = Scanner(policies, inventory, origin.time, explains=flags.output == "html")
     found = [
         *scanner.flavors(flags.flavor_roles),
         *scanner.servers(flags.server_roles),

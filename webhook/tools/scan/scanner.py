@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Literal, NamedTuple, cast
 
-from webhook.calls import NO_REDACTION
+from webhook.calls import NO_REDACTION, gather, read
 from webhook.calls.gathering import as_new_server, gather_existing
 from webhook.facts.inventory import Inventory
 from webhook.judge import Judge
@@ -82,10 +82,14 @@ class Scanned(NamedTuple):
 
 
 class Scanner:
-    def __init__(self, policies: PolicySet, inventory: Inventory, now: datetime) -> None:
-        self._judge = Judge(policies, redaction=NO_REDACTION)  # the inventory is redacted
-        self._inventory, self._now = inventory, now
+    def __init__(
+        self, policies: PolicySet, inventory: Inventory, now: datetime, *, explains: bool = False
+    ) -> None:
+        """With `explains`, each outcome also has the values that its rule read."""
+        self._judge = Judge(policies)
+        self._inventory, self._now, self._explains = inventory, now, explains
         self._source = Noting(inventory)
+        self._bare_servers = 0  # that were listed without their details
 
     def incomplete(self) -> list[str]:
         """Why the scan may have missed something. Ask after it: only the lists it used count."""
@@ -99,9 +103,8 @@ class Scanner:
         for kind in judged:
             if not (reasons[key := kind.collection] or inventory.has_list(kind)):
                 reasons[key] = f"The inventory has no list of {key}. Write [] if there are none."
-        bare = sum("name" not in server for server in inventory.all(SERVER))
-        if bare and SERVER in judged and not reasons[SERVER.collection]:
-            what = plural(bare, "server")
+        if self._bare_servers and SERVER in judged and not reasons[SERVER.collection]:
+            what = plural(self._bare_servers, "server")
             reasons[SERVER.collection] = f"There are no details of {what}, as when a cell is down."
         return list(dict.fromkeys(filter(None, reasons.values())))
 
@@ -119,6 +122,7 @@ class Scanner:
     def servers(self, roles: tuple[str, ...]) -> Iterator[Scanned]:
         service_of = {flavor["id"]: service for service, flavor in self._flavors()}
         for server in self._inventory.all(SERVER):
+            self._bare_servers += "name" not in server
             flavor = server.get("flavor", Flavor(id=""))
             caller, root = self._owner(server, roles), self._root_volume(server)
             source = BeforeCreation(
@@ -188,10 +192,13 @@ class Scanner:
         return Lookups(ADMIN, self._inventory, {})
 
     def _as_it_is(self, service: Service, resource: ResourceType, key: str) -> list[Reason]:
+        target = existing(service.name, resource)
+        if self._judge.policies.needs(*target) is None:
+            return []
         verdict, facts = self._judge.judge_existing(
             service.name, resource, key, ADMIN, self._source, self._now
         )
-        return list(self._reasons(verdict, existing(service.name, resource), None, facts))
+        return list(self._reasons(verdict, target, None, facts))
 
     def _reasons(
         self, verdict: Verdict, target: Target, body: Json, facts: Facts
@@ -206,7 +213,7 @@ class Scanner:
             is_unknown = _is_unknown(outcome, rule_type)
             reason = reason_for(outcome, verdict.exceptions, is_unknown=is_unknown)
             reason = reason._replace(outcome=reason.outcome._replace(rule_type=rule_type))
-            if not is_unknown:
+            if self._explains and not is_unknown:
                 told = explain_outcome(policies, outcome, target, body, facts, self._now)
                 reason = reason.explained(told)
             yield reason
@@ -214,15 +221,18 @@ class Scanner:
     def _of_call(
         self, recreation: Recreation, source: BeforeCreation, server_id: str = ""
     ) -> list[Reason]:
+        """Judge a made-up call by the rules with `operations`."""
         policies = self._judge.policies
-        decision = self._judge.judge(recreation.call, source, self._now)
-        verdict, facts = decision.verdict, decision.facts
-        if not verdict.allowed and not verdict.outcomes:
-            return [Reason(_UNJUDGED, verdict.violations)]
-        facts = self._with_server(facts, server_id) if server_id else facts
+        request = read(recreation.call, NO_REDACTION)  # the inventory is redacted
+        needs = None if request.fault else policies.needs_of(request)
+        facts = gather(request, source.caller, needs or frozenset(), source)
+        facts = facts._replace(subjects=())  # `resource` rules judge the thing itself instead
+        facts = self._with_server(facts, server_id) if server_id and needs else facts
         unknown = (*recreation.unknown, *source.unknown)
         facts = withheld(facts, {path: not_held(path) for path in unknown})
-        verdict = decide(policies, decision.request, facts, self._now)
+        verdict = decide(policies, request, facts, self._now)
+        if not verdict.allowed and not verdict.outcomes:
+            return [Reason(_UNJUDGED, verdict.violations)]
         outcomes = tuple(
             outcome
             if outcome.result == "skipped" or reads_only(rule.schema, recreation.known_keys)
@@ -230,7 +240,6 @@ class Scanner:
             for outcome in verdict.outcomes
             if not (rule := policies.rule(outcome.rule)).resource
         )
-        request = decision.request
         target = Target(request.service, request.operation)
         return list(self._reasons(verdict._replace(outcomes=outcomes), target, request.body, facts))
 

@@ -66,7 +66,7 @@ class BeforeCreation:
     def __init__(
         self, source: Noting, caller: Caller, flavor: Flavor | None, root_volume: str | None = None
     ) -> None:
-        self._source, self._caller = source, caller
+        self._source, self.caller = source, caller
         self._flavor, self._root_volume = flavor, root_volume
         # The variables that rest on a stand-in, so that no rule may read them.
         self.unknown = {
@@ -74,7 +74,7 @@ class BeforeCreation:
         }
 
     def identify(self, token: str | None) -> Caller:
-        return self._caller
+        return self.caller
 
     def look(self, kind: Kind, key: str, caller: Caller) -> Fact | Gap | None:
         if kind.asks_if_taken:
