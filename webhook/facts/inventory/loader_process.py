@@ -3,6 +3,7 @@
 Parsing in a worker would pause its answers, and leave it with memory that it cannot give back.
 """
 
+import gc
 import pickle
 import subprocess
 import sys
@@ -39,6 +40,7 @@ def load_for_serving(paths: Sequence[Path], redaction: Redaction) -> Inventory:
 
 
 def _main() -> None:
+    gc.disable()  # it would find next to nothing to free, and take a third of the time
     paths, patterns = pickle.load(sys.stdin.buffer)
     try:
         inventory = load_inventory(paths, Redaction(patterns))
