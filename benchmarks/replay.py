@@ -1,39 +1,39 @@
 """Replay a large, varied log: differences, memory, speed per core and the gain from two cores.
 
-    python -m benchmarks.replay [RECORDS] [--folder DIR]
+    python -m benchmarks.replay [RECORDS] [--growth] [--folder DIR]
 
 The calls are those recorded from real Nova in tests/data/nova, each with its own name, size and
-caller. Two workers' chains and two policy sets are in the log, which takes about 2.3 kB a record.
-It exits 1 if a target is missed.
+caller. Two workers' chains and two policy sets are in the log. With --growth, it instead measures
+each format of `replay`, and `verify`, on the log and on a tenth of it. It exits 1 if a target is
+missed.
 """
 
 import argparse
 import itertools
 import json
 import random
-import resource
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import orjson
-import psutil
 
+from benchmarks.commands import COMMAND, MAX_GROWTH, Growth, measure
 from benchmarks.load import drive, post
 from benchmarks.servers import ours, running
 from webhook.audit.log import DecisionLog
 from webhook.calls.envelope import from_envelope, to_envelope
 from webhook.facts.inventory import load_inventory
 from webhook.judge import Judge
-from webhook.model import READ, Call, Json
+from webhook.model import READ, Call
 from webhook.policy import load
 
 DATA = Path(__file__).parents[1] / "tests/data/nova"
-COMMAND = [sys.executable, "-m", "webhook"]
 MAX_MEGABYTES = 200
 MIN_SPEED_UP = 1.6
 SERVER_SAMPLE = 20_000  # requests sent to a real server, to learn what one costs it
@@ -110,24 +110,6 @@ def server_cost(folder: Path, inventory_path: Path, count: int) -> float:
         return (server.cpu_seconds() - before) / count
 
 
-def measure(*arguments: str | Path) -> tuple[Json, float, float, float]:
-    """A command's JSON, its wall and CPU seconds, and the peak MB of its largest process."""
-    before, started, peak = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic(), 0
-    with tempfile.TemporaryFile() as output:
-        process = psutil.Popen([*COMMAND, *map(str, arguments), "--format", "json"], stdout=output)
-        while process.poll() is None:
-            try:
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, *(member.memory_info().rss for member in family))
-            except psutil.NoSuchProcess:
-                pass
-            time.sleep(0.1)
-        wall, after = time.monotonic() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
-        output.seek(0)
-        cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-        return orjson.loads(output.read()), wall, cpu, peak / 1e6
-
-
 def two_core_ceiling(files: list[Path]) -> float:
     """What the machine gives two replays that share nothing: under 2 if its cores are threads."""
 
@@ -143,44 +125,73 @@ def two_core_ceiling(files: list[Path]) -> float:
     return 2 * wall(1) / wall(2)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("records", type=int, nargs="?", default=1_000_000)
-    parser.add_argument("--folder", help="where to put the log for the time being")
-    options = parser.parse_args()
-    count = options.records
-    with tempfile.TemporaryDirectory(dir=options.folder) as name:
-        folder = Path(name)
-        inventory = inventory_with_tokens(folder)
-        deciding = write_log(folder / "log", inventory, count) / count
-        size = sum(path.stat().st_size for path in (folder / "log").glob("*.jsonl"))
-        serving = server_cost(folder / "served", inventory, min(count, SERVER_SAMPLE))
-        one, wall_one, cpu_one, peak_one = measure("replay", folder / "log", "--jobs", "1")
-        two, wall_two, cpu_two, peak_two = measure("replay", folder / "log", "--jobs", "2")
-        chain, wall_verify, _, peak_verify = measure("verify", folder / "log")
-        ceiling = two_core_ceiling(sorted((folder / "log").glob("*.jsonl"))[:6])
+def speed(folder: Path, inventory: Path, count: int) -> bool:
+    log = folder / "log"
+    deciding = write_log(log, inventory, count) / count
+    size = sum(path.stat().st_size for path in log.glob("*.jsonl"))
+    serving = server_cost(folder / "served", inventory, min(count, SERVER_SAMPLE))
+    one, two = (measure("replay", log, f"--jobs={jobs}") for jobs in (1, 2))
+    verify = measure("verify", log)
+    ceiling = two_core_ceiling(sorted(log.glob("*.jsonl"))[:6])
 
-    print(f"{count:,} records of {size / count:,.0f} bytes, {one['denied']:,} denied")
-    print(f"the server, with HTTP:  {1 / serving:9,.0f} a CPU second")
-    print(f"deciding and logging:   {1 / deciding:9,.0f} a CPU second")
-    print(f"replay, one process:    {count / cpu_one:9,.0f} a CPU second, start-up included")
-    print(f"replay --jobs 1:        {wall_one:9.1f} s, {peak_one:.0f} MB")
-    print(f"replay --jobs 2:        {wall_two:9.1f} s, {peak_two:.0f} MB in the largest process")
-    print(f"their CPU time:         {cpu_one:9.1f} s and {cpu_two:.1f} s")
-    print(f"verify:                 {wall_verify:9.1f} s, {peak_verify:.0f} MB")
-    print(f"two separate replays:   {ceiling:9.2f} times the speed of one, on this machine")
+    report, chain = one.json, verify.json
+    print(f"{count:,} records of {size / count:,.0f} bytes, {report['denied']:,} denied.\n")
+    print("| Work | Records a CPU-second |\n|---|---|")
+    print(f"| The server, with HTTP | {1 / serving:,.0f} |")
+    print(f"| Deciding and logging | {1 / deciding:,.0f} |")
+    print(f"| `replay`, with its start | {count / one.cpu_seconds:,.0f} |")
+    print("\n| Command | Time | CPU time | Largest process |\n|---|---|---|---|")
+    for label, run in (("replay --jobs 1", one), ("replay --jobs 2", two), ("verify", verify)):
+        _, seconds, cpu, peak = run
+        print(f"| `{label}` | {seconds:.1f} s | {cpu:.1f} s | {peak:.0f} MB |")
+    print(f"\nTwo separate replays have {ceiling:.2f} times the speed of one on this machine.\n")
+    pace, speed_up = serving * count / one.cpu_seconds, one.seconds / two.seconds
+    untimed = {"made_at": ""}
     targets = {
-        f"{one['different']} differences": one["unchanged"] == count and not one["damaged"],
-        "the same report from one process and two": one | {"made_at": ""} == two | {"made_at": ""},
+        f"{report['different']} differences": report["unchanged"] == count
+        and not report["damaged"],
+        "the same report from one process and two": report | untimed == two.json | untimed,
         "the chains are intact": chain["intact"] and chain["records"] == count,
-        f"under {MAX_MEGABYTES} MB a process": max(peak_one, peak_two) < MAX_MEGABYTES,
-        f"{serving * count / cpu_one:.2f} times the server's speed": cpu_one / count <= serving,
-        f"{wall_one / wall_two:.2f} times as fast on two cores": wall_one / wall_two
-        >= MIN_SPEED_UP,
+        f"under {MAX_MEGABYTES} MB a process": max(one.megabytes, two.megabytes) < MAX_MEGABYTES,
+        f"{pace:.2f} times the server's speed": pace >= 1,
+        f"{speed_up:.2f} times as fast on two cores": speed_up >= MIN_SPEED_UP,
     }
     for target, met in targets.items():
-        print(f"{'met   ' if met else 'MISSED'}  {target}")
-    return 0 if all(targets.values()) else 1
+        print(f"- {'met' if met else 'MISSED'}: {target}")
+    return all(targets.values())
+
+
+def growth(folder: Path, inventory: Path, count: int) -> bool:
+    logs = {size: folder / str(size) for size in (10, count // 10, count)}
+    for size, log in logs.items():
+        write_log(log, inventory, size)
+    commands = {
+        f"replay --format {form}": partial(measure, "replay", "--jobs=1", form=form)
+        for form in ("text", "json", "csv", "html")
+    } | {"verify": partial(measure, "verify")}
+    print(
+        f"| Command | Start | {count // 10:,} records | {count:,} records "
+        f"| Growth of time | Growth of memory |\n{'|---' * 6}|"
+    )
+    met = True
+    for label, run in commands.items():
+        found = Growth.of(run, *logs.values())
+        print(f"| `{label}` | {found.cells()} |", flush=True)
+        met &= found.is_in_proportion
+    print(f"\nThe target is a growth of {MAX_GROWTH}.")
+    return met
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("records", type=int, nargs="?")
+    parser.add_argument("--growth", action="store_true", help="compare with a tenth as many")
+    parser.add_argument("--folder", help="where to put the log for the time being")
+    options = parser.parse_args()
+    run, count = (growth, 100_000) if options.growth else (speed, 200_000)
+    with tempfile.TemporaryDirectory(dir=options.folder) as name:
+        folder = Path(name)
+        return 0 if run(folder, inventory_with_tokens(folder), options.records or count) else 1
 
 
 if __name__ == "__main__":

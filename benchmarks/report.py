@@ -15,7 +15,7 @@ from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
 
-from benchmarks.replay import COMMAND
+from benchmarks.commands import COMMAND
 from webhook.audit.log import DecisionLog
 from webhook.facts.inventory import load_inventory
 from webhook.judge import Judge
