@@ -1,5 +1,7 @@
 # A GitHub Actions workflow for a repository that keeps its policies in policies/, recent decisions
-# in log/, check-policies.sh at its top, and nova-admission[prove] in requirements.txt.
+# in log/, and check-policies.sh at its top. Its requirements.txt names your copy of this project:
+#
+#   nova-admission[prove] @ git+URL-OF-THIS-REPOSITORY@COMMIT
 name: Policies
 on:
   pull_request:
