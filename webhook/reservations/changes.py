@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain, product
+from itertools import chain
 
 from webhook.model import Facts
 from webhook.model.facts import Part, Subject
@@ -20,7 +20,7 @@ from webhook.policy.pending.edits import (
 from webhook.policy.pending.parts import edits_of, places_in
 from webhook.policy.withholding import only, without_path
 from webhook.reservations.reservation import ChangeClaim, Held, adds_new_item, project_scope
-from webhook.reservations.seen import is_busy
+from webhook.reservations.seen import busy_in
 
 # By kind of thing. Moving, rebuilding, retyping or reimaging one can take hours.
 _OF_A_VOLUME = {"volume.volume_type", "volume.image"}
@@ -69,15 +69,15 @@ def _claims(
     for edit in certain:
         by_variable[tuple(edit["place"][:2])].append(edit)
     every = [[edits] for edits in by_variable.values()]
-    if any(uncertain := [[e for e in outcome if e not in certain] for outcome in outcomes]):
-        every.append(uncertain)
+    if outcomes[1:] and any(rest := [[e for e in each if e not in certain] for each in outcomes]):
+        every.append(rest)
     for each in every:
-        new_items = (edit for outcome in each for edit in outcome if adds_new_item(edit))
+        lists = {tuple(e["place"][:-1]) for outcome in each for e in outcome if adds_new_item(e)}
         yield ChangeClaim(
             scope=scope,
             thing=thing.key,
             outcomes=each,
-            known=sorted({key for edit in new_items for key in _ids_beside(edit, tree)}),
+            known=sorted({key for place in lists for key in _ids_in(place, tree)}),
             is_evident=not _is_shown(each, tree),
             lingers=any(path in thing.changes for path in _SLOW_TO_CHANGE.get(thing.kind, ())),
         )
@@ -97,18 +97,40 @@ def look_alikes(
     own: Iterable[ChangeClaim], others: Iterable[ChangeClaim]
 ) -> Iterator[tuple[ChangeClaim, ChangeClaim]]:
     """The pairs of which either could make the other seem to have happened."""
-    for claim, other in product(own, others):
-        if any(_could_help(one, two) for one, two in _pairs_of_edits(claim, other)):
-            yield claim, other
+    places = _Places(own)
+    for other in others:
+        alike = {id(c): c for c, one, two in places.meeting(other) if _could_help(one, two)}
+        yield from ((claim, other) for claim in alike.values())
 
 
-def _pairs_of_edits(one: ChangeClaim, other: ChangeClaim) -> Iterator[tuple[Edit, Edit]]:
-    """Those that meet: they have one place, or the place of one lies within the other's."""
-    if one.thing == other.thing:
-        for first, second in product(chain(*one.outcomes), chain(*other.outcomes)):
-            places = zip(first["place"], second["place"], strict=False)
-            if all(a == b and isinstance(a, str) for a, b in places):
-                yield first, second
+class _Places:
+    """The edits of some claims, by place.
+
+    Two edits meet if they have one place, or the place of one lies within the other's. An item
+    that has no id yet is a place of its own.
+    """
+
+    def __init__(self, claims: Iterable[ChangeClaim]) -> None:
+        self._at: dict[Steps, list[tuple[ChangeClaim, Edit]]] = defaultdict(list)
+        self._within: dict[Steps, list[tuple[ChangeClaim, Edit]]] = defaultdict(list)
+        for claim in claims:
+            for edit in chain(*claim.outcomes):
+                place = (claim.thing, *edit["place"])
+                self._at[place].append((claim, edit))
+                for length in range(2, len(place)):
+                    self._within[place[:length]].append((claim, edit))
+
+    def meeting(self, other: ChangeClaim) -> Iterator[tuple[ChangeClaim, Edit, Edit]]:
+        """Each claim and edit here that meets an edit of the other claim, and that edit."""
+        for edit in chain(*other.outcomes):
+            place: Steps = (other.thing,)
+            for step in edit["place"]:
+                if not isinstance(step, str):
+                    break
+                place = (*place, step)
+                yield from ((*each, edit) for each in self._at.get(place, ()))
+            else:
+                yield from ((*each, edit) for each in self._within.get(place, ()))
 
 
 def _could_help(one: Edit, other: Edit) -> bool:
@@ -126,7 +148,7 @@ def outstanding(
     by_thing = defaultdict(list)
     for each in held:
         by_thing[each.claim.thing].append(each)
-    trees = _as_they_are(facts, by_thing.keys())
+    trees, busy = _as_they_are(facts, by_thing.keys()), busy_in(facts)
     for thing, own in by_thing.items():
         if (tree := trees.get(thing)) is None:
             yield from own if thing in unseen else ()
@@ -134,7 +156,7 @@ def outstanding(
         _name_new_items([claim for _, claim in own], tree)
         to_come, done = [], []
         for each in own:
-            if each.reservation.is_expired and not is_busy(facts, thing):
+            if each.reservation.is_expired and thing not in busy:
                 each.claim.settled = True
             elif _is_shown(each.claim.outcomes, tree) and each.note_result():
                 done.append(each)
@@ -142,8 +164,8 @@ def outstanding(
                 to_come.append(each)
         yield from to_come
         # The facts may be older than both, and the one that is done may have come last.
-        settled = [claim for _, claim in to_come if claim.settled]
-        yield from (a for a in done if any(any(_pairs_of_edits(a.claim, b)) for b in settled))
+        settled = _Places(claim for _, claim in to_come if claim.settled)
+        yield from (each for each in done if any(settled.meeting(each.claim)))
 
 
 def _as_they_are(facts: Facts, wanted: Collection[str]) -> dict[str, Tree]:
@@ -176,25 +198,25 @@ def _holds(edit: Edit, tree: Tree) -> bool:
     return bool(there == value)
 
 
-def _ids_beside(edit: Edit, tree: Tree) -> list[str]:
-    items = value_in(tree, edit["place"][:-1])
+def _ids_in(place: Steps, tree: Tree) -> list[str]:
+    items = value_in(tree, place)
     return [key for key in items if isinstance(key, str)] if isinstance(items, Items) else []
 
 
 def _name_new_items(claims: Sequence[ChangeClaim], tree: Tree) -> None:
     """Give each item that had no id that of a look-alike which has appeared since, one to one."""
-    edits = [(claim, edit) for claim in claims for each in claim.outcomes for edit in each]
-    taken = {edit["place"][-1] for _, edit in edits if edit["value"] is not None}
-    for claim, edit in edits:
-        if not adds_new_item(edit):
-            continue
-        parent = list(edit["place"][:-1])
-        for key in _ids_beside(edit, tree):
-            is_free = key not in taken and key not in claim.known
-            if is_free and _looks_like(as_tree(edit["value"]), value_in(tree, [*parent, key])):
-                edit["place"] = [*parent, key]
-                taken.add(key)
-                break
+    edits = (edit for claim in claims for edit in chain(*claim.outcomes))
+    taken = {edit["place"][-1] for edit in edits if edit["value"] is not None}
+    for claim in claims:
+        known = set(claim.known)
+        for edit in filter(adds_new_item, chain(*claim.outcomes)):
+            parent, predicted = edit["place"][:-1], as_tree(edit["value"])
+            for key in _ids_in(parent, tree):
+                is_free = key not in taken and key not in known
+                if is_free and _looks_like(predicted, value_in(tree, [*parent, key])):
+                    edit["place"] = [*parent, key]
+                    taken.add(key)
+                    break
 
 
 def _looks_like(predicted: Tree, real: Tree, *, is_id: bool = True) -> bool:

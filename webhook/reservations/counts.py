@@ -12,7 +12,7 @@ from datetime import datetime
 from webhook.model import Caller, Facts, Gap, Json, Request
 from webhook.model.pending import Totals
 from webhook.reservations.reservation import BUSY, CountClaim, Held, project_scope
-from webhook.reservations.seen import server_in
+from webhook.reservations.seen import servers_in
 from webhook.resources.server import base_names, hostname_from
 from webhook.resources.server_group import SERVER_GROUP
 from webhook.resources.usage import USAGE, USER_USAGE, RecentServer
@@ -98,7 +98,7 @@ def outstanding(
     held: Sequence[Held[CountClaim]], facts: Facts
 ) -> Iterator[tuple[Held[CountClaim], Totals]]:
     """What the facts do not show of each claim. One that they prove to have ended is settled."""
-    looked_up = counters(facts)
+    looked_up, servers = counters(facts), servers_in(facts)
     for counter, fact in looked_up.items():
         own = [each for each in held if each.claim.counter == counter]
         boots = [each for each in own if not each.claim.server_id]
@@ -110,7 +110,7 @@ def outstanding(
         for each in boots:
             count, own_servers = each.claim.totals["servers"], made[id(each.claim)]
             # A call on one of them may resize it, and it would then not be recognised again.
-            in_call = (key for key in own_servers if server_in(facts, key))
+            in_call = (key for key in own_servers if key in servers)
             each.claim.made = sorted({*each.claim.made, *in_call})
             if left := count - len(own_servers):
                 yield each, _part(each.claim.totals, left, count)
@@ -189,11 +189,12 @@ def _matched(
         boots, key=lambda each: (each.claim.settled, len(each.claim.known)), reverse=True
     ):
         own = made[id(claim)]
-        others = {*claim.known, *(noted - {reservation.server_id, *claim.made})}
+        known, noted_here = set(claim.known), {reservation.server_id, *claim.made}
         for key in sorted(candidates(claim), key=lambda key: key != reservation.server_id):
             if len(own) == claim.totals["servers"]:
                 break
-            if key not in taken and key not in others:
+            is_of_another = key in noted and key not in noted_here
+            if not (key in taken or key in known or is_of_another):
                 own.add(key)
                 taken.add(key)
     return made

@@ -4,7 +4,7 @@ Until the cloud shows that, a call that changes the part does not find the serve
 keeps the server as it will be, and such a call is judged on that too.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from webhook.bodies.values import amount
@@ -16,7 +16,8 @@ from webhook.policy.pending.edits import as_tree
 from webhook.policy.pending.parts import places_in
 from webhook.reservations.changes import scope_of
 from webhook.reservations.reservation import Held, HolderClaim, LinkClaim
-from webhook.reservations.seen import may_be_booted, server_in
+from webhook.reservations.seen import may_be_booted, servers_in
+from webhook.resources.server import base_names
 
 # What another service can change of each kind of part. Without a rule on it, nothing is claimed.
 _CAN_CHANGE = {
@@ -84,6 +85,11 @@ def outstanding(held: Sequence[Held[HolderClaim]], facts: Facts) -> Iterator[Hel
         if each.kind == "server" and each.before
     }
     named = {each.claim.holder["server_id"] for each in held}
+    by_name = defaultdict(list)  # the servers that a boot may have made
+    for key, server in servers_in(facts).items():
+        if key in places and key not in named:
+            for name in set(base_names(server.get("name", ""))):
+                by_name[name].append(server)
     booted = Counter[tuple[str, str]]()
     for _, claim in held:
         if not changed.isdisjoint(claim.parts):
@@ -91,16 +97,15 @@ def outstanding(held: Sequence[Held[HolderClaim]], facts: Facts) -> Iterator[Hel
 
     def is_found(each: Held[HolderClaim], keys: Collection[str]) -> bool:
         claim, wanted = each.claim, places_in(as_tree(each.claim.holder["values"]))
-        found = [
-            server_id
-            for server_id, has in places.items()
-            if all(len(has.get(key, ())) >= len(wanted[key]) for key in keys)
-        ]
+
+        def has_them(server_id: str) -> bool:
+            return all(len(places[server_id].get(key, ())) >= len(wanted[key]) for key in keys)
+
         if server_id := claim.holder["server_id"]:
-            return server_id in found
+            return server_id in places and has_them(server_id)
         # Of several boots with one name, there is no telling whose a server is.
         boot = claim.name, claim.user_id, each.reservation.made_at - _CLOCK_SECONDS
-        made = [k for k in found if k not in named and may_be_booted(server_in(facts, k), *boot)]
+        made = [s for s in by_name[claim.name] if has_them(s["id"]) and may_be_booted(s, *boot)]
         return len(made) >= booted[claim.name, claim.user_id]
 
     for each in held:

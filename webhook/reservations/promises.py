@@ -23,7 +23,7 @@ from webhook.policy.pending.counts import COUNTED
 from webhook.policy.withholding import without_path
 from webhook.reservations.changes import scope_of
 from webhook.reservations.reservation import PromiseClaim, Reservation
-from webhook.reservations.seen import server_in
+from webhook.reservations.seen import servers_in
 from webhook.resources.server import base_names
 from webhook.services.registry import SERVICES
 
@@ -82,7 +82,7 @@ def possible_step(request: Request, facts: Facts) -> Subject | None:
 
 def is_kept_by(promise: PromiseClaim, subject: Subject, facts: Facts) -> bool:
     """Whether a call does nothing to this server but move it toward the promise."""
-    server = server_in(facts, subject.id)
+    server = servers_in(facts).get(subject.id, {})
     if not (subject.before and _is_about(promise, server)):
         return False
     if any_overlap((*subject.before.gaps, *subject.after.gaps), subject.changes):

@@ -10,20 +10,22 @@ from webhook.resources.server.several import SEVERAL_SERVERS
 from webhook.resources.volume import ANY_VOLUME, SHOWN_VOLUME, VOLUME
 
 
-def server_in(facts: Facts, server_id: str) -> Json:
-    """The server as it was looked up, or an empty object."""
-    answers = _answers(facts, SERVER, SEVERAL_SERVERS)
-    servers = (server for each in answers for server in each.get("servers", [each]))
-    return next((each for each in servers if each["id"] == server_id), {})
+def servers_in(facts: Facts) -> dict[str, Json]:
+    """By id, each server as it was first looked up."""
+    found: dict[str, Json] = {}
+    for answer in _answers(facts, SERVER, SEVERAL_SERVERS):
+        for server in answer.get("servers", [answer]):
+            found.setdefault(server["id"], server)
+    return found
 
 
-def is_busy(facts: Facts, thing: str) -> bool:
-    """Whether a slow call is still at work on the server or volume with this key."""
-    kind, _, key = thing.partition("/")
-    if kind == "server":
-        return server_in(facts, key).get("status") in BUSY
+def busy_in(facts: Facts) -> set[str]:
+    """The keys of the servers and volumes on which a slow call is still at work."""
     volumes = _answers(facts, VOLUME, ANY_VOLUME, SHOWN_VOLUME)
-    return any(each["id"] == key and "is_busy" in each for each in volumes)
+    return {
+        *(f"server/{key}" for key, each in servers_in(facts).items() if each.get("status") in BUSY),
+        *(f"{kind}/{v['id']}" for v in volumes if "is_busy" in v for kind in ("volume", "disk")),
+    }
 
 
 def may_be_booted(server: Json, name: str, user_id: str, since: float) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 from webhook.bodies.values import MAX_INT
 from webhook.model import Facts, Json
@@ -28,6 +29,7 @@ class PendingCounts:
     def __init__(self, pending: Sequence[PendingCall]) -> None:
         self._totals: dict[str, list[Totals]] = {}
         self._names: dict[str, list[tuple[str, str]]] = {}
+        self._sum = cache(self._sum_of)  # a call may touch many servers of one project
         for call in pending:
             for key, totals in call.get("counts", {}).items():
                 self._totals.setdefault(key, []).append(totals)
@@ -91,7 +93,7 @@ class PendingCounts:
         pending = self._totals.get(f"server-group/{group.get('id')}", ())
         return _plus(group, {"size": sum(each["servers"] for each in pending)})
 
-    def _sum(self, prefix: str) -> Json:
+    def _sum_of(self, prefix: str) -> Json:
         every = [
             t for key, totals in self._totals.items() if key.startswith(prefix) for t in totals
         ]

@@ -109,24 +109,29 @@ def value_in(tree: Tree, place: Steps) -> Tree:
 
 def applied(edits: Iterable[Edit], tree: Tree) -> Tree:
     """A copy of the tree with these edits. One whose parent is not there has no effect."""
+    copies: dict[int, Tree] = {}  # by `id()`. Each is copied once, however many edits it gets
+
+    def own(branch: Tree) -> Tree:
+        if id(branch) not in copies:
+            branch = type(branch)(branch)
+            copies[id(branch)] = branch
+        return branch
+
     for edit in edits:
-        if "only_with" not in edit or value_in(tree, edit["only_with"]) not in (None, UNKNOWN):
-            tree = _with(tree, edit["place"], as_tree(edit["value"]))
+        if "only_with" in edit and value_in(tree, edit["only_with"]) in (None, UNKNOWN):
+            continue
+        *steps, last = edit["place"]
+        if not isinstance(value_in(tree, steps) if steps else tree, dict):
+            continue
+        parent = tree = own(tree)
+        for step in steps:
+            parent[step] = own(parent[step])
+            parent = parent[step]
+        if edit["value"] is None:
+            parent.pop(last, None)
+        else:
+            parent[last] = as_tree(edit["value"])
     return tree
-
-
-def _with(tree: Tree, place: Steps, value: Tree) -> Tree:
-    step, *rest = place
-    if not isinstance(tree, dict) or (rest and step not in tree):
-        return tree
-    copy = type(tree)(tree)
-    if rest:
-        copy[step] = _with(tree[step], rest, value)
-    elif value is None:
-        copy.pop(step, None)
-    else:
-        copy[step] = value
-    return copy
 
 
 def fingerprint(*trees: Tree) -> bytes:
