@@ -22,6 +22,7 @@ from webhook.variables.change import Change
 from webhook.variables.declare import View
 from webhook.variables.lookups import FieldUnknown, GapError, Lookups
 from webhook.variables.resource import Fork, ResourceView, existing_view
+from webhook.variables.shared_views import SharedViews
 from webhook.variables.top import Variables
 
 EVERYTHING = frozenset(catalog.VARIABLES)
@@ -292,6 +293,8 @@ def _evaluate(view: View, plan: _Plan, gaps: dict[str, Gap]) -> dict[str, Json]:
                 values[name] = value.isoformat() if type(value) is datetime else value
             elif type(value) is list:
                 values[name] = [_evaluate(item, children, gaps) for item in value]
+            elif type(value) is SharedViews:
+                values[name] = _evaluate_once(value, children, gaps)
             else:
                 values[name] = _evaluate(value, children, gaps)
         except GapError as error:
@@ -302,6 +305,14 @@ def _evaluate(view: View, plan: _Plan, gaps: dict[str, Gap]) -> dict[str, Json]:
                     _evaluate(likely, children or (), {})
         except FieldUnknown as error:
             gaps.setdefault(path, _gap_of(error, path))
+    return values
+
+
+def _evaluate_once(views: SharedViews[View], plan: _Plan, gaps: dict[str, Gap]) -> list[Json]:
+    if (values := views.gathered.get(plan)) is None:
+        values = [_evaluate(item, plan, gaps) for item in views]
+        if all(len(each) == len(plan) for each in values):  # or else each place needs the gaps
+            views.gathered[plan] = values
     return values
 
 

@@ -9,6 +9,7 @@ MAX_BODY_SETTINGS = 2500  # texts, and `name=value` parts of them, that are sear
 MAX_DISKS = 128  # mappings in one boot; each may cost a lookup
 MAX_JUDGED_SERVERS = 500  # of one boot, when a rule must be evaluated on each one's name
 MAX_TOUCHED_SERVERS = 1000  # that one call to a group or network is judged on
+MAX_SERVER_RULES = 10_000  # groups and rules over all of a server's ports: no loop goes further
 MAX_EXTRA_SPECS = 256  # keys in a map that one call gives a flavor: rules go over each
 MAX_UNPACKED_BYTES = 1024 * 1024  # of gzip user data: over 20 times what Nova takes packed
 MAX_MIME_HEADER_CHARS = 16 * 1024  # at the start of user data; real ones take a few lines

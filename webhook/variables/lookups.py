@@ -56,7 +56,10 @@ def together(steps: Sequence[Callable[[], _T]]) -> list[_T]:
         except GapError as error:
             errors.append(error)
     if errors:
-        raise errors[0]
+        # Its traceback holds this frame. Left in the list, it would keep all that was gathered
+        # alive until a garbage collection, which stops every thread.
+        del errors[1:]
+        raise errors.pop()
     return results
 
 

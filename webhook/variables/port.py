@@ -12,7 +12,7 @@ from webhook.variables.declare import View, variable
 from webhook.variables.lookups import known
 from webhook.variables.network import NetworkView
 from webhook.variables.networking.surroundings import Surroundings
-from webhook.variables.security_group import SecurityGroupView, is_public
+from webhook.variables.security_group import Allowance, SecurityGroupView, is_public
 
 TRUSTED_OWNER = "network:"  # Neutron filters no port whose device_owner starts with this
 
@@ -21,6 +21,7 @@ TRUSTED_OWNER = "network:"  # Neutron filters no port whose device_owner starts 
 class PortView(View):
     _fact: Port
     _surroundings: Surroundings
+    _allowance: Allowance | None = None  # that of its server
 
     @variable()
     def id(self) -> str:
@@ -54,7 +55,9 @@ class PortView(View):
         """The groups whose rules say what passes."""
         project_id = self._fact.get("project_id", "")
         groups = known(self._fact.get("security_groups"))
-        return [SecurityGroupView(each, project_id, self._surroundings) for each in groups]
+        allowance = self._allowance or Allowance()
+        allowance.spend(len(groups))
+        return [SecurityGroupView(g, project_id, self._surroundings, allowance) for g in groups]
 
 
 @dataclass(slots=True)

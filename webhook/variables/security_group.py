@@ -3,15 +3,25 @@
 import ipaddress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from typing import Literal, cast
 
+from webhook.model import Gap
+from webhook.model.limits import MAX_SERVER_RULES
 from webhook.resources.address_group import ADDRESS_GROUPS
 from webhook.resources.security_group import RULES, SecurityGroup
 from webhook.resources.security_group_rule import ANY_PROTOCOL, DEFAULT_RULES, Rule
 from webhook.variables.declare import View, variable
-from webhook.variables.lookups import known
+from webhook.variables.lookups import GapError, known
 from webhook.variables.networking.surroundings import Surroundings
+from webhook.variables.shared_views import SharedViews
 
+_TOO_MANY = Gap(
+    "refused",
+    400,
+    f"A server's ports or a group would have more than {MAX_SERVER_RULES} security groups and "
+    "rules in all, which is too many to check. Use fewer, or ask an operator.",
+)
 # The ranges that the internet does not route: private, shared, loopback and link-local ones.
 _NOT_PUBLIC = [
     ipaddress.ip_network(each)
@@ -90,10 +100,23 @@ class SecurityGroupRuleView(View):
 
 
 @dataclass(slots=True)
+class Allowance:
+    """How many more groups and rules one server may show. Each port repeats those of its groups."""
+
+    _left: int = MAX_SERVER_RULES
+
+    def spend(self, count: int) -> None:
+        self._left -= count
+        if self._left < 0:
+            raise GapError(_TOO_MANY)
+
+
+@dataclass(slots=True)
 class SecurityGroupView(View):
     _fact: SecurityGroup
     _project_id: str  # whose default group is meant, if the fact has only that name
     _surroundings: Surroundings
+    _allowance: Allowance | None = None  # that of the server whose port has it
 
     @variable()
     def id(self) -> str:
@@ -108,8 +131,15 @@ class SecurityGroupView(View):
     @variable(lookups=(RULES, DEFAULT_RULES, ADDRESS_GROUPS))
     def rules(self) -> list[SecurityGroupRuleView]:
         """What it lets through. A rule with an address group is listed once for each range."""
-        rules = self._surroundings.rules(self._fact if self._fact["id"] else self._whole())
-        return [SecurityGroupRuleView(rule, each) for rule in rules for each in self._ranges(rule)]
+        group, shown = self._fact if self._fact["id"] else self._whole(), self._surroundings.shown
+        if (views := shown.get(group["id"])) is None:
+            every = self._surroundings.rules(group)
+            made = (SecurityGroupRuleView(r, each) for r in every for each in self._ranges(r))
+            views = SharedViews(islice(made, MAX_SERVER_RULES + 1))
+            if group["id"]:
+                shown[group["id"]] = views
+        (self._allowance or Allowance()).spend(len(views))
+        return views
 
     def _whole(self) -> SecurityGroup:
         return self._surroundings.group(self._fact, self._project_id)

@@ -31,6 +31,7 @@ from webhook.variables.network import NetworkView
 from webhook.variables.networking.surroundings import Surroundings
 from webhook.variables.placement import Place
 from webhook.variables.port import PortView, with_subports
+from webhook.variables.security_group import Allowance
 from webhook.variables.server_group import ServerGroupView
 
 _STATUSES = (
@@ -176,8 +177,8 @@ class ServerView(View):
     def ports(self) -> list[PortView]:
         """Its ports. The parent port of a trunk is followed by its subports."""
         ports = with_subports(self._ports())
-        surroundings = self._surroundings(ports)
-        return [PortView(port, surroundings) for port in ports]
+        surroundings, allowance = self._surroundings(ports), Allowance()
+        return [PortView(port, surroundings, allowance) for port in ports]
 
     @variable(lookups=_PORT_LOOKUPS, body=_PORT_PLACES)
     def networks(self) -> list[NetworkView]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from functools import partial
 from itertools import chain
-from typing import Generic
+from typing import Any, Generic
 
 from webhook.model import Gap
 from webhook.model.resources import Lookup, ResourceT
@@ -22,6 +22,7 @@ from webhook.resources.security_group_rule import DEFAULT_RULES, OWN_GROUP, Rule
 from webhook.variables.lookups import FieldUnknown, GapError, Lookups, both, known, together
 from webhook.variables.networking.edits import NO_EDITS, Edits, applied, current
 from webhook.variables.networking.finding import search
+from webhook.variables.shared_views import SharedViews
 
 
 class _Search(Generic[ResourceT]):
@@ -80,6 +81,7 @@ class Surroundings:
             lists = self._rules.everything().values()
             return (rule["remote_address_group_id"] for rules in lists for rule in rules)
 
+        self.shown: dict[str, SharedViews[Any]] = {}  # by a group's id, the views of its rules
         self._lookups, self._edits = lookups, NO_EDITS
         self._floating_edits: Callable[[], Edits] = Edits
         self._networks = _Search(lookups, NETWORKS, "id", lambda: networks)
@@ -95,7 +97,7 @@ class Surroundings:
     def after(self, edits: Edits) -> "Surroundings":
         """The same as these edits would leave them. The two share their searches."""
         changed = self.with_floating_ips_after(lambda: edits)
-        changed._edits = edits
+        changed._edits, changed.shown = edits, {}
         return changed
 
     def with_floating_ips_after(self, edits: Callable[[], Edits]) -> "Surroundings":
