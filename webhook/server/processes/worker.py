@@ -34,7 +34,7 @@ SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _TICK_SECONDS = 0.25
 _HEAD_SECONDS = 60  # between reports of the decision log's head
 _GRACE_SECONDS = 0.1  # for requests that were already on their way when the stop came
-_SWITCH_SECONDS = 0.0005  # how long the reload thread may hold the GIL while requests wait
+SWITCH_SECONDS = 0.0005  # how long a reload or a large call may hold the GIL while requests wait
 
 
 def run_worker(
@@ -45,7 +45,7 @@ def run_worker(
     supervisor: int | None = None,
 ) -> None:
     """Serve until SIGTERM or SIGINT, or until the process with the id `supervisor` ends."""
-    sys.setswitchinterval(_SWITCH_SECONDS)
+    sys.setswitchinterval(SWITCH_SECONDS)
     with service.open_log(number) as log:
         uvloop.run(_Worker(service, log, number, supervisor).serve(listener, ready))
 
