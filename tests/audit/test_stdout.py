@@ -87,7 +87,7 @@ stream.STALL_SECONDS = 60
 name = b"a" if os.fork() else b"b" if os.fork() else b"c"
 stream = stream.Stream(1)
 for _ in range(40):
-    stream.write(name * 100_000 + b"\\n")
+    stream.write([name * 100_000 + b"\\n"])
 """
 
 

@@ -1,4 +1,5 @@
 import gzip
+import hashlib
 import json
 
 import pytest
@@ -6,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.logs import HUGE, boot, edit_lines, files, replace_in, report, write_log
-from webhook.audit import chain
 from webhook.audit.inputs import LogPlace
 from webhook.audit.verify import Verifier
 
@@ -38,7 +38,9 @@ def rechain(lines, start=0, stop=None, **link):
     for index in range(start, stop or len(lines)):
         record = json.loads(lines[index]) | link | {"prev": prev}
         del record["hash"]
-        lines[index], prev = chain.seal(json.dumps(record, separators=(",", ":")).encode(), None)
+        covered = json.dumps(record, separators=(",", ":"))[:-1]
+        prev = hashlib.sha256(covered.encode()).hexdigest()
+        lines[index] = f'{covered},"hash":"{prev}"}}\n'.encode()
 
 
 def respace(lines, index):

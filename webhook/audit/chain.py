@@ -66,11 +66,15 @@ def _digest(data: bytes, key: bytes | None) -> str:
     return hmac.digest(key, data, "sha256").hex() if key else hashlib.sha256(data).hexdigest()
 
 
-def seal(record: bytes, key: bytes | None) -> tuple[bytes, str]:
-    """Append the hash to a JSON record. Returns the line to write, and the hash."""
-    covered = record[:-1]
+def seal(
+    record: bytes, after: ChainHead, key: bytes | None, id_of_key: str
+) -> tuple[bytes, ChainHead]:
+    """Add the link to a JSON object. Returns the line to write, and the chain's new head."""
+    chain, seq = after.chain, after.seq + 1
+    link = f',"chain":"{chain}","seq":{seq},"key_id":"{id_of_key}","prev":"{after.hash}"'
+    covered = record[:-1] + link.encode()
     digest = _digest(covered, key)
-    return b'%b,"hash":"%b"}\n' % (covered, digest.encode()), digest
+    return b'%b,"hash":"%b"}\n' % (covered, digest.encode()), ChainHead(chain, seq, digest)
 
 
 def link_of(line: bytes) -> Link | None:

@@ -1,7 +1,7 @@
 """Append records to one hash chain, in a folder's files or on a stream."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date
 from typing import NamedTuple
 
@@ -10,8 +10,11 @@ from webhook.audit.chain import ChainHead
 from webhook.audit.disk import Unsynced, sync_files
 from webhook.audit.folder import Folder
 from webhook.audit.stream import Stream
-from webhook.audit.writer import dumps
-from webhook.model import Json
+
+
+class NewRecord(NamedTuple):
+    json: bytes  # an object, without its link
+    day: date
 
 
 class SyncPoint(NamedTuple):
@@ -54,20 +57,29 @@ class ChainWriter:
         """The last record that cannot be taken back, as CHAIN:SEQ:HASH; "" before the first."""
         return str(self._committed) if self._committed.seq else ""
 
-    def append(self, record: dict[str, Json], day: date) -> None:
-        """Return once the record is with the OS. An OSError leaves the chain unchanged."""
-        last = self._last
-        record.update(chain=last.chain, seq=last.seq + 1, key_id=self._key_id, prev=last.hash)
-        line, digest = chain.seal(dumps(record), self._key)
-        self._make_room(day, len(line))
-        if self._sync and not self._is_tracked:
-            self._write_and_track(line)
-        else:
-            self._sink.write(line)
-        self._size += len(line)
-        self._last = ChainHead(last.chain, last.seq + 1, digest)
+    def append(self, records: Sequence[NewRecord]) -> int:
+        """Hand the first records to the OS, and give their number.
+
+        That is fewer than all if a section ends or the disk fills up. If it would be none, this
+        raises OSError and leaves the chain unchanged.
+        """
+        lines, heads, size = list[bytes](), [self._last], 0
+        for record in records:
+            line, head = chain.seal(record.json, heads[-1], self._key, self._key_id)
+            size += len(line)
+            if not lines:
+                self._make_room(record.day, size)
+            elif record.day != self._day or self._size + size > self._max_bytes:
+                break
+            lines.append(line)
+            heads.append(head)
+        is_untracked = self._sync and not self._is_tracked
+        count = self._write_and_track(lines) if is_untracked else self._sink.write(lines)
+        self._size += sum(map(len, lines[:count]))
+        self._last = heads[count]
         if not self._sync:
             self.end_sync(self.begin_sync())
+        return count
 
     def begin_sync(self) -> SyncPoint:
         """What to sync for the records so far. Give it to `end_sync` afterwards."""
@@ -104,15 +116,16 @@ class ChainWriter:
             sync_files(point.files)
             self.end_sync(point)
 
-    def _write_and_track(self, line: bytes) -> None:
+    def _write_and_track(self, lines: Sequence[bytes]) -> int:
         file = self._sink.track(self._last)
         try:
-            self._sink.write(line)
+            count = self._sink.write(lines)
         except OSError:
             os.close(file.descriptor)
             raise
         self.unsynced.append(file)
         self._is_tracked = True
+        return count
 
     def _make_room(self, day: date, size: int) -> None:
         due = day != self._day or (self._size > 0 and self._size + size > self._max_bytes)

@@ -9,6 +9,7 @@ import os
 import re
 import tempfile
 import zlib
+from collections.abc import Sequence
 from datetime import date
 from operator import attrgetter, itemgetter
 from pathlib import Path
@@ -135,20 +136,25 @@ class Folder:
         self._file = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o640)
         self._inode = os.fstat(self._file).st_ino
 
-    def write(self, line: bytes) -> None:
-        """Return once the whole line is with the OS, or raise OSError."""
-        sent = 0
+    def write(self, lines: Sequence[bytes]) -> int:
+        """Hand lines to the OS, and give the number that it took whole. If none, raise OSError."""
+        data, sent = b"".join(lines), 0
         try:
-            while sent < len(line):  # after a short write, the next one raises the reason
-                sent += os.write(self._file, line[sent:])
+            while sent < len(data):  # after a short write, the next one raises the reason
+                sent += os.write(self._file, data[sent:])
         except OSError as error:
-            if sent and not self._truncate(sent):
+            whole = data.count(b"\n", 0, sent)
+            torn = sent - sum(map(len, lines[:whole]))
+            if torn and not self._truncate(torn):
                 self._close_file()
-                if sent == len(line) - 1:  # only the newline is missing, so the record counts
-                    return
+                if torn == len(lines[whole]) - 1:  # only the newline is missing, so it counts
+                    whole += 1
             elif error.errno not in _NO_SPACE:  # such as a stale NFS handle: try a new file next
                 self.abandon_file()
-            raise
+            if not whole:
+                raise
+            return whole
+        return len(lines)
 
     def _truncate(self, count: int) -> bool:
         """Remove the last `count` bytes. An append-only file does not allow it."""

@@ -3,21 +3,20 @@
 import socket
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from functools import partial
 from pathlib import Path
 from typing import Self
 
 from webhook.audit import policy_store
-from webhook.audit.chain_writer import ChainWriter
+from webhook.audit.chain_writer import ChainWriter, NewRecord
 from webhook.audit.disk import sync_path
 from webhook.audit.folder import Folder
 from webhook.audit.format import DECISION_FILES, POLICY_FOLDER, RESPONSE_FILES
 from webhook.audit.group_commit import GroupCommit
 from webhook.audit.responses import NovaResponse
 from webhook.audit.stream import Stream
-from webhook.audit.writer import to_record
+from webhook.audit.writer import dumps, to_record
 from webhook.calls.workload import in_thread
-from webhook.model import READ, Decision, Json, UserError
+from webhook.model import READ, Decision, UserError
 from webhook.policy import PolicySet
 
 DEFAULT_MAX_BYTES = 128 * 1024 * 1024  # of one file
@@ -56,7 +55,8 @@ class DecisionLog:
         self._host = host or socket.gethostname()
         self._max_bytes = max_bytes if directory else _STREAM_SECTION_BYTES
         self._stored: set[str] = set()  # hashes of the policy sets that this section can rely on
-        self._in_use: tuple[PolicySet, PolicySet | None] | None = None
+        # The enforced and the shadow set of each record that is about to be written.
+        self._in_use: set[tuple[PolicySet, PolicySet | None]] = set()
         self._sync = sync
         self._failed = False
         self._to_close = ExitStack()
@@ -100,7 +100,7 @@ class DecisionLog:
                 if policies.hash not in self._stored:  # another worker may be about to sync it
                     sync_path(self._directory / POLICY_FOLDER)
             elif policies.hash not in self._stored:
-                self._sink.write(policy_store.to_line(policies))
+                self._sink.write([policy_store.to_line(policies)])
         except OSError as error:
             raise self._error(error) from error
         self._stored.add(policies.hash)
@@ -125,17 +125,18 @@ class DecisionLog:
     ) -> None:
         """Write the record and return once it is on disk, or raise LogError."""
         if decision.request.operation != READ:  # a read has no record, so it waits for none
-            render = partial(to_record, decision, policies, self._host, dry_run=dry_run)
-            is_large = len(decision.facts.subjects) > _FEW_SUBJECTS
-            self._append(await in_thread(render) if is_large else render(), policies, shadow)
-            await self._wait_for_sync(self._decisions)
+            if len(decision.facts.subjects) > _FEW_SUBJECTS:
+                record = await in_thread(self._record_of, decision, policies, dry_run)
+            else:
+                record = self._record_of(decision, policies, dry_run)
+            self._use(policies, shadow)
+            await self._commit(self._decisions, record)
             self._failed = False
 
     async def commit_response(self, response: NovaResponse) -> None:
         """Write Nova's response and return once it is on disk, or raise LogError."""
-        self.write_response(response)
-        assert self._responses
-        await self._wait_for_sync(self._responses)
+        record = NewRecord(dumps(response.to_record(self._host)), response.time.date())
+        await self._commit(self._responses or self._open_responses(), record)
 
     def write(
         self,
@@ -147,29 +148,34 @@ class DecisionLog:
     ) -> None:
         """Return once the record is with the OS. A LogError leaves the chain unchanged."""
         if decision.request.operation != READ:
-            record = to_record(decision, policies, self._host, dry_run=dry_run)
-            self._append(record, policies, shadow)
+            self._use(policies, shadow)
+            try:
+                self._decisions.append([self._record_of(decision, policies, dry_run)])
+            except OSError as error:
+                raise self._error(error) from error
 
-    def _append(self, record: Json, policies: PolicySet, shadow: PolicySet | None) -> None:
-        self._in_use = policies, shadow
-        self._keep_in_use()
-        try:
-            self._decisions.append(record, record["time"].date())
-        except OSError as error:
-            raise self._error(error) from error
+    def _record_of(self, decision: Decision, policies: PolicySet, dry_run: bool) -> NewRecord:
+        record = to_record(decision, policies, self._host, dry_run=dry_run)
+        return NewRecord(dumps(record), decision.time.date())
 
-    def write_response(self, response: NovaResponse) -> None:
+    def _use(self, policies: PolicySet, shadow: PolicySet | None) -> None:
+        """Store the sets of the record that comes next."""
+        if not self._commits[self._decisions].unwritten:
+            self._in_use.clear()
+        self._in_use.add((policies, shadow))
+        self._keep_unless_stored(policies, shadow)
+
+    def _open_responses(self) -> ChainWriter:
         """Responses have their own chain and folder, so the log's files hold only decisions."""
         try:
-            if self._responses is None:
-                if self._directory and not self._response_folder:
-                    folder = self._directory / RESPONSE_FILES
-                    self._response_folder = self._folder(folder, RESPONSE_FILES)
-                    self._to_close.callback(self._response_folder.close)
-                self._responses = self._open_chain(self._response_folder or self._sink)
-            self._responses.append(response.to_record(self._host), response.time.date())
+            if self._directory and not self._response_folder:
+                folder = self._directory / RESPONSE_FILES
+                self._response_folder = self._folder(folder, RESPONSE_FILES)
+                self._to_close.callback(self._response_folder.close)
+            self._responses = self._open_chain(self._response_folder or self._sink)
         except OSError as error:
             raise self._error(error) from error
+        return self._responses
 
     def _open_chain(
         self, sink: Folder | Stream, on_new_section: Callable[[], None] = lambda: None
@@ -180,9 +186,9 @@ class DecisionLog:
         self._to_close.callback(self._commits[chain].close)
         return chain
 
-    async def _wait_for_sync(self, chain: ChainWriter) -> None:
+    async def _commit(self, chain: ChainWriter, record: NewRecord) -> None:
         try:
-            await self._commits[chain].wait()
+            await self._commits[chain].add(record)
         except OSError as error:
             raise self._error(error) from error
 
@@ -192,11 +198,10 @@ class DecisionLog:
     def _keep_again(self) -> None:
         """Stored sets may be deleted along with older records."""
         self._stored.clear()
-        self._keep_in_use()
+        for policies, shadow in self._in_use:
+            self._keep_unless_stored(policies, shadow)
 
-    def _keep_in_use(self) -> None:
-        assert self._in_use
-        policies, shadow = self._in_use
+    def _keep_unless_stored(self, policies: PolicySet, shadow: PolicySet | None) -> None:
         if policies.hash not in self._stored:
             self.keep(policies)
         if shadow and shadow.hash not in self._stored:

@@ -7,6 +7,7 @@ import select
 import stat
 import threading
 import time
+from collections.abc import Sequence
 
 from webhook.audit.chain import ChainHead
 from webhook.audit.disk import Unsynced
@@ -33,7 +34,7 @@ class Stream:
 
     def probe(self, *, sync: bool) -> None:
         """Raise OSError unless the stream takes data. Readers of a log skip the blank line."""
-        self.write(b" \n")
+        self.write([b" \n"])
         if sync and self.can_sync:
             os.fsync(self._fd)
 
@@ -41,13 +42,20 @@ class Stream:
         """The end of the file, where the record that follows `after` is about to go."""
         return Unsynced(os.dup(self._fd), after)
 
-    def write(self, line: bytes) -> None:
-        """Return once the whole line is with the OS, or raise OSError."""
+    def write(self, lines: Sequence[bytes]) -> int:
+        """Hand lines to the OS, and give the number that it took whole. If none, raise OSError."""
         with self._mutex:
-            if self._may_stall:
-                self._send_in_time(line)
-            else:
-                self._send(line, 0)
+            for count, line in enumerate(lines):
+                try:
+                    if self._may_stall:
+                        self._send_in_time(line)
+                    else:
+                        self._send(line, 0)
+                except OSError:
+                    if not count:
+                        raise
+                    return count
+        return len(lines)
 
     def _send_in_time(self, line: bytes) -> None:
         deadline = time.monotonic() + (0.001 if self._stalled else STALL_SECONDS)

@@ -1,5 +1,6 @@
 """What auditors ask: who was denied what, what became of a server, and what was only tried."""
 
+import asyncio
 import csv
 import io
 import json
@@ -62,8 +63,9 @@ def test_a_server_leads_to_its_boot_and_to_later_calls(cli, tmp_path):
     with DecisionLog(tmp_path) as log:
         for each in made:
             log.write(each, policies())
-        log.write_response(nova_response(made[0].id, 403, ""))
-        log.write_response(nova_response(made[1].id, 202, f"https://nova/v2.1/servers/{SERVER}"))
+        asyncio.run(log.commit_response(nova_response(made[0].id, 403, "")))
+        location = f"https://nova/v2.1/servers/{SERVER}"
+        asyncio.run(log.commit_response(nova_response(made[1].id, 202, location)))
     found = rows(cli, tmp_path, "--server", SERVER)
     assert [(row["id"], row["nova_status"]) for row in found] == [
         (made[1].id, "202"),
