@@ -11,8 +11,8 @@
 The service then records the Decision, which holds the result of each stage, and answers.
 """
 
+import os
 import time
-import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -60,8 +60,9 @@ class _Case(NamedTuple):
 
 
 def new_request_id() -> str:
-    """An id in the form that OpenStack services give their requests."""
-    return f"req-{uuid.uuid4()}"
+    """An id in the form that OpenStack services give their requests: a random UUID."""
+    digits = os.urandom(16).hex()  # `uuid.uuid4` would take a fortieth of a decision's time
+    return f"req-{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-8{digits[17:20]}-{digits[20:]}"
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,12 @@ import gzip
 import hashlib
 import json
 import os
+import re
 import resource
 import shutil
 import subprocess
 import sys
+import uuid
 from datetime import timedelta
 from importlib.resources import files as package_files
 
@@ -26,7 +28,7 @@ from tests.support.logs import (
     write_log,
 )
 from webhook.audit.log import DecisionLog, LogError
-from webhook.judge import Judge
+from webhook.judge import Judge, new_request_id
 from webhook.model import Call, Caller
 
 SCHEMA = json.loads((package_files("webhook.audit") / "decision.schema.json").read_text())
@@ -214,3 +216,27 @@ def test_the_writer_imports_nothing_that_only_reports_need():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "webhook.audit.log" in loaded
     assert not {"jinja2", "webhook.tools.replay"} & set(loaded)
+
+
+SKIPPED = """
+  - id: only-huge
+    operations: [boot]
+    when: flavor.vcpus > 16
+    require: "false"
+    message: Too large.
+"""
+
+
+def test_a_rule_that_did_not_apply_is_left_out_and_replay_tells_of_it(cli, tmp_path):
+    (request_id,) = write_log(tmp_path, [boot()], Judge(policies(policy(more=SKIPPED))))
+    (record,) = records(tmp_path)
+    assert record["outcomes"] == [{"rule": "size/vcpus", "mode": "deny", "result": "passed"}]
+    explained = cli("replay", tmp_path, "--id", request_id, "--explain")
+    assert explained.exit_code == 0
+    assert re.search("size/only-huge.*skipped|skipped.*size/only-huge", explained.output)
+
+
+def test_ids_are_random_uuids_as_openstack_makes_them():
+    ids = {new_request_id() for _ in range(200)}
+    assert len(ids) == 200
+    assert ids == {f"req-{uuid.UUID(each.removeprefix('req-'), version=4)}" for each in ids}

@@ -48,7 +48,7 @@ def upgraded(record: dict[str, Json]) -> dict[str, Json]:
 
     Format 1 gave most calls the `operation` `other`. From release 0.2.0 it had the call's own name
     in `request_operation`, and a `user_name` and `is_service` for the caller. Its masks were plain
-    asterisks, which a rule would take for the secret itself.
+    asterisks, which a rule would take for the secret itself. It listed the rules that were skipped.
     """
     if record.get("format") != 1:
         return record
@@ -64,8 +64,13 @@ def upgraded(record: dict[str, Json]) -> dict[str, Json]:
         "caller": caller,
         "call": {**record["call"], "body": _remasked(record["call"]["body"])},
         "facts": _remasked(record["facts"]),
+        "outcomes": [each for each in record["outcomes"] if _is_kept(each)],
     }
     return {"host": "", "revision": "", **record, **changed}
+
+
+def _is_kept(outcome: Json) -> bool:
+    return bool(outcome["result"] != "skipped" or outcome.get("unchanged"))
 
 
 def _remasked(value: Json) -> Json:

@@ -142,7 +142,7 @@ def _filled(verdict: Verdict) -> dict[str, Json]:
 
 
 class _Rendered(dict[Outcome, bytes]):
-    """A cache of outcomes as JSON. Only passes and skips are cached, since they repeat."""
+    """A cache of outcomes as JSON. Those with no message are kept, since they repeat."""
 
     def __missing__(self, outcome: Outcome) -> bytes:
         fields = {name: value for name, value in outcome._asdict().items() if value}
@@ -159,4 +159,10 @@ _rendered = _Rendered()
 
 
 def render_outcomes(outcomes: Iterable[Outcome]) -> bytes:
-    return b"[%b]" % b",".join(map(_rendered.__getitem__, outcomes))
+    """A rule that did not apply is left out. Most do not, and the policy set names them all."""
+    told = [
+        _rendered[each]
+        for each in outcomes
+        if each.result != "skipped" or each.unchanged or each.hidden_exceptions
+    ]
+    return b"[%b]" % b",".join(told)
