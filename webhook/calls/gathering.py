@@ -52,11 +52,14 @@ def gather(request: Request, caller: Caller | Gap, needs: frozenset[str], source
     gaps = {"caller": caller} if isinstance(caller, Gap) else {}
     values = _evaluate(variables, _plan(available, needs), gaps)
     reads, new_reads = _subject_reads(needs), _reads_after_call(available, needs)
-    subjects = (
-        tuple(_subjects(operation, request, variables, reads, caller, lookups)) if reads else ()
-    )
-    choices = _choices(variables.forks(), new_reads, caller, lookups) if new_reads else ()
+    subjects: tuple[Subject, ...] = ()
+    choices: tuple[Choice, ...] = ()
     parts: tuple[Part, ...] = ()
+    if reads:
+        subjects = tuple(_subjects(operation, request, variables, reads, caller, lookups))
+    if new_reads:
+        forks = variables.forks()
+        choices = tuple(map(_of_new_server, _choices(forks, new_reads, caller, lookups)))
     if OF_PARTS in needs and "server" in reads:
         parts = tuple(_parts(variables, reads["server"], operation.changes_in(request)))
     if OF_PARTS in needs and reads:
@@ -64,7 +67,6 @@ def gather(request: Request, caller: Caller | Gap, needs: frozenset[str], source
             parts += tuple(variables.unseen_parts())
     if gaps:
         _blame_unknown_server(request, gaps, lookups)
-    choices = tuple(map(_of_new_server, choices))
     return Facts(caller, values, gaps, lookups.answers, subjects, choices, parts=parts)
 
 

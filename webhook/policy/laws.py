@@ -54,6 +54,8 @@ def finding(
         subjects = (_with_secrets_told_apart(each, sent) for each in rule.subjects_in(facts))
         things = (_Thing(rule, exceptions, each, facts, now) for each in subjects)
         return _worst(rule, (found for thing in things for found in thing.findings(code)))
+    if not (facts.choices or exceptions):  # there is one case, and nothing can lift the rule
+        return rule.evaluate(code, body, facts, now)._replace(facts=facts)
 
     def judge(case: Facts) -> Finding:
         return rule.evaluate(code, body, case, now)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 from webhook.bodies.shapes import Shape
@@ -53,6 +54,6 @@ class Operation:
         """Those of them that this request can change."""
         return (*self.variables.changes_in(request), *self._changes_of_effect)
 
-    @property
+    @cached_property
     def _changes_of_effect(self) -> list[str]:
         return [f"server.{name}" for name in self.effect.changes]

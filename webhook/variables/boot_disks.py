@@ -93,6 +93,18 @@ class BootDisks:
         implied: DiskSource | None = "image" if self._image_ref else None
         if not merged:  # as in most boots
             return [Device("request", field, implied, is_root=True, image_id=self._image_ref)]
+        devices = merged if all(map(_stands_alone, merged)) else self._kept(merged, implied)
+        if not any(device.is_root for device in devices):
+            devices.insert(0, Device("request", field, implied, is_root=True))
+        for root in (device for device in devices if device.is_root):
+            if root.destination != "volume" and (self._image_ref or root.source != "image"):
+                root.image_id = self._image_ref  # the driver builds a local root from it alone
+            if root.origin == "image":
+                root.snapshot_image = image
+        return devices
+
+    def _kept(self, merged: list[Device], implied: DiskSource | None) -> list[Device]:
+        """The disks that come of mappings which may replace or delete one another."""
         devices = []
         for index, device in enumerate(merged):
             before, after = merged[:index], merged[index + 1 :]
@@ -107,13 +119,6 @@ class BootDisks:
             if device.is_root or self._makes_a_disk(device, before, after):
                 devices.append(device)
         _settle_shared_names(merged, devices)
-        if not any(device.is_root for device in devices):
-            devices.insert(0, Device("request", field, implied, is_root=True))
-        for root in (device for device in devices if device.is_root):
-            if root.destination != "volume" and (self._image_ref or root.source != "image"):
-                root.image_id = self._image_ref  # the driver builds a local root from it alone
-            if root.origin == "image":
-                root.snapshot_image = image
         return devices
 
     def _boot_image(self, asked: list[Device]) -> tuple[Image, str]:
@@ -162,6 +167,11 @@ class BootDisks:
 
 def _is_attached(device: Device) -> bool:
     return device.destination == "volume" and not device.no_device
+
+
+def _stands_alone(device: Device) -> bool:
+    """Whether a mapping makes its volume whatever the others are, and affects none of them."""
+    return _is_attached(device) and not (device.name or device.swap_format)
 
 
 def _is_overwritten(device: Device, after: list[Device]) -> bool:

@@ -1,5 +1,6 @@
 """Nova's boot: POST /servers."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from types import MappingProxyType
@@ -31,6 +32,7 @@ from webhook.variables.top import Variables
 from webhook.variables.usage import Added, UsageView
 from webhook.variables.user_data import UserDataView
 
+_PLAIN_ID = re.compile(r"[\w.-]+")  # which URL parsing would leave as it is
 _NAME_FIELDS = ("server.name", "server.name_taken", "server.hostname")
 _HINT = shapes.value_that(
     "a string, a number or a list of those",
@@ -160,7 +162,7 @@ def _listed(hint: Json) -> list[Json]:
 def _id_in_reference(reference: Json) -> str:
     """A boot takes a URL for flavorRef, and keeps the last segment of its path."""
     text = str(reference)
-    if text.replace("-", "").isalnum():
+    if _PLAIN_ID.fullmatch(text):
         return text
     try:
         # URL parsing skips a leading NUL, which cleaning has replaced.
