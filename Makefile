@@ -69,6 +69,7 @@ bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks.live; live=$$?; $(BIN)/python -m benchmarks.compare $(ARGS) && exit $$live
 
 bench-all: bench
+	$(BIN)/python -m benchmarks.stages
 	$(BIN)/python -m benchmarks.quota
 	$(BIN)/python -m benchmarks.parallel
 	$(BIN)/python -m benchmarks.ports
