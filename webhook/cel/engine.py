@@ -3,11 +3,13 @@
 import importlib
 import importlib.util
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeAlias
 
 from webhook.cel.lists import as_loops
+from webhook.cel.long_lists import in_chunks_if_long
 from webhook.cel.printer import Printer
 from webhook.cel.syntax import Node
 from webhook.model import Json, UserError
@@ -29,6 +31,12 @@ class Engine:
 
     def compile(self, node: Node) -> Program:
         """A lowered expression, ready to run."""
+        if self.name == "native" and (chunked := in_chunks_if_long(node)) is not node:
+            with suppress(EvaluationError):  # it may now be too deep for the engine's parser
+                return self._compile(chunked)
+        return self._compile(node)
+
+    def _compile(self, node: Node) -> Program:
         printer = Printer()
         return self.compile_text(printer.text(as_loops(node)), printer.constants)
 

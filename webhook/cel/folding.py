@@ -6,24 +6,18 @@ from typing import Any
 
 from webhook.cel.engine import Engine, EvaluationError
 from webhook.cel.printer import local_name
+from webhook.cel.standard import chunks
 from webhook.cel.syntax import Node
 from webhook.cel.types import list_of
 
 # A constant with more items than this is kept in Python and indexed (see indexing.py), because
 # handing it to the engine for each request would cost more than a lookup.
 LARGE = 32
-# The native engine's `map` and `filter` take quadratic time and memory, so long lists are split
-# into chunks of this size.
-CHUNK_ITEMS = 100
 _MAX_FOLDED_NODES = 200
 
 
 def is_large(node: Node) -> bool:
     return node.kind == "value" and isinstance(node.value, list | dict) and len(node.value) > LARGE
-
-
-def chunks(items: list[Any]) -> list[list[Any]]:
-    return [items[at : at + CHUNK_ITEMS] for at in range(0, len(items), CHUNK_ITEMS)]
 
 
 def builds_list(node: Node) -> bool:

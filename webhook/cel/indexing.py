@@ -8,8 +8,9 @@ from dataclasses import replace
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from webhook.cel.engine import Engine
-from webhook.cel.folding import builds_list, chunks, folded, is_large, may_hold_uint
+from webhook.cel.folding import builds_list, folded, is_large, may_hold_uint
 from webhook.cel.lowering import choose, in_order
+from webhook.cel.standard import chunks
 from webhook.cel.syntax import Node, all_of, call, constant, fingerprint, is_type, operator
 from webhook.cel.tables import ConstantTable
 

@@ -22,7 +22,7 @@ PREFIX = "list."
 REARRANGING = frozenset({"list.flatten", "list.reverse", "list.slice", "list.sortBy"})
 
 _TIMES = ("timestamp", "duration")
-_NOT_JSON = (*_TIMES, "uint", "bytes")
+NOT_JSON = (*_TIMES, "uint", "bytes")
 
 
 def is_list_call(node: Node) -> bool:
@@ -34,11 +34,11 @@ def as_loops(node: Node) -> Node:
     if not any(map(is_list_call, parts)):
         return node
     # Inputs are JSON, so a `dyn` is too, unless the expression makes some other value.
-    makes_others = any(_innermost(part.type) in _NOT_JSON for part in parts)
-    return _rewritten(node, (*_NOT_JSON, "type", *["dyn"] * makes_others))
+    makes_others = any(innermost(part.type) in NOT_JSON for part in parts)
+    return _rewritten(node, (*NOT_JSON, "type", *["dyn"] * makes_others))
 
 
-def _innermost(kind: CelType) -> CelType:
+def innermost(kind: CelType) -> CelType:
     while isinstance(kind, ListOf | MapOf):
         kind = kind.item if isinstance(kind, ListOf) else kind.value
     return kind
@@ -50,7 +50,7 @@ def _rewritten(node: Node, not_json: tuple[str, ...]) -> Node:
         first = args[0]
         if not isinstance(first.type, ListOf):  # the sum is an error unless it is a list
             first = operator("+", first, Node("list"))
-        is_json = all(_innermost(arg.type) not in not_json for arg in args)
+        is_json = all(innermost(arg.type) not in not_json for arg in args)
         loop = _bound((first, *args[1:]), partial(_loop, node.name, is_json))
         return replace(loop, type=node.type)
     return node if args == node.args else replace(node, args=args)

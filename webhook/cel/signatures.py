@@ -135,6 +135,7 @@ HELPERS = {
     "range": _read("int > ints"),
     "merged": _read("list > dyn"),
     "extreme": _read("list bool > int"),
+    "chunks": _read("list > list"),
     "flattened": _read("list > list"),
     "sorted_positions": _read("list bool > ints"),
     "first_positions": _read("list > ints"),

@@ -14,6 +14,13 @@ from webhook.model.limits import MAX_ITERATIONS
 
 TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d\d)", re.A)
 DURATION = re.compile(r"[+-]?(0|((\d+(\.\d*)?|\.\d+)(ns|us|ms|s|m|h))+)", re.A)
+# The native engine's `map` and `filter` take quadratic time and memory, so long lists are split
+# into chunks of this size.
+CHUNK_ITEMS = 100
+
+
+def chunks(items: list[Any]) -> list[list[Any]]:
+    return [items[at : at + CHUNK_ITEMS] for at in range(0, len(items), CHUNK_ITEMS)]
 
 
 def _numbers(items: list[Any]) -> bool:
@@ -72,6 +79,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "nearest": nearest_of,
     "range": lambda count: list(range(min(count, MAX_ITERATIONS + 1))),
     "merged": _merged,
+    "chunks": chunks,
     "flattened": lambda lists: [item for each in lists for item in each],
     "extreme": _extreme,
     "base64.encode": lambda data: base64.b64encode(data).decode(),
