@@ -139,8 +139,8 @@ class CompiledRule:
             outcome = self.outcome_unless_failed(code) or self.failed(code, body, facts, now)
         except EvaluationError as error:
             return self.errored(error, gap_among(self.code.needs, facts))
-        except RecursionError as error:  # a schema that refers to itself without end
-            return self.errored(error, None)
+        except RecursionError:  # Python's own words for it depend on the depth of the stack
+            return self.errored(RecursionError("the schema refers to itself without end"), None)
         return Finding(outcome, self.status)
 
     def outcome_unless_failed(self, code: Code) -> Outcome | None:
