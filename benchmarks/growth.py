@@ -5,6 +5,7 @@ fixed cost would flatter every ratio. It exits 1 if a target is missed.
 """
 
 import asyncio
+import gc
 import sys
 import tempfile
 import time
@@ -167,6 +168,8 @@ async def main() -> int:
     print("| Change | Time, as a multiple | Memory, as a multiple | Target |\n|---|---|---|---|")
     for change in changes():
         async with change.small as small, change.large as large:
+            gc.collect()
+            gc.freeze()  # as a worker does with what it has loaded
             before, after = await least_seconds(change, small, large)
             ratios = after / before, await peak_bytes(large) / await peak_bytes(small)
         row = f"| {change.title} | {ratios[0]:.2f} | {ratios[1]:.2f} | {change.target} |"
