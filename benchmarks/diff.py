@@ -1,6 +1,6 @@
-"""Time `diff` on a change of each shipped and cookbook param: python -m benchmarks.diff
+"""Time `diff` on a change of each shipped and cookbook param: python -m benchmarks.diff [N]
 
-It exits 1 if one takes over 5 s or its result is `unknown`.
+With N, it takes only every Nth change. It exits 1 if one takes over 5 s or its result is `unknown`.
 """
 
 import json
@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from webhook.model import Json
@@ -59,10 +60,10 @@ def edits() -> Iterator[tuple[str, str, Json, Json]]:
                     yield where, policy.name, base, base | {name: value}
 
 
-def main() -> int:
+def main(step: int) -> int:
     results: Counter[str] = Counter()
     times = []
-    for source, policy, *sides in edits():
+    for source, policy, *sides in islice(edits(), 0, None, step):
         with tempfile.TemporaryDirectory() as folder:
             files = [Path(folder, name) for name in ("old.json", "new.json")]
             head = {"apiVersion": "nova-admission/v2", "kind": "Config", "policy": policy}
@@ -81,4 +82,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 1))

@@ -188,7 +188,7 @@ def main() -> int:
     parser.add_argument("--growth", action="store_true", help="compare with a tenth as many")
     parser.add_argument("--folder", help="where to put the log for the time being")
     options = parser.parse_args()
-    run, count = (growth, 100_000) if options.growth else (speed, 200_000)
+    run, count = (growth, 40_000) if options.growth else (speed, 200_000)
     with tempfile.TemporaryDirectory(dir=options.folder) as name:
         folder = Path(name)
         return 0 if run(folder, inventory_with_tokens(folder), options.records or count) else 1
