@@ -11,6 +11,7 @@ from keystone.common import provider_api
 from keystone.server.flask import application, core
 
 from . import accounts
+from .control import Controlled
 from .launch import Launch
 
 CONFIG = """
@@ -105,7 +106,7 @@ def main(launch):
     add_catalog(launch.urls)
     app = core.setup_app_middleware(application.application_factory("public"))
     # One thread: SQLite has one writer, and the cache is not made to be shared.
-    waitress.serve(app, sockets=[launch.listener], threads=1)
+    waitress.serve(Controlled(app), sockets=[launch.listener], threads=1)
 
 
 if __name__ == "__main__":
