@@ -76,7 +76,7 @@ PERMISSIONS = (
                (HOSTS,), "list the zones that Nova may choose from"),
     Permission(*_nova("servers:index", "servers:index:get_all_tenants"),
                may_get(SERVER_LISTS, "servers", all_tenants="1", limit="1"),
-               (FLAVOR_USE, USAGE, USER_USAGE), "list every project's servers"),
+               (FLAVOR_USE, *_LISTS), "list every project's servers"),
     Permission(*_nova("servers:detail", "servers:detail:get_all_tenants"),
                may_get(SERVER_LISTS, "servers", "detail", all_tenants="1", limit="1"),
                _LISTS, "list the details of every project's servers"),
