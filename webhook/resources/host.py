@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 from functools import cached_property
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from webhook.model import Caller, Json
 from webhook.model.resources import Lookup
@@ -90,7 +90,7 @@ async def _fetch(query: Query[ComputeHost]) -> Host | None:
 @live(HOSTS, _API, "The cloud's hosts")
 async def _fetch_all(query: Query[ComputeHost]) -> Hosts:
     services = query.services
-    rows, listed = await asyncio.gather(_compute_services(services), _aggregates(services))
+    rows, listed = await asyncio.gather(_services_once(query), _aggregates(services))
     with services.apis["compute"].reading("a host"):
         found = [compute_host(_with_zone(row, listed)) for row in rows]
         return host_list(found, map(aggregate_zone, listed))
@@ -132,7 +132,20 @@ async def _export(export: Export) -> None:
 
 async def require_every_cell(services: CloudClient) -> None:
     """Nova silently leaves the servers of a cell that is down out of a filtered list."""
-    if any(map(_is_in_down_cell, await _compute_services(services))):
+    _refuse_down_cell(await _compute_services(services))
+
+
+async def require_every_cell_once(query: Query[Any]) -> None:
+    """The same for a list that is made for one call, whose other lookups may have asked already."""
+    _refuse_down_cell(await _services_once(query))
+
+
+async def _services_once(query: Query[Any]) -> list[Json]:
+    return await query.replies.once(COMPUTE_BINARY, lambda: _compute_services(query.services))
+
+
+def _refuse_down_cell(listed: list[Json]) -> None:
+    if any(map(_is_in_down_cell, listed)):
         raise CloudError(CELL_IS_DOWN)
 
 

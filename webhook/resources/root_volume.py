@@ -40,30 +40,25 @@ _LOCAL = ""
 @live(ROOT_VOLUME, SERVER_API, "The root disk of server {}", early=True)
 async def _fetch(query: Query[Server]) -> RootVolume | None:
     """{"volume_id": ...}, which is "" for a local root. {} if Nova's data does not tell."""
-    # A root that is plain to see needs no lookup, so these two are likely to be needed.
-    as_service = asyncio.create_task(query.show_as_service())
+    # A root that is plain to see needs no lookup, so the devices are likely to be needed.
     devices = asyncio.create_task(_devices(query))
     try:
-        server = await query.show_as_caller() or await as_service
+        # Only an admin is shown the root device. An account that is none may not see the server.
+        server = await query.show_as_service() or await query.show_as_caller()
         if server is None:
             return None
-        volume_id = await _root_volume_id(query, server, as_service, devices)
+        query.api.require([server], SERVER_API.required)
+        volume_id = await _root_volume_id(query, server, devices)
     finally:
-        for task in (as_service, devices):
-            discard(task)
+        discard(devices)
     return RootVolume() if volume_id is None else RootVolume(volume_id=volume_id)
 
 
 async def _root_volume_id(
-    query: Query[Server],
-    server: Json,
-    as_service: Awaitable[Json],
-    attachments: Awaitable[dict[str, str]],
+    query: Query[Server], server: Json, attachments: Awaitable[dict[str, str]]
 ) -> str | None:
     if not _is_built(server):
         return None  # its root volume may not have been created yet
-    if ATTACHED_VOLUMES not in server:
-        server = await as_service or server
     if ATTACHED_VOLUMES not in server or "image" not in server:
         return None
     fact = query.read(server)
@@ -73,8 +68,7 @@ async def _root_volume_id(
     if not fact["image_id"] and len(volume_ids) == 1:
         return volume_ids[0]
 
-    shown = server if ROOT_DEVICE in server else await as_service or {}
-    root_device, devices = device_name(shown.get(ROOT_DEVICE)), await attachments
+    root_device, devices = device_name(server.get(ROOT_DEVICE)), await attachments
     if not root_device:
         return None
     roots = [volume_id for volume_id in volume_ids if devices.get(volume_id) == root_device]

@@ -4,7 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import NamedTuple, Required, TypedDict
+from functools import partial
+from typing import Any, NamedTuple, Required, TypedDict
 
 from webhook.bodies.redaction import DEFAULT_REDACTION, Redaction
 from webhook.model import Caller, Gap, Json
@@ -25,7 +26,8 @@ from webhook.resources.base.neutron import (
     entries_for,
     export_neutron_list,
     found,
-    live_search,
+    list_where,
+    search,
     searched_for,
 )
 from webhook.resources.base.stored import Loading, Table, has_columns, owner_of, stored
@@ -73,12 +75,11 @@ GROUP_API = ApiResource(
     required=("name",),
     kept=("id", "name", "project_id", "shared"),  # or Neutron also sends every rule of each group
 )
-_SEARCH = live_search(
-    SECURITY_GROUPS,
-    replace(
-        GROUP_API,
-        read=lambda data, how: read_security_group(data, how) | {"project_id": owner_of(data)},
-    ),
+_ITS_RULES = "security_group_rules"
+_WITH_RULES = replace(GROUP_API, kept=(*GROUP_API.kept, _ITS_RULES))
+_OWNED_API = replace(
+    GROUP_API,
+    read=lambda data, how: read_security_group(data, how) | {"project_id": owner_of(data)},
 )
 _RULES_API = ApiResource(
     "network",
@@ -88,7 +89,32 @@ _RULES_API = ApiResource(
     required=("direction", "security_group_id"),
     kept=(*RULE_FIELDS, "security_group_id", "project_id"),
 )
-_SEARCH_RULES = live_search(RULES, _RULES_API)
+
+
+@live(SECURITY_GROUPS, _OWNED_API, "The security groups")
+async def _search(query: Query[SecurityGroup]) -> Found[SecurityGroup]:
+    field, ids = searched_for(query.key)
+    shown = await (_with_rules(query, ids) if field == "id" else search(query))
+    return found(query.read_all(shown or []))
+
+
+@live(RULES, _RULES_API, "The security group rules")
+async def _search_rules(query: Query[Rule]) -> Found[Rule]:
+    field, ids = searched_for(query.key)
+    if field != "security_group_id":
+        return found(query.read_all(await search(query) or []))
+    groups = await _with_rules(query, ids)
+    return found(query.read_all([r for g in groups for r in query.api.items(g, _ITS_RULES)]))
+
+
+async def _with_rules(query: Query[Any], ids: list[str]) -> list[Json]:
+    """One request serves the searches for some groups and for their rules, which go together.
+
+    Neutron also takes less time over it than over a list of those rules.
+    """
+    await query.services.require_admin(f"list other projects' {query.resource.path}")
+    ask = partial(list_where, query, _WITH_RULES, "id", ids)
+    return await query.replies.once((_ITS_RULES, *ids), ask) or []
 
 
 @live(SECURITY_GROUP, GROUP_API)
@@ -115,8 +141,7 @@ async def _fetch(query: Query[SecurityGroup]) -> SecurityGroup | None:
 
 @exporter(order=72)
 async def _export(export: Export) -> None:
-    with_rules = replace(GROUP_API, kept=(*GROUP_API.kept, "security_group_rules"))
-    await export_neutron_list(export, SECURITY_GROUP, with_rules)
+    await export_neutron_list(export, SECURITY_GROUP, _WITH_RULES)
     for group in export.data.get(SECURITY_GROUP.collection, ()):
         if rules := group.get("security_group_rules"):
             kept = (picked(rule, *RULE_FIELDS, "project_id") for rule in rules)

@@ -6,13 +6,15 @@ from typing import NotRequired, TypedDict
 
 from webhook.model import Caller, Gap
 from webhook.model.resources import Lookup
+from webhook.resources.base.cloud import QueryFilters
 from webhook.resources.base.ids import MAX_ID_CHARS
 from webhook.resources.base.index import Index
 from webhook.resources.base.live import Query, live
 from webhook.resources.base.stored import stored
+from webhook.resources.host import require_every_cell_once
 from webhook.resources.server import GONE, SERVER, Server, base_names
 from webhook.resources.server.entries import project_and_base_name, why_incomplete
-from webhook.resources.server.lists import RECENT_SECONDS, ServerLists, servers_of
+from webhook.resources.server.lists import RECENT_SECONDS, Page, ServerLists, deleted_since
 from webhook.resources.server.live import SERVER_API
 
 
@@ -43,13 +45,23 @@ async def _fetch(query: Query[Server]) -> NamedServers:
     if not project_id:  # a token with no project
         return NamedServers(servers=[], deleted=[])
     lists, filters = ServerLists(query, project_id), {"name": part} if part else {}
-    there, deleted = await asyncio.gather(
-        servers_of(query, project_id, **filters),
-        lists.deleted_since(lists.now() - RECENT_SECONDS, filters),
+    there, deleted, _ = await asyncio.gather(
+        _listed(lists, filters, name),
+        _listed(lists, {**deleted_since(lists.now() - RECENT_SECONDS), **filters}, name),
+        require_every_cell_once(query),
     )
     ids = {each["id"] for each in there}  # one that was deleted between the two answers is in both
-    gone = [each for each, *_ in deleted.own if each["status"] in GONE and each["id"] not in ids]
+    gone = [each for each in deleted if each["status"] in GONE and each["id"] not in ids]
     return NamedServers(servers=_called(name, there), deleted=_called(name, gone))
+
+
+async def _listed(lists: ServerLists, filters: QueryFilters, name: str) -> list[Server]:
+    """In order of id. Most names are free, and a brief list shows that sooner than details do."""
+    pages: list[Page] = []
+    if any(name in base_names(each) for each in await lists.names(filters)):
+        await lists.each_page(filters, pages.append)
+    found = {each.server["id"]: each.server for page in pages for each in page.own}
+    return [found[key] for key in sorted(found)]
 
 
 def _called(name: str, servers: list[Server]) -> list[NamedServer]:

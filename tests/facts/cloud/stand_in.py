@@ -106,7 +106,7 @@ class StandIn:
             "volumes": [{"id": "v1", "size": 10, "status": "available"}],
             "snapshots": [{"id": "s1", "size": 10, "status": "available", "volume_id": "v1"}],
             "networks": [{"id": "n1", "name": "private", "router:external": False}],
-            "security-groups": [{"id": GROUP, "name": "web"}],
+            "security-groups": [{"id": GROUP, "name": "web", "security_group_rules": []}],
             "ports": [
                 {"id": "p1", "device_id": SERVER, "network_id": "n1", "security_groups": [GROUP]}
             ],

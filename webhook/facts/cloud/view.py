@@ -18,6 +18,7 @@ from webhook.model.resources import Kind
 from webhook.resources.base.cloud import CloudError, RefusedError, discard
 from webhook.resources.base.ids import MAX_ID_CHARS
 from webhook.resources.base.live import InventoryOnly, Live, Query
+from webhook.resources.base.replies import Replies
 
 T = TypeVar("T")
 
@@ -62,6 +63,7 @@ class CloudView:
         self._running: dict[tuple[Kind, str], asyncio.Task[Fact | Gap | None]] = {}
         # Lookups that began before the token was known to be good.
         self._early: dict[tuple[Kind, str], asyncio.Task[Fact | None]] = {}
+        self._replies = Replies()
         self._deadline = Deadline(cloud.services.timeout)
 
     def identify(self, token: str | None) -> Caller | Gap:
@@ -172,9 +174,8 @@ class CloudView:
     async def _ask(self, kind: Kind, key: str, identity: Identity) -> Fact | None:
         live, cloud = LIVE[kind], self._cloud
         asker = self._token, identity.caller, identity.needs_service_token
-        query = Query(
-            live.resource, key, *asker, cloud.services, cloud.redaction, self._deadline.extend
-        )
+        of_call = self._replies, self._deadline.extend
+        query = Query(live.resource, key, *asker, cloud.services, cloud.redaction, *of_call)
         return await live.fetch(query)
 
     async def _in_time(self, kind: Kind | None, key: str, lookup: Awaitable[T]) -> T | Gap:

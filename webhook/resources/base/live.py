@@ -6,8 +6,9 @@ hid from the caller. A field that stays unknown is left out of the fact, so it i
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Hashable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from webhook.bodies.redaction import Redaction
@@ -21,6 +22,7 @@ from webhook.resources.base.cloud import (
     ServiceClient,
 )
 from webhook.resources.base.ids import is_addressable, item_url, normalized_id
+from webhook.resources.base.replies import Replies
 
 if TYPE_CHECKING:
     from yarl import URL
@@ -86,6 +88,7 @@ class Query(Generic[_Shown]):
     needs_service_token: bool
     services: CloudClient
     redaction: Redaction
+    replies: Replies
     # Call it for each page of a list that may be long, so that the request goes on waiting.
     on_page: Callable[[], None] = lambda: None
 
@@ -106,7 +109,8 @@ class Query(Generic[_Shown]):
     async def show_as_caller(self) -> Json:
         """The resource as the API shows it to the caller, or None."""
         root = await self.login.url(self.resource.service, self.caller.project_id)
-        data = await self._show(root, await self.caller_headers())
+        headers = await self.caller_headers()
+        data = await self._show_once(tuple(headers.items()), lambda: self._show(root, headers))
         if data is not None:
             self.api.require([data], self.resource.required)
         return data
@@ -114,7 +118,8 @@ class Query(Generic[_Shown]):
     async def show_as_service(self) -> Json:
         """The resource as the API shows it to the service account, or None."""
         root = await self.login.url(self.resource.service)
-        return await self.login.ask(lambda headers: self._show(root, headers))
+        show = partial(self._show, root)
+        return await self._show_once("service", lambda: self.login.ask(show))
 
     async def list_as_service(self, url: URL, key: str) -> list[Json]:
         """The first page of the list that is under `key` in the reply."""
@@ -145,6 +150,14 @@ class Query(Generic[_Shown]):
         self.api.require(listed, self.resource.required)
         facts = {fact["id"]: fact for fact in map(self.read, listed)}
         return [facts[key] for key in sorted(facts)]
+
+    async def _show_once(
+        self, who: Hashable, show: Callable[[], Coroutine[Any, Any, Json]]
+    ) -> Json:
+        """Each lookup gets a copy, to which it may add keys."""
+        asked = who, self.resource.service, self.resource.path, self.key
+        data = await self.replies.once(asked, show)
+        return None if data is None else dict(data)
 
     async def _show(self, root: URL, headers: Headers) -> Json:
         resource, key = self.resource, self.key

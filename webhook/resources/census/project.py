@@ -32,6 +32,7 @@ from webhook.resources.server.lists import (
     Page,
     ServerLists,
     changes_since,
+    deleted_since,
 )
 
 log = structlog.get_logger()
@@ -196,7 +197,7 @@ class Census:
 
     async def _list_deleted(self, lists: ServerLists) -> None:
         turn, since = self._register.next_turn(), lists.now() - RECENT_SECONDS
-        page = await lists.deleted_since(since, {})
+        page = await lists.first_page(deleted_since(since))
         self._register.put(page.own, turn)
         if page.has_more:  # the others are older than these
             since = min((each.created for each in page.own), default=lists.now()) + 1

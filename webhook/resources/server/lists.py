@@ -1,6 +1,5 @@
 """The ways to list the servers of one project, as the service account."""
 
-import asyncio
 import math
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
@@ -11,7 +10,6 @@ from webhook.resources.base import fields
 from webhook.resources.base.cloud import SERVER_LISTS, CloudError, Headers, QueryFilters
 from webhook.resources.base.ids import item_url, normalized_id
 from webhook.resources.base.live import Query
-from webhook.resources.host import require_every_cell
 from webhook.resources.server import Server
 
 if TYPE_CHECKING:
@@ -50,14 +48,16 @@ class ServerLists:
 
     async def ids(self, filters: QueryFilters) -> list[list[str]]:
         """The ids on each page. They cost Nova a sixth of what details do."""
-        url = await self._url("servers", filters)
+        return await self._brief(filters, fields.identifier)
 
-        async def read(headers: Headers) -> list[list[str]]:
-            pages = self._api.pages(url, headers, "servers")
-            with self._api.reading("a server"):
-                return [[fields.identifier(each) for each in page] async for page in pages]
+    async def names(self, filters: QueryFilters) -> set[str]:
+        """As cheap as ids. They may include other projects', as the ids of a Page may."""
 
-        return await self._query.login.ask(read)
+        def name(item: Json) -> str:
+            self._api.require([item], ["name"])
+            return fields.name(item, self._query.redaction)
+
+        return {each for page in await self._brief(filters, name) for each in page}
 
     async def first_page(self, filters: QueryFilters) -> Page:
         """The newest servers that pass the filters."""
@@ -86,9 +86,6 @@ class ServerLists:
         shown = await self._query.login.ask(lambda headers: self._api.get(url, headers, "server"))
         return self._read([] if shown is None else [shown], has_more=False)
 
-    async def deleted_since(self, time: float, filters: QueryFilters) -> Page:
-        return await self.first_page({"deleted": "1", **changes_since(time), **filters})
-
     async def count(self) -> int | None:
         """How many servers Nova's own quota counts, or None if it does not tell."""
         root = await self._query.login.url("compute")
@@ -98,6 +95,16 @@ class ServerLists:
             return int(shown["absolute"]["totalInstancesUsed"])
         except (CloudError, LookupError, TypeError, ValueError):
             return None
+
+    async def _brief(self, filters: QueryFilters, field: Callable[[Json], str]) -> list[list[str]]:
+        url = await self._url("servers", filters)
+
+        async def read(headers: Headers) -> list[list[str]]:
+            pages = self._api.pages(url, headers, "servers")
+            with self._api.reading("a server"):
+                return [list(map(field, page)) async for page in pages]
+
+        return await self._query.login.ask(read)
 
     async def _details(self, filters: QueryFilters) -> "URL":
         return await self._url("servers/detail", {**SERVER_PAGE, **filters})
@@ -118,17 +125,8 @@ class ServerLists:
         return Page(own, [each.server["id"] for each in listed], has_more)
 
 
-async def servers_of(query: Query[Server], project_id: str, **filters: str) -> list[Server]:
-    """In order of id, with the fields of microversion 2.47. It fails while a cell is down."""
-    if not project_id:  # a token with no project
-        return []
-    pages: list[Page] = []
-    await asyncio.gather(
-        ServerLists(query, project_id).each_page(filters, pages.append),
-        require_every_cell(query.services),
-    )
-    found = {each.server["id"]: each.server for page in pages for each in page.own}
-    return [found[key] for key in sorted(found)]
+def deleted_since(time: float) -> QueryFilters:
+    return {"deleted": "1", **changes_since(time)}
 
 
 def changes_since(time: float) -> QueryFilters:

@@ -10,10 +10,18 @@ from webhook.model.request import ResourceType
 from webhook.resources.server import SERVER, Server
 from webhook.services.operation import Endpoint, Operation
 from webhook.variables.effect import Effect
+from webhook.variables.lookups import GapError
 from webhook.variables.resource import Fork, ResourceView, Transition, placement
 from webhook.variables.server import ServerView
 from webhook.variables.top import Variables
 from webhook.variables.usage import Added, UsageView
+
+
+class _Awaited(ServerView):
+    """A server of which only the id is known so far."""
+
+    def _with(self, key: str) -> Server:
+        return self._fact  # Nova may yet show the key to the caller
 
 
 class WithServer(Variables):
@@ -23,7 +31,14 @@ class WithServer(Variables):
         return ServerView(self._fact(), self._lookups)
 
     def _fact(self) -> Server:
-        return self._lookups.get(SERVER, self._request.target)
+        key = self._request.target
+        try:
+            return self._lookups.get(SERVER, key)
+        except GapError as error:
+            if error.gap.status < 500:
+                raise
+            # It may be on its way, so ask for its ports meanwhile, if rules read them.
+            raise GapError(error.gap, [_Awaited({"id": key}, self._lookups)]) from None
 
 
 class OnServer(WithServer):
