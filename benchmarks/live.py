@@ -26,7 +26,7 @@ from tests.cloud.rig.seed import seed_id
 from webhook.facts.cloud.api import USER_AGENT
 
 COOKBOOK = Path(__file__).parents[1] / "examples/cookbook"
-ROUNDS = 9
+ROUNDS = 7
 TARGETS = {"pack": 0.5, "cookbook": 1.0}  # as shares of the service's own time
 
 IMAGE, NETWORK, WEB = seed_id("a", 1), seed_id("f", 1), seed_id("3", 1)
@@ -38,7 +38,7 @@ CONFIGS: dict[str, dict[str, Any]] = {
     "encrypted-volumes": {"mode": "audit"},
     "external-networks": {"params": {"networks": []}},
     "image-age": {"params": {"max_days": 36500}},
-    "volumes": {"params": {"allowed_types": ["fast"]}},
+    "volumes": {"params": {"allowed_types": ["fast", "bulk"]}},
 }
 SERVER = {
     "flavorRef": "10",
@@ -172,8 +172,8 @@ def one_round(bench: Bench, number: int) -> None:
 
     server = boot("Boot from an image", "vm", {})
     delete(boot("The same with a new token", "new", {}, token_of=Cloud.new_token))
-    on_volume = {"flavorRef": "50", "imageRef": "", "block_device_mapping_v2": [ROOT]}
-    backed = boot("Boot onto a new volume", "backed", on_volume)
+    diskless = {"flavorRef": "50", "imageRef": "", "block_device_mapping_v2": [ROOT]}
+    backed = boot("Boot onto a new volume", "backed", diskless)
     on(backed, "Rebuild that server", {"rebuild": {"imageRef": IMAGE}})
     delete(backed)
 
@@ -200,11 +200,14 @@ def one_round(bench: Bench, number: int) -> None:
 
     body = {"volume": {"size": 1, "volume_type": "fast"}}
     volume = call("Cinder: create a volume", CINDER, "POST /volumes", body)["volume"]["id"]
-    extend = f"POST /volumes/{volume}/action"
-    call("Cinder: extend it", CINDER, extend, {"os-extend": {"new_size": 2}})
+    on_it = f"POST /volumes/{volume}/action"
+    call("Cinder: extend it", CINDER, on_it, {"os-extend": {"new_size": 2}})
+    body = {"metadata": {"use": "logs"}}
+    call("Cinder: set its metadata", CINDER, f"POST /volumes/{volume}/metadata", body)
     body = {"volumeAttachment": {"volumeId": volume, "delete_on_termination": True}}
     call("Attach it", NOVA, f"POST /servers/{server}/os-volume_attachments", body)
-    call("Cinder: extend it while attached", CINDER, extend, {"os-extend": {"new_size": 3}})
+    call("Cinder: extend it while attached", CINDER, on_it, {"os-extend": {"new_size": 3}})
+    call("Cinder: retype it while attached", CINDER, on_it, {"os-retype": {"new_type": "bulk"}})
     delete(server)
 
     flavor = {"name": f"flavor-{number}", "ram": 512, "vcpus": 1, "disk": 1}
