@@ -72,9 +72,9 @@ bench-all: bench
 	$(BIN)/python -m benchmarks.stages
 	$(BIN)/python -m benchmarks.quota
 	$(BIN)/python -m benchmarks.parallel
-	$(BIN)/python -m benchmarks.ports
+	$(BIN)/python -m benchmarks.large_group
 	$(BIN)/python -m benchmarks.growth
-	$(BIN)/python -m benchmarks.volumes
+	$(BIN)/python -m benchmarks.round_trips
 	$(BIN)/python -m benchmarks.large
 	$(BIN)/python -m benchmarks.memory
 	$(BIN)/python -m benchmarks.replay
