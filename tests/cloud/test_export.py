@@ -31,7 +31,7 @@ KINDS_BY_LIST = {
     "networks": ["network"],
     "ports": ["port"],
     "security_groups": ["security-group"],
-    "projects": ["project", "usage"],
+    "projects": ["project", "project-ancestors", "usage"],
 }
 # They come and go too quickly to be worth exporting. test_cinder.py asks the cloud for them.
 NOT_EXPORTED = {"backup", "volume-transfer", "group-volumes", "group-snapshots"}

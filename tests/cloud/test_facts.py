@@ -152,7 +152,9 @@ async def test_the_root_is_told_from_a_data_volume(cloud, live, request_part, is
     assert cloud.call("member", "POST", f"{path}/action", json={"shelve": None}).status == 202
     assert cloud.truth()[server]["vm_state"] == "shelved_offloaded"
     assert await ask(live, cloud.token("member"), "root-volume", server) == expected
-    assert await ask(live, cloud.token("other"), "root-volume", server) is None
+    # A call to Cinder is also judged on another project's server that has the volume.
+    assert await ask(live, cloud.token("other"), "root-volume", server) == expected
+    assert await ask(live, cloud.token("member"), "root-volume", seed_id("d", 99)) is None
 
 
 async def test_a_root_device_that_nobody_is_shown_is_not_guessed(cloud, live):
