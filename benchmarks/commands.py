@@ -89,7 +89,7 @@ class Growth(NamedTuple):
         return max(self.of_time, self.of_memory) <= MAX_GROWTH
 
     def cells(self) -> str:
-        runs = (f"{each.cpu_seconds:.1f} s, {each.megabytes:.0f} MB" for each in self)
+        runs = (f"{each.cpu_seconds:.2f} s, {each.megabytes:.0f} MB" for each in self)
         return f"{' | '.join(runs)} | {self.of_time:.1f} | {self.of_memory:.1f}"
 
 

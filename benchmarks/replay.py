@@ -20,13 +20,16 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
+from timeit import timeit
 
 import orjson
 
-from benchmarks.commands import COMMAND, MAX_GROWTH, Growth, measure
+from benchmarks.commands import COMMAND, MAX_GROWTH, Growth, Run, measure
 from benchmarks.load import drive, post
 from benchmarks.servers import ours, running
+from webhook.audit.inputs import find_logs
 from webhook.audit.log import DecisionLog
+from webhook.audit.verify import Verifier
 from webhook.calls.envelope import from_envelope, to_envelope
 from webhook.facts.inventory import load_inventory
 from webhook.judge import Judge
@@ -78,7 +81,7 @@ def calls() -> Iterator[Call]:
         yield call._replace(headers=headers, body=body)
 
 
-def write_log(folder: Path, inventory_path: Path, count: int) -> float:
+def write_log(folder: Path, inventory_path: Path, count: int, days: float = 30) -> float:
     """Decide and log as a worker does. Gives the CPU seconds of just that."""
     inventory, pack = load_inventory([inventory_path]), load(["builtin"])
     judges = Judge(pack), Judge(pack.with_params({"flavor-manage": {"roles": ["admin", "ops"]}}))
@@ -88,7 +91,7 @@ def write_log(folder: Path, inventory_path: Path, count: int) -> float:
         while written < count:
             call = next(traffic)
             judge, log = judges[written * 2 // count], (first, second)[written % 2]
-            now = start + timedelta(days=30) * written / count
+            now = start + timedelta(days=days) * written / count
             before = time.process_time()
             decision = judge.judge(call, inventory, now)
             log.write(decision, judge.policies)
@@ -161,14 +164,21 @@ def speed(folder: Path, inventory: Path, count: int) -> bool:
     return all(targets.values())
 
 
+def verify_without_start(log: Path) -> Run:
+    """A short log takes less than the noise in the command's start, so it is timed from within."""
+    files = find_logs([log])
+    seconds = timeit(lambda: Verifier().read(files), timer=time.process_time, number=5) / 5
+    return measure("verify", log)._replace(cpu_seconds=seconds)
+
+
 def growth(folder: Path, inventory: Path, count: int) -> bool:
     logs = {size: folder / str(size) for size in (10, count // 10, count)}
     for size, log in logs.items():
-        write_log(log, inventory, size)
+        write_log(log, inventory, size, days=30 * size / count)  # a longer log has more files
     commands = {
         f"replay --format {form}": partial(measure, "replay", "--jobs=1", form=form)
         for form in ("text", "json", "csv", "html")
-    } | {"verify": partial(measure, "verify")}
+    } | {"verify": verify_without_start}
     print(
         f"| Command | Start | {count // 10:,} records | {count:,} records "
         f"| Growth of time | Growth of memory |\n{'|---' * 6}|"
