@@ -1,6 +1,6 @@
 """The names that a rule starts from. An operation subclasses this, and overrides those it has."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import ClassVar
 
@@ -58,7 +58,7 @@ class Variables(View):
         """The part of `changes` that it can change. A rule that reads none costs no lookup."""
         return cls.changes
 
-    def transitions(self, kind: ResourceType) -> list[Transition]:
+    def transitions(self, kind: ResourceType) -> Iterable[Transition]:
         """The things of one kind that the call makes or changes, for `resource` rules.
 
         It is asked only for a kind that `creates` or `changes` names.

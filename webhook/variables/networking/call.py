@@ -1,5 +1,7 @@
 """The variables of a call that changes things in Neutron."""
 
+from collections.abc import Iterable
+
 from webhook.model import Gap
 from webhook.model.facts import Part
 from webhook.model.request import ResourceType
@@ -22,7 +24,7 @@ class ChangingNetworking(Variables):
         """What the call changes."""
         raise NotImplementedError
 
-    def transitions(self, kind: ResourceType) -> list[Transition]:
+    def transitions(self, kind: ResourceType) -> Iterable[Transition]:
         try:
             return transitions_of(self.edits(), kind, self._lookups)
         except FieldUnknown:

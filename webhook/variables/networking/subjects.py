@@ -35,7 +35,7 @@ from webhook.variables.touched import existing_servers
 SUBPORT = "trunk:subport"  # the device_owner of a subport, whose device_id is then its trunk's id
 
 
-def transitions_of(edits: Edits, kind: ResourceType, lookups: Lookups) -> list[Transition]:
+def transitions_of(edits: Edits, kind: ResourceType, lookups: Lookups) -> Iterable[Transition]:
     if kind == "security-group":
         return _group_transitions(edits, lookups)
     return _server_transitions(edits, lookups) if kind == "server" else []
@@ -129,7 +129,8 @@ class _TouchedServer(ServerView):
         return [whole(each, "") if each["id"] else each for each in super()._security_groups()]
 
 
-def _server_transitions(edits: Edits, lookups: Lookups) -> list[Transition]:
+def _server_transitions(edits: Edits, lookups: Lookups) -> Iterable[Transition]:
+    """They are made one at a time, since a garbage collection visits all that are alive."""
     server_ids = servers_with(_touched_ports(edits, lookups), lookups)
     servers, states = both(
         lambda: existing_servers(server_ids, lookups), lambda: _states(server_ids, edits, lookups)
@@ -143,7 +144,7 @@ def _server_transitions(edits: Edits, lookups: Lookups) -> list[Transition]:
     # Nova takes away the ports of a soft-deleted server, as its own user, when it reclaims it.
     caller = lookups.caller()
     is_reclaim = (caller.is_service or "admin" in caller.roles) and bool(edits.ports)
-    return [
+    return (
         Transition(seen(each, after), seen(each, before))
         for each in servers
         if not (
@@ -151,7 +152,7 @@ def _server_transitions(edits: Edits, lookups: Lookups) -> list[Transition]:
             and each.get("status") == "SOFT_DELETED"
             and len(after.by_server[each["id"]]) < len(before.by_server[each["id"]])
         )
-    ]
+    )
 
 
 def _touched_ports(edits: Edits, lookups: Lookups) -> list[Port]:
