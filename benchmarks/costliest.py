@@ -135,7 +135,7 @@ async def search(seed: int, seconds: float) -> dict[str, Cost]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--seconds", type=float, default=150)
+    parser.add_argument("--seconds", type=float, default=120)
     arguments = parser.parse_args()
     sys.setswitchinterval(SWITCH_SECONDS)
     costs = uvloop.run(search(arguments.seed, arguments.seconds))

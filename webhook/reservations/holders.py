@@ -12,8 +12,7 @@ from webhook.model import Caller, Facts, Request
 from webhook.model.facts import Subject
 from webhook.model.pending import PARTS, Holder, OpenChoice
 from webhook.model.variables import any_overlap
-from webhook.policy.pending.edits import as_tree
-from webhook.policy.pending.parts import places_in
+from webhook.policy.pending.parts import places_held
 from webhook.reservations.changes import scope_of
 from webhook.reservations.reservation import Held, HolderClaim, LinkClaim
 from webhook.reservations.seen import may_be_booted, servers_in
@@ -43,7 +42,7 @@ _CLOCK_SECONDS = 60  # by which Nova's clock may differ from the store's
 def parts_of(thing: Facts, reads: Sequence[str]) -> dict[str, Sequence[object]]:
     """By its key, where a server holds each part whose changes matter to the rules."""
     kinds = [kind for kind, paths in _CAN_CHANGE.items() if any_overlap(paths, reads)]
-    places = places_in(as_tree(thing.values)) if kinds else {}
+    places = places_held(thing.values) if kinds else {}
     return {key: places[key] for key in places if key.partition("/")[0] in kinds}
 
 
@@ -80,7 +79,7 @@ def outstanding(held: Sequence[Held[HolderClaim]], facts: Facts) -> Iterator[Hel
     """
     changed = {part.key for part in facts.parts}
     places = {
-        each.id: places_in(as_tree(each.before.values))
+        each.id: places_held(each.before.values)
         for each in (facts.subjects if held else ())
         if each.kind == "server" and each.before
     }
@@ -96,7 +95,7 @@ def outstanding(held: Sequence[Held[HolderClaim]], facts: Facts) -> Iterator[Hel
             booted[claim.name, claim.user_id] += claim.servers
 
     def is_found(each: Held[HolderClaim], keys: Collection[str]) -> bool:
-        claim, wanted = each.claim, places_in(as_tree(each.claim.holder["values"]))
+        claim, wanted = each.claim, places_held(each.claim.holder["values"])
 
         def has_them(server_id: str) -> bool:
             return all(len(places[server_id].get(key, ())) >= len(wanted[key]) for key in keys)

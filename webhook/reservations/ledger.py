@@ -10,8 +10,7 @@ from webhook.model.facts import OF_KIND, OF_SUBJECT
 from webhook.model.pending import PARTS, Edit, PendingCall, PendingName
 from webhook.model.variables import any_overlap
 from webhook.policy.pending.counts import reads_counts
-from webhook.policy.pending.edits import as_tree
-from webhook.policy.pending.parts import places_in
+from webhook.policy.pending.parts import places_held
 from webhook.reservations import changes, counts, holders, names, promises
 from webhook.reservations.hindsight import Hindsight
 from webhook.reservations.needs import with_companions
@@ -65,7 +64,7 @@ def scopes_of(facts: Facts, claims: Claims) -> Scopes:
         *(changes.scope_of(subject) for subject in facts.subjects if subject.id),
     }
     states = (each for subject in facts.subjects for each in (subject.before, subject.after))
-    held = places_in(*(as_tree(each.values) for each in states if each))
+    held = (key for each in states if each for key in places_held(each.values))
     return Scopes(frozenset(guarded), frozenset(held))
 
 

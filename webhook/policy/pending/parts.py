@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 
-from webhook.model import Caller, Facts
+from webhook.model import Caller, Facts, Json
 from webhook.model.facts import Choice, Part, Subject
 from webhook.model.pending import PART, PARTS, Edit, Holder, Steps
 from webhook.policy.pending.edits import (
@@ -21,11 +21,13 @@ from webhook.policy.pending.edits import (
     differences,
     value_in,
 )
+from webhook.policy.withholding import without_path
 
 Places = Mapping[str, Sequence[Steps]]  # by a part's key, where a tree holds it
 
 _NAMES = ("server", "security_groups")
 _IMAGE = ("server", "image")
+_RULES = ("server", "ports", "security_groups", "rules")
 
 
 def places_in(*trees: Tree) -> Places:
@@ -37,6 +39,11 @@ def places_in(*trees: Tree) -> Places:
                     if part.get("id"):
                         found[f"{kind}/{part['id']}"][place] = None
     return {key: list(places) for key, places in found.items()}
+
+
+def places_held(values: Json) -> Places:
+    """The same for a thing's variables. The rules of groups are most of them, and hold no part."""
+    return places_in(as_tree(without_path(values, _RULES)))
 
 
 def _at(tree: Tree, names: Sequence[str], place: Steps) -> Iterator[tuple[Steps, Tree]]:
