@@ -44,12 +44,15 @@ _ADDED_IN_0_4 = (
 
 
 def upgraded(record: dict[str, Json]) -> dict[str, Json]:
-    """A record of format 1 in today's format, and any other as it is.
+    """A record of an earlier release as today's would be written, and any other as it is.
 
     Format 1 gave most calls the `operation` `other`. From release 0.2.0 it had the call's own name
     in `request_operation`, and a `user_name` and `is_service` for the caller. Its masks were plain
-    asterisks, which a rule would take for the secret itself. It listed the rules that were skipped.
+    asterisks, which a rule would take for the secret itself. Up to release 0.3.0, which wrote
+    format 2, a record also listed the rules that were skipped.
     """
+    if record.get("format") == 2 and record.get("version") == "0.3.0":
+        return {**record, "outcomes": _without_skips(record["outcomes"])}
     if record.get("format") != 1:
         return record
     caller = record["caller"] and {"user_name": "", "is_service": False, **record["caller"]}
@@ -64,13 +67,13 @@ def upgraded(record: dict[str, Json]) -> dict[str, Json]:
         "caller": caller,
         "call": {**record["call"], "body": _remasked(record["call"]["body"])},
         "facts": _remasked(record["facts"]),
-        "outcomes": [each for each in record["outcomes"] if _is_kept(each)],
+        "outcomes": _without_skips(record["outcomes"]),
     }
     return {"host": "", "revision": "", **record, **changed}
 
 
-def _is_kept(outcome: Json) -> bool:
-    return bool(outcome["result"] != "skipped" or outcome.get("unchanged"))
+def _without_skips(outcomes: list[Json]) -> list[Json]:
+    return [each for each in outcomes if each["result"] != "skipped" or each.get("unchanged")]
 
 
 def _remasked(value: Json) -> Json:

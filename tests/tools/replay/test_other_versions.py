@@ -21,6 +21,11 @@ FROZEN = Path(__file__).parents[2] / "data/audit/format-1"
 CORRECTED = FROZEN / "corrected"  # 0.1.0 got lines 1, 2, 3 and 7 wrong
 
 
+def test_a_log_of_format_2_that_lists_skipped_rules_is_reproduced(cli):
+    replayed = report(cli, "replay", FROZEN.parent / "format-2/skipped")  # 0.3.0 wrote it
+    assert (replayed["exit"], replayed["unchanged"]) == (0, 2)
+
+
 def test_each_difference_names_both_versions_and_the_changelog(cli):
     replayed = report(cli, "replay", CORRECTED)
     assert [row["line"] for row in replayed["changes"]] == [1, 2, 3, 7]
