@@ -55,7 +55,7 @@ _NEEDS = {
 @click.command("serve")
 @serve_flags
 def command(**values: Any) -> None:
-    """Run the webhook, which tells gateways whether to allow each Nova request.
+    """Run the webhook, which tells gateways whether to allow each call.
 
     Decisions go to stdout, or to the folder that --log names. Everything else goes to stderr.
     SIGHUP reloads the files, and SIGTERM stops the service once it has answered the requests in
