@@ -58,7 +58,7 @@ def row(folder: Path, label: str, policies: list[str], count: int) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--pack", type=int, default=100_000)
-    parser.add_argument("--cookbook", type=int, default=20_000)
+    parser.add_argument("--cookbook", type=int, default=10_000)
     counts = parser.parse_args()
     print(
         "| Rules | Servers | Start | A tenth of them | All | Growth of time | Growth of memory "
