@@ -58,6 +58,8 @@ def moves_by_thing(pending: Iterable[PendingCall]) -> dict[str, list[Move]]:
 
 def _of_call(edit: Edit, call_id: str) -> Edit:
     """Each call numbers its new items from 0, so add the call's id to keep them apart."""
+    if all(isinstance(step, str) for step in edit["place"]):
+        return edit
     place = [f"\0{call_id} {step}" if isinstance(step, int) else step for step in edit["place"]]
     return Edit(place=place, value=edit["value"])
 
