@@ -55,6 +55,7 @@ KNOWN = (
     Shape(max_count=500, disks=128, networks=300, ports=300, hosts=10_000, defaults=True),
     Shape(networks=_MOST, rules=1000),
     Shape(pending=5000),
+    Shape("attach-network", disks=128, ports=_MOST, pending=5000, pending_call="set-metadata"),
     Shape("new-rules", servers=1000, rules=100),
     Shape("new-rules", servers=1000, groups=10, rules=100, facts="inventory"),
     Shape("new-rules", servers=1000, pending=5000),

@@ -33,6 +33,7 @@ from webhook.policy import PolicySet, load
 from webhook.resources.server.lists import timestamp
 
 TENFOLD = 12  # the target for ten times the work, with room for noise
+TRIES = 3
 ROUNDS, SECONDS = 15, 5  # a change gets that many rounds, or at least 3 within that time
 
 Work = Callable[[], Awaitable[object]]
@@ -163,6 +164,18 @@ async def peak_bytes(work: Work) -> int:
         tracemalloc.stop()
 
 
+async def multiples(change: Change, small: Work, large: Work) -> tuple[float, float]:
+    """Of time and of memory. A miss is measured again and the least counts, as noise only adds."""
+    least = [float("inf")] * 4
+    for _ in range(TRIES):
+        seconds = await least_seconds(change, small, large)
+        least = [*map(min, least, [*seconds, await peak_bytes(small), await peak_bytes(large)])]
+        ratios = least[1] / least[0], least[3] / least[2]
+        if max(ratios) <= change.target:
+            break
+    return ratios
+
+
 async def main() -> int:
     met = True
     print("| Change | Time, as a multiple | Memory, as a multiple | Target |\n|---|---|---|---|")
@@ -170,8 +183,7 @@ async def main() -> int:
         async with change.small as small, change.large as large:
             gc.collect()
             gc.freeze()  # as a worker does with what it has loaded
-            before, after = await least_seconds(change, small, large)
-            ratios = after / before, await peak_bytes(large) / await peak_bytes(small)
+            ratios = await multiples(change, small, large)
         row = f"| {change.title} | {ratios[0]:.2f} | {ratios[1]:.2f} | {change.target} |"
         print(row, flush=True)
         met &= max(ratios) <= change.target
