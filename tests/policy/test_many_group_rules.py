@@ -79,3 +79,13 @@ def test_a_missing_fact_leaves_nothing_for_the_garbage_collector():
         assert gc.collect() == 0
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize(("servers", "status"), [(10, 200), (11, 400)])
+def test_a_call_on_servers_with_too_many_in_all_is_refused(servers, status, monkeypatch):
+    monkeypatch.setattr(security_group, "MAX_TOUCHED_RULES", 100)
+    body = {"security_group_rule": rule(23) | {"security_group_id": GROUP}}
+    sent = call("POST", "/v2.0/security-group-rules", body)._replace(service="neutron")
+    verdict = judged(NO_SSH, sent, cloud(rules=8, servers=servers))
+    assert verdict.status == status
+    assert all("servers that this call affects" in each.message for each in verdict.violations)

@@ -1,9 +1,13 @@
 """Calls on one server that overlap."""
 
+import threading
+
 import pytest
 
 from tests.reservations.world import act, attach, boot, sent
+from webhook.policy.pending import interleavings
 from webhook.reservations import attempt
+from webhook.reservations.attempt import Judged
 
 TAGGED = "server.tags.exists(tag, tag.startsWith('env:'))"
 FIFTY_GB = "sum(server.disks.filter(d, d.destination == 'volume').map(d, d.size_gb)) <= 50"
@@ -122,6 +126,26 @@ async def test_too_many_ways_to_turn_out_are_a_conflict_and_never_an_allow(world
     decisions = [await world.decide(tag("PUT", f"t{number}")) for number in range(10)]
     assert [each.verdict.status for each in decisions] == [200] * 9 + [409]
     assert "Too many of them" in decisions[-1].verdict.violations[1].message
+
+
+async def test_so_are_a_few_ways_with_too_many_edits(world, monkeypatch):
+    monkeypatch.setattr(interleavings, "MAX_INTERLEAVED_EDITS", 20)
+    world.enforce("size(server.tags) != 20")
+    world.add("s")
+    assert await world.statuses(*(tag("PUT", f"t{n}") for n in range(4))) == [200] * 3 + [409]
+
+
+async def test_a_call_that_is_slow_to_judge_does_not_put_the_blame_on_the_store(world, monkeypatch):
+    world.enforce("size(server.tags) != 20")
+    world.add("s")
+    await world.desk.check()
+    may_end = threading.Event()
+    monkeypatch.setattr(Judged, "against", lambda *_: may_end.wait(60))
+    desk = world.another_desk(timeout=1)
+    decision = await world.decide(tag("PUT", "t"), desk=desk)
+    may_end.set()
+    assert (decision.verdict.status, desk.is_failing) == (503, False)
+    assert "beside the calls in progress" in decision.verdict.violations[0].message
 
 
 async def test_calls_in_sequence_never_conflict(world):

@@ -51,8 +51,8 @@ class World:
         self._file, self._ids = folder / "store.sqlite", count()
         self.desk = self.another_desk()
 
-    def another_desk(self):
-        return Desk(Database.at(f"sqlite:///{self._file}"), lease=120, timeout=60)
+    def another_desk(self, timeout=60):
+        return Desk(Database.at(f"sqlite:///{self._file}"), lease=120, timeout=timeout)
 
     def enforce(self, rule, exception=""):
         self.judge = Judge(loaded(rule, exception))

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Literal, cast
 
 from webhook.model import Gap
-from webhook.model.limits import MAX_SERVER_RULES
+from webhook.model.limits import MAX_SERVER_RULES, MAX_TOUCHED_RULES
 from webhook.resources.address_group import ADDRESS_GROUPS
 from webhook.resources.security_group import RULES, SecurityGroup
 from webhook.resources.security_group_rule import ANY_PROTOCOL, DEFAULT_RULES, Rule
@@ -21,6 +21,12 @@ _TOO_MANY = Gap(
     400,
     f"A server's ports or a group would have more than {MAX_SERVER_RULES} security groups and "
     "rules in all, which is too many to check. Use fewer, or ask an operator.",
+)
+_TOO_MANY_IN_ALL = Gap(
+    "refused",
+    400,
+    f"The servers that this call affects have more than {MAX_TOUCHED_RULES} security groups and "
+    "rules in all, which is too many to check. Ask an operator.",
 )
 # The ranges that the internet does not route: private, shared, loopback and link-local ones.
 _NOT_PUBLIC = [
@@ -103,12 +109,20 @@ class SecurityGroupRuleView(View):
 class Allowance:
     """How many more groups and rules one server may show. Each port repeats those of its groups."""
 
+    _within: "Allowance | None" = None  # that of all the servers that a call touches
     _left: int = MAX_SERVER_RULES
+    _refusal: Gap = _TOO_MANY
+
+    @classmethod
+    def of_touched_servers(cls) -> "Allowance":
+        return cls(None, MAX_TOUCHED_RULES, _TOO_MANY_IN_ALL)
 
     def spend(self, count: int) -> None:
         self._left -= count
         if self._left < 0:
-            raise GapError(_TOO_MANY)
+            raise GapError(self._refusal)
+        if self._within:
+            self._within.spend(count)
 
 
 @dataclass(slots=True)

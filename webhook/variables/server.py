@@ -177,7 +177,7 @@ class ServerView(View):
     def ports(self) -> list[PortView]:
         """Its ports. The parent port of a trunk is followed by its subports."""
         ports = with_subports(self._ports())
-        surroundings, allowance = self._surroundings(ports), Allowance()
+        surroundings, allowance = self._surroundings(ports), self._allowance()
         return [PortView(port, surroundings, allowance) for port in ports]
 
     @variable(lookups=_PORT_LOOKUPS, body=_PORT_PLACES)
@@ -258,6 +258,9 @@ class ServerView(View):
         if self._fact.get("status") == "BUILD":
             raise FieldUnknown  # Nova may not have made them yet
         return self._lookups.of_existing().get(SERVER_PORTS, self.id())["ports"]
+
+    def _allowance(self) -> Allowance:
+        return Allowance()
 
     def _surroundings(self, ports: list[Port]) -> Surroundings:
         return Surroundings(self._lookups, ports)

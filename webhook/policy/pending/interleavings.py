@@ -8,7 +8,7 @@ from webhook.calls.catalog import VARIABLES
 from webhook.cel import Node
 from webhook.model import Facts
 from webhook.model.facts import Subject
-from webhook.model.limits import MAX_INTERLEAVINGS
+from webhook.model.limits import MAX_INTERLEAVED_EDITS, MAX_INTERLEAVINGS
 from webhook.model.pending import PARTS, Edit, PendingCall, Steps
 from webhook.model.variables import ListOf, MapOf, overlaps
 from webhook.policy.pending.edits import (
@@ -117,8 +117,10 @@ class Interleavings:
     def _reachable(self, starts: list[tuple[Tree, ...]]) -> list[tuple[Tree, ...]]:
         found = {fingerprint(*trees): trees for trees in starts}
         waiting = list(found.values())
+        edits_per_state, edits = sum(map(len, self._moves)), 0
         while waiting:
-            if len(found) > MAX_INTERLEAVINGS:
+            edits += edits_per_state
+            if len(found) > MAX_INTERLEAVINGS or edits > MAX_INTERLEAVED_EDITS:
                 raise TooManyWays
             trees = waiting.pop()
             for move in self._moves:

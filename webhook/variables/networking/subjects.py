@@ -27,7 +27,7 @@ from webhook.variables.resource import (
     group_view,
     server_view,
 )
-from webhook.variables.security_group import SecurityGroupView
+from webhook.variables.security_group import Allowance, SecurityGroupView
 from webhook.variables.server import ServerView
 from webhook.variables.server_disks import with_any_volume
 from webhook.variables.touched import existing_servers
@@ -102,6 +102,7 @@ class _State(NamedTuple):
 
     by_server: Mapping[str, list[Port]]
     surroundings: Surroundings
+    allowance: Allowance
 
 
 class _TouchedServer(ServerView):
@@ -117,6 +118,9 @@ class _TouchedServer(ServerView):
 
     def _surroundings(self, ports: list[Port]) -> Surroundings:
         return self._state.surroundings
+
+    def _allowance(self) -> Allowance:
+        return Allowance(self._state.allowance)
 
     def _ports(self) -> list[Port]:
         return self._state.by_server.get(self.id(), [])
@@ -194,8 +198,8 @@ def _states(server_ids: set[str], edits: Edits, lookups: Lookups) -> tuple[_Stat
     after = applied(edits.ports, before)
     surroundings = Surroundings(lookups, [*before, *after])
     return (
-        _State(_by_server(before), surroundings),
-        _State(_by_server(after), surroundings.after(edits)),
+        _State(_by_server(before), surroundings, Allowance.of_touched_servers()),
+        _State(_by_server(after), surroundings.after(edits), Allowance.of_touched_servers()),
     )
 
 
