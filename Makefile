@@ -68,18 +68,14 @@ bench: .venv/installed-dev
 	tests/cloud/setup.sh
 	$(BIN)/python -m benchmarks.live; live=$$?; $(BIN)/python -m benchmarks.compare $(ARGS) && exit $$live
 
-bench-all: bench
-	$(BIN)/python -m benchmarks.stages
-	$(BIN)/python -m benchmarks.quota
-	$(BIN)/python -m benchmarks.parallel
-	$(BIN)/python -m benchmarks.large_group
-	$(BIN)/python -m benchmarks.growth
-	$(BIN)/python -m benchmarks.round_trips
-	$(BIN)/python -m benchmarks.large
-	$(BIN)/python -m benchmarks.memory
-	$(BIN)/python -m benchmarks.replay
-	$(BIN)/python -m benchmarks.report
-	$(BIN)/python -m benchmarks.diff
+# A missed target does not keep the others from running.
+BENCHMARKS := stages round_trips quota parallel large_group growth costliest large scan memory \
+	replay 'replay --growth' report diff
+
+bench-all: .venv/installed-dev
+	$(MAKE) bench; status=$$?; \
+	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || status=1; done; \
+	exit $$status
 
 docs: .venv/installed
 	$(BIN)/python -m docs.generate

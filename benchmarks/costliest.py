@@ -18,7 +18,7 @@ import uvloop
 
 from benchmarks.bodies import as_sent, costly_bodies
 from benchmarks.shapes import CALLS, USER_DATA, Shape
-from benchmarks.stage import Admit, staged
+from benchmarks.staging import Admit, staged
 from webhook.calls import read
 from webhook.model import Call, limits
 from webhook.server.processes.worker import SWITCH_SECONDS

@@ -19,7 +19,7 @@ import orjson
 
 from benchmarks.bodies import as_sent, boot, keys
 from benchmarks.shapes import CALLS, Shape
-from benchmarks.stage import staged
+from benchmarks.staging import staged
 from benchmarks.workload import envelopes
 from tests.facts.cloud.asking import ask
 from tests.facts.cloud.server_lists import page_servers
