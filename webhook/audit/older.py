@@ -29,6 +29,7 @@ _ADDED_IN_0_2 = (
     *(f"server.{name}" for name in _SERVER_FIELDS),
     *(f"{image}.{name}" for image in ("image", "boot.disks.image") for name in _IMAGE_FIELDS),
 )
+_ADDED_IN_0_3 = tuple(f"{owner}.disks.id" for owner in ("boot", "server", "new_server"))
 _ADDED_IN_0_4 = (
     "usage.user",
     "server.server_groups.size",
@@ -96,7 +97,8 @@ def unrecorded_variables(version: str) -> tuple[str, ...]:
 
 def newer_variables(version: str) -> tuple[str, ...]:
     """The dotted paths that a release's rules did not see, even if they read an object whole."""
-    return _ADDED_IN_0_4 if _numbers(version) < [0, 4] else ()
+    added = (([0, 3], _ADDED_IN_0_3), ([0, 4], _ADDED_IN_0_4))
+    return tuple(path for since, paths in added if _numbers(version) < since for path in paths)
 
 
 def _is_first(version: str) -> bool:
