@@ -27,6 +27,7 @@ VALUES: dict[str, Json] = {
     "zone_overrides": {"edge": {"large": False}},
     "unsupported_features": {"edge": ["VGPU"]},
     "unprotect_roles": ["admin"],
+    "network": "99999999-0000-4000-8000-000000000001",
     "starts": "2030-12-01T00:00:00Z",
     "ends": "2031-01-01T00:00:00Z",
 }
