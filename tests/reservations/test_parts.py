@@ -1,5 +1,6 @@
 """One call gives a server a volume, port, group or network while another changes that part."""
 
+import asyncio
 import json
 from datetime import UTC, datetime
 
@@ -169,6 +170,49 @@ def test_nor_do_three_calls_that_break_a_rule_only_all_together(cloud, order):
     cloud.enforce(CLOSED_IF_PCI)
     calls = {"a": ADD_GROUP, "b": open_port(22), "c": on_server("PUT", "tags/pci")}
     assert [cloud.status(calls[key]) for key in order] == [200, 200, 409]
+
+
+GROUP_ON_SPARE = neutron("PUT", f"ports/{PORT}", {"port": {"security_groups": [GROUP]}})
+BOOT_ON_SPARE = boot(networks=[{"port": PORT}])
+
+
+@pytest.mark.parametrize("order", ["abc", "acb", "bac", "bca", "cab", "cba"])
+@pytest.mark.parametrize("gives", [ATTACH_PORT, BOOT_ON_SPARE], ids=["attach", "boot"])
+@pytest.mark.parametrize(("number", "status"), [(22, 409), (80, 200)])
+def test_a_group_reaches_a_server_through_a_port_that_is_on_its_way(
+    cloud, order, gives, number, status
+):
+    cloud.enforce(CLOSED)
+    calls = {"a": gives, "b": GROUP_ON_SPARE, "c": open_port(number)}
+    assert [cloud.status(calls[key]) for key in order] == [200, 200, status]
+
+
+@pytest.mark.parametrize("order", ["abc", "acb", "bac", "bca", "cab", "cba"])
+def test_so_does_its_new_name(cloud, order):
+    cloud.enforce("!('banned' in server.security_groups)")
+    rename = neutron("PUT", f"security-groups/{GROUP}", {"security_group": {"name": "banned"}})
+    calls = {"a": ATTACH_PORT, "b": GROUP_ON_SPARE, "c": rename}
+    assert [cloud.status(calls[key]) for key in order] == [200, 200, 409]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_it_still_does_when_only_one_of_the_two_calls_has_ended(cloud, order):
+    cloud.enforce(CLOSED)
+    assert {cloud.status(each) for each in [ATTACH_PORT, GROUP_ON_SPARE][::order]} == {200}
+    asyncio.run(cloud.desk.end(cloud.decision.id, ""))
+    cloud.ports[1] = port(PORT, "", GROUP) if order == 1 else port(PORT, VM)
+    assert cloud.status(open_port(22)) == 409
+
+
+def test_a_group_that_a_port_lost_before_it_was_attached_is_free(cloud):
+    cloud.enforce(CLOSED)
+    assert cloud.status(GROUP_ON_SPARE) == 200
+    cloud.ports[1] = port(PORT, "", GROUP)
+    assert cloud.status(neutron("PUT", f"ports/{PORT}", {"port": {"security_groups": []}})) == 200
+    cloud.ports[1] = port(PORT, "")
+    assert cloud.status(ATTACH_PORT) == 200
+    cloud.ports[1] = port(PORT, VM)
+    assert cloud.status(open_port(22)) == 200
 
 
 def test_a_change_to_a_group_counts_for_the_servers_that_have_it(cloud):

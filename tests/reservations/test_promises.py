@@ -38,7 +38,7 @@ class Cloud:
         record = Recorded(decision.facts)
         again = self.judge.judge_beside(record.pending, sent, record, decision.time)
         assert again.verdict == decision.verdict, "it does not replay"
-        self.verdict = decision.verdict
+        self.decision, self.verdict = decision, decision.verdict
         return decision.verdict.status
 
     def boot(self, *networks):

@@ -45,8 +45,8 @@ class Judged(NamedTuple):
         earlier_tries = {each.id for each in snapshot.reservations if key and each.call_key == key}
         others = [each for each in snapshot.reservations if each.id not in earlier_tries]
         stored = [each.claims.to_bytes() for each in others]
-        ledger = Ledger(others, self.decision.facts, self.hindsight)
-        claims = ledger.find_promise(self.decision, claims)
+        ledger = Ledger(others, self.decision.facts, claims, self.hindsight)
+        claims = ledger.with_joint_claims(ledger.find_promise(self.decision, claims))
         is_full = any(_size(others, scope) > MAX_RESERVED_BYTES for scope in claims.scopes)
         decision = self.beside(_TOO_MANY if is_full else ledger.pending)
         doubts = None if self.hindsight else _doubts(decision, claims, ledger, others)
@@ -84,8 +84,9 @@ def _doubts(
         holders = (holder for call in ledger.pending for holder in call.get("holders", ()))
         projects.update(holder["project_id"] for holder in holders)
         is_harmed = ledger.counts_settled
-    else:  # a call with a look-alike would count for its whole lease
-        is_harmed = any(other.settled for _, other in ledger.look_alikes(own))
+    else:  # a joint claim, or a call with a look-alike, would count for its whole lease
+        alike = (other for _, other in ledger.look_alikes(own))
+        is_harmed = ledger.joins_settled or any(other.settled for other in alike)
     return Doubts(ledger.settled, projects) if projects or is_harmed else None
 
 

@@ -76,10 +76,10 @@ def _ended_holders(
     gone = {server["id"] for server in servers if server["status"] == "DELETED"}
     boots = defaultdict(list)
     for each in held:
-        if not (server_id := each.claim.holder["server_id"]):
-            boots[each.claim.name, each.claim.user_id].append(each)
-        elif server_id in gone:
+        if (server_id := each.claim.holder["server_id"]) in gone:
             yield each.claim
+        elif not (server_id or each.claim.is_joint):  # the other call may outlast the build
+            boots[each.claim.name, each.claim.user_id].append(each)
     for (name, user_id), alike in boots.items():
         since = min(each.reservation.made_at for each in alike) - _ROUNDING_SECONDS
         statuses = [each["status"] for each in servers if may_be_booted(each, name, user_id, since)]

@@ -2,17 +2,22 @@
 
 Until the cloud shows that, a call that changes the part does not find the server. So the claim
 keeps the server as it will be, and such a call is judged on that too.
+
+A server can also get a group from two calls together: one gives it a port, and the other gives that
+port the group. The later of the two leaves a joint claim for it.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from webhook.bodies.values import amount
 from webhook.model import Caller, Facts, Request
 from webhook.model.facts import Subject
-from webhook.model.pending import PARTS, Holder, OpenChoice
+from webhook.model.pending import PARTS, Edit, Holder, OpenChoice
 from webhook.model.variables import any_overlap
-from webhook.policy.pending.parts import places_held
+from webhook.policy.pending.edits import applied, as_tree, as_values
+from webhook.policy.pending.parts import on_server, places_held
 from webhook.reservations.changes import scope_of
 from webhook.reservations.reservation import Held, HolderClaim, LinkClaim
 from webhook.reservations.seen import may_be_booted, servers_in
@@ -69,7 +74,33 @@ def claims(
         asked = request.body["server"]
         claim.name, claim.user_id = asked.get("name", "").strip(), caller.user_id
         claim.servers = amount(asked.get("max_count", asked.get("min_count", 1))) or 1
-    return [claim], [LinkClaim(scope=key, leads_to=claim.scope) for key in new]
+    return [claim], links_to(claim)
+
+
+def groups_given(edits: Iterable[Edit]) -> set[str]:
+    """The keys of the groups that edits to a port put on it. They replace its list whole."""
+    lists = (e["value"] for e in edits if tuple(e["place"][1:]) == ("security_groups",))
+    return {f"group/{group['id']}" for each in lists for group in each or () if group.get("id")}
+
+
+def joint_claim(claim: HolderClaim, port: str, edits: Sequence[Edit]) -> HolderClaim | None:
+    """The claim's server once a port of it has had these edits, if they bring it a new group."""
+    if claim.is_joint or port not in claim.parts:
+        return None
+    if not (new := groups_given(edits).difference(claim.parts)):
+        return None
+    values = claim.holder["values"]
+    tree = as_tree(values)
+    tree = applied(on_server(edits, places_held(values)[port], tree), tree)
+    holder: Holder = {**claim.holder, "values": as_values(tree)}
+    parts = sorted({*claim.parts, *new}.intersection(places_held(holder["values"])))
+    return replace(
+        claim, holder=holder, parts=parts, new_parts=sorted(new), settled=False, is_joint=True
+    )
+
+
+def links_to(claim: HolderClaim) -> list[LinkClaim]:
+    return [LinkClaim(scope=key, leads_to=claim.scope) for key in claim.new_parts]
 
 
 def outstanding(held: Sequence[Held[HolderClaim]], facts: Facts) -> Iterator[Held[HolderClaim]]:
@@ -91,7 +122,7 @@ def outstanding(held: Sequence[Held[HolderClaim]], facts: Facts) -> Iterator[Hel
                 by_name[name].append(server)
     booted = Counter[tuple[str, str]]()
     for _, claim in held:
-        if not changed.isdisjoint(claim.parts):
+        if not changed.isdisjoint(claim.judged_parts):
             booted[claim.name, claim.user_id] += claim.servers
 
     def is_found(each: Held[HolderClaim], keys: Collection[str]) -> bool:
@@ -110,5 +141,5 @@ def outstanding(held: Sequence[Held[HolderClaim]], facts: Facts) -> Iterator[Hel
     for each in held:
         if each.claim.holder["server_id"] in places and is_found(each, each.claim.new_parts):
             each.note_result()
-        if (keys := changed.intersection(each.claim.parts)) and not is_found(each, keys):
+        if (keys := changed.intersection(each.claim.judged_parts)) and not is_found(each, keys):
             yield each

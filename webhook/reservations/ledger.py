@@ -10,7 +10,7 @@ from webhook.model.facts import OF_KIND, OF_SUBJECT
 from webhook.model.pending import PARTS, Edit, PendingCall, PendingName
 from webhook.model.variables import any_overlap
 from webhook.policy.pending.counts import reads_counts
-from webhook.policy.pending.parts import places_held
+from webhook.policy.pending.parts import edits_of, places_held
 from webhook.reservations import changes, counts, holders, names, promises
 from webhook.reservations.hindsight import Hindsight
 from webhook.reservations.needs import with_companions
@@ -19,6 +19,7 @@ from webhook.reservations.reservation import (
     ClaimKey,
     Claims,
     Held,
+    HolderClaim,
     Reservation,
     Scopes,
     project_scope,
@@ -80,14 +81,24 @@ def with_linked(scopes: Scopes, reservations: Sequence[Reservation], facts: Fact
         if claim.holder["server_id"] in servers or not changed.isdisjoint(claim.parts)
         for key in claim.parts
     )
-    return Scopes(scopes.guarded.union(links), scopes.watched.union(parts))
+    # A joint claim may be written to the scope of a group that a port is getting.
+    edits = (
+        *(edits_of(part) for part in facts.parts if part.kind == "port"),
+        *(c.outcomes[0] for r in reservations for c in r.claims.changes if _is_port(c.thing)),
+    )
+    groups = map(holders.groups_given, edits)
+    return Scopes(scopes.guarded.union(links, *groups), scopes.watched.union(parts))
 
 
 class Ledger:
     """Compares reservations with a call's facts, and marks the claims that those settle."""
 
     def __init__(
-        self, reservations: Sequence[Reservation], facts: Facts, hindsight: Hindsight | None
+        self,
+        reservations: Sequence[Reservation],
+        facts: Facts,
+        own: Claims,
+        hindsight: Hindsight | None,
     ) -> None:
         self._keys = {
             id(claim): (each.id, each.scope, position)
@@ -105,7 +116,10 @@ class Ledger:
         self._counted = Claims()
         self._add_counts(facts)
         self._add_names(facts)
-        self._add_changes(facts, self._add_holders(facts))
+        unseen = self._add_holders(facts)
+        self.joins_settled = False  # whether a joint claim rests on such a claim
+        self._joint = [*filter(None, self._joint_claims(own, facts))]
+        self._add_changes(facts, unseen.union(*(each.new_parts for each in self._joint)))
 
     @property
     def pending(self) -> list[PendingCall]:
@@ -129,6 +143,10 @@ class Ledger:
                 # A call on a server that exists has claimed the change already, and a boot has not.
                 return replace(own, changes=others) if claim.server_id else own
         return own
+
+    def with_joint_claims(self, own: Claims) -> Claims:
+        links = (link for each in self._joint for link in holders.links_to(each))
+        return replace(own, holders=[*own.holders, *self._joint], links=[*own.links, *links])
 
     def look_alikes(self, own: Claims) -> Iterator[tuple[Claim, Claim]]:
         """Pairs of the call's own claim and another's whose results cannot be told apart."""
@@ -167,9 +185,22 @@ class Ledger:
         unseen = {key for _, c in held if c.holder["server_id"] in servers for key in c.parts}
         for reservation, claim in holders.outstanding(held, facts):
             if call := self._call_of(reservation, claim):
+                self._counted.holders.append(claim)
                 call.setdefault("holders", []).append(claim.holder)
                 unseen.update(claim.parts, [f"server/{claim.holder['server_id']}"])
         return unseen
+
+    def _joint_claims(self, own: Claims, facts: Facts) -> Iterator[HolderClaim | None]:
+        for holder, part in product(self._counted.holders, facts.parts):
+            if part.kind == "port":
+                yield holders.joint_claim(holder, part.key, edits_of(part))
+        held = (Held(r, c) for r in self._reservations for c in r.claims.changes if _lasts(r, c))
+        of_ports = [claim for _, claim in held if _is_port(claim.thing)]
+        for holder, change in product(own.holders, of_ports):
+            if change.thing in holder.new_parts and self._keys[id(change)] not in self._ended:
+                joint = holders.joint_claim(holder, change.thing, change.outcomes[0])
+                self.joins_settled |= bool(joint and change.settled)
+                yield joint
 
     def _add_changes(self, facts: Facts, unseen: Collection[str]) -> None:
         """A call's claims on one thing take effect together, so they are joined again."""
@@ -184,6 +215,10 @@ class Ledger:
             self._calls[call_id].setdefault("changes", []).append(
                 {"thing": thing, "outcomes": outcomes}
             )
+
+
+def _is_port(key: str) -> bool:
+    return key.startswith("port/")
 
 
 def _lasts(reservation: Reservation, claim: Claim) -> bool:

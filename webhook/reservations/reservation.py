@@ -88,6 +88,12 @@ class HolderClaim(Claim):
     name: str = ""  # with the next two, what tells the servers of a boot
     user_id: str = ""
     servers: int = 1
+    is_joint: bool = False  # the server gets the parts only together with another call
+
+    @property
+    def judged_parts(self) -> list[str]:
+        """Those whose changes are judged on this server. The rest are in another claim too."""
+        return self.new_parts if self.is_joint else self.parts
 
 
 @dataclass(kw_only=True)
@@ -128,7 +134,8 @@ class Claims:
         for claim in (*self.counts, *self.names):
             claim.settled = True
         for holder in self.holders:
-            holder.settled |= bool(holder.holder["server_id"])  # a boot's parts come later
+            is_boot = not holder.holder["server_id"]  # whose parts come later
+            holder.settled |= not (is_boot or holder.is_joint)
         for change in self.changes:
             is_slow = change.lingers and change.thing.startswith("server/")
             edits = chain.from_iterable(change.outcomes)

@@ -44,7 +44,17 @@ def moves_on(subject: Subject, changes: Mapping[str, Sequence[Move]]) -> list[Mo
     widest = applied(additions, trees[-1])
     places = places_in(*trees, widest)
     held = ((move, places[key]) for key in places for move in changes.get(key, ()))
-    return [*direct, *(on_server(move, at, widest) for move, at in held)]
+    moves: list[Move] = [*direct, *(on_server(move, at, widest) for move, at in held)]
+    # A change to a port may in turn bring a group that another pending call changes.
+    known = {place for each in places.values() for place in each}
+    for move in moves[len(direct) :] if any(key.startswith("group/") for key in changes) else ():
+        if any(edit["place"][-1] == "security_groups" for edit in move):
+            wider = applied(move, widest)
+            for key, there in places_in(wider).items():
+                if new := [place for place in there if place not in known]:
+                    moves += (on_server(each, new, wider) for each in changes.get(key, ()))
+                    known.update(new)
+    return moves
 
 
 def moves_by_thing(pending: Iterable[PendingCall]) -> dict[str, list[Move]]:
