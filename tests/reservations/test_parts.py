@@ -323,3 +323,36 @@ def test_an_address_group_and_its_rules_may_be_made_in_sequence(cloud):
     assert cloud.status(NAME_OFFICES) == 200
     cloud.group_rules = [FROM_OFFICES | {"id": "r"}]
     assert [cloud.status(add_address(f"172.16.{n}.0/24")) for n in range(2)] == [200, 200]
+
+
+SUBPORT = "77777777-0000-4000-8000-000000000009"
+NEW_TRUNK = neutron(
+    "POST", "trunks", {"trunk": {"port_id": PORT, "sub_ports": [{"port_id": SUBPORT}]}}
+)
+INSIDE = "server.networks.all(n, !n.external)"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("gives", [ATTACH_PORT, BOOT_ON_SPARE], ids=["attach", "boot"])
+@pytest.mark.parametrize(
+    ("rule", "status"),
+    [
+        (INSIDE, 409),
+        ("server.ports.all(p, !p.network.external)", 409),
+        ("!('g' in server.security_groups)", 409),
+        (SMALL, 200),
+    ],
+)
+def test_a_trunk_gets_no_subport_while_a_server_gets_its_parent(cloud, rule, status, gives, order):
+    cloud.enforce(rule)
+    cloud.ports.append(port(SUBPORT, "", GROUP) | {"network_id": OUTSIDE})
+    assert [cloud.status(each) for each in [gives, NEW_TRUNK][::order]] == [200, status]
+
+
+@pytest.mark.parametrize("gives", [ATTACH_PORT, BOOT_ON_SPARE], ids=["attach", "boot"])
+def test_a_server_may_get_a_trunk_as_soon_as_it_is_made(cloud, gives):
+    cloud.enforce(INSIDE)
+    cloud.ports.append(port(SUBPORT, ""))
+    assert cloud.status(NEW_TRUNK) == 200
+    cloud.ports[1]["trunk_details"] = {"trunk_id": "t", "sub_ports": [{"port_id": SUBPORT}]}
+    assert cloud.status(gives) == 200

@@ -27,6 +27,7 @@ PARTS: Mapping[PartKind, tuple[str, ...]] = {
     "addresses": (),  # an address group, whose ranges show only as rules of other groups
 }
 PART = "part"  # the first step of an edit to one
+SUBPORTS = "subports"  # a field of a port as a part: the ids of its trunk's subports
 OF_PARTS = "parts"  # as a need, it asks for the parts that a call changes
 
 

@@ -30,11 +30,7 @@ _CAN_CHANGE = {
         *(f"server.disks.{n}" for n in ("size_gb", "volume_type", "volume_type_id")),
         *(f"server.disks.{n}" for n in ("encrypted", "image")),
     ),
-    "port": (
-        "server.security_groups",
-        *(f"server.ports.{n}" for n in ("port_security", "allowed_address_pairs")),
-        *(f"server.ports.{n}" for n in ("floating_ips", "security_groups")),
-    ),
+    "port": ("server.ports", "server.networks", "server.security_groups"),  # with its subports
     "group": (
         "server.security_groups",
         *(f"server.ports.security_groups.{n}" for n in ("name", "rules")),

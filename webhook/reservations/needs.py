@@ -19,7 +19,7 @@ _COMPANIONS = {
     # These say which parts a value comes from.
     "server.image": ("server.disks.id", "server.disks.role"),
     "server.disks": ("server.disks.id", "server.disks.role"),
-    "server.networks": ("server.networks.id",),
+    "server.networks": ("server.networks.id", "server.ports.id"),
     "server.ports": ("server.ports.id",),
     "server.ports.network": ("server.ports.network.id",),
     "server.ports.security_groups": ("server.ports.security_groups.id",),

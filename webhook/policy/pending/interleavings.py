@@ -38,22 +38,24 @@ def moves_on(subject: Subject, changes: Mapping[str, Sequence[Move]]) -> list[Mo
     direct = list(changes.get(subject.key, ()))
     if not any(thing.partition("/")[0] in PARTS for thing in changes):
         return direct
+    moves, seen = list(direct), set[Steps]()
+
+    def add_those_on_parts(tree: Tree) -> None:
+        for key, places in places_in(tree).items():
+            if new := [place for place in places if place not in seen]:
+                seen.update(new)
+                moves.extend(on_server(move, new, tree) for move in changes.get(key, ()))
+
     # A part may come with this call or with a pending one, and may go with either.
-    trees = [tree_of(each) for each in (subject.before, subject.after) if each]
+    trees = [tree_of(each) for each in (subject.after, subject.before) if each]
     additions = (edit for move in direct for edit in move if edit["value"] is not None)
-    widest = applied(additions, trees[-1])
-    places = places_in(*trees, widest)
-    held = ((move, places[key]) for key in places for move in changes.get(key, ()))
-    moves: list[Move] = [*direct, *(on_server(move, at, widest) for move, at in held)]
+    widest = applied(additions, trees[0])
+    for tree in (widest, *trees):
+        add_those_on_parts(tree)
     # A change to a port may in turn bring a group that another pending call changes.
-    known = {place for each in places.values() for place in each}
-    for move in moves[len(direct) :] if any(key.startswith("group/") for key in changes) else ():
+    for move in moves[len(direct) :]:
         if any(edit["place"][-1] == "security_groups" for edit in move):
-            wider = applied(move, widest)
-            for key, there in places_in(wider).items():
-                if new := [place for place in there if place not in known]:
-                    moves += (on_server(each, new, wider) for each in changes.get(key, ()))
-                    known.update(new)
+            add_those_on_parts(applied(move, widest))
     return moves
 
 

@@ -11,8 +11,9 @@ from itertools import chain
 
 from webhook.model import Caller, Facts, Json
 from webhook.model.facts import Choice, Part, Subject
-from webhook.model.pending import PART, PARTS, Edit, Holder, Steps
+from webhook.model.pending import PART, PARTS, SUBPORTS, Edit, Holder, Steps
 from webhook.policy.pending.edits import (
+    UNKNOWN,
     Items,
     Tree,
     applied,
@@ -81,6 +82,7 @@ def on_server(edits: Sequence[Edit], places: Sequence[Steps], tree: Tree) -> lis
     for place in places:
         found = [Edit(place=(*place, *edit["place"][1:]), value=edit["value"]) for edit in edits]
         derived = (*_of_root_image(found, tree), *_of_group_names(found, tree))
+        derived += (*_of_subports(edits, tree),)
         every += (*found, *(edit | {"only_with": place} for edit in derived))
     return every
 
@@ -103,6 +105,15 @@ def _of_group_names(edits: Sequence[Edit], tree: Tree) -> Iterator[Edit]:
 
     if isinstance(value_in(tree, _NAMES), Items):
         yield from differences(names(tree), names(applied(edits, tree)), _NAMES)
+
+
+def _of_subports(edits: Sequence[Edit], tree: Tree) -> Iterator[Edit]:
+    """An edit gives only a subport's id, so all that a new one would add to becomes unknown."""
+    added = (e["value"] for e in edits if e["place"][1] == SUBPORTS and e["value"] is not None)
+    if any(value_in(tree, ("server", "ports", key)) in (None, UNKNOWN) for key in added):
+        # The ports come last, as each of these edits takes effect only while the parent is there.
+        for name in ("networks", "security_groups", "ports"):
+            yield Edit(place=("server", name), value=None)
 
 
 def as_subject(holder: Holder, facts: Facts) -> Subject:

@@ -7,11 +7,11 @@ from webhook.resources.network import EXTERNAL, NETWORKS
 from webhook.resources.port import PORTS
 from webhook.resources.rbac_policy import AS_EXTERNAL, RBAC_POLICIES
 from webhook.services.neutron import bodies
-from webhook.services.neutron.ports import EVERY_PORT_FIELD
 from webhook.services.operation import Endpoint, Operation
 from webhook.variables.networking.call import ChangingNetworking
 from webhook.variables.networking.edits import Edit, Edits
 from webhook.variables.networking.finding import A_NETWORK, AN_RBAC_POLICY, search
+from webhook.variables.networking.steps import EVERY_PORT_FIELD
 from webhook.variables.port import TRUSTED_OWNER
 
 _NAME = ("server.networks.name", "server.ports.network.name")

@@ -20,13 +20,12 @@ from webhook.variables.networking import steps
 from webhook.variables.networking.call import ChangingNetworking
 from webhook.variables.networking.edits import Edit, Edits
 from webhook.variables.networking.finding import A_GROUP, A_NETWORK, A_PORT, A_TRUNK, search
+from webhook.variables.networking.steps import EVERY_PORT_FIELD
 from webhook.variables.networking.subjects import SUBPORT, servers_with
 from webhook.variables.port import TRUSTED_OWNER, AddressPairView
 from webhook.variables.touched import existing_servers
 
 # What changes when a server gains or loses a port.
-EVERY_PORT_FIELD = ("server.ports", "server.networks", "server.security_groups")
-
 _PORT_SECURITY = ("server.ports.port_security",)
 _CHANGED_BY_KEY = {
     "device_id": EVERY_PORT_FIELD,

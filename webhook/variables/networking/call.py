@@ -9,6 +9,7 @@ from webhook.variables.lookups import FieldUnknown, GapError
 from webhook.variables.networking.address_groups import address_groups_of
 from webhook.variables.networking.edits import Edits
 from webhook.variables.networking.subjects import parts_of, transitions_of
+from webhook.variables.networking.trunks import spare_trunks_of
 from webhook.variables.resource import PartTransition, Transition
 from webhook.variables.top import Variables
 
@@ -34,4 +35,5 @@ class ChangingNetworking(Variables):
         return parts_of(self.edits(), self._lookups)
 
     def unseen_parts(self) -> list[Part]:
-        return address_groups_of(self.edits(), self._lookups)
+        edits = self.edits()
+        return [*address_groups_of(edits, self._lookups), *spare_trunks_of(edits)]

@@ -22,6 +22,7 @@ from webhook.variables.networking.finding import (
 )
 
 # The variables that each kind of step can change.
+EVERY_PORT_FIELD = ("server.ports", "server.networks", "server.security_groups")
 RULES_OF_GROUPS = ("security_group.rules", "server.ports.security_groups.rules")
 NAMES_OF_GROUPS = (
     "security_group.name",
