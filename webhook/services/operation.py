@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TypeAlias
 
 from webhook.bodies.shapes import Shape
@@ -54,6 +53,6 @@ class Operation:
         """Those of them that this request can change."""
         return (*self.variables.changes_in(request), *self._changes_of_effect)
 
-    @cached_property
+    @property
     def _changes_of_effect(self) -> list[str]:
         return [f"server.{name}" for name in self.effect.changes]
