@@ -64,3 +64,10 @@ def test_each_names_the_item_that_fails(engine, splits):
 def test_an_error_in_a_late_item_denies(engine):
     rule = {"require": f"size({PARTS}.map(p, 1 / (int(p) - 234))) > 0"}
     assert [each.result for each in verdict(rule, 300, engine).outcomes] == ["errored"]
+
+
+def test_a_computed_list_is_right_after_another_loop(engine):
+    """The native engine's own `cel.bind` gets this wrong."""
+    computed = f"{PARTS}.filter(p, p != '1').map(p, 7)"
+    require = f"[{PARTS}.exists(p, p == '0') ? [] : [0], {computed}][1] == [7, 7]"
+    assert verdict({"require": require}, 3, engine).allowed

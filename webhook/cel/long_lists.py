@@ -59,4 +59,9 @@ def _by_length(macro: Node) -> Node:
     )
     is_long = operator(">", call("size", whole), constant(CHUNK_ITEMS))
     either = operator("?:", is_long, chunked, replace(macro, args=(whole, *body)), type=macro.type)
-    return either if whole is over else Node("bind", "", (over, either), whole.name, macro.type)
+    if whole is over:
+        return either
+    # A loop of one item names the list. The native engine's own `cel.bind` gives wrong values
+    # after another loop in the same expression.
+    named = Node("macro", "map", (Node("list", args=(over,)), either), whole.name)
+    return operator("[]", named, constant(0), type=macro.type)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from cel_expr_python import cel
-from cel_expr_python.ext import ext_bindings, ext_math, ext_strings
+from cel_expr_python.ext import ext_math, ext_strings
 
 from webhook.cel import standard
 from webhook.cel.engine import EvaluationError, Program
@@ -36,7 +36,7 @@ def _declare(name: str, function: Callable[..., Any], table: list[Signature]) ->
 _STATUS_CODE = re.compile(r"^[A-Z_]+: | \[[A-Z_]+\]$")
 _ERROR = cel.Type.ERROR
 _ENVIRONMENT = cel.NewEnv(
-    extensions=[ext_bindings.ExtBindings(), ext_math.ExtMath(), ext_strings.ExtStrings()],
+    extensions=[ext_math.ExtMath(), ext_strings.ExtStrings()],
     functions=[_declare(*function) for function in standard.functions()],
 )
 

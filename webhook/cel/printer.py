@@ -54,8 +54,6 @@ class Printer:
             case "method" | "macro":
                 bound = f"{local_name(node.value)}, " if node.kind == "macro" else ""
                 text = f"{self.text(args[0], _MEMBER)}.{name}({bound}{self._list(args[1:])})"
-            case "bind":
-                text = f"cel.bind({local_name(node.value)}, {self._list(args)})"
             case "list":
                 text = f"[{self._list(args)}]"
             case "map":
