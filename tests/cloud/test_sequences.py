@@ -60,11 +60,17 @@ def scan_faults(cloud, cli, policies, tmp_path):
         scanned = cli("scan", *flags, "--inventory", inventory, "--format", "json")
         assert scanned.stdout, (scanned.output, scanned.exception)
         found = {each["id"]: each for each in json.loads(scanned.stdout)["resources"]}
+        # An inventory cannot tell the root disk of a server that has a bootable volume with no
+        # device name. `scan` then reports its rules as unchecked, which must stay rare.
+        unchecked_things = 0
         for id_, thing in world.things.items():
             said = {rules.oracle_id(each["rule"]) for each in found[id_]["violations"]}
-            # A boot that failed has no disks, which `scan` reports as unchecked.
+            # A boot that failed has no disks, which `scan` reports as unchecked too.
             if said != (broken := laws.broken_by(thing)) and thing.get("status") != "ERROR":
-                yield Fault("scan", f"{thing['name']} breaks {sorted(broken)}: {found[id_]}")
+                unchecked_things += 1
+                judged = broken.difference(map(rules.oracle_id, found[id_]["unchecked"]))
+                if said != judged or unchecked_things > 1:
+                    yield Fault("scan", f"{thing['name']} breaks {sorted(broken)}: {found[id_]}")
 
     return compare
 
