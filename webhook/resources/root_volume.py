@@ -71,6 +71,8 @@ async def _root_volume_id(
     root_device, devices = device_name(server.get(ROOT_DEVICE)), await attachments
     if not root_device:
         return None
+    if not devices.keys() >= set(volume_ids):  # one was attached between the two answers
+        devices |= await _devices(query)
     roots = [volume_id for volume_id in volume_ids if devices.get(volume_id) == root_device]
     if len(roots) == 1:
         return roots[0]
