@@ -23,7 +23,7 @@ def for_the_service_account(handler):
 async def impatient(stand_in):
     """A cloud that soon gives up on the service account, but not on the caller."""
     async with Cloud(stand_in.account, timeout=60) as cloud:
-        cloud._access.services.timeout = 0.2
+        cloud._access.services.timeout = 1
         yield cloud
 
 
